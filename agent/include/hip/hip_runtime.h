@@ -1,0 +1,11 @@
+// Stands in for HIP's header of this name. The prelude has the language; kernels also count on these macros.
+#pragma once
+
+#if !defined(HIPSWEEP_CPU)  // There, the prelude has them.
+#include <assert.h>
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#endif

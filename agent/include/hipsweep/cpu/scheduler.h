@@ -1,0 +1,184 @@
+// Runs one block's threads on the calling host thread.
+//
+// A fiber runs threads in a plain loop until one has to wait; only then does another fiber take over the loop. Waves
+// take turns: each runs until all its lanes have returned or reached the barrier, which opens after the last wave.
+// Nothing is counted and nobody waits for a thread that will not come, so no kernel can deadlock here.
+//
+// The state is per library and not thread-local: a library must not be launched from two host threads at once.
+#pragma once
+
+#include <hipsweep/cpu/fiber.h>
+
+// Reads and writes records[lane] for each lane in the mask. See hipsweep_wave_collective.
+using hipsweep_combine = void (*)(void* const* records, unsigned long long lanes);
+
+namespace hipsweep_detail {
+
+using Lanes = unsigned long long;
+
+struct Suspended {
+  void* stack;
+  uint3 index;
+};
+
+// Lanes of the running wave that wait at the same collective.
+struct Meeting {
+  hipsweep_combine combine;
+  int line;
+  Lanes present, needed;
+};
+
+struct Block {
+  void (*thread_loop)();
+  unsigned size, started, running, fibers;
+  uint3 last_started;
+  Lanes ready;  // Of the running wave.
+  unsigned meeting_count;
+  int votes, last_votes;  // At the coming barrier, and at the one just passed.
+  const char* error;
+  void *host_stack, *new_stack;
+  Lanes at_barrier[max_threads / warpSize];
+  Meeting meetings[warpSize];
+  void* records[warpSize];
+  Suspended threads[max_threads];
+};
+static Block block;
+
+// Picks the next fiber when one runs out of threads. It is set by the first wait, so that a kernel which never waits
+// does not compile the scheduler.
+static void* const* (*after_thread_loop)();
+
+// A wave finishes its collectives before the next one starts.
+static inline bool can_start_thread() {
+  return block.started < block.size && (block.started % warpSize != 0 || (!block.ready && !block.meeting_count));
+}
+
+static inline void start_thread() {
+  uint3 index = block.last_started;
+  if (++index.x == blockDim.x) {
+    index.x = 0;
+    if (++index.y == blockDim.y) {
+      index.y = 0;
+      ++index.z;
+    }
+  }
+  threadIdx = block.last_started = index;
+  block.running = block.started++;
+}
+
+static inline void* const* start_fiber() {
+  block.new_stack = new_fiber(block.fibers++, block.thread_loop);
+  if (block.new_stack) return &block.new_stack;
+  block.error = "no memory for the stacks of the block's threads";
+  return &block.host_stack;
+}
+
+static inline void* const* resume_ready_lane() {
+  block.running = block.running / warpSize * warpSize + __builtin_ctzll(block.ready);
+  block.ready &= block.ready - 1;
+  threadIdx = block.threads[block.running].index;
+  return &block.threads[block.running].stack;
+}
+
+// After divergence, lanes wait at several collectives, and a GPU would run the one in the branch before the one that
+// follows it. Control flow cannot be seen from here, so: first those that need no lane from another, then by line.
+static inline Meeting& next_meeting() {
+  Lanes waiting = 0;
+  for (unsigned i = 0; i < block.meeting_count; ++i) waiting |= block.meetings[i].present;
+  const auto rank = [waiting](const Meeting& meeting) {
+    const bool expects_more = meeting.needed & waiting & ~meeting.present;
+    return int64_t{expects_more} << 32 | meeting.line;
+  };
+  Meeting* next = block.meetings;
+  for (unsigned i = 1; i < block.meeting_count; ++i) {
+    if (rank(block.meetings[i]) < rank(*next)) next = &block.meetings[i];
+  }
+  return *next;
+}
+
+static inline void hold_meeting() {
+  Meeting& meeting = next_meeting();
+  meeting.combine(block.records, meeting.present);
+  block.ready = meeting.present;
+  meeting = block.meetings[--block.meeting_count];
+}
+
+// Moves on to the next wave with lanes at the barrier. Passing the last wave is what opens the barrier.
+static inline bool wake_next_wave() {
+  const unsigned waves = (block.size + warpSize - 1) / warpSize;
+  unsigned wave = block.running / warpSize;
+  for (unsigned tried = 0; tried < waves; ++tried) {
+    if (++wave == waves) {
+      wave = 0;
+      block.last_votes = block.votes;
+      block.votes = 0;
+    }
+    if (block.at_barrier[wave]) {
+      block.ready = block.at_barrier[wave];
+      block.at_barrier[wave] = 0;
+      block.running = wave * warpSize;
+      return true;
+    }
+  }
+  return false;
+}
+
+static inline void* const* next_fiber() {
+  if (block.ready) return resume_ready_lane();
+  if (can_start_thread()) return start_fiber();
+  if (block.meeting_count) {
+    hold_meeting();
+  } else if (!wake_next_wave()) {
+    return &block.host_stack;
+  }
+  return resume_ready_lane();
+}
+
+// Where the running thread's stack pointer belongs, and whom to switch to.
+struct Handover {
+  void** from;
+  void* const* to;
+};
+
+static inline Handover suspend() {
+  Suspended& self = block.threads[block.running];
+  self.index = threadIdx;
+  after_thread_loop = next_fiber;
+  return {&self.stack, block.ready ? resume_ready_lane() : next_fiber()};
+}
+
+__attribute__((noinline, unused)) static Handover arrive_at_barrier() {
+  block.at_barrier[block.running / warpSize] |= Lanes{1} << block.running % warpSize;
+  return suspend();
+}
+
+__attribute__((noinline, unused)) static Handover arrive_at_meeting(void* record, hipsweep_combine combine, int line,
+                                                                    Lanes needed) {
+  Meeting *meeting = block.meetings, *const end = meeting + block.meeting_count;
+  while (meeting != end && (meeting->combine != combine || meeting->line != line)) ++meeting;
+  if (meeting == end) block.meetings[block.meeting_count++] = {combine, line, 0, 0};
+  const unsigned lane = block.running % warpSize;
+  meeting->present |= Lanes{1} << lane;
+  meeting->needed |= needed;
+  block.records[lane] = record;
+  return suspend();
+}
+
+// Inlined, so that a fiber resumes in the kernel itself and has no mispredicted returns to make.
+__attribute__((always_inline)) static inline void hand_over(Handover handover) {
+  hipsweep_switch(handover.from, handover.to);
+}
+
+[[noreturn]] static inline void end_thread_loop() {
+  void* abandoned;
+  hipsweep_switch(&abandoned, after_thread_loop ? after_thread_loop() : &block.host_stack);
+  __builtin_unreachable();
+}
+
+static inline void run_block() {
+  block.started = block.fibers = 0;
+  block.last_started = {~0u, 0, 0};
+  hipsweep_switch(&block.host_stack, start_fiber());
+}
+
+}  // namespace hipsweep_detail

@@ -1,0 +1,10 @@
+// Stands in for the standard header on GPUs.
+#pragma once
+
+#ifndef assert  // NVRTC has its own.
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__))
+#endif
+#endif
