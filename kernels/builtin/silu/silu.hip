@@ -1,0 +1,54 @@
+// Gated SiLU. A thread takes UNROLL packs of VEC neighbouring elements, and loads them all before it uses one.
+#include <hip/hip_bf16.h>
+#include <hip/hip_runtime.h>
+
+struct alignas(2 * VEC) Pack {
+  __hip_bfloat16 values[VEC];
+};
+
+__device__ inline __hip_bfloat16 gated_silu(__hip_bfloat16 gate, __hip_bfloat16 up) {
+  const float x = __bfloat162float(gate);
+  return __float2bfloat16(__fdividef(x, 1.0f + __expf(-x)) * __bfloat162float(up));
+}
+
+// Rows are whole packs, so every access is aligned. Index is 32 bits where that is enough, since it divides faster.
+template <typename Index>
+__device__ inline void by_packs(Pack* __restrict__ out, const Pack* __restrict__ in, Index packs, Index packs_per_row) {
+  const Index first = Index(blockIdx.x) * (BLOCK * UNROLL) + threadIdx.x;
+  Pack gates[UNROLL], ups[UNROLL];
+#pragma unroll
+  for (int step = 0; step < UNROLL; ++step) {
+    const Index pack = first + step * BLOCK;
+    if (pack < packs) {
+      const Index gate = pack + pack / packs_per_row * packs_per_row;
+      gates[step] = in[gate];
+      ups[step] = in[gate + packs_per_row];
+    }
+  }
+#pragma unroll
+  for (int step = 0; step < UNROLL; ++step) {
+    const Index pack = first + step * BLOCK;
+    if (pack < packs) {
+      Pack result;
+#pragma unroll
+      for (int i = 0; i < VEC; ++i) result.values[i] = gated_silu(gates[step].values[i], ups[step].values[i]);
+      out[pack] = result;
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK)
+    silu(__hip_bfloat16* __restrict__ out, const __hip_bfloat16* __restrict__ in, long long rows, long long columns) {
+  const long long elements = rows * columns;
+  if (columns % VEC == 0 && elements < (1LL << 30)) {
+    by_packs<unsigned>(reinterpret_cast<Pack*>(out), reinterpret_cast<const Pack*>(in), elements / VEC, columns / VEC);
+  } else if (columns % VEC == 0) {
+    by_packs<long long>(reinterpret_cast<Pack*>(out), reinterpret_cast<const Pack*>(in), elements / VEC, columns / VEC);
+  } else {
+    // Rows start at any alignment, so elements go one at a time.
+    for (long long i = (long long)blockIdx.x * BLOCK + threadIdx.x; i < elements; i += (long long)gridDim.x * BLOCK) {
+      const long long gate = i + i / columns * columns;
+      out[i] = gated_silu(in[gate], in[gate + columns]);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+//! Errors in what a user wrote, each with its place.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A file and line, or a command-line flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub origin: Arc<str>,
+    pub line: Option<usize>,
+}
+
+impl Place {
+    pub fn whole(origin: impl Into<Arc<str>>) -> Self {
+        Self { origin: origin.into(), line: None }
+    }
+
+    pub fn error(&self, message: impl fmt::Display) -> InputError {
+        InputError { place: self.clone(), message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}", self.origin),
+            None => write!(f, "{}", self.origin),
+        }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{place}: {message}")]
+pub struct InputError {
+    pub place: Place,
+    pub message: String,
+}
+
+pub type Result<T> = std::result::Result<T, InputError>;
+
+/// Says that `given` is not a known `what`, with the nearest choice or else the list of them.
+pub fn unknown<S: AsRef<str>>(what: &str, given: &str, choices: impl IntoIterator<Item = S>) -> String {
+    const LISTED: usize = 24;
+    let given: String = given.chars().take(80).collect();
+    let choices: Vec<S> = choices.into_iter().collect();
+    let names = || choices.iter().map(AsRef::as_ref);
+    let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &given.to_lowercase());
+    let nearest = names().min_by_key(|name| distance(name)).filter(|name| distance(name) <= given.len().div_ceil(3));
+    match nearest {
+        Some(name) => format!("unknown {what} `{given}`; did you mean `{name}`?"),
+        None if choices.is_empty() => format!("unknown {what} `{given}`; there are none"),
+        None => {
+            let listed: Vec<&str> = names().take(LISTED).collect();
+            format!("unknown {what} `{given}`; expected one of {}", listed.join(", "))
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! A manifest's `args`: buffers, scalars and structs.
+
+use itertools::Itertools;
+
+use super::{Reader, identifier};
+use crate::document::{Node, Table};
+use crate::dtype::DType;
+use crate::error::{Place, Result};
+use crate::expr::{Expr, Formula, Template};
+use crate::job::{Role, ShippedFile};
+
+const DATA_KEYS: [&str; 5] = ["uniform", "normal", "constant", "fill", "file"];
+const CHECK_KEYS: [&str; 2] = ["tolerance", "scale"];
+const OTHER_KEYS: [&str; 6] = ["name", "type", "role", "len", "value", "fields"];
+
+const ROLES: [(&str, Option<Role>); 6] = [
+    ("input", Some(Role::Input)),
+    ("output", Some(Role::Output)),
+    ("inout", Some(Role::InOut)),
+    ("zeroed", Some(Role::Zeroed)),
+    ("scratch", Some(Role::Scratch)),
+    ("null", None),
+];
+
+pub struct ArgSpec {
+    pub name: String,
+    pub place: Place,
+    pub kind: ArgKind,
+}
+
+pub enum ArgKind {
+    Buffer(Box<BufferSpec>),
+    /// Several values make a C array.
+    Scalar { dtype: Template, values: Vec<Expr> },
+    Null,
+    Struct(Vec<ArgSpec>),
+}
+
+pub struct BufferSpec {
+    pub dtype: Template,
+    pub role: Role,
+    pub len: Expr,
+    pub data: Option<DataSpec>,
+    pub tolerance: Option<Expr>,
+    pub scale: Option<Expr>,
+}
+
+pub enum DataSpec {
+    Uniform(Expr, Expr),
+    Normal(Expr, Expr),
+    Constant(Expr),
+    Fill(Expr),
+    File { file: ShippedFile, bytes: u64 },
+}
+
+impl ArgSpec {
+    /// This argument and its fields, at any depth.
+    pub fn flatten(&self) -> Vec<&Self> {
+        let fields = match &self.kind {
+            ArgKind::Struct(fields) => &fields[..],
+            _ => &[],
+        };
+        std::iter::once(self).chain(fields.iter().flat_map(Self::flatten)).collect()
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        match &self.kind {
+            ArgKind::Buffer(buffer) => Some(buffer.role),
+            _ => None,
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn args(&mut self, node: &Node) -> Result<Vec<ArgSpec>> {
+        let args: Vec<ArgSpec> = node.items().iter().map(|item| self.arg(item)).try_collect()?;
+        let buffers = args.iter().flat_map(ArgSpec::flatten).filter(|arg| arg.role().is_some());
+        let repeated = args.iter().duplicates_by(|arg| &arg.name).chain(buffers.duplicates_by(|arg| &arg.name)).next();
+        match repeated {
+            Some(arg) => Err(arg.place.error(format!("two arguments are named `{}`", arg.name))),
+            None => Ok(args),
+        }
+    }
+
+    fn arg(&mut self, node: &Node) -> Result<ArgSpec> {
+        let table = node.table(&[&OTHER_KEYS[..], &DATA_KEYS, &CHECK_KEYS].concat())?;
+        let name = identifier(table.required("name")?)?;
+        let buffer_keys = [&["len"][..], &DATA_KEYS, &CHECK_KEYS].concat();
+        let kind = if let Some(fields) = table.get("fields") {
+            table.forbid(&[&["role", "value"][..], &buffer_keys].concat(), "to a struct; put it on a field")?;
+            table.optional("type", |node| node.choice("type for `fields`", &[("struct", ())]))?;
+            if fields.items().is_empty() {
+                return Err(fields.place.error("a struct needs at least one field"));
+            }
+            ArgKind::Struct(self.args(fields)?)
+        } else if let Some(role) = table.get("role") {
+            table.forbid(&["value"], "to a buffer; `constant` or `fill` sets its data")?;
+            match role.choice("role", &ROLES)? {
+                Some(role) => ArgKind::Buffer(Box::new(self.buffer(table, role)?)),
+                None => table.forbid(&buffer_keys, "to a null pointer").map(|()| ArgKind::Null)?,
+            }
+        } else if table.get("value").is_some() {
+            table.forbid(&buffer_keys, "to a scalar; a buffer has a `role`")?;
+            ArgKind::Scalar { dtype: self.dtype(table)?, values: table.list("value", |node| self.expr(node))? }
+        } else {
+            let wanted = "a `role` (a buffer), a `value` (a scalar) or `fields` (a struct)";
+            return Err(node.place.error(format!("the argument `{name}` needs {wanted}")));
+        };
+        Ok(ArgSpec { name, place: node.place.clone(), kind })
+    }
+
+    fn dtype(&mut self, table: Table<'_>) -> Result<Template> {
+        let template = self.template(table.required("type")?)?;
+        template.fixed().map(str::parse::<DType>).transpose().map_err(|why| template.place.error(why))?;
+        Ok(template)
+    }
+
+    fn buffer(&mut self, table: Table<'_>, role: Role) -> Result<BufferSpec> {
+        if matches!(role, Role::Output | Role::Zeroed) {
+            table.forbid(&DATA_KEYS, "to an output; a buffer that is read and written has the role `inout`")?;
+        }
+        if !role.is_checked() {
+            table.forbid(&CHECK_KEYS, "to a buffer that is not an output")?;
+        }
+        Ok(BufferSpec {
+            dtype: self.dtype(table)?,
+            role,
+            len: self.expr(table.required("len")?)?,
+            data: self.data(table)?,
+            tolerance: self.optional_expr(table, "tolerance")?,
+            scale: self.optional_expr(table, "scale")?,
+        })
+    }
+
+    fn data(&mut self, table: Table<'_>) -> Result<Option<DataSpec>> {
+        let mut given = DATA_KEYS.iter().filter_map(|key| Some((*key, table.get(key)?)));
+        let Some((key, node)) = given.next() else { return Ok(None) };
+        if let Some((other, node)) = given.next() {
+            return Err(node.place.error(format!("a buffer takes `{key}` or `{other}`, not both")));
+        }
+        Ok(Some(match (key, node.items()) {
+            ("uniform", [low, high]) => DataSpec::Uniform(self.expr(low)?, self.expr(high)?),
+            ("uniform", _) => return Err(node.place.error("`uniform` takes [low, high]")),
+            ("normal", [mean, deviation]) => DataSpec::Normal(self.expr(mean)?, self.expr(deviation)?),
+            ("normal", _) => return Err(node.place.error("`normal` takes [mean, standard deviation]")),
+            ("constant", _) => DataSpec::Constant(self.expr(node)?),
+            ("fill", _) => DataSpec::Fill(Expr::parse(node).inspect(|expr| self.note(expr, Some(Formula::INDEX)))?),
+            _ => {
+                let (file, bytes) = self.shipper.file(node.text()?, &node.place)?;
+                DataSpec::File { file, bytes }
+            }
+        }))
+    }
+}

@@ -1,0 +1,131 @@
+//! Kernel manifests: a source, its arguments, launches, rules and reference.
+
+mod args;
+mod code;
+mod names;
+mod shipping;
+
+pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
+pub use code::{Code, LaunchSpec, ReferenceSpec};
+
+use crate::document::{Kind, Node, Table};
+use crate::error::{Place, Result};
+use crate::expr::{Expr, Template};
+use crate::files::{Bundle, Folder, MAX_SPEC_BYTES};
+use crate::space::Space;
+use crate::value::{Value, is_identifier};
+use shipping::Shipper;
+
+const KEYS: [&str; 13] = [
+    "name", "sizes", "shapes", "shape_defaults", "params", "choices", "let", "require", "args", "flops", "bytes",
+    "reference", "description",
+];
+
+pub struct Kernel {
+    pub name: String,
+    pub place: Place,
+    /// The manifest's own key in `files`.
+    pub manifest: String,
+    pub files: Bundle,
+    pub sizes: Vec<String>,
+    pub shapes: Space,
+    pub shape_defaults: Space,
+    pub params: Space,
+    /// The values that a shape key or param may take, where they are limited.
+    pub choices: Vec<(String, Vec<Value>)>,
+    /// Named expressions; each can read those before it.
+    pub lets: Vec<(String, Expr)>,
+    pub rules: Vec<Rule>,
+    pub args: Vec<ArgSpec>,
+    pub code: Code,
+    pub reference: Option<ReferenceSpec>,
+    pub tolerance: Option<Expr>,
+    pub flops: Option<Expr>,
+    pub bytes: Option<Expr>,
+    /// Every expression, for checking names before any is evaluated.
+    uses: Vec<names::Use>,
+}
+
+pub struct Rule {
+    pub test: Expr,
+    pub reason: Option<Template>,
+}
+
+/// Reads one manifest, and gathers the files and expressions that it holds.
+struct Reader<'a> {
+    shipper: Shipper<'a>,
+    uses: Vec<names::Use>,
+}
+
+impl Reader<'_> {
+    fn note(&mut self, expr: &Expr, local: Option<&'static str>) {
+        self.uses.push(names::Use { expr: expr.clone(), local: local.into_iter().map(str::to_owned).collect() });
+    }
+
+    fn expr(&mut self, node: &Node) -> Result<Expr> {
+        Expr::parse(node).inspect(|expr| self.note(expr, None))
+    }
+
+    fn optional_expr(&mut self, table: Table<'_>, key: &str) -> Result<Option<Expr>> {
+        table.optional(key, |node| self.expr(node))
+    }
+
+    fn template(&mut self, node: &Node) -> Result<Template> {
+        Template::parse(node).inspect(|template| template.exprs().for_each(|expr| self.note(expr, None)))
+    }
+
+    fn rule(&mut self, node: &Node) -> Result<Rule> {
+        if !matches!(node.kind, Kind::Table(_)) {
+            return Ok(Rule { test: self.expr(node)?, reason: None });
+        }
+        let table = node.table(&["rule", "reason"])?;
+        let reason = table.optional("reason", |node| self.template(node))?;
+        Ok(Rule { test: self.expr(table.required("rule")?)?, reason })
+    }
+}
+
+fn identifier(node: &Node) -> Result<String> {
+    let name = node.text()?;
+    if !is_identifier(name) {
+        return Err(node.place.error(format!("`{name}` cannot be a name: use letters, digits and `_`")));
+    }
+    Ok(name.to_owned())
+}
+
+impl Kernel {
+    /// Reads the manifest at `path`, with every file that it needs. `asked_at` is blamed if it cannot be read.
+    pub fn load(folder: &Folder, path: &str, asked_at: &Place) -> Result<Self> {
+        let (folder, manifest) = folder.holding(path);
+        let mut reader = Reader { shipper: Shipper::new(&folder), uses: Vec::new() };
+        let bytes = reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes;
+        let root = Node::parse(&folder.display(&manifest), &bytes)?;
+        let table = root.table(&[&KEYS[..], &code::BUILD_KEYS, &code::LAUNCH_KEYS, &["launch"]].concat())?;
+
+        let space = |key| table.optional(key, Space::parse).map(Option::unwrap_or_default);
+        let args = reader.args(table.required("args")?)?;
+        let code = reader.code(table, None, &args)?;
+        let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
+        let (reference, tolerance) = reference.unzip();
+        table.optional("description", Node::text)?;
+        Ok(Self {
+            name: table.required("name")?.text()?.to_owned(),
+            place: root.place.clone(),
+            sizes: table.list("sizes", identifier)?,
+            shapes: space("shapes")?,
+            shape_defaults: space("shape_defaults")?,
+            params: space("params")?,
+            choices: table.map("choices", |node| node.items().iter().map(Node::value).collect())?,
+            lets: table.map("let", |node| reader.expr(node))?,
+            rules: table.list("require", |node| reader.rule(node))?,
+            flops: reader.optional_expr(table, "flops")?,
+            bytes: reader.optional_expr(table, "bytes")?,
+            tolerance: tolerance.flatten(),
+            files: reader.shipper.into_bundle(),
+            uses: reader.uses,
+            manifest,
+            args,
+            code,
+            reference,
+        })
+    }
+}

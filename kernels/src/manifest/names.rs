@@ -1,0 +1,138 @@
+//! Checks the names in a manifest against the shapes and params that it is to run with.
+
+use itertools::Itertools;
+
+use super::Kernel;
+use crate::document::text;
+use crate::dtype::DType;
+use crate::error::{Result, unknown};
+use crate::expr::{DEVICE_NAMES, Expr};
+use crate::space::{Axis, Grid, Space};
+use crate::value::Value;
+
+pub(super) struct Use {
+    pub expr: Expr,
+    /// Names that only this expression has, such as the element index.
+    pub local: Vec<String>,
+}
+
+impl Kernel {
+    pub fn shape_keys(&self) -> Vec<&str> {
+        let sizes = self.sizes.iter().map(String::as_str);
+        sizes.chain(self.shape_defaults.keys()).chain(self.shapes.keys()).unique().collect()
+    }
+
+    /// Whether an expression or the source reads `key`, which a manifest without defaults never declares.
+    pub fn reads(&self, key: &str) -> bool {
+        let is_use = |word: &str| word.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
+        let in_source = |path: &String| {
+            let source = self.files.get(path).map(|blob| text(&blob.bytes)).unwrap_or_default();
+            source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(is_use)
+        };
+        self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key))
+            || self.code.source.files.iter().any(in_source)
+    }
+
+    /// Fills in defaults, settles order and spelling, and refuses what the manifest could not run.
+    pub fn admit(&self, shapes: &mut Space, params: &mut Space) -> Result<()> {
+        let (shape_keys, param_keys) = (self.shape_keys(), self.params.keys().collect_vec());
+        self.refuse_unknown(shapes, "shape key", &shape_keys)?;
+        self.refuse_unknown(params, "param", &param_keys)?;
+        shapes.grids.iter().try_for_each(|grid| self.check_sizes(grid))?;
+        shapes.complete_from(&self.shape_defaults)?;
+        shapes.complete_from(&self.shapes)?;
+        params.complete_from(&self.params)?;
+        shapes.order_keys(&shape_keys);
+        params.order_keys(&param_keys);
+        for axis in shapes.grids.iter_mut().chain(&mut params.grids).flat_map(|grid| &mut grid.axes) {
+            self.respell(axis)?;
+        }
+
+        let (shape_keys, lets) = (shapes.keys().collect_vec(), self.lets.iter().map(|(name, _)| name.as_str()));
+        if let Some(axis) = params.axes().find(|axis| shape_keys.contains(&axis.key.as_str())) {
+            return Err(axis.place.error(format!("`{}` is both a param and a key of the shape", axis.key)));
+        }
+        let given = shape_keys.into_iter().chain(params.keys()).collect_vec();
+        if let Some((name, expr)) = self.lets.iter().find(|(name, _)| given.contains(&name.as_str())) {
+            return Err(expr.place.error(format!("`{name}` is already a param or a key of the shape")));
+        }
+        for (index, (_, expr)) in self.lets.iter().enumerate() {
+            check_names(expr, given.iter().copied().chain(lets.clone().take(index)))?;
+        }
+        for Use { expr, local } in &self.uses {
+            check_names(expr, given.iter().copied().chain(lets.clone()).chain(local.iter().map(String::as_str)))?;
+        }
+        [shapes, params].into_iter().try_for_each(|space| self.refuse_gaps(space))
+    }
+
+    fn refuse_unknown(&self, space: &Space, what: &str, declared: &[&str]) -> Result<()> {
+        let mut undeclared = space.axes().unique_by(|axis| &axis.key).filter(|axis| !declared.contains(&&*axis.key));
+        match undeclared.find(|axis| !self.reads(&axis.key)) {
+            Some(axis) => Err(axis.place.error(format!("{}: {}", self.name, unknown(what, &axis.key, declared)))),
+            None => Ok(()),
+        }
+    }
+
+    /// A key that an expression reads must be in every row, not only in some.
+    fn refuse_gaps(&self, space: &Space) -> Result<()> {
+        let is_read = |key: &&str| self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key));
+        for key in space.keys().filter(is_read) {
+            if let Some(grid) = space.grids.iter().find(|grid| grid.axis(key).is_none()) {
+                return Err(grid.place.error(format!("this row has no `{key}`, which {} needs", self.name)));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_sizes(&self, shape: &Grid) -> Result<()> {
+        let is_size = |value: &&Value| match value {
+            Value::Int(size) => *size >= 0,
+            Value::Tuple(sizes) => sizes.iter().all(|size| *size >= 0),
+            _ => false,
+        };
+        for size in &self.sizes {
+            let Some(axis) = shape.axis(size) else {
+                if self.shape_defaults.keys().contains(size.as_str()) {
+                    continue;
+                }
+                let sizes = self.sizes.join(", ");
+                return Err(shape.place.error(format!("the shape has no `{size}`; {} takes {sizes}", self.name)));
+            };
+            if let Some(value) = axis.values.iter().find(|value| !is_size(value)) {
+                let wanted = "a whole number that is not negative, or a tuple such as \"32x7\"";
+                return Err(axis.place.error(format!("the size `{size}` is `{value}`, and must be {wanted}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// A type is spelled as the manifest spells it, because its expressions and `#ifdef`s compare words.
+    fn respell(&self, axis: &mut Axis) -> Result<()> {
+        let choices = self.choices.iter().find(|(key, _)| *key == axis.key).map(|(_, values)| values);
+        if choices.is_none() && !axis.values.iter().any(|value| matches!(value, Value::Word(_))) {
+            return Ok(());
+        }
+        let defaults = [&self.shape_defaults, &self.shapes, &self.params].into_iter().flat_map(Space::axes);
+        let defaults = defaults.filter(|own| own.key == axis.key).flat_map(|own| own.values.iter());
+        let own = choices.into_iter().flatten().chain(defaults.filter(|_| choices.is_none())).unique().collect_vec();
+        let dtype = |value: &Value| value.to_string().parse::<DType>().ok();
+        let respelled = axis.values.iter().map(|value| {
+            let same_type = || own.iter().find(|own| dtype(own).is_some() && dtype(own) == dtype(value));
+            match own.iter().find(|own| **own == value).or_else(same_type) {
+                Some(own) => Ok((*own).clone()),
+                None if choices.is_none() => Ok(value.clone()),
+                None => Err(axis.place.error(unknown(&axis.key, &value.to_string(), own.iter().map(|v| v.to_string())))),
+            }
+        });
+        axis.values = respelled.collect::<Result<_>>()?;
+        Ok(())
+    }
+}
+
+fn check_names<'a>(expr: &Expr, known: impl Iterator<Item = &'a str>) -> Result<()> {
+    let known = known.chain(DEVICE_NAMES).collect_vec();
+    match expr.names.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(expr.place.error(format!("in `{}`: {}", expr.source, unknown("name", name, known)))),
+        None => Ok(()),
+    }
+}

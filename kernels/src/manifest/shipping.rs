@@ -1,0 +1,116 @@
+//! Gathers the files that travel with a kernel.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::document::text;
+use crate::error::{Place, Result};
+use crate::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
+use crate::job::ShippedFile;
+
+/// Other files in an `include` folder travel only if an `#include` names them, so results and data stay behind.
+const HEADER_EXTENSIONS: [&str; 12] =
+    ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];
+
+static INCLUDE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"^\s*#\s*include\s*["<]([^">]+)[">]"#).ok());
+
+/// A source with the headers that it can reach.
+#[derive(Clone)]
+pub struct Source {
+    pub path: String,
+    pub include: Vec<String>,
+    pub files: BTreeSet<String>,
+    pub digest: String,
+}
+
+pub(super) struct Shipper<'a> {
+    folder: &'a Folder,
+    bundle: Bundle,
+    bytes: u64,
+}
+
+impl<'a> Shipper<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        Self { folder, bundle: Bundle::new(), bytes: 0 }
+    }
+
+    pub fn into_bundle(self) -> Bundle {
+        self.bundle
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.folder.has_file(&join("", path))
+    }
+
+    pub fn ship(&mut self, path: &str, limit: u64, place: &Place) -> Result<Blob> {
+        if let Some(blob) = self.bundle.get(path) {
+            return Ok(blob.clone());
+        }
+        let shown = self.folder.display(path);
+        let bytes = self.folder.read(path, limit).map_err(|why| place.error(format!("cannot read {shown}: {why}")))?;
+        self.bytes += bytes.len() as u64;
+        if self.bytes > MAX_SHIPPED_BYTES {
+            return Err(place.error(format!("with {shown}, the files to ship are over the limit of 256 MiB")));
+        }
+        Ok(self.bundle.entry(path.to_owned()).or_insert(Blob::new(bytes)).clone())
+    }
+
+    pub fn file(&mut self, path: &str, place: &Place) -> Result<(ShippedFile, u64)> {
+        let path = join("", path);
+        let blob = self.ship(&path, MAX_SHIPPED_BYTES, place)?;
+        Ok((ShippedFile { path, hash: blob.hash }, blob.bytes.len() as u64))
+    }
+
+    pub fn code_object(&mut self, path: &str, place: &Place) -> Result<Source> {
+        let (ShippedFile { path, hash }, _) = self.file(path, place)?;
+        Ok(Source { path, include: Vec::new(), files: BTreeSet::new(), digest: hash })
+    }
+
+    pub fn source(&mut self, path: &str, include: Vec<(String, Place)>, place: &Place) -> Result<Source> {
+        let path = join("", path);
+        let mut pending = vec![path.clone()];
+        for (folder, place) in &include {
+            let unreadable = |why| place.error(format!("cannot read the folder {}: {why}", self.folder.display(folder)));
+            pending.extend(self.folder.list(folder).map_err(unreadable)?.into_iter().filter(|file| is_header(file)));
+        }
+        let include: Vec<String> = include.into_iter().map(|(folder, _)| folder).collect();
+        let mut files = BTreeSet::new();
+        while let Some(file) = pending.pop() {
+            if files.insert(file.clone()) {
+                let content = self.ship_text(&file, place)?;
+                for name in content.lines().filter_map(included_name) {
+                    let folders = std::iter::once(parent(&file)).chain(include.iter().map(String::as_str));
+                    pending.extend(folders.map(|folder| join(folder, name)).find(|path| self.folder.has_file(path)));
+                }
+            }
+        }
+        let mut digest = blake3::Hasher::new();
+        for (file, blob) in self.bundle.iter().filter(|(file, _)| files.contains(*file)) {
+            digest.update(format!("{file}\0{}\0", blob.hash).as_bytes());
+        }
+        Ok(Source { path, include, files, digest: digest.finalize().to_string() })
+    }
+
+    /// Ships the file as UTF-8, the one encoding that every compiler reads.
+    fn ship_text(&mut self, path: &str, place: &Place) -> Result<String> {
+        let blob = self.ship(path, MAX_SHIPPED_BYTES, place)?;
+        let content = text(&blob.bytes).into_owned();
+        if content.as_bytes() != &*blob.bytes {
+            self.bundle.insert(path.to_owned(), Blob::new(content.as_bytes()));
+        }
+        Ok(content)
+    }
+}
+
+fn is_header(path: &str) -> bool {
+    Path::new(path).extension().is_some_and(|extension| HEADER_EXTENSIONS.iter().any(|known| extension == *known))
+}
+
+fn included_name(line: &str) -> Option<&str> {
+    let pattern = INCLUDE.as_ref().filter(|_| line.contains("include"))?;
+    Some(pattern.captures(line)?.get(1)?.as_str())
+}

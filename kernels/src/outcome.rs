@@ -1,0 +1,122 @@
+//! What became of a case.
+
+use serde::{Deserialize, Serialize};
+
+use crate::samples::Samples;
+use crate::settings::{Cache, Method};
+
+/// Only a pass can hold a time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Pass(Measurement),
+    /// Compiled, where no more was asked.
+    Built,
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub samples: Samples,
+    pub launches_per_sample: u32,
+    pub method: Method,
+    pub cache: Cache,
+    /// Sampling stopped at its cap, with the interval still wide.
+    pub noisy: bool,
+    pub check: Check,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Check {
+    /// The error is |got - want| / (|want| + scale), as the tolerance is.
+    Passed {
+        max_error: f64,
+    },
+    Unchecked {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum FailureKind {
+    Wrong,
+    Crashed,
+    Timeout,
+    CompileError,
+    Failed,
+    Skipped,
+}
+
+impl FailureKind {
+    pub fn because(self, reason: impl Into<String>) -> Failure {
+        Failure { kind: self, reason: reason.into() }
+    }
+}
+
+impl Failure {
+    /// Puts the reason in context, and keeps the kind.
+    pub fn within(self, context: &str) -> Self {
+        self.kind.because(format!("{context}: {}", self.reason))
+    }
+}
+
+/// What the compiler gave a kernel; the most of each, where a case launches several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    /// Vector registers a thread, accumulators included.
+    pub registers: Option<u32>,
+    pub scalar_registers: Option<u32>,
+    pub shared_bytes: Option<u32>,
+    pub scratch_bytes: Option<u32>,
+    /// In registers.
+    pub spills: Option<u32>,
+}
+
+impl Resources {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            registers: self.registers.max(other.registers),
+            scalar_registers: self.scalar_registers.max(other.scalar_registers),
+            shared_bytes: self.shared_bytes.max(other.shared_bytes),
+            scratch_bytes: self.scratch_bytes.max(other.scratch_bytes),
+            spills: self.spills.max(other.spills),
+        }
+    }
+}
+
+/// What is known of a case before it runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    pub flops: Option<f64>,
+    pub bytes: Option<f64>,
+    pub resources: Resources,
+    /// Equal for variants whose machine code and launches are the same.
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub outcome: Outcome,
+    pub facts: Facts,
+}
+
+impl CaseResult {
+    pub fn measurement(&self) -> Option<&Measurement> {
+        match &self.outcome {
+            Outcome::Pass(measurement) => Some(measurement),
+            Outcome::Built | Outcome::Failed(_) => None,
+        }
+    }
+}
+
+impl From<Failure> for CaseResult {
+    fn from(failure: Failure) -> Self {
+        Self { outcome: Outcome::Failed(failure), facts: Facts::default() }
+    }
+}

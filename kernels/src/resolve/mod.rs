@@ -1,0 +1,225 @@
+//! Turns a kernel, a variant, a shape and a device into a job, or into the reason for skipping it.
+
+mod args;
+mod launch;
+
+use itertools::Itertools;
+
+use crate::device::{Device, Runtime};
+use crate::dtype::Number;
+use crate::error::InputError;
+use crate::expr::{Expr, Scope, Template};
+use crate::job::{Build, Command, Compiler, Job, Program, Reference};
+use crate::manifest::{Code, Kernel, ReferenceSpec};
+use crate::value::{Row, Shape, Value, is_identifier};
+
+/// Why a case has no job.
+#[derive(Debug)]
+pub enum Unresolved {
+    /// A rule or a limit forbids it.
+    Skipped(String),
+    /// The manifest makes no sense for it.
+    Invalid(InputError),
+    /// No device was given, and the answer depends on one.
+    NeedsDevice,
+}
+
+impl From<InputError> for Unresolved {
+    fn from(error: InputError) -> Self {
+        Self::Invalid(error)
+    }
+}
+
+type Result<T> = std::result::Result<T, Unresolved>;
+
+/// `reference_params` are those of the bench's first variant. Every case builds its reference with them, so that
+/// one answer judges all variants, on any device and in any order.
+pub fn resolve(
+    kernel: &Kernel,
+    params: &Row,
+    reference_params: &Row,
+    shape: &Shape,
+    device: Option<&Device>,
+) -> Result<Job> {
+    let case = Case::new(kernel, params.clone(), shape, device);
+    let all_rules_applied = case.obey_rules()?;
+    match case.job(reference_params) {
+        // A rule that waits for a device may be there to prevent this very error.
+        Err(Unresolved::Invalid(_)) if !all_rules_applied => Err(Unresolved::NeedsDevice),
+        job => job,
+    }
+}
+
+struct Case<'a> {
+    kernel: &'a Kernel,
+    params: Row,
+    shape: &'a Shape,
+    device: Option<&'a Device>,
+    scope: Scope,
+    /// The first `let` that has no value. It is an error only if no rule skips the case.
+    broken_let: Option<InputError>,
+}
+
+impl<'a> Case<'a> {
+    fn new(kernel: &'a Kernel, params: Row, shape: &'a Shape, device: Option<&'a Device>) -> Self {
+        let mut scope = Scope::new(&[shape, &params], device);
+        let mut broken_let = None;
+        for (name, expr) in &kernel.lets {
+            if scope.covers(expr) {
+                broken_let = broken_let.or(scope.define(name, expr).err());
+            }
+        }
+        Self { kernel, params, shape, device, scope, broken_let }
+    }
+
+    fn scope_for(&self, expr: &Expr) -> Result<&Scope> {
+        match &self.broken_let {
+            _ if self.scope.covers(expr) => Ok(&self.scope),
+            Some(error) => Err(error.clone().into()),
+            None if self.device.is_none() => Err(Unresolved::NeedsDevice),
+            None => Err(expr.fault(&self.scope, "reads a name that this case does not have").into()),
+        }
+    }
+
+    fn truth(&self, expr: &Expr) -> Result<bool> {
+        Ok(expr.truth(self.scope_for(expr)?)?)
+    }
+
+    fn number(&self, expr: &Expr) -> Result<Number> {
+        Ok(expr.number(self.scope_for(expr)?)?)
+    }
+
+    fn count(&self, expr: &Expr) -> Result<u128> {
+        Ok(expr.count(self.scope_for(expr)?)?)
+    }
+
+    fn amount(&self, expr: &Expr) -> Result<f64> {
+        Ok(expr.amount(self.scope_for(expr)?)?)
+    }
+
+    fn text(&self, template: &Template) -> Result<String> {
+        template.exprs().try_for_each(|expr| self.scope_for(expr).map(drop))?;
+        Ok(template.render(&self.scope)?)
+    }
+
+    fn job(&self, reference_params: &Row) -> Result<Job> {
+        let Kernel { code, reference, flops, bytes, .. } = self.kernel;
+        let program = self.program(code)?;
+        let reference = reference.as_ref().map(|spec| self.reference(spec, reference_params, &program)).transpose()?;
+        let amount = |expr: &Option<Expr>| expr.as_ref().map(|expr| self.amount(expr)).transpose();
+        Ok(Job { program, reference, flops: amount(flops)?, bytes: amount(bytes)? })
+    }
+
+    /// Says whether every rule could be applied.
+    fn obey_rules(&self) -> Result<bool> {
+        let mut undecided = false;
+        for rule in &self.kernel.rules {
+            match self.truth(&rule.test) {
+                Ok(true) => {}
+                Err(Unresolved::NeedsDevice) => undecided = true,
+                // An earlier rule may exist to keep this one from being evaluated.
+                Err(Unresolved::Invalid(_)) if undecided => {}
+                Err(other) => return Err(other),
+                Ok(false) => {
+                    let needs = format!("requires {}{}", rule.test.source, rule.test.values_read(&self.scope));
+                    return Err(Unresolved::Skipped(match &rule.reason {
+                        Some(reason) => format!("{}: {needs}", self.text(reason)?),
+                        None => needs,
+                    }));
+                }
+            }
+        }
+        Ok(!undecided)
+    }
+
+    fn program(&self, code: &Code) -> Result<Program> {
+        if let Some(device) = self.device.filter(|device| device.runtime != Runtime::Hip) {
+            let needs_hip = |what| Unresolved::Skipped(format!("{what} needs the hip runtime, not {}", device.runtime));
+            match code.compiler {
+                Compiler::Default => {}
+                Compiler::Hipcc => return Err(needs_hip("`compiler = \"hipcc\"`")),
+                Compiler::None => return Err(needs_hip("a ready .hsaco")),
+            }
+        }
+        let (buffers, args) = self.arguments()?;
+        let mut entries = Vec::new();
+        let mut launches = Vec::new();
+        for spec in &code.launches {
+            if spec.when.as_ref().map_or(Ok(true), |condition| self.truth(condition))? {
+                launches.push(self.launch(spec, &args, &mut entries)?);
+            }
+        }
+        if launches.is_empty() {
+            return Err(Unresolved::Skipped("no launch's `when` holds".into()));
+        }
+        Ok(Program { build: self.build(code, entries)?, buffers, launches })
+    }
+
+    fn build(&self, code: &Code, entries: Vec<String>) -> Result<Build> {
+        let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
+        let defines = match &code.defines {
+            _ if code.compiler == Compiler::None => Vec::new(),
+            Some(table) => table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?,
+            None => self.automatic_defines(),
+        };
+        Ok(Build {
+            compiler: code.compiler,
+            source: code.source.path.clone(),
+            digest: code.source.digest.clone(),
+            include: code.source.include.clone(),
+            flags: flags.iter().flat_map(|flags| flags.split_whitespace()).map(str::to_owned).collect(),
+            defines,
+            entries,
+        })
+    }
+
+    /// For text that is pasted into a line of C++.
+    fn one_line(&self, template: &Template) -> Result<String> {
+        Ok(self.text(template)?.replace(['\n', '\r'], " ").trim().to_owned())
+    }
+
+    /// A shape's numbers are left out, so that one build serves every size.
+    fn automatic_defines(&self) -> Vec<(String, String)> {
+        let words = self.shape.iter().filter(|(_, value)| matches!(value, Value::Word(_) | Value::Bool(_)));
+        let defines = self.params.iter().chain(words).flat_map(|(name, value)| match value {
+            Value::Int(_) | Value::Float(_) => vec![(name.to_owned(), value.to_string())],
+            Value::Bool(flag) => vec![(name.to_owned(), u8::from(*flag).to_string())],
+            Value::Word(_) | Value::Tuple(_) => {
+                let spellings = [value.clone(), value.canonical()].map(|word| (format!("{name}_{word}"), "1".into()));
+                spellings.into_iter().dedup().collect()
+            }
+        });
+        defines.filter(|(name, _)| is_identifier(name)).collect()
+    }
+
+    fn reference(&self, spec: &ReferenceSpec, reference_params: &Row, program: &Program) -> Result<Reference> {
+        let (code, own_params, place) = match spec {
+            ReferenceSpec::Kernel { code, params, place } => (code, params, place),
+            ReferenceSpec::Command { words, files } => {
+                let words = words.iter().map(|word| self.text(word)).try_collect()?;
+                return Ok(Reference::Command(Command { words, files: files.clone() }));
+            }
+        };
+        let built_on = |params: &Row| {
+            let mut params = params.clone();
+            own_params.iter().for_each(|(name, value)| params.set(name, value.clone()));
+            let mut reference = Case::new(self.kernel, params, self.shape, self.device).program(code)?;
+            // How closely a variant must match is the variant's business.
+            for (theirs, ours) in reference.buffers.iter_mut().zip(&program.buffers) {
+                (theirs.tolerance, theirs.scale) = (ours.tolerance, ours.scale);
+            }
+            if reference.shared_buffers().ne(program.shared_buffers()) {
+                return Err(place.error("the reference's `params` change the size or data of a buffer").into());
+            }
+            Ok(reference)
+        };
+        // The variant's own params are the second choice, so that a broken first variant costs only itself.
+        let common = built_on(reference_params).ok();
+        let own = if *reference_params == self.params && common.is_some() { None } else { Some(built_on(&self.params)) };
+        match (common, own) {
+            (None, Some(Err(Unresolved::Skipped(why)))) => Err(Unresolved::Skipped(format!("the reference: {why}"))),
+            (None, Some(Err(other))) => Err(other),
+            (common, own) => Ok(Reference::Kernel(common.into_iter().chain(own.and_then(Result::ok)).dedup().collect())),
+        }
+    }
+}
