@@ -1,11 +1,8 @@
 // HIP's element-wise operators on float4 and its kin. As templates, they yield to any that a kernel defines itself.
+// The runtime first defines vector_length<V>, which is 0 for any other type.
 #pragma once
 
 namespace hipsweep_detail {
-
-// Each runtime specialises this for its vector types.
-template <class V>
-constexpr int vector_length = 0;
 
 template <class V, class Result = V>
 using IfVector = Require<(vector_length<V> > 0), Result>;

@@ -10,6 +10,10 @@
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
+#if !__has_builtin(__builtin_assume)
+#define __builtin_assume(...) ((void)0)
+#endif
+
 // Empty, so that the standard library's __attribute__((__noinline__)) still parses.
 #define __noinline__
 

@@ -1,8 +1,6 @@
 // float4 and its kin, with a GPU's sizes and alignments, and the thread's coordinates.
 #pragma once
 
-#include <hipsweep/vector_operators.h>
-
 template <class T, int Length>
 struct hipsweep_vector;
 
@@ -23,8 +21,14 @@ struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) hipsweep_vector<T, 4> {
   T x, y, z, w;
 };
 
+namespace hipsweep_detail {
+template <class V>
+constexpr int vector_length = 0;
 template <class T, int Length>
-inline constexpr int hipsweep_detail::vector_length<hipsweep_vector<T, Length>> = Length;
+constexpr int vector_length<hipsweep_vector<T, Length>> = Length;
+}  // namespace hipsweep_detail
+
+#include <hipsweep/vector_operators.h>
 
 #define HIPSWEEP_VECTORS(NAME, T)                                       \
   using NAME##1 = hipsweep_vector<T, 1>;                                \

@@ -4,10 +4,14 @@
 namespace hipsweep_detail {
 
 template <class T>
-constexpr bool hipsweep_is_float16 = false;  // True of both scalars and pairs.
+constexpr bool is_float16 = false;
+template <class Format>
+constexpr bool is_float16<hipsweep_float16<Format>> = true;
+template <class Format>
+constexpr bool is_float16<hipsweep_float16x2<Format>> = true;
 
 template <class T>
-using IfFloat16 = Require<hipsweep_is_float16<T>, T>;
+using IfFloat16 = Require<is_float16<T>, T>;
 
 template <class T>
 __device__ inline unsigned to_word(T value) {

@@ -1,20 +1,23 @@
 // What __half2 and __hip_bfloat162 have in common.
 #pragma once
 
-template <class Pair>
+template <class Format>
 struct alignas(4) hipsweep_raw16x2 {
   unsigned short x, y;
 };
 
-template <class Self, class Scalar, class Format>
+template <class Format>
 struct alignas(4) hipsweep_float16x2 {
+  using Self = hipsweep_float16x2;
+  using Scalar = hipsweep_float16<Format>;
+
   Scalar x, y;
 
   hipsweep_float16x2() = default;
   HIPSWEEP_INLINE constexpr hipsweep_float16x2(Scalar low, Scalar high) : x(low), y(high) {}
-  HIPSWEEP_INLINE hipsweep_float16x2(hipsweep_raw16x2<Self> raw)
+  HIPSWEEP_INLINE hipsweep_float16x2(hipsweep_raw16x2<Format> raw)
       : x(Scalar::hipsweep_from_bits(raw.x)), y(Scalar::hipsweep_from_bits(raw.y)) {}
-  HIPSWEEP_INLINE operator hipsweep_raw16x2<Self>() const { return {x.__x, y.__x}; }
+  HIPSWEEP_INLINE operator hipsweep_raw16x2<Format>() const { return {x.__x, y.__x}; }
 
   HIPSWEEP_INLINE uint32_t hipsweep_bits() const { return hipsweep_detail::bit_cast<uint32_t>(*this); }
   static HIPSWEEP_INLINE Self hipsweep_from_bits(uint32_t bits) { return hipsweep_detail::bit_cast<Self>(bits); }
@@ -22,8 +25,8 @@ struct alignas(4) hipsweep_float16x2 {
     return hipsweep_from_bits(Format::narrow2(low, high));
   }
   static HIPSWEEP_INLINE Self hipsweep_from_floats(float2 both) { return hipsweep_from_floats(both.x, both.y); }
-  HIPSWEEP_INLINE Scalar hipsweep_low() const { return x; }
-  HIPSWEEP_INLINE Scalar hipsweep_high() const { return y; }
+  HIPSWEEP_INLINE Scalar __low() const { return x; }
+  HIPSWEEP_INLINE Scalar __high() const { return y; }
 
   friend HIPSWEEP_INLINE float __low2float(Self a) { return a.x; }
   friend HIPSWEEP_INLINE float __high2float(Self a) { return a.y; }

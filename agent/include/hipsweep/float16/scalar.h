@@ -1,7 +1,7 @@
 // What __half and __hip_bfloat16 have in common. The intrinsics are friends, so only those in use are compiled.
 #pragma once
 
-template <class Scalar>
+template <class Format>
 struct hipsweep_raw16 {
   unsigned short x;
 };
@@ -25,12 +25,14 @@ struct hipsweep_raw16 {
 
 #define HIPSWEEP_FLOAT16_COMPARISONS(EACH) EACH(eq, ==) EACH(ne, !=) EACH(lt, <) EACH(le, <=) EACH(gt, >) EACH(ge, >=)
 
-template <class Self, class Format>
+template <class Format>
 struct hipsweep_float16 {
+  using Self = hipsweep_float16;
+
   unsigned short __x;
 
   hipsweep_float16() = default;
-  HIPSWEEP_INLINE constexpr hipsweep_float16(hipsweep_raw16<Self> raw) : __x(raw.x) {}
+  HIPSWEEP_INLINE constexpr hipsweep_float16(hipsweep_raw16<Format> raw) : __x(raw.x) {}
   template <class T, hipsweep_detail::Require<hipsweep_detail::is_number<T>> = 0>
   HIPSWEEP_INLINE hipsweep_float16(T value) {
     if constexpr (hipsweep_detail::is_same<T, double>) {
@@ -41,9 +43,9 @@ struct hipsweep_float16 {
   }
 
   HIPSWEEP_INLINE operator float() const { return Format::widen(__x); }
-  HIPSWEEP_INLINE operator hipsweep_raw16<Self>() const { return {__x}; }
+  HIPSWEEP_INLINE operator hipsweep_raw16<Format>() const { return {__x}; }
 
-  static HIPSWEEP_INLINE Self hipsweep_from_bits(unsigned short bits) { return hipsweep_raw16<Self>{bits}; }
+  static HIPSWEEP_INLINE Self hipsweep_from_bits(unsigned short bits) { return hipsweep_raw16<Format>{bits}; }
 
   // Sums and products are exact cases of the fused operation, which is the one that every chip has.
   friend HIPSWEEP_INLINE Self __hfma(Self a, Self b, Self c) {
@@ -57,6 +59,8 @@ struct hipsweep_float16 {
   friend HIPSWEEP_INLINE Self __habs(Self a) { return hipsweep_from_bits(a.__x & 0x7fff); }
   friend HIPSWEEP_INLINE Self __hmin(Self a, Self b) { return fminf(float(a), float(b)); }
   friend HIPSWEEP_INLINE Self __hmax(Self a, Self b) { return fmaxf(float(a), float(b)); }
+  friend HIPSWEEP_INLINE Self min(Self a, Self b) { return __hmin(a, b); }
+  friend HIPSWEEP_INLINE Self max(Self a, Self b) { return __hmax(a, b); }
   friend HIPSWEEP_INLINE bool __hisnan(Self a) { return float(a) != float(a); }
   friend HIPSWEEP_INLINE bool __hisinf(Self a) { return fabsf(float(a)) > 0x1.fffffep127f; }
 

@@ -8,5 +8,7 @@
 #include <hipsweep/support.h>
 #include <hipsweep/integers.h>
 #include <hipsweep/macros.h>
+#if !defined(_HIP_INCLUDE_HIP_AMD_DETAIL_HIP_BF16_H_)
 #include <hipsweep/float16/define.h>
+#endif
 #include <hipsweep/hip/wave.h>
