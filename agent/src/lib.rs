@@ -1,0 +1,39 @@
+//! The agent: compiles, checks and times a coordinator's cases on this machine's devices.
+//!
+//! Internal to hipsweep, with no stable API.
+
+mod bench;
+mod child;
+mod cli;
+mod compile;
+mod connection;
+mod device_lock;
+mod idle;
+mod node;
+mod runtime;
+mod session;
+mod supervisor;
+mod worker;
+mod workspace;
+
+use std::process::ExitCode;
+
+pub use cli::main;
+
+use child::Role;
+
+/// Runs the role for which this process was started by another of ours, if it was.
+pub fn run_hidden_role() -> Option<ExitCode> {
+    let flag = std::env::args_os().nth(1)?;
+    let outcome = match flag.to_str()? {
+        hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::local()),
+        flag if flag == Role::Worker.flag() => worker::run(),
+        flag if flag == Role::Compile.flag() => compile::role::run(),
+        _ => return None,
+    };
+    Some(
+        outcome
+            .inspect_err(|why| hipsweep_kernels::terminal::complain(&why.to_string()))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+    )
+}

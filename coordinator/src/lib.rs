@@ -1,0 +1,17 @@
+//! The coordinator: plans sweeps, shards them over agents, stores what comes back and reports on it.
+//!
+//! Internal to hipsweep, with no stable API.
+
+mod cli;
+mod launch;
+mod plan;
+mod record;
+mod report;
+mod run;
+mod schedule;
+mod service;
+mod spec;
+mod stats;
+mod store;
+
+pub use cli::main;

@@ -187,8 +187,7 @@ impl Float {
     }
 
     fn nearest_byte(self, value: f64) -> Option<u64> {
-        let exact =
-            (0..256).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
+        let exact = (0..256).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
         exact.or_else(|| {
             let finite = |bits: &u64| self.decode(*bits).is_finite();
             let above = (1..128).filter(finite).find(|&bits| self.decode(bits) >= value.abs())?;

@@ -109,7 +109,7 @@ impl Folder {
     }
 }
 
-fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
+pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
     let too_large = || io::Error::other(format!("it is over the limit of {} MiB", limit >> 20));
     let file = File::open(path)?;
     if file.metadata()?.len() > limit {

@@ -121,9 +121,17 @@ pub struct Buffer {
     pub role: Role,
     /// What it holds before a launch; poison if nothing.
     pub data: Option<Data>,
+    pub rows: Option<Rows>,
     pub tolerance: f64,
     /// The reference's rms, unless given.
     pub scale: Option<f64>,
+}
+
+/// Each run of `len` random elements is multiplied by a factor of its own, so that no constant can pass a reduction.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rows {
+    pub len: u64,
+    pub scale: [f64; 2],
 }
 
 impl Buffer {
@@ -140,11 +148,22 @@ impl Buffer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Data {
     /// Floats from `low` up to but not including `high`.
-    Uniform { low: f64, high: f64 },
+    Uniform {
+        low: f64,
+        high: f64,
+    },
     /// The `span + 1` integers from the one whose bits are `first`.
-    Integers { first: u64, span: u64 },
-    Normal { mean: f64, deviation: f64 },
-    Constant { bits: u64 },
+    Integers {
+        first: u64,
+        span: u64,
+    },
+    Normal {
+        mean: f64,
+        deviation: f64,
+    },
+    Constant {
+        bits: u64,
+    },
     Formula(Formula),
     File(ShippedFile),
 }

@@ -17,4 +17,5 @@ pub mod resolve;
 pub mod samples;
 pub mod settings;
 pub mod space;
+pub mod terminal;
 pub mod value;

@@ -1,1 +1,3 @@
-fn main(){}
+fn main() -> std::process::ExitCode {
+    hipsweep::start("warn", hipsweep_coordinator::main)
+}

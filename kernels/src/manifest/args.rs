@@ -11,7 +11,7 @@ use crate::job::{Role, ShippedFile};
 
 const DATA_KEYS: [&str; 5] = ["uniform", "normal", "constant", "fill", "file"];
 const CHECK_KEYS: [&str; 2] = ["tolerance", "scale"];
-const OTHER_KEYS: [&str; 6] = ["name", "type", "role", "len", "value", "fields"];
+const OTHER_KEYS: [&str; 7] = ["name", "type", "role", "len", "rows", "value", "fields"];
 
 const ROLES: [(&str, Option<Role>); 6] = [
     ("input", Some(Role::Input)),
@@ -31,7 +31,10 @@ pub struct ArgSpec {
 pub enum ArgKind {
     Buffer(Box<BufferSpec>),
     /// Several values make a C array.
-    Scalar { dtype: Template, values: Vec<Expr> },
+    Scalar {
+        dtype: Template,
+        values: Vec<Expr>,
+    },
     Null,
     Struct(Vec<ArgSpec>),
 }
@@ -41,6 +44,8 @@ pub struct BufferSpec {
     pub role: Role,
     pub len: Expr,
     pub data: Option<DataSpec>,
+    /// A row's length, and the bounds of its factor.
+    pub rows: Option<[Expr; 3]>,
     pub tolerance: Option<Expr>,
     pub scale: Option<Expr>,
 }
@@ -85,7 +90,7 @@ impl Reader<'_> {
     fn arg(&mut self, node: &Node) -> Result<ArgSpec> {
         let table = node.table(&[&OTHER_KEYS[..], &DATA_KEYS, &CHECK_KEYS].concat())?;
         let name = identifier(table.required("name")?)?;
-        let buffer_keys = [&["len"][..], &DATA_KEYS, &CHECK_KEYS].concat();
+        let buffer_keys = [&["len", "rows"][..], &DATA_KEYS, &CHECK_KEYS].concat();
         let kind = if let Some(fields) = table.get("fields") {
             table.forbid(&[&["role", "value"][..], &buffer_keys].concat(), "to a struct; put it on a field")?;
             table.optional("type", |node| node.choice("type for `fields`", &[("struct", ())]))?;
@@ -122,14 +127,26 @@ impl Reader<'_> {
         if !role.is_checked() {
             table.forbid(&CHECK_KEYS, "to a buffer that is not an output")?;
         }
+        if table.get("uniform").or(table.get("normal")).is_none() {
+            table.forbid(&["rows"], "without `uniform` or `normal`")?;
+        }
         Ok(BufferSpec {
             dtype: self.dtype(table)?,
             role,
             len: self.expr(table.required("len")?)?,
             data: self.data(table)?,
+            rows: table.optional("rows", |node| self.rows(node))?,
             tolerance: self.optional_expr(table, "tolerance")?,
             scale: self.optional_expr(table, "scale")?,
         })
+    }
+
+    fn rows(&mut self, node: &Node) -> Result<[Expr; 3]> {
+        let table = node.table(&["len", "scale"])?;
+        let [low, high] = table.required("scale")?.items() else {
+            return Err(node.place.error("`scale` takes [low, high]"));
+        };
+        Ok([self.expr(table.required("len")?)?, self.expr(low)?, self.expr(high)?])
     }
 
     fn data(&mut self, table: Table<'_>) -> Result<Option<DataSpec>> {

@@ -17,12 +17,24 @@ use crate::value::{Value, is_identifier};
 use shipping::Shipper;
 
 const KEYS: [&str; 13] = [
-    "name", "sizes", "shapes", "shape_defaults", "params", "choices", "let", "require", "args", "flops", "bytes",
-    "reference", "description",
+    "name",
+    "sizes",
+    "shapes",
+    "shape_defaults",
+    "params",
+    "choices",
+    "let",
+    "require",
+    "args",
+    "flops",
+    "bytes",
+    "reference",
+    "description",
 ];
 
 pub struct Kernel {
     pub name: String,
+    pub description: String,
     pub place: Place,
     /// The manifest's own key in `files`.
     pub manifest: String,
@@ -106,9 +118,9 @@ impl Kernel {
         let code = reader.code(table, None, &args)?;
         let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
         let (reference, tolerance) = reference.unzip();
-        table.optional("description", Node::text)?;
         Ok(Self {
             name: table.required("name")?.text()?.to_owned(),
+            description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
             place: root.place.clone(),
             sizes: table.list("sizes", identifier)?,
             shapes: space("shapes")?,

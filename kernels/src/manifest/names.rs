@@ -121,7 +121,9 @@ impl Kernel {
             match own.iter().find(|own| **own == value).or_else(same_type) {
                 Some(own) => Ok((*own).clone()),
                 None if choices.is_none() => Ok(value.clone()),
-                None => Err(axis.place.error(unknown(&axis.key, &value.to_string(), own.iter().map(|v| v.to_string())))),
+                None => {
+                    Err(axis.place.error(unknown(&axis.key, &value.to_string(), own.iter().map(|v| v.to_string()))))
+                }
             }
         });
         axis.values = respelled.collect::<Result<_>>()?;

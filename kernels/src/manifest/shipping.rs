@@ -12,11 +12,9 @@ use crate::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
 use crate::job::ShippedFile;
 
 /// Other files in an `include` folder travel only if an `#include` names them, so results and data stay behind.
-const HEADER_EXTENSIONS: [&str; 12] =
-    ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];
+const HEADER_EXTENSIONS: [&str; 12] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];
 
-static INCLUDE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"^\s*#\s*include\s*["<]([^">]+)[">]"#).ok());
+static INCLUDE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"^\s*#\s*include\s*["<]([^">]+)[">]"#).ok());
 
 /// A source with the headers that it can reach.
 #[derive(Clone)]
@@ -74,7 +72,8 @@ impl<'a> Shipper<'a> {
         let path = join("", path);
         let mut pending = vec![path.clone()];
         for (folder, place) in &include {
-            let unreadable = |why| place.error(format!("cannot read the folder {}: {why}", self.folder.display(folder)));
+            let unreadable =
+                |why| place.error(format!("cannot read the folder {}: {why}", self.folder.display(folder)));
             pending.extend(self.folder.list(folder).map_err(unreadable)?.into_iter().filter(|file| is_header(file)));
         }
         let include: Vec<String> = include.into_iter().map(|(folder, _)| folder).collect();

@@ -3,7 +3,7 @@
 use super::{Case, Result, Unresolved};
 use crate::dtype::{DType, Number};
 use crate::expr::{Expr, Formula, Template};
-use crate::job::{Arg, Buffer, Data, Pointer, Role};
+use crate::job::{Arg, Buffer, Data, Pointer, Role, Rows};
 use crate::manifest::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 
 const POINTER_BYTES: usize = 8;
@@ -103,11 +103,20 @@ impl Case<'_> {
             name: arg.name.clone(),
             tolerance: tolerance.map_or(Ok(dtype.default_tolerance()), |expr| self.amount(expr))?,
             scale: spec.scale.as_ref().map(|expr| self.amount(expr)).transpose()?,
+            rows: spec.rows.as_ref().map(|rows| self.rows(rows, dtype)).transpose()?,
             role: spec.role,
             dtype,
             len,
             data,
         })
+    }
+
+    fn rows(&self, [len, low, high]: &[Expr; 3], dtype: DType) -> Result<Rows> {
+        if !matches!(dtype, DType::Float(_)) {
+            return Err(len.place.error(format!("`rows` scales floats, not {dtype}")).into());
+        }
+        let len = self.count(len)?.clamp(1, MAX_BUFFER_BYTES) as u64;
+        Ok(Rows { len, scale: [self.amount(low)?, self.amount(high)?] })
     }
 
     fn data(&self, arg: &ArgSpec, spec: &DataSpec, dtype: DType, len: u64) -> Result<Data> {

@@ -17,7 +17,8 @@ impl Case<'_> {
         if entry == entries.len() {
             entries.push(name);
         }
-        let shared_bytes = spec.shared_bytes.as_ref().map_or(Ok(0), |expr| self.within_32_bits("shared_bytes", expr))?;
+        let shared_bytes =
+            spec.shared_bytes.as_ref().map_or(Ok(0), |expr| self.within_32_bits("shared_bytes", expr))?;
         let launch = Launch {
             entry,
             grid: self.dimensions("the grid", &spec.grid)?,
@@ -58,8 +59,10 @@ fn broken_limit(launch: &Launch, device: &Device) -> Option<String> {
         let name = ["x", "y", "z"][axis];
         match device.runtime {
             Runtime::Hip => over(&format!("threads along {name}"), blocks * threads, u32::MAX.into()),
-            Runtime::Cuda => over(&format!("blocks along {name}"), blocks, if axis == 0 { (1 << 31) - 1 } else { 65535 })
-                .or_else(|| over("threads a block along z", launch.block[2].into(), 64)),
+            Runtime::Cuda => {
+                over(&format!("blocks along {name}"), blocks, if axis == 0 { (1 << 31) - 1 } else { 65535 })
+                    .or_else(|| over("threads a block along z", launch.block[2].into(), 64))
+            }
             Runtime::Cpu => None,
         }
     };

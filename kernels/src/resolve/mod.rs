@@ -159,7 +159,9 @@ impl<'a> Case<'a> {
         let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
         let defines = match &code.defines {
             _ if code.compiler == Compiler::None => Vec::new(),
-            Some(table) => table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?,
+            Some(table) => {
+                table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?
+            }
             None => self.automatic_defines(),
         };
         Ok(Build {
@@ -215,11 +217,14 @@ impl<'a> Case<'a> {
         };
         // The variant's own params are the second choice, so that a broken first variant costs only itself.
         let common = built_on(reference_params).ok();
-        let own = if *reference_params == self.params && common.is_some() { None } else { Some(built_on(&self.params)) };
+        let own =
+            if *reference_params == self.params && common.is_some() { None } else { Some(built_on(&self.params)) };
         match (common, own) {
             (None, Some(Err(Unresolved::Skipped(why)))) => Err(Unresolved::Skipped(format!("the reference: {why}"))),
             (None, Some(Err(other))) => Err(other),
-            (common, own) => Ok(Reference::Kernel(common.into_iter().chain(own.and_then(Result::ok)).dedup().collect())),
+            (common, own) => {
+                Ok(Reference::Kernel(common.into_iter().chain(own.and_then(Result::ok)).dedup().collect()))
+            }
         }
     }
 }

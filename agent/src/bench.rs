@@ -1,0 +1,99 @@
+//! A bench as an agent holds it, and its cases made ready for a worker.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::error::Place;
+use hipsweep_kernels::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::job::{self, Program};
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::outcome::{Facts, Failure, FailureKind, Resources};
+use hipsweep_kernels::resolve::{Unresolved, resolve};
+use hipsweep_kernels::value::Row;
+use hipsweep_proto::messages::Entrant;
+use hipsweep_proto::tls::Client;
+use hipsweep_proto::v1;
+
+use crate::child::digest;
+use crate::node::Node;
+use crate::worker::protocol::{Built, Case, Reference};
+use crate::workspace::Sources;
+
+pub struct Bench {
+    kernel: Kernel,
+    reference_params: Row,
+    sources: Sources,
+}
+
+/// Reads a bench's files from the coordinator, and checks each against its hash.
+pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
+    let (mut bundle, mut total) = (Bundle::new(), 0);
+    for v1::File { path, hash } in files {
+        let mut chunks = client.read_blob(v1::ReadBlobRequest { hash: hash.clone() }).await?.into_inner();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.message().await? {
+            total += chunk.data.len() as u64;
+            ensure!(total <= MAX_SHIPPED_BYTES, "a bench's files are over the limit of 256 MiB");
+            bytes.extend(chunk.data);
+        }
+        let blob = Blob::new(bytes);
+        ensure!(blob.hash == *hash, "{path} arrived damaged");
+        bundle.insert(path.clone(), blob);
+    }
+    Ok(bundle)
+}
+
+impl Bench {
+    pub fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
+        let sources = node.workspace.unpack(&files).context("cannot unpack its files")?;
+        let kernel = Kernel::load(&Folder::Shipped(files), &sent.manifest, &Place::whole("the coordinator"))?;
+        Ok(Self { kernel, reference_params: sent.reference_params.unwrap_or_default().try_into()?, sources })
+    }
+
+    /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
+    pub async fn prepare(
+        &self,
+        node: &Node,
+        device: &Device,
+        entrant: &Entrant,
+        facts: &mut Facts,
+    ) -> Result<Case, Failure> {
+        let job = resolve(&self.kernel, &entrant.params, &self.reference_params, &entrant.shape, Some(device));
+        let job = job.map_err(|why| match why {
+            Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
+            Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),
+            Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
+        })?;
+        (facts.flops, facts.bytes) = (job.flops, job.bytes);
+        let build = async |program: Program| {
+            node.pool.build(device, &self.sources, &program.build).await.map(|artifact| Built { program, artifact })
+        };
+        let reference = async {
+            let candidates = match job.reference {
+                None => return Ok(None),
+                Some(job::Reference::Command(command)) => return Ok(Some(Reference::Command(command))),
+                Some(job::Reference::Kernel(candidates)) => candidates,
+            };
+            let mut failure = FailureKind::Failed.because("it has no build");
+            for program in candidates {
+                match build(program).await {
+                    Ok(built) => return Ok(Some(Reference::Kernel(built))),
+                    Err(why) => failure = why,
+                }
+            }
+            Err(failure.within("the reference"))
+        };
+        let (reference, kernel) = tokio::join!(reference, build(job.program));
+        let kernel = kernel?;
+        let Built { program, artifact } = &kernel;
+        facts.resources =
+            artifact.entries.iter().map(|entry| entry.resources).fold(Resources::default(), Resources::max);
+        let code = (&artifact.fingerprint, &artifact.entries, &program.launches, &program.buffers);
+        facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
+        Ok(Case { kernel, reference: reference?, sources: self.sources.clone() })
+    }
+}
+
+/// A bench that could not be opened fails each of its cases with the reason.
+pub type Opened = Arc<Result<Bench, Failure>>;

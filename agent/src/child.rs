@@ -1,0 +1,200 @@
+//! Child processes that are this same binary, and the socket to each.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::task::JoinHandle;
+
+use crate::workspace::Workspace;
+
+/// A killed process can take seconds to hand back a GPU.
+const EXIT_LIMIT: Duration = Duration::from_secs(10);
+const LAST_WORDS_BYTES: usize = 2000;
+const MAX_FRAME_BYTES: u32 = 1 << 31;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Worker,
+    Compile,
+}
+
+impl Role {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Worker => "--as-worker",
+            Self::Compile => "--as-compiler",
+        }
+    }
+}
+
+/// A hash of anything that can be sent to a child.
+pub fn digest(value: &impl Serialize) -> blake3::Hash {
+    // Postcard fails only on sequences of unknown length, which derived types do not have.
+    blake3::hash(&postcard::to_stdvec(value).unwrap_or_default())
+}
+
+fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    Ok([&u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes()[..], &body].concat())
+}
+
+fn body_for(header: [u8; 4]) -> io::Result<Vec<u8>> {
+    let length = u32::from_le_bytes(header);
+    if length > MAX_FRAME_BYTES { Err(io::ErrorKind::InvalidData.into()) } else { Ok(vec![0; length as usize]) }
+}
+
+/// Dropping it kills the child and whatever that has started.
+pub struct Child {
+    process: tokio::process::Child,
+    socket: tokio::net::UnixStream,
+    last_words: JoinHandle<VecDeque<u8>>,
+}
+
+impl Child {
+    pub fn spawn(role: Role, workspace: &Workspace) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        // This path still works after the binary on disk has been replaced.
+        let mut process = tokio::process::Command::new("/proc/self/exe")
+            .arg0(std::env::args_os().next().unwrap_or_default())
+            .arg(role.flag())
+            .env("TMPDIR", workspace.temporary())
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        let mut stderr = process.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let last_words = tokio::spawn(async move {
+            let (mut kept, mut chunk) = (VecDeque::new(), [0; 4096]);
+            while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+                kept.extend(&chunk[..count]);
+                kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+            }
+            kept
+        });
+        ours.set_nonblocking(true)?;
+        Ok(Self { process, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+    }
+
+    /// An idle child may have been killed from outside, which is no fault of its next task.
+    pub fn if_running(mut self) -> Option<Self> {
+        matches!(self.process.try_wait(), Ok(None)).then_some(self)
+    }
+
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.socket.write_all(&frame(message)?).await
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut header = [0; 4];
+        self.socket.read_exact(&mut header).await?;
+        let mut body = body_for(header)?;
+        self.socket.read_exact(&mut body).await?;
+        postcard::from_bytes(&body).map_err(io::Error::other)
+    }
+
+    fn kill_group(&self) {
+        // The id is known only until the child is reaped, so it cannot be another process's by now.
+        if let Some(leader) = self.process.id().and_then(|id| Pid::from_raw(id as i32)) {
+            process::kill_process_group(leader, Signal::KILL).ok();
+        }
+    }
+
+    /// Nothing if it is stuck in the driver and will not die.
+    pub async fn kill(&mut self) -> Option<ExitStatus> {
+        self.kill_group();
+        tokio::time::timeout(EXIT_LIMIT, self.process.wait()).await.ok()?.ok()
+    }
+
+    /// For a child whose socket has closed: how it ended, and what it last printed.
+    pub async fn cause_of_death(mut self) -> String {
+        let ending = self.kill().await.map_or("stopped answering".into(), ending);
+        let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
+        let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
+        let printed = String::from_utf8_lossy(&printed);
+        std::iter::once(&*ending).chain(printed.lines().filter(|line| !line.trim().is_empty()).tail(4)).join("\n")
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.kill_group();
+    }
+}
+
+pub fn ending(status: ExitStatus) -> String {
+    let Some(number) = status.signal() else { return format!("exited with status {}", status.code().unwrap_or(0)) };
+    let meaning = match Signal::from_named_raw(number) {
+        Some(Signal::SEGV) => "SIGSEGV, an illegal memory access",
+        Some(Signal::BUS) => "SIGBUS, an illegal memory access",
+        Some(Signal::ABORT) => "SIGABRT, an abort",
+        Some(Signal::FPE) => "SIGFPE, a division by zero",
+        Some(Signal::ILL) => "SIGILL, a trap or an illegal instruction",
+        Some(Signal::KILL) => "SIGKILL, from outside or for want of memory",
+        _ => return format!("died of signal {number}"),
+    };
+    format!("died of {meaning}")
+}
+
+/// Makes orphaned grandchildren ours, so that `reap_all` can wait for them.
+pub fn adopt_orphans() {
+    // Without it they are still killed, only not waited for.
+    process::set_child_subreaper(Some(process::getpid())).ok();
+}
+
+/// Waits for every child that has been killed, so that none outlives the agent.
+pub fn reap_all() {
+    let deadline = Instant::now() + EXIT_LIMIT;
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG)
+        && Instant::now() < deadline
+    {
+        if reaped.is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+/// A child's end of the socket.
+pub struct Parent {
+    socket: UnixStream,
+    frames: mpsc::Receiver<Vec<u8>>,
+}
+
+impl Parent {
+    /// A thread watches the socket. When the parent goes, it kills this process group, even in a hung kernel.
+    pub fn connect() -> io::Result<Self> {
+        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        socket.peer_addr()?;
+        let (mut reader, (sender, frames)) = (socket.try_clone()?, mpsc::channel());
+        let mut read = move || -> io::Result<Vec<u8>> {
+            let mut header = [0; 4];
+            reader.read_exact(&mut header)?;
+            let mut body = body_for(header)?;
+            reader.read_exact(&mut body).map(|()| body)
+        };
+        std::thread::Builder::new().spawn(move || {
+            while read().is_ok_and(|body| sender.send(body).is_ok()) {}
+            process::kill_process_group(process::getpid(), Signal::KILL).ok();
+        })?;
+        Ok(Self { socket, frames })
+    }
+
+    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<T> {
+        postcard::from_bytes(&self.frames.recv().map_err(io::Error::other)?).map_err(io::Error::other)
+    }
+
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        (&self.socket).write_all(&frame(message)?)
+    }
+}

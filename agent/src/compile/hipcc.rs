@@ -1,0 +1,88 @@
+//! Code objects that hiprtc did not make: whole files built by hipcc, and ready `.hsaco` files.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hipsweep_kernels::error::unknown;
+use itertools::Itertools;
+
+use super::role::output_of;
+use super::{Artifact, Entry, Order, code_object, unit};
+
+fn hipcc() -> Command {
+    let chosen =
+        ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(std::env::var_os).map(|root| Path::new(&root).join("bin"));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = chosen.chain(std::env::split_paths(&path)).chain([PathBuf::from("/opt/rocm/bin")]);
+    Command::new(folders.map(|folder| folder.join("hipcc")).find(|file| file.is_file()).unwrap_or("hipcc".into()))
+}
+
+pub fn identity() -> Result<String, String> {
+    // With an architecture named, hipcc does not go looking for a GPU.
+    output_of(hipcc().args(["--offload-arch=gfx90a", "--version"]))
+        .map_err(|why| format!("{why}; install hipcc with HIP's headers (the packages hipcc and hip-dev)"))
+}
+
+fn pointer_name(index: usize) -> String {
+    format!("hipsweep_entry_{index}")
+}
+
+pub fn compile(order: &Order) -> Result<Artifact, String> {
+    // hipcc is a script that hands its arguments to a shell, so flags and folders go in a file that clang reads.
+    let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
+    let folder = tempfile::tempdir().map_err(io)?;
+    let flags = ["-std=c++17".into(), "-O3".into()].into_iter().chain(order.include_flags());
+    let quoted = |flag: String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
+    let flags = flags.chain(order.build.flags.iter().cloned()).map(quoted).join("\n");
+    std::fs::write(folder.path().join("flags"), flags).map_err(io)?;
+    // Taking its address instantiates a template, and the pointer's relocation then gives the mangled name.
+    let pointer = |index, name: &str| {
+        format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
+    };
+    std::fs::write(folder.path().join("unit.hip"), unit::text(order, "hip/hip_runtime.h", pointer)).map_err(io)?;
+
+    let mut command = hipcc();
+    command.arg("--genco").arg(format!("--offload-arch={}", order.target));
+    output_of(command.args(["--config", "./flags", "unit.hip", "-o", "unit.hsaco"]).current_dir(&folder))?;
+    let file = std::fs::read(folder.path().join("unit.hsaco")).map_err(io)?;
+    artifact(&file, order, |code, kernels, index| {
+        let symbol = code_object::symbol_pointed_to(code, &pointer_name(index));
+        let found = kernels.iter().find(|kernel| Some(&kernel.symbol) == symbol.as_ref());
+        found.cloned().ok_or_else(|| format!("error: `{}` is not a kernel", order.build.entries[index]))
+    })
+}
+
+pub fn ready(order: &Order) -> Result<Artifact, String> {
+    let named = |why: String| format!("{}: {why}", order.build.source);
+    let file =
+        std::fs::read(order.sources.locate(&order.build.source)).map_err(|why| named(format!("error: {why}")))?;
+    artifact(&file, order, |_, kernels, index| by_name(kernels, &order.build.entries[index])).map_err(named)
+}
+
+fn artifact(
+    file: &[u8],
+    order: &Order,
+    find: impl Fn(&[u8], &[Entry], usize) -> Result<Entry, String>,
+) -> Result<Artifact, String> {
+    let code = code_object::unbundle(file, &order.target)?;
+    let kernels = code_object::amd_kernels(code)?;
+    let entries = (0..order.build.entries.len()).map(|index| find(code, &kernels, index)).try_collect()?;
+    Ok(Artifact { fingerprint: code_object::fingerprint(code)?, code: code.to_vec(), entries })
+}
+
+/// By its symbol, or by its name in C++ without parameters.
+fn by_name(kernels: &[Entry], name: &str) -> Result<Entry, String> {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    let written = |kernel: &Entry| {
+        let demangled = cpp_demangle::Symbol::new(&kernel.symbol).ok().and_then(|name| name.demangle(&options).ok());
+        demangled.unwrap_or_else(|| kernel.symbol.clone())
+    };
+    let is_named = |kernel: &&Entry| kernel.symbol == name || written(kernel).replace(' ', "") == name.replace(' ', "");
+    match kernels.iter().filter(is_named).collect_vec()[..] {
+        [kernel] => Ok(kernel.clone()),
+        [] => Err(format!("error: {}", unknown("kernel", name, kernels.iter().map(written)))),
+        ref several => {
+            Err(format!("error: `{name}` is overloaded; use {}", several.iter().map(|k| &k.symbol).join(" or ")))
+        }
+    }
+}

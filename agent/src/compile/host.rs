@@ -1,0 +1,92 @@
+//! Builds for the `cpu` runtime, with the host's C++ compiler.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use hipsweep_kernels::outcome::Resources;
+use object::elf::PT_TLS;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{Endianness, Object, ObjectSymbol, SymbolKind};
+
+use super::role::output_of;
+use super::{Artifact, Entry, Order, code_object, unit};
+
+/// The size of `hipsweep_dynamic_shared`, in the prelude.
+const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
+
+/// Real kernels pun types and let integers wrap, as GPU compilers let them.
+const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-exceptions \
+                     -fno-rtti -fno-math-errno -fstack-clash-protection -ffunction-sections -fdata-sections -w \
+                     -DHIPSWEEP_CPU";
+
+/// Without the first, two variants of a template would share one `__shared__` array. Without the second, reading an
+/// `extern __shared__` array would call an initialiser that does not exist.
+const GCC_FLAGS: [&str; 2] = ["-fno-gnu-unique", "-fno-extern-tls-init"];
+
+static VERSION: LazyLock<Result<String, String>> = LazyLock::new(|| {
+    output_of(compiler().arg("--version"))
+        .map_err(|why| format!("{why}; the cpu runtime needs a C++ compiler: install g++ or clang++, or set CXX"))
+});
+
+fn compiler() -> Command {
+    let named = std::env::var("CXX").unwrap_or_default();
+    let mut words = named.split_whitespace();
+    let mut command = Command::new(words.next().unwrap_or("c++"));
+    command.args(words);
+    command
+}
+
+pub fn identity() -> Result<String, String> {
+    VERSION.clone().map(|version| format!("{:?} {version} {}", compiler(), std::env::consts::ARCH))
+}
+
+/// Flags that steer a GPU's back end would stop the host's compiler, or tie the cached library to this processor.
+fn is_for_gpus(flag: &str) -> bool {
+    ["-m", "-amdgpu", "--amdgpu", "-fgpu", "-fno-gpu", "-fhip", "-fno-hip", "--offload", "--gpu", "--use_fast_math"]
+        .iter()
+        .any(|start| flag.starts_with(start))
+}
+
+pub fn compile(order: &Order) -> Result<Artifact, String> {
+    let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
+    let folder = tempfile::tempdir().map_err(io)?;
+    let source = unit::text(order, "hipsweep/prelude.h", |index, name| format!("HIPSWEEP_ENTRY({index}, {name})"));
+    std::fs::write(folder.path().join("unit.cpp"), source).map_err(io)?;
+
+    let mut compile = compiler();
+    compile.args(FLAGS.split_whitespace()).arg("-I").arg(&order.headers).args(order.include_flags());
+    if !VERSION.clone()?.contains("clang") {
+        compile.args(GCC_FLAGS);
+    }
+    compile.args(order.build.flags.iter().filter(|flag| !is_for_gpus(flag)));
+    output_of(compile.args(["-c", "unit.cpp", "-o", "unit.o"]).current_dir(&folder))?;
+
+    let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o")).map_err(io)?)?;
+    let mut link = compiler();
+    link.args(["-shared", "-nodefaultlibs", "unit.o", "-o", "unit.so", "-s", "-Wl,-z,defs,--gc-sections"]);
+    link.args(dynamic_arrays.iter().map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")));
+    output_of(link.args(["-lm", "-lc", "-lgcc"]).current_dir(&folder))?;
+
+    let code = std::fs::read(folder.path().join("unit.so")).map_err(io)?;
+    let dynamic_bytes = if dynamic_arrays.is_empty() { 0 } else { DYNAMIC_SHARED_BYTES };
+    // The library has one sum for all its kernels, which says something of a kernel only if it is alone.
+    let shared_bytes = thread_local_bytes(&code).filter(|_| order.build.entries.len() == 1);
+    let shared_bytes = shared_bytes.and_then(|bytes| bytes.saturating_sub(dynamic_bytes).try_into().ok());
+    let resources = Resources { shared_bytes, ..Resources::default() };
+    let entry = |name: &String| Entry { symbol: name.clone(), parameter_bytes: None, resources };
+    let entries = order.build.entries.iter().map(entry).collect();
+    Ok(Artifact { fingerprint: code_object::fingerprint(&code)?, entries, code })
+}
+
+/// These are the source's `extern __shared__` arrays.
+fn undefined_thread_locals(object: &[u8]) -> Result<Vec<String>, String> {
+    let file = code_object::parse(object)?;
+    let symbols = file.symbols().filter(|symbol| symbol.is_undefined() && symbol.kind() == SymbolKind::Tls);
+    Ok(symbols.filter_map(|symbol| symbol.name().ok().map(str::to_owned)).collect())
+}
+
+fn thread_local_bytes(library: &[u8]) -> Option<u64> {
+    let file = ElfFile64::<Endianness>::parse(library).ok()?;
+    let segment = file.elf_program_headers().iter().find(|header| header.p_type(file.endian()) == PT_TLS);
+    Some(segment.map_or(0, |header| header.p_memsz(file.endian())))
+}

@@ -1,0 +1,75 @@
+//! The main loop of a compile process.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::io;
+use std::process::Command;
+
+use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::job::Compiler;
+
+use super::{Artifact, Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
+use crate::child::Parent;
+use crate::runtime::gpu::rtc::Rtc;
+
+/// Below the workers, whose launches must not wait for a core.
+const NICENESS: i32 = 10;
+
+pub fn run() -> io::Result<()> {
+    // Compiling works at any priority, so a refusal does not matter.
+    rustix::process::nice(NICENESS).ok();
+    let parent = Parent::connect()?;
+    let mut compilers = Compilers::default();
+    loop {
+        match parent.receive()? {
+            Request::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
+            Request::Compile(order) => {
+                parent.send(&compilers.compile(&order).map_err(|log| diagnosis::explain(&log, &order)))?;
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Compilers {
+    loaded: HashMap<Runtime, Rtc>,
+}
+
+impl Compilers {
+    fn rtc(&mut self, runtime: Runtime) -> Result<&Rtc, String> {
+        Ok(match self.loaded.entry(runtime) {
+            Entry::Occupied(loaded) => loaded.into_mut(),
+            Entry::Vacant(missing) => missing.insert(Rtc::load(runtime)?),
+        })
+    }
+
+    fn identify(&mut self, Toolchain { runtime, compiler }: Toolchain) -> Result<String, String> {
+        match (compiler, runtime) {
+            (Compiler::None, _) => Ok(String::new()),
+            (Compiler::Hipcc, _) => hipcc::identity(),
+            (Compiler::Default, Runtime::Cpu) => host::identity(),
+            (Compiler::Default, _) => self.rtc(runtime).map(Rtc::identity),
+        }
+    }
+
+    fn compile(&mut self, order: &Order) -> Result<Artifact, String> {
+        match (order.build.compiler, order.runtime) {
+            (Compiler::None, _) => hipcc::ready(order),
+            (Compiler::Hipcc, _) => hipcc::compile(order),
+            (Compiler::Default, Runtime::Cpu) => host::compile(order),
+            (Compiler::Default, runtime) => rtc::compile(self.rtc(runtime)?, order),
+        }
+    }
+}
+
+/// Runs a compiler. Gives what it printed, or its log.
+pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
+    let name = command.get_program().display().to_string();
+    let output = command.env("LC_ALL", "C").output().map_err(|why| format!("cannot run `{name}`: {why}"))?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let log = String::from_utf8_lossy(&output.stderr);
+    let ending = format!("error: `{name}` {}", crate::child::ending(output.status));
+    Err(if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") })
+}

@@ -1,0 +1,61 @@
+//! Builds with hiprtc or NVRTC.
+
+use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::outcome::Resources;
+
+use super::{Artifact, Entry, Order, code_object, unit};
+use crate::runtime::gpu::rtc::{Compiled, Rtc};
+
+pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
+    let headers = order.headers.display();
+    let mut options = vec!["-std=c++17".into(), format!("-I{headers}"), format!("-I{headers}/rtc")];
+    options.extend(order.include_flags());
+    if order.runtime == Runtime::Hip {
+        options.extend(["-DHIPSWEEP_HIP".into(), "-O3".into(), format!("--offload-arch={}", order.target)]);
+        options.extend(order.build.flags.iter().cloned());
+    } else {
+        options.extend(["-DHIPSWEEP_CUDA", "-default-device", "--ptxas-options=-v"].map(String::from));
+        options.push(format!("--gpu-architecture={}", order.target));
+        // Leaves out texture and runtime declarations, which HIP code cannot use, and saves 10 ms a build.
+        options.extend((rtc.version() >= (12, 4)).then(|| "--minimal".into()));
+        options.extend(order.build.flags.iter().filter_map(|flag| for_nvrtc(flag)));
+    }
+    if order.build.flags.iter().any(|flag| flag.starts_with("-std=")) {
+        options.remove(0);
+    }
+    let source = unit::text(order, "hipsweep/prelude.h", |_, _| String::new());
+    let Compiled { code, symbols, log } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
+    let entries = if order.runtime == Runtime::Hip {
+        let kernels = code_object::amd_kernels(&code)?;
+        let find = |symbol: &String| kernels.iter().find(|kernel| kernel.symbol == *symbol).cloned();
+        symbols.iter().map(|symbol| find(symbol).ok_or(format!("error: `{symbol}` is not a kernel"))).collect()
+    } else {
+        let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, parameter_bytes: None };
+        Ok::<_, String>(symbols.into_iter().map(entry).collect())
+    };
+    Ok(Artifact { fingerprint: code_object::fingerprint(&code)?, entries: entries?, code })
+}
+
+/// Flags are written for clang. Those that only steer its optimiser or AMD's back end mean nothing to NVRTC.
+fn for_nvrtc(flag: &str) -> Option<String> {
+    match flag {
+        "-ffast-math" | "-Ofast" => Some("--use_fast_math".into()),
+        "-ffp-contract=off" => Some("--fmad=false".into()),
+        "-fgpu-flush-denormals-to-zero" => Some("--ftz=true".into()),
+        _ if ["-O", "-f", "-m", "-W", "-g", "-amdgpu", "--amdgpu"].iter().any(|start| flag.starts_with(start)) => None,
+        _ => Some(flag.into()),
+    }
+}
+
+fn ptxas_resources(log: &str, symbol: &str) -> Resources {
+    let section = log.split("Compiling entry function '").find(|part| part.split('\'').next() == Some(symbol));
+    let before = |label: &str| section?.split_once(label)?.0.rsplit(' ').next()?.parse::<u32>().ok();
+    let registers = before(" registers");
+    Resources {
+        registers,
+        scalar_registers: None,
+        shared_bytes: before(" bytes smem").or(registers.map(|_| 0)),
+        scratch_bytes: before(" bytes stack frame"),
+        spills: before(" bytes spill stores").map(|bytes| bytes / 4),
+    }
+}

@@ -1,0 +1,39 @@
+//! The translation unit that wraps a user's source.
+
+use itertools::Itertools;
+
+use super::Order;
+
+/// Errors in the wrapper are shown under this name, since what it holds comes from the manifest.
+pub const NAME: &str = "manifest";
+
+const SAME_TEXT: &str = "\
+#define HIPSWEEP_TEXT_OF(...) #__VA_ARGS__
+#define HIPSWEEP_TEXT(...) HIPSWEEP_TEXT_OF(__VA_ARGS__)
+constexpr bool hipsweep_same(const char* __a, const char* __b) {
+  return *__a == *__b && (!*__a || hipsweep_same(__a + 1, __b + 1));
+}
+";
+
+/// `prelude` comes before the defines, so that a param may have any name. `entry` wraps each entry's name.
+pub fn text(order: &Order, prelude: &str, entry: impl Fn(usize, &str) -> String) -> String {
+    let build = &order.build;
+    let source = order.sources.locate(&build.source);
+    let defines = build
+        .defines
+        .iter()
+        .map(|(name, value)| format!("#define {name} {value}\n#define HIPSWEEP_GIVEN_{name} {value}\n"));
+    // Compilers only warn of a redefinition, and then every variant would time the same code under its own name.
+    let guards = build.defines.iter().map(|(name, _)| {
+        let is_same = format!("hipsweep_same(HIPSWEEP_TEXT({name}), HIPSWEEP_TEXT(HIPSWEEP_GIVEN_{name}))");
+        format!("static_assert({is_same}, \"{}{name}\");\n", super::diagnosis::REDEFINED)
+    });
+    let entries = build.entries.iter().enumerate().map(|(index, name)| entry(index, name) + "\n");
+    format!(
+        "#include <{prelude}>\n{SAME_TEXT}{}#include \"{}\"\n#line 1 \"{NAME}\"\n{}{}",
+        defines.format(""),
+        source.display(),
+        guards.format(""),
+        entries.format("")
+    )
+}

@@ -1,0 +1,70 @@
+//! Dials the coordinator, and again whenever the connection drops.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hipsweep_proto::access::{Access, AccessError};
+use hipsweep_proto::tls::{self, ConnectError};
+use tonic::{Code, Status};
+
+use crate::session::{Ending, Session};
+use crate::supervisor::Supervisor;
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const SLOWEST_RETRY: Duration = Duration::from_secs(1);
+
+pub struct Route {
+    pub access_file: PathBuf,
+    /// Replaces the address in the file.
+    pub address: Option<String>,
+}
+
+impl Route {
+    fn read(&self) -> Result<Access, AccessError> {
+        let mut access = Access::read(&self.access_file)?;
+        access.address = self.address.clone().unwrap_or(access.address);
+        Ok(access)
+    }
+}
+
+/// One connection, to its end.
+pub async fn once(access: &Access, session: &Session<'_>, supervisors: &mut [Supervisor]) -> Result<Ending> {
+    let client = tls::connect(access).await.with_context(|| format!("cannot reach {}", access.address))?;
+    session.run(client, supervisors).await
+}
+
+/// Waits for the access file and for the coordinator, since either may come after the agent.
+pub async fn until_ended(route: &Route, session: &Session<'_>, supervisors: &mut [Supervisor]) -> Result<Ending> {
+    let (mut delay, mut last_complaint) = (FIRST_RETRY, String::new());
+    loop {
+        let error = match route.read() {
+            Err(error) if !error.is_missing() => return Err(error.into()),
+            Err(_) => anyhow::anyhow!("there is no {} yet", route.access_file.display()),
+            Ok(access) => match once(&access, session, supervisors).await {
+                Ok(ending) => return Ok(ending),
+                Err(error) => error,
+            },
+        };
+        if matches!(error.downcast_ref(), Some(ConnectError::Invalid(_))) {
+            return Err(error);
+        }
+        let status = error.downcast_ref::<Status>();
+        if let Some(status) =
+            status.filter(|status| matches!(status.code(), Code::Unauthenticated | Code::FailedPrecondition))
+        {
+            bail!("the coordinator refused this agent: {}", status.message());
+        }
+        let complaint = match status {
+            Some(status) => format!("lost the coordinator: {}", status.message()),
+            None if error.chain().count() > 1 => format!("{error}: {}", error.root_cause()),
+            None => error.to_string(),
+        };
+        if complaint != last_complaint {
+            tracing::warn!("{complaint}; waiting");
+            (delay, last_complaint) = (FIRST_RETRY, complaint);
+        }
+        tokio::time::sleep(delay).await;
+        delay = (2 * delay).min(SLOWEST_RETRY);
+    }
+}

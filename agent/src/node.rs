@@ -1,0 +1,61 @@
+//! What all of an agent's devices share, and how they are found.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::outcome::Failure;
+use hipsweep_proto::options::{DeviceOptions, Devices};
+
+use crate::compile::{Artifact, Pool};
+use crate::supervisor::Supervisor;
+use crate::worker::protocol::Open;
+use crate::workspace::{Sources, Workspace};
+
+pub struct Node {
+    pub workspace: Arc<Workspace>,
+    pub pool: Pool,
+    pub compile_processes: usize,
+    tools: (Sources, Build),
+}
+
+impl Node {
+    pub fn new(options: &DeviceOptions, state: &Path) -> Result<Arc<Self>> {
+        let compile_processes = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let cache_folder = options.cache_dir.clone().unwrap_or_else(|| state.join("cache"));
+        let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
+        let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
+        let (files, build) = crate::worker::tools_build();
+        let tools = (workspace.unpack(&files).with_context(in_temp)?, build);
+        let pool = Pool::new(workspace.clone(), cache_folder, compile_processes);
+        Ok(Arc::new(Self { workspace, pool, compile_processes, tools }))
+    }
+
+    pub async fn tools(&self, device: &Device) -> Result<Arc<Artifact>, Failure> {
+        self.pool.build(device, &self.tools.0, &self.tools.1).await
+    }
+
+    /// Opens the devices of the first of `runtimes` that has any. Also says why the earlier ones were passed over.
+    pub async fn discover(
+        self: &Arc<Self>,
+        runtimes: Vec<Runtime>,
+        wanted: &Devices,
+    ) -> Result<(Vec<Supervisor>, Vec<String>)> {
+        let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
+        let (first, opened) = Supervisor::open(self, Open { runtimes, index }).await?;
+        let runtime = first.device.runtime;
+        let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
+        let others =
+            indices.into_iter().skip(1).map(|index| Supervisor::open(self, Open { runtimes: vec![runtime], index }));
+        let (others, ()) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
+        Ok((std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect(), opened.passed_over))
+    }
+
+    /// A missing compiler stops the agent with one message, instead of failing every case.
+    pub async fn require_compiler(&self, runtime: Runtime) -> Result<()> {
+        self.pool.identify(runtime, Compiler::Default).await.map(drop).map_err(anyhow::Error::msg)
+    }
+}

@@ -1,0 +1,181 @@
+//! The `cpu` runtime: kernels are shared libraries, and run on the calling thread.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_uint};
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::rc::Rc;
+use std::time::Instant;
+
+use hipsweep_kernels::arch::nominal_device;
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::outcome::{Failure, FailureKind};
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use memmap2::MmapMut;
+use rustix::fs::{MemfdFlags, memfd_create};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+use super::{Backend, Driver, Function, Gate, Geometry, Graph, Limits, Memory, Result, transfer_range};
+use crate::compile::Artifact;
+
+/// What `--device all` means here. Any other index is valid too.
+const DEVICES: u32 = 2;
+
+type Launch = unsafe extern "C" fn(*const [c_uint; 3], *const [c_uint; 3], *const *const u8) -> *const c_char;
+type Parameters = unsafe extern "C" fn(*mut c_uint, c_uint) -> c_uint;
+
+#[derive(Default)]
+pub struct Cpu {
+    marks: RefCell<Vec<Instant>>,
+}
+
+fn memory() -> System {
+    System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()))
+}
+
+fn failed(why: impl std::fmt::Display) -> Failure {
+    FailureKind::Failed.because(format!("cannot load the compiled kernel: {why}"))
+}
+
+impl Driver for Cpu {
+    fn device_count(&self) -> u32 {
+        DEVICES
+    }
+
+    fn describe(&self, index: u32) -> Result<Device> {
+        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        Ok(Device {
+            index,
+            name: brand.unwrap_or(std::env::consts::ARCH).into(),
+            memory_bytes: memory().total_memory(),
+            runtime_version: env!("CARGO_PKG_VERSION").into(),
+            ..nominal_device("cpu").map_err(|why| FailureKind::Failed.because(why))?
+        })
+    }
+
+    fn start(self: Box<Self>, _index: u32) -> Result<Box<dyn Backend>> {
+        Ok(self)
+    }
+}
+
+impl Backend for Cpu {
+    /// A share of what is free, because Linux grants more than it has and then kills whoever touches it.
+    fn free_bytes(&self) -> Result<u64> {
+        let system = memory();
+        let in_cgroup =
+            system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+        Ok(system.available_memory().min(in_cgroup) / u64::from(DEVICES))
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+        let refused = |why| FailureKind::Skipped.because(format!("cannot allocate {bytes} bytes of memory: {why}"));
+        Ok(Box::new(Pages(RefCell::new(MmapMut::map_anon(bytes as usize).map_err(refused)?))))
+    }
+
+    fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
+        let mut file = File::from(memfd_create("kernel", MemfdFlags::CLOEXEC).map_err(failed)?);
+        file.write_all(&artifact.code).map_err(failed)?;
+        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+        // SAFETY: running the user's code, its initialisers included, is this process's purpose.
+        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(failed)?;
+        let module = Rc::new(Module { library, _file: file });
+        let functions = artifact.entries.iter().enumerate().map(|(index, entry)| {
+            // SAFETY: HIPSWEEP_ENTRY defines both symbols with these types, and `module` keeps them loaded.
+            let (launch, parameters) = unsafe {
+                let launch = module.library.get::<Launch>(format!("hipsweep_launch_{index}").as_bytes());
+                let parameters = module.library.get::<Parameters>(format!("hipsweep_parameters_{index}").as_bytes());
+                (*launch.map_err(failed)?, *parameters.map_err(failed)?)
+            };
+            let mut sizes = vec![0; 1024];
+            // SAFETY: it writes no more sizes than the capacity that it is given.
+            let count = unsafe { parameters(sizes.as_mut_ptr(), sizes.len() as c_uint) };
+            sizes.truncate(count as usize);
+            let static_shared_bytes = entry.resources.shared_bytes.unwrap_or(0);
+            let limits = Limits { block_threads: 1024, static_shared_bytes, parameter_bytes: Some(sizes) };
+            Ok(Box::new(Entry { launch, limits, _module: module.clone() }) as Box<dyn Function>)
+        });
+        functions.collect()
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn mark(&self, mark: usize) -> Result<()> {
+        let mut marks = self.marks.borrow_mut();
+        marks.resize(mark + 1, Instant::now());
+        marks[mark] = Instant::now();
+        Ok(())
+    }
+
+    fn microseconds_between(&self, from: usize, to: usize) -> Result<f64> {
+        let marks = self.marks.borrow();
+        let between = marks.get(from).zip(marks.get(to)).map(|(from, to)| to.duration_since(*from));
+        between.map(|time| time.as_secs_f64() * 1e6).ok_or_else(|| FailureKind::Failed.because("a mark was never made"))
+    }
+
+    fn capture(&self, _launches: usize, _queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>> {
+        Ok(None)
+    }
+
+    fn gate(&self) -> Option<&dyn Gate> {
+        None
+    }
+}
+
+/// Mapped apart from the heap, so that a stray store is less likely to land in the worker's own state.
+struct Pages(RefCell<MmapMut>);
+
+impl Memory for Pages {
+    fn address(&self) -> u64 {
+        self.0.borrow_mut().as_mut_ptr().expose_provenance() as u64
+    }
+
+    fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let mut pages = self.0.borrow_mut();
+        let range = transfer_range(offset, bytes.len(), pages.len() as u64)?;
+        pages[range].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        let pages = self.0.borrow();
+        bytes.copy_from_slice(&pages[transfer_range(offset, bytes.len(), pages.len() as u64)?]);
+        Ok(())
+    }
+}
+
+struct Module {
+    library: Library,
+    /// The loader knows libraries by path, so this descriptor's number must not be reused while it is loaded.
+    _file: File,
+}
+
+struct Entry {
+    launch: Launch,
+    limits: Limits,
+    _module: Rc<Module>,
+}
+
+impl Function for Entry {
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn allow_shared(&self, _bytes: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()> {
+        let args: Vec<*const u8> = args.iter().map(|arg| arg.as_ptr()).collect();
+        // SAFETY: the arguments outlive the call, and the caller has matched them with `limits`.
+        let message = unsafe { (self.launch)(&geometry.grid, &geometry.block, args.as_ptr()) };
+        if message.is_null() {
+            return Ok(());
+        }
+        // SAFETY: a message is a static C string in the library.
+        Err(FailureKind::Failed.because(unsafe { CStr::from_ptr(message) }.to_string_lossy()))
+    }
+}

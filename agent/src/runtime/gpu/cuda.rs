@@ -1,0 +1,110 @@
+//! What is particular to NVIDIA's driver API.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+
+use hipsweep_kernels::device::{Device, Runtime};
+use itertools::Itertools;
+
+use super::library::{Library, functions};
+use super::table::{Function, Status, Table, Uuid};
+use super::{Api, Constants, Vendor, c_string};
+use crate::runtime::{Driver, Result};
+
+const CAPABILITY_MAJOR: c_int = 75;
+const CAPABILITY_MINOR: c_int = 76;
+const MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
+const INVALID_VALUE: Status = 1;
+
+const CONSTANTS: Constants = Constants {
+    runtime: Runtime::Cuda,
+    warp_size: 10,
+    block_threads: 1,
+    // The most that a kernel can opt in to.
+    shared_memory: 97,
+    compute_units: 16,
+    l2_bytes: 38,
+    event_flags: &[0],
+    mapped_host_flags: 2,
+};
+
+functions! {
+    struct Own {
+        fn cuDevicePrimaryCtxRetain(*mut *mut c_void, c_int) -> Status;
+        fn cuCtxSetCurrent(*mut c_void) -> Status;
+        fn cuFuncSetAttribute(Function, c_int, c_int) -> Status;
+        fn cuGetErrorString(Status, *mut *const c_char) -> Status;
+    }
+}
+
+struct Cuda {
+    own: Own,
+    /// From CUDA 12.4 on.
+    parameter_info: Option<unsafe extern "C" fn(Function, usize, *mut usize, *mut usize) -> Status>,
+}
+
+pub fn driver() -> std::result::Result<Box<dyn Driver>, String> {
+    let library = Library::open(Runtime::Cuda, &["libcuda.so.1"]);
+    let library = library.map_err(|why| format!("{why}; install NVIDIA's driver"))?;
+    // SAFETY: the type is the one in cuda.h.
+    let parameter_info = unsafe { library.function("cuFuncGetParamInfo") }.ok();
+    let vendor = Cuda { own: Own::load(library, str::to_owned)?, parameter_info };
+    super::driver(Table::load(library, Runtime::Cuda)?, vendor, "no NVIDIA GPU is visible; check CUDA_VISIBLE_DEVICES")
+}
+
+impl Vendor for Cuda {
+    fn constants(&self) -> &'static Constants {
+        &CONSTANTS
+    }
+
+    fn explain(&self, status: Status) -> String {
+        let mut text = null();
+        // SAFETY: it writes null or a static C string.
+        unsafe {
+            (self.own.cuGetErrorString)(status, &raw mut text);
+            c_string(text).unwrap_or_default()
+        }
+    }
+
+    fn complete(&self, api: &Api, handle: c_int, uuid: Uuid, device: &mut Device) -> Result<()> {
+        let (major, minor) = (api.attribute(handle, CAPABILITY_MAJOR)?, api.attribute(handle, CAPABILITY_MINOR)?);
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| format!("{:02x}", uuid[group].iter().format("")));
+        let cuda = api.driver_version()?;
+        device.target = format!("sm_{major}{minor}");
+        device.uuid = format!("GPU-{}", groups.join("-"));
+        device.runtime_version = format!("{}.{}", cuda / 1000, cuda % 1000 / 10);
+        let module = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
+        let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c.is_ascii_digit() || c == '.');
+        device.driver_version = module.split_whitespace().find(is_version).unwrap_or(&device.runtime_version).into();
+        Ok(())
+    }
+
+    fn make_current(&self, handle: c_int) -> Status {
+        let mut context = null_mut();
+        // SAFETY: the first writes one handle, which the second is given only if that worked.
+        unsafe {
+            match (self.own.cuDevicePrimaryCtxRetain)(&raw mut context, handle) {
+                0 => (self.own.cuCtxSetCurrent)(context),
+                status => status,
+            }
+        }
+    }
+
+    fn allow_shared(&self, function: Function, bytes: u32) -> Status {
+        // SAFETY: the caller keeps the function's module loaded.
+        unsafe { (self.own.cuFuncSetAttribute)(function, MAX_DYNAMIC_SHARED_BYTES, bytes as c_int) }
+    }
+
+    fn parameter_bytes(&self, function: Function) -> Option<Vec<u32>> {
+        let (parameter_info, mut sizes) = (self.parameter_info?, Vec::new());
+        loop {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: it writes one size to each, and the caller keeps the function's module loaded.
+            match unsafe { parameter_info(function, sizes.len(), &raw mut offset, &raw mut size) } {
+                0 => sizes.push(size as u32),
+                INVALID_VALUE => return Some(sizes),
+                _ => return None,
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds and loads vendors' libraries at run time, so that building needs none of them.
+
+use std::path::{Path, PathBuf};
+
+use hipsweep_kernels::device::Runtime;
+use itertools::Itertools;
+
+/// Never unloaded: GPU libraries keep threads and exit handlers.
+#[derive(Clone, Copy)]
+pub struct Library(&'static libloading::Library);
+
+impl Library {
+    /// Tries `names` in order: where the vendor's variables point, then by the loader's rules, then the usual folder.
+    pub fn open(runtime: Runtime, names: &[impl AsRef<str>]) -> Result<Self, String> {
+        let (variables, usual, subfolder) = match runtime {
+            Runtime::Hip => (["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib"),
+            Runtime::Cuda | Runtime::Cpu => (["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda", "lib64"),
+        };
+        let chosen = variables.iter().filter_map(std::env::var_os).map(|root| PathBuf::from(root).join(subfolder));
+        let folders = chosen.chain([PathBuf::new(), Path::new(usual).join(subfolder)]);
+        let mut broken = None;
+        for (folder, name) in folders.cartesian_product(names) {
+            let path = folder.join(name.as_ref());
+            // SAFETY: these are the vendors' own libraries, whose initialisers are meant to run.
+            match unsafe { libloading::Library::new(&path) } {
+                Ok(library) => return Ok(Self(Box::leak(Box::new(library)))),
+                Err(error) if error.to_string().starts_with(&format!("{}: cannot open", path.display())) => {}
+                Err(error) => broken = broken.or(Some(error.to_string())),
+            }
+        }
+        let stem = names.first().and_then(|name| name.as_ref().split('.').next()).unwrap_or_default();
+        Err(broken.unwrap_or_else(|| format!("{stem} was not found")))
+    }
+
+    /// The libraries that the program was linked with.
+    #[cfg(feature = "rocm")]
+    pub fn linked() -> Self {
+        Self(Box::leak(Box::new(libloading::os::unix::Library::this().into())))
+    }
+
+    /// # Safety
+    /// `T` must be the function's type.
+    pub unsafe fn function<T: Copy>(self, name: &str) -> Result<T, String> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { self.0.get::<T>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|why| why.to_string())
+    }
+}
+
+/// The real name and size of the loaded file that holds `address`. Releases differ in both.
+pub fn file_holding(address: usize) -> Option<String> {
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let holds = |line: &&str| {
+        let bounds = line.split(['-', ' ']).take(2).filter_map(|hex| usize::from_str_radix(hex, 16).ok());
+        bounds.collect_tuple().is_some_and(|(start, end)| (start..end).contains(&address))
+    };
+    let line = maps.lines().find(holds)?;
+    let path = Path::new(&line[line.find('/')?..]);
+    Some(format!("{} ({} bytes)", path.file_name()?.display(), path.metadata().ok()?.len()))
+}
+
+/// Declares a struct of C functions, and a `load` that finds each under the name that `symbol` gives it.
+macro_rules! functions {
+    ($visibility:vis struct $name:ident { $(fn $function:ident($($argument:ty),*) -> $result:ty;)+ }) => {
+        #[allow(non_snake_case)]
+        $visibility struct $name {
+            $($visibility $function: unsafe extern "C" fn($($argument),*) -> $result,)+
+        }
+
+        impl $name {
+            fn load(library: Library, symbol: impl Fn(&str) -> String) -> std::result::Result<Self, String> {
+                // SAFETY: each signature is the one in the vendor's header.
+                unsafe { Ok(Self { $($function: library.function(&symbol(stringify!($function)))?,)+ }) }
+            }
+        }
+    };
+}
+pub(super) use functions;

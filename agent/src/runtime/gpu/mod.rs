@@ -1,0 +1,173 @@
+//! One safe layer over HIP and CUDA. What differs between them is in `Vendor`.
+
+pub mod cuda;
+pub mod hip;
+mod library;
+mod objects;
+pub mod rtc;
+mod stream;
+mod table;
+
+use std::ffi::{CStr, c_char, c_int, c_uint};
+
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::outcome::FailureKind;
+
+use super::{Backend, Driver, Result};
+use table::{Status, Table};
+
+/// The two vendors number these alike.
+const OUT_OF_MEMORY: Status = 2;
+const NO_DEVICE: Status = 100;
+const OUT_OF_REGISTERS: Status = 701;
+const FAULTS: [Status; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
+
+/// A vendor's numbers for the same things.
+struct Constants {
+    runtime: Runtime,
+    warp_size: c_int,
+    block_threads: c_int,
+    shared_memory: c_int,
+    compute_units: c_int,
+    l2_bytes: c_int,
+    /// The first that the runtime accepts is used.
+    event_flags: &'static [c_uint],
+    /// For host memory that a running kernel can watch.
+    mapped_host_flags: c_uint,
+}
+
+trait Vendor {
+    fn constants(&self) -> &'static Constants;
+    fn explain(&self, status: Status) -> String;
+    /// Adds the target, versions and UUID, and corrects what the common calls misreport.
+    fn complete(&self, api: &Api, handle: c_int, uuid: table::Uuid, device: &mut Device) -> Result<()>;
+    fn make_current(&self, handle: c_int) -> Status;
+
+    fn allow_shared(&self, _function: table::Function, _bytes: u32) -> Status {
+        0
+    }
+
+    /// For vendors whose driver knows them, rather than the code object's metadata.
+    fn parameter_bytes(&self, _function: table::Function) -> Option<Vec<u32>> {
+        None
+    }
+}
+
+struct Api {
+    table: Table,
+    vendor: Box<dyn Vendor>,
+}
+
+impl Api {
+    fn check(&self, doing: &str, status: Status) -> Result<()> {
+        let kind = match status {
+            0 => return Ok(()),
+            OUT_OF_MEMORY | OUT_OF_REGISTERS => FailureKind::Skipped,
+            status if FAULTS.contains(&status) => FailureKind::Crashed,
+            _ => FailureKind::Failed,
+        };
+        let error = format!("{} ({} error {status})", self.vendor.explain(status), self.vendor.constants().runtime);
+        // A fault is the kernel's, whichever call happens to report it.
+        Err(kind.because(if kind == FailureKind::Crashed { error } else { format!("{doing}: {error}") }))
+    }
+
+    /// Makes a call that answers through a pointer, and starts that answer as `empty`.
+    fn get<T>(&self, doing: &str, mut empty: T, call: impl FnOnce(*mut T) -> Status) -> Result<T> {
+        self.check(doing, call(&raw mut empty)).map(|()| empty)
+    }
+
+    fn handle(&self, index: u32) -> Result<c_int> {
+        // SAFETY: it writes one int.
+        self.get("finding the device", 0, |out| unsafe { (self.table.device)(out, index as c_int) })
+    }
+
+    fn attribute(&self, handle: c_int, attribute: c_int) -> Result<u32> {
+        // SAFETY: it writes one int.
+        let call = |out| unsafe { (self.table.device_attribute)(out, attribute, handle) };
+        self.get("reading a property of the device", 0, call).map(|value| value.max(0) as u32)
+    }
+
+    fn text(&self, handle: c_int, call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> Status) -> Result<String> {
+        // SAFETY: it writes at most as many bytes as it is told, which leaves the last one zero.
+        let bytes = self.get("naming the device", [0u8; 256], |out| unsafe { call(out.cast(), 255, handle) })?;
+        Ok(c_text(&bytes))
+    }
+
+    fn driver_version(&self) -> Result<c_int> {
+        // SAFETY: it writes one int.
+        self.get("reading the driver's version", 0, |out| unsafe { (self.table.driver_version)(out) })
+    }
+}
+
+fn c_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).trim().into()
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+unsafe fn c_string(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller vouches for it.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+struct Gpus {
+    api: Api,
+    count: u32,
+}
+
+fn driver(
+    table: Table,
+    vendor: impl Vendor + 'static,
+    no_device: &str,
+) -> std::result::Result<Box<dyn Driver>, String> {
+    let api = Api { table, vendor: Box::new(vendor) };
+    let mut count = 0;
+    // SAFETY: the first takes only flags, and the second writes one int.
+    let statuses = unsafe { [(api.table.init)(0), (api.table.device_count)(&raw mut count)] };
+    if statuses.contains(&NO_DEVICE) || (statuses == [0, 0] && count <= 0) {
+        return Err(no_device.into());
+    }
+    statuses.into_iter().try_for_each(|status| api.check("cannot start", status)).map_err(|why| why.reason)?;
+    Ok(Box::new(Gpus { api, count: count as u32 }))
+}
+
+impl Driver for Gpus {
+    fn device_count(&self) -> u32 {
+        self.count
+    }
+
+    fn describe(&self, index: u32) -> Result<Device> {
+        let Self { api, count } = self;
+        if index >= *count {
+            let visible = format!("there is no device {index}: {count} are visible, numbered from 0");
+            return Err(FailureKind::Failed.because(visible));
+        }
+        let (handle, constants) = (api.handle(index)?, api.vendor.constants());
+        // SAFETY: it writes one size.
+        let memory = api.get("reading its memory", 0, |out| unsafe { (api.table.device_memory)(out, handle) })?;
+        // SAFETY: it writes 16 bytes.
+        let uuid = api.get("reading its UUID", [0; 16], |out| unsafe { (api.table.uuid)(out, handle) })?;
+        let mut device = Device {
+            index,
+            runtime: constants.runtime,
+            name: api.text(handle, api.table.device_name)?,
+            compute_units: api.attribute(handle, constants.compute_units)?,
+            warp_size: api.attribute(handle, constants.warp_size)?,
+            max_block_threads: api.attribute(handle, constants.block_threads)?,
+            shared_memory_bytes: api.attribute(handle, constants.shared_memory)?.into(),
+            memory_bytes: memory as u64,
+            last_level_cache_bytes: api.attribute(handle, constants.l2_bytes)?.into(),
+            pci_address: api.text(handle, api.table.pci_address)?.to_lowercase(),
+            target: String::new(),
+            uuid: String::new(),
+            driver_version: String::new(),
+            runtime_version: String::new(),
+        };
+        api.vendor.complete(api, handle, uuid, &mut device).map(|()| device)
+    }
+
+    fn start(self: Box<Self>, index: u32) -> Result<Box<dyn Backend>> {
+        self.api.check("starting the device", self.api.vendor.make_current(self.api.handle(index)?))?;
+        Ok(Box::new(stream::Stream::create(self.api)?))
+    }
+}

@@ -1,0 +1,137 @@
+//! hiprtc and NVRTC, whose calls differ only in their prefix. Either can abort the process that uses it.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+
+use hipsweep_kernels::device::Runtime;
+
+use super::library::{Library, file_holding, functions};
+use super::{c_string, c_text, hip};
+
+type Program = *mut c_void;
+type Texts = *const *const c_char;
+
+functions! {
+    struct Calls {
+        fn Version(*mut c_int, *mut c_int) -> c_int;
+        fn GetErrorString(c_int) -> *const c_char;
+        fn CreateProgram(*mut Program, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
+        fn AddNameExpression(Program, *const c_char) -> c_int;
+        fn CompileProgram(Program, c_int, Texts) -> c_int;
+        fn GetProgramLogSize(Program, *mut usize) -> c_int;
+        fn GetProgramLog(Program, *mut c_char) -> c_int;
+        fn GetCodeSize(Program, *mut usize) -> c_int;
+        fn GetCode(Program, *mut c_char) -> c_int;
+        fn GetLoweredName(Program, *const c_char, *mut *const c_char) -> c_int;
+        fn DestroyProgram(*mut Program) -> c_int;
+    }
+}
+
+pub struct Rtc(Calls);
+
+pub struct Compiled {
+    pub code: Vec<u8>,
+    /// One for each entry.
+    pub symbols: Vec<String>,
+    pub log: String,
+}
+
+impl Rtc {
+    pub fn load(runtime: Runtime) -> Result<Self, String> {
+        let calls = if runtime == Runtime::Hip {
+            // Before ROCm 5.3, and on Debian's 5.x, hiprtc is part of the runtime's library.
+            let library = Library::open(runtime, &hip::releases_of("libhiprtc"));
+            let library = library.or_else(|why| hip::library().map_err(|_| why));
+            let calls = library.and_then(|library| Calls::load(library, |name| format!("hiprtc{name}")));
+            calls.map_err(|why| format!("{why}; install hiprtc (the package hip-runtime-amd), or set ROCM_PATH"))
+        } else {
+            let names = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
+            let symbol = |name: &str| format!("nvrtc{}", name.replace("Code", "CUBIN"));
+            let calls = Library::open(runtime, &names).and_then(|library| Calls::load(library, symbol));
+            calls.map_err(|why| format!("{why}; install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
+        };
+        calls.map(Self)
+    }
+
+    /// Always 9.0 for hiprtc.
+    pub fn version(&self) -> (c_int, c_int) {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: it writes one int to each.
+        unsafe { (self.0.Version)(&raw mut major, &raw mut minor) };
+        (major, minor)
+    }
+
+    /// Changes with the compiler's release.
+    pub fn identity(&self) -> String {
+        format!("{} {:?}", file_holding(self.0.CompileProgram as usize).unwrap_or_default(), self.version())
+    }
+
+    /// The error is the compiler's log.
+    pub fn compile(
+        &self,
+        name: &str,
+        source: &str,
+        options: &[String],
+        entries: &[String],
+    ) -> Result<Compiled, String> {
+        let c = |text: &str| CString::new(text).map_err(|_| "error: a flag or name holds a NUL byte".to_owned());
+        let all = |texts: &[String]| texts.iter().map(|text| c(text)).collect::<Result<Vec<_>, _>>();
+        let (name, source, options, entries) = (c(name)?, c(source)?, all(options)?, all(entries)?);
+        let mut program = null_mut();
+        // SAFETY: the strings outlive the program, and there are no headers in the two lists.
+        self.check(unsafe {
+            (self.0.CreateProgram)(&raw mut program, source.as_ptr(), name.as_ptr(), 0, null(), null())
+        })?;
+        let compiled = self.build(program, &options, &entries);
+        // SAFETY: the program is not used again.
+        unsafe { (self.0.DestroyProgram)(&raw mut program) };
+        compiled
+    }
+
+    fn build(&self, program: Program, options: &[CString], entries: &[CString]) -> Result<Compiled, String> {
+        for entry in entries {
+            // SAFETY: the program is live, and the name outlives it.
+            self.check(unsafe { (self.0.AddNameExpression)(program, entry.as_ptr()) })?;
+        }
+        let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: the program is live, and the count is that of the options.
+        let status = unsafe { (self.0.CompileProgram)(program, options.len() as c_int, options.as_ptr()) };
+        let log = c_text(&self.read(program, self.0.GetProgramLogSize, self.0.GetProgramLog).unwrap_or_default());
+        self.check(status).map_err(|error| if log.is_empty() { error } else { log.clone() })?;
+        let symbols = entries.iter().map(|entry| {
+            let mut symbol = null();
+            // SAFETY: it writes a C string that lives as long as the program, or leaves the null.
+            let symbol = unsafe {
+                (self.0.GetLoweredName)(program, entry.as_ptr(), &raw mut symbol);
+                c_string(symbol)
+            };
+            symbol.ok_or_else(|| format!("error: `{}` is not a kernel", entry.to_string_lossy()))
+        });
+        let symbols = symbols.collect::<Result<_, _>>()?;
+        Ok(Compiled { code: self.read(program, self.0.GetCodeSize, self.0.GetCode)?, symbols, log })
+    }
+
+    fn read(
+        &self,
+        program: Program,
+        size_of: unsafe extern "C" fn(Program, *mut usize) -> c_int,
+        content_of: unsafe extern "C" fn(Program, *mut c_char) -> c_int,
+    ) -> Result<Vec<u8>, String> {
+        let mut size = 0;
+        // SAFETY: the program is live, and it writes one size.
+        self.check(unsafe { size_of(program, &raw mut size) })?;
+        let mut bytes = vec![0u8; size + 1];
+        // SAFETY: there is room for that size, and for a terminator that it may not count.
+        self.check(unsafe { content_of(program, bytes.as_mut_ptr().cast()) })?;
+        bytes.truncate(size);
+        Ok(bytes)
+    }
+
+    fn check(&self, status: c_int) -> Result<(), String> {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: it returns a static C string for the codes that the library itself gives.
+        Err(format!("error: {}", unsafe { c_string((self.0.GetErrorString)(status)) }.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,150 @@
+//! A started GPU: its one stream, with events and graph capture.
+
+use std::cell::RefCell;
+use std::ffi::{c_int, c_uint};
+use std::ptr::null_mut;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hipsweep_kernels::outcome::FailureKind;
+
+use super::objects::{Allocation, Module, Replay};
+use super::{Api, table};
+use crate::compile::Artifact;
+use crate::runtime::{Backend, Function, Gate, Graph, Memory, Result};
+
+const NON_BLOCKING: c_uint = 1;
+const CAPTURE_RELAXED: c_int = 2;
+
+/// Lives as long as the worker's process, which frees it by ending.
+pub(super) struct Queue {
+    pub api: Api,
+    pub stream: table::Stream,
+}
+
+impl Queue {
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is never destroyed.
+        let status = unsafe { (self.api.table.synchronize)(self.stream) };
+        self.api.check("running", status).map_err(|failure| FailureKind::Crashed.because(failure.reason))
+    }
+}
+
+pub(super) struct Stream {
+    queue: Rc<Queue>,
+    events: RefCell<Vec<table::Event>>,
+    gate: MappedWords,
+}
+
+impl Stream {
+    pub fn create(api: Api) -> Result<Self> {
+        // SAFETY: it writes one handle.
+        let create = |out| unsafe { (api.table.create_stream)(out, NON_BLOCKING) };
+        let stream = api.get("creating a stream", null_mut(), create)?;
+        let flags = api.vendor.constants().mapped_host_flags;
+        // SAFETY: it writes one address.
+        let map = |out| unsafe { (api.table.allocate_host)(out, size_of::<[AtomicU32; 2]>(), flags) };
+        let words = api.get("mapping host memory", null_mut(), map)?.cast::<[AtomicU32; 2]>();
+        // SAFETY: the allocation is large enough, aligned to a page and never freed.
+        let gate = MappedWords(unsafe {
+            words.write(Default::default());
+            &*words
+        });
+        Ok(Self { queue: Rc::new(Queue { api, stream }), events: RefCell::default(), gate })
+    }
+
+    fn event(&self, mark: usize) -> Result<table::Event> {
+        let (api, mut events) = (&self.queue.api, self.events.borrow_mut());
+        while events.len() <= mark {
+            events.push(api.get("creating an event", null_mut(), |out| {
+                // SAFETY: it writes one handle.
+                let create = |flags| unsafe { (api.table.create_event)(out, flags) };
+                let flags = api.vendor.constants().event_flags;
+                flags.iter().fold(-1, |status, &flags| if status == 0 { 0 } else { create(flags) })
+            })?);
+        }
+        Ok(events[mark])
+    }
+}
+
+impl Backend for Stream {
+    fn free_bytes(&self) -> Result<u64> {
+        let (api, mut total) = (&self.queue.api, 0);
+        // SAFETY: it writes one size to each.
+        let free =
+            api.get("reading free memory", 0, |free| unsafe { (api.table.memory_info)(free, &raw mut total) })?;
+        Ok(free as u64)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Allocation::new(&self.queue, bytes)?))
+    }
+
+    fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
+        let module = Rc::new(Module::load(&self.queue, &artifact.code)?);
+        artifact.entries.iter().map(|entry| Module::function(&module, entry)).collect()
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.queue.synchronize()
+    }
+
+    fn mark(&self, mark: usize) -> Result<()> {
+        let (Queue { api, stream }, event) = (&*self.queue, self.event(mark)?);
+        // SAFETY: neither events nor the stream are ever destroyed.
+        api.check("recording an event", unsafe { (api.table.record_event)(event, *stream) })
+    }
+
+    fn microseconds_between(&self, from: usize, to: usize) -> Result<f64> {
+        let (api, from, to) = (&self.queue.api, self.event(from)?, self.event(to)?);
+        // SAFETY: it writes one float, and events are never destroyed.
+        let milliseconds = api.get("reading a time", 0.0, |out| unsafe { (api.table.elapsed_ms)(out, from, to) })?;
+        Ok(f64::from(milliseconds) * 1e3)
+    }
+
+    fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>> {
+        let Queue { api: Api { table, .. }, stream } = &*self.queue;
+        // SAFETY: the stream is never destroyed.
+        if unsafe { (table.begin_capture)(*stream, CAPTURE_RELAXED) } != 0 {
+            return Ok(None);
+        }
+        let queued = queue();
+        let (mut graph, mut nodes, mut replay) = (null_mut(), 0, null_mut());
+        // SAFETY: each call writes one value, and the graph is used only between its creation and its destruction.
+        let is_whole = unsafe {
+            let has_graph = (table.end_capture)(*stream, &raw mut graph) == 0 && !graph.is_null();
+            // HIP 5.2 reports success, but runs the launches and leaves the graph empty.
+            let is_whole = has_graph
+                && queued.is_ok()
+                && (table.graph_nodes)(graph, null_mut(), &raw mut nodes) == 0
+                && nodes >= launches
+                && (table.instantiate)(&raw mut replay, graph, 0) == 0;
+            if has_graph {
+                (table.destroy_graph)(graph);
+            }
+            is_whole
+        };
+        Ok(is_whole.then(|| Box::new(Replay { queue: self.queue.clone(), handle: replay }) as Box<dyn Graph>))
+    }
+
+    fn gate(&self) -> Option<&dyn Gate> {
+        Some(&self.gate)
+    }
+}
+
+struct MappedWords(&'static [AtomicU32; 2]);
+
+impl Gate for MappedWords {
+    /// Both vendors give mapped memory one address on host and device.
+    fn address(&self) -> u64 {
+        self.0.as_ptr().expose_provenance() as u64
+    }
+
+    fn admit(&self, ticket: u32) {
+        self.0[0].store(ticket, Ordering::SeqCst);
+    }
+
+    fn take_timed_out(&self) -> bool {
+        self.0[1].swap(0, Ordering::SeqCst) != 0
+    }
+}

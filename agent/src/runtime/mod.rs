@@ -1,0 +1,96 @@
+//! What a worker needs of a device, and the two implementations of it.
+//!
+//! All of the agent's `unsafe` is in this module. A user's kernel can do anything to the process that launches it,
+//! which no binding can prevent; that is why only worker processes, which the supervisor can replace, use these.
+#![allow(unsafe_code)]
+
+mod cpu;
+pub mod gpu;
+
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::outcome::Failure;
+
+use crate::compile::Artifact;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A runtime that has loaded and found devices, none of which is started yet.
+pub trait Driver {
+    fn device_count(&self) -> u32;
+    fn describe(&self, index: u32) -> Result<Device>;
+    fn start(self: Box<Self>, index: u32) -> Result<Box<dyn Backend>>;
+}
+
+/// One device with one queue. Launches and marks return before they have run.
+pub trait Backend {
+    fn free_bytes(&self) -> Result<u64>;
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>>;
+    /// One function for each of the artifact's entries.
+    fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>>;
+    fn synchronize(&self) -> Result<()>;
+    /// Queues a reading of the clock, to be kept under `mark`.
+    fn mark(&self, mark: usize) -> Result<()>;
+    /// Both marks must have been reached.
+    fn microseconds_between(&self, from: usize, to: usize) -> Result<f64>;
+    /// Records the `launches` launches that `queue` makes. Nothing if this runtime cannot replay them.
+    fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
+    /// Nothing where launches run as they are made, and so need no gate.
+    fn gate(&self) -> Option<&dyn Gate>;
+}
+
+/// Transfers wait for the queue, and are complete when they return.
+pub trait Memory {
+    fn address(&self) -> u64;
+    fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()>;
+    fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()>;
+}
+
+pub trait Function {
+    fn limits(&self) -> &Limits;
+    /// Must be called before a launch that uses this much dynamic shared memory.
+    fn allow_shared(&self, bytes: u32) -> Result<()>;
+    fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()>;
+}
+
+pub trait Graph {
+    fn replay(&self) -> Result<()>;
+}
+
+/// Two words that the host and a running kernel both see: the last ticket let through, and whether a wait ran out.
+pub trait Gate {
+    fn address(&self) -> u64;
+    fn admit(&self, ticket: u32);
+    fn take_timed_out(&self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub block_threads: u32,
+    pub static_shared_bytes: u32,
+    /// Where the code object records them.
+    pub parameter_bytes: Option<Vec<u32>>,
+}
+
+/// The error says why the runtime has no device here, and what to install if it is missing.
+pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, String> {
+    match runtime {
+        Runtime::Cpu => Ok(Box::new(cpu::Cpu::default())),
+        Runtime::Hip => gpu::hip::driver(),
+        Runtime::Cuda => gpu::cuda::driver(),
+    }
+}
+
+/// The part of an allocation of `capacity` bytes that a transfer covers.
+fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<std::ops::Range<usize>> {
+    match offset.checked_add(bytes as u64) {
+        Some(end) if end <= capacity => Ok(offset as usize..end as usize),
+        _ => Err(hipsweep_kernels::outcome::FailureKind::Failed.because("a transfer lies outside its buffer")),
+    }
+}

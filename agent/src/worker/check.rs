@@ -1,0 +1,128 @@
+//! Compares what a kernel wrote with the right answer, and says what is wrong with it.
+
+use hipsweep_kernels::dtype::{DType, Float, Number};
+use hipsweep_kernels::job::Role;
+use hipsweep_kernels::outcome::{Failure, FailureKind};
+
+use super::buffers::{GUARD_BYTES, Placed, read_element, stride};
+use super::tools::{Copies, Elements, Tally, Tools};
+use crate::runtime::{Memory, Result};
+
+/// A value this large, and this many times larger than all the rest, is a mask such as -1e9 or -65504. In the rms it
+/// would widen the tolerance until anything passed for the real values.
+const MASK_FROM: f64 = 8192.0;
+const MASK_RATIO: f64 = 256.0;
+
+/// The right answer for one output.
+pub struct Expected {
+    /// Laid out as a copy is.
+    pub memory: Box<dyn Memory>,
+    scale: f64,
+    /// Whether an output of all zeros would be accepted.
+    pub passes_zeros: bool,
+    /// Whether any element is a NaN, or has the bits of poison.
+    pub has_poison: bool,
+}
+
+fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
+    if tally.seen != wanted {
+        let seen = format!("the check did not run: the device inspected {} of {wanted} elements", tally.seen);
+        return Err(FailureKind::Failed.because(seen));
+    }
+    Ok(tally)
+}
+
+impl Expected {
+    pub fn new(tools: &Tools, buffer: &Placed, memory: Box<dyn Memory>) -> Result<Self> {
+        let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
+        let summarize = |cutoff, unit| require_seen(tools.summarize(data, cutoff, unit)?, data.len);
+        let all = summarize(f64::INFINITY, 1.0)?;
+        let (mut cutoff, mut peak) = (f64::INFINITY, all.peak);
+        while buffer.spec.scale.is_none() && peak >= MASK_FROM {
+            let next = summarize(peak / 2.0, peak)?.peak;
+            if next == 0.0 || next * MASK_RATIO > peak {
+                break;
+            }
+            (cutoff, peak) = (peak / 2.0, next);
+        }
+        // In multiples of the peak, so that the squares neither overflow nor vanish.
+        let squares = summarize(cutoff, peak)?;
+        let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
+        let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
+        Ok(Self { memory, scale, passes_zeros, has_poison: all.noted > 0 })
+    }
+
+    pub fn data(&self, buffer: &Placed) -> Elements {
+        Elements { address: self.memory.address() + GUARD_BYTES, ..buffer.image_data() }
+    }
+
+    pub fn checksum(&self, tools: &Tools, buffer: &Placed) -> Result<u64> {
+        tools.checksum(self.memory.address(), stride(&buffer.spec))
+    }
+
+    pub fn tally(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<Tally> {
+        let copies = Copies { address: buffer.address(0), ..buffer.used_by(0..launches) };
+        let (image, tolerance) = (buffer.image_data().address, buffer.spec.tolerance);
+        let tally = tools.compare(copies, self.data(buffer), image, tolerance, self.scale)?;
+        require_seen(tally, buffer.spec.len * u64::from(copies.count))
+    }
+
+    /// The largest error in the copies that `launches` launches wrote, if all are within tolerance.
+    pub fn compare(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<f64> {
+        let tally = self.tally(tools, buffer, launches)?;
+        if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
+    }
+
+    fn describe(&self, buffer: &Placed, tally: Tally) -> Result<Failure> {
+        let spec = &buffer.spec;
+        let (copy, index) = (tally.worst_position() / spec.len.max(1), tally.worst_position() % spec.len.max(1));
+        let got = shown(spec.dtype, buffer.element(copy as u32, index)?);
+        let want = shown(spec.dtype, read_element(&*self.memory, GUARD_BYTES, spec.dtype, index)?);
+        let untouched = match (tally.noted, spec.role) {
+            (0, _) => String::new(),
+            (count, Role::Output) => format!(", {count} of them never written"),
+            (count, _) => format!(", {count} of them unchanged or never written"),
+        };
+        let copies = tally.seen / spec.len.max(1);
+        let over = if copies > 1 { format!(" over {copies} copies") } else { String::new() };
+        let margin = if spec.tolerance > 0.0 && tally.peak.is_finite() {
+            format!(" (error {:.2e}, tolerance {:.2e}, scale {:.2e})", tally.peak, spec.tolerance, self.scale)
+        } else {
+            String::new()
+        };
+        Ok(FailureKind::Wrong.because(format!(
+            "`{name}`: {} of {} elements{over} are wrong{untouched}; the worst is {name}[{index}] = {got}, expected {want}{margin}",
+            tally.flagged,
+            tally.seen,
+            name = spec.name,
+        )))
+    }
+}
+
+/// With no more digits than the type has.
+fn shown(dtype: DType, bits: u64) -> String {
+    match dtype.decode(bits) {
+        Number::Float(value) if dtype != DType::Float(Float::Fp64) => format!("{:?}", value as f32),
+        number => number.to_string(),
+    }
+}
+
+/// Fails if a launch wrote to a guard, or to an input. A `checked` case must also show that the inspection ran.
+pub fn untouched(tools: &Tools, buffer: &Placed, launches: u32, checked: bool) -> Result<()> {
+    let (spec, data) = (&buffer.spec, buffer.data_range());
+    let writable = if spec.role == Role::Input { 0..0 } else { data.clone() };
+    let (tally, words) = tools.differences(buffer.used_by(0..launches), buffer.image().address(), writable)?;
+    if checked {
+        require_seen(tally, words)?;
+    }
+    if tally.flagged == 0 {
+        return Ok(());
+    }
+    let (name, offset) = (&spec.name, tally.worst_position());
+    let index = (offset as i64 - data.start as i64).div_euclid(spec.dtype.bytes() as i64);
+    Err(FailureKind::Wrong.because(if data.contains(&offset) {
+        format!("`{name}` is an input, but {name}[{index}] was overwritten; if that is meant, its role is `inout`")
+    } else {
+        format!("`{name}` was written out of bounds: at {name}[{index}], and it has {} elements", spec.len)
+    }))
+}

@@ -1,0 +1,203 @@
+//! Times one case, a few checked samples at a time.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::outcome::{Check, FailureKind, Measurement};
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::Method;
+use itertools::Itertools;
+
+use super::buffers::Placed;
+use super::launcher::Launcher;
+use super::problem::Problem;
+use super::protocol::Case;
+use super::rotation::{Batch, SAMPLE_MICROSECONDS};
+use super::stopping::{SETTLED, Standing};
+use super::tools::Tools;
+use crate::runtime::{Graph, Result};
+
+/// About what a pair of events adds to a lone launch on a GPU. It only sizes the batch, and is in no reported time.
+const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 4.0;
+
+/// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
+const LONG_MICROSECONDS: f64 = 10_000.0;
+
+const MAX_BARREN_TURNS: u32 = 3;
+
+pub struct Timer<'a> {
+    // Dropped in this order: a graph before the code and the buffers that it names.
+    graph: Option<Box<dyn Graph>>,
+    launcher: Launcher<'a>,
+    problem: Rc<Problem>,
+    tools: &'a Tools,
+    gated: bool,
+    batch: Batch,
+    launch_microseconds: f64,
+    may_resize: bool,
+    check: Check,
+    samples: Vec<f64>,
+    barren_turns: u32,
+    spent: Duration,
+}
+
+impl<'a> Timer<'a> {
+    /// Launches the case once, checks it, and sizes its batch from how long that took.
+    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, gated: bool) -> Result<Self> {
+        let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
+        problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        tools.backend.mark(0)?;
+        launcher.queue(&problem.buffers, 0)?;
+        tools.backend.mark(1)?;
+        let check = problem.inspect(tools, &launcher.scratch, 1)?;
+        tools.backend.synchronize()?;
+        let overhead = tools.backend.gate().map_or(0.0, |_| LONE_LAUNCH_OVERHEAD_MICROSECONDS);
+        let launch_microseconds = (tools.backend.microseconds_between(0, 1)? - overhead).max(0.1);
+        let batch = problem.rotation().batch(problem.copies, launch_microseconds);
+        let (samples, spent) = (Vec::new(), Duration::ZERO);
+        let (graph, may_resize, barren_turns) = (None, true, 0);
+        let mut timer = Self {
+            graph,
+            launcher,
+            problem,
+            tools,
+            gated,
+            batch,
+            launch_microseconds,
+            may_resize,
+            check,
+            samples,
+            barren_turns,
+            spent,
+        };
+        timer.arm().map(|()| timer)
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = &Placed> {
+        self.problem.buffers.iter().chain(&self.launcher.scratch)
+    }
+
+    /// Restores every copy that the batch uses, whatever other cases left there, and captures the batch.
+    fn arm(&mut self) -> Result<()> {
+        self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
+        self.graph = None;
+        if !self.gated {
+            let kernels = self.batch.launches as usize * self.launcher.kernels_per_launch();
+            self.graph = self.tools.backend.capture(kernels, &|| self.queue_batch())?;
+        }
+        Ok(())
+    }
+
+    fn queue_batch(&self) -> Result<()> {
+        (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
+    }
+
+    pub fn sample_microseconds(&self) -> f64 {
+        self.launch_microseconds * f64::from(self.batch.launches)
+    }
+
+    pub fn sample_count(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Takes up to `count` samples, and keeps them only if what the last one wrote is right.
+    pub fn take_turn(&mut self, count: usize) -> Result<()> {
+        let started = Instant::now();
+        let intervals = self.time_batches(count)?;
+        let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
+        let check = check.map_err(|fault| match fault.kind {
+            FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
+            _ => fault,
+        })?;
+        if let (Check::Passed { max_error }, Check::Passed { max_error: latest }) = (&mut self.check, check) {
+            *max_error = max_error.max(latest);
+        }
+        self.spent += started.elapsed();
+
+        let launches = f64::from(self.batch.launches);
+        let Some(samples) = Samples::keeping_usable(intervals.iter().map(|interval| interval / launches)) else {
+            self.barren_turns += 1;
+            return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
+        };
+        // A first launch can be far slower than the rest, which leaves the batch too short to hide the gaps.
+        self.launch_microseconds = samples.estimate().median;
+        let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);
+        let is_short = self.sample_microseconds() < SAMPLE_MICROSECONDS / 2.0 && better.launches > self.batch.launches;
+        if std::mem::take(&mut self.may_resize) && is_short {
+            self.batch = better;
+            return self.arm();
+        }
+        self.samples.extend(samples.values());
+        Ok(())
+    }
+
+    /// Queues everything before it waits for anything, so that the device never idles between two marks.
+    fn time_batches(&self, count: usize) -> Result<Vec<f64>> {
+        let (backend, launches) = (&self.tools.backend, self.batch.launches);
+        let gate = backend.gate().filter(|_| self.graph.is_none());
+        let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
+        let warm_ups = usize::from(self.sample_microseconds() < LONG_MICROSECONDS);
+        let (mut spans, mut next_mark) = (Vec::new(), 0);
+        for replay in 0..warm_ups + count {
+            let is_last = replay + 1 == warm_ups + count;
+            for buffer in self.buffers() {
+                if buffer.spec.needs_restoring() {
+                    buffer.restore(self.tools, 0..launches)?;
+                } else if is_last && buffer.spec.data.is_none() {
+                    // Poisoning every copy would leave the caches in a state that no other sample starts from.
+                    buffer.restore(self.tools, launches - 1..launches)?;
+                }
+            }
+            if self.batch.flushes {
+                self.tools.flush()?;
+            }
+            let follows_on = is_back_to_back && replay > 0 && !is_last;
+            let start = next_mark - usize::from(follows_on);
+            let timed = || {
+                if !follows_on {
+                    backend.mark(start)?;
+                }
+                self.graph.as_ref().map_or_else(|| self.queue_batch(), |graph| graph.replay())?;
+                backend.mark(start + 1)
+            };
+            gate.map_or_else(timed, |gate| self.tools.behind(gate, timed))?;
+            spans.push(start);
+            next_mark = start + 2;
+        }
+        backend.synchronize()?;
+        // A gate that gave up let the host's delays into a sample.
+        if gate.is_some_and(|gate| gate.take_timed_out()) {
+            return Ok(Vec::new());
+        }
+        spans[warm_ups..].iter().map(|&start| backend.microseconds_between(start, start + 1)).try_collect()
+    }
+
+    fn usable_samples(&self) -> Result<Samples> {
+        Samples::keeping_usable(self.samples.iter().copied()).ok_or_else(no_usable_time)
+    }
+
+    pub fn standing(&self) -> Result<Standing> {
+        Ok(Standing { estimate: self.usable_samples()?.estimate(), samples: self.samples.len(), spent: self.spent })
+    }
+
+    pub fn measurement(&self) -> Result<Measurement> {
+        let samples = self.usable_samples()?;
+        let method = match (&self.graph, self.tools.backend.gate()) {
+            (Some(_), _) => Method::Graph,
+            (None, Some(_)) => Method::Gated,
+            (None, None) => Method::Host,
+        };
+        Ok(Measurement {
+            noisy: samples.estimate().spread() > SETTLED,
+            launches_per_sample: self.batch.launches,
+            cache: self.problem.rotation().cache,
+            check: self.check.clone(),
+            samples,
+            method,
+        })
+    }
+}
+
+fn no_usable_time() -> hipsweep_kernels::outcome::Failure {
+    FailureKind::Failed.because("no usable time: every interval was zero, negative, not finite or disturbed")
+}

@@ -1,0 +1,69 @@
+//! The worker process: the only one that touches a device.
+
+mod buffers;
+mod check;
+mod command;
+mod contest;
+mod launcher;
+mod measure;
+mod problem;
+pub mod protocol;
+mod rotation;
+mod stopping;
+mod tools;
+
+use std::io;
+
+use hipsweep_kernels::outcome::Failure;
+
+pub use tools::tools_build;
+
+use crate::child::Parent;
+use crate::runtime::{self, Driver};
+use contest::Venue;
+use protocol::{Event, Open, Opened, Task};
+use tools::Tools;
+
+pub fn run() -> io::Result<()> {
+    // Kernels crash here as a matter of course, and a core would hold every buffer.
+    let no_cores = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
+    rustix::process::setrlimit(rustix::process::Resource::Core, no_cores)?;
+
+    let parent = Parent::connect()?;
+    let (driver, opened) = match open(&parent.receive()?) {
+        Ok(found) => found,
+        Err(why) => return parent.send(&Err::<Opened, _>(why)),
+    };
+    // Starting a device takes a while, which the agent spends registering and compiling.
+    parent.send(&Ok::<_, String>(&opened))?;
+    let backend = driver.start(opened.device.index);
+    let artifact = parent.receive()?;
+    let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifact)) {
+        Ok(tools) => tools,
+        Err(failure) => return parent.send(&Err::<(), _>(failure)),
+    };
+    parent.send(&Ok::<_, Failure>(()))?;
+
+    let mut venue = Venue::new(&tools);
+    loop {
+        let task: Task = parent.receive()?;
+        // If the parent has gone, the thread that watches it is about to end this process.
+        let announce = |event: Event| drop(parent.send(&event));
+        parent.send(&venue.hold(&task, &announce).map_or_else(Event::Failed, Event::Passed))?;
+    }
+}
+
+fn open(Open { runtimes, index }: &Open) -> Result<(Box<dyn Driver>, Opened), String> {
+    let mut passed_over = Vec::new();
+    for &runtime in runtimes {
+        match runtime::driver(runtime) {
+            Err(why) => passed_over.push(format!("{runtime}: {why}")),
+            Ok(driver) => {
+                let device = driver.describe(*index).map_err(|why| format!("{runtime}: {why}"))?;
+                let opened = Opened { device, device_count: driver.device_count(), passed_over };
+                return Ok((driver, opened));
+            }
+        }
+    }
+    Err(format!("no GPU was found\n  {}", passed_over.join("\n  ")))
+}

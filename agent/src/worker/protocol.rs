@@ -1,0 +1,82 @@
+//! What a supervisor and its worker say to each other.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::job::{Command, Program};
+use hipsweep_kernels::outcome::{Failure, Measurement};
+use hipsweep_kernels::settings::{Mode, Settings};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::child::digest;
+use crate::compile::Artifact;
+use crate::workspace::Sources;
+
+/// The first message, answered with a `Result<Opened, String>`. Then comes the `Artifact` of the worker's tools,
+/// answered with a `Result<(), Failure>`, and then any number of `Task`s.
+#[derive(Serialize, Deserialize)]
+pub struct Open {
+    /// The first of these that has devices.
+    pub runtimes: Vec<Runtime>,
+    pub index: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Opened {
+    pub device: Device,
+    pub device_count: u32,
+    /// Why each earlier runtime was passed over.
+    pub passed_over: Vec<String>,
+}
+
+/// Cases to time together. Answered with `Event`s, up to `Passed` or `Failed`.
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub mode: Mode,
+    pub settings: Settings,
+    pub cases: Vec<Arc<Case>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Case {
+    pub kernel: Built,
+    pub reference: Option<Reference>,
+    pub sources: Sources,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Built {
+    pub program: Program,
+    pub artifact: Arc<Artifact>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reference {
+    Kernel(Built),
+    Command(Command),
+}
+
+impl Case {
+    /// Equal for cases with the same inputs and the same right answer.
+    pub fn problem_key(&self) -> blake3::Hash {
+        let (kernel, command) = match &self.reference {
+            Some(Reference::Kernel(built)) => (Some(&built.program), None),
+            Some(Reference::Command(command)) => (None, Some(command)),
+            None => (None, None),
+        };
+        digest(&(self.kernel.program.shared_buffers().collect_vec(), kernel, command))
+    }
+}
+
+/// Each index is into the task's cases. The worker announces a step before it takes it, so that a crash or a hang is
+/// put down to the right case.
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    /// Making the case's inputs and running its reference.
+    Preparing(usize),
+    Running(usize),
+    Passed(Vec<Measurement>),
+    /// The task ends at its first failure.
+    Failed(Failure),
+}

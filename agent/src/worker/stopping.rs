@@ -1,0 +1,67 @@
+//! When a case has been sampled enough.
+
+use std::time::Duration;
+
+use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::settings::Mode;
+
+/// A median is settled once both ends of its interval are this close to it.
+pub const SETTLED: f64 = 0.01;
+
+/// Racers that are still level with intervals this narrow are tied for any practical purpose.
+const TIED: f64 = 0.0025;
+
+const MAX_SAMPLES: usize = 72;
+const MAX_RACE_SAMPLES: usize = 36;
+const TIME_CAP: Duration = Duration::from_millis(250);
+
+/// Where a case stands after a round.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    pub estimate: Estimate,
+    pub samples: usize,
+    pub spent: Duration,
+}
+
+/// With nine samples the interval can leave out the highest and the lowest. Slow ones make do with seven.
+pub fn first_round(sample_microseconds: f64) -> usize {
+    if sample_microseconds > 5000.0 { 7 } else { 9 }
+}
+
+/// Which of the cases go on to another round, in which their samples are doubled.
+pub fn going_on(mode: Mode, field: &[Standing]) -> Vec<bool> {
+    let fastest = field.iter().min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
+    let to_beat = fastest.filter(|_| mode == Mode::Race).map_or(f64::INFINITY, |leader| leader.estimate.high);
+    let is_level = |case: &Standing| case.estimate.low <= to_beat;
+    let level = || field.iter().filter(|case| is_level(case));
+    let (narrow, most) =
+        if mode == Mode::Race && level().count() > 1 { (TIED, MAX_RACE_SAMPLES) } else { (SETTLED, MAX_SAMPLES) };
+    let is_over = level().all(|case| case.estimate.spread() <= narrow)
+        || level().any(|case| 2 * case.samples > most || case.spent >= TIME_CAP);
+    field.iter().map(|case| !is_over && is_level(case)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn standing(median: f64, spread: f64, samples: usize) -> Standing {
+        let estimate = Estimate { low: median * (1.0 - spread), median, high: median * (1.0 + spread) };
+        Standing { estimate, samples, spent: Duration::ZERO }
+    }
+
+    #[test]
+    fn a_heat_ends_when_it_settles_or_reaches_a_cap() {
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.009, 9)]), [false]);
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 36)]), [true]);
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 72)]), [false]);
+        assert_eq!(going_on(Mode::Heats, &[Standing { spent: TIME_CAP, ..standing(5.0, 0.5, 9) }]), [false]);
+    }
+
+    #[test]
+    fn a_race_drops_those_clearly_behind_and_pairs_drop_nobody() {
+        let field = [standing(5.0, 0.02, 9), standing(5.1, 0.02, 9), standing(6.0, 0.02, 9)];
+        assert_eq!(going_on(Mode::Race, &field), [true, true, false]);
+        assert_eq!(going_on(Mode::Pairs, &field), [true, true, true]);
+    }
+}

@@ -1,0 +1,278 @@
+//! Launches the kernels in `tools/`, which make data and inspect it on the device.
+
+use std::cell::{Cell, OnceCell};
+use std::time::{Duration, Instant};
+
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut};
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::dtype::{DType, NonFinite};
+use hipsweep_kernels::files::{Blob, Bundle};
+use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::outcome::FailureKind;
+
+use super::rotation::COLD_MULTIPLE;
+use crate::child::digest;
+use crate::compile::Artifact;
+use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
+
+pub const WORD_BYTES: u64 = 16;
+
+const FILES: [(&str, &str); 3] = [
+    ("tools.hip", include_str!("../../tools/tools.hip")),
+    ("tally.h", include_str!("../../tools/tally.h")),
+    ("formats.h", include_str!("../../tools/formats.h")),
+];
+const ENTRIES: [&str; 8] = ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate"];
+
+/// In the order of `ENTRIES`.
+#[derive(Clone, Copy)]
+enum Tool {
+    Generate,
+    Poison,
+    Copy,
+    Checksum,
+    Differences,
+    Summarize,
+    Compare,
+    Gate,
+}
+
+/// Tallies are zeroed this many at a time.
+const TALLIES: usize = 256;
+
+pub fn tools_build() -> (Bundle, Build) {
+    let build = Build {
+        compiler: Compiler::Default,
+        source: FILES[0].0.into(),
+        digest: digest(&FILES).to_string(),
+        include: Vec::new(),
+        defines: Vec::new(),
+        flags: Vec::new(),
+        entries: ENTRIES.map(|name| format!("hipsweep_{name}")).into(),
+    };
+    (FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))).into(), build)
+}
+
+/// Each kernel's comment says what it puts in which field.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct Tally {
+    pub seen: u64,
+    pub flagged: u64,
+    pub noted: u64,
+    pub worst: u64,
+    pub peak: f64,
+    pub sum: f64,
+}
+
+impl Tally {
+    pub fn worst_position(&self) -> u64 {
+        !self.worst & ((1 << 44) - 1)
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct Recipe {
+    pub seed: u64,
+    pub integers: [u64; 2],
+    pub floats: [f64; 2],
+    pub row_length: u64,
+    pub row_scale: [f64; 2],
+    pub distribution: u64,
+}
+
+impl Recipe {
+    pub const UNIFORM: u64 = 1;
+    pub const NORMAL: u64 = 2;
+}
+
+/// `len` elements on the device.
+#[derive(Clone, Copy)]
+pub struct Elements {
+    pub address: u64,
+    pub len: u64,
+    pub dtype: DType,
+}
+
+impl Elements {
+    fn words(self) -> u64 {
+        (self.len * self.dtype.bytes()).div_ceil(WORD_BYTES)
+    }
+
+    /// `Format` in `formats.h`.
+    fn format(self) -> [u32; 5] {
+        let bytes = self.dtype.bytes() as u32;
+        let DType::Float(float) = self.dtype else {
+            return [matches!(self.dtype, DType::Int { signed: true, .. }).into(), bytes, 0, 0, 0];
+        };
+        let layout = float.layout();
+        let kind = match layout.non_finite {
+            NonFinite::Ieee => 2,
+            NonFinite::AllOnes => 3,
+            NonFinite::NegativeZero => 4,
+        };
+        [kind, bytes, layout.exponent_bits, layout.mantissa_bits, layout.bias.cast_unsigned()]
+    }
+}
+
+/// `count` copies of something, `stride` bytes apart.
+#[derive(Clone, Copy)]
+pub struct Copies {
+    pub address: u64,
+    pub stride: u64,
+    pub count: u32,
+}
+
+impl Copies {
+    fn argument(self) -> [u64; 2] {
+        [self.address, self.stride / WORD_BYTES]
+    }
+}
+
+pub struct Tools {
+    functions: Vec<Box<dyn Function>>,
+    tallies: Box<dyn Memory>,
+    next_tally: Cell<usize>,
+    next_ticket: Cell<u32>,
+    flush_buffer: OnceCell<Box<dyn Memory>>,
+    pub backend: Box<dyn Backend>,
+    pub device: Device,
+}
+
+impl Tools {
+    pub fn load(backend: Box<dyn Backend>, device: Device, artifact: &Artifact) -> Result<Self> {
+        Ok(Self {
+            functions: backend.load(artifact)?,
+            // The one past the last takes the sums of flushes, which nobody reads.
+            tallies: backend.allocate(((TALLIES + 1) * size_of::<Tally>()) as u64)?,
+            next_tally: Cell::new(TALLIES),
+            next_ticket: Cell::new(1),
+            flush_buffer: OnceCell::new(),
+            backend,
+            device,
+        })
+    }
+
+    fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
+        let (blocks, threads) = match (tool, self.device.runtime) {
+            (Tool::Gate, _) | (_, Runtime::Cpu) => (1, 1),
+            _ => (items.div_ceil(1024).min((8 * self.device.compute_units).div_ceil(copies).into()).max(1) as u32, 256),
+        };
+        let geometry = Geometry { grid: [blocks, copies, 1], block: [threads, 1, 1], shared_bytes: 0 };
+        let function = self.functions.get(tool as usize).ok_or(FailureKind::Failed.because("a tool is missing"))?;
+        function.launch(geometry, args)
+    }
+
+    fn tally_address(&self, index: usize) -> u64 {
+        self.tallies.address() + (index * size_of::<Tally>()) as u64
+    }
+
+    /// Launches a kernel whose last argument is a tally, and waits for it.
+    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
+        if self.next_tally.get() == TALLIES {
+            self.tallies.upload(0, bytes_of(&[Tally::default(); TALLIES]))?;
+            self.next_tally.set(0);
+        }
+        let index = self.next_tally.replace(self.next_tally.get() + 1);
+        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
+        let mut tally = Tally::default();
+        self.tallies.download((index * size_of::<Tally>()) as u64, bytes_of_mut(&mut tally)).map(|()| tally)
+    }
+
+    pub fn generate(&self, data: Elements, recipe: Recipe) -> Result<()> {
+        let format = data.format();
+        let args = [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&recipe)];
+        self.launch(Tool::Generate, data.len, 1, &args)
+    }
+
+    pub fn poison(&self, data: Elements, unlike: Option<u64>) -> Result<()> {
+        let (format, expected) = (data.format(), unlike.unwrap_or(0));
+        let args = [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&expected)];
+        self.launch(Tool::Poison, data.len, 1, &args)
+    }
+
+    /// Fills each copy, for the whole of its stride.
+    pub fn copy(&self, source: u64, copies: Copies) -> Result<()> {
+        let (target, words) = (copies.argument(), copies.stride / WORD_BYTES);
+        self.launch(Tool::Copy, words, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
+    }
+
+    pub fn checksum(&self, address: u64, bytes: u64) -> Result<u64> {
+        let words = bytes / WORD_BYTES;
+        Ok(self.tally(Tool::Checksum, words, 1, &[bytes_of(&address), bytes_of(&words)])?.noted)
+    }
+
+    /// Also gives how many words it should have seen.
+    pub fn differences(&self, copies: Copies, image: u64, skip: std::ops::Range<u64>) -> Result<(Tally, u64)> {
+        let (target, words) = (copies.argument(), copies.stride / WORD_BYTES - (skip.end - skip.start) / WORD_BYTES);
+        let args = [bytes_of(&target), bytes_of(&image), bytes_of(&skip.start), bytes_of(&skip.end)];
+        Ok((self.tally(Tool::Differences, words, copies.count, &args)?, words * u64::from(copies.count)))
+    }
+
+    pub fn summarize(&self, data: Elements, cutoff: f64, unit: f64) -> Result<Tally> {
+        let (format, unit) = (data.format(), unit.max(f64::MIN_POSITIVE));
+        let args =
+            [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&cutoff), bytes_of(&unit)];
+        self.tally(Tool::Summarize, data.words(), 1, &args)
+    }
+
+    pub fn compare(&self, copies: Copies, expected: Elements, image: u64, tolerance: f64, scale: f64) -> Result<Tally> {
+        let (target, format) = (copies.argument(), expected.format());
+        let places = [bytes_of(&target), bytes_of(&expected.address), bytes_of(&image), bytes_of(&expected.len)];
+        let rule = [bytes_of(&format), bytes_of(&tolerance), bytes_of(&scale)];
+        self.tally(Tool::Compare, expected.words(), copies.count, &[&places[..], &rule].concat())
+    }
+
+    /// Holds the queue while `queue` fills it.
+    pub fn behind(&self, gate: &dyn Gate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        let ticket = self.next_ticket.replace(self.next_ticket.get().wrapping_add(1));
+        self.launch(Tool::Gate, 1, 1, &[bytes_of(&gate.address()), bytes_of(&ticket)])?;
+        let queued = queue();
+        gate.admit(ticket);
+        queued
+    }
+
+    fn flush_bytes(&self) -> u64 {
+        (COLD_MULTIPLE * self.device.last_level_cache_bytes).max(WORD_BYTES)
+    }
+
+    /// Reads enough to push everything else out of the caches.
+    pub fn flush(&self) -> Result<()> {
+        let words = self.flush_bytes() / WORD_BYTES;
+        let address = match self.flush_buffer.get() {
+            Some(buffer) => buffer.address(),
+            None => {
+                let buffer = self.backend.allocate(self.flush_bytes())?;
+                // Untouched pages of a CPU all map to one page of zeros, which would flush nothing.
+                let data = Elements {
+                    address: buffer.address(),
+                    len: 2 * words,
+                    dtype: DType::Int { bytes: 8, signed: false },
+                };
+                self.generate(data, Recipe { integers: [0, u64::MAX], ..Recipe::default() })?;
+                self.flush_buffer.get_or_init(|| buffer).address()
+            }
+        };
+        let args = [address, words, self.tally_address(TALLIES)];
+        self.launch(Tool::Checksum, words, 1, &args.each_ref().map(bytes_of))
+    }
+
+    /// Keeps a GPU busy until the same work stops getting quicker, since an idle one has low clocks.
+    pub fn warm_up(&self) -> Result<()> {
+        const AT_LEAST: Duration = Duration::from_millis(30);
+        const AT_MOST: Duration = Duration::from_millis(500);
+        let (start, mut quickest) = (Instant::now(), f64::INFINITY);
+        loop {
+            self.backend.mark(0)?;
+            (0..64).try_for_each(|_| self.flush())?;
+            self.backend.mark(1)?;
+            self.backend.synchronize()?;
+            let time = self.backend.microseconds_between(0, 1)?;
+            if start.elapsed() >= if time < 0.99 * quickest { AT_MOST } else { AT_LEAST } {
+                return Ok(());
+            }
+            quickest = quickest.min(time);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The agent's private folder: our headers, shipped files and temporary ones. It goes when the agent does.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use hipsweep_kernels::files::Bundle;
+use include_dir::{Dir, DirEntry, include_dir};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");
+
+/// How many `..` a shipped path may begin with.
+const MAX_ASCENT: usize = 32;
+
+/// Where files that a manifest names by absolute paths are put.
+const ABSOLUTE: &str = "absolute";
+
+pub struct Workspace {
+    root: TempDir,
+}
+
+impl Workspace {
+    pub fn create() -> io::Result<Self> {
+        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()? };
+        std::fs::create_dir(workspace.temporary())?;
+        std::fs::create_dir(workspace.headers())?;
+        HEADERS.extract(workspace.headers())?;
+        Ok(workspace)
+    }
+
+    pub fn headers(&self) -> PathBuf {
+        self.root.path().join("include")
+    }
+
+    pub fn temporary(&self) -> PathBuf {
+        self.root.path().join("tmp")
+    }
+
+    pub fn headers_digest(&self) -> String {
+        fn add(hasher: &mut blake3::Hasher, folder: &Dir<'_>) {
+            for entry in folder.entries() {
+                hasher.update(entry.path().as_os_str().as_encoded_bytes());
+                match entry {
+                    DirEntry::Dir(inner) => add(hasher, inner),
+                    DirEntry::File(file) => drop(hasher.update(file.contents())),
+                }
+            }
+        }
+        let mut hasher = blake3::Hasher::new();
+        add(&mut hasher, &HEADERS);
+        hasher.finalize().to_string()
+    }
+
+    pub fn unpack(&self, bundle: &Bundle) -> io::Result<Sources> {
+        let ascent = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
+        let ascent = bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT);
+        let sources = Sources { root: TempDir::with_prefix_in("files-", &self.root)?.keep(), ascent };
+        std::fs::create_dir_all(sources.locate(""))?;
+        for (path, blob) in bundle {
+            let path = sources.locate(path);
+            std::fs::create_dir_all(path.parent().unwrap_or(&sources.root))?;
+            std::fs::write(path, &blob.bytes)?;
+        }
+        Ok(sources)
+    }
+}
+
+/// A bundle on disk. The manifest's folder lies deep enough inside `root` for every `..` to stay in it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sources {
+    root: PathBuf,
+    ascent: usize,
+}
+
+impl Sources {
+    fn folder(&self, ascended: usize) -> PathBuf {
+        self.root.join("relative").join("_/".repeat(self.ascent - ascended)).components().collect()
+    }
+
+    /// Never outside the root, whatever `path` is.
+    pub fn locate(&self, path: &str) -> PathBuf {
+        let path = Path::new(path);
+        let ascended = path.components().take_while(|part| *part == Component::ParentDir).count().min(self.ascent);
+        let mut located = if path.is_absolute() { self.root.join(ABSOLUTE) } else { self.folder(ascended) };
+        located.extend(path.components().filter(|part| matches!(part, Component::Normal(_))));
+        located
+    }
+
+    /// Rewrites the paths in a compiler's log as the manifest has them.
+    pub fn as_written(&self, log: &str) -> String {
+        let log = log.replace(&self.root.join(ABSOLUTE).display().to_string(), "");
+        (0..=self.ascent).fold(log, |log, ascended| {
+            log.replace(&format!("{}/", self.folder(ascended).display()), &"../".repeat(ascended))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leaves_the_root() {
+        let sources = Sources { root: "/work".into(), ascent: 2 };
+        for path in ["../../../../etc/passwd", "/etc/passwd", "a/../../../../../b", "/../..", "./x"] {
+            let located = sources.locate(path);
+            assert!(located.starts_with("/work") && !located.to_string_lossy().contains(".."), "{located:?}");
+        }
+    }
+
+    #[test]
+    fn a_log_names_files_as_the_manifest_does() {
+        let sources = Sources { root: "/work".into(), ascent: 2 };
+        for path in ["k.hip", "../include/a.h", "../../b.h", "/opt/c.h"] {
+            assert_eq!(sources.as_written(&format!("{}:3", sources.locate(path).display())), format!("{path}:3"));
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `coordinator build`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use hipsweep_kernels::arch::nominal_device;
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::settings::Settings;
+use hipsweep_proto::options::DeviceOptions;
+
+use super::Ending;
+use super::output::Output;
+use super::selection::Selection;
+use crate::launch::Source;
+use crate::record::{Case, Report, Status, Sweep};
+use crate::report::table::View;
+use crate::run::Run;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Compile for this architecture, such as gfx942, sm_90 or cpu [default: this machine's]
+    #[arg(long, value_parser = nominal_device, conflicts_with_all = ["device", "runtime"])]
+    arch: Option<Device>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    devices: DeviceOptions,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        self.output.check()?;
+        let plan = self.selection.checked_plan(self.arch.as_ref())?;
+        let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
+        let run = Run { plan: &plan, settings: Settings::default(), label: None, build_only: true, source, state };
+        // Nothing is measured, so only the cache keeps anything.
+        run.execute(&mut Store::in_memory()?, |stored| {
+            let sweep = Sweep { id: None, ..stored.sweep.clone() };
+            self.output.write(&Report { sweep, devices: Vec::new(), cases: stored.cases.clone() }, View::Builds)?;
+            let statuses = || stored.cases.iter().map(Case::status);
+            let is_good = statuses().any(|status| status == Status::Built) && !statuses().any(Status::is_failure);
+            Ok(if is_good { Ending::Good } else { Ending::CasesFailed })
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! The command line, with a file for each command.
+
+mod build;
+mod list;
+mod output;
+mod plan;
+mod report;
+mod selection;
+mod suites;
+mod sweep;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use hipsweep_kernels::error::{InputError, Place};
+use hipsweep_kernels::terminal::complain;
+use hipsweep_proto::access::state_folder;
+
+const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a case failed or none ran; 2 bad input or usage; \
+                             3 the sweep could not be finished.";
+
+/// Sweeps HIP kernel variants across GPUs, and reports which are correct and which is fastest.
+#[derive(Parser)]
+#[command(name = "coordinator", version, after_help = EXIT_STATUSES)]
+struct Options {
+    #[command(subcommand)]
+    command: Command,
+    /// The folder with the database, the access files and the build cache [default: ~/.hipsweep]
+    #[arg(long, global = true, value_name = "DIR", env = "HIPSWEEP_STATE", help_heading = "State")]
+    state: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile, check and time every case, and print the ranking
+    Sweep(sweep::Options),
+    /// List the cases, and why any would be skipped; needs no GPU
+    Plan(plan::Options),
+    /// Only compile, and show registers, LDS and spills; needs no GPU
+    Build(build::Options),
+    /// Print a stored sweep
+    Report(report::Options),
+    /// List the stored sweeps
+    List(list::Options),
+    /// List the built-in suites, or print one
+    Suites(suites::Options),
+}
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy)]
+enum Ending {
+    Good,
+    CasesFailed,
+}
+
+pub fn main() -> ExitCode {
+    ExitCode::from(match run(Options::parse()) {
+        Ok(Ending::Good) => 0,
+        Ok(Ending::CasesFailed) => 1,
+        Err(error) => {
+            complain(&format!("error: {error:#}"));
+            if error.is::<InputError>() { 2 } else { 3 }
+        }
+    })
+}
+
+fn run(Options { command, state }: Options) -> Result<Ending> {
+    let state = state_folder(state).map_err(|why| Place::whole("--state").error(why));
+    match command {
+        Command::Sweep(options) => options.run(&state?),
+        Command::Plan(options) => options.run(),
+        Command::Build(options) => options.run(&state?),
+        Command::Report(options) => options.run(&state?),
+        Command::List(options) => options.run(&state?),
+        Command::Suites(options) => options.run(),
+    }
+}

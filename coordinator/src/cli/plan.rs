@@ -1,0 +1,45 @@
+//! `coordinator plan`.
+
+use anyhow::Result;
+use hipsweep_kernels::arch::nominal_device;
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::terminal::complain;
+use itertools::Itertools;
+
+use super::Ending;
+use super::output::Output;
+use super::selection::Selection;
+use crate::record::{Report, State, Sweep};
+use crate::report::table::View;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Apply the rules and limits of this architecture, such as gfx942, sm_90 or cpu
+    #[arg(long, value_parser = nominal_device)]
+    arch: Option<Device>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Options {
+    pub fn run(self) -> Result<Ending> {
+        self.output.check()?;
+        let plan = self.selection.plan()?;
+        let cases = plan.preview(self.arch.as_ref()).try_collect()?;
+        let sweep = Sweep {
+            id: None,
+            name: plan.name,
+            label: None,
+            state: State::Queued,
+            started: None,
+            elapsed_seconds: None,
+        };
+        self.output.write(&Report { sweep, devices: Vec::new(), cases }, View::Plan { top: self.output.top(100) })?;
+        if self.arch.is_none() {
+            complain("rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942");
+        }
+        Ok(Ending::Good)
+    }
+}

@@ -1,0 +1,50 @@
+//! The arguments that choose a sweep's cases.
+
+use std::num::NonZeroUsize;
+
+use globset::{Glob, GlobSet};
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::error::{Place, Result};
+
+use crate::plan::{Filter, Plan};
+use crate::spec::{Overrides, Spec};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cases")]
+pub struct Selection {
+    /// A built-in suite, a sweep file or a kernel manifest
+    #[arg(required = true, value_name = "SWEEP", help_heading = "Arguments")]
+    targets: Vec<String>,
+    /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable
+    #[arg(long, value_name = "SIZES")]
+    shape: Vec<String>,
+    /// Give a param or a shape key these values; repeatable
+    #[arg(long, value_name = "KEY=V1,V2")]
+    set: Vec<String>,
+    /// Keep the variants whose names match, such as 'BLOCK=256,*'; repeatable
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<Glob>,
+    /// Keep each bench's first N variants
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// Pair each variant with its equal in this older manifest, and report the speed-ups
+    #[arg(long, value_name = "OLD")]
+    against: Option<String>,
+}
+
+impl Selection {
+    pub fn plan(&self) -> Result<Plan> {
+        let mut spec = Spec::load_all(&self.targets)?;
+        Overrides { shapes: &self.shape, sets: &self.set, against: self.against.as_deref() }.apply(&mut spec)?;
+        let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
+        let only = only.map_err(|why| Place::whole("--only").error(why))?;
+        Plan::new(spec, &Filter { only, limit: self.limit.map(usize::from) })
+    }
+
+    /// A plan in which no case has an impossible value.
+    pub fn checked_plan(&self, device: Option<&Device>) -> Result<Plan> {
+        let plan = self.plan()?;
+        plan.preview(device).try_for_each(|case| case.map(drop))?;
+        Ok(plan)
+    }
+}

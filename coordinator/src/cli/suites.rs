@@ -1,0 +1,45 @@
+//! `coordinator suites`.
+
+use anyhow::Result;
+use hipsweep_kernels::builtin;
+use hipsweep_kernels::error::{Place, unknown};
+use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
+use itertools::Itertools;
+
+use super::Ending;
+use super::output::print;
+use crate::plan::{Filter, Plan};
+use crate::report::table::Grid;
+use crate::spec::Spec;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print this suite's sweep file, to read or to copy and edit
+    name: Option<String>,
+}
+
+impl Options {
+    pub fn run(self) -> Result<Ending> {
+        let text = match self.name {
+            Some(name) => {
+                let (_, path) = builtin::suites().find(|(known, _)| *known == name).ok_or_else(|| {
+                    Place::whole("command line").error(unknown("suite", &name, builtin::suites().map(|(name, _)| name)))
+                })?;
+                String::from_utf8_lossy(&Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES)?).trim_end().into()
+            }
+            None => {
+                let rows = builtin::suites().sorted().map(|(name, _)| {
+                    let spec = Spec::load(name)?;
+                    let description = spec.description.clone();
+                    anyhow::Ok([
+                        name.into(),
+                        Plan::new(spec, &Filter::default())?.entries.len().to_string(),
+                        description,
+                    ])
+                });
+                Grid::new(["suite", ">cases", "what it is"], rows.collect::<Result<Vec<_>>>()?).to_string()
+            }
+        };
+        print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)
+    }
+}

@@ -1,0 +1,84 @@
+//! Who competes with whom, and who is paired with a base.
+
+use std::collections::HashMap;
+
+use hipsweep_kernels::error::Result;
+use hipsweep_kernels::value::Row;
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{Bench, Contest, Entry};
+
+/// The entries in order, contest by contest.
+pub fn arrange(benches: &[Bench]) -> Result<(Vec<Entry>, Vec<Contest>)> {
+    let mut fields: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
+    for (index, bench) in benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty()) {
+        for (shape, tagged) in bench.shapes.iter().enumerate() {
+            fields.entry((&bench.name.group, tagged.shape.identity())).or_default().push((index, shape));
+        }
+    }
+    let (mut entries, mut contests) = (Vec::new(), Vec::new());
+    for field in fields.values() {
+        let (singles, pairs) = pair_up(benches, distinct_entries(benches, field)?)?;
+        let mut append = |run: Vec<Entry>| {
+            let start = entries.len();
+            entries.extend(run);
+            start..entries.len()
+        };
+        let (singles, pairs) = (append(singles), pairs.into_iter().map(append).collect());
+        contests.push(Contest { singles, pairs });
+    }
+    Ok((entries, contests))
+}
+
+/// A case that two benches both ask for runs once. Two different cases cannot share an identity.
+fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<Entry>> {
+    let all = field.iter().flat_map(|&(bench, shape)| {
+        (0..benches[bench].variants.len()).map(move |variant| Entry { bench, shape, variant })
+    });
+    if field.len() == 1 {
+        return Ok(all.collect());
+    }
+    let content = |entry: Entry| {
+        let bench = &benches[entry.bench];
+        let files = bench.kernel.files.values().map(|blob| &blob.hash).collect_vec();
+        (files, bench.is_base, bench.variants[entry.variant].params.identity())
+    };
+    let mut by_identity: IndexMap<(&str, &str), Entry> = IndexMap::new();
+    for entry in all {
+        let bench = &benches[entry.bench];
+        let first = *by_identity.entry((&bench.name.bench, &bench.variants[entry.variant].name)).or_insert(entry);
+        if first != entry && content(first) != content(entry) {
+            let (name, other) = (&bench.name.bench, &benches[first.bench].place);
+            return Err(bench
+                .place
+                .error(format!("the bench at {other} is named `{name}` too; give one another `name`")));
+        }
+    }
+    Ok(by_identity.into_values().collect())
+}
+
+/// A variant is equal to one of the base's if it agrees on every param that the base has.
+fn pair_up(benches: &[Bench], entries: Vec<Entry>) -> Result<(Vec<Entry>, Vec<Vec<Entry>>)> {
+    let (bases, others): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| benches[entry.bench].is_base);
+    if let Some((_, second)) =
+        bases.iter().map(|entry| &benches[entry.bench]).unique_by(|bench| &bench.name.bench).next_tuple()
+    {
+        return Err(second.place.error(format!("the group `{}` has a base already", second.name.group)));
+    }
+    let params = |entry: &Entry| &benches[entry.bench].variants[entry.variant].params;
+    let base_keys = bases.iter().flat_map(|base| params(base).keys()).unique().collect_vec();
+    let as_base_sees = |entry: &Entry| {
+        Row(params(entry).0.iter().filter(|(key, _)| base_keys.contains(&key.as_str())).cloned().collect()).identity()
+    };
+    let positions: HashMap<Row, usize> = bases.iter().map(as_base_sees).zip(0..).collect();
+    let (mut singles, mut pairs) = (Vec::new(), bases.iter().map(|base| vec![*base]).collect_vec());
+    for entry in others {
+        match positions.get(&as_base_sees(&entry)) {
+            Some(&position) => pairs[position].push(entry),
+            None => singles.push(entry),
+        }
+    }
+    singles.extend(pairs.extract_if(.., |pair| pair.len() == 1).flatten());
+    Ok((singles, pairs))
+}

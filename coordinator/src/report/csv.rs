@@ -1,0 +1,66 @@
+//! The CSV report: a row for each case, with the JSON report's fields as its columns.
+
+use std::io::{self, Write};
+
+use hipsweep_kernels::value::Value;
+use itertools::Itertools;
+use serde_json::Value as Json;
+
+use crate::record::Report;
+
+/// Columns are only ever added, at the end of these. A column for each shape key, param and tag follows them.
+const FIELDS: &str = "bench group kernel variant shape model device status reason checked unchecked_reason max_error \
+                      round median_us low_us high_us samples launches_per_sample noisy method cache tflops gbps best \
+                      yardstick same_as base speedup speedup_low speedup_high registers scalar_registers shared_bytes \
+                      scratch_bytes spills";
+
+/// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
+pub fn text_cell(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    format!("{}{text}", if is_formula { "'" } else { "" })
+}
+
+fn cell(value: &Json) -> String {
+    match value {
+        Json::Null => String::new(),
+        Json::String(text) => text_cell(text),
+        other => other.to_string(),
+    }
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let cases = || report.cases.iter();
+    let shape_keys = cases().flat_map(|case| case.shape.shape.keys()).unique().collect_vec();
+    let param_keys = cases().flat_map(|case| case.variant.params.keys()).unique().collect_vec();
+    let tag_keys = cases().flat_map(|case| case.shape.tags.keys()).unique().collect_vec();
+    let keyed = [("shape", &shape_keys), ("param", &param_keys), ("tag", &tag_keys)];
+
+    let mut writer = csv::Writer::from_writer(out);
+    let named = keyed.iter().flat_map(|(kind, keys)| keys.iter().map(move |key| format!("{kind}.{key}")));
+    writer.write_record(FIELDS.split(' ').map(str::to_owned).chain(named)).map_err(as_io)?;
+    for (case, twin) in report.contests().flat_map(super::with_twins) {
+        let json = super::json::case(report, case, twin);
+        let fields = FIELDS.split(' ').map(|field| match field {
+            "shape" => text_cell(&case.shape.shape.canonical().to_string()),
+            "samples" => case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default(),
+            _ => cell(&json[field]),
+        });
+        let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
+        let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
+        let values = values.map(|value| match value.map(Value::canonical) {
+            None => String::new(),
+            Some(Value::Word(word)) => text_cell(&word),
+            Some(other) => other.to_string(),
+        });
+        writer.write_record(fields.chain(values)).map_err(as_io)?;
+    }
+    writer.flush()
+}
+
+/// Keeps the kind, by which a closed pipe is known.
+fn as_io(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => io::Error::other(error),
+    }
+}

@@ -1,0 +1,119 @@
+//! The JSON report. Fields are only ever added.
+
+use std::io::{self, Write};
+
+use hipsweep_kernels::value::{Row, Value};
+use serde_json::{Value as Json, json};
+
+use crate::record::{Case, JoinedDevice, Report, Sweep};
+
+pub const FORMAT: u32 = 1;
+
+pub fn row(row: &Row) -> Json {
+    let value = |value: &Value| match value {
+        Value::Int(whole) => json!(whole),
+        Value::Float(real) => json!(real),
+        Value::Bool(flag) => json!(flag),
+        Value::Word(word) => json!(word),
+        Value::Tuple(sizes) => json!(sizes),
+    };
+    Json::Object(row.iter().map(|(name, given)| (name.to_owned(), value(given))).collect())
+}
+
+pub fn parse_row(json: Json) -> Option<Row> {
+    let value = |json: Json| match json {
+        Json::Number(number) => number.as_i64().map(Value::Int).or(number.as_f64().map(Value::Float)),
+        Json::Bool(flag) => Some(Value::Bool(flag)),
+        Json::String(word) => Some(Value::Word(word)),
+        Json::Array(sizes) => sizes.iter().map(Json::as_i64).collect::<Option<_>>().map(Value::Tuple),
+        Json::Null | Json::Object(_) => None,
+    };
+    let Json::Object(values) = json else { return None };
+    values.into_iter().map(|(name, json)| Some((name, value(json)?))).collect::<Option<_>>().map(Row)
+}
+
+pub fn sweep(Sweep { id, name, label, state, started, elapsed_seconds }: &Sweep) -> Json {
+    let started = started.map(|time| format!("{time:.0}"));
+    json!({ "id": id, "name": name, "state": state, "label": label, "started": started, "elapsed_seconds": elapsed_seconds })
+}
+
+fn device(JoinedDevice { id, host, device }: &JoinedDevice) -> Json {
+    let known = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+    json!({
+        "id": id,
+        "host": host,
+        "index": device.index,
+        "runtime": device.runtime,
+        "model": device.model(),
+        "arch": device.arch(),
+        "name": device.name,
+        "target": device.target,
+        "compute_units": device.compute_units,
+        "warp_size": device.warp_size,
+        "shared_memory_bytes": device.shared_memory_bytes,
+        "memory_bytes": device.memory_bytes,
+        "pci_address": known(&device.pci_address),
+        "uuid": known(&device.uuid),
+        "driver_version": known(&device.driver_version),
+        "runtime_version": known(&device.runtime_version),
+    })
+}
+
+pub(super) fn case(report: &Report, case: &Case, twin: Option<&Case>) -> Json {
+    let (timed, estimate, pairing) = (case.measurement(), case.estimate(), report.pairing(case));
+    let resources = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+    json!({
+        "bench": case.name.bench,
+        "group": case.name.group,
+        "kernel": case.name.kernel,
+        "variant": case.variant.name,
+        "params": row(&case.variant.params.canonical()),
+        "shape": row(&case.shape.shape.canonical()),
+        "tags": row(&case.shape.tags),
+        "model": case.model,
+        "device": case.device(),
+        "status": case.status(),
+        "reason": case.failure().map(|failure| &failure.reason),
+        "checked": case.is_checked(),
+        "unchecked_reason": case.unchecked_reason(),
+        "max_error": case.max_error(),
+        "round": case.device().and(case.verdict()).map(|verdict| verdict.round),
+        "median_us": estimate.map(|estimate| estimate.median),
+        "low_us": estimate.map(|estimate| estimate.low),
+        "high_us": estimate.map(|estimate| estimate.high),
+        "samples_us": timed.map_or(&[][..], |timed| timed.samples.values()),
+        "launches_per_sample": timed.map(|timed| timed.launches_per_sample),
+        "noisy": timed.is_some_and(|timed| timed.noisy),
+        "method": timed.map(|timed| timed.method),
+        "cache": timed.map(|timed| timed.cache),
+        "tflops": case.tflops(),
+        "gbps": case.gbps(),
+        "best": case.is_best(),
+        "yardstick": false,
+        "same_as": twin.map(|twin| super::name_from(case, twin)),
+        "base": pairing.map(|(base, _)| &base.name.bench),
+        "speedup": pairing.map(|(_, speedup)| speedup.median),
+        "speedup_low": pairing.map(|(_, speedup)| speedup.low),
+        "speedup_high": pairing.map(|(_, speedup)| speedup.high),
+        "registers": resources.registers,
+        "scalar_registers": resources.scalar_registers,
+        "shared_bytes": resources.shared_bytes,
+        "scratch_bytes": resources.scratch_bytes,
+        "spills": resources.spills,
+    })
+}
+
+/// One case a line, written as it is made, so that a large report is never in memory twice.
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    fn list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = Json>) -> io::Result<()> {
+        write!(out, ",\n  \"{name}\": [")?;
+        for (index, item) in items.enumerate() {
+            write!(out, "{}\n    {item}", if index == 0 { "" } else { "," })?;
+        }
+        write!(out, "\n  ]")
+    }
+    write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", sweep(&report.sweep))?;
+    list(out, "devices", report.devices.iter().map(device))?;
+    list(out, "cases", report.contests().flat_map(super::with_twins).map(|(one, twin)| case(report, one, twin)))?;
+    writeln!(out, "\n}}")
+}

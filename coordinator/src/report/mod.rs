@@ -1,0 +1,47 @@
+//! Writes a report out, with a file for each format.
+
+mod csv;
+pub mod json;
+pub mod table;
+mod words;
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+pub use words::{counted, duration, tally};
+
+use crate::record::{Case, Report};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn Write) -> io::Result<()> {
+    match format {
+        Format::Table => table::write(report, view, out),
+        Format::Json => json::write(report, out),
+        Format::Csv => csv::write(report, out),
+    }
+}
+
+/// Each case of a contest, with the first earlier one that has the same code and launches, if there is one.
+fn with_twins(contest: &[Case]) -> impl Iterator<Item = (&Case, Option<&Case>)> {
+    let mut first_with: HashMap<&str, &Case> = HashMap::new();
+    contest.iter().map(move |case| {
+        let fingerprint = case.verdict().and_then(|verdict| verdict.result.facts.fingerprint.as_deref());
+        let first = fingerprint.map(|fingerprint| *first_with.entry(fingerprint).or_insert(case));
+        (case, first.filter(|first| !std::ptr::eq(*first, case)))
+    })
+}
+
+/// How `other` is named in `case`'s row: by its variant, and its bench too if that differs.
+fn name_from(case: &Case, other: &Case) -> String {
+    if case.name.bench == other.name.bench { other.variant.name.clone() } else { full_name(other) }
+}
+
+fn full_name(case: &Case) -> String {
+    format!("{} {}", case.name.bench, case.variant.name)
+}

@@ -1,0 +1,47 @@
+//! What `plan` and `build` list.
+
+use hipsweep_kernels::value::{Row, Value};
+use itertools::Itertools;
+
+use super::{Grid, heading, statuses};
+use crate::record::{Case, Report, Status, word};
+use crate::report::{full_name, name_from, with_twins};
+
+pub fn planned(contest: &[Case], top: usize) -> String {
+    let Some(first) = contest.first() else { return String::new() };
+    let rows =
+        contest.iter().take(top).map(|case| [case.name.bench.clone(), case.variant.name.clone(), word(case.status())]);
+    let mut text = format!("{}\n{}", heading(first), Grid::new(["bench", "variant", "status"], rows));
+    if let Some(folded) = contest.get(top..).filter(|folded| !folded.is_empty()) {
+        text += &format!("\n  … and {} more ({})", folded.len(), statuses(folded));
+    }
+    text
+}
+
+/// A row for each distinct build: sizes make no difference to one, but a shape's words do.
+pub fn builds(report: &Report) -> String {
+    let words = |case: &Case| {
+        Row(case.shape.shape.canonical().0.into_iter().filter(|(_, value)| matches!(value, Value::Word(_))).collect())
+    };
+    let attempted = report.contests().flat_map(with_twins).filter(|(case, _)| case.status() != Status::Skipped);
+    let rows = attempted.map(|(case, twin)| {
+        let used = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+        let [registers, scalar, shared, scratch, spills] =
+            [used.registers, used.scalar_registers, used.shared_bytes, used.scratch_bytes, used.spills]
+                .map(|count| count.map(|count| count.to_string()).unwrap_or_default());
+        let same = twin.map(|twin| format!(", same code as {}", name_from(case, twin))).unwrap_or_default();
+        [
+            full_name(case),
+            words(case).to_string(),
+            registers,
+            scalar,
+            shared,
+            scratch,
+            spills,
+            word(case.status()) + &same,
+        ]
+    });
+    let titles = ["variant", "for", ">registers", ">scalar", ">LDS bytes", ">scratch bytes", ">spills", "status"];
+    let rows = rows.unique().collect_vec();
+    if rows.is_empty() { String::new() } else { Grid::new(titles, rows).to_string() }
+}

@@ -1,0 +1,117 @@
+//! One shape's variants, ranked, with its winner.
+
+use hipsweep_kernels::samples::Estimate;
+use itertools::Itertools;
+
+use super::{Grid, heading, statuses};
+use crate::record::{Case, Report, Round, word};
+use crate::report::words::{figure, time, time_unit};
+use crate::report::{full_name, name_from, with_twins};
+
+struct Line<'a> {
+    case: &'a Case,
+    twin: Option<&'a Case>,
+    name: String,
+    estimate: Option<Estimate>,
+    round: Option<Round>,
+}
+
+pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
+    let is_one_bench = contest.iter().map(|case| &case.name.bench).all_equal();
+    let lines = with_twins(contest).map(|(case, twin)| Line {
+        name: if is_one_bench { case.variant.name.clone() } else { full_name(case) },
+        estimate: case.estimate(),
+        round: case.measurement().and(case.verdict()).map(|verdict| verdict.round),
+        case,
+        twin,
+    });
+    let median = |line: &Line<'_>| line.estimate.map_or(0.0, |estimate| estimate.median);
+    let lines = lines.sorted_by(|a, b| {
+        (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b)))
+    });
+    let lines = lines.collect_vec();
+    let Some(first) = lines.first() else { return String::new() };
+
+    let cache = first.case.measurement().map(|timed| format!(", {} cache", word(timed.cache))).unwrap_or_default();
+    let (shown, folded) = lines.split_at(if lines.len() <= top.saturating_add(2) { lines.len() } else { top });
+    let mut parts = vec![heading(first.case) + &cache, grid(report, shown).to_string()];
+    if !folded.is_empty() {
+        let slowest =
+            folded.iter().filter_map(|line| line.estimate).map(|estimate| estimate.median).max_by(f64::total_cmp);
+        let slowest = slowest.map(|slowest| format!("; the slowest took {}", time(slowest))).unwrap_or_default();
+        parts.push(format!(
+            "  … and {} more ({}){slowest}",
+            folded.len(),
+            statuses(folded.iter().map(|line| line.case))
+        ));
+    }
+    parts.extend(speedups(report, &lines, top));
+    parts.push(winner(&lines));
+    parts.join("\n")
+}
+
+fn grid(report: &Report, lines: &[Line<'_>]) -> Grid {
+    let (unit, size) = time_unit(lines.first().and_then(|line| line.estimate).map_or(0.0, |estimate| estimate.median));
+    let rows = lines.iter().zip(1..).map(|(Line { case, twin, name, estimate, round }, rank)| {
+        let timed = |text: &dyn Fn(Estimate) -> String| estimate.map(text).unwrap_or_default();
+        let notes = [
+            Some(word(case.status())),
+            case.unchecked_reason().map(|_| "NOT CHECKED".into()),
+            case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
+            twin.map(|twin| format!("same code as {}", name_from(case, twin))),
+        ];
+        [
+            timed(&|_| format!("{rank}")),
+            name.clone(),
+            timed(&|estimate| figure(estimate.median / size)),
+            timed(&|estimate| format!("{}–{}", figure(estimate.low / size), figure(estimate.high / size))),
+            case.gbps().map(figure).unwrap_or_default(),
+            case.tflops().map(figure).unwrap_or_default(),
+            case.max_error()
+                .map(|error| if error == 0.0 { "0".into() } else { format!("{error:.1e}") })
+                .unwrap_or_default(),
+            round.map(word).unwrap_or_default(),
+            case.device().filter(|_| report.devices.len() > 1).unwrap_or_default().into(),
+            notes.into_iter().flatten().join(", "),
+        ]
+    });
+    let time = format!(">time ({unit})");
+    Grid::new(
+        [">#", "variant", &time, ">95% interval", ">GB/s", ">TFLOP/s", ">error", "round", "device", "status"],
+        rows,
+    )
+}
+
+/// Apart from the ranking, because each comes from the round in which the two ran side by side.
+fn speedups(report: &Report, lines: &[Line<'_>], top: usize) -> Option<String> {
+    let pairs = lines.iter().filter_map(|line| Some((line, report.pairing(line.case)?))).collect_vec();
+    let base = &pairs.first()?.1.0.name.bench;
+    let rows = pairs.iter().take(top).map(|(line, (_, Estimate { low, median, high }))| {
+        [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}")]
+    });
+    let mut text =
+        format!("  against {base}, interleaved:\n{}", Grid::new(["variant", ">speed-up", ">95% interval"], rows));
+    if let Some((least, most)) = pairs.iter().skip(top).map(|(_, (_, speedup))| speedup.median).minmax().into_option() {
+        text += &format!("\n  … and {} more, from {least:.3}× to {most:.3}×", pairs.len() - top);
+    }
+    Some(text)
+}
+
+fn winner(lines: &[Line<'_>]) -> String {
+    let Some((best, time_taken)) =
+        lines.iter().find(|line| line.case.is_best()).and_then(|best| Some((best, best.estimate?)))
+    else {
+        let is_open = lines.iter().any(|line| line.case.verdict().is_none() || line.estimate.is_some());
+        return format!("  no winner: {}", if is_open { "no final has been run" } else { "no variant passed" });
+    };
+    let mut text = format!("  winner: {} at {}", best.name, time(time_taken.median));
+    let runner_up = lines.iter().find(|line| !line.case.is_best() && line.round == Some(Round::Final));
+    if let Some((next, next_time)) = runner_up.and_then(|next| Some((next, next.estimate?))) {
+        text += &match next_time.low <= time_taken.high {
+            true => format!(", level with {}", next.name),
+            false => format!(", {:.3}× as fast as {}", next_time.median / time_taken.median, next.name),
+        };
+    }
+    text.extend(best.case.unchecked_reason().map(|reason| format!("; NOT CHECKED, since {reason}")));
+    text
+}

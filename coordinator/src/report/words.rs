@@ -1,0 +1,44 @@
+//! Numbers and counts as a person reads them.
+
+use itertools::Itertools;
+
+use crate::record::{Status, word};
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `58 pass, 2 wrong`.
+pub fn tally(counts: impl IntoIterator<Item = (Status, usize)>) -> String {
+    let present = counts.into_iter().filter(|(_, count)| *count > 0).sorted();
+    present.map(|(status, count)| format!("{count} {}", word(status))).join(", ")
+}
+
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds as u64;
+    match whole {
+        0..60 => format!("{seconds:.1} s"),
+        60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        _ => format!("{} h {} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
+/// To four significant digits, or all that are before the point.
+pub fn figure(value: f64) -> String {
+    let decimals = if value > 0.0 { (3.0 - value.log10().floor()).clamp(0.0, 9.0) } else { 0.0 };
+    format!("{value:.*}", decimals as usize)
+}
+
+/// The unit that suits a time, and how many microseconds it is.
+pub fn time_unit(microseconds: f64) -> (&'static str, f64) {
+    match microseconds {
+        ..1e3 => ("µs", 1.0),
+        ..1e6 => ("ms", 1e3),
+        _ => ("s", 1e6),
+    }
+}
+
+pub fn time(microseconds: f64) -> String {
+    let (unit, size) = time_unit(microseconds);
+    format!("{} {unit}", figure(microseconds / size))
+}

@@ -1,0 +1,147 @@
+//! One shape's way from heats to a winner.
+
+use std::collections::VecDeque;
+
+use hipsweep_kernels::outcome::{CaseResult, FailureKind, Outcome};
+use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::settings::Mode;
+use itertools::Itertools;
+
+use super::{CaseId, DeviceId, Field, Recorded};
+use crate::record::{Round, Verdict};
+use crate::stats;
+
+/// More contenders than this race in groups first, which many devices can do at once.
+const MAX_RACERS: usize = 16;
+
+type Results = Vec<(CaseId, CaseResult)>;
+
+pub(super) struct Work {
+    pub contest: usize,
+    pub round: Round,
+    pub mode: Mode,
+    pub attempt: u32,
+    /// Those not yet reported.
+    pub cases: VecDeque<CaseId>,
+}
+
+impl Work {
+    pub fn is_divisible(&self) -> bool {
+        matches!(self.mode, Mode::Heats | Mode::Build)
+    }
+
+    /// The results in the work's own order. Nothing, and no change, unless all were awaited and none is missing.
+    pub fn tick_off(&mut self, mut results: Results) -> Option<Results> {
+        let position = |case: &CaseId| self.cases.iter().position(|awaited| awaited == case);
+        let fits = |result: &CaseResult| match result.outcome {
+            Outcome::Pass(_) => self.mode != Mode::Build,
+            Outcome::Built => self.mode == Mode::Build,
+            Outcome::Failed(_) => true,
+        };
+        let are_awaited = results.iter().all(|(case, result)| position(case).is_some() && fits(result));
+        let are_enough = if self.is_divisible() { !results.is_empty() } else { results.len() == self.cases.len() };
+        if !are_awaited || !are_enough || !results.iter().map(|(case, _)| case).all_unique() {
+            return None;
+        }
+        results.sort_by_key(|(case, _)| position(case));
+        self.cases.retain(|awaited| results.iter().all(|(case, _)| case != awaited));
+        Some(results)
+    }
+}
+
+pub(super) struct Contest {
+    index: usize,
+    pub model: usize,
+    /// Cases of the current round that are not yet reported.
+    awaited: usize,
+    /// The heats of the cases that have passed everything so far.
+    standing: Vec<(CaseId, DeviceId, Estimate)>,
+    /// Those who go on from the current semifinals, and whether anyone failed in them.
+    qualified: Vec<CaseId>,
+    is_upset: bool,
+}
+
+impl Contest {
+    pub fn open(index: usize, field: Field, build_only: bool) -> (Self, Vec<Work>) {
+        let awaited = field.singles.len() + field.pairs.iter().map(ExactSizeIterator::len).sum::<usize>();
+        let contest =
+            Self { index, model: field.model, awaited, standing: Vec::new(), qualified: Vec::new(), is_upset: false };
+        // With no rival, a heat would only be run again as the final.
+        let round = if awaited == 1 && !build_only { Round::Final } else { Round::Heat };
+        let mode = |timed| if build_only { Mode::Build } else { timed };
+        let singles = Some(field.singles).filter(|cases| !cases.is_empty()).map(|cases| (Mode::Heats, cases));
+        let runs = singles.into_iter().chain(field.pairs.into_iter().map(|cases| (Mode::Pairs, cases)));
+        let works = runs.map(|(timed, cases)| contest.work(round, mode(timed), cases)).collect();
+        (contest, works)
+    }
+
+    fn work(&self, round: Round, mode: Mode, cases: impl IntoIterator<Item = CaseId>) -> Work {
+        Work { contest: self.index, round, mode, attempt: 1, cases: cases.into_iter().collect() }
+    }
+
+    pub fn is_decided(&self) -> bool {
+        self.awaited == 0
+    }
+
+    /// Gives what is to be stored, and the work that follows.
+    pub fn on_results(&mut self, work: &Work, device: DeviceId, mut results: Results) -> (Vec<Recorded>, Vec<Work>) {
+        self.awaited -= results.len();
+        let estimate = |result: &CaseResult| result.measurement().map(|measurement| measurement.samples.estimate());
+        let passed = results.iter().filter_map(|(case, result)| Some((*case, device, estimate(result)?))).collect_vec();
+        let mut winner = passed.iter().min_by(|a, b| a.2.median.total_cmp(&b.2.median)).map(|(case, ..)| *case);
+        let has_passed = |case: &CaseId| passed.iter().any(|(passed, ..)| passed == case);
+        let mut next = Vec::new();
+
+        if work.mode == Mode::Race {
+            let failed = results.iter().map(|(case, _)| *case).filter(|case| !has_passed(case)).collect_vec();
+            self.standing.retain(|(case, ..)| !failed.contains(case));
+            self.is_upset |= !failed.is_empty();
+            // Too little memory beside its rivals says nothing against the heat that a case passed by itself.
+            results.retain(
+                |(_, result)| !matches!(&result.outcome, Outcome::Failed(why) if why.kind == FailureKind::Skipped),
+            );
+        }
+        match work.round {
+            Round::Heat => self.standing.extend(&passed),
+            Round::Semifinal => self.qualified.extend(winner),
+            // Those who were left out, or knocked out, may have lost only to a case that has now failed.
+            Round::Final if self.is_upset && !self.contenders().iter().all(has_passed) => {
+                results.retain(|(case, _)| !has_passed(case));
+                winner = None;
+            }
+            Round::Final => self.standing = Vec::new(),
+        }
+        if self.awaited == 0 {
+            let qualified = std::mem::take(&mut self.qualified);
+            let starts_over = std::mem::take(&mut self.is_upset) || work.round != Round::Semifinal;
+            next = self.races(if starts_over { self.contenders() } else { qualified });
+        }
+
+        let base = results
+            .first()
+            .filter(|_| work.mode == Mode::Pairs)
+            .and_then(|(case, result)| Some((*case, result.measurement()?.samples.clone())));
+        let records = results.into_iter().map(|(case, result)| {
+            let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
+            let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, &new.samples));
+            let best = work.round == Round::Final && winner == Some(case);
+            Recorded { case, device, verdict: Verdict { result, round: work.round, best, speedup } }
+        });
+        (records.collect(), next)
+    }
+
+    fn contenders(&self) -> Vec<CaseId> {
+        let heats = self.standing.iter().map(|&(_, device, estimate)| (device, estimate)).collect_vec();
+        stats::contenders(&heats).into_iter().map(|index| self.standing[index].0).collect()
+    }
+
+    /// Dealt like cards, so that the likeliest winners meet only in the final.
+    fn races(&mut self, racers: Vec<CaseId>) -> Vec<Work> {
+        self.awaited = racers.len();
+        let groups = racers.len().div_ceil(MAX_RACERS);
+        let round = if groups > 1 { Round::Semifinal } else { Round::Final };
+        (0..groups)
+            .map(|group| self.work(round, Mode::Race, racers.iter().copied().skip(group).step_by(groups)))
+            .collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! Drives the scheduler with simulated devices, under seeded random schedules.
+
+use std::collections::HashMap;
+
+use fastrand::Rng;
+use hipsweep_kernels::outcome::{Check, Facts, FailureKind, Measurement, Outcome};
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::{Cache, Method};
+use itertools::Itertools;
+
+use super::*;
+use crate::record::Round;
+
+struct World {
+    random: Rng,
+    scheduler: Scheduler,
+    true_times: Vec<f64>,
+    /// These pass their heats, and fail any race.
+    flaky: Vec<bool>,
+    slowness: Vec<f64>,
+    present: Vec<DeviceId>,
+    in_flight: Vec<Assigned>,
+    stored: HashMap<CaseId, Recorded>,
+}
+
+impl World {
+    fn new(seed: u64, shapes: usize, variants: usize, flaky_share: f64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let field = |shape| Field { model: 0, singles: shape * variants..(shape + 1) * variants, pairs: Vec::new() };
+        Self {
+            scheduler: Scheduler::new((0..shapes).map(field).collect(), false),
+            true_times: (0..shapes * variants).map(|_| 10.0 + 5.0 * random.f64()).collect(),
+            flaky: (0..shapes * variants).map(|_| random.f64() < flaky_share).collect(),
+            slowness: Vec::new(),
+            present: Vec::new(),
+            in_flight: Vec::new(),
+            stored: HashMap::new(),
+            random,
+        }
+    }
+
+    fn join(&mut self) {
+        let device = DeviceId(self.slowness.len());
+        self.slowness.push(1.0 + 0.22 * self.random.f64());
+        self.present.push(device);
+        self.scheduler.on_joined(device, 0);
+        (0..3).for_each(|_| self.scheduler.on_pulled(device));
+    }
+
+    fn result(&mut self, case: CaseId, work: &Assigned) -> (CaseId, CaseResult) {
+        if self.flaky[case] && work.mode == Mode::Race {
+            return (case, FailureKind::Wrong.because("flaky").into());
+        }
+        let time = self.true_times[case] * self.slowness[work.device.0];
+        let samples = Samples::keeping_usable((0..9).map(|_| time * (1.0 + 0.004 * self.random.f64()))).unwrap();
+        let (method, cache, check) = (Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 });
+        let measurement = Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check };
+        (case, CaseResult { outcome: Outcome::Pass(measurement), facts: Facts::default() })
+    }
+
+    /// Delivers one report, and then the same one again.
+    fn report(&mut self) {
+        let mut work = self.in_flight.swap_remove(self.random.usize(..self.in_flight.len()));
+        let count = if work.mode == Mode::Heats { 1 } else { work.cases.len() };
+        let results =
+            work.cases.drain(..count).collect_vec().into_iter().map(|case| self.result(case, &work)).collect_vec();
+        let accepted = self.scheduler.on_reported(work.id, work.attempt, results.clone());
+        assert_eq!(accepted.is_ok(), self.present.contains(&work.device));
+        assert_eq!(self.scheduler.on_reported(work.id, work.attempt, results), Err(Unexpected));
+        for record in accepted.unwrap_or_default() {
+            let is_heat = record.verdict.round == Round::Heat;
+            let earlier = self.stored.insert(record.case, record);
+            assert!(!is_heat || earlier.is_none(), "a heat was recorded twice");
+        }
+        if work.cases.is_empty() { self.scheduler.on_pulled(work.device) } else { self.in_flight.push(work) }
+    }
+
+    fn run(&mut self, churn: f64) {
+        while self.scheduler.undecided_contests() > 0 {
+            if self.present.is_empty() || self.random.f64() < churn {
+                self.join();
+            } else if self.random.f64() < churn {
+                self.scheduler.on_left(self.present.swap_remove(self.random.usize(..self.present.len())));
+                continue;
+            }
+            self.in_flight.extend(self.scheduler.assign());
+            self.report();
+        }
+    }
+}
+
+#[test]
+fn every_case_is_recorded_and_the_true_best_wins_a_final_on_one_device() {
+    for seed in 0..150 {
+        let (shapes, variants) = (3, [1, 2, 40, 300][seed as usize % 4]);
+        let mut world = World::new(seed, shapes, variants, if variants > 2 { 0.1 } else { 0.0 });
+        (0..=seed % 24).for_each(|_| world.join());
+        world.run(0.02);
+
+        for cases in (0..shapes).map(|shape| shape * variants..(shape + 1) * variants) {
+            let records = cases.clone().map(|case| &world.stored[&case]).collect_vec();
+            let winner = records.iter().filter(|record| record.verdict.best).exactly_one().unwrap();
+            let finalists =
+                records.iter().filter(|r| r.verdict.round == Round::Final && r.verdict.result.measurement().is_some());
+            assert!(finalists.into_iter().all(|record| record.device == winner.device), "seed {seed}");
+            let fastest =
+                cases.filter(|&case| !world.flaky[case]).map(|case| world.true_times[case]).fold(f64::MAX, f64::min);
+            assert!(world.true_times[winner.case] <= fastest * 1.005, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn even_a_small_sweep_reaches_every_device() {
+    let mut world = World::new(1, 1, 4, 0.0);
+    (0..4).for_each(|_| world.join());
+    assert_eq!(world.scheduler.assign().iter().map(|work| work.device).unique().count(), 4);
+}
+
+#[test]
+fn a_race_is_taken_only_whole() {
+    let mut world = World::new(1, 1, 2, 0.0);
+    world.join();
+    world.in_flight = world.scheduler.assign();
+    (0..2).for_each(|_| world.report());
+    let race = world.scheduler.assign().remove(0);
+    let half = vec![world.result(race.cases[0], &race)];
+    assert_eq!(world.scheduler.on_reported(race.id, race.attempt, half), Err(Unexpected));
+
+    world.scheduler.on_left(race.device);
+    world.join();
+    let again = world.scheduler.assign().remove(0);
+    assert_eq!((again.mode, again.attempt, again.cases), (Mode::Race, 2, race.cases));
+}

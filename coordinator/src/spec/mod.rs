@@ -1,0 +1,119 @@
+//! Reads what the user asked for: suites, sweep files and manifests, changed by the command line.
+
+mod overrides;
+mod sweep_file;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hipsweep_kernels::builtin;
+use hipsweep_kernels::document::Node;
+use hipsweep_kernels::error::{Place, Result, unknown};
+use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::space::{Grid, Space};
+use itertools::Itertools;
+
+pub use overrides::Overrides;
+
+pub struct Spec {
+    pub name: String,
+    pub description: String,
+    pub benches: Vec<BenchSpec>,
+}
+
+#[derive(Clone)]
+pub struct BenchSpec {
+    pub name: String,
+    pub group: String,
+    pub is_base: bool,
+    pub kernel: Arc<Kernel>,
+    pub shapes: Space,
+    pub params: Space,
+    pub place: Place,
+}
+
+impl BenchSpec {
+    /// The kernel with its own shapes and params.
+    fn of(kernel: Arc<Kernel>) -> Self {
+        let or_one_row = |space: &Space| match space.grids.is_empty() {
+            true => Space { grids: vec![Grid::empty(kernel.place.clone())] },
+            false => space.clone(),
+        };
+        Self {
+            name: kernel.name.clone(),
+            group: kernel.name.clone(),
+            is_base: false,
+            shapes: or_one_row(&kernel.shapes),
+            params: or_one_row(&kernel.params),
+            place: kernel.place.clone(),
+            kernel,
+        }
+    }
+}
+
+fn builtins() -> Folder {
+    Folder::Builtin(PathBuf::new())
+}
+
+fn current_folder() -> Folder {
+    Folder::Disk(PathBuf::new())
+}
+
+fn path_of<'a>(name: &str, mut known: impl Iterator<Item = (&'a str, &'a str)>) -> Option<&'a str> {
+    known.find(|(known, _)| *known == name).map(|(_, path)| path)
+}
+
+/// A built-in name comes before a file, since a user's own program may well be called `gemm`.
+fn kernel(name: &str, folder: &Folder, place: &Place) -> Result<Arc<Kernel>> {
+    let loaded = match path_of(name, builtin::kernels()) {
+        Some(path) => Kernel::load(&builtins(), path, place),
+        None if !name.contains(['.', '/']) && !folder.has_file(name) => {
+            Err(place.error(unknown("built-in kernel", name, builtin::kernels().map(|(name, _)| name))))
+        }
+        None => Kernel::load(folder, name, place),
+    };
+    loaded.map(Arc::new)
+}
+
+impl Spec {
+    pub fn load_all(targets: &[String]) -> Result<Self> {
+        let specs: Vec<Self> = targets.iter().map(|target| Self::load(target)).try_collect()?;
+        let name = specs.iter().map(|spec| &spec.name).unique().join("+");
+        Ok(Self {
+            name,
+            description: String::new(),
+            benches: specs.into_iter().flat_map(|spec| spec.benches).collect(),
+        })
+    }
+
+    pub fn load(target: &str) -> Result<Self> {
+        let place = Place::whole("command line");
+        if let Some(path) = path_of(target, builtin::suites()) {
+            return Self::from_file(&builtins(), path, &place);
+        }
+        if let Some(path) = path_of(target, builtin::kernels()) {
+            return Self::from_file(&builtins(), path, &place);
+        }
+        if Path::new(target).is_dir() {
+            return Err(place.error(format!("{target} is a folder; name the sweep file or the kernel manifest in it")));
+        }
+        if !target.contains(['.', '/']) && !Path::new(target).exists() {
+            return Err(place.error(unknown("suite", target, builtin::suites().map(|(name, _)| name))));
+        }
+        Self::from_file(&current_folder(), target, &place)
+    }
+
+    fn from_file(folder: &Folder, path: &str, place: &Place) -> Result<Self> {
+        let shown = folder.display(path);
+        let bytes =
+            folder.read(path, MAX_SPEC_BYTES).map_err(|why| place.error(format!("cannot read {shown}: {why}")))?;
+        let root = Node::parse(&shown, &bytes)?;
+        if root.entries()?.iter().any(|(key, _)| ["source", "args", "entry"].contains(&key.as_str())) {
+            let kernel = Arc::new(Kernel::load(folder, path, place)?);
+            let (name, description) = (kernel.name.clone(), kernel.description.clone());
+            return Ok(Self { name, description, benches: vec![BenchSpec::of(kernel)] });
+        }
+        sweep_file::read(&root, folder, path)
+    }
+}

@@ -1,0 +1,112 @@
+//! `--shape`, `--set` and `--against`.
+
+use hipsweep_kernels::error::{Place, Result, unknown};
+use hipsweep_kernels::space::{Axis, Grid, Space};
+use hipsweep_kernels::value::Value;
+use itertools::Itertools;
+
+use super::{BenchSpec, Spec};
+
+pub struct Overrides<'a> {
+    pub shapes: &'a [String],
+    pub sets: &'a [String],
+    pub against: Option<&'a str>,
+}
+
+impl Overrides<'_> {
+    pub fn apply(&self, spec: &mut Spec) -> Result<()> {
+        if !self.shapes.is_empty() {
+            spec.benches.iter_mut().try_for_each(|bench| replace_shapes(bench, self.shapes))?;
+        }
+        self.sets.iter().try_for_each(|text| set(spec, text))?;
+        self.against.map_or(Ok(()), |old| add_bases(spec, old))
+    }
+}
+
+fn value(text: &str, place: &Place) -> Result<Value> {
+    text.parse().map_err(|why: String| place.error(why))
+}
+
+/// Keys other than the sizes, such as `dtype`, stay as the sweep has them unless the flag names them.
+fn replace_shapes(bench: &mut BenchSpec, texts: &[String]) -> Result<()> {
+    let sizes = &bench.kernel.sizes;
+    let mut shapes = Space { grids: texts.iter().map(|text| shape(text, bench)).try_collect()? };
+    bench.shapes.grids.iter_mut().for_each(|grid| grid.axes.retain(|axis| !sizes.contains(&axis.key)));
+    shapes.complete_from(&bench.shapes)?;
+    bench.shapes = shapes;
+    Ok(())
+}
+
+fn shape(text: &str, bench: &BenchSpec) -> Result<Grid> {
+    let (place, sizes) = (Place::whole(format!("--shape {text}")), &bench.kernel.sizes);
+    let misfit = || {
+        let by_name = sizes.iter().map(|size| format!("{size}=…")).join(",");
+        place.error(format!("{} takes its sizes as {} or {by_name}", bench.kernel.name, sizes.join("x")))
+    };
+    let mut pairs: Vec<(&str, Value)> = Vec::new();
+    for part in text.split(',') {
+        match (part.split_once('='), &sizes[..]) {
+            (Some((key, given)), _) => pairs.push((key.trim(), value(given, &place)?)),
+            (None, _) if !pairs.is_empty() => return Err(misfit()),
+            (None, [only]) => pairs.push((only, value(part, &place)?)),
+            (None, _) => match value(part, &place)? {
+                Value::Tuple(numbers) if numbers.len() == sizes.len() => {
+                    pairs.extend(sizes.iter().map(String::as_str).zip(numbers.into_iter().map(Value::Int)));
+                }
+                _ => return Err(misfit()),
+            },
+        }
+    }
+    if let Some(key) = pairs.iter().map(|(key, _)| key).duplicates().next() {
+        return Err(place.error(format!("`{key}` is given twice")));
+    }
+    let axes = pairs.into_iter().map(|(key, value)| Axis::new(key, vec![value], place.clone())).try_collect()?;
+    Ok(Grid { name: None, axes, place })
+}
+
+/// Changes every bench that has the key.
+fn set(spec: &mut Spec, text: &str) -> Result<()> {
+    let place = Place::whole(format!("--set {text}"));
+    let (key, values) = text.split_once('=').ok_or_else(|| place.error("expected KEY=VALUE or KEY=V1,V2"))?;
+    let axis = Axis::new(key.trim(), values.split(',').map(|text| value(text, &place)).try_collect()?, place.clone())?;
+    let (mut is_used, mut known) = (false, Vec::new());
+    for BenchSpec { kernel, shapes, params, .. } in &mut spec.benches {
+        let shape_keys = kernel.shape_keys().into_iter().chain(shapes.keys()).map(str::to_owned).collect_vec();
+        let param_keys = kernel.params.keys().chain(params.keys()).map(str::to_owned).collect_vec();
+        if shape_keys.contains(&axis.key) {
+            shapes.set(&axis);
+            is_used = true;
+        } else if param_keys.contains(&axis.key) || kernel.reads(&axis.key) {
+            params.set(&axis);
+            is_used = true;
+        }
+        known.extend(shape_keys.into_iter().chain(param_keys));
+    }
+    if is_used { Ok(()) } else { Err(place.error(unknown("param or shape key", &axis.key, known.iter().unique()))) }
+}
+
+/// Gives each bench of the kernel a twin that runs the old manifest, as the base of its group.
+fn add_bases(spec: &mut Spec, old: &str) -> Result<()> {
+    let place = Place::whole("--against");
+    let old = super::kernel(old, &super::current_folder(), &place)?;
+    let is_only_kernel = spec.benches.iter().map(|bench| &bench.kernel.name).all_equal();
+    let renewed = spec.benches.iter().filter(|bench| is_only_kernel || bench.kernel.name == old.name);
+    let bases = renewed.map(|new| {
+        let mut base =
+            BenchSpec { name: format!("{}-base", new.name), is_base: true, kernel: old.clone(), ..new.clone() };
+        // A param that is new has no say in the old kernel, so all its values pair with one old variant.
+        let keys = base.params.keys().filter(|key| old.params.keys().contains(key) || old.reads(key));
+        let keys = keys.map(str::to_owned).collect_vec();
+        base.params.grids.iter_mut().for_each(|grid| grid.axes.retain(|axis| keys.contains(&axis.key)));
+        base
+    });
+    let bases = bases.collect_vec();
+    if bases.is_empty() {
+        return Err(place.error(format!("the sweep has several kernels, and none is named `{}`", old.name)));
+    }
+    if let Some(base) = spec.benches.iter().find(|bench| bench.is_base) {
+        return Err(base.place.error("this bench is a base already, so --against cannot add another"));
+    }
+    spec.benches.extend(bases);
+    Ok(())
+}

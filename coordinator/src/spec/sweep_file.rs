@@ -1,0 +1,60 @@
+//! Sweep files: a name and `[[bench]]` tables.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use hipsweep_kernels::builtin;
+use hipsweep_kernels::document::{Kind, Node};
+use hipsweep_kernels::error::{Result, unknown};
+use hipsweep_kernels::files::Folder;
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::space::Space;
+
+use super::{BenchSpec, Spec};
+
+pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
+    let table = root.table(&["name", "description", "bench"])?;
+    let (folder, _) = folder.holding(path);
+    let mut kernels = HashMap::new();
+    let benches = table.list("bench", |node| bench(node, &folder, &mut kernels))?;
+    if benches.is_empty() {
+        return Err(root.place.error("a sweep file needs a `[[bench]]` table, and a kernel manifest needs a `source`"));
+    }
+    let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+    Ok(Spec {
+        name: table.optional("name", Node::text)?.unwrap_or(&stem).into(),
+        description: table.optional("description", Node::text)?.unwrap_or_default().into(),
+        benches,
+    })
+}
+
+fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc<Kernel>>) -> Result<BenchSpec> {
+    let table = node.table(&["kernel", "name", "group", "base", "shapes", "params"])?;
+    let named = table.required("kernel")?;
+    let kernel = match kernels.get(named.text()?) {
+        Some(kernel) => kernel.clone(),
+        None => super::kernel(named.text()?, folder, &named.place)?,
+    };
+    kernels.insert(named.text()?, kernel.clone());
+    let defaults = BenchSpec::of(kernel);
+    let name = table.optional("name", Node::text)?.unwrap_or(&defaults.name).to_owned();
+    Ok(BenchSpec {
+        group: table.optional("group", Node::text)?.unwrap_or(&name).to_owned(),
+        is_base: table.optional("base", Node::flag)?.unwrap_or(false),
+        shapes: table.optional("shapes", shapes)?.unwrap_or(defaults.shapes),
+        params: table.optional("params", Space::parse)?.unwrap_or(defaults.params),
+        kernel: defaults.kernel,
+        place: node.place.clone(),
+        name,
+    })
+}
+
+/// Tables, or the name of a built-in suite whose shapes are meant.
+fn shapes(node: &Node) -> Result<Space> {
+    let Kind::Text(suite) = &node.kind else { return Space::parse(node) };
+    if super::path_of(suite, builtin::suites()).is_none() {
+        return Err(node.place.error(unknown("built-in suite", suite, builtin::suites().map(|(name, _)| name))));
+    }
+    Ok(Space { grids: Spec::load(suite)?.benches.into_iter().flat_map(|bench| bench.shapes.grids).collect() })
+}

@@ -1,0 +1,53 @@
+//! Locks in the state folder. The kernel releases each when its process ends, however that happens.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+pub struct Claim {
+    _file: File,
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
+    file.with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Takes the lock and signs it, or gives the holder's signature.
+fn try_sign(file: &File, signature: &str) -> Result<Option<String>> {
+    match file.try_lock() {
+        Ok(()) => Ok(file.set_len(0).and_then(|()| file.write_all_at(signature.as_bytes(), 0)).map(|()| None)?),
+        Err(TryLockError::WouldBlock) => Ok(Some(std::io::read_to_string(file)?)),
+        Err(TryLockError::Error(why)) => Err(why.into()),
+    }
+}
+
+impl Claim {
+    pub fn wait_for(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock()?;
+        Ok(Self { _file: file })
+    }
+
+    /// The inner error is the signature of the process that has it.
+    pub fn alone(path: &Path, signature: &str) -> Result<Result<Self, String>> {
+        let file = open(path)?;
+        Ok(try_sign(&file, signature)?.map_or(Ok(Self { _file: file }), Err))
+    }
+
+    /// Shared among this host's processes. SQLite's log needs shared memory, which a network folder cannot give.
+    pub fn for_this_host(path: &Path) -> Result<Self> {
+        let (file, host) = (open(path)?, hipsweep_proto::host_name());
+        if let Some(other) = try_sign(&file, &host)?.filter(|holder| *holder != host) {
+            bail!("it is open on {other}, and only one host at a time can use it; run there, or give another --state");
+        }
+        file.lock_shared()?;
+        Ok(Self { _file: file })
+    }
+
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}

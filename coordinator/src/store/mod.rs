@@ -1,0 +1,85 @@
+//! The SQLite database in which every result is kept.
+
+mod locks;
+mod read;
+mod write;
+
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use locks::Claim;
+pub use write::{Outcomes, Running};
+
+const FILE: &str = "hipsweep.db";
+
+/// "hpsw", which tells our files from other programs' databases.
+const APPLICATION_ID: i32 = 0x6870_7377;
+
+/// Each takes the database from the format that is its index to the next. Released ones are never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+
+pub struct Store {
+    connection: Connection,
+    /// Nothing for a store in memory.
+    folder: Option<PathBuf>,
+    _host: Option<Claim>,
+}
+
+/// Makes the state folder, for its owner alone since it holds tokens.
+pub fn create_folder(folder: &Path) -> Result<()> {
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    created.with_context(|| format!("cannot make the state folder {}", folder.display()))
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        create_folder(folder)?;
+        let path = folder.join(FILE);
+        let open = || {
+            // Switching a new database to WAL does not wait for others, so only one process opens it at a time.
+            let _opening = Claim::wait_for(&folder.join("opening.lock"))?;
+            let host = Claim::for_this_host(&folder.join("host.lock"))?;
+            let connection = prepare(Connection::open(&path)?)?;
+            anyhow::Ok(Self { connection, folder: Some(folder.into()), _host: Some(host) })
+        };
+        open().with_context(|| format!("cannot use the database {}", path.display()))
+    }
+
+    /// Makes nothing where nothing has been stored.
+    pub fn open_existing(folder: &Path) -> Result<Self> {
+        if folder.join(FILE).exists() { Self::open(folder) } else { Self::in_memory() }
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self { connection: prepare(Connection::open_in_memory()?)?, folder: None, _host: None })
+    }
+
+    fn running_lock(&self, id: &str) -> Option<PathBuf> {
+        self.folder.as_ref().map(|folder| folder.join(format!("sweep-{id}.lock")))
+    }
+}
+
+fn prepare(mut connection: Connection) -> Result<Connection> {
+    connection.busy_timeout(Duration::from_secs(60))?;
+    let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+    let (owner, format, changes) = (number("application_id")?, number("user_version")?, number("schema_version")?);
+    if owner != APPLICATION_ID && changes != 0 {
+        bail!("it belongs to another program");
+    }
+    let Some(pending) = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..)) else {
+        bail!("it has format {format}, from a newer hipsweep; upgrade this one");
+    };
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+    if !pending.is_empty() {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
+        transaction.commit()?;
+    }
+    Ok(connection)
+}

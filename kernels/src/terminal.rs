@@ -1,0 +1,20 @@
+//! Text that is bound for a terminal.
+
+use std::io::Write;
+
+/// Text from a user, a compiler or a peer, with its control characters spelled out so that a terminal shows it as text.
+pub fn printable(text: &str) -> String {
+    let is_control =
+        |c: char| c != '\n' && (c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'));
+    let shown = |c: char| match c {
+        '\t' => " ".into(),
+        c if is_control(c) => c.escape_default().to_string(),
+        c => c.to_string(),
+    };
+    if text.chars().any(is_control) { text.chars().map(shown).collect() } else { text.into() }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that has been closed.
+pub fn complain(text: &str) {
+    writeln!(std::io::stderr(), "{}", printable(text)).ok();
+}

@@ -1,0 +1,91 @@
+//! The messages that carry work, in the types of `kernels`. Whatever a peer sends is checked on the way in.
+
+use hipsweep_kernels::outcome::CaseResult;
+use hipsweep_kernels::settings::{Mode, Settings};
+use hipsweep_kernels::value::{Row, Shape};
+
+use crate::v1;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a message has no valid {0}")]
+pub struct Malformed(pub &'static str);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub id: u64,
+    pub attempt: u32,
+    pub device: u32,
+    pub mode: Mode,
+    pub settings: Settings,
+    pub entrants: Vec<Entrant>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entrant {
+    pub case: u64,
+    pub bench: u64,
+    pub shape: Shape,
+    pub params: Row,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub assignment: u64,
+    pub attempt: u32,
+    pub cases: Vec<(u64, CaseResult)>,
+}
+
+impl From<Assignment> for v1::Assignment {
+    fn from(Assignment { id, attempt, device, mode, settings, entrants }: Assignment) -> Self {
+        let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, params }| v1::Entrant {
+            case,
+            bench,
+            shape: Some(shape.into()),
+            params: Some(params.into()),
+        });
+        let (mode, settings) = (v1::Mode::from(mode).into(), Some(settings.into()));
+        Self { id, attempt, device, mode, settings, entrants: entrants.collect() }
+    }
+}
+
+impl TryFrom<v1::Assignment> for Assignment {
+    type Error = Malformed;
+
+    fn try_from(sent: v1::Assignment) -> Result<Self, Malformed> {
+        let mode = sent.mode().try_into()?;
+        let entrants = sent.entrants.into_iter().map(|v1::Entrant { case, bench, shape, params }| {
+            let (shape, params) = (shape.unwrap_or_default().try_into()?, params.unwrap_or_default().try_into()?);
+            Ok(Entrant { case, bench, shape, params })
+        });
+        let (settings, entrants) = (sent.settings.unwrap_or_default().into(), entrants.collect::<Result<_, _>>()?);
+        Ok(Self { id: sent.id, attempt: sent.attempt, device: sent.device, mode, settings, entrants })
+    }
+}
+
+impl From<Report> for v1::Report {
+    fn from(Report { assignment, attempt, cases }: Report) -> Self {
+        let cases = cases.into_iter().map(|(case, result)| v1::ReportedCase { case, result: Some(result.into()) });
+        Self { assignment, attempt, cases: cases.collect() }
+    }
+}
+
+impl TryFrom<v1::Report> for Report {
+    type Error = Malformed;
+
+    fn try_from(v1::Report { assignment, attempt, cases }: v1::Report) -> Result<Self, Malformed> {
+        let cases = cases.into_iter().map(|sent| Ok((sent.case, sent.result.unwrap_or_default().try_into()?)));
+        Ok(Self { assignment, attempt, cases: cases.collect::<Result<_, _>>()? })
+    }
+}
+
+impl From<v1::agent_message::Message> for v1::AgentMessage {
+    fn from(message: v1::agent_message::Message) -> Self {
+        Self { message: Some(message) }
+    }
+}
+
+impl From<v1::coordinator_message::Message> for v1::CoordinatorMessage {
+    fn from(message: v1::coordinator_message::Message) -> Self {
+        Self { message: Some(message) }
+    }
+}

@@ -1,0 +1,101 @@
+//! The flags that `agent` and a local `coordinator sweep` share, and the orders that one gives the other.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use hipsweep_kernels::device::Runtime;
+use serde::{Deserialize, Serialize};
+
+use crate::access::Access;
+
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+#[command(next_help_heading = "This machine")]
+pub struct DeviceOptions {
+    /// Which devices to use: 0, or 0,1,2, counted among those that are visible [default: all]
+    #[arg(long, value_name = "N,N|all")]
+    pub device: Option<Devices>,
+    /// Which runtime to use; auto tries hip, then cuda [default: auto]
+    #[arg(long, value_enum)]
+    pub runtime: Option<RuntimeChoice>,
+    /// How many compilers run at once [default: one a core]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Where builds are kept [default: cache in the state folder]
+    #[arg(long, value_name = "DIR", env = "HIPSWEEP_CACHE_DIR")]
+    pub cache_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Serialize, Deserialize)]
+pub enum RuntimeChoice {
+    Auto,
+    Hip,
+    Cuda,
+    Cpu,
+}
+
+impl DeviceOptions {
+    /// To try, in order.
+    pub fn runtimes(&self) -> Vec<Runtime> {
+        match self.runtime {
+            None | Some(RuntimeChoice::Auto) => vec![Runtime::Hip, Runtime::Cuda],
+            Some(RuntimeChoice::Hip) => vec![Runtime::Hip],
+            Some(RuntimeChoice::Cuda) => vec![Runtime::Cuda],
+            Some(RuntimeChoice::Cpu) => vec![Runtime::Cpu],
+        }
+    }
+
+    pub fn indices(&self) -> Devices {
+        self.device.clone().unwrap_or_default()
+    }
+}
+
+/// Distinct indices, or all devices.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Devices(Option<Vec<u32>>);
+
+impl Devices {
+    pub const MAX: usize = 256;
+
+    pub fn listed(&self) -> Option<&[u32]> {
+        self.0.as_deref()
+    }
+}
+
+impl FromStr for Devices {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim() == "all" {
+            return Ok(Self(None));
+        }
+        let mut indices = Vec::new();
+        for part in text.split(',') {
+            let index =
+                part.trim().parse().map_err(|_| format!("`{part}` is not a device's index; write 0, 0,1 or all"))?;
+            if !indices.contains(&index) {
+                indices.push(index);
+            }
+            if indices.len() > Self::MAX {
+                return Err(format!("an agent takes at most {} devices", Self::MAX));
+            }
+        }
+        Ok(Self(Some(indices)))
+    }
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
+}
+
+/// What a coordinator tells the agent that it starts on its own machine.
+#[derive(Serialize, Deserialize)]
+pub struct LocalAgent {
+    pub access: Access,
+    pub devices: DeviceOptions,
+    pub state: PathBuf,
+    /// Compile for this architecture, with no device.
+    pub build_for: Option<String>,
+}
