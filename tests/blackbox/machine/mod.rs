@@ -1,0 +1,1 @@
+//! Sweeps on one machine: checking, timing, faults, the cache, agents and reports.

@@ -1,0 +1,6 @@
+//! Tests of the two real binaries, as users run them.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod machine;
+mod real_kernels;
+mod support;

@@ -1,0 +1,54 @@
+//! AMD's real libraries, where they are installed, and the HSA stand-in that lets them start with no GPU.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::{Sandbox, repo};
+
+/// The folder that `variable` names. Without it the test is skipped, visibly, unless skips are forbidden.
+pub fn installed(variable: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).map(PathBuf::from);
+    if folder.is_none() {
+        let message = format!("SKIPPED {}: {variable} is not set", std::thread::current().name().unwrap_or_default());
+        assert!(std::env::var_os("HIPSWEEP_TEST_NO_SKIPS").is_none(), "{message}");
+        // Unlike `eprintln!`, this is not captured by the test harness.
+        writeln!(std::io::stderr(), "{message}").unwrap();
+    }
+    folder
+}
+
+/// A sandbox that finds ROCm's hiprtc and libamdhip64.
+pub fn with_rocm() -> Option<Sandbox> {
+    let rocm = installed("HIPSWEEP_TEST_ROCM")?;
+    Some(Sandbox::new().with("LD_LIBRARY_PATH", rocm.join("lib")).with("ROCM_PATH", rocm))
+}
+
+/// A sandbox in which the real HIP runtime sees two GPUs. Their dispatches are logged to `standin.log`.
+pub fn with_stand_in() -> Option<Sandbox> {
+    with_rocm().map(preloading_stand_in)
+}
+
+pub fn preloading_stand_in(sandbox: Sandbox) -> Sandbox {
+    let log = sandbox.path("standin.log");
+    sandbox.with("LD_PRELOAD", &*STAND_IN).with("STANDIN_LOG", log)
+}
+
+/// Built again only when a source is newer.
+static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libstandin.so");
+    let files = std::fs::read_dir(repo("tests/fixtures/hsa_standin")).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<PathBuf> = files.collect();
+    let changed = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+    if changed(&library) < files.iter().map(changed).max().flatten() {
+        let fresh = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
+        let mut compile = Command::new("c++");
+        compile.args("-std=c++20 -O1 -shared -fPIC -pthread -Wall -Wextra -Werror -isystem".split(' '));
+        compile.arg(installed("HIPSWEEP_TEST_ROCM").unwrap().join("include")).arg("-o").arg(&fresh);
+        compile.args(files.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cpp")));
+        assert!(compile.status().unwrap().success());
+        fresh.persist(&library).unwrap();
+    }
+    library
+});
