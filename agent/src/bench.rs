@@ -9,8 +9,7 @@ use hipsweep_kernels::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::job::{self, Program};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::outcome::{Facts, Failure, FailureKind, Resources};
-use hipsweep_kernels::resolve::{Unresolved, resolve};
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_proto::messages::Entrant;
 use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1;
@@ -21,8 +20,7 @@ use crate::worker::protocol::{Built, Case, Reference};
 use crate::workspace::Sources;
 
 pub struct Bench {
-    kernel: Kernel,
-    reference_params: Row,
+    definition: resolve::Bench,
     sources: Sources,
 }
 
@@ -48,7 +46,11 @@ impl Bench {
     pub fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
         let sources = node.workspace.unpack(&files).context("cannot unpack its files")?;
         let kernel = Kernel::load(&Folder::Shipped(files), &sent.manifest, &Place::whole("the coordinator"))?;
-        Ok(Self { kernel, reference_params: sent.reference_params.unwrap_or_default().try_into()?, sources })
+        let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
+        Ok(Self {
+            definition: resolve::Bench { kernel: Arc::new(kernel), reference_params, library: sent.library },
+            sources,
+        })
     }
 
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
@@ -59,7 +61,7 @@ impl Bench {
         entrant: &Entrant,
         facts: &mut Facts,
     ) -> Result<Case, Failure> {
-        let job = resolve(&self.kernel, &entrant.params, &self.reference_params, &entrant.shape, Some(device));
+        let job = resolve(&self.definition, &entrant.variant, &entrant.shape, Some(device));
         let job = job.map_err(|why| match why {
             Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
             Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),
@@ -67,7 +69,11 @@ impl Bench {
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
         let build = async |program: Program| {
-            node.pool.build(device, &self.sources, &program.build).await.map(|artifact| Built { program, artifact })
+            let artifact = match program.kernels() {
+                Some(kernels) => Some(node.pool.build(device, &self.sources, &kernels.build).await?),
+                None => None,
+            };
+            Ok::<_, Failure>(Built { program, artifact })
         };
         let reference = async {
             let candidates = match job.reference {
@@ -86,11 +92,18 @@ impl Bench {
         };
         let (reference, kernel) = tokio::join!(reference, build(job.program));
         let kernel = kernel?;
-        let Built { program, artifact } = &kernel;
-        facts.resources =
-            artifact.entries.iter().map(|entry| entry.resources).fold(Resources::default(), Resources::max);
-        let code = (&artifact.fingerprint, &artifact.entries, &program.launches, &program.buffers);
-        facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
+        if let Some((kernels, artifact)) = kernel.code() {
+            let resources = artifact.entries.iter().map(|entry| entry.resources);
+            facts.resources = resources.fold(Resources::default(), Resources::max);
+            let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);
+            facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
+            // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
+            for launch in &kernels.launches {
+                let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
+                recorded
+                    .map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
+            }
+        }
         Ok(Case { kernel, reference: reference?, sources: self.sources.clone() })
     }
 }

@@ -69,6 +69,9 @@ impl Child {
             .arg0(std::env::args_os().next().unwrap_or_default())
             .arg(role.flag())
             .env("TMPDIR", workspace.temporary())
+            // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
+            .env_remove("CPATH")
+            .env_remove("CPLUS_INCLUDE_PATH")
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

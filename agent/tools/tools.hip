@@ -127,9 +127,14 @@ __device__ inline double error_of(Format format, u64 got_bits, u64 want_bits, do
   return difference == 0 ? 0 : 0.5 * difference / (0.5 * fabs(want) + 0.5 * scale);
 }
 
+struct Rule {
+  double tolerance, scale;
+  u64 pitch, used;  // Of each `pitch` elements, only the first `used` count.
+};
+
 // Flags the elements that are out of tolerance, and notes those of them that are still as in the image.
 extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected, const Word* image, u64 len,
-                                            Format format, double tolerance, double scale, Tally* total) {
+                                            Format format, Rule rule, Tally* total) {
   const u32 per_word = 16 / format.bytes;
   Tally mine = {};
   FOR_EACH(word, (len + per_word - 1) / per_word) {
@@ -139,10 +144,10 @@ extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected,
     if (got == want) continue;
     for (u32 i = 0; i < count; ++i) {
       const u64 got_bits = element(got, format.bytes, i), want_bits = element(want, format.bytes, i);
-      if (got_bits == want_bits) continue;
-      const double error = error_of(format, got_bits, want_bits, scale);
+      if (got_bits == want_bits || (rule.used < rule.pitch && (word * per_word + i) % rule.pitch >= rule.used)) continue;
+      const double error = error_of(format, got_bits, want_bits, rule.scale);
       mine.peak = max(mine.peak, bits_of(error));
-      if (error <= tolerance) continue;
+      if (error <= rule.tolerance) continue;
       ++mine.flagged;
       mine.noted += got_bits == element(image[word], format.bytes, i);
       mine.worst = max(mine.worst, ranked(bits_of(error) >> 43, blockIdx.y * len + word * per_word + i));

@@ -117,6 +117,8 @@ pub struct Verdict {
     pub best: bool,
     /// Over the case's base, from the round in which the two ran interleaved.
     pub speedup: Option<Estimate>,
+    /// The yardstick's time over this case's, from the last round in which both ran on one device.
+    pub share: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -198,6 +200,10 @@ impl Case {
     /// Whether its output was compared with a reference's, with either result.
     pub fn is_checked(&self) -> bool {
         self.max_error().is_some() || self.status() == Status::Wrong
+    }
+
+    pub fn share(&self) -> Option<f64> {
+        self.measurement().and(self.verdict()?.share)
     }
 
     pub fn is_best(&self) -> bool {

@@ -240,6 +240,10 @@ impl Scope {
             Value::Word(word) => Operand::from(word.as_str()),
             Value::Tuple(numbers) => numbers.iter().copied().collect(),
         };
+        self.insert(name, operand);
+    }
+
+    fn insert(&mut self, name: &str, operand: Operand) {
         let values = Arc::make_mut(&mut self.values);
         if let Some((table, field)) = name.split_once('.') {
             let fields = values.get(table).and_then(Operand::downcast_object_ref::<BTreeMap<String, Operand>>);
@@ -253,9 +257,7 @@ impl Scope {
 
     /// Gives `name` the value of `expr`.
     pub fn define(&mut self, name: &str, expr: &Expr) -> Result<()> {
-        let value = expr.evaluate(self)?;
-        Arc::make_mut(&mut self.values).insert(name.to_owned(), value);
-        Ok(())
+        expr.evaluate(self).map(|value| self.insert(name, value))
     }
 
     pub fn get(&self, name: &str) -> Option<Operand> {
@@ -275,29 +277,24 @@ impl Scope {
 pub struct Formula {
     source: String,
     place: String,
-    known: Row,
+    /// Each name, with its value written as an expression.
+    known: Vec<(String, String)>,
 }
 
 impl Formula {
     pub const INDEX: &str = "i";
 
-    pub fn new(expr: &Expr, scope: &Scope) -> Result<Self> {
-        let mut known = Row::default();
-        for name in expr.names.iter().filter(|name| *name != Self::INDEX) {
-            let text = scope.get(name).map(|value| match value.kind() {
-                ValueKind::Seq | ValueKind::Iterable => value.try_iter().into_iter().flatten().join("x"),
-                ValueKind::Bool => value.is_true().to_string(),
-                _ => value.to_string(),
-            });
-            known.set(name, text.unwrap_or_default().parse().map_err(|why: String| expr.fault(scope, &why))?);
-        }
-        Ok(Self { source: expr.source.clone(), place: expr.place.to_string(), known })
+    pub fn new(expr: &Expr, scope: &Scope) -> Self {
+        let names = expr.names.iter().filter(|name| *name != Self::INDEX);
+        let known = names.filter_map(|name| Some((name.clone(), format!("{:?}", scope.get(name)?))));
+        Self { source: expr.source.clone(), place: expr.place.to_string(), known: known.collect() }
     }
 
     /// The first `len` elements as little-endian bytes.
     pub fn elements(&self, dtype: DType, len: u64) -> Result<Vec<u8>> {
-        let expr = Expr::compile(&self.source, Place::whole(self.place.as_str()))?;
-        let mut scope = Scope::new(&[&self.known], None);
+        let compile = |source| Expr::compile(source, Place::whole(self.place.as_str()));
+        let (expr, mut scope) = (compile(&self.source)?, Scope::default());
+        self.known.iter().try_for_each(|(name, value)| scope.define(name, &compile(value)?))?;
         let mut bytes = Vec::new();
         for index in (0..).take(len as usize) {
             scope.set(Self::INDEX, &Value::Int(index));

@@ -1,9 +1,13 @@
 //! A case with every expression worked out: all that a device needs in order to run it.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::blas::Gemm;
 use crate::dtype::DType;
 use crate::expr::Formula;
+use crate::fft::Fft;
+use crate::outcome::{Failure, FailureKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
@@ -33,15 +37,51 @@ pub struct ShippedFile {
     pub hash: String,
 }
 
-/// One build, and the launches of it that are timed as one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
-    pub build: Build,
     pub buffers: Vec<Buffer>,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    Kernels(Kernels),
+    /// A call into the vendor's library: the one at `path` on the node, if that is given.
+    Library {
+        routine: Routine,
+        path: Option<String>,
+    },
+}
+
+/// One build, and the launches of it that are timed as one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernels {
+    pub build: Build,
     pub launches: Vec<Launch>,
+    /// In a reference: launches that write the inputs, once, before anything else runs.
+    pub setup: Vec<Launch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Routine {
+    /// On one buffer, or from the first to the second.
+    Fft(Fft),
+    Gemm(Gemm),
 }
 
 impl Program {
+    pub fn kernels(&self) -> Option<&Kernels> {
+        match &self.action {
+            Action::Kernels(kernels) => Some(kernels),
+            Action::Library { .. } => None,
+        }
+    }
+
+    /// Whether it is there to be measured against, and not to win.
+    pub fn is_yardstick(&self) -> bool {
+        matches!(self.action, Action::Library { routine: Routine::Gemm(_), .. })
+    }
+
     /// The buffers that define the problem, which variants and their reference share.
     pub fn shared_buffers(&self) -> impl Iterator<Item = &Buffer> {
         self.buffers.iter().filter(|buffer| buffer.role != Role::Scratch)
@@ -80,6 +120,23 @@ pub struct Launch {
     pub args: Vec<Arg>,
 }
 
+impl Launch {
+    /// `sizes` are those of the parameters of the kernel `name`. No runtime checks them: it would read stray bytes.
+    pub fn match_parameters(&self, name: &str, sizes: &[u32]) -> Result<(), Failure> {
+        let misfit = sizes.iter().zip(&self.args).zip(1..).find(|((size, arg), _)| **size as usize != arg.bytes.len());
+        let reason = if sizes.len() != self.args.len() {
+            let names = self.args.iter().map(|arg| &arg.name).join(", ");
+            format!("`{name}` takes {} arguments, and the manifest gives {}: {names}", sizes.len(), self.args.len())
+        } else if let Some(((size, arg), position)) = misfit {
+            let given = format!("the manifest's `{}` is {} bytes", arg.name, arg.bytes.len());
+            format!("argument {position} of `{name}` is {size} bytes, and {given}")
+        } else {
+            return Ok(());
+        };
+        Err(FailureKind::Failed.because(reason))
+    }
+}
+
 /// An argument's bytes, with gaps for the addresses of buffers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arg {
@@ -98,6 +155,8 @@ pub struct Pointer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Input,
+    /// An input that may be overwritten, as an FFT's may be even out of place. Restored before each launch.
+    Consumed,
     Output,
     /// Read and overwritten, so restored before each launch.
     InOut,
@@ -122,6 +181,7 @@ pub struct Buffer {
     /// What it holds before a launch; poison if nothing.
     pub data: Option<Data>,
     pub rows: Option<Rows>,
+    pub padding: Option<Padding>,
     pub tolerance: f64,
     /// The reference's rms, unless given.
     pub scale: Option<f64>,
@@ -132,6 +192,13 @@ pub struct Buffer {
 pub struct Rows {
     pub len: u64,
     pub scale: [f64; 2],
+}
+
+/// Of each `pitch` elements only the first `used` are part of the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Padding {
+    pub pitch: u64,
+    pub used: u64,
 }
 
 impl Buffer {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::document::{Kind, Node};
+use crate::document::Node;
 use crate::error::{Place, Result};
+use crate::series::values;
 use crate::value::{Row, Value, is_identifier};
 
 pub const MAX_CASES: u64 = 1_000_000;
@@ -59,15 +60,7 @@ impl Grid {
                 grid.name = Some(entry.text()?.to_owned());
                 continue;
             }
-            let mut values = Vec::new();
-            for item in entry.items() {
-                match item.kind {
-                    Kind::Table(_) => values.extend(range(item)?),
-                    _ => values.push(item.value()?),
-                }
-                refuse_too_many(values.len() as u64, &item.place)?;
-            }
-            grid.axes.push(Axis::new(key, values, entry.place.clone())?);
+            grid.axes.push(Axis::new(key, values(entry)?, entry.place.clone())?);
             refuse_too_many(grid.count(), &entry.place)?;
         }
         Ok(grid)
@@ -180,34 +173,6 @@ pub fn refuse_too_many(count: u64, place: &Place) -> Result<()> {
     Ok(())
 }
 
-/// `{ from, to, step }` or `{ from, to, times }`, with `to` included where the series meets it.
-fn range(node: &Node) -> Result<Vec<Value>> {
-    let table = node.table(&["from", "to", "step", "times"])?;
-    let whole = |node: &Node| match node.value()? {
-        Value::Int(number) => Ok(number),
-        other => Err(node.place.error(format!("a range takes whole numbers, and `{other}` is not one"))),
-    };
-    let (from, to) = (whole(table.required("from")?)?, whole(table.required("to")?)?);
-    if from > to {
-        return Err(node.place.error(format!("the range is empty: `from` is {from} and `to` is {to}")));
-    }
-    let (step, times) = match (table.optional("step", whole)?, table.optional("times", whole)?) {
-        (Some(_), Some(_)) => return Err(node.place.error("a range takes `step` or `times`, not both")),
-        (Some(step), None) if step < 1 => return Err(node.place.error("`step` must be at least 1")),
-        (None, Some(times)) if times < 2 || from < 1 => {
-            return Err(node.place.error("`times` must be at least 2, with `from` at least 1"));
-        }
-        (None, Some(times)) => (0, times),
-        (step, None) => {
-            let step = step.unwrap_or(1);
-            refuse_too_many((to.abs_diff(from) / step.unsigned_abs()).saturating_add(1), &node.place)?;
-            (step, 1)
-        }
-    };
-    let series = std::iter::successors(Some(from), |value| value.checked_mul(times)?.checked_add(step));
-    Ok(series.take_while(|value| *value <= to).map(Value::Int).collect())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -239,6 +204,14 @@ mod tests {
         let defaults = parse("[{ A = 1, B = 1, C = 1 }, { A = 2, B = 1, C = 1 }, { A = 1, B = 2, C = 2 }]").unwrap();
         space.complete_from(&defaults).unwrap();
         assert_eq!(names(&space), ["A=9,B=1,C=1", "A=9,B=2,C=2"]);
+    }
+
+    #[test]
+    fn lengths_with_given_prime_factors_are_zipped_to_the_shortest() {
+        let space = parse("{ L = { zip = [{ from = 5, to = 99, primes = [3, 2] }, [1, 2, 3, 4]] } }").unwrap();
+        assert_eq!(names(&space), ["L=6x1", "L=8x2", "L=9x3", "L=12x4"]);
+        let many = "{ L = { from = 1, to = 9000000000000000000, primes = [2, 3, 5, 7, 11, 13, 17, 19, 23] } }";
+        assert!(parse(many).unwrap_err().message.contains("1,000,000"));
     }
 
     #[test]

@@ -62,6 +62,10 @@ impl FromStr for Value {
             Err("a value is empty".into())
         } else if is_whole(text) {
             whole(text).map(Self::Int)
+        } else if let Some(digits) =
+            text.strip_prefix("0x").filter(|digits| digits.chars().all(|c| c.is_ascii_hexdigit()))
+        {
+            i64::from_str_radix(digits, 16).map(Self::Int).map_err(|why| format!("{text}: {why}"))
         } else if parts.iter().all(|part| is_whole(part)) {
             parts.into_iter().map(whole).try_collect().map(Self::Tuple)
         } else if let Ok(flag) = text.parse() {
@@ -134,6 +138,8 @@ impl fmt::Display for Row {
 pub struct Variant {
     pub name: String,
     pub params: Row,
+    /// The vendor's library in place of the kernel, with no params.
+    pub is_yardstick: bool,
 }
 
 /// Whether `text` can name a macro and a variable in an expression.
@@ -151,6 +157,7 @@ mod tests {
             (" 4_096 ", Value::Int(4096)),
             ("4294967296", Value::Int(1 << 32)),
             ("32 X 7×7", Value::Tuple(vec![32, 7, 7])),
+            ("0x10", Value::Int(16)),
             ("1e-3", Value::Float(0.001)),
             ("nan", Value::Word("nan".into())),
             ("max", Value::Word("max".into())),

@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::outcome::CaseResult;
 use hipsweep_kernels::settings::{Mode, Settings};
-use hipsweep_kernels::value::{Row, Shape};
+use hipsweep_kernels::value::{Shape, Variant};
 
 use crate::v1;
 
@@ -25,7 +25,7 @@ pub struct Entrant {
     pub case: u64,
     pub bench: u64,
     pub shape: Shape,
-    pub params: Row,
+    pub variant: Variant,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,11 +37,13 @@ pub struct Report {
 
 impl From<Assignment> for v1::Assignment {
     fn from(Assignment { id, attempt, device, mode, settings, entrants }: Assignment) -> Self {
-        let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, params }| v1::Entrant {
+        let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, variant }| v1::Entrant {
             case,
             bench,
             shape: Some(shape.into()),
-            params: Some(params.into()),
+            params: Some(variant.params.into()),
+            variant: variant.name,
+            yardstick: variant.is_yardstick,
         });
         let (mode, settings) = (v1::Mode::from(mode).into(), Some(settings.into()));
         Self { id, attempt, device, mode, settings, entrants: entrants.collect() }
@@ -53,10 +55,11 @@ impl TryFrom<v1::Assignment> for Assignment {
 
     fn try_from(sent: v1::Assignment) -> Result<Self, Malformed> {
         let mode = sent.mode().try_into()?;
-        let entrants = sent.entrants.into_iter().map(|v1::Entrant { case, bench, shape, params }| {
-            let (shape, params) = (shape.unwrap_or_default().try_into()?, params.unwrap_or_default().try_into()?);
-            Ok(Entrant { case, bench, shape, params })
-        });
+        let entrants =
+            sent.entrants.into_iter().map(|v1::Entrant { case, bench, shape, params, variant, yardstick }| {
+                let (shape, params) = (shape.unwrap_or_default().try_into()?, params.unwrap_or_default().try_into()?);
+                Ok(Entrant { case, bench, shape, variant: Variant { name: variant, params, is_yardstick: yardstick } })
+            });
         let (settings, entrants) = (sent.settings.unwrap_or_default().into(), entrants.collect::<Result<_, _>>()?);
         Ok(Self { id: sent.id, attempt: sent.attempt, device: sent.device, mode, settings, entrants })
     }

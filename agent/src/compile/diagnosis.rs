@@ -1,7 +1,5 @@
 //! Cuts a compiler's log down to the errors, in the user's own files and lines.
 
-use std::sync::LazyLock;
-
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::Compiler;
 use itertools::Itertools;
@@ -14,41 +12,71 @@ pub const REDEFINED: &str = "the source redefines the param ";
 const MAX_LINES: usize = 16;
 const MAX_LINE_CHARS: usize = 300;
 
-static PATTERNS: LazyLock<Option<[Regex; 3]>> = LazyLock::new(|| {
-    let patterns = [
-        // NVRTC's `file(12): error`, to be written as the others write it.
-        r"^(\S.*?)\((\d+)\): ",
-        r"^\S.*?(: |^)(fatal |catastrophic |internal compiler )?(error|undefined reference)|^error|^ptxas (error|fatal)",
-        r#"/usr/include|\bmain\b|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|['"]std['"]|file not found"#,
-    ];
-    patterns.map(|pattern| Regex::new(pattern).ok()).into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()
-});
+const ERROR: &str =
+    r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^ptxas (error|fatal)";
 
 /// The first line is the first error, and is the same for every variant that the error hits.
 pub fn explain(log: &str, order: &Order) -> String {
-    let Some([nvrtc_place, error, host_code]) = &*PATTERNS else { return log.into() };
+    try_explain(log, order).unwrap_or_else(|_| log.into())
+}
+
+fn try_explain(log: &str, order: &Order) -> Result<String, regex_lite::Error> {
     let log = order.sources.as_written(log).replace(&format!("{}/", order.headers.display()), "");
-    let lines = log.lines().map(|line| nvrtc_place.replace(line.trim_end(), "$1:$2: ").into_owned()).collect_vec();
+    let log = log.replace(&format!("{}/", std::env::temp_dir().display()), "");
+    // NVRTC writes `file(12):` where the others write `file:12:`.
+    let log = Regex::new(r"(?m)^(\S.*?)\((\d+)\): ")?.replace_all(&log, "$1:$2: ");
+    let lines = log.lines().map(|line| line.trim_end().chars().take(MAX_LINE_CHARS).collect::<String>()).collect_vec();
+    let error = Regex::new(ERROR)?;
     let first = lines.iter().position(|line| error.is_match(line)).unwrap_or(0);
-    let mut shown = lines[first..].iter().take(MAX_LINES).map(|line| line.chars().take(MAX_LINE_CHARS).collect());
-    let headline: String = shown.next().unwrap_or_else(|| "the compiler failed, and said nothing".into());
+    let Some(headline) = lines.get(first) else { return Ok("the compiler failed, and said nothing".into()) };
 
     let source = &order.build.source;
     if let Some((_, rest)) = headline.split_once(REDEFINED) {
         let name: String = rest.chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
-        return format!("{source}: error: {REDEFINED}{name}; remove its #define, or put it inside #ifndef {name}");
+        return Ok(format!("{source}: error: {REDEFINED}{name}; remove its #define, or put it inside #ifndef {name}"));
     }
-    let mut text = std::iter::once(headline.clone()).chain(shown).join("\n");
+    let message = headline.split_once("error: ").map_or(&**headline, |(_, message)| message);
     if headline.starts_with(unit::NAME) || headline.contains("name_map") {
-        text =
-            format!("{source}: error: cannot use `{}` as a kernel's entry\n{text}", order.build.entries.join("`, `"));
+        return Ok(format!(
+            "{source}: error: cannot use `{}` as an entry: {message}",
+            order.build.entries.join("`, `")
+        ));
     }
-    let has_host_code = || {
-        let source = std::fs::read_to_string(order.sources.locate(source)).unwrap_or_default();
-        host_code.is_match(&headline) || source.contains(" main(") || source.contains("<<<")
-    };
-    if order.runtime == Runtime::Hip && order.build.compiler == Compiler::Default && has_host_code() {
-        text += "\nhint: hiprtc takes no host code or standard headers; for a whole file, set `compiler = \"hipcc\"`";
+    let mut text = lines[first..].iter().take(MAX_LINES).filter(|line| !line.is_empty()).join("\n");
+    // An error inside one of our templates is the user's, at the line that called it.
+    let caller = Regex::new(r"^(\S+?:\d+)(:\d+)?: +(required from|note: in instantiation)|at line (\d+) of (\S+)")?;
+    let mut callers = lines.iter().filter_map(|line| caller.captures(line)).filter_map(|found| match found.get(1) {
+        Some(place) => Some(place.as_str().to_owned()),
+        None => Some(format!("{}:{}", found.get(5)?.as_str(), found.get(4)?.as_str())),
+    });
+    if let Some(place) = callers.find(|place| is_ours(headline) && !is_ours(place)) {
+        text = format!("{place}: error: {message}\n{text}");
     }
-    text
+    Ok(text + &hint(headline, &log, order)?.map(|hint| format!("\nhint: {hint}")).unwrap_or_default())
+}
+
+fn is_ours(place: &str) -> bool {
+    ["hipsweep/", "hip/", "rtc/", "comgr-", unit::NAME].iter().any(|start| place.starts_with(start))
+}
+
+fn hint(headline: &str, log: &str, order: &Order) -> Result<Option<String>, regex_lite::Error> {
+    let source = std::fs::read_to_string(order.sources.locate(&order.build.source)).unwrap_or_default();
+    let is_missing = Regex::new("file not found|No such file|(cannot|could not) open source file")?.is_match(headline);
+    if is_missing && !Regex::new(r"#\s*include\s*<")?.is_match(log) {
+        return Ok(Some("a header travels with the sweep if its folder is listed in `include`".into()));
+    }
+    let declaration =
+        Regex::new(r"\b(?:int|unsigned|long|size_t|\w+_t|bool|float|double|auto|typename|class)\s+(\w+)\s*[,>=]")?;
+    let is_define = |name: &&str| order.build.defines.iter().any(|(define, _)| define == name);
+    if let Some(name) =
+        declaration.captures_iter(&source).filter_map(|found| Some(found.get(1)?.as_str())).find(is_define)
+    {
+        let cure = "rename one of them, or give a `defines` table, even an empty one";
+        return Ok(Some(format!("the source declares `{name}`, but the param of that name is a macro; {cure}")));
+    }
+    let host_code = Regex::new(r#"\bmain\s*\(|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|['"]std['"]|^/usr/"#)?;
+    let is_hiprtc = order.runtime == Runtime::Hip && order.build.compiler == Compiler::Default;
+    let needs_hipcc = is_hiprtc && (is_missing || host_code.is_match(headline) || host_code.is_match(&source));
+    Ok(needs_hipcc
+        .then(|| "hiprtc takes no host code or standard headers; for a whole file, set `compiler = \"hipcc\"`".into()))
 }

@@ -9,7 +9,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::role::output_of;
-use super::{Artifact, Entry, Order, code_object, unit};
+use super::{Artifact, Entry, Order, code_object, flags, unit};
 
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
@@ -20,8 +20,9 @@ const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -fno-strict-
                      -DHIPSWEEP_CPU";
 
 /// Without the first, two variants of a template would share one `__shared__` array. Without the second, reading an
-/// `extern __shared__` array would call an initialiser that does not exist.
-const GCC_FLAGS: [&str; 2] = ["-fno-gnu-unique", "-fno-extern-tls-init"];
+/// `extern __shared__` array would call an initialiser that does not exist. The third puts an error where a macro is
+/// used, and not where we defined it.
+const GCC_FLAGS: [&str; 3] = ["-fno-gnu-unique", "-fno-extern-tls-init", "-ftrack-macro-expansion=0"];
 
 static VERSION: LazyLock<Result<String, String>> = LazyLock::new(|| {
     output_of(compiler().arg("--version"))
@@ -40,13 +41,6 @@ pub fn identity() -> Result<String, String> {
     VERSION.clone().map(|version| format!("{:?} {version} {}", compiler(), std::env::consts::ARCH))
 }
 
-/// Flags that steer a GPU's back end would stop the host's compiler, or tie the cached library to this processor.
-fn is_for_gpus(flag: &str) -> bool {
-    ["-m", "-amdgpu", "--amdgpu", "-fgpu", "-fno-gpu", "-fhip", "-fno-hip", "--offload", "--gpu", "--use_fast_math"]
-        .iter()
-        .any(|start| flag.starts_with(start))
-}
-
 pub fn compile(order: &Order) -> Result<Artifact, String> {
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
@@ -58,7 +52,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     if !VERSION.clone()?.contains("clang") {
         compile.args(GCC_FLAGS);
     }
-    compile.args(order.build.flags.iter().filter(|flag| !is_for_gpus(flag)));
+    compile.args(flags::for_host(&order.build.flags));
     output_of(compile.args(["-c", "unit.cpp", "-o", "unit.o"]).current_dir(&folder))?;
 
     let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o")).map_err(io)?)?;

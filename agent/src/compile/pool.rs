@@ -23,9 +23,10 @@ const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 const REMEMBERED_BYTES: usize = 256 << 20;
 
 /// Whatever decides a build's content, apart from the order itself and the headers.
-const RECIPE: [&str; 6] = [
+const RECIPE: [&str; 7] = [
     env!("CARGO_PKG_VERSION"),
     include_str!("unit.rs"),
+    include_str!("flags.rs"),
     include_str!("rtc.rs"),
     include_str!("host.rs"),
     include_str!("hipcc.rs"),

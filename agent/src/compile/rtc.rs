@@ -3,7 +3,7 @@
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::outcome::Resources;
 
-use super::{Artifact, Entry, Order, code_object, unit};
+use super::{Artifact, Entry, Order, code_object, flags, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
 pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
@@ -18,7 +18,7 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         options.push(format!("--gpu-architecture={}", order.target));
         // Leaves out texture and runtime declarations, which HIP code cannot use, and saves 10 ms a build.
         options.extend((rtc.version() >= (12, 4)).then(|| "--minimal".into()));
-        options.extend(order.build.flags.iter().filter_map(|flag| for_nvrtc(flag)));
+        options.extend(flags::for_nvrtc(&order.build.flags).map(String::from));
     }
     if order.build.flags.iter().any(|flag| flag.starts_with("-std=")) {
         options.remove(0);
@@ -34,17 +34,6 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         Ok::<_, String>(symbols.into_iter().map(entry).collect())
     };
     Ok(Artifact { fingerprint: code_object::fingerprint(&code)?, entries: entries?, code })
-}
-
-/// Flags are written for clang. Those that only steer its optimiser or AMD's back end mean nothing to NVRTC.
-fn for_nvrtc(flag: &str) -> Option<String> {
-    match flag {
-        "-ffast-math" | "-Ofast" => Some("--use_fast_math".into()),
-        "-ffp-contract=off" => Some("--fmad=false".into()),
-        "-fgpu-flush-denormals-to-zero" => Some("--ftz=true".into()),
-        _ if ["-O", "-f", "-m", "-W", "-g", "-amdgpu", "--amdgpu"].iter().any(|start| flag.starts_with(start)) => None,
-        _ => Some(flag.into()),
-    }
 }
 
 fn ptxas_resources(log: &str, symbol: &str) -> Resources {

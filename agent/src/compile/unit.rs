@@ -7,6 +7,9 @@ use super::Order;
 /// Errors in the wrapper are shown under this name, since what it holds comes from the manifest.
 pub const NAME: &str = "manifest";
 
+/// Under a user's `-Werror`, the lines that we and hiprtc add must not be what fails.
+const QUIET: &str = "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n";
+
 const SAME_TEXT: &str = "\
 #define HIPSWEEP_TEXT_OF(...) #__VA_ARGS__
 #define HIPSWEEP_TEXT(...) HIPSWEEP_TEXT_OF(__VA_ARGS__)
@@ -30,7 +33,7 @@ pub fn text(order: &Order, prelude: &str, entry: impl Fn(usize, &str) -> String)
     });
     let entries = build.entries.iter().enumerate().map(|(index, name)| entry(index, name) + "\n");
     format!(
-        "#include <{prelude}>\n{SAME_TEXT}{}#include \"{}\"\n#line 1 \"{NAME}\"\n{}{}",
+        "#include <{prelude}>\n{SAME_TEXT}{}#include \"{}\"\n{QUIET}#line 1 \"{NAME}\"\n{}{}",
         defines.format(""),
         source.display(),
         guards.format(""),

@@ -10,13 +10,14 @@ use std::time::Instant;
 
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Device;
+use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use memmap2::MmapMut;
 use rustix::fs::{MemfdFlags, memfd_create};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use super::{Backend, Driver, Function, Gate, Geometry, Graph, Limits, Memory, Result, transfer_range};
+use super::{Backend, Driver, Function, Gate, Geometry, Graph, Limits, Memory, Plan, Result, transfer_range};
 use crate::compile::Artifact;
 
 /// What `--device all` means here. Any other index is valid too.
@@ -97,6 +98,14 @@ impl Backend for Cpu {
             Ok(Box::new(Entry { launch, limits, _module: module.clone() }) as Box<dyn Function>)
         });
         functions.collect()
+    }
+
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+        match (routine, path) {
+            (Routine::Fft(fft), None) => super::cpu_fft::plan(fft),
+            (Routine::Fft(_), Some(_)) => Err(FailureKind::Skipped.because("`library` needs the hip or cuda runtime")),
+            (Routine::Gemm(_), _) => Err(FailureKind::Skipped.because("the cpu runtime has no vendor's BLAS")),
+        }
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -5,9 +5,11 @@
 #![allow(unsafe_code)]
 
 mod cpu;
+mod cpu_fft;
 pub mod gpu;
 
 use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::outcome::Failure;
 
 use crate::compile::Artifact;
@@ -27,6 +29,8 @@ pub trait Backend {
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>>;
     /// One function for each of the artifact's entries.
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>>;
+    /// Prepares a call into the vendor's library, or the one at `path`. What it cannot do is skipped.
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>>;
     fn synchronize(&self) -> Result<()>;
     /// Queues a reading of the clock, to be kept under `mark`.
     fn mark(&self, mark: usize) -> Result<()>;
@@ -50,6 +54,11 @@ pub trait Function {
     /// Must be called before a launch that uses this much dynamic shared memory.
     fn allow_shared(&self, bytes: u32) -> Result<()>;
     fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()>;
+}
+
+pub trait Plan {
+    /// The addresses are of the routine's buffers, each of the size that it implies.
+    fn queue(&self, buffers: &[u64]) -> Result<()>;
 }
 
 pub trait Graph {

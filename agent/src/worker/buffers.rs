@@ -28,6 +28,16 @@ pub fn stride(spec: &Buffer) -> u64 {
     spec.bytes().next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES
 }
 
+/// Gives the bytes that would be left.
+pub fn require_room(tools: &Tools, needed: u64) -> Result<u64> {
+    let free = tools.backend.free_bytes()?;
+    free.checked_sub(needed).ok_or_else(|| {
+        let [about_needed, about_free] = [needed, free].map(bytesize::ByteSize);
+        FailureKind::Skipped
+            .because(format!("needs {needed} bytes of memory ({about_needed}), and {free} are free ({about_free})"))
+    })
+}
+
 impl Placed {
     /// Makes the image. The copies hold nothing until they are restored.
     pub fn new(tools: &Tools, spec: &Buffer, count: u32, sources: &Sources) -> Result<Self> {

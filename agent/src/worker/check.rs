@@ -1,11 +1,11 @@
 //! Compares what a kernel wrote with the right answer, and says what is wrong with it.
 
 use hipsweep_kernels::dtype::{DType, Float, Number};
-use hipsweep_kernels::job::Role;
+use hipsweep_kernels::job::{Padding, Role};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 
 use super::buffers::{GUARD_BYTES, Placed, read_element, stride};
-use super::tools::{Copies, Elements, Tally, Tools};
+use super::tools::{Copies, Elements, Rule, Tally, Tools};
 use crate::runtime::{Memory, Result};
 
 /// A value this large, and this many times larger than all the rest, is a mask such as -1e9 or -65504. In the rms it
@@ -18,6 +18,7 @@ pub struct Expected {
     /// Laid out as a copy is.
     pub memory: Box<dyn Memory>,
     scale: f64,
+    summary: Tally,
     /// Whether an output of all zeros would be accepted.
     pub passes_zeros: bool,
     /// Whether any element is a NaN, or has the bits of poison.
@@ -35,7 +36,7 @@ fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
 impl Expected {
     pub fn new(tools: &Tools, buffer: &Placed, memory: Box<dyn Memory>) -> Result<Self> {
         let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
-        let summarize = |cutoff, unit| require_seen(tools.summarize(data, cutoff, unit)?, data.len);
+        let summarize = |cutoff, unit| tools.summarize(data, cutoff, unit);
         let all = summarize(f64::INFINITY, 1.0)?;
         let (mut cutoff, mut peak) = (f64::INFINITY, all.peak);
         while buffer.spec.scale.is_none() && peak >= MASK_FROM {
@@ -49,7 +50,7 @@ impl Expected {
         let squares = summarize(cutoff, peak)?;
         let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
         let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
-        Ok(Self { memory, scale, passes_zeros, has_poison: all.noted > 0 })
+        Ok(Self { memory, scale, summary: squares, passes_zeros, has_poison: all.noted > 0 })
     }
 
     pub fn data(&self, buffer: &Placed) -> Elements {
@@ -62,8 +63,10 @@ impl Expected {
 
     pub fn tally(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<Tally> {
         let copies = Copies { address: buffer.address(0), ..buffer.used_by(0..launches) };
-        let (image, tolerance) = (buffer.image_data().address, buffer.spec.tolerance);
-        let tally = tools.compare(copies, self.data(buffer), image, tolerance, self.scale)?;
+        let Padding { pitch, used } = buffer.spec.padding.unwrap_or(Padding { pitch: 1, used: 1 });
+        let rule = Rule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
+        let tally = tools.compare(copies, self.data(buffer), buffer.image_data().address, rule)?;
+        require_seen(self.summary, buffer.spec.len)?;
         require_seen(tally, buffer.spec.len * u64::from(copies.count))
     }
 

@@ -6,11 +6,12 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use hipsweep_kernels::job::{Command, Role};
+use hipsweep_kernels::job::{Buffer, Command, Role};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 use itertools::Itertools;
 
 use super::buffers::{GUARD_BYTES, Placed};
+use crate::child::digest;
 use crate::runtime::{Memory, Result};
 use crate::workspace::Sources;
 
@@ -24,14 +25,21 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// Runs the command, unless another worker of this agent has done so for the same `key`.
-    pub fn get(key: blake3::Hash, command: &Command, buffers: &[Placed], sources: &Sources) -> Result<Self> {
-        let folder = std::env::temp_dir().join(key.to_string());
+    /// Runs the command, unless one of this agent's workers has done so on the same inputs.
+    pub fn get(command: &Command, buffers: &[Placed], sources: &Sources) -> Result<Self> {
+        let specs = buffers.iter().map(|buffer| Buffer { tolerance: 0.0, scale: None, ..buffer.spec.clone() });
+        let folder = std::env::temp_dir().join(digest(&(command, specs.collect_vec())).to_string());
         let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
         lock.lock().map_err(failed)?;
+        // A failure is remembered for this bench only, since its cause may be mended before the next sweep.
+        let complaint = folder.with_extension(digest(sources).to_string());
+        if let Ok(reason) = std::fs::read_to_string(&complaint) {
+            return Err(failed(reason));
+        }
         if !folder.exists() {
             let attempt = tempfile::tempdir().map_err(failed)?;
-            run(attempt.path(), command, buffers, sources)?;
+            run(attempt.path(), command, buffers, sources)
+                .inspect_err(|why| drop(std::fs::write(complaint, &why.reason)))?;
             std::fs::rename(attempt.path(), &folder).map_err(failed)?;
         }
         Ok(Self { folder })
@@ -74,10 +82,10 @@ fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources) 
 
     let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
     let mut process = std::process::Command::new(program);
-    let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).output();
+    let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
     let output = output.map_err(|why| failed(format!("cannot run `{program}`: {why}")))?;
     if !output.status.success() {
-        let printed = String::from_utf8_lossy(&output.stderr);
+        let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
         let printed = printed.lines().tail(8).map(|line| line.chars().take(300).collect::<String>()).join("\n");
         return Err(failed(format!(
             "`{}` {}\n{printed}",

@@ -1,69 +1,100 @@
 //! A loaded program, checked against its code, that can be launched on any copy of its buffers.
 
-use hipsweep_kernels::job::{Launch, Role};
+use hipsweep_kernels::job::{Action, Arg, Buffer, Kernels, Launch, Program, Role};
 use hipsweep_kernels::outcome::FailureKind;
 use itertools::Itertools;
 
-use super::buffers::Placed;
+use super::buffers::{Placed, require_room, stride};
 use super::protocol::Built;
 use super::tools::Tools;
-use crate::runtime::{Function, Geometry, Limits, Result};
+use crate::compile::Artifact;
+use crate::runtime::{Function, Geometry, Limits, Plan, Result};
 use crate::workspace::Sources;
 
 pub struct Launcher<'a> {
-    built: &'a Built,
-    functions: Vec<Box<dyn Function>>,
+    pub program: &'a Program,
+    loaded: Loaded<'a>,
     pub scratch: Vec<Placed>,
+}
+
+enum Loaded<'a> {
+    Kernels(&'a Kernels, Vec<Box<dyn Function>>),
+    Library(Box<dyn Plan>),
 }
 
 impl<'a> Launcher<'a> {
     /// Loads the code afresh, so that no `__device__` variable remembers an earlier case.
     pub fn load(tools: &Tools, built: &'a Built, copies: u32, sources: &Sources) -> Result<Self> {
         let program = &built.program;
-        let functions = tools.backend.load(&built.artifact)?;
-        for (index, (function, name)) in functions.iter().zip(&program.build.entries).enumerate() {
-            let launches = || program.launches.iter().filter(|launch| launch.entry == index);
-            launches()
-                .try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
-            if let Some(bytes @ 1..) = launches().map(|launch| launch.shared_bytes).max() {
-                function.allow_shared(bytes)?;
+        let loaded = match (&program.action, &built.artifact) {
+            (Action::Library { routine, path }, _) => Loaded::Library(tools.backend.plan(routine, path.as_deref())?),
+            (Action::Kernels(kernels), Some(artifact)) => {
+                Loaded::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
             }
-        }
+            (Action::Kernels(_), None) => return Err(FailureKind::Failed.because("the kernel came without its code")),
+        };
         let scratch = program.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
-            super::problem::require_room(tools, 2 * super::buffers::stride(buffer))?;
+            require_room(tools, 2 * stride(buffer))?;
             Placed::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
         });
-        Ok(Self { built, functions, scratch: scratch.try_collect()? })
+        Ok(Self { program, loaded, scratch: scratch.try_collect()? })
     }
 
+    /// At least: a library launches as many as it likes.
     pub fn kernels_per_launch(&self) -> usize {
-        self.built.program.launches.len()
+        self.program.kernels().map_or(1, |kernels| kernels.launches.len())
+    }
+
+    /// One for each of the program's buffers, in its order.
+    fn addresses(&self, shared: &[Placed], address: impl Fn(&Placed) -> u64) -> Vec<u64> {
+        let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
+        let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
+        self.program.buffers.iter().filter_map(next).map(address).collect()
     }
 
     /// Queues the batch's launch with this number.
     pub fn queue(&self, shared: &[Placed], number: u32) -> Result<()> {
-        let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
-        let buffers = self.built.program.buffers.iter();
-        let placed =
-            buffers.filter_map(|buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() });
-        let addresses = placed.map(|buffer| buffer.address(number)).collect_vec();
-        for &Launch { entry, grid, block, shared_bytes, ref args } in &self.built.program.launches {
-            let args = args.iter().map(|arg| {
-                let mut bytes = arg.bytes.clone();
-                for pointer in &arg.pointers {
-                    bytes[pointer.offset..][..8].copy_from_slice(&addresses[pointer.buffer].to_le_bytes());
-                }
-                bytes
-            });
-            let args = args.collect_vec();
-            let args = args.iter().map(Vec::as_slice).collect_vec();
-            self.functions[entry].launch(Geometry { grid, block, shared_bytes }, &args)?;
+        let addresses = self.addresses(shared, |buffer| buffer.address(number));
+        match &self.loaded {
+            Loaded::Kernels(kernels, functions) => launch_all(&kernels.launches, functions, &addresses),
+            Loaded::Library(plan) => plan.queue(&addresses),
         }
-        Ok(())
+    }
+
+    /// Queues the launches that write the inputs' images, if the program has any.
+    pub fn set_up(&self, shared: &[Placed]) -> Result<()> {
+        let Loaded::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
+        launch_all(&kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
     }
 }
 
-/// HIP reports the first two of these as a device fault or not at all, and no runtime can see the third.
+fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
+    let functions = tools.backend.load(artifact)?;
+    for (index, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
+        let launches = || kernels.launches.iter().chain(&kernels.setup).filter(|launch| launch.entry == index);
+        launches().try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
+        if let Some(bytes @ 1..) = launches().map(|launch| launch.shared_bytes).max() {
+            function.allow_shared(bytes)?;
+        }
+    }
+    Ok(functions)
+}
+
+fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &[u64]) -> Result<()> {
+    let with_addresses = |arg: &Arg| {
+        let mut bytes = arg.bytes.clone();
+        for pointer in &arg.pointers {
+            bytes[pointer.offset..][..8].copy_from_slice(&addresses[pointer.buffer].to_le_bytes());
+        }
+        bytes
+    };
+    launches.iter().try_for_each(|&Launch { entry, grid, block, shared_bytes, ref args }| {
+        let args = args.iter().map(with_addresses).collect_vec();
+        functions[entry].launch(Geometry { grid, block, shared_bytes }, &args.iter().map(Vec::as_slice).collect_vec())
+    })
+}
+
+/// HIP reports a broken limit as a device fault, or not at all.
 fn admit(name: &str, limits: &Limits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
     let threads: u32 = launch.block.iter().product();
     if threads > limits.block_threads {
@@ -75,16 +106,5 @@ fn admit(name: &str, limits: &Limits, launch: &Launch, device_shared_bytes: u64)
         let needs = format!("needs {} bytes of shared memory ({fixed} static, {dynamic} dynamic)", fixed + dynamic);
         return Err(FailureKind::Skipped.because(format!("{needs}, and the device allows {device_shared_bytes}")));
     }
-    let Some(sizes) = &limits.parameter_bytes else { return Ok(()) };
-    let mismatch = if sizes.len() != launch.args.len() {
-        let names = launch.args.iter().map(|arg| &arg.name).join(", ");
-        Some(format!("`{name}` takes {} arguments, and the manifest gives {}: {names}", sizes.len(), launch.args.len()))
-    } else {
-        let mut pairs = sizes.iter().zip(&launch.args).enumerate();
-        pairs.find(|(_, (size, arg))| **size as usize != arg.bytes.len()).map(|(index, (size, arg))| {
-            let given = format!("the manifest's `{}` is {} bytes", arg.name, arg.bytes.len());
-            format!("argument {} of `{name}` is {size} bytes, and {given}", index + 1)
-        })
-    };
-    mismatch.map_or(Ok(()), |reason| Err(FailureKind::Failed.because(reason)))
+    limits.parameter_bytes.as_ref().map_or(Ok(()), |sizes| launch.match_parameters(name, sizes))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use hipsweep_kernels::outcome::{Check, FailureKind, Measurement};
 use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Method;
+use hipsweep_kernels::settings::{Cache, Method};
 use itertools::Itertools;
 
 use super::buffers::Placed;
@@ -18,7 +18,7 @@ use super::tools::Tools;
 use crate::runtime::{Graph, Result};
 
 /// About what a pair of events adds to a lone launch on a GPU. It only sizes the batch, and is in no reported time.
-const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 4.0;
+const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
 
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
 const LONG_MICROSECONDS: f64 = 10_000.0;
@@ -46,6 +46,10 @@ impl<'a> Timer<'a> {
     pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, gated: bool) -> Result<Self> {
         let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
         problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.
+        if problem.rotation().cache == Cache::Cold {
+            tools.flush()?;
+        }
         tools.backend.mark(0)?;
         launcher.queue(&problem.buffers, 0)?;
         tools.backend.mark(1)?;
@@ -177,7 +181,8 @@ impl<'a> Timer<'a> {
     }
 
     pub fn standing(&self) -> Result<Standing> {
-        Ok(Standing { estimate: self.usable_samples()?.estimate(), samples: self.samples.len(), spent: self.spent })
+        let (estimate, is_yardstick) = (self.usable_samples()?.estimate(), self.launcher.program.is_yardstick());
+        Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, is_yardstick })
     }
 
     pub fn measurement(&self) -> Result<Measurement> {

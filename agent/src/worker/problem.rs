@@ -5,7 +5,7 @@ use hipsweep_kernels::outcome::{Check, Failure, FailureKind};
 use hipsweep_kernels::settings::Cache;
 use itertools::Itertools;
 
-use super::buffers::{Placed, stride};
+use super::buffers::{Placed, require_room, stride};
 use super::check::{self, Expected};
 use super::command::Answers;
 use super::launcher::Launcher;
@@ -42,16 +42,6 @@ pub struct Problem {
     checksums: Vec<u64>,
 }
 
-/// Gives the bytes that would be left.
-pub fn require_room(tools: &Tools, needed: u64) -> Result<u64> {
-    let free = tools.backend.free_bytes()?;
-    free.checked_sub(needed).ok_or_else(|| {
-        let [about_needed, about_free] = [needed, free].map(bytesize::ByteSize);
-        FailureKind::Skipped
-            .because(format!("needs {needed} bytes of memory ({about_needed}), and {free} are free ({about_free})"))
-    })
-}
-
 impl Problem {
     pub fn prepare(tools: &Tools, case: &Case, key: Key) -> Result<Self> {
         let specs = || case.kernel.program.shared_buffers();
@@ -79,7 +69,7 @@ impl Problem {
     fn solve(&mut self, tools: &Tools, case: &Case, reference: &Reference) -> Result<()> {
         let answers = match reference {
             Reference::Kernel(built) => self.run_reference(tools, case, built).map(|()| None)?,
-            Reference::Command(command) => Some(Answers::get(self.key.content, command, &self.buffers, &case.sources)?),
+            Reference::Command(command) => Some(Answers::get(command, &self.buffers, &case.sources)?),
         };
         for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
             let memory = tools.backend.allocate(stride(&buffer.spec))?;
@@ -115,9 +105,10 @@ impl Problem {
     fn run_reference(&self, tools: &Tools, case: &Case, built: &Built) -> Result<()> {
         let launcher = Launcher::load(tools, built, 1, &case.sources)?;
         let buffers = || self.buffers.iter().chain(&launcher.scratch);
+        launcher.set_up(&self.buffers)?;
         buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         launcher.queue(&self.buffers, 0)?;
-        buffers().try_for_each(|buffer| check::untouched(tools, buffer, 1, true))
+        buffers().try_for_each(|buffer| check::untouched(tools, buffer, 1, false))
     }
 
     fn answers(&self) -> impl Iterator<Item = (&Placed, &Expected)> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::job::{Command, Program};
+use hipsweep_kernels::job::{Command, Kernels, Program};
 use hipsweep_kernels::outcome::{Failure, Measurement};
 use hipsweep_kernels::settings::{Mode, Settings};
 use itertools::Itertools;
@@ -48,7 +48,14 @@ pub struct Case {
 #[derive(Serialize, Deserialize)]
 pub struct Built {
     pub program: Program,
-    pub artifact: Arc<Artifact>,
+    /// Nothing for a call into a library.
+    pub artifact: Option<Arc<Artifact>>,
+}
+
+impl Built {
+    pub fn code(&self) -> Option<(&Kernels, &Artifact)> {
+        self.program.kernels().zip(self.artifact.as_deref())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

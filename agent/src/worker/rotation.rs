@@ -6,7 +6,7 @@ use hipsweep_kernels::settings::Cache;
 pub const COLD_MULTIPLE: u64 = 3;
 
 /// Long enough that the few microseconds between two replays are about 1% of it.
-pub const SAMPLE_MICROSECONDS: f64 = 300.0;
+pub const SAMPLE_MICROSECONDS: f64 = 250.0;
 
 const MAX_LAUNCHES: u32 = 256;
 

@@ -21,6 +21,8 @@ pub struct Standing {
     pub estimate: Estimate,
     pub samples: usize,
     pub spent: Duration,
+    /// It stays to the end of a race, and nobody is dropped for being behind it.
+    pub is_yardstick: bool,
 }
 
 /// With nine samples the interval can leave out the highest and the lowest. Slow ones make do with seven.
@@ -30,12 +32,16 @@ pub fn first_round(sample_microseconds: f64) -> usize {
 
 /// Which of the cases go on to another round, in which their samples are doubled.
 pub fn going_on(mode: Mode, field: &[Standing]) -> Vec<bool> {
-    let fastest = field.iter().min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
+    let fastest =
+        field.iter().filter(|case| !case.is_yardstick).min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
     let to_beat = fastest.filter(|_| mode == Mode::Race).map_or(f64::INFINITY, |leader| leader.estimate.high);
-    let is_level = |case: &Standing| case.estimate.low <= to_beat;
+    let is_level = |case: &Standing| case.is_yardstick || case.estimate.low <= to_beat;
     let level = || field.iter().filter(|case| is_level(case));
-    let (narrow, most) =
-        if mode == Mode::Race && level().count() > 1 { (TIED, MAX_RACE_SAMPLES) } else { (SETTLED, MAX_SAMPLES) };
+    let (narrow, most) = if mode == Mode::Race && level().filter(|case| !case.is_yardstick).count() > 1 {
+        (TIED, MAX_RACE_SAMPLES)
+    } else {
+        (SETTLED, MAX_SAMPLES)
+    };
     let is_over = level().all(|case| case.estimate.spread() <= narrow)
         || level().any(|case| 2 * case.samples > most || case.spent >= TIME_CAP);
     field.iter().map(|case| !is_over && is_level(case)).collect()
@@ -47,7 +53,7 @@ mod tests {
 
     fn standing(median: f64, spread: f64, samples: usize) -> Standing {
         let estimate = Estimate { low: median * (1.0 - spread), median, high: median * (1.0 + spread) };
-        Standing { estimate, samples, spent: Duration::ZERO }
+        Standing { estimate, samples, spent: Duration::ZERO, is_yardstick: false }
     }
 
     #[test]
@@ -56,6 +62,14 @@ mod tests {
         assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 36)]), [true]);
         assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 72)]), [false]);
         assert_eq!(going_on(Mode::Heats, &[Standing { spent: TIME_CAP, ..standing(5.0, 0.5, 9) }]), [false]);
+    }
+
+    #[test]
+    fn a_yardstick_neither_knocks_out_nor_is_knocked_out() {
+        for time in [1.0, 9.0] {
+            let field = [Standing { is_yardstick: true, ..standing(time, 0.02, 9) }, standing(5.0, 0.02, 9)];
+            assert_eq!(going_on(Mode::Race, &field), [true, true]);
+        }
     }
 
     #[test]

@@ -87,6 +87,15 @@ impl Recipe {
     pub const NORMAL: u64 = 2;
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Rule {
+    pub tolerance: f64,
+    pub scale: f64,
+    pub pitch: u64,
+    pub used: u64,
+}
+
 /// `len` elements on the device.
 #[derive(Clone, Copy)]
 pub struct Elements {
@@ -217,10 +226,10 @@ impl Tools {
         self.tally(Tool::Summarize, data.words(), 1, &args)
     }
 
-    pub fn compare(&self, copies: Copies, expected: Elements, image: u64, tolerance: f64, scale: f64) -> Result<Tally> {
+    pub fn compare(&self, copies: Copies, expected: Elements, image: u64, rule: Rule) -> Result<Tally> {
         let (target, format) = (copies.argument(), expected.format());
         let places = [bytes_of(&target), bytes_of(&expected.address), bytes_of(&image), bytes_of(&expected.len)];
-        let rule = [bytes_of(&format), bytes_of(&tolerance), bytes_of(&scale)];
+        let rule = [bytes_of(&format), bytes_of(&rule)];
         self.tally(Tool::Compare, expected.words(), copies.count, &[&places[..], &rule].concat())
     }
 

@@ -33,7 +33,7 @@ pub struct Options {
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         self.output.check()?;
-        let plan = self.selection.checked_plan(self.arch.as_ref())?;
+        let plan = self.selection.checked_plan(self.arch.as_ref(), true)?;
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let run = Run { plan: &plan, settings: Settings::default(), label: None, build_only: true, source, state };
         // Nothing is measured, so only the cache keeps anything.

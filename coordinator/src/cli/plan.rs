@@ -26,7 +26,7 @@ pub struct Options {
 impl Options {
     pub fn run(self) -> Result<Ending> {
         self.output.check()?;
-        let plan = self.selection.plan()?;
+        let plan = self.selection.plan(false)?;
         let cases = plan.preview(self.arch.as_ref()).try_collect()?;
         let sweep = Sweep {
             id: None,

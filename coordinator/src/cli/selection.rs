@@ -33,17 +33,17 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn plan(&self) -> Result<Plan> {
+    pub fn plan(&self, builds_only: bool) -> Result<Plan> {
         let mut spec = Spec::load_all(&self.targets)?;
         Overrides { shapes: &self.shape, sets: &self.set, against: self.against.as_deref() }.apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
-        Plan::new(spec, &Filter { only, limit: self.limit.map(usize::from) })
+        Plan::new(spec, &Filter { only, limit: self.limit.map(usize::from), builds_only })
     }
 
     /// A plan in which no case has an impossible value.
-    pub fn checked_plan(&self, device: Option<&Device>) -> Result<Plan> {
-        let plan = self.plan()?;
+    pub fn checked_plan(&self, device: Option<&Device>, builds_only: bool) -> Result<Plan> {
+        let plan = self.plan(builds_only)?;
         plan.preview(device).try_for_each(|case| case.map(drop))?;
         Ok(plan)
     }

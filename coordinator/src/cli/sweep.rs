@@ -96,7 +96,7 @@ impl FailOn {
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         self.output.check()?;
-        let plan = self.selection.checked_plan(None)?;
+        let plan = self.selection.checked_plan(None, false)?;
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
             samples: self.samples,

@@ -19,14 +19,28 @@ pub fn arrange(benches: &[Bench]) -> Result<(Vec<Entry>, Vec<Contest>)> {
     }
     let (mut entries, mut contests) = (Vec::new(), Vec::new());
     for field in fields.values() {
-        let (singles, pairs) = pair_up(benches, distinct_entries(benches, field)?)?;
+        let is_yardstick = |entry: &Entry| benches[entry.bench].variants[entry.variant].is_yardstick;
+        let (mut yardsticks, rivals): (Vec<_>, _) =
+            distinct_entries(benches, field)?.into_iter().partition(is_yardstick);
+        yardsticks.truncate(1);
+        let (singles, pairs) = pair_up(benches, rivals)?;
         let mut append = |run: Vec<Entry>| {
             let start = entries.len();
             entries.extend(run);
             start..entries.len()
         };
-        let (singles, pairs) = (append(singles), pairs.into_iter().map(append).collect());
-        contests.push(Contest { singles, pairs });
+        let (singles, pairs) = (append(singles), pairs.into_iter().map(&mut append).collect());
+        contests.push(Contest { singles, pairs, yardstick: append(yardsticks).next() });
+    }
+    let paired =
+        contests.iter().flat_map(|contest| &contest.pairs).map(|pair| &benches[entries[pair.start].bench].name.group);
+    let paired = paired.dedup().collect_vec();
+    if let Some(base) =
+        benches.iter().find(|bench| bench.is_base && !bench.variants.is_empty() && !paired.contains(&&bench.name.group))
+    {
+        let needs =
+            format!("no other bench of the group `{}` has one of its variants on one of its shapes", base.name.group);
+        return Err(base.place.error(format!("the base `{}` pairs with nothing: {needs}", base.name.bench)));
     }
     Ok((entries, contests))
 }
@@ -41,8 +55,8 @@ fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<E
     }
     let content = |entry: Entry| {
         let bench = &benches[entry.bench];
-        let files = bench.kernel.files.values().map(|blob| &blob.hash).collect_vec();
-        (files, bench.is_base, bench.variants[entry.variant].params.identity())
+        let files = bench.definition.kernel.files.values().map(|blob| &blob.hash).collect_vec();
+        (files, bench.is_base, &bench.definition.library, bench.variants[entry.variant].params.identity())
     };
     let mut by_identity: IndexMap<(&str, &str), Entry> = IndexMap::new();
     for entry in all {
@@ -58,7 +72,7 @@ fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<E
     Ok(by_identity.into_values().collect())
 }
 
-/// A variant is equal to one of the base's if it agrees on every param that the base has.
+/// A variant is equal to one of the base's if it agrees on every param that both have. Of several, it takes the first.
 fn pair_up(benches: &[Bench], entries: Vec<Entry>) -> Result<(Vec<Entry>, Vec<Vec<Entry>>)> {
     let (bases, others): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| benches[entry.bench].is_base);
     if let Some((_, second)) =
@@ -67,11 +81,14 @@ fn pair_up(benches: &[Bench], entries: Vec<Entry>) -> Result<(Vec<Entry>, Vec<Ve
         return Err(second.place.error(format!("the group `{}` has a base already", second.name.group)));
     }
     let params = |entry: &Entry| &benches[entry.bench].variants[entry.variant].params;
-    let base_keys = bases.iter().flat_map(|base| params(base).keys()).unique().collect_vec();
+    let [mut base_keys, other_keys] =
+        [&bases, &others].map(|side| side.iter().flat_map(|entry| params(entry).keys()).unique().collect_vec());
+    base_keys.retain(|key| other_keys.contains(key));
     let as_base_sees = |entry: &Entry| {
         Row(params(entry).0.iter().filter(|(key, _)| base_keys.contains(&key.as_str())).cloned().collect()).identity()
     };
-    let positions: HashMap<Row, usize> = bases.iter().map(as_base_sees).zip(0..).collect();
+    let positions: HashMap<Row, usize> =
+        bases.iter().map(as_base_sees).enumerate().rev().map(|(position, row)| (row, position)).collect();
     let (mut singles, mut pairs) = (Vec::new(), bases.iter().map(|base| vec![*base]).collect_vec());
     for entry in others {
         match positions.get(&as_base_sees(&entry)) {

@@ -10,9 +10,9 @@ use crate::record::Report;
 
 /// Columns are only ever added, at the end of these. A column for each shape key, param and tag follows them.
 const FIELDS: &str = "bench group kernel variant shape model device status reason checked unchecked_reason max_error \
-                      round median_us low_us high_us samples launches_per_sample noisy method cache tflops gbps best \
-                      yardstick same_as base speedup speedup_low speedup_high registers scalar_registers shared_bytes \
-                      scratch_bytes spills";
+                      round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
+                      best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
+                      shared_bytes scratch_bytes spills";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 pub fn text_cell(text: &str) -> String {

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use hipsweep_kernels::device::Device;
+use hipsweep_kernels::resolve::Bench;
 use hipsweep_kernels::settings::Settings;
 use hipsweep_proto::messages::{Assignment, Entrant};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
-use crate::plan::{Bench, Plan};
+use crate::plan::Plan;
 use crate::record::JoinedDevice;
 use crate::schedule::{Assigned, DeviceId};
 use crate::service::{AgentId, Event, Events, Line};
@@ -87,13 +88,13 @@ impl Fleet {
             let entry = plan.entries[case % plan.entries.len()];
             let (bench, shape, variant) = plan.parts(entry);
             if agent.benches_sent.insert(entry.bench) {
-                agent.line.send(Message::Bench(describe(entry.bench, bench)));
+                agent.line.send(Message::Bench(describe(entry.bench, &bench.definition)));
             }
             Entrant {
                 case: case as u64,
                 bench: entry.bench as u64,
                 shape: shape.shape.clone(),
-                params: variant.params.clone(),
+                variant: (**variant).clone(),
             }
         });
         let assignment =
@@ -132,5 +133,6 @@ fn describe(id: usize, bench: &Bench) -> v1::Bench {
         manifest: bench.kernel.manifest.clone(),
         files: files.collect(),
         reference_params: Some(bench.reference_params.clone().into()),
+        library: bench.library.clone(),
     }
 }

@@ -112,7 +112,12 @@ impl Run<'_> {
         let fields = (0..models).cartesian_product(&self.plan.contests).map(|(model, contest)| {
             let first = model * self.plan.entries.len();
             let shifted = |entries: &std::ops::Range<usize>| first + entries.start..first + entries.end;
-            Field { model, singles: shifted(&contest.singles), pairs: contest.pairs.iter().map(shifted).collect() }
+            Field {
+                model,
+                yardstick: contest.yardstick.map(|entry| first + entry),
+                singles: shifted(&contest.singles),
+                pairs: contest.pairs.iter().map(shifted).collect(),
+            }
         });
         fields.collect()
     }

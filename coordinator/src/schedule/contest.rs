@@ -7,6 +7,7 @@ use hipsweep_kernels::samples::Estimate;
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
+use super::yardstick::Yardstick;
 use super::{CaseId, DeviceId, Field, Recorded};
 use crate::record::{Round, Verdict};
 use crate::stats;
@@ -59,15 +60,23 @@ pub(super) struct Contest {
     /// Those who go on from the current semifinals, and whether anyone failed in them.
     qualified: Vec<CaseId>,
     is_upset: bool,
+    yardstick: Option<Yardstick>,
 }
 
 impl Contest {
     pub fn open(index: usize, field: Field, build_only: bool) -> (Self, Vec<Work>) {
         let awaited = field.singles.len() + field.pairs.iter().map(ExactSizeIterator::len).sum::<usize>();
-        let contest =
-            Self { index, model: field.model, awaited, standing: Vec::new(), qualified: Vec::new(), is_upset: false };
+        let contest = Self {
+            index,
+            model: field.model,
+            awaited,
+            standing: Vec::new(),
+            qualified: Vec::new(),
+            is_upset: false,
+            yardstick: field.yardstick.map(Yardstick::new),
+        };
         // With no rival, a heat would only be run again as the final.
-        let round = if awaited == 1 && !build_only { Round::Final } else { Round::Heat };
+        let round = if awaited == 1 && !build_only && field.yardstick.is_none() { Round::Final } else { Round::Heat };
         let mode = |timed| if build_only { Mode::Build } else { timed };
         let singles = Some(field.singles).filter(|cases| !cases.is_empty()).map(|cases| (Mode::Heats, cases));
         let runs = singles.into_iter().chain(field.pairs.into_iter().map(|cases| (Mode::Pairs, cases)));
@@ -79,6 +88,10 @@ impl Contest {
         Work { contest: self.index, round, mode, attempt: 1, cases: cases.into_iter().collect() }
     }
 
+    pub fn bring_yardstick(&mut self, work: &mut Work, device: DeviceId) {
+        self.awaited += usize::from(self.yardstick.as_mut().is_some_and(|yardstick| yardstick.join(work, device)));
+    }
+
     pub fn is_decided(&self) -> bool {
         self.awaited == 0
     }
@@ -86,6 +99,10 @@ impl Contest {
     /// Gives what is to be stored, and the work that follows.
     pub fn on_results(&mut self, work: &Work, device: DeviceId, mut results: Results) -> (Vec<Recorded>, Vec<Work>) {
         self.awaited -= results.len();
+        let yardstick = self.yardstick.as_mut().and_then(|yardstick| {
+            let (case, result) = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
+            yardstick.on_result(device, &result).then_some((case, result))
+        });
         let estimate = |result: &CaseResult| result.measurement().map(|measurement| measurement.samples.estimate());
         let passed = results.iter().filter_map(|(case, result)| Some((*case, device, estimate(result)?))).collect_vec();
         let mut winner = passed.iter().min_by(|a, b| a.2.median.total_cmp(&b.2.median)).map(|(case, ..)| *case);
@@ -121,13 +138,19 @@ impl Contest {
             .first()
             .filter(|_| work.mode == Mode::Pairs)
             .and_then(|(case, result)| Some((*case, result.measurement()?.samples.clone())));
+        let yardstick = yardstick.map(|(case, result)| Recorded {
+            case,
+            device,
+            verdict: Verdict { result, round: work.round, best: false, speedup: None, share: None },
+        });
         let records = results.into_iter().map(|(case, result)| {
+            let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));
             let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
             let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, &new.samples));
             let best = work.round == Round::Final && winner == Some(case);
-            Recorded { case, device, verdict: Verdict { result, round: work.round, best, speedup } }
+            Recorded { case, device, verdict: Verdict { result, round: work.round, best, speedup, share } }
         });
-        (records.collect(), next)
+        (records.chain(yardstick).collect(), next)
     }
 
     fn contenders(&self) -> Vec<CaseId> {

@@ -3,6 +3,7 @@
 mod contest;
 #[cfg(test)]
 mod tests;
+mod yardstick;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -28,6 +29,7 @@ pub struct Field {
     pub model: usize,
     pub singles: Range<CaseId>,
     pub pairs: Vec<Range<CaseId>>,
+    pub yardstick: Option<CaseId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -165,6 +167,7 @@ impl Scheduler {
                 model.queue.push_front(std::mem::replace(&mut work, part));
             }
             model.queued_cases -= work.cases.len();
+            self.contests[work.contest].bring_yardstick(&mut work, device);
             self.seats.entry(device).and_modify(|seat| {
                 seat.pulls -= 1;
                 seat.cases_in_hand += work.cases.len();

@@ -17,6 +17,7 @@ struct World {
     true_times: Vec<f64>,
     /// These pass their heats, and fail any race.
     flaky: Vec<bool>,
+    yardstick: Option<CaseId>,
     slowness: Vec<f64>,
     present: Vec<DeviceId>,
     in_flight: Vec<Assigned>,
@@ -26,11 +27,17 @@ struct World {
 impl World {
     fn new(seed: u64, shapes: usize, variants: usize, flaky_share: f64) -> Self {
         let mut random = Rng::with_seed(seed);
-        let field = |shape| Field { model: 0, singles: shape * variants..(shape + 1) * variants, pairs: Vec::new() };
+        let field = |shape| Field {
+            model: 0,
+            singles: shape * variants..(shape + 1) * variants,
+            pairs: Vec::new(),
+            yardstick: None,
+        };
         Self {
             scheduler: Scheduler::new((0..shapes).map(field).collect(), false),
             true_times: (0..shapes * variants).map(|_| 10.0 + 5.0 * random.f64()).collect(),
             flaky: (0..shapes * variants).map(|_| random.f64() < flaky_share).collect(),
+            yardstick: None,
             slowness: Vec::new(),
             present: Vec::new(),
             in_flight: Vec::new(),
@@ -60,7 +67,9 @@ impl World {
 
     /// Delivers one report, and then the same one again.
     fn report(&mut self) {
-        let mut work = self.in_flight.swap_remove(self.random.usize(..self.in_flight.len()));
+        // Each device takes its assignments in order.
+        let device = self.in_flight[self.random.usize(..self.in_flight.len())].device;
+        let mut work = self.in_flight.remove(self.in_flight.iter().position(|work| work.device == device).unwrap());
         let count = if work.mode == Mode::Heats { 1 } else { work.cases.len() };
         let results =
             work.cases.drain(..count).collect_vec().into_iter().map(|case| self.result(case, &work)).collect_vec();
@@ -68,11 +77,11 @@ impl World {
         assert_eq!(accepted.is_ok(), self.present.contains(&work.device));
         assert_eq!(self.scheduler.on_reported(work.id, work.attempt, results), Err(Unexpected));
         for record in accepted.unwrap_or_default() {
-            let is_heat = record.verdict.round == Round::Heat;
+            let (case, is_heat) = (record.case, record.verdict.round == Round::Heat);
             let earlier = self.stored.insert(record.case, record);
-            assert!(!is_heat || earlier.is_none(), "a heat was recorded twice");
+            assert!(!is_heat || earlier.is_none() || Some(case) == self.yardstick, "a heat was recorded twice");
         }
-        if work.cases.is_empty() { self.scheduler.on_pulled(work.device) } else { self.in_flight.push(work) }
+        if work.cases.is_empty() { self.scheduler.on_pulled(work.device) } else { self.in_flight.insert(0, work) }
     }
 
     fn run(&mut self, churn: f64) {
@@ -131,4 +140,23 @@ fn a_race_is_taken_only_whole() {
     world.join();
     let again = world.scheduler.assign().remove(0);
     assert_eq!((again.mode, again.attempt, again.cases), (Mode::Race, 2, race.cases));
+}
+
+#[test]
+fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts() {
+    for seed in 0..40 {
+        let mut world = World::new(seed, 1, 61, 0.0);
+        (world.yardstick, world.true_times[60]) = (Some(60), 5.0);
+        let field = Field { model: 0, singles: 0..60, pairs: Vec::new(), yardstick: world.yardstick };
+        world.scheduler = Scheduler::new(vec![field], false);
+        (0..4).for_each(|_| world.join());
+        world.run(0.02);
+
+        assert!(!world.stored[&60].verdict.best && world.stored[&60].verdict.round == Round::Final);
+        for record in (0..60).map(|case| &world.stored[&case]).filter(|record| record.verdict.round != Round::Semifinal)
+        {
+            let truth = 5.0 / world.true_times[record.case];
+            assert!((record.verdict.share.unwrap() / truth - 1.0).abs() < 0.005, "seed {seed}");
+        }
+    }
 }

@@ -12,6 +12,7 @@ use hipsweep_kernels::error::{Place, Result, unknown};
 use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::space::{Grid, Space};
+use hipsweep_kernels::value::Row;
 use itertools::Itertools;
 
 pub use overrides::Overrides;
@@ -30,6 +31,8 @@ pub struct BenchSpec {
     pub kernel: Arc<Kernel>,
     pub shapes: Space,
     pub params: Space,
+    pub tags: Row,
+    pub library: Option<String>,
     pub place: Place,
 }
 
@@ -44,6 +47,8 @@ impl BenchSpec {
             name: kernel.name.clone(),
             group: kernel.name.clone(),
             is_base: false,
+            tags: Row::default(),
+            library: None,
             shapes: or_one_row(&kernel.shapes),
             params: or_one_row(&kernel.params),
             place: kernel.place.clone(),

@@ -10,6 +10,7 @@ use hipsweep_kernels::error::{Result, unknown};
 use hipsweep_kernels::files::Folder;
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::space::Space;
+use hipsweep_kernels::value::{Row, Value};
 
 use super::{BenchSpec, Spec};
 
@@ -30,13 +31,16 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
 }
 
 fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc<Kernel>>) -> Result<BenchSpec> {
-    let table = node.table(&["kernel", "name", "group", "base", "shapes", "params"])?;
+    let table = node.table(&["kernel", "name", "group", "base", "shapes", "params", "tags", "library"])?;
     let named = table.required("kernel")?;
     let kernel = match kernels.get(named.text()?) {
         Some(kernel) => kernel.clone(),
         None => super::kernel(named.text()?, folder, &named.place)?,
     };
     kernels.insert(named.text()?, kernel.clone());
+    if !kernel.is_fft && !kernel.has_yardstick {
+        table.forbid(&["library"], "to a kernel that calls no vendor's library")?;
+    }
     let defaults = BenchSpec::of(kernel);
     let name = table.optional("name", Node::text)?.unwrap_or(&defaults.name).to_owned();
     Ok(BenchSpec {
@@ -44,10 +48,21 @@ fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc
         is_base: table.optional("base", Node::flag)?.unwrap_or(false),
         shapes: table.optional("shapes", shapes)?.unwrap_or(defaults.shapes),
         params: table.optional("params", Space::parse)?.unwrap_or(defaults.params),
+        tags: Row(table.map("tags", |node| Ok(Value::Word(node.text()?.into())))?),
+        library: table.optional("library", |node| library(node, folder))?,
         kernel: defaults.kernel,
         place: node.place.clone(),
         name,
     })
+}
+
+/// A bare file name is left for the node's loader to find. A relative path starts at the sweep file.
+fn library(node: &Node, folder: &Folder) -> Result<String> {
+    let path = node.text()?;
+    if !path.contains('/') {
+        return Ok(path.into());
+    }
+    Ok(std::path::absolute(folder.display(path)).map_err(|why| node.place.error(why))?.display().to_string())
 }
 
 /// Tables, or the name of a built-in suite whose shapes are meant.

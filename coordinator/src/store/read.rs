@@ -119,7 +119,9 @@ fn device(row: &Row<'_>) -> Result<JoinedDevice> {
 fn bench(row: &Row<'_>) -> Result<Bench> {
     let shape =
         |(shape, tags): (Json, Json)| Some(Arc::new(TaggedShape { shape: parse_row(shape)?, tags: parse_row(tags)? }));
-    let variant = |(name, params): (String, Json)| Some(Arc::new(Variant { name, params: parse_row(params)? }));
+    let variant = |(name, params, is_yardstick): (String, Json, bool)| {
+        Some(Arc::new(Variant { name, params: parse_row(params)?, is_yardstick }))
+    };
     Ok(Bench {
         name: Arc::new(BenchName {
             bench: row.get("name")?,
@@ -189,6 +191,7 @@ fn verdict(row: &Row<'_>) -> Result<Verdict> {
         result: CaseResult { outcome, facts },
         round: from_word(row, "round")?,
         best: row.get("best")?,
+        share: row.get("share")?,
         speedup,
     })
 }

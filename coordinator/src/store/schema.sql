@@ -29,7 +29,8 @@ CREATE TABLE benches (
     files TEXT NOT NULL,            -- {path: hash}
     reference_params TEXT NOT NULL,
     shapes TEXT NOT NULL,           -- [[shape, tags]]
-    variants TEXT NOT NULL,         -- [[name, params]]
+    variants TEXT NOT NULL,         -- [[name, params, is it a yardstick]]
+    library TEXT,
     PRIMARY KEY (sweep, number)
 ) STRICT;
 
@@ -86,6 +87,7 @@ CREATE TABLE results (
     resources TEXT NOT NULL,
     fingerprint TEXT,
     speedup TEXT,                   -- [low, median, high]
+    share REAL,
     PRIMARY KEY (sweep, number),
     FOREIGN KEY (sweep, number) REFERENCES cases
 ) STRICT;

@@ -110,13 +110,16 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
         open.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", params![hash, &*blob.bytes])?;
     }
     for (number, bench) in plan.benches.iter().enumerate() {
-        let files: Json = bench.kernel.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
+        let files: Json =
+            bench.definition.kernel.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
         let shapes = bench.shapes.iter().map(|shape| json!([row(&shape.shape), row(&shape.tags)]));
-        let variants = bench.variants.iter().map(|variant| json!([variant.name, row(&variant.params)]));
+        let variants =
+            bench.variants.iter().map(|variant| json!([variant.name, row(&variant.params), variant.is_yardstick]));
         let [shapes, variants] = [format!("[{}]", shapes.format(",")), format!("[{}]", variants.format(","))];
-        let (name, manifest, reference) = (&bench.name, &bench.kernel.manifest, row(&bench.reference_params));
+        let (name, manifest, reference) =
+            (&bench.name, &bench.definition.kernel.manifest, row(&bench.definition.reference_params));
         open.execute(
-            "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 sweep,
                 number,
@@ -128,7 +131,8 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
                 files,
                 reference,
                 shapes,
-                variants
+                variants,
+                bench.definition.library
             ],
         )?;
     }
@@ -179,10 +183,11 @@ fn insert_result(
         (_, Some(Check::Passed { max_error })) => (None, Some(*max_error)),
         (_, None) => (None, None),
     };
-    // A speed-up comes from the heat, and outlasts the later rounds.
+    // A speed-up or a share outlasts a later round that gives none.
     let mut insert = open.prepare_cached(
         "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-             coalesce(?, (SELECT speedup FROM results WHERE sweep = ?1 AND number = ?2)))",
+             coalesce(?, (SELECT speedup FROM results WHERE sweep = ?1 AND number = ?2)),
+             coalesce(?, (SELECT share FROM results WHERE sweep = ?1 AND number = ?2)))",
     )?;
     let columns = params![
         sweep,
@@ -203,6 +208,7 @@ fn insert_result(
         json!(facts.resources),
         facts.fingerprint,
         verdict.speedup.map(|speedup| json!([speedup.low, speedup.median, speedup.high])),
+        verdict.share,
     ];
     insert.execute(columns).map(drop)
 }

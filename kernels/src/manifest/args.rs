@@ -8,10 +8,11 @@ use crate::dtype::DType;
 use crate::error::{Place, Result};
 use crate::expr::{Expr, Formula, Template};
 use crate::job::{Role, ShippedFile};
+use crate::value::Value;
 
 const DATA_KEYS: [&str; 5] = ["uniform", "normal", "constant", "fill", "file"];
 const CHECK_KEYS: [&str; 2] = ["tolerance", "scale"];
-const OTHER_KEYS: [&str; 7] = ["name", "type", "role", "len", "rows", "value", "fields"];
+const OTHER_KEYS: [&str; 8] = ["name", "type", "role", "len", "rows", "value", "fields", "align"];
 
 const ROLES: [(&str, Option<Role>); 6] = [
     ("input", Some(Role::Input)),
@@ -26,6 +27,8 @@ pub struct ArgSpec {
     pub name: String,
     pub place: Place,
     pub kind: ArgKind,
+    /// At least, as `alignas` gives it.
+    pub alignment: usize,
 }
 
 pub enum ArgKind {
@@ -111,7 +114,11 @@ impl Reader<'_> {
             let wanted = "a `role` (a buffer), a `value` (a scalar) or `fields` (a struct)";
             return Err(node.place.error(format!("the argument `{name}` needs {wanted}")));
         };
-        Ok(ArgSpec { name, place: node.place.clone(), kind })
+        let alignment = table.optional("align", |node| match node.value()? {
+            Value::Int(bytes @ 1..=256) if bytes.count_ones() == 1 => Ok(bytes as usize),
+            _ => Err(node.place.error("`align` is a power of two, up to 256")),
+        })?;
+        Ok(ArgSpec { name, place: node.place.clone(), kind, alignment: alignment.unwrap_or(1) })
     }
 
     fn dtype(&mut self, table: Table<'_>) -> Result<Template> {

@@ -16,7 +16,7 @@ use crate::space::Space;
 use crate::value::{Value, is_identifier};
 use shipping::Shipper;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "name",
     "sizes",
     "shapes",
@@ -30,6 +30,8 @@ const KEYS: [&str; 13] = [
     "bytes",
     "reference",
     "description",
+    "runner",
+    "yardstick",
 ];
 
 pub struct Kernel {
@@ -48,6 +50,10 @@ pub struct Kernel {
     /// Named expressions; each can read those before it.
     pub lets: Vec<(String, Expr)>,
     pub rules: Vec<Rule>,
+    /// The vendor's FFT is what is timed, and the code only makes its data.
+    pub is_fft: bool,
+    /// The vendor's BLAS runs beside the variants.
+    pub has_yardstick: bool,
     pub args: Vec<ArgSpec>,
     pub code: Code,
     pub reference: Option<ReferenceSpec>,
@@ -121,6 +127,8 @@ impl Kernel {
         Ok(Self {
             name: table.required("name")?.text()?.to_owned(),
             description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
+            is_fft: table.optional("runner", |node| node.choice("runner", &[("fft", ())]))?.is_some(),
+            has_yardstick: table.optional("yardstick", |node| node.choice("yardstick", &[("blas", ())]))?.is_some(),
             place: root.place.clone(),
             sizes: table.list("sizes", identifier)?,
             shapes: space("shapes")?,

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Kernel;
+use super::{Kernel, ReferenceSpec};
 use crate::document::text;
 use crate::dtype::DType;
 use crate::error::{Result, unknown};
@@ -29,8 +29,12 @@ impl Kernel {
             let source = self.files.get(path).map(|blob| text(&blob.bytes)).unwrap_or_default();
             source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(is_use)
         };
+        let reference = match &self.reference {
+            Some(ReferenceSpec::Kernel { code, .. }) => Some(&code.source.files),
+            _ => None,
+        };
         self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key))
-            || self.code.source.files.iter().any(in_source)
+            || self.code.source.files.iter().chain(reference.into_iter().flatten()).any(in_source)
     }
 
     /// Fills in defaults, settles order and spelling, and refuses what the manifest could not run.
@@ -38,6 +42,11 @@ impl Kernel {
         let (shape_keys, param_keys) = (self.shape_keys(), self.params.keys().collect_vec());
         self.refuse_unknown(shapes, "shape key", &shape_keys)?;
         self.refuse_unknown(params, "param", &param_keys)?;
+        if let Some(ReferenceSpec::Kernel { params: own, place, .. }) = &self.reference
+            && let Some(key) = own.keys().find(|key| !param_keys.contains(key) && !self.reads(key))
+        {
+            return Err(place.error(format!("the reference: {}", unknown("param", key, &param_keys))));
+        }
         shapes.grids.iter().try_for_each(|grid| self.check_sizes(grid))?;
         shapes.complete_from(&self.shape_defaults)?;
         shapes.complete_from(&self.shapes)?;
@@ -107,7 +116,15 @@ impl Kernel {
     }
 
     /// A type is spelled as the manifest spells it, because its expressions and `#ifdef`s compare words.
+    /// Where its shapes have a tuple, a lone number is a tuple of one.
     fn respell(&self, axis: &mut Axis) -> Result<()> {
+        let is_tuple =
+            |own: &Axis| own.key == axis.key && own.values.iter().any(|value| matches!(value, Value::Tuple(_)));
+        if self.shapes.axes().any(is_tuple) {
+            let as_tuple =
+                |value: &Value| if let Value::Int(size) = value { Value::Tuple(vec![*size]) } else { value.clone() };
+            axis.values = axis.values.iter().map(as_tuple).collect();
+        }
         let choices = self.choices.iter().find(|(key, _)| *key == axis.key).map(|(_, values)| values);
         if choices.is_none() && !axis.values.iter().any(|value| matches!(value, Value::Word(_))) {
             return Ok(());

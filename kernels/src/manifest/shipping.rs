@@ -14,7 +14,9 @@ use crate::job::ShippedFile;
 /// Other files in an `include` folder travel only if an `#include` names them, so results and data stay behind.
 const HEADER_EXTENSIONS: [&str; 12] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];
 
-static INCLUDE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"^\s*#\s*include\s*["<]([^">]+)[">]"#).ok());
+/// A macro's text counts too, since `#include MACRO` may be about to use it.
+static INCLUDE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"^\s*#\s*(?:include\s*|define\s+\w+\s+)["<]([^">]+)[">]"#).ok());
 
 /// A source with the headers that it can reach.
 #[derive(Clone)]
@@ -82,6 +84,13 @@ impl<'a> Shipper<'a> {
             if files.insert(file.clone()) {
                 let content = self.ship_text(&file, place)?;
                 for name in content.lines().filter_map(included_name) {
+                    if name.starts_with('/') {
+                        let (file, cure) =
+                            (self.folder.display(&file), "list its folder in `include`, and name it from there");
+                        return Err(
+                            place.error(format!("{file} includes {name}, which an agent would not find; {cure}"))
+                        );
+                    }
                     let folders = std::iter::once(parent(&file)).chain(include.iter().map(String::as_str));
                     pending.extend(folders.map(|folder| join(folder, name)).find(|path| self.folder.has_file(path)));
                 }
@@ -110,6 +119,6 @@ fn is_header(path: &str) -> bool {
 }
 
 fn included_name(line: &str) -> Option<&str> {
-    let pattern = INCLUDE.as_ref().filter(|_| line.contains("include"))?;
-    Some(pattern.captures(line)?.get(1)?.as_str())
+    let pattern = INCLUDE.as_ref().filter(|_| line.contains('#'))?;
+    Some(pattern.captures(line)?.get(1)?.as_str()).filter(|name| is_header(name) || !line.contains("define "))
 }

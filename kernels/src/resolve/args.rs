@@ -17,7 +17,7 @@ const MAX_FILLED_ELEMENTS: u64 = 1 << 24;
 impl Case<'_> {
     pub(super) fn arguments(&self) -> Result<(Vec<Buffer>, Vec<Arg>)> {
         let mut buffers = Vec::new();
-        let args = self.kernel.args.iter().map(|spec| Ok(self.argument(spec, &mut buffers)?.0));
+        let args = self.kernel().args.iter().map(|spec| Ok(self.argument(spec, &mut buffers)?.0));
         let args = args.collect::<Result<_>>()?;
         Ok((buffers, args))
     }
@@ -46,7 +46,7 @@ impl Case<'_> {
                 }
             }
             ArgKind::Struct(fields) => {
-                alignment = 1;
+                alignment = spec.alignment;
                 for field in fields {
                     let (field, field_alignment) = self.argument(field, buffers)?;
                     let start = arg.bytes.len().next_multiple_of(field_alignment);
@@ -58,7 +58,7 @@ impl Case<'_> {
                 arg.bytes.resize(arg.bytes.len().next_multiple_of(alignment), 0);
             }
         }
-        Ok((arg, alignment))
+        Ok((arg, alignment.max(spec.alignment)))
     }
 
     fn dtype(&self, template: &Template) -> Result<DType> {
@@ -97,13 +97,14 @@ impl Case<'_> {
                 return Err(arg.place.error(format!("the integer input `{}` needs {ways}", arg.name)).into());
             }
         };
-        let tolerance = spec.tolerance.as_ref().or(self.kernel.tolerance.as_ref().filter(|_| is_float));
+        let tolerance = spec.tolerance.as_ref().or(self.kernel().tolerance.as_ref().filter(|_| is_float));
         let tolerance = tolerance.filter(|_| spec.role.is_checked());
         Ok(Buffer {
             name: arg.name.clone(),
             tolerance: tolerance.map_or(Ok(dtype.default_tolerance()), |expr| self.amount(expr))?,
             scale: spec.scale.as_ref().map(|expr| self.amount(expr)).transpose()?,
             rows: spec.rows.as_ref().map(|rows| self.rows(rows, dtype)).transpose()?,
+            padding: None,
             role: spec.role,
             dtype,
             len,
@@ -138,7 +139,7 @@ impl Case<'_> {
                 if expr.names.iter().any(|name| name != Formula::INDEX && self.scope.get(name).is_none()) {
                     self.scope_for(expr)?;
                 }
-                let formula = Formula::new(expr, &self.scope)?;
+                let formula = Formula::new(expr, &self.scope);
                 formula.elements(dtype, len.min(1))?;
                 Ok(Data::Formula(formula))
             }

@@ -2,6 +2,9 @@
 
 mod args;
 mod launch;
+mod library;
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -9,9 +12,9 @@ use crate::device::{Device, Runtime};
 use crate::dtype::Number;
 use crate::error::InputError;
 use crate::expr::{Expr, Scope, Template};
-use crate::job::{Build, Command, Compiler, Job, Program, Reference};
+use crate::job::{Action, Arg, Build, Command, Compiler, Job, Kernels, Program, Reference, Role};
 use crate::manifest::{Code, Kernel, ReferenceSpec};
-use crate::value::{Row, Shape, Value, is_identifier};
+use crate::value::{Row, Shape, Value, Variant, is_identifier};
 
 /// Why a case has no job.
 #[derive(Debug)]
@@ -32,18 +35,29 @@ impl From<InputError> for Unresolved {
 
 type Result<T> = std::result::Result<T, Unresolved>;
 
-/// `reference_params` are those of the bench's first variant. Every case builds its reference with them, so that
-/// one answer judges all variants, on any device and in any order.
-pub fn resolve(
-    kernel: &Kernel,
-    params: &Row,
-    reference_params: &Row,
-    shape: &Shape,
-    device: Option<&Device>,
-) -> Result<Job> {
-    let case = Case::new(kernel, params.clone(), shape, device);
+/// A kernel as one sweep runs it.
+pub struct Bench {
+    pub kernel: Arc<Kernel>,
+    /// Those of the first variant. Every case builds its reference with them, so that one answer judges all
+    /// variants, on any device and in any order.
+    pub reference_params: Row,
+    /// The vendor's library to use, as a path on the node.
+    pub library: Option<String>,
+}
+
+pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&Device>) -> Result<Job> {
+    if variant.is_yardstick {
+        return Case::new(bench, bench.reference_params.clone(), shape, device).yardstick().map_err(|why| match why {
+            // If it is the manifest's fault, the first variant itself says so.
+            Unresolved::Invalid(error) => Unresolved::Skipped(error.message),
+            other => other,
+        });
+    }
+    let case = Case::new(bench, variant.params.clone(), shape, device);
     let all_rules_applied = case.obey_rules()?;
-    match case.job(reference_params) {
+    let job =
+        if bench.kernel.is_fft { case.fft() } else { case.program(&bench.kernel.code).and_then(|own| case.job(own)) };
+    match job {
         // A rule that waits for a device may be there to prevent this very error.
         Err(Unresolved::Invalid(_)) if !all_rules_applied => Err(Unresolved::NeedsDevice),
         job => job,
@@ -51,7 +65,7 @@ pub fn resolve(
 }
 
 struct Case<'a> {
-    kernel: &'a Kernel,
+    bench: &'a Bench,
     params: Row,
     shape: &'a Shape,
     device: Option<&'a Device>,
@@ -61,15 +75,19 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn new(kernel: &'a Kernel, params: Row, shape: &'a Shape, device: Option<&'a Device>) -> Self {
+    fn new(bench: &'a Bench, params: Row, shape: &'a Shape, device: Option<&'a Device>) -> Self {
         let mut scope = Scope::new(&[shape, &params], device);
         let mut broken_let = None;
-        for (name, expr) in &kernel.lets {
+        for (name, expr) in &bench.kernel.lets {
             if scope.covers(expr) {
                 broken_let = broken_let.or(scope.define(name, expr).err());
             }
         }
-        Self { kernel, params, shape, device, scope, broken_let }
+        Self { bench, params, shape, device, scope, broken_let }
+    }
+
+    fn kernel(&self) -> &'a Kernel {
+        &self.bench.kernel
     }
 
     fn scope_for(&self, expr: &Expr) -> Result<&Scope> {
@@ -102,10 +120,9 @@ impl<'a> Case<'a> {
         Ok(template.render(&self.scope)?)
     }
 
-    fn job(&self, reference_params: &Row) -> Result<Job> {
-        let Kernel { code, reference, flops, bytes, .. } = self.kernel;
-        let program = self.program(code)?;
-        let reference = reference.as_ref().map(|spec| self.reference(spec, reference_params, &program)).transpose()?;
+    fn job(&self, program: Program) -> Result<Job> {
+        let Kernel { reference, flops, bytes, .. } = self.kernel();
+        let reference = reference.as_ref().map(|spec| self.reference(spec, &program)).transpose()?;
         let amount = |expr: &Option<Expr>| expr.as_ref().map(|expr| self.amount(expr)).transpose();
         Ok(Job { program, reference, flops: amount(flops)?, bytes: amount(bytes)? })
     }
@@ -113,7 +130,7 @@ impl<'a> Case<'a> {
     /// Says whether every rule could be applied.
     fn obey_rules(&self) -> Result<bool> {
         let mut undecided = false;
-        for rule in &self.kernel.rules {
+        for rule in &self.kernel().rules {
             match self.truth(&rule.test) {
                 Ok(true) => {}
                 Err(Unresolved::NeedsDevice) => undecided = true,
@@ -133,6 +150,11 @@ impl<'a> Case<'a> {
     }
 
     fn program(&self, code: &Code) -> Result<Program> {
+        let (buffers, args) = self.arguments()?;
+        Ok(Program { buffers, action: Action::Kernels(self.kernels(code, &args)?) })
+    }
+
+    fn kernels(&self, code: &Code, args: &[Arg]) -> Result<Kernels> {
         if let Some(device) = self.device.filter(|device| device.runtime != Runtime::Hip) {
             let needs_hip = |what| Unresolved::Skipped(format!("{what} needs the hip runtime, not {}", device.runtime));
             match code.compiler {
@@ -141,35 +163,49 @@ impl<'a> Case<'a> {
                 Compiler::None => return Err(needs_hip("a ready .hsaco")),
             }
         }
-        let (buffers, args) = self.arguments()?;
         let mut entries = Vec::new();
         let mut launches = Vec::new();
         for spec in &code.launches {
             if spec.when.as_ref().map_or(Ok(true), |condition| self.truth(condition))? {
-                launches.push(self.launch(spec, &args, &mut entries)?);
+                launches.push(self.launch(spec, args, &mut entries)?);
             }
         }
         if launches.is_empty() {
             return Err(Unresolved::Skipped("no launch's `when` holds".into()));
         }
-        Ok(Program { build: self.build(code, entries)?, buffers, launches })
+        Ok(Kernels { build: self.build(code, entries)?, launches, setup: Vec::new() })
     }
 
     fn build(&self, code: &Code, entries: Vec<String>) -> Result<Build> {
         let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
-        let defines = match &code.defines {
+        let mut defines = match &code.defines {
             _ if code.compiler == Compiler::None => Vec::new(),
             Some(table) => {
                 table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?
             }
             None => self.automatic_defines(),
         };
+        // As flags, these would come before our prelude and could break it.
+        let mut flags = flags.join(" ").replace("-D ", "-D").split_whitespace().map(str::to_owned).collect_vec();
+        flags.retain(|flag| {
+            let define = flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")));
+            let define = define.filter(|(name, _)| is_identifier(name));
+            defines.extend(define.map(|(name, value)| (name.to_owned(), value.to_owned())));
+            define.is_none()
+        });
+        if let Some(name) = defines.iter().unique().map(|(name, _)| name).duplicates().next() {
+            return Err(self
+                .kernel()
+                .place
+                .error(format!("a flag defines `{name}`, which already has another value"))
+                .into());
+        }
         Ok(Build {
             compiler: code.compiler,
             source: code.source.path.clone(),
             digest: code.source.digest.clone(),
             include: code.source.include.clone(),
-            flags: flags.iter().flat_map(|flags| flags.split_whitespace()).map(str::to_owned).collect(),
+            flags,
             defines,
             entries,
         })
@@ -194,7 +230,8 @@ impl<'a> Case<'a> {
         defines.filter(|(name, _)| is_identifier(name)).collect()
     }
 
-    fn reference(&self, spec: &ReferenceSpec, reference_params: &Row, program: &Program) -> Result<Reference> {
+    fn reference(&self, spec: &ReferenceSpec, program: &Program) -> Result<Reference> {
+        let reference_params = &self.bench.reference_params;
         let (code, own_params, place) = match spec {
             ReferenceSpec::Kernel { code, params, place } => (code, params, place),
             ReferenceSpec::Command { words, files } => {
@@ -205,9 +242,11 @@ impl<'a> Case<'a> {
         let built_on = |params: &Row| {
             let mut params = params.clone();
             own_params.iter().for_each(|(name, value)| params.set(name, value.clone()));
-            let mut reference = Case::new(self.kernel, params, self.shape, self.device).program(code)?;
+            let mut reference = Case::new(self.bench, params, self.shape, self.device).program(code)?;
             // How closely a variant must match is the variant's business.
-            for (theirs, ours) in reference.buffers.iter_mut().zip(&program.buffers) {
+            for (theirs, ours) in
+                reference.buffers.iter_mut().filter(|buffer| buffer.role != Role::Scratch).zip(program.shared_buffers())
+            {
                 (theirs.tolerance, theirs.scale) = (ours.tolerance, ours.scale);
             }
             if reference.shared_buffers().ne(program.shared_buffers()) {

@@ -21,15 +21,20 @@ impl Library {
         let mut broken = None;
         for (folder, name) in folders.cartesian_product(names) {
             let path = folder.join(name.as_ref());
-            // SAFETY: these are the vendors' own libraries, whose initialisers are meant to run.
-            match unsafe { libloading::Library::new(&path) } {
-                Ok(library) => return Ok(Self(Box::leak(Box::new(library)))),
-                Err(error) if error.to_string().starts_with(&format!("{}: cannot open", path.display())) => {}
-                Err(error) => broken = broken.or(Some(error.to_string())),
+            match Self::at(&path) {
+                Ok(library) => return Ok(library),
+                Err(error) if error.starts_with(&format!("{}: cannot open", path.display())) => {}
+                Err(error) => broken = broken.or(Some(error)),
             }
         }
         let stem = names.first().and_then(|name| name.as_ref().split('.').next()).unwrap_or_default();
         Err(broken.unwrap_or_else(|| format!("{stem} was not found")))
+    }
+
+    pub fn at(path: &Path) -> Result<Self, String> {
+        // SAFETY: it is a vendor's library, or the user's own build of one, and its initialisers are meant to run.
+        let library = unsafe { libloading::Library::new(path) }.map_err(|why| why.to_string())?;
+        Ok(Self(Box::leak(Box::new(library))))
     }
 
     /// The libraries that the program was linked with.
@@ -74,4 +79,4 @@ macro_rules! functions {
         }
     };
 }
-pub(super) use functions;
+pub(in crate::runtime::gpu) use functions;

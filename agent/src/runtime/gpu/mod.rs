@@ -4,6 +4,7 @@ pub mod cuda;
 pub mod hip;
 mod library;
 mod objects;
+mod routines;
 pub mod rtc;
 mod stream;
 mod table;

@@ -6,12 +6,13 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::outcome::FailureKind;
 
 use super::objects::{Allocation, Module, Replay};
 use super::{Api, table};
 use crate::compile::Artifact;
-use crate::runtime::{Backend, Function, Gate, Graph, Memory, Result};
+use crate::runtime::{Backend, Function, Gate, Graph, Memory, Plan, Result};
 
 const NON_BLOCKING: c_uint = 1;
 const CAPTURE_RELAXED: c_int = 2;
@@ -83,6 +84,10 @@ impl Backend for Stream {
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
         let module = Rc::new(Module::load(&self.queue, &artifact.code)?);
         artifact.entries.iter().map(|entry| Module::function(&module, entry)).collect()
+    }
+
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+        super::routines::plan(&self.queue, routine, path)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -13,7 +13,8 @@ const MAX_CAUSES: usize = 30;
 fn cause(status: Status, reason: &str) -> String {
     let headline = reason.lines().next().unwrap_or_default();
     if status == Status::CompileError {
-        return headline.into();
+        let has_line = |place: &&str| place.ends_with(|c: char| c.is_ascii_digit());
+        return headline.split_once(": error").map(|(place, _)| place).filter(has_line).unwrap_or(headline).into();
     }
     headline.split(|c: char| c.is_ascii_digit() || "-.e".contains(c)).collect()
 }

@@ -29,12 +29,12 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     let lines = lines.sorted_by(|a, b| {
         (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b)))
     });
-    let lines = lines.collect_vec();
+    let (yardstick, lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.case.variant.is_yardstick);
     let Some(first) = lines.first() else { return String::new() };
 
     let cache = first.case.measurement().map(|timed| format!(", {} cache", word(timed.cache))).unwrap_or_default();
     let (shown, folded) = lines.split_at(if lines.len() <= top.saturating_add(2) { lines.len() } else { top });
-    let mut parts = vec![heading(first.case) + &cache, grid(report, shown).to_string()];
+    let mut parts = vec![heading(first.case) + &cache, grid(report, &yardstick, shown).to_string()];
     if !folded.is_empty() {
         let slowest =
             folded.iter().filter_map(|line| line.estimate).map(|estimate| estimate.median).max_by(f64::total_cmp);
@@ -47,37 +47,47 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     }
     parts.extend(speedups(report, &lines, top));
     parts.push(winner(&lines));
+    parts.extend(against_yardstick(&lines));
     parts.join("\n")
 }
 
-fn grid(report: &Report, lines: &[Line<'_>]) -> Grid {
+/// The yardstick comes first, and has no rank.
+fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
+    // FFTs are quoted in GFLOP/s, and anything as slow reads better so.
+    let is_giga =
+        lines.first().is_some_and(|line| line.case.shape.tags.get("token").is_some() || line.case.tflops() < Some(1.0));
+    let (rate, per_tera) = if is_giga { (">GFLOP/s", 1e3) } else { (">TFLOP/s", 1.0) };
+    let ranked = lines.iter().zip((1..).map(|rank: usize| rank.to_string()));
     let (unit, size) = time_unit(lines.first().and_then(|line| line.estimate).map_or(0.0, |estimate| estimate.median));
-    let rows = lines.iter().zip(1..).map(|(Line { case, twin, name, estimate, round }, rank)| {
-        let timed = |text: &dyn Fn(Estimate) -> String| estimate.map(text).unwrap_or_default();
-        let notes = [
-            Some(word(case.status())),
-            case.unchecked_reason().map(|_| "NOT CHECKED".into()),
-            case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
-            twin.map(|twin| format!("same code as {}", name_from(case, twin))),
-        ];
-        [
-            timed(&|_| format!("{rank}")),
-            name.clone(),
-            timed(&|estimate| figure(estimate.median / size)),
-            timed(&|estimate| format!("{}–{}", figure(estimate.low / size), figure(estimate.high / size))),
-            case.gbps().map(figure).unwrap_or_default(),
-            case.tflops().map(figure).unwrap_or_default(),
-            case.max_error()
-                .map(|error| if error == 0.0 { "0".into() } else { format!("{error:.1e}") })
-                .unwrap_or_default(),
-            round.map(word).unwrap_or_default(),
-            case.device().filter(|_| report.devices.len() > 1).unwrap_or_default().into(),
-            notes.into_iter().flatten().join(", "),
-        ]
-    });
+    let rows = yardstick.iter().map(|line| (line, String::new())).chain(ranked).map(
+        |(Line { case, twin, name, estimate, round }, rank)| {
+            let timed = |text: &dyn Fn(Estimate) -> String| estimate.map(text).unwrap_or_default();
+            let notes = [
+                Some(word(case.status())),
+                case.unchecked_reason().map(|_| "NOT CHECKED".into()),
+                case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
+                twin.map(|twin| format!("same code as {}", name_from(case, twin))),
+            ];
+            [
+                timed(&|_| rank.clone()),
+                name.clone(),
+                timed(&|estimate| figure(estimate.median / size)),
+                timed(&|estimate| format!("{}–{}", figure(estimate.low / size), figure(estimate.high / size))),
+                case.gbps().map(figure).unwrap_or_default(),
+                case.tflops().map(|tflops| figure(tflops * per_tera)).unwrap_or_default(),
+                case.share().map(|share| format!("{:.1}%", 100.0 * share)).unwrap_or_default(),
+                case.max_error()
+                    .map(|error| if error == 0.0 { "0".into() } else { format!("{error:.1e}") })
+                    .unwrap_or_default(),
+                round.map(word).unwrap_or_default(),
+                case.device().filter(|_| report.devices.len() > 1).unwrap_or_default().into(),
+                notes.into_iter().flatten().join(", "),
+            ]
+        },
+    );
     let time = format!(">time ({unit})");
     Grid::new(
-        [">#", "variant", &time, ">95% interval", ">GB/s", ">TFLOP/s", ">error", "round", "device", "status"],
+        [">#", "variant", &time, ">95% interval", ">GB/s", rate, ">of BLAS", ">error", "round", "device", "status"],
         rows,
     )
 }
@@ -114,4 +124,9 @@ fn winner(lines: &[Line<'_>]) -> String {
     }
     text.extend(best.case.unchecked_reason().map(|reason| format!("; NOT CHECKED, since {reason}")));
     text
+}
+
+fn against_yardstick(lines: &[Line<'_>]) -> Option<String> {
+    let share = lines.iter().find(|line| line.case.is_best())?.case.share().filter(|share| *share < 1.0)?;
+    Some(format!("  the vendor's BLAS is faster here: {:.3}× as fast as the winner", 1.0 / share))
 }

@@ -1,0 +1,71 @@
+//! The vendors' FFT and BLAS libraries, each loaded when a case first needs it.
+
+mod cublas;
+mod cufft;
+mod rocblas;
+mod rocfft;
+
+use std::ffi::{c_int, c_void};
+use std::path::Path;
+use std::rc::Rc;
+
+use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::job::Routine;
+use hipsweep_kernels::outcome::{Failure, FailureKind};
+
+use super::library::Library;
+use super::stream::Queue;
+use crate::runtime::{Plan, Result};
+
+type Handle = *mut c_void;
+
+pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+    let runtime = queue.api.vendor.constants().runtime;
+    // A library that the user named must be there. One that is merely not installed costs only its own rows.
+    let open = |stem: &str, majors: &[u8], package: &str| match path {
+        Some(path) => Library::at(Path::new(path)).map_err(failed),
+        None => {
+            let names: Vec<String> = majors.iter().map(|major| format!("{stem}.so.{major}")).collect();
+            Library::open(runtime, &names)
+                .map_err(|why| FailureKind::Skipped.because(format!("{why}; install {package}")))
+        }
+    };
+    match (routine, runtime) {
+        (Routine::Fft(fft), Runtime::Hip) => rocfft::plan(open("librocfft", &[1, 0], "rocFFT")?, queue, fft),
+        (Routine::Fft(fft), _) => cufft::plan(open("libcufft", &[12, 11, 10], "cuFFT")?, queue, fft),
+        (Routine::Gemm(gemm), Runtime::Hip) => {
+            rocblas::plan(open("librocblas", &[5, 4, 3, 0], "rocBLAS")?, queue, gemm)
+        }
+        (Routine::Gemm(gemm), _) => cublas::plan(open("libcublas", &[13, 12, 11], "cuBLAS")?, queue, gemm),
+    }
+}
+
+fn failed(why: String) -> Failure {
+    FailureKind::Failed.because(why)
+}
+
+/// What a library's status codes mean.
+struct Statuses {
+    library: &'static str,
+    /// Those with which it declines a problem, each with the reason.
+    refusals: &'static [(c_int, &'static str)],
+}
+
+impl Statuses {
+    fn check(&self, doing: &str, status: c_int) -> Result<()> {
+        let library = self.library;
+        match self.refusals.iter().find(|(code, _)| *code == status) {
+            _ if status == 0 => Ok(()),
+            Some((_, why)) => Err(FailureKind::Skipped.because(format!("{library} {why} (status {status})"))),
+            None => Err(failed(format!("{library} failed while {doing} (status {status})"))),
+        }
+    }
+}
+
+fn pointer(address: u64) -> *mut c_void {
+    std::ptr::without_provenance_mut(address as usize)
+}
+
+/// C = 1 * A * B + 0 * C, with f32 sums.
+static ALPHA: f32 = 1.0;
+static BETA: f32 = 0.0;

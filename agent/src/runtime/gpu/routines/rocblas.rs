@@ -1,0 +1,87 @@
+//! rocBLAS.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::rc::Rc;
+
+use hipsweep_kernels::blas::Gemm;
+use hipsweep_kernels::dtype::Float;
+
+use super::{ALPHA, BETA, Handle, Statuses, failed, pointer};
+use crate::runtime::gpu::library::{Library, functions};
+use crate::runtime::gpu::stream::Queue;
+use crate::runtime::gpu::table::Stream;
+use crate::runtime::{Plan, Result};
+
+const STATUSES: Statuses =
+    Statuses { library: "rocBLAS", refusals: &[(2, "does not support this GEMM"), (5, "has too little memory")] };
+
+const NO_TRANSPOSE: c_int = 111;
+const STANDARD_ALGORITHM: c_int = 0;
+
+type Data = *mut c_void;
+
+functions! {
+    struct Calls {
+        fn create_handle(*mut Handle) -> c_int;
+        fn set_stream(Handle, Stream) -> c_int;
+        fn gemm_strided_batched_ex(
+            Handle, c_int, c_int, c_int, c_int, c_int, *const f32, Data, c_int, c_int, i64, Data, c_int, c_int, i64,
+            *const f32, Data, c_int, c_int, i64, Data, c_int, c_int, i64, c_int, c_int, c_int, i32, u32
+        ) -> c_int;
+        fn destroy_handle(Handle) -> c_int;
+    }
+}
+
+struct RocBlas {
+    calls: Calls,
+    handle: Handle,
+    gemm: Gemm,
+}
+
+/// `rocblas_datatype`.
+fn data_type(float: Float) -> c_int {
+    match float {
+        Float::Fp16 => 150,
+        Float::Bf16 => 168,
+        _ => 151,
+    }
+}
+
+pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn Plan>> {
+    let (calls, mut handle) = (Calls::load(library, |name| format!("rocblas_{name}")).map_err(failed)?, null_mut());
+    // SAFETY: it writes one handle.
+    STATUSES.check("starting", unsafe { (calls.create_handle)(&raw mut handle) })?;
+    let plan = RocBlas { calls, handle, gemm: gemm.clone() };
+    // SAFETY: the handle is live, and the stream is never destroyed.
+    STATUSES.check("starting", unsafe { (plan.calls.set_stream)(handle, queue.stream) })?;
+    Ok(Box::new(plan))
+}
+
+impl Plan for RocBlas {
+    fn queue(&self, buffers: &[u64]) -> Result<()> {
+        let Gemm { m, n, k, batch, operands: [a, b], input, output } = self.gemm;
+        let (input, output, c_stride) = (data_type(input), data_type(output), i64::from(m) * i64::from(n));
+        let [a_operation, b_operation] = [a, b].map(|operand| NO_TRANSPOSE + c_int::from(operand.is_transposed));
+        // SAFETY: the handle is live, and the buffers have the sizes that these dimensions imply. D may be C.
+        #[rustfmt::skip]
+        let status = unsafe {
+            (self.calls.gemm_strided_batched_ex)(
+                self.handle, a_operation, b_operation, m, n, k, &ALPHA,
+                pointer(buffers[a.buffer]), input, a.leading, a.stride,
+                pointer(buffers[b.buffer]), input, b.leading, b.stride, &BETA,
+                pointer(buffers[2]), output, m, c_stride,
+                pointer(buffers[2]), output, m, c_stride,
+                batch, data_type(Float::Fp32), STANDARD_ALGORITHM, 0, 0,
+            )
+        };
+        STATUSES.check("launching", status)
+    }
+}
+
+impl Drop for RocBlas {
+    fn drop(&mut self) {
+        // SAFETY: this owns the handle.
+        unsafe { (self.calls.destroy_handle)(self.handle) };
+    }
+}

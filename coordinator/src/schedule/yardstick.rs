@@ -1,0 +1,55 @@
+//! A contest's yardstick. It runs once on each device that has heats, and again in the final, so that every variant
+//! has a share of it from its own round and device.
+
+use std::collections::HashMap;
+
+use hipsweep_kernels::outcome::CaseResult;
+use hipsweep_kernels::settings::Mode;
+
+use super::contest::Work;
+use super::{CaseId, DeviceId};
+use crate::record::Round;
+
+pub(super) struct Yardstick {
+    pub case: CaseId,
+    /// Its latest median on each device that it has been sent to.
+    medians: HashMap<DeviceId, Option<f64>>,
+    has_failed: bool,
+}
+
+impl Yardstick {
+    pub fn new(case: CaseId) -> Self {
+        Self { case, medians: HashMap::new(), has_failed: false }
+    }
+
+    /// Adds itself to work that is about to go to `device`, if it is needed there, and says whether it did.
+    pub fn join(&mut self, work: &mut Work, device: DeviceId) -> bool {
+        let is_new_there = !self.medians.contains_key(&device);
+        let is_needed = work.round == Round::Final || (work.round == Round::Heat && is_new_there);
+        self.medians.entry(device).or_default();
+        if !is_needed || self.has_failed || work.cases.contains(&self.case) {
+            return false;
+        }
+        // Heats are reported in order, and a pair's first case is its base.
+        if work.mode == Mode::Heats {
+            work.cases.push_front(self.case)
+        } else {
+            work.cases.push_back(self.case)
+        }
+        true
+    }
+
+    /// Says whether the result is to be stored: a pass elsewhere must not hide a failure.
+    pub fn on_result(&mut self, device: DeviceId, result: &CaseResult) -> bool {
+        let median = result.measurement().map(|timed| timed.samples.estimate().median);
+        self.medians.insert(device, median);
+        let had_failed = self.has_failed;
+        self.has_failed |= median.is_none();
+        !had_failed
+    }
+
+    pub fn share(&self, round: Round, device: DeviceId, result: &CaseResult) -> Option<f64> {
+        let own = self.medians.get(&device).filter(|_| round != Round::Semifinal && !self.has_failed)?;
+        Some((*own)? / result.measurement()?.samples.estimate().median).filter(|share| share.is_finite())
+    }
+}
