@@ -65,3 +65,52 @@ impl Gemm {
         Ok(Self { m, n, k, batch, operands, input, output })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+
+    use super::*;
+    use crate::job::Role;
+    use crate::value::Row;
+
+    #[test]
+    fn in_every_layout_blas_multiplies_the_elements_that_the_shape_means() {
+        let (m, n, k) = (2, 3, 5);
+        let buffers = [m * k, k * n, m * n].map(|len| {
+            let (name, dtype, len) = (String::new(), DType::Float(Float::Fp16), len as u64);
+            Buffer {
+                name,
+                dtype,
+                len,
+                role: Role::Input,
+                data: None,
+                rows: None,
+                padding: None,
+                tolerance: 0.0,
+                scale: None,
+            }
+        });
+        for layout in iproduct!(['r', 'c'], ['r', 'c'], ['r', 'c']).map(<[char; 3]>::from) {
+            let mut shape =
+                Row([("M", m), ("N", n), ("K", k)].map(|(key, size)| (key.into(), Value::Int(size.into()))).into());
+            shape.set("layout", Value::Word(layout.iter().collect()));
+            let at = |matrix: usize, row, column, rows, columns| {
+                if layout[matrix] == 'r' { row * columns + column } else { column * rows + row }
+            };
+            let meant =
+                iproduct!(0..m, 0..n, 0..k).map(|(i, j, p)| [at(0, i, p, m, k), at(1, p, j, k, n), at(2, i, j, m, n)]);
+
+            let gemm = Gemm::new(&shape, &buffers).unwrap();
+            let done = iproduct!(0..gemm.m, 0..gemm.n, 0..gemm.k).map(|(i, j, p)| {
+                let mut indices = [0, 0, j * gemm.m + i];
+                for (operand, (row, column)) in gemm.operands.iter().zip([(i, p), (p, j)]) {
+                    let (row, column) = if operand.is_transposed { (column, row) } else { (row, column) };
+                    indices[operand.buffer] = column * operand.leading + row;
+                }
+                indices
+            });
+            assert_eq!(itertools::sorted(done).as_slice(), itertools::sorted(meant).as_slice(), "{layout:?}");
+        }
+    }
+}

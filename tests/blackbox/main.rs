@@ -4,3 +4,4 @@
 mod machine;
 mod real_kernels;
 mod support;
+mod workloads;
