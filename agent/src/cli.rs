@@ -11,6 +11,7 @@ use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Runtime;
 use hipsweep_proto::access::{AGENT_ACCESS, AccessError, state_folder};
 use hipsweep_proto::options::{DeviceOptions, LocalAgent, parse_seconds};
+use hipsweep_proto::tls::Peer;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::connection::{self, Route};
@@ -98,7 +99,13 @@ async fn serve_locally(LocalAgent { access, devices, state, build_for }: LocalAg
             passed_over.join("\n  ")
         )
     });
-    connection::once(&access, &Session { node: &node, idle: &Idle::from_now(), greeting }, &mut supervisors).await
+    connection::once(
+        &access,
+        Peer::Local,
+        &Session { node: &node, idle: &Idle::from_now(), greeting },
+        &mut supervisors,
+    )
+    .await
 }
 
 /// Runs `agent` until it ends or a signal comes, and then waits for every child to be gone.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use hipsweep_proto::access::{Access, AccessError};
-use hipsweep_proto::tls::{self, ConnectError};
+use hipsweep_proto::tls::{self, ConnectError, Peer};
 use tonic::{Code, Status};
 
 use crate::session::{Ending, Session};
@@ -29,8 +29,13 @@ impl Route {
 }
 
 /// One connection, to its end.
-pub async fn once(access: &Access, session: &Session<'_>, supervisors: &mut [Supervisor]) -> Result<Ending> {
-    let client = tls::connect(access).await.with_context(|| format!("cannot reach {}", access.address))?;
+pub async fn once(
+    access: &Access,
+    peer: Peer,
+    session: &Session<'_>,
+    supervisors: &mut [Supervisor],
+) -> Result<Ending> {
+    let client = tls::connect(access, peer).await.with_context(|| format!("cannot reach {}", access.address))?;
     session.run(client, supervisors).await
 }
 
@@ -41,7 +46,7 @@ pub async fn until_ended(route: &Route, session: &Session<'_>, supervisors: &mut
         let error = match route.read() {
             Err(error) if !error.is_missing() => return Err(error.into()),
             Err(_) => anyhow::anyhow!("there is no {} yet", route.access_file.display()),
-            Ok(access) => match once(&access, session, supervisors).await {
+            Ok(access) => match once(&access, Peer::Remote, session, supervisors).await {
                 Ok(ending) => return Ok(ending),
                 Err(error) => error,
             },

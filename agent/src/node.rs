@@ -47,6 +47,9 @@ impl Node {
         let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
         let (first, opened) = Supervisor::open(self, Open { runtimes, index }).await?;
         let runtime = first.device.runtime;
+        // No case can run without the tools, so they go ahead of every kernel. Whoever needs them meets any error.
+        let (node, device) = (self.clone(), first.device.clone());
+        tokio::spawn(async move { node.tools(&device).await });
         let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
         let others =
             indices.into_iter().skip(1).map(|index| Supervisor::open(self, Open { runtimes: vec![runtime], index }));

@@ -1,5 +1,7 @@
 //! The agent's private folder: our headers, shipped files and temporary ones. It goes when the agent does.
 
+use std::collections::hash_map::{Entry, HashMap};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -57,10 +59,15 @@ impl Workspace {
         let ascent = bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT);
         let sources = Sources { root: TempDir::with_prefix_in("files-", &self.root)?.keep(), ascent };
         std::fs::create_dir_all(sources.locate(""))?;
+        let mut written = HashMap::new();
         for (path, blob) in bundle {
             let path = sources.locate(path);
             std::fs::create_dir_all(path.parent().unwrap_or(&sources.root))?;
-            std::fs::write(path, &blob.bytes)?;
+            // A header that was reached by two paths must stay one file, or `#pragma once` would let it in twice.
+            match written.entry((path.file_name().map(OsStr::to_owned), &blob.hash)) {
+                Entry::Occupied(first) => std::fs::hard_link(first.get(), path)?,
+                Entry::Vacant(place) => std::fs::write(place.insert(path), &blob.bytes)?,
+            }
         }
         Ok(sources)
     }

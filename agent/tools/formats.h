@@ -70,7 +70,9 @@ __device__ inline u64 encode(Format format, double value) {
 }
 
 // A NaN where the type has one, and otherwise all ones.
-__device__ inline u64 poison(Format format) { return format.kind == kNanIsNegativeZero ? 0x80 : ones(8 * format.bytes); }
+__device__ inline u64 poison(Format format) {
+  return format.kind == kNanIsNegativeZero ? 0x80 : ones(8 * format.bytes);
+}
 
 __device__ inline bool looks_like_poison(Format format, u64 bits) {
   return bits == poison(format) || is_nan(decode(format, bits));

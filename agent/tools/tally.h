@@ -17,8 +17,10 @@ struct Copies {
   __device__ Word* mine() const { return first + blockIdx.y * stride; }
 };
 
-#define FOR_EACH(index, count) \
-  for (u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x; index < (count); index += u64(gridDim.x) * blockDim.x)
+// Not unrolled: every first sweep waits for these kernels to compile, and they are bound by memory anyway.
+#define FOR_EACH(index, count)                                                                      \
+  _Pragma("unroll 1") for (u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x; index < (count); \
+                           index += u64(gridDim.x) * blockDim.x)
 
 // Every thread of the block must call it. The block's size is a power of two, up to 256.
 __device__ inline void add_to(Tally* total, Tally mine) {

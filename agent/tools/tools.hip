@@ -38,6 +38,7 @@ __device__ inline u64 draw(const Recipe& recipe, Format format, u64 index) {
     return encode(format, factor * (recipe.a + recipe.b * (radius * cosf(angle))));
   }
   // Rounding to a narrow type can reach the upper bound, which is excluded, so such a value is drawn again.
+#pragma unroll 1
   for (int tries = 1;; ++tries, bits = random_bits(bits, 1)) {
     const u64 drawn = encode(format, factor * between(recipe.a, recipe.b, bits));
     const double value = decode(format, drawn);
@@ -84,6 +85,7 @@ extern "C" __global__ void hipsweep_differences(Copies copies, const Word* image
     const Word got = copies.mine()[word], want = image[word];
     ++mine.seen;
     if (got == want) continue;
+#pragma unroll 1
     for (u32 byte = 0; byte < 16; ++byte) {
       const u64 offset = 16 * word + byte;
       if (element(got, 1, byte) == element(want, 1, byte) || (offset >= skip_from && offset < skip_to)) continue;
@@ -103,6 +105,7 @@ extern "C" __global__ void hipsweep_summarize(const Word* data, u64 len, Format 
   Tally mine = {};
   FOR_EACH(word, (len + per_word - 1) / per_word) {
     const Word values = data[word];
+#pragma unroll 1
     for (u32 i = 0; i < per_word && word * per_word + i < len; ++i) {
       const u64 bits = element(values, format.bytes, i);
       const double magnitude = fabs(decode(format, bits));
@@ -142,9 +145,11 @@ extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected,
     const u32 count = min(u64(per_word), len - word * per_word);
     mine.seen += count;
     if (got == want) continue;
+#pragma unroll 1
     for (u32 i = 0; i < count; ++i) {
       const u64 got_bits = element(got, format.bytes, i), want_bits = element(want, format.bytes, i);
-      if (got_bits == want_bits || (rule.used < rule.pitch && (word * per_word + i) % rule.pitch >= rule.used)) continue;
+      if (got_bits == want_bits || (rule.used < rule.pitch && (word * per_word + i) % rule.pitch >= rule.used))
+        continue;
       const double error = error_of(format, got_bits, want_bits, rule.scale);
       mine.peak = max(mine.peak, bits_of(error));
       if (error <= rule.tolerance) continue;

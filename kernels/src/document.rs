@@ -98,6 +98,12 @@ impl Node {
         }
     }
 
+    pub fn name(&self) -> Result<&str> {
+        Some(self.text()?.trim())
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| self.place.error("a name cannot be empty"))
+    }
+
     pub fn flag(&self) -> Result<bool> {
         match self.kind {
             Kind::Bool(flag) => Ok(flag),

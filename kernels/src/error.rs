@@ -40,7 +40,7 @@ pub type Result<T> = std::result::Result<T, InputError>;
 
 /// Says that `given` is not a known `what`, with the nearest choice or else the list of them.
 pub fn unknown<S: AsRef<str>>(what: &str, given: &str, choices: impl IntoIterator<Item = S>) -> String {
-    const LISTED: usize = 24;
+    const LISTED: usize = 40;
     let given: String = given.chars().take(80).collect();
     let choices: Vec<S> = choices.into_iter().collect();
     let names = || choices.iter().map(AsRef::as_ref);
@@ -50,7 +50,7 @@ pub fn unknown<S: AsRef<str>>(what: &str, given: &str, choices: impl IntoIterato
         Some(name) => format!("unknown {what} `{given}`; did you mean `{name}`?"),
         None if choices.is_empty() => format!("unknown {what} `{given}`; there are none"),
         None => {
-            let listed: Vec<&str> = names().take(LISTED).collect();
+            let listed: Vec<&str> = names().take(LISTED).chain((choices.len() > LISTED).then_some("…")).collect();
             format!("unknown {what} `{given}`; expected one of {}", listed.join(", "))
         }
     }

@@ -57,7 +57,7 @@ impl Grid {
         let mut grid = Self::empty(node.place.clone());
         for (key, entry) in node.entries()? {
             if key == "name" {
-                grid.name = Some(entry.text()?.to_owned());
+                grid.name = Some(entry.name()?.to_owned());
                 continue;
             }
             grid.axes.push(Axis::new(key, values(entry)?, entry.place.clone())?);

@@ -36,6 +36,17 @@ impl Hash for Value {
 }
 
 impl Value {
+    /// `0x10` is two sizes in a shape, but a param has no sizes of zero.
+    pub fn as_param(&self) -> Self {
+        let hexadecimal = match self {
+            Self::Tuple(parts) if parts.len() == 2 && parts[0] == 0 => {
+                i64::from_str_radix(&parts[1].to_string(), 16).ok()
+            }
+            _ => None,
+        };
+        hexadecimal.map_or_else(|| self.clone(), Self::Int)
+    }
+
     /// The spelling that reports and identities use, so that `f16` and `fp16` are one shape.
     pub fn canonical(&self) -> Self {
         match self {
@@ -62,12 +73,10 @@ impl FromStr for Value {
             Err("a value is empty".into())
         } else if is_whole(text) {
             whole(text).map(Self::Int)
-        } else if let Some(digits) =
-            text.strip_prefix("0x").filter(|digits| digits.chars().all(|c| c.is_ascii_hexdigit()))
-        {
-            i64::from_str_radix(digits, 16).map(Self::Int).map_err(|why| format!("{text}: {why}"))
         } else if parts.iter().all(|part| is_whole(part)) {
             parts.into_iter().map(whole).try_collect().map(Self::Tuple)
+        } else if let Some(number) = text.strip_prefix("0x").and_then(|digits| i64::from_str_radix(digits, 16).ok()) {
+            Ok(Self::Int(number))
         } else if let Ok(flag) = text.parse() {
             Ok(Self::Bool(flag))
         } else {
@@ -157,7 +166,7 @@ mod tests {
             (" 4_096 ", Value::Int(4096)),
             ("4294967296", Value::Int(1 << 32)),
             ("32 X 7×7", Value::Tuple(vec![32, 7, 7])),
-            ("0x10", Value::Int(16)),
+            ("0xff", Value::Int(255)),
             ("1e-3", Value::Float(0.001)),
             ("nan", Value::Word("nan".into())),
             ("max", Value::Word("max".into())),

@@ -113,7 +113,7 @@ impl TryFrom<v1::Row> for Row {
 
 impl From<Settings> for v1::Settings {
     fn from(Settings { timeout, samples, cache, gated }: Settings) -> Self {
-        let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX));
+        let timeout_ms = timeout.map(|timeout| timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(u64::MAX));
         Self { timeout_ms, samples, cache: cache.map(v1::Cache::from).unwrap_or_default().into(), gated }
     }
 }

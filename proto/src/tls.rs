@@ -35,27 +35,37 @@ pub enum ConnectError {
     Unreachable(#[from] tonic::transport::Error),
 }
 
-pub fn server(identity: &Identity) -> Result<Server, tonic::transport::Error> {
-    let keys = tonic::transport::Identity::from_pem(&identity.certificate, &identity.private_key);
-    let server = Server::builder().tls_config(ServerTlsConfig::new().identity(keys).timeout(PING_TIMEOUT))?;
-    Ok(server.http2_keepalive_interval(Some(PING_INTERVAL)).http2_keepalive_timeout(Some(PING_TIMEOUT)))
+/// Whether a peer that stops answering is given up on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Peer {
+    Remote,
+    /// A parent or child, whose death is noticed anyway, and which Ctrl-Z may stop for as long as the user likes.
+    Local,
 }
 
-pub async fn connect(access: &Access) -> Result<Client, ConnectError> {
+pub fn server(identity: &Identity, peer: Peer) -> Result<Server, tonic::transport::Error> {
+    let keys = tonic::transport::Identity::from_pem(&identity.certificate, &identity.private_key);
+    let server = Server::builder().tls_config(ServerTlsConfig::new().identity(keys).timeout(PING_TIMEOUT))?;
+    Ok(server
+        .http2_keepalive_interval((peer == Peer::Remote).then_some(PING_INTERVAL))
+        .http2_keepalive_timeout(Some(PING_TIMEOUT)))
+}
+
+pub async fn connect(access: &Access, peer: Peer) -> Result<Client, ConnectError> {
     let certificate = CertificateDer::from_pem_slice(access.certificate.as_bytes());
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time")]
     let algorithms = rustls::crypto::ring::default_provider().signature_verification_algorithms;
     let pinned = Pinned { certificate: certificate.map_err(|_| ConnectError::Invalid("certificate"))?, algorithms };
     let bearer = Bearer::new(&access.token).ok_or(ConnectError::Invalid("token"))?;
     let tls = ClientTlsConfig::new().domain_name(SERVER_NAME).timeout(PING_TIMEOUT);
-    let channel = Endpoint::from_shared(format!("https://{}", access.address))
+    let mut endpoint = Endpoint::from_shared(format!("https://{}", access.address))
         .map_err(|_| ConnectError::Invalid("address"))?
         .tls_config_with_verifier(tls, Arc::new(pinned))?
-        .connect_timeout(PING_TIMEOUT)
-        .http2_keep_alive_interval(PING_INTERVAL)
-        .keep_alive_timeout(PING_TIMEOUT)
-        .connect()
-        .await?;
+        .connect_timeout(PING_TIMEOUT);
+    if peer == Peer::Remote {
+        endpoint = endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
+    }
+    let channel = endpoint.connect().await?;
     Ok(AgentsClient::with_interceptor(channel, bearer).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 

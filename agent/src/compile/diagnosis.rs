@@ -74,7 +74,8 @@ fn hint(headline: &str, log: &str, order: &Order) -> Result<Option<String>, rege
         let cure = "rename one of them, or give a `defines` table, even an empty one";
         return Ok(Some(format!("the source declares `{name}`, but the param of that name is a macro; {cure}")));
     }
-    let host_code = Regex::new(r#"\bmain\s*\(|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|['"]std['"]|^/usr/"#)?;
+    let host_code =
+        Regex::new(r#"\bmain\s*\(|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|'hip[A-Z]\w+'|['"]std['"]|^/usr/"#)?;
     let is_hiprtc = order.runtime == Runtime::Hip && order.build.compiler == Compiler::Default;
     let needs_hipcc = is_hiprtc && (is_missing || host_code.is_match(headline) || host_code.is_match(&source));
     Ok(needs_hipcc

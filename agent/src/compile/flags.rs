@@ -1,13 +1,21 @@
 //! A manifest's flags are written for AMD's clang. Other compilers get those that change what the code means.
 
+/// A `-D` flag's name and value, if it must wait until after our prelude, which an ordinary name could break.
+/// Names of the other kinds are there to configure headers.
+pub fn late_macro(flag: &str) -> Option<(&str, &str)> {
+    let (name, value) = flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")))?;
+    (!starts_with_any(name, &["_", "HIP", "NDEBUG"])).then_some((name, value))
+}
+
+pub fn for_clang(flags: &[String]) -> impl Iterator<Item = &str> {
+    flags.iter().map(String::as_str).filter(|flag| late_macro(flag).is_none())
+}
+
 /// Without the flags that clang passes on to its own back end, or their values.
 fn own_flags(flags: &[String]) -> impl Iterator<Item = &str> {
     let takes_value = |flag: &str| flag == "-mllvm" || flag.starts_with("-X");
-    let before = std::iter::once("").chain(flags.iter().map(String::as_str));
-    before
-        .zip(flags)
-        .filter(move |(before, flag)| !takes_value(before) && !takes_value(flag))
-        .map(|(_, flag)| flag.as_str())
+    let pairs = std::iter::once("").chain(for_clang(flags)).zip(for_clang(flags));
+    pairs.filter(move |(before, flag)| !takes_value(before) && !takes_value(flag)).map(|(_, flag)| flag)
 }
 
 fn starts_with_any(flag: &str, starts: &[&str]) -> bool {

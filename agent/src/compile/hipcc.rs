@@ -7,14 +7,22 @@ use hipsweep_kernels::error::unknown;
 use itertools::Itertools;
 
 use super::role::output_of;
-use super::{Artifact, Entry, Order, code_object, unit};
+use super::{Artifact, Entry, Order, code_object, flags, unit};
 
 fn hipcc() -> Command {
-    let chosen =
-        ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(std::env::var_os).map(|root| Path::new(&root).join("bin"));
+    const ROOTS: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
+    let in_folder = |folder: PathBuf| Some(folder.join("hipcc")).filter(|file| file.is_file());
+    if let Some(chosen) =
+        ROOTS.into_iter().filter_map(std::env::var_os).find_map(|root| in_folder(Path::new(&root).join("bin")))
+    {
+        return Command::new(chosen);
+    }
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = chosen.chain(std::env::split_paths(&path)).chain([PathBuf::from("/opt/rocm/bin")]);
-    Command::new(folders.map(|folder| folder.join("hipcc")).find(|file| file.is_file()).unwrap_or("hipcc".into()))
+    let found = std::env::split_paths(&path).chain([PathBuf::from("/opt/rocm/bin")]).find_map(in_folder);
+    // A hipcc from elsewhere would look for its own clang under those roots.
+    let mut command = Command::new(found.unwrap_or("hipcc".into()));
+    command.env_remove(ROOTS[0]).env_remove(ROOTS[1]);
+    command
 }
 
 pub fn identity() -> Result<String, String> {
@@ -33,7 +41,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     let folder = tempfile::tempdir().map_err(io)?;
     let flags = ["-std=c++17".into(), "-O3".into()].into_iter().chain(order.include_flags());
     let quoted = |flag: String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
-    let flags = flags.chain(order.build.flags.iter().cloned()).map(quoted).join("\n");
+    let flags = flags.chain(flags::for_clang(&order.build.flags).map(String::from)).map(quoted).join("\n");
     std::fs::write(folder.path().join("flags"), flags).map_err(io)?;
     // Taking its address instantiates a template, and the pointer's relocation then gives the mangled name.
     let pointer = |index, name: &str| {

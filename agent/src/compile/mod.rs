@@ -56,11 +56,8 @@ struct Order {
 }
 
 impl Order {
-    /// First for `"x.h"` and last for `<x.h>`, so that a user's own `math.h` and the standard one are both found.
     fn include_flags(&self) -> impl Iterator<Item = String> {
-        let flags: &[&str] = if self.runtime == Runtime::Cuda { &["-I"] } else { &["-iquote", "-idirafter"] };
-        let folders = self.build.include.iter().map(|folder| self.sources.locate(folder));
-        folders.flat_map(|folder| flags.iter().map(move |flag| format!("{flag}{}", folder.display())))
+        self.build.include.iter().map(|folder| format!("-I{}", self.sources.locate(folder).display()))
     }
 }
 

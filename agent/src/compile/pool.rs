@@ -127,7 +127,11 @@ impl Pool {
                 lock(&self.idle).push(child);
                 answer
             }
-            Ok(Err(_)) => Err(format!("the compiler {}", child.cause_of_death().await)),
+            Ok(Err(_)) => {
+                let target = if let Request::Compile(order) = &request { &order.target } else { "this machine" };
+                let hint = "hint: that is a fault in the compiler, or an architecture too new for it";
+                Err(format!("building for {target}, the compiler {}\n{hint}", child.cause_of_death().await))
+            }
             Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs())),
         }
     }

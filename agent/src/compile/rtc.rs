@@ -12,12 +12,14 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
     options.extend(order.include_flags());
     if order.runtime == Runtime::Hip {
         options.extend(["-DHIPSWEEP_HIP".into(), "-O3".into(), format!("--offload-arch={}", order.target)]);
-        options.extend(order.build.flags.iter().cloned());
+        options.extend(flags::for_clang(&order.build.flags).map(String::from));
     } else {
         options.extend(["-DHIPSWEEP_CUDA", "-default-device", "--ptxas-options=-v"].map(String::from));
         options.push(format!("--gpu-architecture={}", order.target));
         // Leaves out texture and runtime declarations, which HIP code cannot use, and saves 10 ms a build.
         options.extend((rtc.version() >= (12, 4)).then(|| "--minimal".into()));
+        // To reach a cache of its own, NVRTC would start the driver in every compile process.
+        options.extend((rtc.version() >= (12, 9)).then(|| "--no-cache".into()));
         options.extend(flags::for_nvrtc(&order.build.flags).map(String::from));
     }
     if order.build.flags.iter().any(|flag| flag.starts_with("-std=")) {

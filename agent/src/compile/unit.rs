@@ -26,6 +26,8 @@ pub fn text(order: &Order, prelude: &str, entry: impl Fn(usize, &str) -> String)
         .defines
         .iter()
         .map(|(name, value)| format!("#define {name} {value}\n#define HIPSWEEP_GIVEN_{name} {value}\n"));
+    let macros = build.flags.iter().filter_map(|flag| super::flags::late_macro(flag));
+    let defines = defines.chain(macros.map(|(name, value)| format!("#define {name} {value}\n")));
     // Compilers only warn of a redefinition, and then every variant would time the same code under its own name.
     let guards = build.defines.iter().map(|(name, _)| {
         let is_same = format!("hipsweep_same(HIPSWEEP_TEXT({name}), HIPSWEEP_TEXT(HIPSWEEP_GIVEN_{name}))");

@@ -8,10 +8,15 @@ use super::buffers::{GUARD_BYTES, Placed, read_element, stride};
 use super::tools::{Copies, Elements, Rule, Tally, Tools};
 use crate::runtime::{Memory, Result};
 
-/// A value this large, and this many times larger than all the rest, is a mask such as -1e9 or -65504. In the rms it
-/// would widen the tolerance until anything passed for the real values.
-const MASK_FROM: f64 = 8192.0;
-const MASK_RATIO: f64 = 256.0;
+/// Whether the `count` values near `peak` are a mask, such as -1e9 or -1e4, given the `next` value below them. In the
+/// rms a mask would widen the tolerance until anything passed for the real values. A few values of a small output can
+/// stand apart by chance, so they must stand further.
+fn is_mask(peak: f64, count: u64, next: f64) -> bool {
+    let (least, ratio) = if count >= 4 { (MASK_FROM, 32.0) } else { (16.0 * MASK_FROM, 256.0) };
+    next > 0.0 && peak >= least && peak >= ratio * next
+}
+
+const MASK_FROM: f64 = 512.0;
 
 /// The right answer for one output.
 pub struct Expected {
@@ -38,14 +43,15 @@ impl Expected {
         let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
         let summarize = |cutoff, unit| tools.summarize(data, cutoff, unit);
         let all = summarize(f64::INFINITY, 1.0)?;
-        let (mut cutoff, mut peak) = (f64::INFINITY, all.peak);
-        while buffer.spec.scale.is_none() && peak >= MASK_FROM {
-            let next = summarize(peak / 2.0, peak)?.peak;
-            if next == 0.0 || next * MASK_RATIO > peak {
+        let (mut cutoff, mut kept) = (f64::INFINITY, all);
+        while buffer.spec.scale.is_none() && kept.peak >= MASK_FROM {
+            let rest = summarize(kept.peak / 2.0, kept.peak)?;
+            if !is_mask(kept.peak, kept.flagged.saturating_sub(rest.flagged), rest.peak) {
                 break;
             }
-            (cutoff, peak) = (peak / 2.0, next);
+            (cutoff, kept) = (kept.peak / 2.0, rest);
         }
+        let peak = kept.peak;
         // In multiples of the peak, so that the squares neither overflow nor vanish.
         let squares = summarize(cutoff, peak)?;
         let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());

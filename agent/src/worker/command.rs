@@ -74,6 +74,10 @@ fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources) 
         };
         place(&folder.join(name)).map_err(failed)?;
     }
+    for buffer in buffers {
+        // A file left from a run by hand may have been shipped under this name. Usually there is none to remove.
+        std::fs::remove_file(file_of(folder, buffer)).ok();
+    }
     for buffer in buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut)) {
         let mut bytes = vec![0; buffer.spec.bytes() as usize];
         buffer.image().download(GUARD_BYTES, &mut bytes)?;

@@ -9,6 +9,7 @@ use hipsweep_kernels::files::Blob;
 use hipsweep_kernels::terminal::complain;
 use hipsweep_proto::access::{AGENT_ACCESS, CLIENT_ACCESS, Identity};
 use hipsweep_proto::host_name;
+use hipsweep_proto::tls::Peer;
 use tokio::net::TcpListener;
 
 use crate::service::{self, Events};
@@ -32,7 +33,7 @@ pub async fn start(
     let bound = listener.local_addr()?;
     let published =
         if bound.ip().is_unspecified() { format!("{}:{}", host_name(), bound.port()) } else { bound.to_string() };
-    let events = service::serve(listener, &identity, blobs)?;
+    let events = service::serve(listener, &identity, Peer::Remote, blobs)?;
     identity.access(&published, &identity.client_token).write(&state.join(CLIENT_ACCESS))?;
     let agent_access = state.join(AGENT_ACCESS);
     identity.access(&published, &identity.agent_token).write(&agent_access)?;

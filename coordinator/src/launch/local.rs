@@ -11,6 +11,7 @@ use hipsweep_kernels::files::Blob;
 use hipsweep_proto::LOCAL_AGENT_ROLE;
 use hipsweep_proto::access::Identity;
 use hipsweep_proto::options::{DeviceOptions, LocalAgent};
+use hipsweep_proto::tls::Peer;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::process::{Child, ChildStdin, Command};
@@ -47,7 +48,7 @@ pub async fn start(
         .context("cannot start an agent")?;
     let mut lifeline = process.stdin.take().context("the agent has no input")?;
     lifeline.write_all(orders.as_bytes()).await.context("cannot start an agent")?;
-    Ok((Agent { process, lifeline }, service::serve(listener, &identity, blobs)?))
+    Ok((Agent { process, lifeline }, service::serve(listener, &identity, Peer::Local, blobs)?))
 }
 
 impl Agent {

@@ -40,18 +40,18 @@ pub struct Run<'a> {
 struct Inputs {
     events: Events,
     launched: Launched,
-    signals: [Signal; 3],
+    /// Not SIGHUP: a handler would undo `nohup`, and dying of it loses nothing and leaves nothing.
+    signals: [Signal; 2],
 }
 
 impl Inputs {
     /// The events that have come, or none after a tick. An error ends the sweep.
     async fn next(&mut self) -> Result<Vec<(AgentId, Event)>> {
-        let (mut batch, [interrupt, terminate, hang_up]) = (Vec::new(), &mut self.signals);
+        let (mut batch, [interrupt, terminate]) = (Vec::new(), &mut self.signals);
         tokio::select! {
             biased;
             _ = interrupt.recv() => Err(anyhow!("interrupted")),
             _ = terminate.recv() => Err(anyhow!("terminated")),
-            _ = hang_up.recv() => Err(anyhow!("hung up")),
             1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => Ok(batch),
             () = self.launched.exhausted() => Err(anyhow!("the agent on this machine has stopped")),
             () = tokio::time::sleep(TICK) => Ok(Vec::new()),
@@ -65,8 +65,7 @@ impl Run<'_> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         runtime.block_on(async {
             let started = Instant::now();
-            let signals =
-                [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+            let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
             let (launched, events) = self.source.launch(self.state, self.plan.blobs()).await?;
             let (mut inputs, mut fleet) = (Inputs { events, launched, signals }, Fleet::default());
             let ended = self.sweep(store, &mut inputs, &mut fleet, started).await;

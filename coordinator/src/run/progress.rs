@@ -65,7 +65,7 @@ impl Progress {
         }
         let (done, total) = (self.counts.values().sum::<usize>(), self.statuses.len());
         let outlook = match (done, undecided_contests) {
-            (0, _) => "compiling".into(),
+            (0, _) => "starting".into(),
             (_, 0) => "done".into(),
             _ if done == total => format!("finals for {}", counted(undecided_contests, "shape")),
             _ => {

@@ -11,7 +11,7 @@ use hipsweep_kernels::files::Blob;
 use hipsweep_proto::access::Identity;
 use hipsweep_proto::messages::Report;
 use hipsweep_proto::options::Devices;
-use hipsweep_proto::tls::{self, Bearer};
+use hipsweep_proto::tls::{self, Bearer, Peer};
 use hipsweep_proto::v1::agent_message::Message as Said;
 use hipsweep_proto::v1::agents_server::{Agents, AgentsServer};
 use hipsweep_proto::{MAX_MESSAGE_BYTES, PROTOCOL, v1};
@@ -61,7 +61,7 @@ struct Service {
 }
 
 /// Serves in the background for as long as the runtime lasts.
-pub fn serve(listener: TcpListener, identity: &Identity, blobs: HashMap<String, Blob>) -> Result<Events> {
+pub fn serve(listener: TcpListener, identity: &Identity, peer: Peer, blobs: HashMap<String, Blob>) -> Result<Events> {
     let (events, received) = mpsc::channel(QUEUED_EVENTS);
     let bearer = Bearer::new(&identity.agent_token).context("the stored token is not valid")?;
     let service = AgentsServer::new(Service { events, blobs, next_agent: AtomicU64::new(0) });
@@ -69,7 +69,7 @@ pub fn serve(listener: TcpListener, identity: &Identity, blobs: HashMap<String, 
         InterceptedService::new(service.max_decoding_message_size(MAX_MESSAGE_BYTES), move |request: Request<()>| {
             bearer.verify(request.metadata()).map(|()| request)
         });
-    let router = tls::server(identity).context("the stored certificate is not valid")?.add_service(service);
+    let router = tls::server(identity, peer).context("the stored certificate is not valid")?.add_service(service);
     tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
     Ok(received)
 }

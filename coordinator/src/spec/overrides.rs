@@ -18,6 +18,12 @@ impl Overrides<'_> {
         if !self.shapes.is_empty() {
             spec.benches.iter_mut().try_for_each(|bench| replace_shapes(bench, self.shapes))?;
         }
+        if let Some(key) = self.sets.iter().filter_map(|text| Some(text.split_once('=')?.0.trim())).duplicates().next()
+        {
+            return Err(
+                Place::whole("--set").error(format!("`{key}` is set twice; write {key}=V1,V2 for several values"))
+            );
+        }
         self.sets.iter().try_for_each(|text| set(spec, text))?;
         self.against.map_or(Ok(()), |old| add_bases(spec, old))
     }

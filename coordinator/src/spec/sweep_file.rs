@@ -24,7 +24,7 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     }
     let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
     Ok(Spec {
-        name: table.optional("name", Node::text)?.unwrap_or(&stem).into(),
+        name: table.optional("name", Node::name)?.unwrap_or(&stem).into(),
         description: table.optional("description", Node::text)?.unwrap_or_default().into(),
         benches,
     })
@@ -42,9 +42,9 @@ fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc
         table.forbid(&["library"], "to a kernel that calls no vendor's library")?;
     }
     let defaults = BenchSpec::of(kernel);
-    let name = table.optional("name", Node::text)?.unwrap_or(&defaults.name).to_owned();
+    let name = table.optional("name", Node::name)?.unwrap_or(&defaults.name).to_owned();
     Ok(BenchSpec {
-        group: table.optional("group", Node::text)?.unwrap_or(&name).to_owned(),
+        group: table.optional("group", Node::name)?.unwrap_or(&name).to_owned(),
         is_base: table.optional("base", Node::flag)?.unwrap_or(false),
         shapes: table.optional("shapes", shapes)?.unwrap_or(defaults.shapes),
         params: table.optional("params", Space::parse)?.unwrap_or(defaults.params),

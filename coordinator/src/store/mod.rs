@@ -58,6 +58,12 @@ impl Store {
         Ok(Self { connection: prepare(Connection::open_in_memory()?)?, folder: None, _host: None })
     }
 
+    /// The context of any error in reading or writing.
+    fn cannot(&self, verb: &str) -> String {
+        let path = self.folder.clone().unwrap_or_default().join(FILE);
+        format!("cannot {verb} the database {}; if it is damaged, move it away or give another --state", path.display())
+    }
+
     fn running_lock(&self, id: &str) -> Option<PathBuf> {
         self.folder.as_ref().map(|folder| folder.join(format!("sweep-{id}.lock")))
     }

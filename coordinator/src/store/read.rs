@@ -16,8 +16,6 @@ use super::{Claim, Store};
 use crate::record::{BenchName, Case, JoinedDevice, Progress, Report, State, Status, Sweep, TaggedShape, Verdict};
 use crate::report::json::parse_row;
 
-const DAMAGED: &str = "cannot read the database, which may be damaged";
-
 /// A sweep with how many of its cases have each status.
 pub struct Summary {
     pub sweep: Sweep,
@@ -41,7 +39,7 @@ fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
 impl Store {
     fn rows<T>(&self, query: &str, params: impl Params, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
         let rows = || self.connection.prepare_cached(query)?.query_and_then(params, read)?.collect::<Result<_>>();
-        rows().context(DAMAGED)
+        rows().with_context(|| self.cannot("read"))
     }
 
     /// The newest first.
@@ -62,13 +60,16 @@ impl Store {
         let _snapshot = self.connection.unchecked_transaction()?;
         let find =
             "SELECT number FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label) ORDER BY id IS ?1 DESC, number DESC";
-        let number: Option<i64> =
-            self.connection.query_row(find, [id_or_label], |row| row.get(0)).optional().context(DAMAGED)?;
+        let number: Option<i64> = self
+            .connection
+            .query_row(find, [id_or_label], |row| row.get(0))
+            .optional()
+            .with_context(|| self.cannot("read"))?;
         let Some(number) = number else { return Ok(None) };
         let sweep = self
             .rows("SELECT * FROM sweeps WHERE number = ?", [number], |row| self.sweep(row))?
             .pop()
-            .context(DAMAGED)?;
+            .with_context(|| self.cannot("read"))?;
         let devices =
             self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [number], device)?;
         let benches = self.rows("SELECT * FROM benches WHERE sweep = ? ORDER BY number", [number], bench)?;

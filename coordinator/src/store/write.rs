@@ -34,7 +34,7 @@ impl Store {
     fn change<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
         let changed = transaction.and_then(|open| change(&open).and_then(|value| open.commit().map(|()| value)));
-        changed.context("cannot write to the database")
+        changed.with_context(|| self.cannot("write to"))
     }
 
     /// A case's id is its entry's index, counting on through the models.

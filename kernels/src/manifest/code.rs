@@ -139,7 +139,7 @@ impl Reader<'_> {
             return Ok((self.command(table)?, tolerance));
         }
         table.forbid(&["files"], "to a reference that is a kernel")?;
-        let params = Row(table.map("params", Node::value)?);
+        let params = Row(table.map("params", |node| Ok(node.value()?.as_param()))?);
         if let Some(name) = params.keys().find(|name| !is_identifier(name)) {
             return Err(node.place.error(format!("`{name}` cannot be a param's name")));
         }

@@ -125,7 +125,7 @@ impl Kernel {
         let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
         let (reference, tolerance) = reference.unzip();
         Ok(Self {
-            name: table.required("name")?.text()?.to_owned(),
+            name: table.required("name")?.name()?.to_owned(),
             description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
             is_fft: table.optional("runner", |node| node.choice("runner", &[("fft", ())]))?.is_some(),
             has_yardstick: table.optional("yardstick", |node| node.choice("yardstick", &[("blas", ())]))?.is_some(),

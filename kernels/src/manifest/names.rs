@@ -53,6 +53,9 @@ impl Kernel {
         params.complete_from(&self.params)?;
         shapes.order_keys(&shape_keys);
         params.order_keys(&param_keys);
+        for axis in params.grids.iter_mut().flat_map(|grid| &mut grid.axes) {
+            axis.values = axis.values.iter().map(Value::as_param).collect();
+        }
         for axis in shapes.grids.iter_mut().chain(&mut params.grids).flat_map(|grid| &mut grid.axes) {
             self.respell(axis)?;
         }

@@ -178,26 +178,23 @@ impl<'a> Case<'a> {
 
     fn build(&self, code: &Code, entries: Vec<String>) -> Result<Build> {
         let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
-        let mut defines = match &code.defines {
+        let defines = match &code.defines {
             _ if code.compiler == Compiler::None => Vec::new(),
             Some(table) => {
                 table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?
             }
             None => self.automatic_defines(),
         };
-        // As flags, these would come before our prelude and could break it.
-        let mut flags = flags.join(" ").replace("-D ", "-D").split_whitespace().map(str::to_owned).collect_vec();
-        flags.retain(|flag| {
-            let define = flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")));
-            let define = define.filter(|(name, _)| is_identifier(name));
-            defines.extend(define.map(|(name, value)| (name.to_owned(), value.to_owned())));
-            define.is_none()
-        });
-        if let Some(name) = defines.iter().unique().map(|(name, _)| name).duplicates().next() {
+        let flags = flags.join(" ").replace("-D ", "-D").split_whitespace().map(str::to_owned).collect_vec();
+        if let Some(name) = flags
+            .iter()
+            .filter_map(|flag| flag.strip_prefix("-D")?.split('=').next())
+            .find(|name| defines.iter().any(|(own, _)| own == name))
+        {
             return Err(self
                 .kernel()
                 .place
-                .error(format!("a flag defines `{name}`, which already has another value"))
+                .error(format!("a flag defines `{name}`, which a param defines too"))
                 .into());
         }
         Ok(Build {

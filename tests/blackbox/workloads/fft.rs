@@ -81,7 +81,7 @@ fn a_shape_that_is_no_transform_is_refused() {
 }
 
 #[test]
-fn the_real_rocfft_plans_and_launches_the_transforms_that_our_tokens_name() {
+fn the_real_rocfft_plans_and_launches_the_transforms_that_shapes_describe() {
     let (Some(tree), Some(_)) = (installed("HIPSWEEP_TEST_ROCFFT"), installed("HIPSWEEP_TEST_ROCM")) else { return };
     let (sandbox, libraries) = (Sandbox::new(), tree.join("usr/lib/x86_64-linux-gnu"));
     // That rocFFT needs its own C library, and so a copy of the binary that starts with its loader.
@@ -96,7 +96,11 @@ fn the_real_rocfft_plans_and_launches_the_transforms_that_our_tokens_name() {
           { length = '16x64', batch = 3, kind = 'real' },
           { length = 81, batch = 2, kind = 'real', place = 'out', layout = 'planar' },
           { length = 64, direction = 'inverse', place = 'out', precision = 'double' },
-        ]
+        ]",
+    );
+    sandbox.write(
+        "builds.toml",
+        "[[bench]]\nkernel = 'fft'\nshapes = { length = 32 }
         [[bench]]\nname = 'other'\ngroup = 'fft'\nkernel = 'fft'\nlibrary = './second.so'\nshapes = { length = 32 }
         [[bench]]\nname = 'missing'\nkernel = 'fft'\nlibrary = './none.so'\nshapes = { length = 32 }",
     );
@@ -107,13 +111,26 @@ fn the_real_rocfft_plans_and_launches_the_transforms_that_our_tokens_name() {
     {
         sandbox = sandbox.with(name, value);
     }
-    let args = ["sweep", "sweep.toml", "--runtime", "hip", "--device", "0", "--format", "json"];
-    let mut cases = Ran::from(sandbox.command(sandbox.path("patched"), &args).output().unwrap()).exits(1).cases();
-
-    assert_ends(&cases.pop().unwrap(), "failed", &["none.so"]);
-    // Kernels do nothing there, so the check finds that it did not run.
-    cases.iter().for_each(|case| assert_ends(case, "failed", &["the check did not run"]));
+    let sweep = |file| {
+        let args = ["sweep", file, "--runtime", "hip", "--device", "0", "--format", "json"];
+        Ran::from(sandbox.command(sandbox.path("patched"), &args).output().unwrap()).exits(1).cases()
+    };
+    // Kernels do nothing there, so each case gets as far as finding that its check did not run.
+    let was_launched = |case: &Json| assert_ends(case, "failed", &["the check did not run"]);
     let read = |name| std::fs::read_to_string(sandbox.path(name)).unwrap();
-    assert_has(&read("rocfft.log"), &["TOKENS"]);
-    assert_has(&read("standin.log"), &["fft_rtc_fwd_len32", "fft_rtc_back_len64", "fft_rtc_fwd_len81"]);
+
+    sweep("sweep.toml").iter().for_each(was_launched);
+    // rocFFT logs each plan as the arguments of its own benchmark, which are row-major as ours are.
+    let understood = [
+        "--length 16 64 -b 3 -t 2 --precision single --itype 2 --otype 3 --istride 66 1 --ostride 33 1 --idist 1056 --odist 528",
+        "--length 81 -b 2 -o -t 2 --precision single --itype 2 --otype 4 --istride 1 --ostride 1 --idist 81 --odist 41",
+        "--length 64 -b 1 -o -t 1 --precision double --itype 0 --otype 0 --istride 1 --ostride 1 --idist 64 --odist 64",
+    ];
+    assert_has(&read("rocfft.log"), &understood);
+    assert_has(&read("standin.log"), &["fft_rtc_back_len64", "fft_rtc_fwd_len81"]);
+
+    let builds = sweep("builds.toml");
+    builds[..2].iter().for_each(was_launched);
+    assert_ends(&builds[2], "failed", &["none.so"]);
+    assert_eq!(read("standin.log").matches("fft_rtc_fwd_len32_").count(), 2);
 }
