@@ -1,1 +1,18 @@
 //! Sweeps on one machine: checking, timing, faults, the cache, agents and reports.
+
+mod agents;
+mod amd;
+mod bad_input;
+mod checks;
+mod commands;
+mod compiling;
+mod data;
+mod database;
+mod examples;
+mod fake_agent;
+mod helpers;
+mod references;
+mod reports;
+mod silu;
+mod sizes;
+mod stopping;

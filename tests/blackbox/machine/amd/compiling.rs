@@ -1,0 +1,75 @@
+//! The real hiprtc, for each architecture that we support.
+
+use crate::machine::helpers::{DOUBLING, Kernel, language_manifests, statuses, words};
+use crate::support::rocm::with_rocm;
+use crate::support::{assert_ends, assert_has};
+
+fn assert_everything_compiles_for(arch: &str) {
+    let Some(sandbox) = with_rocm() else { return };
+    let manifests = language_manifests();
+    let selections = [
+        words("silu --only BLOCK=1024,VEC=8,* --limit 2"),
+        words("quick --limit 2"),
+        manifests.iter().map(String::as_str).collect(),
+    ];
+    for selection in selections {
+        for case in
+            sandbox.run(&[vec!["build", "--arch", arch, "--format", "json"], selection].concat()).exits(0).cases()
+        {
+            assert!(case["status"] == "built" && case["model"].as_str().unwrap().contains(arch), "{case}");
+            assert!(["registers", "scalar_registers"].iter().all(|field| case[field].as_u64() > Some(0)), "{case}");
+            assert!(["shared_bytes", "scratch_bytes", "spills"].iter().all(|field| case[field].is_u64()), "{case}");
+        }
+    }
+}
+
+#[test]
+fn the_built_in_kernels_and_the_language_compile_for_gfx90a() {
+    assert_everything_compiles_for("gfx90a");
+}
+
+#[test]
+fn the_built_in_kernels_and_the_language_compile_for_gfx942() {
+    assert_everything_compiles_for("gfx942");
+}
+
+#[test]
+fn the_built_in_kernels_and_the_language_compile_for_gfx1100() {
+    assert_everything_compiles_for("gfx1100");
+}
+
+#[test]
+fn the_built_in_kernels_and_the_language_compile_for_gfx1201() {
+    assert_everything_compiles_for("gfx1201");
+}
+
+#[test]
+fn an_architecture_that_aborts_hiprtc_costs_only_compile_errors() {
+    let Some(sandbox) = with_rocm() else { return };
+    let cases = sandbox.run(&words("build silu --shape 8x8 --limit 3 --arch gfx950 --format json")).exits(1).cases();
+    assert_eq!(statuses(&cases), ["compile_error"; 3]);
+    assert_ends(&cases[2], "compile_error", &["the compiler died", "gfx950"]);
+}
+
+#[test]
+fn a_build_shows_the_lds_and_the_scratch_that_the_kernel_uses() {
+    let Some(sandbox) = with_rocm() else { return };
+    let body = "__shared__ float tile[300];
+  float own[500];
+  EACH own[i] = tile[i] = x[i];
+  __syncthreads();
+  *out = own[mode] + tile[mode];";
+    Kernel { body, ..DOUBLING }.write(&sandbox);
+    let case = &sandbox.run(&words("build k.toml --arch gfx942 --format json")).exits(0).cases()[0];
+    assert!(case["shared_bytes"] == 1200 && case["scratch_bytes"].as_u64() >= Some(2000), "{case}");
+    assert_has(&sandbox.run(&words("build k.toml --arch gfx942")).stdout, &["registers", "LDS", "1200", "spills"]);
+}
+
+#[test]
+fn one_architectures_build_does_not_stand_in_for_anothers() {
+    let Some(sandbox) = with_rocm() else { return };
+    Kernel { preamble: "#ifdef __gfx1100__\n#error not for RDNA\n#endif", ..DOUBLING }.write(&sandbox);
+    sandbox.run(&words("build k.toml --arch gfx942")).exits(0);
+    let cases = sandbox.run(&words("build k.toml --arch gfx1100 --format json")).exits(1).cases();
+    assert_ends(&cases[0], "compile_error", &["k.hip:2", "not for RDNA"]);
+}
