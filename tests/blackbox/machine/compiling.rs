@@ -70,12 +70,15 @@ fn an_edited_header_is_never_stale_however_the_source_reaches_it() {
         ("#include \"FOLDER/a.h\"", ""),
         ("#define HEADER \"FOLDER/a.h\"\n#include HEADER", ""),
         ("#include <a.h>", "flags = [\"-IFOLDER\"]"),
+        ("#include <a.h>", "# Found through CPATH."),
         ("", "flags = [\"-include FOLDER/a.h\"]"),
     ] {
         let sandbox = Sandbox::new();
         let [preamble, keys] =
             [preamble, keys].map(|text| text.replace("FOLDER", sandbox.path("inc").to_str().unwrap()));
         Kernel { preamble: &preamble, keys: &keys, ..DOUBLING }.write(&sandbox);
+        let folder = sandbox.path(if keys.contains("CPATH") { "inc" } else { "tmp" });
+        let sandbox = sandbox.with("CPATH", folder);
         sandbox.write("inc/a.h", "// Empty.\n");
         sandbox.run(&words(BUILD));
         sandbox.write("inc/a.h", "#error edited\n");

@@ -98,6 +98,15 @@ fn constant_floats_are_that_constant() {
 }
 
 #[test]
+fn one_byte_floats_and_bools_are_encoded_and_checked() {
+    for (dtype, value, encoded, spoiled) in
+        [("e4m3", "1.5", 0x3c, 7), ("e4m3fnuz", "1.5", 0x44, 7), ("e5m2", "1.5", 0x3e, 7), ("bool", "1", 1, 0)]
+    {
+        assert_eq!(input(dtype, 1, &format!("constant = {value}"), spoiled), [encoded; COUNT], "{dtype}");
+    }
+}
+
+#[test]
 fn uniform_integers_of_every_type_take_each_value_below_the_upper_bound() {
     for bits in [8, 16, 32, 64] {
         // At the ends of the type, where a double cannot tell 64-bit neighbours apart.

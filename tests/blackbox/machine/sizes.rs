@@ -66,3 +66,16 @@ fn an_empty_shape_is_never_reported_as_checked() {
     let case = &DOUBLING.sweep(&["--shape", "0"]).cases()[0];
     assert!(case["shape"]["N"] == 0 && case["checked"] == false, "{case}");
 }
+
+#[test]
+#[ignore = "needs 14 GiB of free memory"]
+fn a_store_that_is_lost_past_2_gib_is_noticed() {
+    let kernel = Kernel {
+        parameters: "long long* out",
+        args: r#"{ name = "out", type = "i64", role = "output", len = "N" }"#,
+        body: "__builtin_memset(out, 7, mode ? 1LL << 31 : 8 * n);",
+        shapes: "{ N = 268435457 }",
+        ..DOUBLING
+    };
+    assert_ends(&kernel.sweep(&["--set", "MODE=1"]).cases()[0], "wrong", &["1 of 268435457", "out[268435456]"]);
+}

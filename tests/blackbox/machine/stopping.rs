@@ -100,3 +100,25 @@ fn a_case_that_hangs_is_stopped_and_the_device_goes_on() {
     assert_ends(&cases[1], "timeout", &["4 s"]);
     assert_eq!(processes_in(&sandbox), Vec::<std::path::PathBuf>::new());
 }
+
+#[test]
+fn a_sweep_under_nohup_outlives_its_terminal() {
+    let sandbox = STALLING.in_sandbox().with("STALL_FROM", "2");
+    let mut nohup = sandbox.command("nohup", &[env!("CARGO_BIN_EXE_coordinator")]);
+    let running = Background::start(nohup.args(sweep(&sandbox).get_args()));
+    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    running.signal(Signal::HUP);
+    sandbox.write("go", "");
+    assert_eq!(running.end().all_pass().len(), 4);
+}
+
+#[test]
+fn a_local_sweep_goes_on_after_ctrl_z_and_fg() {
+    let (sandbox, running) = stalled_sweep();
+    running.signal(Signal::STOP);
+    // Longer than a remote peer may stay silent.
+    std::thread::sleep(std::time::Duration::from_secs(12));
+    running.signal(Signal::CONT);
+    sandbox.write("go", "");
+    assert_eq!(running.end().all_pass().len(), 4);
+}
