@@ -72,6 +72,15 @@ fn a_mask_in_the_answer_does_not_widen_the_tolerance_of_the_rest() {
 }
 
 #[test]
+fn a_modest_mask_does_not_hide_large_values_either() {
+    let body = "const float masks[] = {-1e4f, -65504, -1000}, sizes[] = {50, 300, 1};
+  EACH out[i] = i % 2 ? masks[n - 100] : mode ? 0 : sizes[n - 100] * x[i];";
+    let as_loose_as_bf16 = format!("{}\ntolerance = 2e-2", DOUBLING.reference);
+    let kernel = Kernel { body, modes: 2, shapes: "{ N = [100, 101, 102] }", reference: &as_loose_as_bf16, ..DOUBLING };
+    assert_eq!(statuses(&kernel.sweep(&[]).cases()), ["pass", "wrong"].repeat(3));
+}
+
+#[test]
 fn each_output_is_judged_on_its_own_scale() {
     let args = format!(r#"{}, {{ name = "small", type = "f32", role = "output", len = "N" }}"#, DOUBLING.args);
     let body = "EACH { out[i] = 1e6f * x[i]; small[i] = (mode ? 1.1e-3f : 1e-3f) * x[i]; }";

@@ -38,6 +38,14 @@ fn a_reference_that_writes_where_it_should_not_fails_only_its_shape() {
 }
 
 #[test]
+fn shapes_that_differ_only_in_a_scalar_each_have_their_own_answer() {
+    let args = DOUBLING.args.replace("len = \"N\"", "len = 1");
+    let kernel =
+        Kernel { args: &args, body: "*out = (mode ? 2 : n) * *x;", modes: 2, shapes: "{ N = [2, 3] }", ..DOUBLING };
+    assert_eq!(statuses(&kernel.sweep(&[]).cases()), ["pass", "pass", "pass", "wrong"]);
+}
+
+#[test]
 fn a_reference_that_does_not_compile_is_named() {
     let reference = format!("source = \"broken.hip\"\n{}", DOUBLING.reference);
     let sandbox = Kernel { reference: &reference, ..DOUBLING }.in_sandbox();
