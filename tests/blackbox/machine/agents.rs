@@ -39,12 +39,13 @@ fn finish_with_a_good_agent(sandbox: &Sandbox, sweep: Background) {
 
 #[test]
 fn a_sweep_waits_for_its_devices_and_is_shared_among_them_all() {
-    let sandbox = Kernel { modes: 8, shapes: "{ N = [10, 20, 30] }", ..DOUBLING }.in_sandbox();
+    // One variant a shape, since a final would hide which device ran a heat.
+    let sandbox = Kernel { shapes: "{ N = { from = 1, to = 60, step = 1 } }", ..DOUBLING }.in_sandbox();
     let mut sweep = Background::listening(&sandbox, "--wait-for 3");
     let first = agent(&sandbox, "--runtime cpu --device 0,1");
     sweep.wait_to_say("/1 joined");
     let second = agent(&sandbox, "--runtime cpu --device 7");
-    let ran = sweep.end().says(&["24 cases on 3 devices"]);
+    let ran = sweep.end().says(&["60 cases on 3 devices"]);
     first.end().exits(0);
     second.end().exits(0);
 
@@ -56,11 +57,7 @@ fn a_sweep_waits_for_its_devices_and_is_shared_among_them_all() {
         assert!(device["memory_bytes"].as_u64() > Some(1 << 20) && device["runtime_version"].is_string(), "{device}");
     }
     assert_consistent(&report);
-    // A final hides which device ran a heat, so the stored results are asked instead.
-    let database = rusqlite::Connection::open(sandbox.path("state/hipsweep.db")).unwrap();
-    let used = database.query_row("SELECT count(DISTINCT device) FROM results", [], |row| row.get(0));
-    assert_eq!(used, Ok(3));
-    assert_eq!(ran.all_pass().len(), 24);
+    assert_eq!(column(&ran.all_pass(), "device").into_iter().collect::<HashSet<_>>().len(), 3);
     assert_eq!((processes_in(&sandbox), files_in(&sandbox, "tmp")), (vec![], vec![]));
 }
 

@@ -3,7 +3,7 @@
 use super::helpers::{DOUBLING, Kernel, assert_consistent, edit, statuses, words};
 use crate::support::{Sandbox, assert_ends, repo};
 
-/// Writes the `n` that it was given. The reference takes it from the shape, by another road.
+/// Writes the `n` that it was given, in decimal. The reference takes it from the shape, by another road.
 const ECHOING: Kernel = Kernel {
     parameters: "char* digits",
     args: r#"{ name = "digits", type = "u8", role = "output", len = 20 }"#,

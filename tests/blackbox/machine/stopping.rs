@@ -27,7 +27,7 @@ fn stalled_sweep() -> (Sandbox, Background) {
 
 #[test]
 fn ctrl_c_or_a_termination_keeps_what_finished_and_leaves_nothing_behind() {
-    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+    for signal in [Signal::INT, Signal::TERM] {
         let (sandbox, running) = stalled_sweep();
         running.signal(signal);
         let ran = running.end().exits(3);

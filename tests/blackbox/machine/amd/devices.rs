@@ -81,7 +81,7 @@ fn gpus_of_two_architectures_each_run_every_case_under_their_own_rules() {
 #[test]
 fn a_sweep_waits_for_a_gpu_that_another_is_timing_on_and_names_the_holder() {
     let Some(sandbox) = with_stand_in().map(with_probe) else { return };
-    let listener = Background::listening(&sandbox, "--set ENTRY=doomed");
+    let _listener = Background::listening(&sandbox, "--set ENTRY=doomed");
     let mut agent = sandbox.command(env!("CARGO_BIN_EXE_agent"), &["--device", "1"]);
     sandbox.write("standin.log", "");
     let holder = Background::start(agent.env("STANDIN_HANG", "doomed"));
@@ -97,5 +97,4 @@ fn a_sweep_waits_for_a_gpu_that_another_is_timing_on_and_names_the_holder() {
 
     holder.signal(Signal::KILL);
     assert_eq!(waiter.end().exits(0).cases()[0]["status"], "pass");
-    drop(listener);
 }
