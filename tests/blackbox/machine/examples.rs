@@ -57,7 +57,8 @@ fn with_no_gpu_the_quick_suite_runs_on_two_cpu_devices_and_says_so() {
     let report = ran.json();
     assert_consistent(&report);
     assert_eq!(column(report["devices"].as_array().unwrap(), "runtime"), ["cpu", "cpu"]);
-    for case in ran.all_pass() {
+    for case in ran.exits(0).cases().iter().filter(|case| case["yardstick"] == false) {
+        assert!(case["status"] == "pass" && case["checked"] == true, "{case}");
         assert!(case["model"].as_str().unwrap().starts_with("CPU"), "{case}");
         assert!(case["method"] == "host" && case["cache"] == "warm", "{case}");
         assert!(case["samples_us"].as_array().unwrap().len() >= 3, "{case}");

@@ -1,5 +1,6 @@
 //! The real hiprtc, for each architecture that we support.
 
+use super::runs_a_vendors_library;
 use crate::machine::helpers::{DOUBLING, Kernel, language_manifests, statuses, words};
 use crate::support::rocm::with_rocm;
 use crate::support::{assert_ends, assert_has};
@@ -13,9 +14,8 @@ fn assert_everything_compiles_for(arch: &str) {
         manifests.iter().map(String::as_str).collect(),
     ];
     for selection in selections {
-        for case in
-            sandbox.run(&[vec!["build", "--arch", arch, "--format", "json"], selection].concat()).exits(0).cases()
-        {
+        let ran = sandbox.run(&[vec!["build", "--arch", arch, "--format", "json"], selection].concat());
+        for case in ran.exits(0).cases().iter().filter(|case| !runs_a_vendors_library(case)) {
             assert!(case["status"] == "built" && case["model"].as_str().unwrap().contains(arch), "{case}");
             assert!(["registers", "scalar_registers"].iter().all(|field| case[field].as_u64() > Some(0)), "{case}");
             assert!(["shared_bytes", "scratch_bytes", "spills"].iter().all(|field| case[field].is_u64()), "{case}");

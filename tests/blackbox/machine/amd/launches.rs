@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
-use super::{checked_pointers, dispatches, log, sweep_probe, with_probe};
+use super::{checked_pointers, dispatches, log, runs_a_vendors_library, sweep_probe, with_probe};
 use crate::machine::helpers::{assert_consistent, processes_in, statuses};
 use crate::support::rocm::with_stand_in;
 use crate::support::{Sandbox, assert_ends, repo};
@@ -82,7 +82,9 @@ fn no_checked_case_passes_where_kernels_do_nothing() {
     let Some(sandbox) = with_stand_in() else { return };
     let ran = sandbox.sweep_on("hip", &["quick", &repo("examples/saxpy/kernel.toml"), "--limit", "1"]);
     for case in assert_consistent(&ran.exits(1).json()) {
-        assert_ends(&case, "failed", &["the check did not run"]);
+        if !(runs_a_vendors_library(&case) && case["status"] == "skipped") {
+            assert_ends(&case, "failed", &["the check did not run"]);
+        }
     }
 }
 

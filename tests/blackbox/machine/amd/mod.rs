@@ -45,6 +45,11 @@ extern "C" __global__ void tiled(ARGUMENTS) {
 }
 "#;
 
+/// Such a case has no code of ours, and is skipped where the library is not installed.
+fn runs_a_vendors_library(case: &Json) -> bool {
+    case["yardstick"] == true || case["kernel"] == "fft"
+}
+
 fn with_probe(sandbox: Sandbox) -> Sandbox {
     sandbox.write("k.toml", MANIFEST);
     sandbox.write("k.hip", SOURCE);

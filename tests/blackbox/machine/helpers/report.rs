@@ -40,13 +40,14 @@ fn assert_case(case: &Json, devices: &[Json]) {
     samples.sort_by(f64::total_cmp);
     let median = f64::midpoint(samples[(samples.len() - 1) / 2], samples[samples.len() / 2]);
     assert!(samples[0] > 0.0 && case["median_us"] == median && case["reason"].is_null(), "{case}");
+    assert!(case["yardstick"] == false || case["best"] == false, "a yardstick won: {case}");
     assert_eq!(case["checked"], case["max_error"].is_number(), "{case}");
 }
 
 fn assert_contest(contest: &[&Json]) {
     let identities: HashSet<_> = contest.iter().map(|case| (&case["bench"], &case["variant"])).collect();
     assert_eq!(identities.len(), contest.len(), "a case is listed twice: {contest:?}");
-    let passed: Vec<_> = contest.iter().filter(|case| case["status"] == "pass").collect();
+    let passed: Vec<_> = contest.iter().filter(|case| case["status"] == "pass" && case["yardstick"] == false).collect();
     let best: Vec<_> = passed.iter().filter(|case| case["best"] == true).collect();
     assert_eq!(best.len(), passed.len().min(1), "{contest:?}");
     for finalist in passed.iter().filter(|case| case["round"] == "final") {
