@@ -80,7 +80,8 @@ fn an_edited_header_is_never_stale_however_the_source_reaches_it() {
         let folder = sandbox.path(if keys.contains("CPATH") { "inc" } else { "tmp" });
         let sandbox = sandbox.with("CPATH", folder);
         sandbox.write("inc/a.h", "// Empty.\n");
-        sandbox.run(&words(BUILD));
+        let before = sandbox.run(&words(BUILD));
+        assert!(before.status == Some(0) || !keys.starts_with("include"), "{before:?}");
         sandbox.write("inc/a.h", "#error edited\n");
         // Refusing a way to include is as safe as following it.
         let ran = sandbox.run(&words(BUILD));
