@@ -1,0 +1,74 @@
+//! The reference pages keep up with the readers.
+
+use super::manifest::Manifest;
+use crate::support::{Ran, Sandbox, repo};
+
+/// Near no real name, so that the message lists them all.
+const UNKNOWN: &str = "zzzzzzzzzzzz";
+
+/// A message lists no more than this, so a full list may have been cut.
+const MOST_LISTED: usize = 24;
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(repo(&format!("docs/{name}"))).unwrap()
+}
+
+#[track_caller]
+fn assert_documented(refusal: Ran, name: &str) {
+    let message = refusal.exits(2).says(&[UNKNOWN, "expected one of "]).stderr;
+    let listed: Vec<_> =
+        message.split_once("expected one of ").unwrap().1.lines().next().unwrap().split(", ").collect();
+    assert_ne!(listed.len(), MOST_LISTED, "the list may be incomplete: {message}");
+    let page = page(name);
+    let tables: String = page.lines().filter(|line| line.starts_with('|')).collect();
+    listed.iter().for_each(|key| assert!(tables.contains(&format!("`{key}`")), "no table in {name} has `{key}`"));
+}
+
+#[test]
+fn every_key_and_choice_of_a_manifest_is_documented() {
+    let base = Manifest::copying;
+    let table = format!("{{ {UNKNOWN} = 1 }}");
+    let input = |keys: &str| base().args(&[&format!("{{ name = 'a', len = 1, uniform = [0, 1], {keys} }}")]);
+    for manifest in [
+        base().set(UNKNOWN, "1"),
+        base().set("reference", &table),
+        base().set("require", &table),
+        base().args(&[&table]),
+        base().without(&["entry", "grid", "block"]).set("launch", &table),
+        base().set("compiler", &format!("'{UNKNOWN}'")),
+        base()
+            .set("flops", &format!("'{UNKNOWN}'"))
+            .without(&["sizes", "shapes", "args", "reference"])
+            .args(&[])
+            .set("grid", "1"),
+        input(&format!("type = 'f32', role = 'input', rows = {table}")),
+        input(&format!("type = 'f32', role = '{UNKNOWN}'")),
+        input(&format!("type = '{UNKNOWN}', role = 'input'")),
+    ] {
+        assert_documented(manifest.sweep(), "manifests.md");
+    }
+}
+
+#[test]
+fn every_key_of_a_sweep_file_is_documented() {
+    let sandbox = Sandbox::new();
+    for text in [
+        format!("{UNKNOWN} = 1"),
+        format!("[[bench]]\n{UNKNOWN} = 1"),
+        format!("[[bench]]\nkernel = 'silu'\nparams = {{ BLOCK = {{ {UNKNOWN} = 1 }} }}"),
+    ] {
+        sandbox.write("sweep.toml", text);
+        assert_documented(sandbox.run(&["plan", "sweep.toml"]), "sweep-files.md");
+    }
+}
+
+#[test]
+fn the_first_example_of_each_page_runs() {
+    let sandbox = Sandbox::new();
+    let first_example = |name| page(name).split_once("```toml\n").unwrap().1.split_once("```").unwrap().0.to_owned();
+    sandbox.write("saxpy.hip", std::fs::read(repo("examples/saxpy/saxpy.hip")).unwrap());
+    sandbox.write("kernel.toml", first_example("manifests.md"));
+    sandbox.write("sweep.toml", first_example("sweep-files.md"));
+    assert_eq!(sandbox.sweep(&["kernel.toml"]).all_pass().len(), 8);
+    assert_eq!(sandbox.sweep(&["sweep.toml"]).all_pass().len(), 12);
+}

@@ -1,0 +1,114 @@
+//! The files of a kernel reach an agent that cannot see the originals.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Stdio};
+
+use super::manifest::{Manifest, N, OUT, bytes_of, kernel};
+use super::toolchains::Toolchain;
+use crate::support::{Ran, Sandbox};
+
+const ONE: &str = "#pragma once\nconstexpr float kOne = 1;\n";
+
+/// Killed if the test ends first.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+fn including(lines: &str) -> Manifest {
+    Manifest::of(&format!("{lines}\n{}", kernel("copy", "out[i] = kOne * x[i];")))
+}
+
+/// Sweeps `project/kernel`, on an agent with its own cache that joins only once `project` is gone.
+fn sweep_remotely(home: &Sandbox, manifest: &Manifest) -> Ran {
+    manifest.save(home, "project/kernel");
+    let args = ["sweep", "project/kernel/kernel.toml", "--listen", "127.0.0.1:0", "--samples", "2", "--format", "json"];
+    let mut coordinator =
+        Running(home.coordinator(&args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    let mut log = BufReader::new(coordinator.0.stderr.take().unwrap());
+    let mut stderr = String::new();
+    while !stderr.contains("listening on") {
+        assert!(log.read_line(&mut stderr).unwrap() > 0, "{stderr}");
+    }
+    std::fs::remove_dir_all(home.path("project")).unwrap();
+
+    let node = Sandbox::new();
+    let access = home.path("state/agent.access");
+    let mut agent = node.command(env!("CARGO_BIN_EXE_agent"), &["--runtime", "cpu", "--device", "0", "--access"]);
+    agent.arg(access).env("HIPSWEEP_CACHE_DIR", node.path("cache")).stderr(Stdio::null());
+    let _agent = Running(agent.spawn().unwrap());
+
+    let stdout = std::io::read_to_string(coordinator.0.stdout.take().unwrap()).unwrap();
+    log.read_to_string(&mut stderr).unwrap();
+    Ran { status: coordinator.0.wait().unwrap().code(), stdout, stderr }
+}
+
+#[test]
+fn headers_reached_through_parent_folders_travel() {
+    let manifest = including("#include \"../common/first.h\"\n#include <lib/third.inl>")
+        .set("include", "['../third_party']")
+        .file("../common/first.h", "#  include \"deep/second\"\n")
+        .file("../common/deep/second", "#include \"../../one.h\"\n")
+        .file("../one.h", ONE)
+        .file("../third_party/lib/third.inl", "static_assert(kOne == 1);\n");
+    sweep_remotely(&Sandbox::new(), &manifest).all_pass();
+}
+
+#[test]
+fn a_source_and_an_include_folder_with_absolute_paths_travel() {
+    let home = Sandbox::new();
+    let [source, folder] = ["project/kernel/copy.hip", "project/my headers"].map(|path| home.path(path));
+    let manifest = including("#define HEADER <one.h>\n#include HEADER").file("../my headers/one.h", ONE);
+    let manifest = manifest.set("source", &format!("{source:?}")).set("include", &format!("[{folder:?}]"));
+    sweep_remotely(&home, &manifest).all_pass();
+}
+
+#[test]
+fn a_header_that_the_source_names_by_its_absolute_path_travels() {
+    let home = Sandbox::new();
+    let manifest = including(&format!("#include {:?}", home.path("project/one.h"))).file("../one.h", ONE);
+    sweep_remotely(&home, &manifest).all_pass();
+}
+
+#[test]
+fn data_and_a_references_script_travel() {
+    let x = "{ name = 'x', type = 'f32', role = 'input', len = 'N', file = '../data/x.f32' }";
+    let manifest = Manifest::copying().args(&[OUT, x, N]).file("../data/x.f32", bytes_of((0..100u8).map(f32::from)));
+    let manifest = manifest.file("answer.sh", ". lib/copy.sh").file("lib/copy.sh", "cp x.bin out.bin");
+    let manifest = manifest.set("reference", "{ command = ['sh', 'answer.sh'], files = ['lib/copy.sh'] }");
+    sweep_remotely(&Sandbox::new(), &manifest).all_pass();
+}
+
+#[test]
+fn a_header_that_is_reached_by_two_paths_is_one_header() {
+    let manifest = including("#include \"one.h\"\n#include <kernel/one.h>").file("one.h", ONE).set("include", "['..']");
+    for toolchain in Toolchain::defaults() {
+        manifest.save(&toolchain.sandbox, "project/kernel");
+        toolchain.build_as("json", &["project/kernel/kernel.toml"]).exits(0);
+    }
+}
+
+#[test]
+fn a_users_header_may_have_a_standard_headers_name() {
+    let manifest = including("#include \"math.h\"").file("include/math.h", ONE).set("include", "['include']");
+    for toolchain in Toolchain::defaults() {
+        toolchain.build(&manifest).exits(0);
+    }
+}
+
+#[test]
+fn large_files_that_lie_among_the_headers_stay_behind() {
+    let sandbox = Sandbox::new();
+    std::fs::File::create(sandbox.path("weights.bin")).unwrap().set_len(300 << 20).unwrap();
+    including("#include <one.h>").file("one.h", ONE).set("include", "['.']").sweep_in(&sandbox).all_pass();
+}
+
+#[test]
+fn a_missing_source_or_include_folder_is_refused() {
+    Manifest::copying().set("source", "'absent.hip'").is_refused(&["cannot read absent.hip"]);
+    Manifest::copying().set("include", "['absent']").is_refused(&["cannot read the folder absent"]);
+}
