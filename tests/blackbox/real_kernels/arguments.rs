@@ -133,6 +133,20 @@ fn a_struct_has_cs_padding_around_pointers_arrays_and_inner_structs() {
 }
 
 #[test]
+fn align_places_a_vector_field_where_c_does() {
+    let source = "struct Box { int tag; float4 corner; };
+        __global__ void copy(float* out, Box box) { out[0] = box.tag, out[1] = box.corner.x, out[2] = box.corner.w; }";
+    let with = |align: &str| {
+        let corner = format!("{{ name = 'corner', type = 'f32', value = [2, 3, 4, 5], {align} }}");
+        let fields = format!("{{ name = 'box', fields = [{{ name = 'tag', type = 'i32', value = 1 }}, {corner}] }}");
+        Manifest::of(source).set("shapes", "{ N = 3 }").args(&[OUT, &fields]).expecting(bytes_of([1.0, 2.0, 5.0]))
+    };
+    with("align = 16").sweep().all_pass();
+    assert_ends(&with("").failure(), "failed", &["is 32 bytes", "`box` is 20 bytes"]);
+    with("align = 12").is_refused(&["a power of two"]);
+}
+
+#[test]
 fn a_struct_that_lacks_a_field_is_a_message() {
     let source = "struct View { const float* data; long long size, stride; };\n__global__ void copy(float*, View) {}";
     let view = format!("{{ name = 'view', fields = [{X}, {N}] }}");

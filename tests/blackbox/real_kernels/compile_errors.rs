@@ -115,7 +115,7 @@ fn a_source_may_give_a_param_a_default_but_not_redefine_it() {
 fn a_misspelt_entry_is_named() {
     for toolchain in Toolchain::defaults() {
         let case = toolchain.failure(&Manifest::copying().set("entry", "'cpoy'"));
-        assert_blames(&case, "copy.hip:", &["cannot use `cpoy` as a kernel's entry"]);
+        assert_blames(&case, "copy.hip:", &["cannot use `cpoy` as an entry"]);
     }
 }
 
@@ -123,7 +123,7 @@ fn a_misspelt_entry_is_named() {
 fn an_overloaded_entry_is_named() {
     let manifest = Manifest::of(&format!("{}__global__ void copy(int*) {{}}\n", copy_kernel()));
     for toolchain in Toolchain::defaults() {
-        assert_blames(&toolchain.failure(&manifest), "copy.hip:", &["cannot use `copy` as a kernel's entry"]);
+        assert_blames(&toolchain.failure(&manifest), "copy.hip:", &["cannot use `copy` as an entry"]);
     }
 }
 

@@ -6,9 +6,6 @@ use crate::support::{Ran, Sandbox, repo};
 /// Near no real name, so that the message lists them all.
 const UNKNOWN: &str = "zzzzzzzzzzzz";
 
-/// A message lists no more than this, so a full list may have been cut.
-const MOST_LISTED: usize = 24;
-
 fn page(name: &str) -> String {
     std::fs::read_to_string(repo(&format!("docs/{name}"))).unwrap()
 }
@@ -18,7 +15,6 @@ fn assert_documented(refusal: Ran, name: &str) {
     let message = refusal.exits(2).says(&[UNKNOWN, "expected one of "]).stderr;
     let listed: Vec<_> =
         message.split_once("expected one of ").unwrap().1.lines().next().unwrap().split(", ").collect();
-    assert_ne!(listed.len(), MOST_LISTED, "the list may be incomplete: {message}");
     let page = page(name);
     let tables: String = page.lines().filter(|line| line.starts_with('|')).collect();
     listed.iter().for_each(|key| assert!(tables.contains(&format!("`{key}`")), "no table in {name} has `{key}`"));
@@ -47,6 +43,11 @@ fn every_key_and_choice_of_a_manifest_is_documented() {
     ] {
         assert_documented(manifest.sweep(), "manifests.md");
     }
+}
+
+#[test]
+fn the_longest_list_of_keys_is_not_cut_short() {
+    Manifest::copying().set(UNKNOWN, "1").is_refused(&["name, ", ", launch"]);
 }
 
 #[test]

@@ -18,6 +18,9 @@ const PORTABLE: [(&str, usize); 7] = [
     ("two_versions", 6),
 ];
 
+/// Two samples on a busy CPU may show a new version as slower, which is no failure of an example.
+const IGNORE_SPEED: &str = "--fail-on=no-winner";
+
 fn example(name: &str) -> String {
     let sweep = repo(&format!("examples/{name}/sweep.toml"));
     if Path::new(&sweep).exists() { sweep } else { repo(&format!("examples/{name}/kernel.toml")) }
@@ -25,7 +28,7 @@ fn example(name: &str) -> String {
 
 #[track_caller]
 fn passes(sandbox: &Sandbox, name: &str) -> Vec<serde_json::Value> {
-    let cases = sandbox.sweep(&[&example(name)]).all_pass();
+    let cases = sandbox.sweep(&[&example(name), IGNORE_SPEED]).all_pass();
     assert!(PORTABLE.contains(&(name, cases.len())), "{name} has {} cases", cases.len());
     cases
 }
@@ -80,7 +83,7 @@ fn each_new_histogram_is_paired_with_an_old_one() {
 #[test]
 fn the_histograms_are_paired_with_no_sweep_file() {
     let [new, old] = ["new", "old"].map(|version| repo(&format!("examples/two_versions/{version}/kernel.toml")));
-    let cases = Sandbox::new().sweep(&[&new, "--against", &old]).all_pass();
+    let cases = Sandbox::new().sweep(&[&new, "--against", &old, IGNORE_SPEED]).all_pass();
     assert_eq!(cases.iter().filter(|case| case["base"] == "histogram-base").count(), 4);
 }
 

@@ -89,7 +89,7 @@ fn a_reference_that_overruns_or_crashes_is_blamed_and_not_the_kernel() {
     let overrun = judged_by("out[i] = x[i]; out[n] = 0;").failure();
     assert_has(overrun["reason"].as_str().unwrap(), &["the reference", "out of bounds"]);
     let crash = judged_by("*(volatile float*)8 = 1;").failure();
-    assert_ends(&crash, "crashed", &["the reference"]);
+    assert_ends(&crash, "failed", &["the reference", "SIGSEGV"]);
 }
 
 #[test]

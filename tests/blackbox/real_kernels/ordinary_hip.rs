@@ -35,6 +35,11 @@ fn a_flag_may_define_a_macro_of_any_name() {
 }
 
 #[test]
+fn a_source_may_undefine_a_flags_macro() {
+    Manifest::of(&format!("#undef NDEBUG\n{}", copy_kernel())).set("flags", "['-DNDEBUG']").sweep().all_pass();
+}
+
+#[test]
 fn flags_for_clangs_back_end_stop_no_other_compiler() {
     let flags = "['-mllvm', '-enable-post-misched=0', '-fno-offload-uniform-block', '-munsafe-fp-atomics -O3']";
     builds_everywhere(&Manifest::copying().set("flags", flags));
@@ -102,6 +107,14 @@ fn a_param_in_hexadecimal_is_a_number_and_not_a_tuple() {
     Manifest::copying().set("params", "{ MASK = 1 }").save(&sandbox, ".");
     let planned = sandbox.run(&["plan", "kernel.toml", "--set", "MASK=0x10", "--format", "json"]);
     assert_eq!(only(planned.exits(0).cases())["params"]["MASK"], 16);
+}
+
+#[test]
+fn a_shape_that_begins_with_zero_is_not_hexadecimal() {
+    let sandbox = Sandbox::new();
+    copying_a_tensor().save(&sandbox, ".");
+    let planned = sandbox.run(&["plan", "kernel.toml", "--shape", "0x512", "--format", "json"]);
+    assert_eq!(only(planned.cases())["shape"]["dims"], serde_json::json!([0, 512]));
 }
 
 #[test]

@@ -68,10 +68,27 @@ fn a_source_and_an_include_folder_with_absolute_paths_travel() {
 }
 
 #[test]
-fn a_header_that_the_source_names_by_its_absolute_path_travels() {
-    let home = Sandbox::new();
-    let manifest = including(&format!("#include {:?}", home.path("project/one.h"))).file("../one.h", ONE);
-    sweep_remotely(&home, &manifest).all_pass();
+fn a_header_that_the_source_names_by_its_absolute_path_is_refused_with_the_cure() {
+    let sandbox = Sandbox::new();
+    let manifest = including(&format!("#include {:?}", sandbox.path("one.h"))).file("one.h", ONE);
+    manifest.sweep_in(&sandbox).exits(2).says(&["copy.hip", "one.h", "list its folder in `include`"]);
+}
+
+#[test]
+fn a_header_that_a_macro_names_travels() {
+    sweep_remotely(&Sandbox::new(), &including("#define ONE \"one.h\"\n#include ONE").file("one.h", ONE)).all_pass();
+}
+
+#[test]
+fn an_include_folder_comes_before_the_systems() {
+    // The C library has a header of this name.
+    let manifest = including("#include <error.h>").file("include/error.h", ONE).set("include", "['include']");
+    for toolchain in Toolchain::defaults() {
+        toolchain.build(&manifest).exits(0);
+    }
+    if let Some(hipcc) = Toolchain::hipcc() {
+        hipcc.build(&manifest.set("compiler", "'hipcc'")).exits(0);
+    }
 }
 
 #[test]

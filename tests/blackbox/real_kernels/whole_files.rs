@@ -47,7 +47,7 @@ fn sweep_on_stand_in(sandbox: &Sandbox) -> Ran {
 }
 
 fn dispatches(sandbox: &Sandbox, kernel: &str) -> Vec<Json> {
-    let log = std::fs::read_to_string(sandbox.path("standin.log")).unwrap();
+    let log = std::fs::read_to_string(sandbox.path("standin.log")).unwrap_or_default();
     log.lines()
         .map(|line| serde_json::from_str::<Json>(line).unwrap())
         .filter(|line| line["kernel"] == kernel)
@@ -88,7 +88,7 @@ fn hipcc_finds_plain_namespaced_private_and_extern_c_entries() {
 fn hipcc_names_a_misspelt_entry() {
     let Some(hipcc) = Toolchain::hipcc() else { return };
     let case = hipcc.failure(&Manifest::copying().set("compiler", "'hipcc'").set("entry", "'cpoy'"));
-    assert_ends(&case, "compile_error", &["cannot use `cpoy` as a kernel's entry"]);
+    assert_ends(&case, "compile_error", &["cannot use `cpoy` as an entry"]);
 }
 
 #[test]
@@ -140,6 +140,9 @@ fn arguments_that_a_code_object_contradicts_are_never_dispatched() {
         assert_ends(&only(sweep_on_stand_in(&sandbox).exits(1).cases()), "failed", &[phrase]);
     }
     assert!(dispatches(&sandbox, TRANSPOSE_16).is_empty());
+    ready(code, "transpose<16>").without(&["reference"]).save(&sandbox, ".");
+    sweep_on_stand_in(&sandbox).exits(0);
+    assert!(!dispatches(&sandbox, TRANSPOSE_16).is_empty(), "the right arguments are dispatched");
 }
 
 #[test]
