@@ -106,7 +106,9 @@ fn scalars_of_every_width_and_a_null_pointer_arrive() {
 fn a_struct_has_cs_padding_around_pointers_arrays_and_inner_structs() {
     let source = "
         struct Inner { char tag; const float* data; short count; };
-        struct Outer { bool flag; Inner inner; char last; int sizes[3]; float* out; void* none; double gain; char end; };
+        struct Outer {
+          bool flag; Inner inner; char last; int sizes[3]; float* out; void* none; double gain; char end;
+        };
         __global__ void copy(char before, Outer o, int after) {
           const float all[] = {float(before), float(o.flag), float(o.inner.tag), o.inner.data[2], float(o.inner.count),
                                float(o.last), float(o.sizes[0]), float(o.sizes[2]), o.none ? 0.0f : 9.0f, float(o.gain),

@@ -57,7 +57,8 @@ fn a_command_that_fails_is_not_run_again_for_each_variant_or_device() {
 
 #[test]
 fn the_folder_holds_the_inputs_and_the_commands_files_and_nothing_else() {
-    let in_struct = "{ name = 'more', fields = [{ name = 'field', type = 'u8', role = 'input', len = 3, constant = 1 }, \
+    let in_struct = "{ name = 'more', fields = [\
+                     { name = 'field', type = 'u8', role = 'input', len = 3, constant = 1 }, \
                      { name = 'work', type = 'f32', role = 'scratch', len = 1 }] }";
     let source = "struct More { char* field; float* work; };\n\
                   __global__ void copy(float* out, const float* x, int n, More) { while (n--) out[n] = x[n]; }";

@@ -70,12 +70,12 @@ fn every_value_of_a_new_param_is_paired_with_one_old_variant() {
 fn a_pair_takes_turns_on_one_device() {
     // Each launch appends its version's letter to a file named after its worker, which serves one device.
     let logging = |letter: char| {
-        let declarations = "extern \"C\" int getpid() noexcept;\n#include <stdio.h>\n#include <stdlib.h>\n";
+        let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n";
         let log = format!(
             "if (i == 0) {{ char name[999]; snprintf(name, 999, \"%s/%d\", getenv(\"TURNS\"), getpid()); \
              FILE* file = fopen(name, \"a\"); fputc('{letter}', file); fclose(file); }} out[i] = x[i];"
         );
-        Manifest::of(&format!("{declarations}{}", kernel("copy", &log)))
+        Manifest::of(&format!("{headers}{}", kernel("copy", &log)))
     };
     let sandbox = versions(&logging('o'), &logging('n'));
     let folder = sandbox.path("turns");
