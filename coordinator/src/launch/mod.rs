@@ -22,7 +22,7 @@ pub enum Source {
 }
 
 pub enum Launched {
-    Local(local::Agent),
+    Local(Box<local::Agent>),
     Listening { _publishing: Claim },
 }
 
@@ -40,7 +40,7 @@ impl Source {
         match self {
             Self::Local { devices, build_for } => {
                 let (agent, events) = local::start(devices.clone(), build_for.clone(), state, blobs).await?;
-                Ok((Launched::Local(agent), events))
+                Ok((Launched::Local(Box::new(agent)), events))
             }
             Self::Listen { address, wait_for } => {
                 let (claim, events) = listen::start(*address, *wait_for, state, blobs).await?;

@@ -28,7 +28,8 @@ impl FakeAgent {
         let devices = vec![v1::Device { name, target, runtime, ..Default::default() }];
         let (outgoing, queued) = unbounded_channel();
         outgoing.send(Said::Register(v1::Register { protocol, host: host.into(), devices }).into()).unwrap();
-        let mut client = tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap()).await.unwrap();
+        let mut client =
+            tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap(), tls::Peer::Remote).await.unwrap();
         Ok(Self { outgoing, incoming: client.work(UnboundedReceiverStream::new(queued)).await?.into_inner() })
     }
 

@@ -14,7 +14,7 @@ pub fn installed(variable: &str) -> Option<PathBuf> {
         let message = format!("SKIPPED {}: {variable} is not set", std::thread::current().name().unwrap_or_default());
         assert!(std::env::var_os("HIPSWEEP_TEST_NO_SKIPS").is_none(), "{message}");
         // Unlike `eprintln!`, this is not captured by the test harness.
-        writeln!(std::io::stderr(), "{message}").unwrap();
+        std::io::stderr().write_all(format!("{message}\n").as_bytes()).unwrap();
     }
     folder
 }
