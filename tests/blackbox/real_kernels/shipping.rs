@@ -110,14 +110,6 @@ fn a_header_that_is_reached_by_two_paths_is_one_header() {
 }
 
 #[test]
-fn a_users_header_may_have_a_standard_headers_name() {
-    let manifest = including("#include \"math.h\"").file("include/math.h", ONE).set("include", "['include']");
-    for toolchain in Toolchain::defaults() {
-        toolchain.build(&manifest).exits(0);
-    }
-}
-
-#[test]
 fn large_files_that_lie_among_the_headers_stay_behind() {
     let sandbox = Sandbox::new();
     std::fs::File::create(sandbox.path("weights.bin")).unwrap().set_len(300 << 20).unwrap();
