@@ -1,6 +1,6 @@
 //! Keeps one device's worker: starts it, holds its deadline, and replaces it when a kernel takes it down.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +26,8 @@ pub struct Supervisor {
     lock: Option<DeviceLock>,
     /// References that failed, so that one that hangs does so once and not for every variant.
     broken_problems: HashMap<blake3::Hash, Failure>,
+    /// Those whose worker has died once, which may have been a kill from outside.
+    suspect_problems: HashSet<blake3::Hash>,
 }
 
 struct Worker {
@@ -73,12 +75,20 @@ impl Supervisor {
     }
 
     pub fn without_worker(node: &Arc<Node>, device: Device) -> Self {
-        Self { device, node: node.clone(), worker: None, lock: None, broken_problems: HashMap::new() }
+        Self {
+            device,
+            node: node.clone(),
+            worker: None,
+            lock: None,
+            broken_problems: HashMap::new(),
+            suspect_problems: HashSet::new(),
+        }
     }
 
     /// Whatever made a reference fail may have been mended by the time of the next sweep.
     pub fn forget_failures(&mut self) {
         self.broken_problems.clear();
+        self.suspect_problems.clear();
     }
 
     async fn ready_worker(&mut self) -> Result<Child> {
@@ -166,9 +176,11 @@ impl Supervisor {
         self.worker = survivor.map(|child| Worker { child, has_tools: true });
         Ok(Err(match step {
             Step::Preparing(index) if failure.kind != FailureKind::Skipped => {
+                let key = task.cases[index].problem_key();
+                let is_certain = failure.kind != FailureKind::Crashed || !self.suspect_problems.insert(key);
                 // The variant never ran, so it is neither wrong nor crashed.
                 let failure = FailureKind::Failed.because(failure.reason);
-                self.broken_problems.insert(task.cases[index].problem_key(), failure.clone());
+                self.broken_problems.extend(is_certain.then(|| (key, failure.clone())));
                 (index, failure)
             }
             Step::Preparing(index) | Step::Running(index) => (index, failure),

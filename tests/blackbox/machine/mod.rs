@@ -11,6 +11,7 @@ mod database;
 mod examples;
 mod fake_agent;
 mod helpers;
+mod progress;
 mod references;
 mod reports;
 mod silu;

@@ -24,8 +24,8 @@ fn assert_shown_once(toolchain: &Toolchain, manifest: Manifest, place: &str) {
 
 fn with_broken_header() -> Manifest {
     Manifest::of(&format!("#include \"math/square.h\"\n{}", copy_kernel()))
-        .set("include", "['../shared']")
-        .file("../shared/math/square.h", "#pragma once\n\n__device__ float square(float x) { return x * y; }\n")
+        .set("include", "['../common']")
+        .file("../common/math/square.h", "#pragma once\n\n__device__ float square(float x) { return x * y; }\n")
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn an_error_in_a_header_names_it_as_the_manifest_would() {
     for toolchain in Toolchain::defaults() {
         with_broken_header().save(&toolchain.sandbox, "kernel");
         let cases = toolchain.build_as("json", &["kernel/kernel.toml"]).exits(1).cases();
-        assert_blames(&cases[0], "../shared/math/square.h:3:", &["x * y"]);
+        assert_blames(&cases[0], "../common/math/square.h:3:", &["x * y"]);
     }
 }
 
@@ -58,7 +58,7 @@ fn hipcc_names_the_users_header_and_line_too() {
     let Some(hipcc) = Toolchain::hipcc() else { return };
     with_broken_header().set("compiler", "'hipcc'").save(&hipcc.sandbox, "kernel");
     let cases = hipcc.build_as("json", &["kernel/kernel.toml"]).exits(1).cases();
-    assert_blames(&cases[0], "../shared/math/square.h:3:", &["x * y"]);
+    assert_blames(&cases[0], "../common/math/square.h:3:", &["x * y"]);
 }
 
 #[test]

@@ -1,0 +1,78 @@
+//! The names that an expression can read, with their values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use minijinja::Value as Operand;
+
+use super::Expr;
+use crate::device::Device;
+use crate::error::Result;
+use crate::value::{Row, Value};
+
+pub const DEVICE_NAMES: [&str; 5] =
+    ["device.warp_size", "device.shared_memory", "device.compute_units", "device.arch", "device.runtime"];
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    values: Arc<BTreeMap<String, Operand>>,
+}
+
+impl Scope {
+    pub fn new(rows: &[&Row], device: Option<&Device>) -> Self {
+        let mut scope = Self::default();
+        rows.iter().flat_map(|row| row.iter()).for_each(|(name, value)| scope.set(name, value));
+        if let Some(device) = device {
+            let (arch, runtime) = (Value::Word(device.arch().into()), Value::Word(device.runtime.to_string()));
+            let shared_memory = Value::Int(device.shared_memory_bytes.try_into().unwrap_or(i64::MAX));
+            let [warp_size, compute_units] = [device.warp_size, device.compute_units].map(|n| Value::Int(n.into()));
+            for (name, value) in DEVICE_NAMES.iter().zip([warp_size, shared_memory, compute_units, arch, runtime]) {
+                scope.set(name, &value);
+            }
+        }
+        scope
+    }
+
+    pub fn set(&mut self, name: &str, value: &Value) {
+        let operand = match value {
+            Value::Int(number) => Operand::from(*number),
+            Value::Float(number) => Operand::from(*number),
+            Value::Bool(flag) => Operand::from(*flag),
+            Value::Word(word) => Operand::from(word.as_str()),
+            Value::Tuple(numbers) => numbers.iter().copied().collect(),
+        };
+        self.insert(name, operand);
+    }
+
+    fn insert(&mut self, name: &str, operand: Operand) {
+        let values = Arc::make_mut(&mut self.values);
+        if let Some((table, field)) = name.split_once('.') {
+            let fields = values.get(table).and_then(Operand::downcast_object_ref::<BTreeMap<String, Operand>>);
+            let mut fields = fields.cloned().unwrap_or_default();
+            fields.insert(field.to_owned(), operand);
+            values.insert(table.to_owned(), Operand::from_object(fields));
+        } else {
+            values.insert(name.to_owned(), operand);
+        }
+    }
+
+    /// Gives `name` the value of `expr`.
+    pub fn define(&mut self, name: &str, expr: &Expr) -> Result<()> {
+        expr.evaluate(self).map(|value| self.insert(name, value))
+    }
+
+    pub fn get(&self, name: &str) -> Option<Operand> {
+        match name.split_once('.') {
+            Some((table, field)) => self.values.get(table)?.get_attr(field).ok().filter(|value| !value.is_undefined()),
+            None => self.values.get(name).cloned(),
+        }
+    }
+
+    pub(super) fn context(&self) -> Operand {
+        Operand::from_dyn_object(self.values.clone())
+    }
+
+    pub fn covers(&self, expr: &Expr) -> bool {
+        expr.names.iter().all(|name| self.get(name).is_some())
+    }
+}

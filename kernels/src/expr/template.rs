@@ -1,0 +1,50 @@
+//! Templates: text with expressions in it.
+
+use minijinja::value::ValueKind;
+
+use super::{Expr, Scope};
+use crate::document::{Kind, Node};
+use crate::error::{Place, Result};
+
+/// Text with `{{ expressions }}` in it. Nothing else is special, so C++ and shell syntax pass through.
+#[derive(Clone)]
+pub struct Template {
+    pub place: Place,
+    pieces: Vec<(String, Expr)>,
+    tail: String,
+}
+
+impl Template {
+    pub fn parse(node: &Node) -> Result<Self> {
+        let text = match node.kind {
+            Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) => node.value()?.to_string(),
+            _ => node.text()?.to_owned(),
+        };
+        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+        while let Some((before, opened)) = rest.split_once("{{") {
+            let (source, after) = opened.split_once("}}").ok_or_else(|| node.place.error("a `{{` is never closed"))?;
+            pieces.push((before.to_owned(), Expr::compile(source, node.place.clone())?));
+            rest = after;
+        }
+        Ok(Self { place: node.place.clone(), pieces, tail: rest.to_owned() })
+    }
+
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.pieces.iter().map(|(_, expr)| expr)
+    }
+
+    /// The text, if it is the same for every case.
+    pub fn fixed(&self) -> Option<&str> {
+        self.pieces.is_empty().then_some(&self.tail)
+    }
+
+    pub fn render(&self, scope: &Scope) -> Result<String> {
+        let mut text = String::new();
+        for (before, expr) in &self.pieces {
+            let value = expr.evaluate(scope)?;
+            let shown = if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { value.to_string() };
+            text.extend([before, &shown].map(String::as_str));
+        }
+        Ok(text + &self.tail)
+    }
+}
