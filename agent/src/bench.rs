@@ -76,15 +76,16 @@ impl Bench {
             Ok::<_, Failure>(Built { program, artifact })
         };
         let reference = async {
-            let candidates = match job.reference {
-                None => return Ok(None),
-                Some(job::Reference::Command(command)) => return Ok(Some(Reference::Command(command))),
-                Some(job::Reference::Kernel(candidates)) => candidates,
+            let (common, own) = match job.reference {
+                None => return Ok((None, false)),
+                Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
+                Some(job::Reference::Kernel { common, own }) => (common, own),
             };
             let mut failure = FailureKind::Failed.because("it has no build");
-            for program in candidates {
-                match build(program).await {
-                    Ok(built) => return Ok(Some(Reference::Kernel(built))),
+            for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true)))
+            {
+                match build(*program).await {
+                    Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
                     Err(why) => failure = why,
                 }
             }
@@ -104,7 +105,10 @@ impl Bench {
                     .map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
             }
         }
-        Ok(Case { kernel, reference: reference?, sources: self.sources.clone() })
+        let (reference, is_own) = reference?;
+        let judges_itself =
+            is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
+        Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: self.sources.clone() })
     }
 }
 

@@ -103,6 +103,10 @@ const SPELLINGS: &[(DType, &[&str])] = &[
 ];
 
 impl DType {
+    pub fn named(text: &str) -> Option<Self> {
+        SPELLINGS.iter().find(|(_, names)| names.contains(&text.trim())).map(|(dtype, _)| *dtype)
+    }
+
     pub fn bytes(self) -> u64 {
         match self {
             Self::Bool => 1,
@@ -224,8 +228,7 @@ impl FromStr for DType {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let found = SPELLINGS.iter().find(|(_, names)| names.contains(&text.trim()));
-        found.map(|(dtype, _)| *dtype).ok_or_else(|| unknown("type", text, SPELLINGS.iter().map(|(_, names)| names[0])))
+        Self::named(text).ok_or_else(|| unknown("type", text, SPELLINGS.iter().map(|(_, names)| names[0])))
     }
 }
 

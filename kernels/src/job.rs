@@ -19,8 +19,12 @@ pub struct Job {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reference {
-    /// The first of these that compiles. Each has the job's buffers, scratch aside.
-    Kernel(Vec<Program>),
+    /// Each has the job's buffers, scratch aside. `own` is built with the case's own params, and serves only if the
+    /// one that all variants have in `common` is missing or does not compile.
+    Kernel {
+        common: Option<Box<Program>>,
+        own: Option<Box<Program>>,
+    },
     Command(Command),
 }
 

@@ -55,7 +55,11 @@ pub enum FailureKind {
 
 impl FailureKind {
     pub fn because(self, reason: impl Into<String>) -> Failure {
-        Failure { kind: self, reason: reason.into() }
+        // A reason can quote a user's value or log of any length, and many travel in one message.
+        const MAX_BYTES: usize = 16 << 10;
+        let mut reason = reason.into();
+        reason.truncate(reason.floor_char_boundary(MAX_BYTES));
+        Failure { kind: self, reason }
     }
 }
 

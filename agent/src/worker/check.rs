@@ -26,6 +26,8 @@ pub struct Expected {
     summary: Tally,
     /// Whether an output of all zeros would be accepted.
     pub passes_zeros: bool,
+    /// Whether what the buffer holds before a launch would be.
+    pub passes_untouched: bool,
     /// Whether any element is a NaN, or has the bits of poison.
     pub has_poison: bool,
 }
@@ -56,7 +58,13 @@ impl Expected {
         let squares = summarize(cutoff, peak)?;
         let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
         let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
-        Ok(Self { memory, scale, summary: squares, passes_zeros, has_poison: all.noted > 0 })
+        let mut expected =
+            Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
+        if buffer.spec.data.is_some() {
+            let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
+            expected.passes_untouched = expected.tally_of(tools, buffer, image)?.flagged == 0;
+        }
+        Ok(expected)
     }
 
     pub fn data(&self, buffer: &Placed) -> Elements {
@@ -67,13 +75,16 @@ impl Expected {
         tools.checksum(self.memory.address(), stride(&buffer.spec))
     }
 
-    pub fn tally(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<Tally> {
-        let copies = Copies { address: buffer.address(0), ..buffer.used_by(0..launches) };
+    fn tally_of(&self, tools: &Tools, buffer: &Placed, copies: Copies) -> Result<Tally> {
         let Padding { pitch, used } = buffer.spec.padding.unwrap_or(Padding { pitch: 1, used: 1 });
         let rule = Rule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
-        let tally = tools.compare(copies, self.data(buffer), buffer.image_data().address, rule)?;
+        tools.compare(copies, self.data(buffer), buffer.image_data().address, rule)
+    }
+
+    pub fn tally(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<Tally> {
+        let copies = Copies { address: buffer.address(0), ..buffer.used_by(0..launches) };
         require_seen(self.summary, buffer.spec.len)?;
-        require_seen(tally, buffer.spec.len * u64::from(copies.count))
+        require_seen(self.tally_of(tools, buffer, copies)?, buffer.spec.len * u64::from(copies.count))
     }
 
     /// The largest error in the copies that `launches` launches wrote, if all are within tolerance.

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::UNIX_EPOCH;
 
 use hipsweep_kernels::job::{Buffer, Command, Role};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
@@ -47,7 +48,9 @@ impl Answers {
 
     pub fn upload(&self, buffer: &Placed, expected: &dyn Memory) -> Result<()> {
         let (spec, path) = (&buffer.spec, file_of(&self.folder, buffer));
-        let written = path.metadata().map_err(|_| failed(format!("it wrote no {}.bin", spec.name)))?.len();
+        let file =
+            path.metadata().ok().filter(|file| spec.role != Role::InOut || file.modified().ok() != Some(UNIX_EPOCH));
+        let written = file.ok_or_else(|| failed(format!("it wrote no {}.bin", spec.name)))?.len();
         if written != spec.bytes() {
             let wanted = format!("{} elements of {} are {}", spec.len, spec.dtype, spec.bytes());
             return Err(failed(format!("it wrote {written} bytes to {}.bin, and {wanted}", spec.name)));
@@ -81,7 +84,10 @@ fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources) 
     for buffer in buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut)) {
         let mut bytes = vec![0; buffer.spec.bytes() as usize];
         buffer.image().download(GUARD_BYTES, &mut bytes)?;
-        std::fs::write(file_of(folder, buffer), bytes).map_err(failed)?;
+        // The date shows later whether the command wrote an `inout`, or only left the input there.
+        let written = File::create(file_of(folder, buffer))
+            .and_then(|mut file| file.write_all(&bytes).and(file.set_modified(UNIX_EPOCH)));
+        written.map_err(failed)?;
     }
 
     let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;

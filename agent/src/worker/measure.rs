@@ -53,7 +53,12 @@ impl<'a> Timer<'a> {
         tools.backend.mark(0)?;
         launcher.queue(&problem.buffers, 0)?;
         tools.backend.mark(1)?;
-        let check = problem.inspect(tools, &launcher.scratch, 1)?;
+        let mut check = problem.inspect(tools, &launcher.scratch, 1)?;
+        if case.judges_itself {
+            check = Check::Unchecked {
+                reason: "the first variant cannot run here, which leaves this one as its own reference".into(),
+            };
+        }
         tools.backend.synchronize()?;
         let overhead = tools.backend.gate().map_or(0.0, |_| LONE_LAUNCH_OVERHEAD_MICROSECONDS);
         let launch_microseconds = (tools.backend.microseconds_between(0, 1)? - overhead).max(0.1);

@@ -23,10 +23,14 @@ pub struct Key {
 impl Key {
     pub fn of(tools: &Tools, case: &Case, cache: Cache) -> Self {
         let program = &case.kernel.program;
+        let bytes: u64 = program.shared_buffers().map(Buffer::bytes).sum();
+        // Rounded, so that variants whose traffic differs a little still share their buffers.
+        let touched = case.bytes.map(|touched| touched as u64).filter(|touched| *touched < bytes);
         let rotation = Rotation {
+            touched_bytes: touched.map_or(bytes, |touched| touched.checked_ilog2().map_or(0, |log| 1 << log)),
             cache,
             cache_bytes: tools.device.last_level_cache_bytes,
-            bytes: program.shared_buffers().map(Buffer::bytes).sum(),
+            bytes,
             restores: program.buffers.iter().any(Buffer::needs_restoring),
         };
         Self { content: case.problem_key(), rotation }
@@ -136,6 +140,8 @@ impl Problem {
             Check::Unchecked { reason: "the kernel has no reference".into() }
         } else if self.answers().all(|(_, expected)| expected.passes_zeros) {
             Check::Unchecked { reason: "an output of all zeros would pass".into() }
+        } else if self.answers().all(|(_, expected)| expected.passes_untouched) {
+            Check::Unchecked { reason: "a kernel that does nothing would pass".into() }
         } else {
             Check::Passed { max_error }
         })

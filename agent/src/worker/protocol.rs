@@ -42,6 +42,10 @@ pub struct Task {
 pub struct Case {
     pub kernel: Built,
     pub reference: Option<Reference>,
+    /// The reference had to be built with the case's own params, and came out as the case itself.
+    pub judges_itself: bool,
+    /// What a launch reads and writes, where the manifest says.
+    pub bytes: Option<f64>,
     pub sources: Sources,
 }
 

@@ -19,6 +19,8 @@ pub struct Rotation {
     pub cache_bytes: u64,
     /// Of one copy of every buffer.
     pub bytes: u64,
+    /// The part of those that a launch brings into the caches: a gather reads little of its table.
+    pub touched_bytes: u64,
     /// Whether a launch spoils a buffer for the next one.
     pub restores: bool,
 }
@@ -34,7 +36,9 @@ impl Rotation {
     pub fn copies(&self, most_that_fit: u64) -> u32 {
         let (bytes, cold_bytes) = (self.bytes.max(1), COLD_MULTIPLE * self.cache_bytes);
         let wanted = match (self.cache, self.restores) {
-            (Cache::Cold, false) => cold_bytes.div_ceil(bytes),
+            (Cache::Cold, false) => {
+                cold_bytes.div_ceil(self.touched_bytes.max(1)).min(cold_bytes.max(SAMPLE_BYTES).div_ceil(bytes))
+            }
             (Cache::Cold, true) => cold_bytes.max(SAMPLE_BYTES).div_ceil(bytes),
             (Cache::Warm, false) => 1,
             (Cache::Warm, true) => self.cache_bytes / 2 / bytes,
@@ -45,7 +49,7 @@ impl Rotation {
     pub fn batch(&self, copies: u32, launch_microseconds: f64) -> Batch {
         // The cast saturates, and takes a NaN to zero.
         let wanted = ((SAMPLE_MICROSECONDS / launch_microseconds).ceil() as u32).clamp(1, MAX_LAUNCHES);
-        let evicts_itself = u64::from(copies) * self.bytes >= COLD_MULTIPLE * self.cache_bytes;
+        let evicts_itself = u64::from(copies) * self.touched_bytes >= COLD_MULTIPLE * self.cache_bytes;
         match (self.cache, self.restores) {
             (Cache::Warm, false) => Batch { launches: wanted, flushes: false },
             (Cache::Warm, true) => Batch { launches: wanted.min(copies), flushes: false },
@@ -69,7 +73,8 @@ mod tests {
         for _ in 0..20_000 {
             let (cache_bytes, bytes) = (1 << random.u32(20..29), random.u64(..1 << 36) >> random.u32(..36));
             let cache = if random.bool() { Cache::Cold } else { Cache::Warm };
-            let rotation = Rotation { cache, cache_bytes, bytes, restores: random.bool() };
+            let touched_bytes = bytes >> random.u32(..4);
+            let rotation = Rotation { cache, cache_bytes, bytes, touched_bytes, restores: random.bool() };
             let fit = random.u64(1..400);
             let copies = rotation.copies(fit);
             let time = [0.0, -1.0, f64::NAN, 10f64.powf(random.f64() * 6.0 - 1.0)][random.usize(..8).min(3)];
@@ -79,7 +84,7 @@ mod tests {
             if rotation.restores || batch.flushes {
                 assert!(batch.launches <= copies, "{rotation:?} {batch:?}");
             } else if cache == Cache::Cold {
-                assert!(u64::from(copies) * bytes >= 3 * cache_bytes && batch.launches.is_multiple_of(copies));
+                assert!(u64::from(copies) * touched_bytes >= 3 * cache_bytes && batch.launches.is_multiple_of(copies));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Turns agents' events into the scheduler's, and its answers into commits and messages.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use hipsweep_proto::messages::Report as Results;
 use itertools::Itertools;
 
@@ -47,6 +47,9 @@ impl<'a> Desk<'a> {
             self.progress.show(scheduler.undecided_contests(), &starved);
             if scheduler.undecided_contests() == 0 {
                 break;
+            }
+            if scheduler.is_stalled() && matches!(self.run.source, Source::Local { .. }) {
+                bail!("this machine has no {starved} left");
             }
             scheduler.assign().into_iter().for_each(|work| self.fleet.send(self.run.plan, self.run.settings, work));
             inputs.next().await?.into_iter().for_each(|(agent, event)| self.handle(agent, event));

@@ -1,9 +1,9 @@
 //! One shape's way from heats to a winner.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
-use hipsweep_kernels::outcome::{CaseResult, FailureKind, Outcome};
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::outcome::{CaseResult, Outcome};
+use hipsweep_kernels::samples::{Estimate, Samples};
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
@@ -60,27 +60,36 @@ pub(super) struct Contest {
     /// Those who go on from the current semifinals, and whether anyone failed in them.
     qualified: Vec<CaseId>,
     is_upset: bool,
+    bases_heard: HashSet<CaseId>,
     yardstick: Option<Yardstick>,
 }
 
 impl Contest {
     pub fn open(index: usize, field: Field, build_only: bool) -> (Self, Vec<Work>) {
-        let awaited = field.singles.len() + field.pairs.iter().map(ExactSizeIterator::len).sum::<usize>();
+        // A base with more equals than can be interleaved runs again beside each lot of them.
+        let lots = field.pairs.iter().flat_map(|pair| {
+            let equals = (pair.start + 1..pair.end).collect_vec();
+            equals.chunks(MAX_RACERS - 1).map(|lot| (Mode::Pairs, [&[pair.start], lot].concat())).collect_vec()
+        });
+        let singles = Some((Mode::Heats, field.singles.collect_vec())).filter(|(_, cases)| !cases.is_empty());
+        let runs = singles.into_iter().chain(lots).collect_vec();
         let contest = Self {
             index,
             model: field.model,
-            awaited,
+            awaited: runs.iter().map(|(_, cases)| cases.len()).sum(),
             standing: Vec::new(),
             qualified: Vec::new(),
             is_upset: false,
+            bases_heard: HashSet::new(),
             yardstick: field.yardstick.map(Yardstick::new),
         };
         // With no rival, a heat would only be run again as the final.
-        let round = if awaited == 1 && !build_only && field.yardstick.is_none() { Round::Final } else { Round::Heat };
-        let mode = |timed| if build_only { Mode::Build } else { timed };
-        let singles = Some(field.singles).filter(|cases| !cases.is_empty()).map(|cases| (Mode::Heats, cases));
-        let runs = singles.into_iter().chain(field.pairs.into_iter().map(|cases| (Mode::Pairs, cases)));
-        let works = runs.map(|(timed, cases)| contest.work(round, mode(timed), cases)).collect();
+        let round =
+            if contest.awaited == 1 && !build_only && field.yardstick.is_none() { Round::Final } else { Round::Heat };
+        let works = runs
+            .into_iter()
+            .map(|(mode, cases)| contest.work(round, if build_only { Mode::Build } else { mode }, cases));
+        let works = works.collect();
         (contest, works)
     }
 
@@ -103,6 +112,7 @@ impl Contest {
             let (case, result) = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
             yardstick.on_result(device, &result).then_some((case, result))
         });
+        let base = if work.mode == Mode::Pairs { self.take_base(&mut results) } else { None };
         let estimate = |result: &CaseResult| result.measurement().map(|measurement| measurement.samples.estimate());
         let passed = results.iter().filter_map(|(case, result)| Some((*case, device, estimate(result)?))).collect_vec();
         let mut winner = passed.iter().min_by(|a, b| a.2.median.total_cmp(&b.2.median)).map(|(case, ..)| *case);
@@ -113,10 +123,11 @@ impl Contest {
             let failed = results.iter().map(|(case, _)| *case).filter(|case| !has_passed(case)).collect_vec();
             self.standing.retain(|(case, ..)| !failed.contains(case));
             self.is_upset |= !failed.is_empty();
-            // Too little memory beside its rivals says nothing against the heat that a case passed by itself.
-            results.retain(
-                |(_, result)| !matches!(&result.outcome, Outcome::Failed(why) if why.kind == FailureKind::Skipped),
-            );
+            for (_, result) in &mut results {
+                if let Outcome::Failed(failure) = &mut result.outcome {
+                    *failure = failure.clone().within("it passed its heat, but not its race");
+                }
+            }
         }
         match work.round {
             Round::Heat => self.standing.extend(&passed),
@@ -134,10 +145,6 @@ impl Contest {
             next = self.races(if starts_over { self.contenders() } else { qualified });
         }
 
-        let base = results
-            .first()
-            .filter(|_| work.mode == Mode::Pairs)
-            .and_then(|(case, result)| Some((*case, result.measurement()?.samples.clone())));
         let yardstick = yardstick.map(|(case, result)| Recorded {
             case,
             device,
@@ -151,6 +158,19 @@ impl Contest {
             Recorded { case, device, verdict: Verdict { result, round: work.round, best, speedup, share } }
         });
         (records.chain(yardstick).collect(), next)
+    }
+
+    /// The base's samples, from the first result. If it has run before, that result counts only if it is a failure.
+    fn take_base(&mut self, results: &mut Results) -> Option<(CaseId, Samples)> {
+        let (base, result) = results.first()?;
+        let (base, samples) = (*base, result.measurement().map(|timed| timed.samples.clone()));
+        if samples.is_none() {
+            self.standing.retain(|(case, ..)| *case != base);
+        }
+        if !self.bases_heard.insert(base) && samples.is_some() {
+            results.remove(0);
+        }
+        Some((base, samples?))
     }
 
     fn contenders(&self) -> Vec<CaseId> {

@@ -106,6 +106,12 @@ impl Scheduler {
         (0..self.models.len()).filter(is_starved)
     }
 
+    /// Whether all the work that is left waits for a device that is not there.
+    pub fn is_stalled(&self) -> bool {
+        self.out.is_empty()
+            && self.starved_models().count() == self.models.iter().filter(|model| model.queued_cases > 0).count()
+    }
+
     pub fn on_joined(&mut self, device: DeviceId, model: usize) {
         if model < self.models.len() {
             self.seats.insert(device, Seat { model, pulls: 0, cases_in_hand: 0 });

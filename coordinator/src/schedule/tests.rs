@@ -160,3 +160,32 @@ fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts
         }
     }
 }
+
+#[test]
+fn a_base_with_many_equals_is_paired_with_them_in_small_lots() {
+    let mut world = World::new(1, 1, 101, 0.0);
+    let field = Field { model: 0, singles: 0..0, pairs: std::iter::once(0..101).collect(), yardstick: None };
+    world.scheduler = Scheduler::new(vec![field], false);
+    (0..3).for_each(|_| world.join());
+    world.in_flight = world.scheduler.assign();
+    assert!(world.in_flight.iter().all(|work| work.cases.len() <= 16 && work.cases[0] == 0));
+    world.run(0.0);
+    for record in world.stored.values().filter(|record| record.verdict.round == Round::Heat && record.case > 0) {
+        let truth = world.true_times[0] / world.true_times[record.case];
+        assert!((record.verdict.speedup.unwrap().median / truth - 1.0).abs() < 0.005);
+    }
+    assert_eq!(world.stored.len(), 101);
+}
+
+#[test]
+fn a_sweep_is_stalled_only_once_every_model_with_a_device_is_done() {
+    let mut world = World::new(1, 2, 1, 0.0);
+    let field = |model| Field { model, singles: model..model + 1, pairs: Vec::new(), yardstick: None };
+    world.scheduler = Scheduler::new(vec![field(0), field(1)], false);
+    world.join();
+    assert!(!world.scheduler.is_stalled());
+    world.in_flight = world.scheduler.assign();
+    assert!(!world.scheduler.is_stalled());
+    world.report();
+    assert!(world.scheduler.is_stalled());
+}

@@ -1,40 +1,66 @@
-//! The functions that expressions can call.
+//! The functions, filters and tests that expressions can use. MiniJinja's others can allocate without limit.
 
 use std::sync::LazyLock;
 
-use minijinja::value::Rest;
-use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value as Operand};
+use itertools::Itertools;
+use minijinja::value::{Rest, ValueKind};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value as Operand, filters, tests};
 
 use crate::dtype::DType;
 
+/// `[0] * 10**12` costs nothing until something walks it.
+const MAX_ITEMS: usize = 4096;
+
+fn invalid(why: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, why.into())
+}
+
+/// A list's items, or else the value itself.
+pub(super) fn items(value: Operand) -> Result<Vec<Operand>, Error> {
+    if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
+        return Ok(vec![value]);
+    }
+    let items = Some(value.try_iter()?.take(MAX_ITEMS + 1).collect_vec()).filter(|items| items.len() <= MAX_ITEMS);
+    items.ok_or_else(|| invalid(format!("a list is limited to {MAX_ITEMS} items")))
+}
+
+/// `min(a, b)` and `min(list)` alike.
+fn operands(values: Rest<Operand>) -> Result<Vec<Operand>, Error> {
+    values.0.into_iter().map(items).flatten_ok().collect()
+}
+
+fn ceil_div(total: i128, part: i128) -> Result<i128, Error> {
+    let floor = total.checked_div_euclid(part).ok_or_else(|| invalid("division by zero"))?;
+    Ok(floor + i128::from(total.rem_euclid(part) != 0 && part > 0))
+}
+
+fn fold(list: Operand, start: i128, step: fn(i128, i128) -> Option<i128>) -> Result<i128, Error> {
+    let step = |total, item: Operand| step(total, item.try_into()?).ok_or_else(|| invalid("it overflows"));
+    items(list)?.into_iter().try_fold(start, step)
+}
+
 pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    fn invalid(why: impl Into<String>) -> minijinja::Error {
-        minijinja::Error::new(ErrorKind::InvalidOperation, why.into())
-    }
-    fn ceil_div(total: i128, part: i128) -> Result<i128, minijinja::Error> {
-        let floor = total.checked_div_euclid(part).ok_or_else(|| invalid("division by zero"))?;
-        Ok(floor + i128::from(total.rem_euclid(part) != 0 && part > 0))
-    }
-    fn product(values: Vec<i128>) -> Result<i128, minijinja::Error> {
-        values.into_iter().try_fold(1, i128::checked_mul).ok_or_else(|| invalid("the product overflows"))
-    }
-    /// `min(a, b)` and `min(list)` alike.
-    fn operands(values: Rest<Operand>) -> impl Iterator<Item = Operand> {
-        values.0.into_iter().flat_map(|value| value.try_iter().map_or(vec![value], Iterator::collect))
-    }
-    let mut environment = Environment::new();
+    let mut environment = Environment::empty();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    for unwanted in ["range", "dict", "debug", "namespace"] {
-        environment.remove_global(unwanted);
-    }
+    let nothing = || invalid("there are no values");
     environment.add_function("ceil_div", ceil_div);
-    environment.add_function("round_up", |total, part| product(vec![ceil_div(total, part)?, part]));
-    environment.add_function("product", product);
-    environment.add_function("min", |values| operands(values).min().ok_or_else(|| invalid("min of nothing")));
-    environment.add_function("max", |values| operands(values).max().ok_or_else(|| invalid("max of nothing")));
-    environment.add_function("len", |values: Vec<Operand>| values.len());
+    environment.add_function("round_up", |total, part| {
+        ceil_div(total, part)?.checked_mul(part).ok_or_else(|| invalid("it overflows"))
+    });
+    environment.add_function("product", |list| fold(list, 1, i128::checked_mul));
+    environment.add_function("min", move |values| operands(values)?.into_iter().min().ok_or_else(nothing));
+    environment.add_function("max", move |values| operands(values)?.into_iter().max().ok_or_else(nothing));
+    environment.add_function("len", |list| items(list).map(|items| items.len()));
     environment.add_function("sqrt", f64::sqrt);
     environment.add_function("log2", f64::log2);
     environment.add_function("sizeof", |name: &str| name.parse().map(DType::bytes).map_err(invalid));
+    environment.add_filter("abs", filters::abs);
+    environment.add_filter("round", filters::round);
+    environment.add_filter("int", filters::int);
+    environment.add_filter("float", filters::float);
+    environment.add_filter("length", |list| items(list).map(|items| items.len()));
+    environment.add_filter("sum", |list| fold(list, 0, i128::checked_add));
+    environment.add_filter("join", |list, between: &str| items(list).map(|items| items.iter().join(between)));
+    environment.add_test("sequence", tests::is_sequence);
     environment
 });

@@ -18,7 +18,7 @@ pub use template::Template;
 use crate::document::{Kind, Node};
 use crate::dtype::Number;
 use crate::error::{Place, Result};
-use functions::ENVIRONMENT;
+use functions::{ENVIRONMENT, items};
 
 /// Bounds the depth to which the parser recurses.
 const MAX_EXPRESSION_BYTES: usize = 1000;
@@ -71,7 +71,7 @@ impl Expr {
             Body::Literal(value) => Ok(value.clone()),
             Body::Compiled(compiled) => compiled.eval(scope.context()),
         };
-        match value {
+        match value.and_then(|value| items(value.clone()).map(|_| value)) {
             Ok(value) if value.is_undefined() => Err(self.fault(scope, "has no value")),
             Ok(value) => Ok(value),
             Err(error) => Err(self.fault(scope, &format!("cannot be worked out: {}", describe(&error)))),
@@ -95,12 +95,7 @@ impl Expr {
 
     /// A number, or each number of a list.
     pub fn numbers(&self, scope: &Scope) -> Result<Vec<Number>> {
-        let value = self.evaluate(scope)?;
-        let is_list = matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable);
-        match value.try_iter() {
-            Ok(items) if is_list => items.map(|item| self.to_number(item, scope)).collect(),
-            _ => Ok(vec![self.to_number(value, scope)?]),
-        }
+        items(self.evaluate(scope)?).into_iter().flatten().map(|item| self.to_number(item, scope)).collect()
     }
 
     pub fn number(&self, scope: &Scope) -> Result<Number> {
@@ -154,6 +149,13 @@ mod tests {
         assert_eq!(number("N * N + 1").unwrap(), Number::Int((1 << 80) + 1));
         assert_eq!(number("ceil_div(N + 1, 2)").unwrap(), Number::Int((1 << 39) + 1));
         assert!(number("N * N * N * N").is_err());
+    }
+
+    #[test]
+    fn an_enormous_list_is_an_error_wherever_it_is_walked() {
+        for source in ["[0] * N", "len([0] * N)", "([0] * N)|sum", "max(dims * N)", "[1]|batch(N)", "[1]|slice(N)"] {
+            assert!(number(source).is_err(), "{source}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod args;
 mod code;
 mod names;
 mod shipping;
+mod spelling;
 
 pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 pub use code::{Code, LaunchSpec, ReferenceSpec};

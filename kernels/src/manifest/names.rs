@@ -1,13 +1,15 @@
 //! Checks the names in a manifest against the shapes and params that it is to run with.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
+use super::spelling::Spelling;
 use super::{Kernel, ReferenceSpec};
 use crate::document::text;
-use crate::dtype::DType;
 use crate::error::{Result, unknown};
 use crate::expr::{DEVICE_NAMES, Expr};
-use crate::space::{Axis, Grid, Space};
+use crate::space::{Grid, Space};
 use crate::value::Value;
 
 pub(super) struct Use {
@@ -56,8 +58,11 @@ impl Kernel {
         for axis in params.grids.iter_mut().flat_map(|grid| &mut grid.axes) {
             axis.values = axis.values.iter().map(Value::as_param).collect();
         }
+        let mut spellings = HashMap::new();
         for axis in shapes.grids.iter_mut().chain(&mut params.grids).flat_map(|grid| &mut grid.axes) {
-            self.respell(axis)?;
+            let spelling = spellings.entry(axis.key.clone()).or_insert_with(|| Spelling::of(self, &axis.key));
+            let values = axis.values.iter().map(|value| spelling.apply(value).map_err(|why| axis.place.error(why)));
+            axis.values = values.try_collect()?;
         }
 
         let (shape_keys, lets) = (shapes.keys().collect_vec(), self.lets.iter().map(|(name, _)| name.as_str()));
@@ -115,38 +120,6 @@ impl Kernel {
                 return Err(axis.place.error(format!("the size `{size}` is `{value}`, and must be {wanted}")));
             }
         }
-        Ok(())
-    }
-
-    /// A type is spelled as the manifest spells it, because its expressions and `#ifdef`s compare words.
-    /// Where its shapes have a tuple, a lone number is a tuple of one.
-    fn respell(&self, axis: &mut Axis) -> Result<()> {
-        let is_tuple =
-            |own: &Axis| own.key == axis.key && own.values.iter().any(|value| matches!(value, Value::Tuple(_)));
-        if self.shapes.axes().any(is_tuple) {
-            let as_tuple =
-                |value: &Value| if let Value::Int(size) = value { Value::Tuple(vec![*size]) } else { value.clone() };
-            axis.values = axis.values.iter().map(as_tuple).collect();
-        }
-        let choices = self.choices.iter().find(|(key, _)| *key == axis.key).map(|(_, values)| values);
-        if choices.is_none() && !axis.values.iter().any(|value| matches!(value, Value::Word(_))) {
-            return Ok(());
-        }
-        let defaults = [&self.shape_defaults, &self.shapes, &self.params].into_iter().flat_map(Space::axes);
-        let defaults = defaults.filter(|own| own.key == axis.key).flat_map(|own| own.values.iter());
-        let own = choices.into_iter().flatten().chain(defaults.filter(|_| choices.is_none())).unique().collect_vec();
-        let dtype = |value: &Value| value.to_string().parse::<DType>().ok();
-        let respelled = axis.values.iter().map(|value| {
-            let same_type = || own.iter().find(|own| dtype(own).is_some() && dtype(own) == dtype(value));
-            match own.iter().find(|own| **own == value).or_else(same_type) {
-                Some(own) => Ok((*own).clone()),
-                None if choices.is_none() => Ok(value.clone()),
-                None => {
-                    Err(axis.place.error(unknown(&axis.key, &value.to_string(), own.iter().map(|v| v.to_string()))))
-                }
-            }
-        });
-        axis.values = respelled.collect::<Result<_>>()?;
         Ok(())
     }
 }

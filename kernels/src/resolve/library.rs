@@ -37,7 +37,7 @@ impl Case<'_> {
         (kernels.setup, kernels.launches) = (writing(0, false), writing(buffers.len() - 1, true));
         let reference = Program { buffers: buffers.clone(), action: Action::Kernels(kernels) };
         Ok(Job {
-            reference: Some(Reference::Kernel(vec![reference])),
+            reference: Some(Reference::Kernel { common: Some(Box::new(reference)), own: None }),
             flops: Some(fft.flops()),
             bytes: Some(((input.scalars() + output.scalars()) * fft.dtype().bytes()) as f64),
             program: self.calling(Routine::Fft(fft), buffers),

@@ -3,6 +3,7 @@
 mod args;
 mod launch;
 mod library;
+mod reference;
 
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ use crate::device::{Device, Runtime};
 use crate::dtype::Number;
 use crate::error::InputError;
 use crate::expr::{Expr, Scope, Template};
-use crate::job::{Action, Arg, Build, Command, Compiler, Job, Kernels, Program, Reference, Role};
-use crate::manifest::{Code, Kernel, ReferenceSpec};
+use crate::job::{Action, Arg, Build, Compiler, Job, Kernels, Program};
+use crate::manifest::{Code, Kernel};
 use crate::value::{Row, Shape, Value, Variant, is_identifier};
 
 /// Why a case has no job.
@@ -225,42 +226,5 @@ impl<'a> Case<'a> {
             }
         });
         defines.filter(|(name, _)| is_identifier(name)).collect()
-    }
-
-    fn reference(&self, spec: &ReferenceSpec, program: &Program) -> Result<Reference> {
-        let reference_params = &self.bench.reference_params;
-        let (code, own_params, place) = match spec {
-            ReferenceSpec::Kernel { code, params, place } => (code, params, place),
-            ReferenceSpec::Command { words, files } => {
-                let words = words.iter().map(|word| self.text(word)).try_collect()?;
-                return Ok(Reference::Command(Command { words, files: files.clone() }));
-            }
-        };
-        let built_on = |params: &Row| {
-            let mut params = params.clone();
-            own_params.iter().for_each(|(name, value)| params.set(name, value.clone()));
-            let mut reference = Case::new(self.bench, params, self.shape, self.device).program(code)?;
-            // How closely a variant must match is the variant's business.
-            for (theirs, ours) in
-                reference.buffers.iter_mut().filter(|buffer| buffer.role != Role::Scratch).zip(program.shared_buffers())
-            {
-                (theirs.tolerance, theirs.scale) = (ours.tolerance, ours.scale);
-            }
-            if reference.shared_buffers().ne(program.shared_buffers()) {
-                return Err(place.error("the reference's `params` change the size or data of a buffer").into());
-            }
-            Ok(reference)
-        };
-        // The variant's own params are the second choice, so that a broken first variant costs only itself.
-        let common = built_on(reference_params).ok();
-        let own =
-            if *reference_params == self.params && common.is_some() { None } else { Some(built_on(&self.params)) };
-        match (common, own) {
-            (None, Some(Err(Unresolved::Skipped(why)))) => Err(Unresolved::Skipped(format!("the reference: {why}"))),
-            (None, Some(Err(other))) => Err(other),
-            (common, own) => {
-                Ok(Reference::Kernel(common.into_iter().chain(own.and_then(Result::ok)).dedup().collect()))
-            }
-        }
     }
 }

@@ -12,5 +12,6 @@ mod ordinary_hip;
 mod shipping;
 mod toolchains;
 mod two_versions;
+mod weak_checks;
 mod whole_files;
 mod wrong_answers;

@@ -40,7 +40,7 @@ fn every_kind_of_transform_is_checked_or_skipped_with_the_reason() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "sweep.toml",
-        "[[bench]]\nkernel = 'fft'\n[bench.shapes]\nlength = [1, 64, 97, '12x5', '3x4x6']\nbatch = 3
+        "[[bench]]\nkernel = 'fft'\n[bench.shapes]\nlength = [2, 64, 97, '12x5', '3x4x6']\nbatch = 3
         direction = ['forward', 'inverse']\nkind = ['complex', 'real']\nplace = ['in', 'out']
         precision = ['half', 'single', 'double']\nlayout = ['interleaved', 'planar']",
     );

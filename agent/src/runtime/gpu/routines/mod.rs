@@ -5,6 +5,8 @@ mod cufft;
 mod rocblas;
 mod rocfft;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{c_int, c_void};
 use std::path::Path;
 use std::rc::Rc;
@@ -12,6 +14,7 @@ use std::rc::Rc;
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::outcome::{Failure, FailureKind};
+use itertools::Itertools;
 
 use super::library::Library;
 use super::stream::Queue;
@@ -19,15 +22,21 @@ use crate::runtime::{Plan, Result};
 
 type Handle = *mut c_void;
 
+thread_local! {
+    static INSTALLED: RefCell<HashMap<&'static str, std::result::Result<Library, String>>> = RefCell::default();
+}
+
 pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
     let runtime = queue.api.vendor.constants().runtime;
-    // A library that the user named must be there. One that is merely not installed costs only its own rows.
-    let open = |stem: &str, majors: &[u8], package: &str| match path {
-        Some(path) => Library::at(Path::new(path)).map_err(failed),
-        None => {
-            let names: Vec<String> = majors.iter().map(|major| format!("{stem}.so.{major}")).collect();
-            Library::open(runtime, &names)
-                .map_err(|why| FailureKind::Skipped.because(format!("{why}; install {package}")))
+    // The loader answers a bare name with any loaded library of that name, so the installed one is always looked for
+    // before a user's build is loaded.
+    let open = |stem: &'static str, majors: &[u8], package: &str| {
+        let find = || Library::open(runtime, &majors.iter().map(|major| format!("{stem}.so.{major}")).collect_vec());
+        let installed = INSTALLED.with_borrow_mut(|found| found.entry(stem).or_insert_with(find).clone());
+        // A library that the user named must be there. One that is merely not installed costs only its own rows.
+        match path {
+            Some(path) => Library::at(Path::new(path)).map_err(failed),
+            None => installed.map_err(|why| FailureKind::Skipped.because(format!("{why}; install {package}"))),
         }
     };
     match (routine, runtime) {
