@@ -15,13 +15,14 @@ struct ResultTile {
   // With IsAligned, the pitch is a multiple of Count, so a pack is wholly inside or wholly outside.
   template <bool IsAligned, unsigned Count>
   __device__ __forceinline__ void store(unsigned row, unsigned column, const Pack<Result, Count>& pack) const {
-    Result* const to = start + size_t(row) * pitch + column;
+    const size_t first = size_t(row) * pitch + column;
     if constexpr (IsAligned) {
-      if (row < rows && column < columns) pack.store(to);
+      // Indexed by packs: given an element's address, NVIDIA's compiler splits the store into words.
+      if (row < rows && column < columns) pack.store(reinterpret_cast<Pack<Result, Count>*>(start) + first / Count);
     } else {
 #pragma unroll
       for (unsigned i = 0; i < Count; ++i) {
-        if (row < rows && column + i < columns) to[i] = pack.values[i];
+        if (row < rows && column + i < columns) start[first + i] = pack.values[i];
       }
     }
   }

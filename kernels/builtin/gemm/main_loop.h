@@ -27,6 +27,7 @@ __device__ __forceinline__ void add_whole_tiles(Wave& wave, const Operand<Rows>&
 #pragma unroll unrolled_steps
       for (unsigned step = 0; step < steps_per_tile; ++step) {
         const Step operands = wave.read(buffer, step);
+        feed.after_read(step);
         if constexpr (scheduler == Scheduler::intrawave) {
           // With 32 lanes, two whole steps may not fit the registers, so the compiler decides.
           if constexpr (mma::wave_size == 64) mma::keep_reads_ahead();

@@ -2,9 +2,11 @@
 //
 //   slots             the main loop is unrolled this many times, so that each tile in flight has its own registers
 //   next_tile(slot)   waits for a tile and returns it; the block must have finished reading the last one
+//   after_read(step)  is told each time that the wave has read a step of that tile
 #pragma once
 
 #include "operand.h"
+#include "wave.h"
 
 // Tiles wait in registers, and are written to LDS when their turn comes.
 class RegisterPipeline {
@@ -32,6 +34,8 @@ class RegisterPipeline {
     load(slot);  // After the barrier, which on RDNA waits for every load.
     return buffer;
   }
+
+  __device__ void after_read(unsigned) {}
 
  private:
   template <class Side>
@@ -74,6 +78,13 @@ class RegisterPipeline {
 #if defined(HIPSWEEP_ASYNC_COPY)
 // Tiles go straight to a ring of LDS buffers. While one is multiplied, all the others are being filled.
 class AsyncPipeline {
+  static constexpr unsigned sums_per_lane = Rows::tile * Columns::tile / threads;
+  // Copies hold up the LDS reads that follow them, so they start after a step's reads. With two buffers, or with few
+  // sums, too little work is left to hide that delay. Of the steps, and of spreading over them, these were fastest on
+  // an H100.
+  static constexpr bool delays_copies = Atom::uses_matrix_cores && lds_buffers > 2 && sums_per_lane >= 128;
+  static constexpr unsigned copying_step = steps_per_tile > 2 ? steps_per_tile - 1 : 0;
+
  public:
   static constexpr unsigned slots = 1;
 
@@ -81,21 +92,30 @@ class AsyncPipeline {
                                            LdsBuffer* buffers)
       : left_(left), right_(right), buffers_(buffers), uncopied_(tiles) {
 #pragma unroll
-    for (unsigned buffer = 0; buffer + 1 < lds_buffers; ++buffer) start_filling(buffers_[buffer]);
+    for (unsigned buffer = 0; buffer + 1 < lds_buffers; ++buffer) start_filling();
   }
 
-  // On an H100, starting all the copies here was faster than spreading them over the steps.
   __device__ __forceinline__ LdsBuffer& next_tile(unsigned) {
     mma::wait_for_copies<lds_buffers - 2>();
     __syncthreads();
-    start_filling(buffers_[turn_]);
-    turn_ = turn_ + 1 == lds_buffers ? 0 : turn_ + 1;
-    return buffers_[turn_];
+    if constexpr (!delays_copies) start_filling();
+    return take(turn_to_read_);
+  }
+
+  __device__ __forceinline__ void after_read(unsigned step) {
+    if (delays_copies && step == copying_step) start_filling();
   }
 
  private:
+  __device__ __forceinline__ LdsBuffer& take(unsigned& turn) const {
+    LdsBuffer& buffer = buffers_[turn];
+    turn = turn + 1 == lds_buffers ? 0 : turn + 1;
+    return buffer;
+  }
+
   // Past the end the groups are empty, which keeps the count that `next_tile` waits on.
-  __device__ __forceinline__ void start_filling(LdsBuffer& buffer) {
+  __device__ __forceinline__ void start_filling() {
+    LdsBuffer& buffer = take(turn_to_fill_);
     start_copies(left_, buffer.left);
     start_copies(right_, buffer.right);
     mma::end_copy_group();
@@ -115,7 +135,7 @@ class AsyncPipeline {
   ChunkStream<Columns> right_;
   LdsBuffer* buffers_;
   int uncopied_;
-  unsigned turn_ = lds_buffers - 1;
+  unsigned turn_to_read_ = 0, turn_to_fill_ = 0;
 };
 
 using TilePipeline = std::conditional_t<pipeline == Pipeline::compv4, AsyncPipeline, RegisterPipeline>;
