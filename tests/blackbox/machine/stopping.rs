@@ -56,7 +56,7 @@ fn ctrl_c_stops_a_compiler_that_is_running() {
     let sandbox = DOUBLING.in_sandbox();
     let script = sandbox.path("slow.sh");
     sandbox.write("slow.sh", "[ \"$1\" = --version ] && exit\ntouch \"$0.started\"\nsleep 300\n");
-    let running = Background::start(sweep(&sandbox).env("CXX", format!("sh {}", script.display())));
+    let mut running = Background::start(sweep(&sandbox).env("CXX", format!("sh {}", script.display())));
     running.wait_to_say("1 case on");
     wait_until("the compiler starts", || sandbox.path("slow.sh.started").exists());
     running.signal(Signal::INT);
