@@ -42,16 +42,15 @@ impl DeviceLock {
         })
     }
 
-    /// Tells `waiting` who holds the device, if anyone does.
-    pub async fn acquire(&self, waiting: impl FnOnce(String)) -> io::Result<Held<'_>> {
-        let mut waiting = Some(waiting);
-        let mut tell = || {
+    /// Tells `waiting` who holds the device, each time that it finds it held.
+    pub async fn acquire(&self, waiting: impl Fn(&str)) -> io::Result<Held<'_>> {
+        let tell = || {
             let mut holder = [0; 80];
             let length = self.device.read_at(&mut holder, 0).unwrap_or(0);
-            waiting.take().into_iter().for_each(|tell| tell(String::from_utf8_lossy(&holder[..length]).trim().into()));
+            waiting(String::from_utf8_lossy(&holder[..length]).trim());
         };
         let _first_in_line = wait_for(&self.queue, || ()).await?;
-        let held = wait_for(&self.device, &mut tell).await?;
+        let held = wait_for(&self.device, tell).await?;
         let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
         self.device
             .write_all_at(format!("{:80}", format!("process {} of user {user}", std::process::id())).as_bytes(), 0)?;
@@ -59,7 +58,7 @@ impl DeviceLock {
     }
 }
 
-async fn wait_for(file: &File, mut busy: impl FnMut()) -> io::Result<Held<'_>> {
+async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Held<'_>> {
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Held(file)),

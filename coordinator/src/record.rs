@@ -235,6 +235,12 @@ impl Report {
         self.cases.chunk_by(|a, b| a.contest == b.contest)
     }
 
+    /// Whether no case failed, and at least one got as far as `goal`.
+    pub fn is_clean(&self, goal: Status) -> bool {
+        let statuses = || self.cases.iter().map(Case::status);
+        statuses().any(|status| status == goal) && !statuses().any(Status::is_failure)
+    }
+
     /// The base and the speed-up over it, unless either case has failed since.
     pub fn pairing(&self, case: &Case) -> Option<(&Case, Estimate)> {
         let base = self.cases.get(case.base?)?;

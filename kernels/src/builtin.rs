@@ -35,3 +35,11 @@ pub fn suites() -> impl Iterator<Item = (&'static str, &'static str)> {
     let files = paths().filter(|path| path.starts_with(SUITES));
     files.filter_map(|path| Some((path.file_stem()?.to_str()?, path.to_str()?)))
 }
+
+pub fn kernel_path(name: &str) -> Option<&'static str> {
+    kernels().find(|(known, _)| *known == name).map(|(_, path)| path)
+}
+
+pub fn suite_path(name: &str) -> Option<&'static str> {
+    suites().find(|(known, _)| *known == name).map(|(_, path)| path)
+}

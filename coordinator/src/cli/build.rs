@@ -12,7 +12,7 @@ use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
 use crate::launch::Source;
-use crate::record::{Case, Report, Status, Sweep};
+use crate::record::Status;
 use crate::report::table::View;
 use crate::run::Run;
 use crate::store::Store;
@@ -37,12 +37,11 @@ impl Options {
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let run = Run { plan: &plan, settings: Settings::default(), label: None, build_only: true, source, state };
         // Nothing is measured, so only the cache keeps anything.
-        run.execute(&mut Store::in_memory()?, |stored| {
-            let sweep = Sweep { id: None, ..stored.sweep.clone() };
-            self.output.write(&Report { sweep, devices: Vec::new(), cases: stored.cases.clone() }, View::Builds)?;
-            let statuses = || stored.cases.iter().map(Case::status);
-            let is_good = statuses().any(|status| status == Status::Built) && !statuses().any(Status::is_failure);
-            Ok(if is_good { Ending::Good } else { Ending::CasesFailed })
+        run.execute(&mut Store::in_memory()?, |mut report| {
+            report.sweep.id = None;
+            report.devices.clear();
+            self.output.write(&report, View::Builds)?;
+            Ok(if report.is_clean(Status::Built) { Ending::Good } else { Ending::CasesFailed })
         })
     }
 }

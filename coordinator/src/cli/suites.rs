@@ -22,7 +22,7 @@ impl Options {
     pub fn run(self) -> Result<Ending> {
         let text = match self.name {
             Some(name) => {
-                let (_, path) = builtin::suites().find(|(known, _)| *known == name).ok_or_else(|| {
+                let path = builtin::suite_path(&name).ok_or_else(|| {
                     Place::whole("command line").error(unknown("suite", &name, builtin::suites().map(|(name, _)| name)))
                 })?;
                 String::from_utf8_lossy(&Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES)?).trim_end().into()

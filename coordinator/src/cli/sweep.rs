@@ -84,9 +84,8 @@ fn parse_address(text: &str) -> Result<SocketAddr, String> {
 
 impl FailOn {
     fn judge(self, report: &Report) -> Ending {
-        let statuses = || report.cases.iter().map(Case::status);
         let has_failed = match self {
-            Self::Any => statuses().any(Status::is_failure) || statuses().all(|status| status != Status::Pass),
+            Self::Any => !report.is_clean(Status::Pass),
             Self::NoWinner => report.contests().any(|contest| !contest.iter().any(Case::is_best)),
         };
         if has_failed { Ending::CasesFailed } else { Ending::Good }
@@ -112,7 +111,7 @@ impl Options {
         };
         let run = Run { plan: &plan, settings, label: self.label.as_deref(), build_only: false, source, state };
         run.execute(&mut Store::open(state)?, |report| {
-            self.output.write(report, self.output.ranking()).map(|()| self.fail_on.judge(report))
+            self.output.write(&report, self.output.ranking()).map(|()| self.fail_on.judge(&report))
         })
     }
 }

@@ -61,7 +61,7 @@ impl Inputs {
 
 impl Run<'_> {
     /// Hands `show` the report, even of a sweep that was cut short, and only then waits for the agents to go.
-    pub fn execute<T>(&self, store: &mut Store, show: impl FnOnce(&Report) -> Result<T>) -> Result<T> {
+    pub fn execute<T>(&self, store: &mut Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         runtime.block_on(async {
             let started = Instant::now();
@@ -71,8 +71,7 @@ impl Run<'_> {
             let ended = self.sweep(store, &mut inputs, &mut fleet, started).await;
             fleet.say_goodbye();
             let shown = ended.and_then(|(id, stopped)| {
-                let shown =
-                    store.report(Some(&id)).and_then(|report| show(&report.context("the sweep is not stored")?));
+                let shown = store.report(Some(&id)).and_then(|report| show(report.context("the sweep is not stored")?));
                 let stopped = stopped.context("the sweep was not finished");
                 stopped.and(shown)
             });

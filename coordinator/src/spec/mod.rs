@@ -65,13 +65,9 @@ fn current_folder() -> Folder {
     Folder::Disk(PathBuf::new())
 }
 
-fn path_of<'a>(name: &str, mut known: impl Iterator<Item = (&'a str, &'a str)>) -> Option<&'a str> {
-    known.find(|(known, _)| *known == name).map(|(_, path)| path)
-}
-
 /// A built-in name comes before a file, since a user's own program may well be called `gemm`.
 fn kernel(name: &str, folder: &Folder, place: &Place) -> Result<Arc<Kernel>> {
-    let loaded = match path_of(name, builtin::kernels()) {
+    let loaded = match builtin::kernel_path(name) {
         Some(path) => Kernel::load(&builtins(), path, place),
         None if !name.contains(['.', '/']) && !folder.has_file(name) => {
             Err(place.error(unknown("built-in kernel", name, builtin::kernels().map(|(name, _)| name))))
@@ -94,10 +90,7 @@ impl Spec {
 
     pub fn load(target: &str) -> Result<Self> {
         let place = Place::whole("command line");
-        if let Some(path) = path_of(target, builtin::suites()) {
-            return Self::from_file(&builtins(), path, &place);
-        }
-        if let Some(path) = path_of(target, builtin::kernels()) {
+        if let Some(path) = builtin::suite_path(target).or_else(|| builtin::kernel_path(target)) {
             return Self::from_file(&builtins(), path, &place);
         }
         if Path::new(target).is_dir() {

@@ -68,7 +68,7 @@ fn library(node: &Node, folder: &Folder) -> Result<String> {
 /// Tables, or the name of a built-in suite whose shapes are meant.
 fn shapes(node: &Node) -> Result<Space> {
     let Kind::Text(suite) = &node.kind else { return Space::parse(node) };
-    if super::path_of(suite, builtin::suites()).is_none() {
+    if builtin::suite_path(suite).is_none() {
         return Err(node.place.error(unknown("built-in suite", suite, builtin::suites().map(|(name, _)| name))));
     }
     Ok(Space { grids: Spec::load(suite)?.benches.into_iter().flat_map(|bench| bench.shapes.grids).collect() })
