@@ -12,6 +12,7 @@ mod idle;
 mod node;
 mod runtime;
 mod session;
+mod step;
 mod supervisor;
 mod worker;
 mod workspace;

@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{CaseResult, Facts, Failure, FailureKind, Outcome};
+use hipsweep_kernels::outcome::FailureKind;
 use hipsweep_kernels::settings::Mode;
-use hipsweep_proto::messages::{Assignment, Entrant, Report};
+use hipsweep_proto::messages::{Assignment, Report};
 use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1::agent_message::Message as Said;
 use hipsweep_proto::v1::coordinator_message::Message as Heard;
@@ -17,13 +16,12 @@ use hipsweep_proto::{PROTOCOL, v1};
 use itertools::Itertools;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::bench::{self, Bench};
 use crate::idle::Idle;
 use crate::node::Node;
+use crate::step::{self, Preparing};
 use crate::supervisor::Supervisor;
-use crate::worker::protocol::Case;
 
 /// How many assignments a device holds, so that later ones compile while it runs the first.
 const IN_HAND: usize = 3;
@@ -36,9 +34,6 @@ pub enum Ending {
     /// With the last one's reason.
     AllDevicesLost(String),
 }
-
-/// A case that is being resolved and compiled in the background.
-type Preparing = AbortOnDropHandle<(Facts, Result<Case, Failure>)>;
 
 struct Outbox(UnboundedSender<v1::AgentMessage>);
 
@@ -97,7 +92,7 @@ impl Session<'_> {
                             queues.get(&assignment.device).context("work came for an unknown device")?;
                         let cases = assignment.entrants.iter().map(|entrant| {
                             let bench = benches.get(&entrant.bench).context("work came for an unknown bench")?;
-                            anyhow::Ok(self.prepare(bench, device, entrant))
+                            anyhow::Ok(step::prepare(self.node, bench, device, entrant))
                         });
                         let cases = cases.try_collect()?;
                         // A lost device takes no more, and the coordinator has been told.
@@ -113,18 +108,6 @@ impl Session<'_> {
         }
     }
 
-    fn prepare(&self, bench: &bench::Opened, device: &Device, entrant: &Entrant) -> Preparing {
-        let (node, bench, device, entrant) = (self.node.clone(), bench.clone(), device.clone(), entrant.clone());
-        AbortOnDropHandle::new(tokio::spawn(async move {
-            let mut facts = Facts::default();
-            let case = match &*bench {
-                Ok(bench) => bench.prepare(&node, &device, &entrant, &mut facts).await,
-                Err(failure) => Err(failure.clone()),
-            };
-            (facts, case)
-        }))
-    }
-
     /// Runs a device's assignments until the device is lost, and gives the reason.
     async fn serve(
         &self,
@@ -134,6 +117,9 @@ impl Session<'_> {
     ) -> String {
         let device = supervisor.device.index;
         supervisor.forget_failures();
+        if let Ok(ceilings) = supervisor.ceilings(&drop).await {
+            tracing::debug!(?ceilings);
+        }
         let has_told = Cell::new(false);
         let notify = |text: String| {
             if !has_told.replace(true) {
@@ -146,7 +132,15 @@ impl Session<'_> {
             let together = if matches!(assignment.mode, Mode::Heats | Mode::Build) { 1 } else { cases.len().max(1) };
             let mut cases = assignment.entrants.iter().map(|entrant| entrant.case).zip(cases).peekable();
             while cases.peek().is_some() {
-                match run_together(supervisor, &assignment, cases.by_ref().take(together), &notify).await {
+                match step::run(
+                    supervisor,
+                    assignment.mode,
+                    assignment.settings,
+                    cases.by_ref().take(together).collect(),
+                    &notify,
+                )
+                .await
+                {
                     Ok(cases) => {
                         let report = Report { assignment: assignment.id, attempt: assignment.attempt, cases };
                         outbox.say(Said::Report(report.into()));
@@ -162,30 +156,4 @@ impl Session<'_> {
         }
         String::new()
     }
-}
-
-async fn run_together(
-    supervisor: &mut Supervisor,
-    assignment: &Assignment,
-    cases: impl Iterator<Item = (u64, Preparing)>,
-    notify: &dyn Fn(String),
-) -> Result<Vec<(u64, CaseResult)>> {
-    let (mut results, mut ready, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
-    for (id, preparing) in cases {
-        match preparing.await? {
-            (facts, Err(failure)) => results.push((id, CaseResult { outcome: Outcome::Failed(failure), facts })),
-            (facts, Ok(_)) if assignment.mode == Mode::Build => {
-                results.push((id, CaseResult { outcome: Outcome::Built, facts }))
-            }
-            (facts, Ok(case)) => {
-                ready.push(Arc::new(case));
-                waiting.push((id, facts));
-            }
-        }
-    }
-    let outcomes = supervisor.run(assignment.mode, assignment.settings, ready, notify).await?;
-    for ((id, facts), outcome) in waiting.into_iter().zip(outcomes) {
-        results.push((id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts }));
-    }
-    Ok(results)
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::device::{Ceilings, Device, Runtime};
 use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
 use hipsweep_kernels::settings::{Mode, Settings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::child::{Child, Role};
-use crate::device_lock::DeviceLock;
+use crate::device_lock::{DeviceLock, Held};
 use crate::node::Node;
 use crate::worker::protocol::{Case, Event, Open, Opened, Task};
 
@@ -91,6 +91,18 @@ impl Supervisor {
         self.suspect_problems.clear();
     }
 
+    /// Keeps other workers off the GPU for as long as the answer is kept.
+    pub async fn reserve(&self, notify: &dyn Fn(String)) -> Result<Option<Held<'_>>> {
+        Ok(match &self.lock {
+            Some(lock) => Some(lock.acquire(|holder| notify(format!("waiting for its GPU, held by {holder}"))).await?),
+            None => None,
+        })
+    }
+
+    pub async fn ceilings(&mut self, _notify: &dyn Fn(String)) -> Result<Ceilings> {
+        Ok(Ceilings::default())
+    }
+
     async fn ready_worker(&mut self) -> Result<Child> {
         let running = self.worker.take().and_then(|old| Some(Worker { child: old.child.if_running()?, ..old }));
         let worker = match running {
@@ -139,10 +151,7 @@ impl Supervisor {
 
     async fn attempt(&mut self, task: &Task, notify: &dyn Fn(String)) -> Result<Attempt> {
         let mut child = self.ready_worker().await?;
-        let _held = match &self.lock {
-            Some(lock) => Some(lock.acquire(|holder| notify(format!("waiting for its GPU, held by {holder}"))).await?),
-            None => None,
-        };
+        let held = self.reserve(notify).await?;
         let mut step = Step::Running(0);
         // A worker that cannot take the task shows that by not answering.
         child.send(task).await.ok();
@@ -157,6 +166,7 @@ impl Supervisor {
                 Ok(Ok(Event::Preparing(index))) if index < task.cases.len() => step = Step::Preparing(index),
                 Ok(Ok(Event::Running(index))) if index < task.cases.len() => step = Step::Running(index),
                 Ok(Ok(Event::Passed(measurements))) if measurements.len() == task.cases.len() => {
+                    drop(held);
                     self.worker = Some(Worker { child, has_tools: true });
                     return Ok(Ok(measurements));
                 }
@@ -173,6 +183,7 @@ impl Supervisor {
                 }
             }
         };
+        drop(held);
         self.worker = survivor.map(|child| Worker { child, has_tools: true });
         Ok(Err(match step {
             Step::Preparing(index) if failure.kind != FailureKind::Skipped => {

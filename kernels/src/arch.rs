@@ -69,6 +69,8 @@ pub fn nominal_device(target: &str) -> Result<Device, String> {
         uuid: String::new(),
         driver_version: String::new(),
         runtime_version: String::new(),
+        firmware_version: String::new(),
+        compiler_version: String::new(),
     })
 }
 

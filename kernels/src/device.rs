@@ -40,6 +40,17 @@ pub struct Device {
     pub uuid: String,
     pub driver_version: String,
     pub runtime_version: String,
+    pub firmware_version: String,
+    pub compiler_version: String,
+}
+
+/// The most that a device was measured to do. Each is absent where the work could not be verified.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ceilings {
+    /// Counting the bytes read and the bytes written.
+    pub copy_gbps: Option<f64>,
+    /// Of fp32 multiply-adds, without the matrix units.
+    pub fp32_tflops: Option<f64>,
 }
 
 impl Device {

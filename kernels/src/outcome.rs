@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::samples::Samples;
 use crate::settings::{Cache, Method};
+use crate::value::{Row, Shape};
 
 /// Only a pass can hold a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,19 @@ pub struct Measurement {
     /// Sampling stopped at its cap, with the interval still wide.
     pub noisy: bool,
     pub check: Check,
+    pub conditions: Conditions,
+}
+
+/// The state of the device while it was timed. Each is absent where the driver does not tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conditions {
+    pub clock_mhz: Option<u32>,
+    pub memory_clock_mhz: Option<u32>,
+    pub temperature_c: Option<f64>,
+    pub power_w: Option<f64>,
+    pub throttled: Option<bool>,
+    /// Another process was using the device.
+    pub shared: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +108,7 @@ impl Resources {
     }
 }
 
-/// What is known of a case before it runs.
+/// What is known of a case besides its outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub flops: Option<f64>,
@@ -102,6 +116,25 @@ pub struct Facts {
     pub resources: Resources,
     /// Equal for variants whose machine code and launches are the same.
     pub fingerprint: Option<String>,
+    pub transcript: Option<Box<Transcript>>,
+    /// Added to the tags of the case's shape.
+    pub tags: Row,
+    pub parts: Vec<Part>,
+}
+
+/// What an external program was run as, and what it printed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transcript {
+    pub command: String,
+    pub output: String,
+}
+
+/// One of several problems that a single run timed, and that only the run could name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub shape: Shape,
+    pub tags: Row,
+    pub outcome: Outcome,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

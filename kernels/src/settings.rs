@@ -21,6 +21,8 @@ pub enum Method {
     Gated,
     /// The host's clock, on the `cpu` runtime.
     Host,
+    /// An external program's own figures.
+    Program,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

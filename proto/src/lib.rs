@@ -3,7 +3,7 @@
 //! Internal to hipsweep, with no stable API. The `.proto` files are the stable interface.
 
 pub mod access;
-mod convert;
+pub mod convert;
 pub mod messages;
 pub mod options;
 pub mod tls;

@@ -52,6 +52,8 @@ impl Driver for Cpu {
             name: brand.unwrap_or(std::env::consts::ARCH).into(),
             memory_bytes: memory().total_memory(),
             runtime_version: env!("CARGO_PKG_VERSION").into(),
+            firmware_version: String::new(),
+            compiler_version: String::new(),
             ..nominal_device("cpu").map_err(|why| FailureKind::Failed.because(why))?
         })
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::outcome::{Check, FailureKind, Measurement};
+use hipsweep_kernels::outcome::{Check, Conditions, FailureKind, Measurement};
 use hipsweep_kernels::samples::Samples;
 use hipsweep_kernels::settings::{Cache, Method};
 use itertools::Itertools;
@@ -202,6 +202,7 @@ impl<'a> Timer<'a> {
             launches_per_sample: self.batch.launches,
             cache: self.problem.rotation().cache,
             check: self.check.clone(),
+            conditions: Conditions::default(),
             samples,
             method,
         })

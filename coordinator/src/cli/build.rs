@@ -37,11 +37,12 @@ impl Options {
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let run = Run { plan: &plan, settings: Settings::default(), label: None, build_only: true, source, state };
         // Nothing is measured, so only the cache keeps anything.
-        run.execute(&mut Store::in_memory()?, |mut report| {
+        run.execute(Store::in_memory()?, |mut report| {
             report.sweep.id = None;
             report.devices.clear();
+            report.provenance = None;
             self.output.write(&report, View::Builds)?;
-            Ok(if report.is_clean(Status::Built) { Ending::Good } else { Ending::CasesFailed })
+            Ok(if report.tally()?.is_clean(Status::Built) { Ending::Good } else { Ending::CasesFailed })
         })
     }
 }

@@ -1,11 +1,13 @@
 //! Where a report goes, and in which format.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use hipsweep_kernels::error::{InputError, Place};
+use itertools::Itertools;
 
 use crate::record::Report;
 use crate::report::table::View;
@@ -17,13 +19,16 @@ pub struct Output {
     /// The format of standard output, and of every --out [default: table]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Also write to this file, in the format of its extension: .json, .csv or .txt; repeatable
+    /// Also write to this file, in the format of its extension, such as .json or .csv; repeatable
     #[arg(long, value_name = "PATH")]
     out: Vec<PathBuf>,
     /// How many rows a table shows for each shape; 0 for all [default: 8, and 100 in a plan]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 }
+
+/// Writes one report, wherever it is kept, in any format.
+pub type Render<'a> = &'a dyn Fn(Format, &mut dyn Write) -> io::Result<()>;
 
 impl Output {
     pub fn top(&self, default: usize) -> usize {
@@ -36,35 +41,49 @@ impl Output {
 
     fn format_of(&self, path: &Path) -> Result<Format, InputError> {
         let place = Place::whole(format!("--out {}", path.display()));
+        if let Some(format) = self.format.filter(|format| format.is_folder()) {
+            return if path.is_file() { Err(place.error("that format needs a folder")) } else { Ok(format) };
+        }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         if path.is_dir() || !folder.is_dir() {
             return Err(place.error("expected a file in a folder that exists"));
         }
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let named = [("json", Format::Json), ("csv", Format::Csv), ("txt", Format::Table)];
-        let by_extension = named.iter().find(|(known, _)| *known == extension).map(|(_, format)| *format);
-        self.format.or(by_extension).ok_or_else(|| place.error("end it in .json, .csv or .txt, or give --format"))
+        let named = || Format::value_variants().iter().filter_map(|format| Some((format.file_type()?.0, *format)));
+        self.format.or(named().find(|(known, _)| *known == extension).map(|(_, format)| format)).ok_or_else(|| {
+            let known = named().map(|(known, _)| format!(".{known}")).unique().join(", ");
+            place.error(format!("end it in one of {known}, or give --format"))
+        })
     }
 
     /// Finds a mistake before a sweep has been run for it.
     pub fn check(&self) -> Result<(), InputError> {
+        if self.out.is_empty() && self.format.is_some_and(Format::is_folder) {
+            return Err(Place::whole("--format").error("that format is a folder of files; name it with --out DIR"));
+        }
         self.out.iter().try_for_each(|path| self.format_of(path).map(drop))
     }
 
-    /// Tries every destination, even if one fails.
     pub fn write(&self, report: &Report, view: View) -> Result<()> {
-        let to_file = |path: &PathBuf| {
-            let format = self.format_of(path)?;
-            let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
-                report::write(report, format, view, &mut file)?;
-                file.flush()
-            });
-            written.with_context(|| format!("cannot write {}", path.display()))
+        self.deliver(&|format, out| report::write(report, format, view, out))
+    }
+
+    /// Tries every destination, even if one fails.
+    pub fn deliver(&self, render: Render<'_>) -> Result<()> {
+        let save = |path: &PathBuf| {
+            save(render, self.format_of(path)?, path).with_context(|| format!("cannot write {}", path.display()))
         };
-        let files: Vec<Result<()>> = self.out.iter().map(to_file).collect();
-        print(|out| report::write(report, self.format.unwrap_or(Format::Table), view, out))?;
+        let files: Vec<Result<()>> = self.out.iter().map(save).collect();
+        print(|out| render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), out))?;
         files.into_iter().collect()
     }
+}
+
+pub fn save(render: Render<'_>, format: Format, path: &Path) -> io::Result<()> {
+    let mut file = BufWriter::new(if format.is_folder() { tempfile::tempfile()? } else { File::create(path)? });
+    render(format, &mut file)?;
+    let mut file = file.into_inner()?;
+    if format.is_folder() { file.rewind().and_then(|()| tar::Archive::new(file).unpack(path)) } else { Ok(()) }
 }
 
 /// A reader that has seen enough, as `head` has, is no error.
@@ -72,6 +91,6 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(why) if why.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("cannot write to standard output"),
+        outcome => outcome.context("cannot print the report"),
     }
 }

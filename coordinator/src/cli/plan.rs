@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
-use crate::record::{Report, State, Sweep};
+use crate::record::{Report, Sweep};
 use crate::report::table::View;
 
 #[derive(clap::Args)]
@@ -26,17 +26,10 @@ pub struct Options {
 impl Options {
     pub fn run(self) -> Result<Ending> {
         self.output.check()?;
-        let plan = self.selection.plan(false)?;
-        let cases = plan.preview(self.arch.as_ref()).try_collect()?;
-        let sweep = Sweep {
-            id: None,
-            name: plan.name,
-            label: None,
-            state: State::Queued,
-            started: None,
-            elapsed_seconds: None,
-        };
-        self.output.write(&Report { sweep, devices: Vec::new(), cases }, View::Plan { top: self.output.top(100) })?;
+        let expansion = self.selection.expand(false)?;
+        let cases = expansion.preview(self.arch.as_ref()).try_collect()?;
+        let report = Report::in_memory(Sweep::unstored(expansion.plan.name), cases);
+        self.output.write(&report, View::Plan { top: self.output.top(100) })?;
         if self.arch.is_none() {
             complain("rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942");
         }

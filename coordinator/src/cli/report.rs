@@ -20,7 +20,7 @@ pub struct Options {
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         self.output.check()?;
-        let report = Store::open_existing(state)?.report(self.id.as_deref())?.ok_or_else(|| {
+        let report = Store::open_existing(state)?.into_report(self.id.as_deref())?.ok_or_else(|| {
             Place::whole(state.display().to_string()).error(match &self.id {
                 Some(id) => {
                     format!("no sweep has the id or label `{id}`; `coordinator list` shows those that there are")

@@ -6,7 +6,7 @@ use globset::{Glob, GlobSet};
 use hipsweep_kernels::device::Device;
 use hipsweep_kernels::error::{Place, Result};
 
-use crate::plan::{Filter, Plan};
+use crate::plan::{Expansion, Filter, Plan};
 use crate::spec::{Overrides, Spec};
 
 #[derive(clap::Args)]
@@ -33,18 +33,18 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn plan(&self, builds_only: bool) -> Result<Plan> {
+    pub fn expand(&self, builds_only: bool) -> Result<Expansion> {
         let mut spec = Spec::load_all(&self.targets)?;
         Overrides { shapes: &self.shape, sets: &self.set, against: self.against.as_deref() }.apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
-        Plan::new(spec, &Filter { only, limit: self.limit.map(usize::from), builds_only })
+        Expansion::new(spec, &Filter { only, limit: self.limit.map(usize::from), builds_only })
     }
 
     /// A plan in which no case has an impossible value.
     pub fn checked_plan(&self, device: Option<&Device>, builds_only: bool) -> Result<Plan> {
-        let plan = self.plan(builds_only)?;
-        plan.preview(device).try_for_each(|case| case.map(drop))?;
-        Ok(plan)
+        let expansion = self.expand(builds_only)?;
+        expansion.preview(device).try_for_each(|case| case.map(drop))?;
+        Ok(expansion.plan)
     }
 }

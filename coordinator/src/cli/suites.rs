@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::Ending;
 use super::output::print;
-use crate::plan::{Filter, Plan};
+use crate::plan::{Expansion, Filter};
 use crate::report::table::Grid;
 use crate::spec::Spec;
 
@@ -33,7 +33,7 @@ impl Options {
                     let description = spec.description.clone();
                     anyhow::Ok([
                         name.into(),
-                        Plan::new(spec, &Filter::default())?.entries.len().to_string(),
+                        Expansion::new(spec, &Filter::default())?.plan.entries.len().to_string(),
                         description,
                     ])
                 });

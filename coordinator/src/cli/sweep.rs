@@ -14,7 +14,7 @@ use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
 use crate::launch::Source;
-use crate::record::{Case, Report, Status};
+use crate::record::{Status, Tally};
 use crate::run::Run;
 use crate::store::Store;
 
@@ -83,10 +83,10 @@ fn parse_address(text: &str) -> Result<SocketAddr, String> {
 }
 
 impl FailOn {
-    fn judge(self, report: &Report) -> Ending {
+    fn judge(self, tally: &Tally) -> Ending {
         let has_failed = match self {
-            Self::Any => !report.is_clean(Status::Pass),
-            Self::NoWinner => report.contests().any(|contest| !contest.iter().any(Case::is_best)),
+            Self::Any => !tally.is_clean(Status::Pass),
+            Self::NoWinner => tally.winnerless > 0,
         };
         if has_failed { Ending::CasesFailed } else { Ending::Good }
     }
@@ -110,8 +110,9 @@ impl Options {
             None => Source::Local { devices: self.devices, build_for: None },
         };
         let run = Run { plan: &plan, settings, label: self.label.as_deref(), build_only: false, source, state };
-        run.execute(&mut Store::open(state)?, |report| {
-            self.output.write(&report, self.output.ranking()).map(|()| self.fail_on.judge(&report))
+        run.execute(Store::open(state)?, |report| {
+            self.output.write(&report, self.output.ranking())?;
+            Ok(self.fail_on.judge(&report.tally()?))
         })
     }
 }

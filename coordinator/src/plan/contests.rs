@@ -55,8 +55,8 @@ fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<E
     }
     let content = |entry: Entry| {
         let bench = &benches[entry.bench];
-        let files = bench.definition.kernel.files.values().map(|blob| &blob.hash).collect_vec();
-        (files, bench.is_base, &bench.definition.library, bench.variants[entry.variant].params.identity())
+        let files = bench.shipment.files.values().map(|blob| &blob.hash).collect_vec();
+        (files, bench.is_base, &bench.shipment.library, bench.variants[entry.variant].params.identity())
     };
     let mut by_identity: IndexMap<(&str, &str), Entry> = IndexMap::new();
     for entry in all {

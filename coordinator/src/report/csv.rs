@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use hipsweep_kernels::value::Value;
-use itertools::Itertools;
+use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use crate::record::Report;
@@ -12,7 +12,8 @@ use crate::record::Report;
 const FIELDS: &str = "bench group kernel variant shape model device status reason checked unchecked_reason max_error \
                       round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
-                      shared_bytes scratch_bytes spills";
+                      shared_bytes scratch_bytes spills clock_mhz memory_clock_mhz temperature_c power_w throttled \
+                      shared second_opinion command";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 pub fn text_cell(text: &str) -> String {
@@ -29,30 +30,38 @@ fn cell(value: &Json) -> String {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let cases = || report.cases.iter();
-    let shape_keys = cases().flat_map(|case| case.shape.shape.keys()).unique().collect_vec();
-    let param_keys = cases().flat_map(|case| case.variant.params.keys()).unique().collect_vec();
-    let tag_keys = cases().flat_map(|case| case.shape.tags.keys()).unique().collect_vec();
+    let [mut shape_keys, mut param_keys, mut tag_keys] = [(); 3].map(|()| IndexSet::<String>::new());
+    for case in report.cases() {
+        let case = case?;
+        let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
+        for (keys, row) in [&mut shape_keys, &mut param_keys, &mut tag_keys].into_iter().zip(rows) {
+            keys.extend(row.keys().map(str::to_owned));
+        }
+    }
     let keyed = [("shape", &shape_keys), ("param", &param_keys), ("tag", &tag_keys)];
 
     let mut writer = csv::Writer::from_writer(out);
     let named = keyed.iter().flat_map(|(kind, keys)| keys.iter().map(move |key| format!("{kind}.{key}")));
     writer.write_record(FIELDS.split(' ').map(str::to_owned).chain(named)).map_err(as_io)?;
-    for (case, twin) in report.contests().flat_map(super::with_twins) {
-        let json = super::json::case(report, case, twin);
-        let fields = FIELDS.split(' ').map(|field| match field {
-            "shape" => text_cell(&case.shape.shape.canonical().to_string()),
-            "samples" => case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default(),
-            _ => cell(&json[field]),
-        });
-        let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
-        let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
-        let values = values.map(|value| match value.map(Value::canonical) {
-            None => String::new(),
-            Some(Value::Word(word)) => text_cell(&word),
-            Some(other) => other.to_string(),
-        });
-        writer.write_record(fields.chain(values)).map_err(as_io)?;
+    for contest in report.contests() {
+        for (case, twin) in super::with_twins(&contest?) {
+            let json = super::json::case(case, twin);
+            let fields = FIELDS.split(' ').map(|field| match field {
+                "shape" => text_cell(&case.shape.shape.canonical().to_string()),
+                "samples" => {
+                    case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default()
+                }
+                _ => cell(&json[field]),
+            });
+            let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
+            let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
+            let values = values.map(|value| match value.map(Value::canonical) {
+                None => String::new(),
+                Some(Value::Word(word)) => text_cell(&word),
+                Some(other) => other.to_string(),
+            });
+            writer.write_record(fields.chain(values)).map_err(as_io)?;
+        }
     }
     writer.flush()
 }

@@ -1,8 +1,10 @@
 //! The JSON report. Fields are only ever added.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use hipsweep_kernels::value::{Row, Value};
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use crate::record::{Case, JoinedDevice, Report, Sweep};
@@ -37,7 +39,7 @@ pub fn sweep(Sweep { id, name, label, state, started, elapsed_seconds }: &Sweep)
     json!({ "id": id, "name": name, "state": state, "label": label, "started": started, "elapsed_seconds": elapsed_seconds })
 }
 
-fn device(JoinedDevice { id, host, device }: &JoinedDevice) -> Json {
+pub fn device(JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDevice) -> Json {
     let known = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     json!({
         "id": id,
@@ -56,12 +58,19 @@ fn device(JoinedDevice { id, host, device }: &JoinedDevice) -> Json {
         "uuid": known(&device.uuid),
         "driver_version": known(&device.driver_version),
         "runtime_version": known(&device.runtime_version),
+        "firmware_version": known(&device.firmware_version),
+        "compiler_version": known(&device.compiler_version),
+        "copy_gbps": ceilings.copy_gbps,
+        "fp32_tflops": ceilings.fp32_tflops,
+        "set_aside": set_aside,
     })
 }
 
-pub(super) fn case(report: &Report, case: &Case, twin: Option<&Case>) -> Json {
-    let (timed, estimate, pairing) = (case.measurement(), case.estimate(), report.pairing(case));
+pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
+    let (timed, estimate, pairing) = (case.measurement(), case.estimate(), case.pairing());
     let resources = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+    let conditions = timed.map(|timed| timed.conditions).unwrap_or_default();
+    let transcript = case.verdict().and_then(|verdict| verdict.result.facts.transcript.as_ref());
     json!({
         "bench": case.name.bench,
         "group": case.name.group,
@@ -93,7 +102,7 @@ pub(super) fn case(report: &Report, case: &Case, twin: Option<&Case>) -> Json {
         "yardstick": case.variant.is_yardstick,
         "share": case.share(),
         "same_as": twin.map(|twin| super::name_from(case, twin)),
-        "base": pairing.map(|(base, _)| &base.name.bench),
+        "base": pairing.map(|(base, _)| &base.bench),
         "speedup": pairing.map(|(_, speedup)| speedup.median),
         "speedup_low": pairing.map(|(_, speedup)| speedup.low),
         "speedup_high": pairing.map(|(_, speedup)| speedup.high),
@@ -102,12 +111,21 @@ pub(super) fn case(report: &Report, case: &Case, twin: Option<&Case>) -> Json {
         "shared_bytes": resources.shared_bytes,
         "scratch_bytes": resources.scratch_bytes,
         "spills": resources.spills,
+        "clock_mhz": conditions.clock_mhz,
+        "memory_clock_mhz": conditions.memory_clock_mhz,
+        "temperature_c": conditions.temperature_c,
+        "power_w": conditions.power_w,
+        "throttled": conditions.throttled,
+        "shared": conditions.shared,
+        "second_opinion": case.verdict().and_then(|verdict| verdict.second_opinion.as_ref()),
+        "command": transcript.map(|transcript| &transcript.command),
+        "output": transcript.map(|transcript| &transcript.output),
     })
 }
 
-/// One case a line, written as it is made, so that a large report is never in memory twice.
+/// One case a line, written as it is made, so that a large report is never in memory.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    fn list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = Json>) -> io::Result<()> {
+    fn list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = impl Display>) -> io::Result<()> {
         write!(out, ",\n  \"{name}\": [")?;
         for (index, item) in items.enumerate() {
             write!(out, "{}\n    {item}", if index == 0 { "" } else { "," })?;
@@ -115,7 +133,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "\n  ]")
     }
     write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", sweep(&report.sweep))?;
+    write!(out, ",\n  \"provenance\": {}", json!(report.provenance))?;
     list(out, "devices", report.devices.iter().map(device))?;
-    list(out, "cases", report.contests().flat_map(super::with_twins).map(|(one, twin)| case(report, one, twin)))?;
+    report.contests().process_results(|contests| {
+        let cases = contests.flat_map(|contest| {
+            super::with_twins(&contest).map(|(one, twin)| case(one, twin).to_string()).collect_vec()
+        });
+        list(out, "cases", cases)
+    })??;
     writeln!(out, "\n}}")
 }

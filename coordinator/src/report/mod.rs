@@ -1,6 +1,7 @@
 //! Writes a report out, with a file for each format.
 
 mod csv;
+pub mod folder;
 pub mod json;
 pub mod table;
 mod words;
@@ -17,6 +18,24 @@ pub enum Format {
     Table,
     Json,
     Csv,
+}
+
+impl Format {
+    /// Whether it is several files, which `write` gives as a tar archive.
+    pub fn is_folder(self) -> bool {
+        match self {
+            Self::Table | Self::Json | Self::Csv => false,
+        }
+    }
+
+    /// The ending of a file's name that asks for it, and the kind of content that it is.
+    pub fn file_type(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Table => Some(("txt", "text/plain; charset=utf-8")),
+            Self::Json => Some(("json", "application/json")),
+            Self::Csv => Some(("csv", "text/csv; charset=utf-8")),
+        }
+    }
 }
 
 pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn Write) -> io::Result<()> {

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use hipsweep_kernels::device::Device;
-use hipsweep_kernels::resolve::Bench;
 use hipsweep_kernels::settings::Settings;
 use hipsweep_proto::messages::{Assignment, Entrant};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
-use crate::plan::Plan;
+use crate::plan::{Plan, Shipment};
 use crate::record::JoinedDevice;
 use crate::schedule::{Assigned, DeviceId};
 use crate::service::{AgentId, Event, Events, Line};
@@ -71,7 +70,11 @@ impl Fleet {
         };
         let mut ids = std::iter::once(plain.clone()).chain((2..).map(|number| format!("{plain}#{number}")));
         let id = ids.find(|id| !is_taken(id)).unwrap_or_default();
-        self.seats.push(Seat { joined: JoinedDevice { id, host, device }, agent: Some(agent), early_pulls: 0 });
+        self.seats.push(Seat {
+            joined: JoinedDevice { id, host, device, ceilings: Default::default(), set_aside: None },
+            agent: Some(agent),
+            early_pulls: 0,
+        });
         DeviceId(self.seats.len() - 1)
     }
 
@@ -88,7 +91,7 @@ impl Fleet {
             let entry = plan.entries[case % plan.entries.len()];
             let (bench, shape, variant) = plan.parts(entry);
             if agent.benches_sent.insert(entry.bench) {
-                agent.line.send(Message::Bench(describe(entry.bench, &bench.definition)));
+                agent.line.send(Message::Bench(describe(entry.bench, &bench.shipment)));
             }
             Entrant {
                 case: case as u64,
@@ -126,11 +129,11 @@ impl Fleet {
     }
 }
 
-fn describe(id: usize, bench: &Bench) -> v1::Bench {
-    let files = bench.kernel.files.iter().map(|(path, blob)| v1::File { path: path.clone(), hash: blob.hash.clone() });
+fn describe(id: usize, bench: &Shipment) -> v1::Bench {
+    let files = bench.files.iter().map(|(path, blob)| v1::File { path: path.clone(), hash: blob.hash.clone() });
     v1::Bench {
         id: id as u64,
-        manifest: bench.kernel.manifest.clone(),
+        manifest: bench.manifest.clone(),
         files: files.collect(),
         reference_params: Some(bench.reference_params.clone().into()),
         library: bench.library.clone(),

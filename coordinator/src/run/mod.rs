@@ -61,17 +61,18 @@ impl Inputs {
 
 impl Run<'_> {
     /// Hands `show` the report, even of a sweep that was cut short, and only then waits for the agents to go.
-    pub fn execute<T>(&self, store: &mut Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
+    pub fn execute<T>(&self, mut store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         runtime.block_on(async {
             let started = Instant::now();
             let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
             let (launched, events) = self.source.launch(self.state, self.plan.blobs()).await?;
             let (mut inputs, mut fleet) = (Inputs { events, launched, signals }, Fleet::default());
-            let ended = self.sweep(store, &mut inputs, &mut fleet, started).await;
+            let ended = self.sweep(&mut store, &mut inputs, &mut fleet, started).await;
             fleet.say_goodbye();
             let shown = ended.and_then(|(id, stopped)| {
-                let shown = store.report(Some(&id)).and_then(|report| show(report.context("the sweep is not stored")?));
+                let shown =
+                    store.into_report(Some(&id)).and_then(|report| show(report.context("the sweep is not stored")?));
                 let stopped = stopped.context("the sweep was not finished");
                 stopped.and(shown)
             });

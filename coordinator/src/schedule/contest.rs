@@ -145,17 +145,14 @@ impl Contest {
             next = self.races(if starts_over { self.contenders() } else { qualified });
         }
 
-        let yardstick = yardstick.map(|(case, result)| Recorded {
-            case,
-            device,
-            verdict: Verdict { result, round: work.round, best: false, speedup: None, share: None },
-        });
+        let yardstick =
+            yardstick.map(|(case, result)| Recorded { case, device, verdict: Verdict::of(result, work.round) });
         let records = results.into_iter().map(|(case, result)| {
             let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));
             let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
             let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, &new.samples));
             let best = work.round == Round::Final && winner == Some(case);
-            Recorded { case, device, verdict: Verdict { result, round: work.round, best, speedup, share } }
+            Recorded { case, device, verdict: Verdict { best, speedup, share, ..Verdict::of(result, work.round) } }
         });
         (records.chain(yardstick).collect(), next)
     }

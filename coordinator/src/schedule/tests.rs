@@ -61,7 +61,15 @@ impl World {
         let time = self.true_times[case] * self.slowness[work.device.0];
         let samples = Samples::keeping_usable((0..9).map(|_| time * (1.0 + 0.004 * self.random.f64()))).unwrap();
         let (method, cache, check) = (Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 });
-        let measurement = Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check };
+        let measurement = Measurement {
+            samples,
+            launches_per_sample: 1,
+            method,
+            cache,
+            noisy: false,
+            check,
+            conditions: Default::default(),
+        };
         (case, CaseResult { outcome: Outcome::Pass(measurement), facts: Facts::default() })
     }
 

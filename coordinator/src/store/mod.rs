@@ -1,5 +1,6 @@
 //! The SQLite database in which every result is kept.
 
+mod cases;
 mod locks;
 mod read;
 mod write;
@@ -20,7 +21,7 @@ const FILE: &str = "hipsweep.db";
 const APPLICATION_ID: i32 = 0x6870_7377;
 
 /// Each takes the database from the format that is its index to the next. Released ones are never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format1.sql"), include_str!("format2.sql")];
 
 pub struct Store {
     connection: Connection,

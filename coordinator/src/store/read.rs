@@ -1,19 +1,17 @@
 //! Reads sweeps back.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::device::{Ceilings, Device};
 use hipsweep_kernels::value::Variant;
 use rusqlite::{OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::cases::StoredCases;
 use super::{Claim, Store};
-use crate::record::{BenchName, Case, JoinedDevice, Progress, Report, State, Status, Sweep, TaggedShape, Verdict};
+use crate::record::{BenchName, BenchSources, JoinedDevice, Provenance, Report, State, Status, Sweep, TaggedShape};
 use crate::report::json::parse_row;
 
 /// A sweep with how many of its cases have each status.
@@ -22,10 +20,10 @@ pub struct Summary {
     pub counts: Vec<(Status, usize)>,
 }
 
-struct Bench {
-    name: Arc<BenchName>,
-    shapes: Vec<Arc<TaggedShape>>,
-    variants: Vec<Arc<Variant>>,
+pub(super) struct Bench {
+    pub name: Arc<BenchName>,
+    pub shapes: Vec<Arc<TaggedShape>>,
+    pub variants: Vec<Arc<Variant>>,
 }
 
 fn from_word<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
@@ -37,7 +35,12 @@ fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
 }
 
 impl Store {
-    fn rows<T>(&self, query: &str, params: impl Params, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn rows<T>(
+        &self,
+        query: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let rows = || self.connection.prepare_cached(query)?.query_and_then(params, read)?.collect::<Result<_>>();
         rows().with_context(|| self.cannot("read"))
     }
@@ -55,9 +58,9 @@ impl Store {
     }
 
     /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
-    pub fn report(&self, id_or_label: Option<&str>) -> Result<Option<Report>> {
+    pub fn into_report(self, id_or_label: Option<&str>) -> Result<Option<Report>> {
         // One snapshot, since the sweep may still be running.
-        let _snapshot = self.connection.unchecked_transaction()?;
+        self.connection.execute_batch("BEGIN")?;
         let find =
             "SELECT number FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label) ORDER BY id IS ?1 DESC, number DESC";
         let number: Option<i64> = self
@@ -66,17 +69,19 @@ impl Store {
             .optional()
             .with_context(|| self.cannot("read"))?;
         let Some(number) = number else { return Ok(None) };
-        let sweep = self
-            .rows("SELECT * FROM sweeps WHERE number = ?", [number], |row| self.sweep(row))?
+        let (sweep, origin, hipsweep_version) = self
+            .rows("SELECT * FROM sweeps WHERE number = ?", [number], |row| {
+                Ok((self.sweep(row)?, from_json::<Option<_>>(row, "origin")?, row.get("hipsweep_version")?))
+            })?
             .pop()
             .with_context(|| self.cannot("read"))?;
         let devices =
             self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [number], device)?;
         let benches = self.rows("SELECT * FROM benches WHERE sweep = ? ORDER BY number", [number], bench)?;
-        let mut names = HashSet::new();
-        let cases = "SELECT * FROM cases LEFT JOIN results USING (sweep, number) WHERE sweep = ? ORDER BY number";
-        let cases = self.rows(cases, [number], |row| case(row, &benches, &mut names))?;
-        Ok(Some(Report { sweep, devices, cases }))
+        let sources = self.rows("SELECT * FROM benches WHERE sweep = ? ORDER BY number", [number], sources)?;
+        let provenance = Provenance { hipsweep_version, origin: origin.unwrap_or_default(), benches: sources };
+        let report = Report::new(sweep, StoredCases { store: self, sweep: number, benches });
+        Ok(Some(Report { devices, provenance: Some(provenance), ..report }))
     }
 
     fn sweep(&self, row: &Row<'_>) -> Result<Sweep> {
@@ -113,8 +118,11 @@ fn device(row: &Row<'_>) -> Result<JoinedDevice> {
         uuid: row.get("uuid")?,
         driver_version: row.get("driver_version")?,
         runtime_version: row.get("runtime_version")?,
+        firmware_version: row.get("firmware_version")?,
+        compiler_version: row.get("compiler_version")?,
     };
-    Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device })
+    let ceilings = Ceilings { copy_gbps: row.get("copy_gbps")?, fp32_tflops: row.get("fp32_tflops")? };
+    Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, set_aside: row.get("set_aside")? })
 }
 
 fn bench(row: &Row<'_>) -> Result<Bench> {
@@ -142,57 +150,7 @@ fn bench(row: &Row<'_>) -> Result<Bench> {
     })
 }
 
-/// `names` lets all cases share one copy of each model's and device's name.
-fn case(row: &Row<'_>, benches: &[Bench], names: &mut HashSet<Arc<str>>) -> Result<Case> {
-    let mut shared = |column| {
-        let name = row.get_ref(column)?.as_str_or_null()?;
-        anyhow::Ok(name.map(|name| {
-            let known = names.get(name).cloned().unwrap_or_else(|| name.into());
-            names.insert(known.clone());
-            known
-        }))
-    };
-    let bench = benches.get(row.get::<_, usize>("bench")?).context("a case has no bench")?;
-    Ok(Case {
-        contest: row.get("contest")?,
-        name: bench.name.clone(),
-        variant: bench.variants.get(row.get::<_, usize>("variant")?).context("a case has no variant")?.clone(),
-        shape: bench.shapes.get(row.get::<_, usize>("shape")?).context("a case has no shape")?.clone(),
-        model: shared("model")?,
-        base: row.get("base")?,
-        progress: match shared("device")? {
-            None => Progress::Pending,
-            device => Progress::Decided { device, verdict: Box::new(verdict(row)?) },
-        },
-    })
-}
-
-fn verdict(row: &Row<'_>) -> Result<Verdict> {
-    let status: Status = from_word(row, "status")?;
-    let outcome = match status.failure_kind() {
-        Some(kind) => Outcome::Failed(kind.because(row.get::<_, String>("reason")?)),
-        None if status == Status::Built => Outcome::Built,
-        None => Outcome::Pass(Measurement {
-            samples: from_json(row, "samples_us")?,
-            launches_per_sample: row.get("launches_per_sample")?,
-            method: from_word(row, "method")?,
-            cache: from_word(row, "cache")?,
-            noisy: row.get("noisy")?,
-            check: match row.get("max_error")? {
-                Some(max_error) => Check::Passed { max_error },
-                None => Check::Unchecked { reason: row.get("reason")? },
-            },
-        }),
-    };
-    let (resources, fingerprint) = (from_json(row, "resources")?, row.get("fingerprint")?);
-    let facts = Facts { flops: row.get("flops")?, bytes: row.get("bytes")?, resources, fingerprint };
-    let speedup =
-        from_json::<Option<_>>(row, "speedup")?.map(|[low, median, high]: [f64; 3]| Estimate { low, median, high });
-    Ok(Verdict {
-        result: CaseResult { outcome, facts },
-        round: from_word(row, "round")?,
-        best: row.get("best")?,
-        share: row.get("share")?,
-        speedup,
-    })
+fn sources(row: &Row<'_>) -> Result<BenchSources> {
+    let (name, manifest, library) = (row.get("name")?, row.get("manifest")?, row.get("library")?);
+    Ok(BenchSources { name, manifest, library, files: from_json(row, "files")? })
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use hipsweep_kernels::outcome::{Check, Outcome};
 use hipsweep_kernels::settings::Settings;
+use hipsweep_proto::convert::encode_parts;
 use itertools::Itertools;
 use rusqlite::{Transaction, TransactionBehavior, params};
 use serde_json::{Value as Json, json};
@@ -54,7 +55,7 @@ impl Store {
             let (state, timeout, cache) =
                 (word(State::Running), timeout.map(|time| time.as_secs_f64()), cache.map(word));
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
+                "INSERT INTO sweeps (id, name, label, state, started, elapsed_seconds, hipsweep_version, timeout_seconds, samples, cache, gated) VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
                 params![id, plan.name, label, state, started, version, timeout, samples, cache, gated],
             )?;
             let sweep = open.last_insert_rowid();
@@ -110,14 +111,13 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
         open.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", params![hash, &*blob.bytes])?;
     }
     for (number, bench) in plan.benches.iter().enumerate() {
-        let files: Json =
-            bench.definition.kernel.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
+        let files: Json = bench.shipment.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
         let shapes = bench.shapes.iter().map(|shape| json!([row(&shape.shape), row(&shape.tags)]));
         let variants =
             bench.variants.iter().map(|variant| json!([variant.name, row(&variant.params), variant.is_yardstick]));
         let [shapes, variants] = [format!("[{}]", shapes.format(",")), format!("[{}]", variants.format(","))];
         let (name, manifest, reference) =
-            (&bench.name, &bench.definition.kernel.manifest, row(&bench.definition.reference_params));
+            (&bench.name, &bench.shipment.manifest, row(&bench.shipment.reference_params));
         open.execute(
             "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -132,7 +132,7 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
                 reference,
                 shapes,
                 variants,
-                bench.definition.library
+                bench.shipment.library
             ],
         )?;
     }
@@ -142,7 +142,7 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
 fn insert_device(
     open: &Transaction<'_>,
     sweep: i64,
-    JoinedDevice { id, host, device }: &JoinedDevice,
+    JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDevice,
 ) -> rusqlite::Result<()> {
     let [shared, memory, cache] = [device.shared_memory_bytes, device.memory_bytes, device.last_level_cache_bytes]
         .map(|bytes| i64::try_from(bytes).unwrap_or(i64::MAX));
@@ -164,9 +164,17 @@ fn insert_device(
         device.uuid,
         device.driver_version,
         device.runtime_version,
+        device.firmware_version,
+        device.compiler_version,
+        ceilings.copy_gbps,
+        ceilings.fp32_tflops,
+        set_aside,
     ];
-    open.execute("INSERT OR IGNORE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", facts)
-        .map(drop)
+    open.execute(
+        "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        facts,
+    )
+    .map(drop)
 }
 
 fn insert_result(
@@ -183,11 +191,13 @@ fn insert_result(
         (_, Some(Check::Passed { max_error })) => (None, Some(*max_error)),
         (_, None) => (None, None),
     };
+    let (conditions, transcript) = (timed.map(|timed| timed.conditions).unwrap_or_default(), facts.transcript.as_ref());
     // A speed-up or a share outlasts a later round that gives none.
     let mut insert = open.prepare_cached(
         "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
              coalesce(?, (SELECT speedup FROM results WHERE sweep = ?1 AND number = ?2)),
-             coalesce(?, (SELECT share FROM results WHERE sweep = ?1 AND number = ?2)))",
+             coalesce(?, (SELECT share FROM results WHERE sweep = ?1 AND number = ?2)),
+             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     let columns = params![
         sweep,
@@ -209,6 +219,17 @@ fn insert_result(
         facts.fingerprint,
         verdict.speedup.map(|speedup| json!([speedup.low, speedup.median, speedup.high])),
         verdict.share,
+        conditions.clock_mhz,
+        conditions.memory_clock_mhz,
+        conditions.temperature_c,
+        conditions.power_w,
+        conditions.throttled,
+        conditions.shared,
+        verdict.second_opinion,
+        transcript.map(|transcript| &transcript.command),
+        transcript.map(|transcript| &transcript.output),
+        (!facts.tags.0.is_empty()).then(|| row(&facts.tags)),
+        (!facts.parts.is_empty()).then(|| encode_parts(&facts.parts)),
     ];
     insert.execute(columns).map(drop)
 }

@@ -83,7 +83,7 @@ impl FakeAgent {
 
 fn measured(samples: &[f64], check: Option<v1::measurement::Check>) -> CaseResult {
     let (samples_us, method, cache) = (samples.into(), v1::Method::Graph.into(), v1::Cache::Cold.into());
-    let pass = v1::Measurement { samples_us, launches_per_sample: 1, method, cache, noisy: false, check };
+    let pass = v1::Measurement { samples_us, launches_per_sample: 1, method, cache, check, ..Default::default() };
     CaseResult { outcome: Some(Outcome::Pass(pass)), ..Default::default() }
 }
 

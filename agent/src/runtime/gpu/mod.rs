@@ -163,6 +163,8 @@ impl Driver for Gpus {
             uuid: String::new(),
             driver_version: String::new(),
             runtime_version: String::new(),
+            firmware_version: String::new(),
+            compiler_version: String::new(),
         };
         api.vendor.complete(api, handle, uuid, &mut device).map(|()| device)
     }

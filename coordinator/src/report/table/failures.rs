@@ -1,9 +1,9 @@
 //! Failures and skips, grouped so that each cause is given once.
 
+use hipsweep_kernels::outcome::Failure;
 use indexmap::IndexMap;
-use itertools::Itertools;
 
-use crate::record::{Case, Report, Status, word};
+use crate::record::{Case, Status, word};
 use crate::report::{counted, full_name};
 
 const NAMED_CASES: usize = 3;
@@ -19,32 +19,45 @@ fn cause(status: Status, reason: &str) -> String {
     headline.split(|c: char| c.is_ascii_digit() || "-.e".contains(c)).collect()
 }
 
-pub fn by_cause(report: &Report) -> impl Iterator<Item = String> {
-    let mut groups: IndexMap<(Status, String), (&str, Vec<&Case>)> = IndexMap::new();
-    for (case, failure) in report.cases.iter().filter_map(|case| Some((case, case.failure()?))) {
-        let key = (case.status(), cause(case.status(), &failure.reason));
-        groups.entry(key).or_insert((&failure.reason, Vec::new())).1.push(case);
+#[derive(Default)]
+pub struct Failures(IndexMap<(Status, String), Group>);
+
+/// The cases with one cause.
+#[derive(Default)]
+struct Group {
+    first_reason: String,
+    reasons_vary: bool,
+    named: Vec<String>,
+    count: usize,
+}
+
+impl Failures {
+    pub fn add(&mut self, case: &Case) {
+        let Some(Failure { reason, .. }) = case.failure() else { return };
+        let group = self.0.entry((case.status(), cause(case.status(), reason)));
+        let group = group.or_insert_with(|| Group { first_reason: reason.clone(), ..Group::default() });
+        group.reasons_vary |= reason.lines().next() != group.first_reason.lines().next();
+        group.count += 1;
+        if group.named.len() < NAMED_CASES {
+            let name = format!("    {} on {}", full_name(case), case.shape.shape.canonical());
+            let opinion = case.verdict().and_then(|verdict| verdict.second_opinion.as_ref());
+            let opinion = opinion.map(|opinion| format!(" ({opinion})")).unwrap_or_default();
+            group.named.push(format!("{}{opinion}", name.trim_end_matches(" on ")));
+        }
     }
-    groups.sort_by_key(|(status, _), _| *status);
-    let more = (groups.len() > MAX_CAUSES)
-        .then(|| format!("… and {} more causes; --format csv has all", groups.len() - MAX_CAUSES));
-    let sections = groups.into_iter().take(MAX_CAUSES).map(|((status, _), (reason, cases))| {
-        let name = |case: &&Case| format!("{} on {}", full_name(case), case.shape.shape.canonical());
-        let named = cases
-            .iter()
-            .take(NAMED_CASES)
-            .map(|case| format!("    {}", name(case).trim_end_matches(" on ")))
-            .join("\n");
-        let rest = if cases.len() > NAMED_CASES {
-            format!("\n    … and {} more", cases.len() - NAMED_CASES)
-        } else {
-            String::new()
-        };
-        let varies = cases
-            .iter()
-            .any(|case| case.failure().is_some_and(|failure| failure.reason.lines().next() != reason.lines().next()));
-        let count = counted(cases.len(), "case") + if varies { ", of which the first" } else { "" };
-        format!("{} ({count}): {}\n  in:\n{named}{rest}", word(status), reason.trim_end().replace('\n', "\n  | "))
-    });
-    sections.chain(more)
+
+    pub fn by_cause(mut self) -> impl Iterator<Item = String> {
+        self.0.sort_by_key(|(status, _), _| *status);
+        let more = (self.0.len() > MAX_CAUSES)
+            .then(|| format!("… and {} more causes; --format csv has all", self.0.len() - MAX_CAUSES));
+        let sections = self.0.into_iter().take(MAX_CAUSES).map(|((status, _), mut group)| {
+            if group.count > NAMED_CASES {
+                group.named.push(format!("    … and {} more", group.count - NAMED_CASES));
+            }
+            let count = counted(group.count, "case") + if group.reasons_vary { ", of which the first" } else { "" };
+            let reason = group.first_reason.trim_end().replace('\n', "\n  | ");
+            format!("{} ({count}): {reason}\n  in:\n{}", word(status), group.named.join("\n"))
+        });
+        sections.chain(more)
+    }
 }

@@ -1,10 +1,10 @@
 //! What `plan` and `build` list.
 
 use hipsweep_kernels::value::{Row, Value};
-use itertools::Itertools;
+use indexmap::IndexSet;
 
 use super::{Grid, heading, statuses};
-use crate::record::{Case, Report, Status, word};
+use crate::record::{Case, Status, word};
 use crate::report::{full_name, name_from, with_twins};
 
 pub fn planned(contest: &[Case], top: usize) -> String {
@@ -19,29 +19,46 @@ pub fn planned(contest: &[Case], top: usize) -> String {
 }
 
 /// A row for each distinct build: sizes make no difference to one, but a shape's words do.
-pub fn builds(report: &Report) -> String {
-    let words = |case: &Case| {
-        Row(case.shape.shape.canonical().0.into_iter().filter(|(_, value)| matches!(value, Value::Word(_))).collect())
-    };
-    let attempted = report.contests().flat_map(with_twins).filter(|(case, _)| case.status() != Status::Skipped);
-    let rows = attempted.map(|(case, twin)| {
-        let used = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
-        let [registers, scalar, shared, scratch, spills] =
-            [used.registers, used.scalar_registers, used.shared_bytes, used.scratch_bytes, used.spills]
-                .map(|count| count.map(|count| count.to_string()).unwrap_or_default());
-        let same = twin.map(|twin| format!(", same code as {}", name_from(case, twin))).unwrap_or_default();
-        [
-            full_name(case),
-            words(case).to_string(),
-            registers,
-            scalar,
-            shared,
-            scratch,
-            spills,
-            word(case.status()) + &same,
-        ]
-    });
-    let titles = ["variant", "for", ">registers", ">scalar", ">LDS bytes", ">scratch bytes", ">spills", "status"];
-    let rows = rows.unique().collect_vec();
-    if rows.is_empty() { String::new() } else { Grid::new(titles, rows).to_string() }
+#[derive(Default)]
+pub struct Builds(IndexSet<[String; 8]>);
+
+impl Builds {
+    pub fn add(&mut self, contest: &[Case]) {
+        let words = |case: &Case| {
+            Row(case
+                .shape
+                .shape
+                .canonical()
+                .0
+                .into_iter()
+                .filter(|(_, value)| matches!(value, Value::Word(_)))
+                .collect())
+        };
+        let attempted = with_twins(contest).filter(|(case, _)| case.status() != Status::Skipped);
+        let rows = attempted.map(|(case, twin)| {
+            let used = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+            let [registers, scalar, shared, scratch, spills] =
+                [used.registers, used.scalar_registers, used.shared_bytes, used.scratch_bytes, used.spills]
+                    .map(|count| count.map(|count| count.to_string()).unwrap_or_default());
+            let same = twin.map(|twin| format!(", same code as {}", name_from(case, twin))).unwrap_or_default();
+            [
+                full_name(case),
+                words(case).to_string(),
+                registers,
+                scalar,
+                shared,
+                scratch,
+                spills,
+                word(case.status()) + &same,
+            ]
+        });
+        self.0.extend(rows);
+    }
+}
+
+impl std::fmt::Display for Builds {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let titles = ["variant", "for", ">registers", ">scalar", ">LDS bytes", ">scratch bytes", ">spills", "status"];
+        if self.0.is_empty() { Ok(()) } else { Grid::new(titles, self.0.iter().cloned()).fmt(f) }
+    }
 }

@@ -13,7 +13,9 @@ use itertools::Itertools;
 pub use grid::Grid;
 
 use super::words::{counted, duration, tally};
-use crate::record::{Case, Report, State};
+use crate::record::{Case, Report, State, Tally};
+use failures::Failures;
+use listing::Builds;
 
 #[derive(Clone, Copy)]
 pub enum View {
@@ -29,15 +31,25 @@ pub enum View {
 
 pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()> {
     let mut section = |text: String| if text.is_empty() { Ok(()) } else { writeln!(out, "{}\n", printable(&text)) };
-    match view {
-        View::Ranking { top } => {
-            report.contests().try_for_each(|contest| section(ranking::of(report, contest, top)))?
+    let (mut failures, mut builds, mut tally) = (Failures::default(), Builds::default(), Tally::default());
+    for contest in report.contests() {
+        let contest = contest?;
+        match view {
+            View::Ranking { top } => section(ranking::of(report, &contest, top))?,
+            View::Plan { top } => section(listing::planned(&contest, top))?,
+            View::Builds => builds.add(&contest),
         }
-        View::Plan { top } => report.contests().try_for_each(|contest| section(listing::planned(contest, top)))?,
-        View::Builds => section(listing::builds(report))?,
+        contest.iter().for_each(|case| failures.add(case));
+        tally.add(&contest);
     }
-    failures::by_cause(report).try_for_each(&mut section)?;
-    writeln!(out, "{}", printable(&summary(report)))
+    section(builds.to_string())?;
+    failures.by_cause().try_for_each(&mut section)?;
+    report
+        .devices
+        .iter()
+        .filter_map(|joined| Some(format!("{} was set aside: {}", joined.id, joined.set_aside.as_ref()?)))
+        .try_for_each(&mut section)?;
+    writeln!(out, "{}", printable(&summary(report, &tally)))
 }
 
 /// Such as `silu  B=256,H=1024  on MODEL`.
@@ -52,10 +64,10 @@ fn statuses<'a>(cases: impl IntoIterator<Item = &'a Case>) -> String {
     tally(cases.into_iter().map(Case::status).counts())
 }
 
-fn summary(report: &Report) -> String {
-    let sweep = &report.sweep;
-    let mut line = format!("{}: {} ({})", sweep.name, counted(report.cases.len(), "case"), statuses(&report.cases));
-    if let unchecked @ 1.. = report.cases.iter().filter(|case| case.unchecked_reason().is_some()).count() {
+fn summary(report: &Report, Tally { counts, unchecked, .. }: &Tally) -> String {
+    let (sweep, cases) = (&report.sweep, counted(counts.values().sum(), "case"));
+    let mut line = format!("{}: {cases} ({})", sweep.name, tally(counts.clone()));
+    if *unchecked > 0 {
         line += &format!(", {unchecked} NOT CHECKED");
     }
     if !report.devices.is_empty() {
@@ -66,6 +78,8 @@ fn summary(report: &Report) -> String {
     line + match sweep.state {
         State::Running => ", still running",
         State::Interrupted => ", interrupted",
+        State::Cancelled => ", cancelled",
+        State::Queued if sweep.id.is_some() => ", queued",
         State::Queued | State::Done => "",
     }
 }

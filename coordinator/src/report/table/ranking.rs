@@ -45,7 +45,7 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
             statuses(folded.iter().map(|line| line.case))
         ));
     }
-    parts.extend(speedups(report, &lines, top));
+    parts.extend(speedups(&lines, top));
     parts.push(winner(&lines));
     parts.extend(against_yardstick(&lines));
     parts.join("\n")
@@ -66,6 +66,8 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
                 Some(word(case.status())),
                 case.unchecked_reason().map(|_| "NOT CHECKED".into()),
                 case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
+                case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
+                case.measurement().filter(|timed| timed.conditions.shared == Some(true)).map(|_| "GPU shared".into()),
                 twin.map(|twin| format!("same code as {}", name_from(case, twin))),
             ];
             [
@@ -93,9 +95,9 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
 }
 
 /// Apart from the ranking, because each comes from the round in which the two ran side by side.
-fn speedups(report: &Report, lines: &[Line<'_>], top: usize) -> Option<String> {
-    let pairs = lines.iter().filter_map(|line| Some((line, report.pairing(line.case)?))).collect_vec();
-    let base = &pairs.first()?.1.0.name.bench;
+fn speedups(lines: &[Line<'_>], top: usize) -> Option<String> {
+    let pairs = lines.iter().filter_map(|line| Some((line, line.case.pairing()?))).collect_vec();
+    let base = &pairs.first()?.1.0.bench;
     let rows = pairs.iter().take(top).map(|(line, (_, Estimate { low, median, high }))| {
         [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}")]
     });

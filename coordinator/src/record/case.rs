@@ -1,100 +1,12 @@
-//! A sweep and its results, as they are stored and reported.
+//! One case, with its latest result.
 
 use std::sync::Arc;
 
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{CaseResult, Check, Failure, FailureKind, Measurement, Outcome};
+use hipsweep_kernels::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
 use hipsweep_kernels::samples::Estimate;
 use hipsweep_kernels::value::{Row, Shape, Variant};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Queued,
-    Running,
-    Done,
-    Interrupted,
-}
-
-/// In the order of rank: a case that reached a later round comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Round {
-    Final,
-    Semifinal,
-    Heat,
-}
-
-/// In the order in which reports list them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Pass,
-    Built,
-    Planned,
-    Wrong,
-    Crashed,
-    Timeout,
-    CompileError,
-    Failed,
-    Skipped,
-    Pending,
-}
-
-const FAILURES: [(FailureKind, Status); 6] = [
-    (FailureKind::Wrong, Status::Wrong),
-    (FailureKind::Crashed, Status::Crashed),
-    (FailureKind::Timeout, Status::Timeout),
-    (FailureKind::CompileError, Status::CompileError),
-    (FailureKind::Failed, Status::Failed),
-    (FailureKind::Skipped, Status::Skipped),
-];
-
-impl Status {
-    pub fn of(outcome: &Outcome) -> Self {
-        match outcome {
-            Outcome::Pass(_) => Self::Pass,
-            Outcome::Built => Self::Built,
-            Outcome::Failed(failure) => {
-                FAILURES.iter().find(|pair| pair.0 == failure.kind).map_or(Self::Failed, |pair| pair.1)
-            }
-        }
-    }
-
-    pub fn failure_kind(self) -> Option<FailureKind> {
-        FAILURES.iter().find(|pair| pair.1 == self).map(|pair| pair.0)
-    }
-
-    /// A skip is not one.
-    pub fn is_failure(self) -> bool {
-        self != Self::Skipped && self.failure_kind().is_some()
-    }
-}
-
-/// The word that stands for an enum's variant in JSON, and so everywhere else too.
-pub fn word(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
-}
-
-#[derive(Clone, Debug)]
-pub struct Sweep {
-    /// Only a sweep that is stored has one.
-    pub id: Option<String>,
-    pub name: String,
-    pub label: Option<String>,
-    pub state: State,
-    pub started: Option<jiff::Timestamp>,
-    pub elapsed_seconds: Option<f64>,
-}
-
-#[derive(Clone, Debug)]
-pub struct JoinedDevice {
-    /// `host/index`, and unique within a sweep.
-    pub id: String,
-    pub host: String,
-    pub device: Device,
-}
+use super::{Change, Round, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BenchName {
@@ -119,6 +31,14 @@ pub struct Verdict {
     pub speedup: Option<Estimate>,
     /// The yardstick's time over this case's, from the last round in which both ran on one device.
     pub share: Option<f64>,
+    /// How a failed case fared on another device.
+    pub second_opinion: Option<String>,
+}
+
+impl Verdict {
+    pub fn of(result: CaseResult, round: Round) -> Self {
+        Self { result, round, best: false, speedup: None, share: None, second_opinion: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -133,6 +53,7 @@ pub enum Progress {
 }
 
 #[derive(Clone, Debug)]
+#[allow(dead_code)]
 pub struct Case {
     /// Cases of one group, shape and model share it, and are neighbours.
     pub contest: usize,
@@ -140,12 +61,32 @@ pub struct Case {
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
     pub model: Option<Arc<str>>,
-    /// The index of the equal variant in the group's base.
-    pub base: Option<usize>,
     pub progress: Progress,
+    /// The bench with the equal variant that is this one's base, unless that has failed.
+    pub base: Option<Arc<BenchName>>,
+    /// Its final could not tell it from the winner.
+    pub is_tied: bool,
+    pub change: Option<Box<Change>>,
 }
 
 impl Case {
+    pub fn new(
+        contest: usize,
+        name: Arc<BenchName>,
+        variant: Arc<Variant>,
+        shape: Arc<TaggedShape>,
+        model: Option<Arc<str>>,
+        progress: Progress,
+    ) -> Self {
+        Self { contest, name, variant, shape, model, progress, base: None, is_tied: false, change: None }
+    }
+
+    /// The base and the speed-up over it, unless either case has failed since.
+    pub fn pairing(&self) -> Option<(&BenchName, Estimate)> {
+        self.measurement()?;
+        Some((self.base.as_deref()?, self.verdict()?.speedup?))
+    }
+
     pub fn verdict(&self) -> Option<&Verdict> {
         match &self.progress {
             Progress::Decided { verdict, .. } => Some(verdict),
@@ -220,31 +161,5 @@ impl Case {
 
     fn rate(&self, work: f64, per_microsecond: f64) -> Option<f64> {
         Some(work / self.estimate()?.median / per_microsecond).filter(|rate| rate.is_finite())
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub sweep: Sweep,
-    pub devices: Vec<JoinedDevice>,
-    pub cases: Vec<Case>,
-}
-
-impl Report {
-    pub fn contests(&self) -> impl Iterator<Item = &[Case]> {
-        self.cases.chunk_by(|a, b| a.contest == b.contest)
-    }
-
-    /// Whether no case failed, and at least one got as far as `goal`.
-    pub fn is_clean(&self, goal: Status) -> bool {
-        let statuses = || self.cases.iter().map(Case::status);
-        statuses().any(|status| status == goal) && !statuses().any(Status::is_failure)
-    }
-
-    /// The base and the speed-up over it, unless either case has failed since.
-    pub fn pairing(&self, case: &Case) -> Option<(&Case, Estimate)> {
-        let base = self.cases.get(case.base?)?;
-        case.measurement().and(base.measurement())?;
-        Some((base, case.verdict()?.speedup?))
     }
 }

@@ -1,12 +1,15 @@
 //! Between `types.proto` and the types of `kernels`.
 
+mod result;
+
 use std::time::Duration;
 
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Failure, FailureKind, Measurement, Outcome, Resources};
-use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::outcome::FailureKind;
 use hipsweep_kernels::settings::{Cache, Method, Mode, Settings};
 use hipsweep_kernels::value::{Row, Value};
+
+pub use result::{decode_parts, encode_parts};
 
 use crate::messages::Malformed;
 use crate::v1;
@@ -35,7 +38,7 @@ macro_rules! same_variants {
 
 same_variants!(Runtime { Hip, Cuda, Cpu });
 same_variants!(Cache { Cold, Warm });
-same_variants!(Method { Graph, Gated, Host });
+same_variants!(Method { Graph, Gated, Host, Program });
 same_variants!(Mode { Build, Heats, Pairs, Race });
 same_variants!(FailureKind { Wrong, Crashed, Timeout, CompileError, Failed, Skipped });
 
@@ -46,6 +49,8 @@ macro_rules! with_fields {
     };
 }
 
+use with_fields;
+
 macro_rules! device {
     ($target:path, $source:ident, $runtime:expr) => {
         with_fields!(
@@ -53,7 +58,8 @@ macro_rules! device {
             $source,
             [
                 index, name, target, compute_units, warp_size, max_block_threads, shared_memory_bytes, memory_bytes,
-                last_level_cache_bytes, pci_address, uuid, driver_version, runtime_version
+                last_level_cache_bytes, pci_address, uuid, driver_version, runtime_version, firmware_version,
+                compiler_version
             ],
             runtime: $runtime
         )
@@ -71,6 +77,19 @@ impl TryFrom<v1::Device> for Device {
 
     fn try_from(sent: v1::Device) -> Result<Self, Malformed> {
         Ok(device!(Device, sent, sent.runtime().try_into()?))
+    }
+}
+
+impl From<Ceilings> for v1::Ceilings {
+    fn from(Ceilings { copy_gbps, fp32_tflops }: Ceilings) -> Self {
+        Self { copy_gbps, fp32_tflops }
+    }
+}
+
+impl From<v1::Ceilings> for Ceilings {
+    fn from(sent: v1::Ceilings) -> Self {
+        let rate = |rate: Option<f64>| rate.filter(|rate| rate.is_normal() && *rate > 0.0);
+        Self { copy_gbps: rate(sent.copy_gbps), fp32_tflops: rate(sent.fp32_tflops) }
     }
 }
 
@@ -123,64 +142,4 @@ impl From<v1::Settings> for Settings {
         let (timeout, cache) = (sent.timeout_ms.map(Duration::from_millis), sent.cache().try_into().ok());
         Self { timeout, samples: sent.samples, cache, gated: sent.gated }
     }
-}
-
-impl From<CaseResult> for v1::CaseResult {
-    fn from(CaseResult { outcome, facts }: CaseResult) -> Self {
-        use v1::case_result::Outcome as Sent;
-        let outcome = match outcome {
-            Outcome::Pass(measurement) => Sent::Pass(measurement.into()),
-            Outcome::Built => Sent::Built(v1::Built {}),
-            Outcome::Failed(Failure { kind, reason }) => {
-                Sent::Failure(v1::Failure { kind: v1::FailureKind::from(kind).into(), reason })
-            }
-        };
-        let Facts { flops, bytes, resources, fingerprint } = facts;
-        let resources =
-            with_fields!(v1::Resources, resources, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
-        Self { outcome: Some(outcome), flops, bytes, resources: Some(resources), fingerprint }
-    }
-}
-
-impl TryFrom<v1::CaseResult> for CaseResult {
-    type Error = Malformed;
-
-    fn try_from(sent: v1::CaseResult) -> Result<Self, Malformed> {
-        use v1::case_result::Outcome as Sent;
-        let outcome = match sent.outcome.ok_or(Malformed("outcome"))? {
-            Sent::Pass(measurement) => measured(measurement)?,
-            Sent::Built(_) => Outcome::Built,
-            Sent::Failure(failure) => Outcome::Failed(FailureKind::try_from(failure.kind())?.because(failure.reason)),
-        };
-        let used = sent.resources.unwrap_or_default();
-        let resources =
-            with_fields!(Resources, used, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
-        let [flops, bytes] = [sent.flops, sent.bytes].map(|work| work.filter(|work| work.is_finite() && *work >= 0.0));
-        Ok(Self { outcome, facts: Facts { flops, bytes, resources, fingerprint: sent.fingerprint } })
-    }
-}
-
-impl From<Measurement> for v1::Measurement {
-    fn from(Measurement { samples, launches_per_sample, method, cache, noisy, check }: Measurement) -> Self {
-        let check = match check {
-            Check::Passed { max_error } => v1::measurement::Check::MaxError(max_error),
-            Check::Unchecked { reason } => v1::measurement::Check::UncheckedReason(reason),
-        };
-        let (method, cache) = (v1::Method::from(method).into(), v1::Cache::from(cache).into());
-        Self { samples_us: samples.values().to_vec(), launches_per_sample, method, cache, noisy, check: Some(check) }
-    }
-}
-
-fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
-    let (method, cache) = (sent.method().try_into()?, sent.cache().try_into()?);
-    let check = match sent.check {
-        Some(v1::measurement::Check::MaxError(max_error)) if max_error.is_finite() => Check::Passed { max_error },
-        Some(v1::measurement::Check::UncheckedReason(reason)) => Check::Unchecked { reason },
-        _ => return Err(Malformed("check")),
-    };
-    let (launches_per_sample, noisy) = (sent.launches_per_sample, sent.noisy);
-    Ok(match Samples::try_from(sent.samples_us) {
-        Ok(samples) => Outcome::Pass(Measurement { samples, launches_per_sample, method, cache, noisy, check }),
-        Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
-    })
 }

@@ -1,0 +1,120 @@
+//! Crosses a spec's shapes and params into a plan, and resolves its cases.
+
+use std::sync::Arc;
+
+use globset::GlobSet;
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::fft::Fft;
+use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::resolve::{self, Unresolved, resolve};
+use hipsweep_kernels::space::refuse_too_many;
+use hipsweep_kernels::value::{Row, Value, Variant};
+use itertools::Itertools;
+
+use super::{Bench, Plan, Shipment};
+use crate::record::{self, BenchName, Progress, Round, TaggedShape, Verdict};
+use crate::spec::{BenchSpec, Spec};
+
+const YARDSTICK: &str = "vendor-blas";
+
+/// Which of each bench's variants are kept.
+#[derive(Default)]
+pub struct Filter {
+    pub only: Option<GlobSet>,
+    pub limit: Option<usize>,
+    /// Leaves out the vendor's library, which has nothing to compile.
+    pub builds_only: bool,
+}
+
+/// A plan, with what each of its benches means.
+pub struct Expansion {
+    pub plan: Plan,
+    definitions: Vec<resolve::Bench>,
+}
+
+impl Expansion {
+    pub fn new(spec: Spec, filter: &Filter) -> Result<Self> {
+        let (mut benches, mut definitions, mut count) = (Vec::new(), Vec::new(), 0);
+        for bench in spec.benches {
+            let (bench, definition) = expand(bench, filter, count)?;
+            count += (bench.shapes.len() * bench.variants.len()) as u64;
+            benches.push(bench);
+            definitions.push(definition);
+        }
+        if count == 0 {
+            let names = benches.iter().map(|bench| variant_name(None, &bench.shipment.reference_params)).join(" and ");
+            return Err(Place::whole("--only").error(format!("no variant matches; they have names such as {names}")));
+        }
+        Ok(Self { plan: Plan::new(spec.name, benches)?, definitions })
+    }
+
+    /// Resolves every entry, so that an impossible value is found before anything runs.
+    pub fn preview(&self, device: Option<&Device>) -> impl Iterator<Item = Result<record::Case>> {
+        self.plan.placings().map(move |(index, contest, _)| {
+            let entry = self.plan.entries[index];
+            let (bench, shape, variant) = self.plan.parts(entry);
+            let progress = match resolve(&self.definitions[entry.bench], variant, &shape.shape, device) {
+                Ok(_) | Err(Unresolved::NeedsDevice) => Progress::Planned,
+                Err(Unresolved::Invalid(error)) => return Err(error),
+                Err(Unresolved::Skipped(reason)) => {
+                    let result = FailureKind::Skipped.because(reason).into();
+                    let verdict = Verdict::of(result, Round::Heat);
+                    Progress::Decided { device: None, verdict: Box::new(verdict) }
+                }
+            };
+            let (name, variant, shape) = (bench.name.clone(), variant.clone(), shape.clone());
+            Ok(record::Case::new(contest, name, variant, shape, None, progress))
+        })
+    }
+}
+
+fn variant_name(given: Option<String>, params: &Row) -> String {
+    given.unwrap_or_else(|| if params.0.is_empty() { "default".into() } else { params.canonical().to_string() })
+}
+
+/// `cases_before` are those of earlier benches, which count toward the limit.
+fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench, resolve::Bench)> {
+    let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place } = spec;
+    kernel.admit(&mut shapes, &mut params)?;
+    let within_limit = |variants: u64| refuse_too_many(cases_before + shapes.count() * variants, &place);
+    if filter.only.is_none() {
+        within_limit(params.count().min(filter.limit.map_or(u64::MAX, |limit| limit as u64)))?;
+    }
+    let variants = params.rows().into_iter().map(|(name, params)| Variant {
+        name: variant_name(name, &params),
+        params,
+        is_yardstick: false,
+    });
+    let variants = variants.collect_vec();
+    if let Some(name) = variants.iter().map(|variant| &variant.name).duplicates().next() {
+        return Err(place.error(format!("two different variants are named `{name}`")));
+    }
+    let reference_params = variants.first().map(|variant| variant.params.clone()).unwrap_or_default();
+    let kept =
+        variants.into_iter().filter(|variant| filter.only.as_ref().is_none_or(|only| only.is_match(&variant.name)));
+    let mut variants = kept.take(filter.limit.unwrap_or(usize::MAX)).map(Arc::new).collect_vec();
+    if kernel.has_yardstick && !variants.is_empty() && !filter.builds_only {
+        variants.push(Arc::new(Variant { name: YARDSTICK.into(), params: Row::default(), is_yardstick: true }));
+    }
+    within_limit(variants.len() as u64)?;
+
+    let shapes = shapes.rows().into_iter().map(|(name, mut shape)| {
+        let mut tags = tags.clone();
+        name.into_iter().for_each(|name| tags.set("name", Value::Word(name)));
+        if kernel.is_fft {
+            let fft = Fft::from_shape(&shape).map_err(|why| place.error(format!("{shape}: {why}")))?;
+            fft.settle(&mut shape);
+            tags.set("token", Value::Word(fft.token()));
+        }
+        Ok(Arc::new(TaggedShape { shape, tags }))
+    });
+    let shapes = shapes.process_results(|shapes| shapes.unique_by(|tagged| tagged.shape.identity()).collect())?;
+    let name = Arc::new(BenchName { bench: name, group, kernel: kernel.name.clone() });
+    let (manifest, files) = (kernel.manifest.clone(), kernel.files.clone());
+    let shipment = Shipment { manifest, files, reference_params: reference_params.clone(), library: library.clone() };
+    Ok((
+        Bench { name, is_base, shipment, shapes, variants, place },
+        resolve::Bench { kernel, reference_params, library },
+    ))
+}

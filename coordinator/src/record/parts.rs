@@ -1,0 +1,50 @@
+//! A run that timed several problems is reported as a case for each.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::outcome::{CaseResult, Part};
+use hipsweep_kernels::value::Row;
+use indexmap::IndexMap;
+
+use super::{Case, Progress, Round, TaggedShape, Verdict};
+
+/// The contests that one becomes: one for each shape that its runs named.
+pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
+    let has_parts = |case: &Case| case.verdict().is_some_and(|verdict| !verdict.result.facts.parts.is_empty());
+    if !contest.iter().any(has_parts) {
+        return vec![contest];
+    }
+    let mut contests: IndexMap<Row, Vec<Case>> = IndexMap::new();
+    for case in contest.into_iter().flat_map(parts_of) {
+        contests.entry(case.shape.shape.identity()).or_default().push(case);
+    }
+    contests.into_values().map(crowned).collect()
+}
+
+fn parts_of(mut case: Case) -> Vec<Case> {
+    let Progress::Decided { device, verdict } = &mut case.progress else { return vec![case] };
+    let parts = std::mem::take(&mut verdict.result.facts.parts);
+    if parts.is_empty() {
+        return vec![case];
+    }
+    let (device, facts, round) = (device.clone(), verdict.result.facts.clone(), verdict.round);
+    let cases = parts.into_iter().map(|Part { shape, tags, outcome }| {
+        let mut whole = TaggedShape::clone(&case.shape);
+        shape.0.into_iter().for_each(|(key, value)| whole.shape.set(&key, value));
+        tags.0.into_iter().for_each(|(key, value)| whole.tags.set(&key, value));
+        let verdict = Box::new(Verdict::of(CaseResult { outcome, facts: facts.clone() }, round));
+        Case { shape: Arc::new(whole), progress: Progress::Decided { device: device.clone(), verdict }, ..case.clone() }
+    });
+    cases.collect()
+}
+
+fn crowned(mut contest: Vec<Case>) -> Vec<Case> {
+    let is_finalist = |case: &&mut Case| case.verdict().is_some_and(|verdict| verdict.round == Round::Final);
+    let timed = contest.iter_mut().filter(is_finalist).filter_map(|case| Some((case.estimate()?.median, case)));
+    if let Some((_, Case { progress: Progress::Decided { verdict, .. }, .. })) =
+        timed.min_by(|a, b| a.0.total_cmp(&b.0))
+    {
+        verdict.best = true;
+    }
+    contest
+}

@@ -1,0 +1,79 @@
+//! A sweep's cases, read a contest at a time so that a million of them need not fit in memory.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use itertools::Itertools;
+
+use super::{Baseline, Case, JoinedDevice, Provenance, Status, Sweep};
+
+pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
+
+/// Gives the same contests each time that it is read.
+pub trait ContestList {
+    fn read(&self) -> Contests<'_>;
+}
+
+impl ContestList for Vec<Case> {
+    fn read(&self) -> Contests<'_> {
+        Box::new(self.chunk_by(|a, b| a.contest == b.contest).map(|contest| Ok(contest.to_vec())))
+    }
+}
+
+pub struct Report {
+    pub sweep: Sweep,
+    pub provenance: Option<Provenance>,
+    pub devices: Vec<JoinedDevice>,
+    #[allow(dead_code)]
+    pub baseline: Option<Baseline>,
+    pub list: Box<dyn ContestList>,
+}
+
+impl Report {
+    pub fn new(sweep: Sweep, list: impl ContestList + 'static) -> Self {
+        Self { sweep, provenance: None, devices: Vec::new(), baseline: None, list: Box::new(list) }
+    }
+
+    pub fn in_memory(sweep: Sweep, cases: Vec<Case>) -> Self {
+        Self::new(sweep, cases)
+    }
+
+    /// The cases of each group, shape and model.
+    pub fn contests(&self) -> Contests<'_> {
+        self.list.read()
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = io::Result<Case>> {
+        self.contests().flatten_ok()
+    }
+
+    pub fn tally(&self) -> io::Result<Tally> {
+        let mut tally = Tally::default();
+        self.contests().try_for_each(|contest| contest.map(|contest| tally.add(&contest)))?;
+        Ok(tally)
+    }
+}
+
+/// What a summary line and an exit status are made from.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub counts: BTreeMap<Status, usize>,
+    pub unchecked: usize,
+    /// Contests.
+    pub winnerless: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, contest: &[Case]) {
+        for case in contest {
+            *self.counts.entry(case.status()).or_default() += 1;
+            self.unchecked += usize::from(case.unchecked_reason().is_some());
+        }
+        self.winnerless += usize::from(!contest.iter().any(Case::is_best));
+    }
+
+    /// Whether no case failed, and at least one got as far as `goal`.
+    pub fn is_clean(&self, goal: Status) -> bool {
+        self.counts.contains_key(&goal) && !self.counts.keys().any(|status| status.is_failure())
+    }
+}

@@ -1,0 +1,74 @@
+//! The words for how far a sweep and its cases have come.
+
+use hipsweep_kernels::outcome::{FailureKind, Outcome};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Queued,
+    Running,
+    Done,
+    Cancelled,
+    Interrupted,
+}
+
+/// In the order of rank: a case that reached a later round comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Round {
+    Final,
+    Semifinal,
+    Heat,
+}
+
+/// In the order in which reports list them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pass,
+    Built,
+    Planned,
+    Wrong,
+    Crashed,
+    Timeout,
+    CompileError,
+    Failed,
+    Skipped,
+    Pending,
+}
+
+const FAILURES: [(FailureKind, Status); 6] = [
+    (FailureKind::Wrong, Status::Wrong),
+    (FailureKind::Crashed, Status::Crashed),
+    (FailureKind::Timeout, Status::Timeout),
+    (FailureKind::CompileError, Status::CompileError),
+    (FailureKind::Failed, Status::Failed),
+    (FailureKind::Skipped, Status::Skipped),
+];
+
+impl Status {
+    pub fn of(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Pass(_) => Self::Pass,
+            Outcome::Built => Self::Built,
+            Outcome::Failed(failure) => {
+                FAILURES.iter().find(|pair| pair.0 == failure.kind).map_or(Self::Failed, |pair| pair.1)
+            }
+        }
+    }
+
+    pub fn failure_kind(self) -> Option<FailureKind> {
+        FAILURES.iter().find(|pair| pair.1 == self).map(|pair| pair.0)
+    }
+
+    /// A skip is not one.
+    pub fn is_failure(self) -> bool {
+        self != Self::Skipped && self.failure_kind().is_some()
+    }
+}
+
+/// The word that stands for an enum's variant in JSON, and so everywhere else too.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}

@@ -1,0 +1,24 @@
+//! A format of several files, as one tar stream that can be sent, downloaded or unpacked.
+#![allow(dead_code)]
+
+use std::io::{self, Write};
+
+pub struct Folder<'a>(tar::Builder<&'a mut dyn Write>);
+
+impl<'a> Folder<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self(tar::Builder::new(out))
+    }
+
+    pub fn add(&mut self, path: &str, content: &[u8]) -> io::Result<()> {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        header.set_mode(0o644);
+        header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
+        self.0.append_data(&mut header, path, content)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.0.finish()
+    }
+}

@@ -1,0 +1,141 @@
+//! A case's result.
+
+use hipsweep_kernels::outcome::{
+    CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, Resources, Transcript,
+};
+use hipsweep_kernels::samples::Samples;
+use prost::Message;
+
+use super::with_fields;
+use crate::messages::Malformed;
+use crate::v1;
+
+impl From<CaseResult> for v1::CaseResult {
+    fn from(CaseResult { outcome, facts }: CaseResult) -> Self {
+        use v1::case_result::Outcome as Sent;
+        let outcome = match outcome {
+            Outcome::Pass(measurement) => Sent::Pass(measurement.into()),
+            Outcome::Built => Sent::Built(v1::Built {}),
+            Outcome::Failed(failure) => Sent::Failure(failure.into()),
+        };
+        let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts } = facts;
+        let resources =
+            with_fields!(v1::Resources, resources, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
+        let transcript = transcript.map(|kept| with_fields!(v1::Transcript, kept, [command, output]));
+        let (tags, parts) = (Some(tags.into()), parts.into_iter().map(Into::into).collect());
+        Self { outcome: Some(outcome), flops, bytes, resources: Some(resources), fingerprint, transcript, tags, parts }
+    }
+}
+
+impl TryFrom<v1::CaseResult> for CaseResult {
+    type Error = Malformed;
+
+    fn try_from(sent: v1::CaseResult) -> Result<Self, Malformed> {
+        use v1::case_result::Outcome as Sent;
+        let outcome = match sent.outcome.ok_or(Malformed("outcome"))? {
+            Sent::Pass(measurement) => measured(measurement)?,
+            Sent::Built(_) => Outcome::Built,
+            Sent::Failure(failure) => failed(failure)?,
+        };
+        let used = sent.resources.unwrap_or_default();
+        let [flops, bytes] = [sent.flops, sent.bytes].map(|work| work.filter(|work| work.is_finite() && *work >= 0.0));
+        let facts = Facts {
+            flops,
+            bytes,
+            resources: with_fields!(
+                Resources,
+                used,
+                [registers, scalar_registers, shared_bytes, scratch_bytes, spills]
+            ),
+            fingerprint: sent.fingerprint,
+            transcript: sent.transcript.map(|sent| Box::new(with_fields!(Transcript, sent, [command, output]))),
+            tags: sent.tags.unwrap_or_default().try_into()?,
+            parts: sent.parts.into_iter().map(Part::try_from).collect::<Result<_, _>>()?,
+        };
+        Ok(Self { outcome, facts })
+    }
+}
+
+impl From<Part> for v1::Part {
+    fn from(Part { shape, tags, outcome }: Part) -> Self {
+        let outcome = match outcome {
+            Outcome::Pass(measurement) => Some(v1::part::Outcome::Pass(measurement.into())),
+            Outcome::Failed(failure) => Some(v1::part::Outcome::Failure(failure.into())),
+            Outcome::Built => None,
+        };
+        Self { shape: Some(shape.into()), tags: Some(tags.into()), outcome }
+    }
+}
+
+impl TryFrom<v1::Part> for Part {
+    type Error = Malformed;
+
+    fn try_from(v1::Part { shape, tags, outcome }: v1::Part) -> Result<Self, Malformed> {
+        let outcome = match outcome.ok_or(Malformed("outcome"))? {
+            v1::part::Outcome::Pass(measurement) => measured(measurement)?,
+            v1::part::Outcome::Failure(failure) => failed(failure)?,
+        };
+        Ok(Self { shape: shape.unwrap_or_default().try_into()?, tags: tags.unwrap_or_default().try_into()?, outcome })
+    }
+}
+
+/// For the database, where the protocol's promise to stay readable serves as well.
+pub fn encode_parts(parts: &[Part]) -> Vec<u8> {
+    v1::CaseResult { parts: parts.iter().cloned().map(Into::into).collect(), ..Default::default() }.encode_to_vec()
+}
+
+pub fn decode_parts(bytes: &[u8]) -> Result<Vec<Part>, Malformed> {
+    v1::CaseResult::decode(bytes).map_err(|_| Malformed("parts"))?.parts.into_iter().map(Part::try_from).collect()
+}
+
+impl From<Failure> for v1::Failure {
+    fn from(Failure { kind, reason }: Failure) -> Self {
+        Self { kind: v1::FailureKind::from(kind).into(), reason }
+    }
+}
+
+fn failed(sent: v1::Failure) -> Result<Outcome, Malformed> {
+    Ok(Outcome::Failed(FailureKind::try_from(sent.kind())?.because(sent.reason)))
+}
+
+impl From<Measurement> for v1::Measurement {
+    fn from(
+        Measurement { samples, launches_per_sample, method, cache, noisy, check, conditions }: Measurement,
+    ) -> Self {
+        let check = Some(match check {
+            Check::Passed { max_error } => v1::measurement::Check::MaxError(max_error),
+            Check::Unchecked { reason } => v1::measurement::Check::UncheckedReason(reason),
+        });
+        let conditions = Some(with_fields!(
+            v1::Conditions,
+            conditions,
+            [clock_mhz, memory_clock_mhz, temperature_c, power_w, throttled, shared]
+        ));
+        let (method, cache) = (v1::Method::from(method).into(), v1::Cache::from(cache).into());
+        Self { samples_us: samples.values().to_vec(), launches_per_sample, method, cache, noisy, check, conditions }
+    }
+}
+
+fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
+    let (method, cache) = (sent.method().try_into()?, sent.cache().try_into()?);
+    let check = match sent.check {
+        Some(v1::measurement::Check::MaxError(max_error)) if max_error.is_finite() => Check::Passed { max_error },
+        Some(v1::measurement::Check::UncheckedReason(reason)) => Check::Unchecked { reason },
+        _ => return Err(Malformed("check")),
+    };
+    let (seen, finite) = (sent.conditions.unwrap_or_default(), |value: Option<f64>| value.filter(|v| v.is_finite()));
+    let conditions = with_fields!(
+        Conditions,
+        seen,
+        [clock_mhz, memory_clock_mhz, throttled, shared],
+        temperature_c: finite(seen.temperature_c),
+        power_w: finite(seen.power_w)
+    );
+    let (launches_per_sample, noisy) = (sent.launches_per_sample, sent.noisy);
+    Ok(match Samples::try_from(sent.samples_us) {
+        Ok(samples) => {
+            Outcome::Pass(Measurement { samples, launches_per_sample, method, cache, noisy, check, conditions })
+        }
+        Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
+    })
+}
