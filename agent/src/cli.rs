@@ -5,28 +5,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::Parser;
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Runtime;
-use hipsweep_proto::access::{AGENT_ACCESS, AccessError, state_folder};
+use hipsweep_proto::access::{AGENT_ACCESS, AccessError, Route, state_folder};
+use hipsweep_proto::logs::{LogOptions, last_words};
 use hipsweep_proto::options::{DeviceOptions, LocalAgent, parse_seconds};
 use hipsweep_proto::tls::Peer;
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::connection::{self, Route};
-use crate::idle::Idle;
+use crate::connection;
 use crate::node::Node;
-use crate::session::{Ending, Session};
+use crate::session::Session;
+use crate::shift::{self, Limits, Signals};
 use crate::supervisor::Supervisor;
 
 /// Runs hipsweep's cases on this machine's GPUs, for a coordinator.
 #[derive(Parser)]
-#[command(
-    name = "agent",
-    version,
-    after_help = "Example, beside `coordinator sweep silu --listen 0.0.0.0:7070`:\n  agent --device 0"
-)]
+#[command(name = "agent", version, after_help = "Example, beside `coordinator serve`:\n  agent --device all")]
 struct Options {
     #[command(flatten)]
     devices: DeviceOptions,
@@ -42,30 +38,38 @@ struct Options {
     /// Exit with status 0 after this long without work [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     idle_exit: Option<Duration>,
+    /// How long SIGTERM lets running cases finish
+    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = parse_seconds)]
+    drain: Duration,
+    #[command(flatten)]
+    logs: LogOptions,
 }
 
 pub fn main() -> ExitCode {
     let options = Options::parse();
-    run(async {
+    options.logs.start("info");
+    run(async |signals| {
         let state = state_folder(options.state).map_err(anyhow::Error::msg)?;
         let node = Node::new(&options.devices, &state)?;
-        let (mut supervisors, _) = node.discover(options.devices.runtimes(), &options.devices.indices()).await?;
+        let wanted = options.devices.indices();
+        let (mut supervisors, _) = tokio::select! {
+            found = node.discover(options.devices.runtimes(), &wanted) => found?,
+            _ = signals.next() => return Ok(()),
+        };
         for device in supervisors.iter().map(|supervisor| &supervisor.device) {
             tracing::info!("device {}: {} {}", device.index, device.model(), device.pci_address);
         }
         let route =
             Route { access_file: options.access.unwrap_or(state.join(AGENT_ACCESS)), address: options.coordinator };
-        let session = Session { node: &node, idle: &Idle::from_now(), greeting: None };
-        tokio::select! {
-            ending = connection::until_ended(&route, &session, &mut supervisors) => ending,
-            () = session.idle.has_lasted(options.idle_exit.unwrap_or(Duration::MAX)) => Ok(Ending::Goodbye),
-        }
+        let session = Session::new(node, &supervisors, None);
+        let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
+        shift::work(&session, &mut supervisors, connection::until_ended(&route, &session), signals, limits).await
     })
 }
 
 /// Its orders come on standard input, which keeps the token out of command lines. It ends when that closes.
 pub fn local() -> ExitCode {
-    run(async {
+    run(async |signals| {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
         let orders: LocalAgent = serde_json::from_str(&line).context("this role is only for the coordinator")?;
@@ -73,13 +77,16 @@ pub fn local() -> ExitCode {
         std::thread::Builder::new()
             .spawn(move || (std::io::stdin().lock().lines().map_while(Result::ok).count(), drop(alive)))?;
         tokio::select! {
-            ending = serve_locally(orders) => ending,
-            _ = orphaned => Ok(Ending::Goodbye),
+            ending = serve_locally(orders, signals) => ending,
+            _ = orphaned => Ok(()),
         }
     })
 }
 
-async fn serve_locally(LocalAgent { access, devices, state, build_for }: LocalAgent) -> Result<Ending> {
+async fn serve_locally(
+    LocalAgent { access, devices, state, build_for }: LocalAgent,
+    signals: &mut Signals,
+) -> Result<()> {
     let node = Node::new(&devices, &state)?;
     let (mut supervisors, passed_over) = if let Some(target) = build_for {
         let device = nominal_device(&target).map_err(anyhow::Error::msg)?;
@@ -99,33 +106,19 @@ async fn serve_locally(LocalAgent { access, devices, state, build_for }: LocalAg
             passed_over.join("\n  ")
         )
     });
-    connection::once(
-        &access,
-        Peer::Local,
-        &Session { node: &node, idle: &Idle::from_now(), greeting },
-        &mut supervisors,
-    )
-    .await
+    let session = Session::new(node, &supervisors, greeting);
+    let limits = Limits { drain: Duration::ZERO, idle: Duration::MAX };
+    shift::work(&session, &mut supervisors, connection::once(&access, Peer::Local, &session), signals, limits).await
 }
 
-/// Runs `agent` until it ends or a signal comes, and then waits for every child to be gone.
-fn run(agent: impl Future<Output = Result<Ending>>) -> ExitCode {
+/// Runs `agent` to its end, and then waits for every child to be gone.
+fn run(agent: impl AsyncFnOnce(&mut Signals) -> Result<()>) -> ExitCode {
     crate::child::adopt_orphans();
-    let until_signalled = async {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        tokio::select! {
-            ending = agent => match ending? {
-                Ending::Goodbye => Ok(()),
-                Ending::AllDevicesLost(reason) => bail!("{reason}"),
-            },
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
-        }
-    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(until_signalled));
+    let outcome =
+        runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(async { agent(&mut Signals::catch()?).await }));
     crate::child::reap_all();
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    hipsweep_kernels::terminal::complain(&format!("error: {error:#}"));
+    last_words(&format!("{error:#}"));
     ExitCode::from(if error.is::<AccessError>() { 2 } else { 3 })
 }

@@ -1,53 +1,32 @@
 //! Dials the coordinator, and again whenever the connection drops.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hipsweep_proto::access::{Access, AccessError};
+use hipsweep_proto::access::{Access, Route};
 use hipsweep_proto::tls::{self, ConnectError, Peer};
 use tonic::{Code, Status};
 
-use crate::session::{Ending, Session};
-use crate::supervisor::Supervisor;
+use crate::session::Session;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 
-pub struct Route {
-    pub access_file: PathBuf,
-    /// Replaces the address in the file.
-    pub address: Option<String>,
-}
-
-impl Route {
-    fn read(&self) -> Result<Access, AccessError> {
-        let mut access = Access::read(&self.access_file)?;
-        access.address = self.address.clone().unwrap_or(access.address);
-        Ok(access)
-    }
-}
-
 /// One connection, to its end.
-pub async fn once(
-    access: &Access,
-    peer: Peer,
-    session: &Session<'_>,
-    supervisors: &mut [Supervisor],
-) -> Result<Ending> {
+pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> {
     let client = tls::connect(access, peer).await.with_context(|| format!("cannot reach {}", access.address))?;
-    session.run(client, supervisors).await
+    session.converse(client).await
 }
 
 /// Waits for the access file and for the coordinator, since either may come after the agent.
-pub async fn until_ended(route: &Route, session: &Session<'_>, supervisors: &mut [Supervisor]) -> Result<Ending> {
+pub async fn until_ended(route: &Route, session: &Session) -> Result<()> {
     let (mut delay, mut last_complaint) = (FIRST_RETRY, String::new());
     loop {
         let error = match route.read() {
             Err(error) if !error.is_missing() => return Err(error.into()),
             Err(_) => anyhow::anyhow!("there is no {} yet", route.access_file.display()),
-            Ok(access) => match once(&access, Peer::Remote, session, supervisors).await {
-                Ok(ending) => return Ok(ending),
+            Ok(access) => match once(&access, Peer::Remote, session).await {
+                Ok(()) => return Ok(()),
                 Err(error) => error,
             },
         };

@@ -8,12 +8,15 @@ mod cli;
 mod compile;
 mod connection;
 mod device_lock;
-mod idle;
 mod node;
+mod outbox;
 mod runtime;
 mod session;
+mod shift;
+mod station;
 mod step;
 mod supervisor;
+mod turns;
 mod worker;
 mod workspace;
 

@@ -1,159 +1,158 @@
-//! One connection to a coordinator: registers, pulls assignments, and reports on them.
+//! The agent's dealings with its coordinator: registers on each new stream, and passes what comes to the devices.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use hipsweep_kernels::outcome::FailureKind;
-use hipsweep_kernels::settings::Mode;
-use hipsweep_proto::messages::{Assignment, Report};
+use hipsweep_proto::messages::Assignment;
 use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1::agent_message::Message as Said;
 use hipsweep_proto::v1::coordinator_message::Message as Heard;
 use hipsweep_proto::{PROTOCOL, v1};
 use itertools::Itertools;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_stream::wrappers::UnboundedReceiverStream;
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status};
 
 use crate::bench::{self, Bench};
-use crate::idle::Idle;
 use crate::node::Node;
-use crate::step::{self, Preparing};
+use crate::outbox::Outbox;
+use crate::station::Station;
+use crate::step;
 use crate::supervisor::Supervisor;
 
-/// How many assignments a device holds, so that later ones compile while it runs the first.
+/// How many assignments a device holds at least.
 const IN_HAND: usize = 3;
 
 /// An assignment is usually about this many cases.
 const CASES_AN_ASSIGNMENT: usize = 16;
 
-pub enum Ending {
-    Goodbye,
-    /// With the last one's reason.
-    AllDevicesLost(String),
-}
+/// Each with its sweep.
+type Benches = HashMap<u64, (String, bench::Opened)>;
 
-struct Outbox(UnboundedSender<v1::AgentMessage>);
-
-impl Outbox {
-    fn say(&self, message: Said) {
-        // If the stream has closed, reading from it is about to say why.
-        self.0.send(message.into()).ok();
-    }
-}
-
-pub struct Session<'a> {
-    pub node: &'a Arc<Node>,
-    pub idle: &'a Idle,
+pub struct Session {
+    node: Arc<Node>,
+    instance: String,
+    stations: Vec<Station>,
+    pub outbox: Outbox,
+    draining: CancellationToken,
     /// Sent to the user once the devices are registered.
-    pub greeting: Option<String>,
+    greeting: Option<String>,
 }
 
-impl Session<'_> {
-    pub async fn run(&self, mut client: Client, supervisors: &mut [Supervisor]) -> Result<Ending> {
-        let (sender, outgoing) = unbounded_channel();
-        let outbox = Outbox(sender);
-        let devices = supervisors.iter().map(|supervisor| supervisor.device.clone()).collect_vec();
-        let host = hipsweep_proto::host_name();
-        let registered = devices.iter().cloned().map(Into::into).collect();
-        outbox.say(Said::Register(v1::Register { protocol: PROTOCOL, host, devices: registered }));
-        if let Some((text, device)) = self.greeting.clone().zip(devices.first()) {
-            outbox.say(Said::Notice(v1::Notice { device: device.index, text }));
-        }
-        for _ in 0..IN_HAND + self.node.compile_processes / (CASES_AN_ASSIGNMENT * devices.len().max(1)) {
-            devices.iter().for_each(|device| outbox.say(Said::Pull(v1::Pull { device: device.index })));
-        }
-        let mut incoming = client.work(UnboundedReceiverStream::new(outgoing)).await?.into_inner();
-        tracing::info!("connected, with {} devices", devices.len());
+impl Session {
+    pub fn new(node: Arc<Node>, supervisors: &[Supervisor], greeting: Option<String>) -> Self {
+        let appetite = IN_HAND + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
+        let stations = supervisors.iter().map(|supervisor| Station::new(supervisor.device.clone(), appetite)).collect();
+        let instance = format!("{:032x}", fastrand::u128(..));
+        Self { node, instance, stations, outbox: Outbox::default(), draining: CancellationToken::new(), greeting }
+    }
 
-        let mut queues = HashMap::new();
-        let serving = supervisors.iter_mut().map(|supervisor| {
-            let (queue, assignments) = unbounded_channel();
-            queues.insert(supervisor.device.index, (supervisor.device.clone(), queue));
-            self.serve(supervisor, assignments, &outbox)
-        });
-        let serving = join_all(serving.collect_vec());
-        let listening = async {
-            let mut benches = HashMap::new();
-            loop {
-                match incoming.message().await?.context("the coordinator closed the stream")?.message {
-                    Some(Heard::Goodbye(_)) => return Ok(Ending::Goodbye),
-                    Some(Heard::Bench(sent)) => {
-                        let (id, files) = (sent.id, bench::fetch(&mut client, &sent.files).await?);
-                        let failed =
-                            |why| FailureKind::Failed.because(format!("the agent cannot open the bench: {why:#}"));
-                        benches.insert(id, Arc::new(Bench::open(self.node, sent, files).map_err(failed)));
-                    }
-                    Some(Heard::Assignment(sent)) => {
-                        let assignment = Assignment::try_from(sent)?;
-                        let (device, queue) =
-                            queues.get(&assignment.device).context("work came for an unknown device")?;
-                        let cases = assignment.entrants.iter().map(|entrant| {
-                            let bench = benches.get(&entrant.bench).context("work came for an unknown bench")?;
-                            anyhow::Ok(step::prepare(self.node, bench, device, entrant))
-                        });
-                        let cases = cases.try_collect()?;
-                        // A lost device takes no more, and the coordinator has been told.
-                        queue.send((assignment, cases)).ok();
-                    }
-                    None => {}
-                }
-            }
-        };
-        tokio::select! {
-            ending = listening => ending,
-            mut reasons = serving => Ok(Ending::AllDevicesLost(reasons.pop().unwrap_or_default())),
+    /// Runs the devices until the agent has drained. An error means that every one of them is lost.
+    pub async fn work(&self, supervisors: &mut [Supervisor]) -> Result<()> {
+        let stations = self.stations.iter().zip(supervisors);
+        let losses =
+            join_all(stations.map(|(station, supervisor)| station.work(supervisor, &self.outbox, &self.draining)));
+        let losses: Option<Vec<String>> = losses.await.into_iter().collect();
+        losses.and_then(|mut losses| losses.pop()).map_or(Ok(()), |last| Err(anyhow::Error::msg(last)))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.stations.iter().all(Station::is_idle)
+    }
+
+    /// Each device finishes the step that it is in, and starts no other.
+    pub fn drain(&self) {
+        self.draining.cancel();
+        self.outbox.say(Said::Leaving(v1::Leaving {}));
+    }
+
+    fn registration(&self) -> v1::Register {
+        let pieces = self.outbox.held().into_iter().chain(self.stations.iter().flat_map(Station::held));
+        let mut held = BTreeMap::new();
+        for piece in pieces {
+            held.entry(piece.assignment)
+                .and_modify(|whole: &mut v1::Held| whole.cases.extend(&piece.cases))
+                .or_insert(piece);
+        }
+        v1::Register {
+            protocol: PROTOCOL,
+            host: hipsweep_proto::host_name(),
+            devices: self.stations.iter().map(|station| station.device.clone().into()).collect(),
+            instance: self.instance.clone(),
+            held: held.into_values().collect(),
         }
     }
 
-    /// Runs a device's assignments until the device is lost, and gives the reason.
-    async fn serve(
-        &self,
-        supervisor: &mut Supervisor,
-        mut assignments: UnboundedReceiver<(Assignment, Vec<Preparing>)>,
-        outbox: &Outbox,
-    ) -> String {
-        let device = supervisor.device.index;
-        supervisor.forget_failures();
-        if let Ok(ceilings) = supervisor.ceilings(&drop).await {
-            tracing::debug!(?ceilings);
+    /// One stream, until the coordinator says goodbye or the stream breaks.
+    pub async fn converse(&self, client: Client) -> Result<()> {
+        let outgoing = UnboundedReceiverStream::new(self.outbox.open(self.registration()));
+        if self.draining.is_cancelled() {
+            self.drain();
         }
-        let has_told = Cell::new(false);
-        let notify = |text: String| {
-            if !has_told.replace(true) {
-                tracing::info!(device, "{text}");
-                outbox.say(Said::Notice(v1::Notice { device, text }));
-            }
-        };
-        while let Some((assignment, cases)) = assignments.recv().await {
-            let _busy = self.idle.busy();
-            let together = if matches!(assignment.mode, Mode::Heats | Mode::Build) { 1 } else { cases.len().max(1) };
-            let mut cases = assignment.entrants.iter().map(|entrant| entrant.case).zip(cases).peekable();
-            while cases.peek().is_some() {
-                match step::run(
-                    supervisor,
-                    assignment.mode,
-                    assignment.settings,
-                    cases.by_ref().take(together).collect(),
-                    &notify,
-                )
-                .await
-                {
-                    Ok(cases) => {
-                        let report = Report { assignment: assignment.id, attempt: assignment.attempt, cases };
-                        outbox.say(Said::Report(report.into()));
-                    }
-                    Err(why) => {
-                        let reason = format!("{why:#}");
-                        outbox.say(Said::DeviceLost(v1::DeviceLost { device, reason: reason.clone() }));
-                        return format!("device {device}: {reason}");
-                    }
+        if let Some((text, station)) = self.greeting.clone().zip(self.stations.first()) {
+            self.outbox.say(Said::Notice(v1::Notice { device: station.device.index, text }));
+        }
+        self.stations.iter().for_each(|station| station.introduce(&self.outbox));
+        let ended = self.listen(client, outgoing).await;
+        self.outbox.close();
+        // A coordinator of the first release would take these for assignments of its next sweep.
+        self.withdraw(|held| held.sweep.is_empty());
+        ended
+    }
+
+    async fn listen(&self, mut client: Client, outgoing: UnboundedReceiverStream<v1::AgentMessage>) -> Result<()> {
+        let (mut incoming, mut benches) = (client.work(outgoing).await?.into_inner(), Benches::new());
+        tracing::info!("connected, with {} devices", self.stations.len());
+        loop {
+            match incoming.message().await?.context("the coordinator closed the stream")?.message {
+                Some(Heard::Goodbye(_)) => return Ok(()),
+                Some(Heard::Bench(sent)) => {
+                    benches.insert(sent.id, (sent.sweep.clone(), self.open(&mut client, sent).await?));
                 }
+                Some(Heard::Assignment(sent)) => self.accept(sent.try_into()?, &benches)?,
+                Some(Heard::Ack(v1::Ack { sequence })) => self.outbox.acknowledge(sequence),
+                Some(Heard::Withdraw(v1::Withdraw { assignments })) => {
+                    self.withdraw(|held| assignments.contains(&held.assignment))
+                }
+                Some(Heard::SweepEnded(v1::SweepEnded { sweep })) => {
+                    benches.retain(|_, (of, _)| *of != sweep);
+                    self.withdraw(|held| held.sweep == sweep);
+                }
+                None => {}
             }
-            outbox.say(Said::Pull(v1::Pull { device }));
         }
-        String::new()
+    }
+
+    /// An error is the stream's. A file is not found if its sweep has just been cancelled.
+    async fn open(&self, client: &mut Client, sent: v1::Bench) -> Result<bench::Opened> {
+        let files = match bench::fetch(client, &sent.files).await {
+            Err(why) if why.downcast_ref::<Status>().is_some_and(|status| status.code() != Code::NotFound) => {
+                return Err(why);
+            }
+            files => files,
+        };
+        let opened = files.and_then(|files| Bench::open(&self.node, sent, files));
+        Ok(Arc::new(
+            opened.map_err(|why| FailureKind::Failed.because(format!("the agent cannot open the bench: {why:#}"))),
+        ))
+    }
+
+    fn accept(&self, assignment: Assignment, benches: &Benches) -> Result<()> {
+        let station = self.stations.iter().find(|station| station.device.index == assignment.device);
+        let station = station.context("work came for an unknown device")?;
+        let cases = assignment.entrants.iter().map(|entrant| {
+            let (_, bench) = benches.get(&entrant.bench).context("work came for an unknown bench")?;
+            anyhow::Ok((entrant.case, step::prepare(&self.node, bench, &station.device, entrant)))
+        });
+        let cases = cases.try_collect()?;
+        station.accept(assignment, cases);
+        Ok(())
+    }
+
+    fn withdraw(&self, is_unwanted: impl Fn(&v1::Held) -> bool) {
+        self.stations.iter().for_each(|station| station.withdraw(&self.outbox, &is_unwanted));
     }
 }

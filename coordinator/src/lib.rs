@@ -5,6 +5,7 @@
 #![recursion_limit = "256"]
 
 mod cli;
+mod client;
 mod launch;
 mod plan;
 mod record;

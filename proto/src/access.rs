@@ -13,6 +13,8 @@ pub const SERVER_NAME: &str = "hipsweep";
 
 pub const AGENT_ACCESS: &str = "agent.access";
 pub const CLIENT_ACCESS: &str = "client.access";
+pub const METRICS_TOKEN: &str = "metrics.token";
+pub const IDENTITY: &str = "identity.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {
@@ -42,7 +44,7 @@ pub struct Access {
     pub certificate: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     format: u32,
     /// PEM.
@@ -51,6 +53,9 @@ pub struct Identity {
     pub private_key: String,
     pub agent_token: String,
     pub client_token: String,
+    /// Such a certificate outlasts a rotation.
+    #[serde(default)]
+    pub is_sites_own: bool,
 }
 
 impl Identity {
@@ -63,7 +68,14 @@ impl Identity {
         let pair = rcgen::generate_simple_self_signed([SERVER_NAME.to_owned()])
             .map_err(|why| AccessError::Generation(why.to_string()))?;
         let (certificate, private_key) = (pair.cert.pem(), pair.signing_key.serialize_pem());
-        Ok(Self { format: FORMAT, certificate, private_key, agent_token: token()?, client_token: token()? })
+        Ok(Self {
+            format: FORMAT,
+            certificate,
+            private_key,
+            agent_token: token()?,
+            client_token: token()?,
+            is_sites_own: false,
+        })
     }
 
     /// Kept from the first start on, so that copies of the access files go on working.
@@ -71,10 +83,30 @@ impl Identity {
         match read(path) {
             Err(error) if error.is_missing() => {
                 let identity = Self::generate()?;
-                write_private(path, &identity).map(|()| identity)
+                identity.write(path).map(|()| identity)
             }
             other => other,
         }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, AccessError> {
+        read(path)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<(), AccessError> {
+        write_json(path, self)
+    }
+
+    /// For a scraper, which has no business submitting sweeps. It changes with the clients' token.
+    pub fn metrics_token(&self) -> String {
+        hex::encode(blake3::derive_key("hipsweep metrics token", self.client_token.as_bytes()))
+    }
+
+    /// Writes the files with which others reach `address`.
+    pub fn publish(&self, address: &str, state: &Path) -> Result<(), AccessError> {
+        write_private(&state.join(METRICS_TOKEN), &self.metrics_token())?;
+        self.access(address, &self.client_token).write(&state.join(CLIENT_ACCESS))?;
+        self.access(address, &self.agent_token).write(&state.join(AGENT_ACCESS))
     }
 
     pub fn access(&self, address: &str, token: &str) -> Access {
@@ -88,7 +120,22 @@ impl Access {
     }
 
     pub fn write(&self, path: &Path) -> Result<(), AccessError> {
-        write_private(path, self)
+        write_json(path, self)
+    }
+}
+
+/// The way to a coordinator.
+pub struct Route {
+    pub access_file: PathBuf,
+    /// Replaces the address in the file.
+    pub address: Option<String>,
+}
+
+impl Route {
+    /// Afresh each time, since a restart or a rotation may have changed the file.
+    pub fn read(&self) -> Result<Access, AccessError> {
+        let access = Access::read(&self.access_file)?;
+        Ok(Access { address: self.address.clone().unwrap_or(access.address), ..access })
     }
 }
 
@@ -112,11 +159,17 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, AccessError> {
     }
 }
 
+fn write_json(path: &Path, content: &impl Serialize) -> Result<(), AccessError> {
+    let text =
+        serde_json::to_string_pretty(content).map_err(|why| AccessError::Io { path: path.into(), why: why.into() })?;
+    write_private(path, &text)
+}
+
 /// Whole or not at all, and readable by its owner alone.
-fn write_private(path: &Path, content: &impl Serialize) -> Result<(), AccessError> {
+fn write_private(path: &Path, text: &str) -> Result<(), AccessError> {
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-        writeln!(file, "{}", serde_json::to_string_pretty(content)?)?;
+        writeln!(file, "{text}")?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())

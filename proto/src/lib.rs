@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod convert;
+pub mod logs;
 pub mod messages;
 pub mod options;
 pub mod tls;
@@ -12,6 +13,8 @@ pub mod tls;
 #[allow(clippy::large_enum_variant)]
 pub mod v1 {
     tonic::include_proto!("hipsweep.v1");
+
+    pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 }
 
 pub const PROTOCOL: u32 = 1;
@@ -19,6 +22,16 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// The first argument with which the coordinator starts its own binary as an agent.
 pub const LOCAL_AGENT_ROLE: &str = "--as-local-agent";
+
+/// The error says which side to upgrade.
+pub fn require_protocol(peer: &str, protocol: u32) -> Result<(), tonic::Status> {
+    if protocol == PROTOCOL {
+        return Ok(());
+    }
+    let older = if protocol < PROTOCOL { peer } else { "coordinator" };
+    let versions = format!("the {peer} speaks protocol {protocol} and the coordinator {PROTOCOL}");
+    Err(tonic::Status::failed_precondition(format!("{versions}; upgrade the {older}")))
+}
 
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()

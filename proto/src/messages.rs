@@ -18,6 +18,9 @@ pub struct Assignment {
     pub mode: Mode,
     pub settings: Settings,
     pub entrants: Vec<Entrant>,
+    /// Empty from a coordinator that acknowledges nothing.
+    pub sweep: String,
+    pub owner: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,11 +35,12 @@ pub struct Entrant {
 pub struct Report {
     pub assignment: u64,
     pub attempt: u32,
+    pub sequence: u64,
     pub cases: Vec<(u64, CaseResult)>,
 }
 
 impl From<Assignment> for v1::Assignment {
-    fn from(Assignment { id, attempt, device, mode, settings, entrants }: Assignment) -> Self {
+    fn from(Assignment { id, attempt, device, mode, settings, entrants, sweep, owner }: Assignment) -> Self {
         let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, variant }| v1::Entrant {
             case,
             bench,
@@ -46,7 +50,7 @@ impl From<Assignment> for v1::Assignment {
             yardstick: variant.is_yardstick,
         });
         let (mode, settings) = (v1::Mode::from(mode).into(), Some(settings.into()));
-        Self { id, attempt, device, mode, settings, entrants: entrants.collect() }
+        Self { id, attempt, device, mode, settings, entrants: entrants.collect(), sweep, owner }
     }
 }
 
@@ -61,23 +65,32 @@ impl TryFrom<v1::Assignment> for Assignment {
                 Ok(Entrant { case, bench, shape, variant: Variant { name: variant, params, is_yardstick: yardstick } })
             });
         let (settings, entrants) = (sent.settings.unwrap_or_default().into(), entrants.collect::<Result<_, _>>()?);
-        Ok(Self { id: sent.id, attempt: sent.attempt, device: sent.device, mode, settings, entrants })
+        Ok(Self {
+            id: sent.id,
+            attempt: sent.attempt,
+            device: sent.device,
+            mode,
+            settings,
+            entrants,
+            sweep: sent.sweep,
+            owner: sent.owner,
+        })
     }
 }
 
 impl From<Report> for v1::Report {
-    fn from(Report { assignment, attempt, cases }: Report) -> Self {
+    fn from(Report { assignment, attempt, sequence, cases }: Report) -> Self {
         let cases = cases.into_iter().map(|(case, result)| v1::ReportedCase { case, result: Some(result.into()) });
-        Self { assignment, attempt, cases: cases.collect() }
+        Self { assignment, attempt, sequence, cases: cases.collect() }
     }
 }
 
 impl TryFrom<v1::Report> for Report {
     type Error = Malformed;
 
-    fn try_from(v1::Report { assignment, attempt, cases }: v1::Report) -> Result<Self, Malformed> {
+    fn try_from(v1::Report { assignment, attempt, sequence, cases }: v1::Report) -> Result<Self, Malformed> {
         let cases = cases.into_iter().map(|sent| Ok((sent.case, sent.result.unwrap_or_default().try_into()?)));
-        Ok(Self { assignment, attempt, cases: cases.collect::<Result<_, _>>()? })
+        Ok(Self { assignment, attempt, sequence, cases: cases.collect::<Result<_, _>>()? })
     }
 }
 

@@ -46,6 +46,11 @@ impl DeviceOptions {
         }
     }
 
+    /// Naming devices of this machine's asks for a run on it.
+    pub fn are_chosen(&self) -> bool {
+        self.device.is_some() || self.runtime.is_some()
+    }
+
     pub fn indices(&self) -> Devices {
         self.device.clone().unwrap_or_default()
     }

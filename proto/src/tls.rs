@@ -4,28 +4,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{DigitallySignedStruct, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, ServerConfig, SignatureScheme};
 use subtle::ConstantTimeEq;
-use tonic::metadata::{AsciiMetadataValue, MetadataMap};
+pub use tokio_rustls::TlsAcceptor;
+use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Server, ServerTlsConfig};
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use tonic::{Request, Status};
 
-use crate::MAX_MESSAGE_BYTES;
 use crate::access::{Access, Identity, SERVER_NAME};
 use crate::v1::agents_client::AgentsClient;
+use crate::{MAX_MESSAGE_BYTES, PROTOCOL};
 
 /// A peer that freezes or is cut off is noticed within the sum of these.
-const PING_INTERVAL: Duration = Duration::from_secs(2);
-const PING_TIMEOUT: Duration = Duration::from_secs(7);
+pub const PING_INTERVAL: Duration = Duration::from_secs(2);
+pub const PING_TIMEOUT: Duration = Duration::from_secs(7);
 
-const AUTHORIZATION: &str = "authorization";
+pub const AUTHORIZATION: &str = "authorization";
 
-pub type Client = AgentsClient<InterceptedService<Channel, Bearer>>;
+pub const PROTOCOL_HEADER: &str = "hipsweep-protocol";
+
+/// A channel that adds the token to each call.
+pub type Signed = InterceptedService<Channel, Bearer>;
+pub type Client = AgentsClient<Signed>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
@@ -43,18 +48,38 @@ pub enum Peer {
     Local,
 }
 
-pub fn server(identity: &Identity, peer: Peer) -> Result<Server, tonic::transport::Error> {
-    let keys = tonic::transport::Identity::from_pem(&identity.certificate, &identity.private_key);
-    let server = Server::builder().tls_config(ServerTlsConfig::new().identity(keys).timeout(PING_TIMEOUT))?;
-    Ok(server
-        .http2_keepalive_interval((peer == Peer::Remote).then_some(PING_INTERVAL))
-        .http2_keepalive_timeout(Some(PING_TIMEOUT)))
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// Without any key that shares their file, since they go into the access files.
+pub fn certificates_in(pem: &str) -> String {
+    const END: &str = "-----END CERTIFICATE-----";
+    let blocks = pem.split_inclusive(END).filter(|block| block.ends_with(END));
+    blocks.filter_map(|block| Some(format!("{}\n", &block[block.rfind("-----BEGIN CERTIFICATE-----")?..]))).collect()
+}
+
+/// For gRPC and for plain HTTPS, on one port. The error says what is wrong with the certificate or its key.
+pub fn acceptor(identity: &Identity) -> Result<TlsAcceptor, String> {
+    let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(identity.certificate.as_bytes()).collect();
+    let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or("the certificate is not in PEM form")?;
+    let key = PrivateKeyDer::from_pem_slice(identity.private_key.as_bytes());
+    let key = key.map_err(|_| "the key is not in PEM form, or has a password")?;
+    let config = ServerConfig::builder_with_provider(Arc::new(provider())).with_safe_default_protocol_versions();
+    let config = config.and_then(|config| config.with_no_client_auth().with_single_cert(chain, key));
+    let mut config = config.map_err(|why| format!("the key does not go with the certificate: {why}"))?;
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    Ok(Arc::new(config).into())
 }
 
 pub async fn connect(access: &Access, peer: Peer) -> Result<Client, ConnectError> {
+    Ok(AgentsClient::new(channel(access, peer).await?).max_decoding_message_size(MAX_MESSAGE_BYTES))
+}
+
+pub async fn channel(access: &Access, peer: Peer) -> Result<Signed, ConnectError> {
     let certificate = CertificateDer::from_pem_slice(access.certificate.as_bytes());
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time")]
-    let algorithms = rustls::crypto::ring::default_provider().signature_verification_algorithms;
+    let algorithms = provider().signature_verification_algorithms;
     let pinned = Pinned { certificate: certificate.map_err(|_| ConnectError::Invalid("certificate"))?, algorithms };
     let bearer = Bearer::new(&access.token).ok_or(ConnectError::Invalid("token"))?;
     let tls = ClientTlsConfig::new().domain_name(SERVER_NAME).timeout(PING_TIMEOUT);
@@ -65,8 +90,7 @@ pub async fn connect(access: &Access, peer: Peer) -> Result<Client, ConnectError
     if peer == Peer::Remote {
         endpoint = endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
     }
-    let channel = endpoint.connect().await?;
-    Ok(AgentsClient::with_interceptor(channel, bearer).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    Ok(InterceptedService::new(endpoint.connect().await?, bearer))
 }
 
 /// A token, which a client adds to each call and a server looks for.
@@ -80,17 +104,15 @@ impl Bearer {
         Some(Self(value))
     }
 
-    pub fn verify(&self, metadata: &MetadataMap) -> Result<(), Status> {
-        match metadata.get(AUTHORIZATION) {
-            Some(given) if given.as_bytes().ct_eq(self.0.as_bytes()).into() => Ok(()),
-            _ => Err(Status::unauthenticated("the token is not the one in this coordinator's agent.access")),
-        }
+    pub fn is_in(&self, header: &[u8]) -> bool {
+        header.ct_eq(self.0.as_bytes()).into()
     }
 }
 
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         request.metadata_mut().insert(AUTHORIZATION, self.0.clone());
+        request.metadata_mut().insert(PROTOCOL_HEADER, PROTOCOL.into());
         Ok(request)
     }
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    hipsweep::start("info", hipsweep_agent::main)
+    hipsweep::start(hipsweep_agent::main)
 }

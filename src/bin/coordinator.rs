@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    hipsweep::start("warn", hipsweep_coordinator::main)
+    hipsweep::start(hipsweep_coordinator::main)
 }

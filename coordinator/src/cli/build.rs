@@ -5,16 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Device;
-use hipsweep_kernels::settings::Settings;
 use hipsweep_proto::options::DeviceOptions;
 
 use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
 use crate::launch::Source;
+use crate::plan::Order;
 use crate::record::Status;
 use crate::report::table::View;
-use crate::run::Run;
+use crate::run::{Run, Work};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -35,7 +35,9 @@ impl Options {
         self.output.check()?;
         let plan = self.selection.checked_plan(self.arch.as_ref(), true)?;
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
-        let run = Run { plan: &plan, settings: Settings::default(), label: None, build_only: true, source, state };
+        let (settings, label, placement, origin) = Default::default();
+        let order = Order { plan, settings, label, placement, origin, build_only: true };
+        let run = Run { work: Work::New(Box::new(order)), source, state };
         // Nothing is measured, so only the cache keeps anything.
         run.execute(Store::in_memory()?, |mut report| {
             report.sweep.id = None;

@@ -1,15 +1,15 @@
-//! `coordinator list`.
+//! `coordinator list` and `coordinator status`.
 
 use std::path::Path;
 
 use anyhow::Result;
-use clap::ValueEnum;
 use jiff::tz::TimeZone;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::Ending;
-use super::output::print;
-use crate::record::word;
+use super::output::{Listing, print};
+use super::remote::Remote;
+use crate::record::{Summary, word};
 use crate::report::table::Grid;
 use crate::report::{duration, json, tally};
 use crate::store::Store;
@@ -17,38 +17,56 @@ use crate::store::Store;
 #[derive(clap::Args)]
 pub struct Options {
     #[arg(long, value_enum, default_value = "table")]
-    format: Format,
+    format: Listing,
+    #[command(flatten)]
+    remote: Remote,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Table,
-    Json,
+#[derive(clap::Args)]
+pub struct StatusOptions {
+    /// A sweep's id or label [default: all that are queued or running, or else the latest]
+    id: Option<String>,
+    #[command(flatten)]
+    list: Options,
+}
+
+impl StatusOptions {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        let Some(id) = self.id.as_deref() else {
+            let (open, ended): (Vec<_>, Vec<_>) =
+                self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());
+            return self.list.show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open });
+        };
+        self.list.show(vec![match self.list.remote.client(state)? {
+            Some(client) => client.summary(Some(id))?,
+            None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
+        }])
+    }
 }
 
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
-        let summaries = Store::open_existing(state)?.summaries()?;
+        self.show(self.all(state)?)
+    }
+
+    fn all(&self, state: &Path) -> Result<Vec<Summary>> {
+        self.remote.client(state)?.map_or_else(|| Store::open_existing(state)?.summaries(), |client| client.summaries())
+    }
+
+    fn show(&self, summaries: Vec<Summary>) -> Result<Ending> {
         let text = match self.format {
-            Format::Json => {
-                let sweeps = summaries.into_iter().map(|summary| {
-                    let mut sweep = json::sweep(&summary.sweep);
-                    sweep["counts"] = summary.counts.into_iter().map(|(status, count)| (word(status), count)).collect();
-                    sweep
-                });
-                format!("{:#}", json!({ "format": json::FORMAT, "sweeps": sweeps.collect::<Json>() }))
-            }
-            Format::Table if summaries.is_empty() => "no sweep has been run yet".into(),
-            Format::Table => {
-                let rows = summaries.into_iter().map(|summary| {
-                    let sweep = summary.sweep;
+            Listing::Json => format!("{:#}", json!({ "format": json::FORMAT, "sweeps": summaries })),
+            Listing::Table if summaries.is_empty() => "no sweep has been run yet".into(),
+            Listing::Table => {
+                let rows = summaries.into_iter().map(|Summary { sweep, counts, waits_for, user }| {
                     let started =
                         sweep.started.map(|time| time.to_zoned(TimeZone::system()).strftime("%F %R").to_string());
                     let (id, label, took) = (sweep.id, sweep.label, sweep.elapsed_seconds.map(duration));
-                    let (name, state, cases) = (Some(sweep.name), Some(word(sweep.state)), Some(tally(summary.counts)));
-                    [id, name, label, started, took, state, cases].map(Option::unwrap_or_default)
+                    let (name, state, cases) = (Some(sweep.name), Some(word(sweep.state)), Some(tally(counts)));
+                    [id, name, label, user, started, took, state, cases, waits_for].map(Option::unwrap_or_default)
                 });
-                Grid::new(["id", "name", "label", "started", ">took", "state", "cases"], rows).to_string()
+                let titles = ["id", "name", "label", "user", "started", ">took", "state", "cases", "waiting for"];
+                Grid::new(titles, rows).to_string()
             }
         };
         print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)

@@ -1,13 +1,21 @@
 //! The command line, with a file for each command.
 
+mod access;
 mod build;
+mod cancel;
+mod devices;
 mod list;
+mod origin;
 mod output;
 mod plan;
+mod remote;
 mod report;
+mod resume;
 mod selection;
+mod serve;
 mod suites;
 mod sweep;
+mod venue;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,8 +23,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use hipsweep_kernels::error::{InputError, Place};
-use hipsweep_kernels::terminal::complain;
 use hipsweep_proto::access::state_folder;
+use hipsweep_proto::logs::{LogOptions, last_words};
 
 const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a case failed or none ran; 2 bad input or usage; \
                              3 the sweep could not be finished.";
@@ -44,6 +52,18 @@ enum Command {
     Report(report::Options),
     /// List the stored sweeps
     List(list::Options),
+    /// Show how far sweeps have come, and what they wait for
+    Status(list::StatusOptions),
+    /// Finish a sweep that was interrupted or cancelled
+    Resume(resume::Options),
+    /// Stop a sweep, and keep what it has finished
+    Cancel(cancel::Options),
+    /// Show the connected devices, or else this machine's, with their measured speeds
+    Devices(devices::Options),
+    /// Stay up for a team: queue sweeps, and share the agents' devices among them
+    Serve(serve::Options),
+    /// Write the access files, or rotate them
+    Access(access::Options),
     /// List the built-in suites, or print one
     Suites(suites::Options),
 }
@@ -60,13 +80,17 @@ pub fn main() -> ExitCode {
         Ok(Ending::Good) => 0,
         Ok(Ending::CasesFailed) => 1,
         Err(error) => {
-            complain(&format!("error: {error:#}"));
+            last_words(&format!("{error:#}"));
             if error.is::<InputError>() { 2 } else { 3 }
         }
     })
 }
 
 fn run(Options { command, state }: Options) -> Result<Ending> {
+    match &command {
+        Command::Serve(options) => options.logs.start("info"),
+        _ => LogOptions::default().start("warn"),
+    }
     let state = state_folder(state).map_err(|why| Place::whole("--state").error(why));
     match command {
         Command::Sweep(options) => options.run(&state?),
@@ -74,6 +98,12 @@ fn run(Options { command, state }: Options) -> Result<Ending> {
         Command::Build(options) => options.run(&state?),
         Command::Report(options) => options.run(&state?),
         Command::List(options) => options.run(&state?),
+        Command::Status(options) => options.run(&state?),
+        Command::Resume(options) => options.run(&state?),
+        Command::Cancel(options) => options.run(&state?),
+        Command::Devices(options) => options.run(&state?),
+        Command::Serve(options) => options.run(&state?),
+        Command::Access(options) => options.run(&state?),
         Command::Suites(options) => options.run(),
     }
 }

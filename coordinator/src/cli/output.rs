@@ -9,9 +9,12 @@ use clap::ValueEnum;
 use hipsweep_kernels::error::{InputError, Place};
 use itertools::Itertools;
 
+use crate::client::Client;
 use crate::record::Report;
 use crate::report::table::View;
 use crate::report::{self, Format};
+
+const RANKING_ROWS: usize = 8;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -27,6 +30,12 @@ pub struct Output {
     top: Option<usize>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Listing {
+    Table,
+    Json,
+}
+
 /// Writes one report, wherever it is kept, in any format.
 pub type Render<'a> = &'a dyn Fn(Format, &mut dyn Write) -> io::Result<()>;
 
@@ -36,7 +45,7 @@ impl Output {
     }
 
     pub fn ranking(&self) -> View {
-        View::Ranking { top: self.top(8) }
+        View::Ranking { top: self.top(RANKING_ROWS) }
     }
 
     fn format_of(&self, path: &Path) -> Result<Format, InputError> {
@@ -66,6 +75,10 @@ impl Output {
 
     pub fn write(&self, report: &Report, view: View) -> Result<()> {
         self.deliver(&|format, out| report::write(report, format, view, out))
+    }
+
+    pub fn fetch(&self, client: &Client, sweep: &str) -> Result<()> {
+        self.deliver(&|format, out| client.report(sweep, format, self.top(RANKING_ROWS), out))
     }
 
     /// Tries every destination, even if one fails.

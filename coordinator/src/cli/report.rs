@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hipsweep_kernels::error::Place;
 
 use super::Ending;
 use super::output::Output;
+use super::remote::Remote;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -15,19 +15,21 @@ pub struct Options {
     id: Option<String>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         self.output.check()?;
-        let report = Store::open_existing(state)?.into_report(self.id.as_deref())?.ok_or_else(|| {
-            Place::whole(state.display().to_string()).error(match &self.id {
-                Some(id) => {
-                    format!("no sweep has the id or label `{id}`; `coordinator list` shows those that there are")
-                }
-                None => "no sweep has been run yet".into(),
-            })
-        })?;
-        self.output.write(&report, self.output.ranking()).map(|()| Ending::Good)
+        match self.remote.client(state)? {
+            Some(client) => {
+                self.output.fetch(&client, &client.summary(self.id.as_deref())?.sweep.id.unwrap_or_default())?
+            }
+            None => self
+                .output
+                .write(&Store::open_existing(state)?.into_report(self.id.as_deref())?, self.output.ranking())?,
+        }
+        Ok(Ending::Good)
     }
 }

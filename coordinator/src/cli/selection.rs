@@ -14,7 +14,7 @@ use crate::spec::{Overrides, Spec};
 pub struct Selection {
     /// A built-in suite, a sweep file or a kernel manifest
     #[arg(required = true, value_name = "SWEEP", help_heading = "Arguments")]
-    targets: Vec<String>,
+    pub targets: Vec<String>,
     /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable
     #[arg(long, value_name = "SIZES")]
     shape: Vec<String>,

@@ -1,28 +1,24 @@
 //! `coordinator sweep`.
 
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use hipsweep_kernels::settings::{Cache, Settings};
-use hipsweep_proto::options::{DeviceOptions, parse_seconds};
+use hipsweep_kernels::settings::{Cache, MAX_SAMPLES, Settings};
+use hipsweep_proto::options::parse_seconds;
 
-use super::Ending;
-use super::output::Output;
 use super::selection::Selection;
-use crate::launch::Source;
-use crate::record::{Status, Tally};
-use crate::run::Run;
-use crate::store::Store;
+use super::venue::{Task, Venue};
+use super::{Ending, origin};
+use crate::plan::{Order, Placement};
 
 const EXAMPLES: &str = "\
 Examples:
   coordinator sweep quick
   coordinator sweep kernel.toml --shape 4096x512 --set BLOCK=128,256 --out results.json
-  coordinator sweep silu --listen 0.0.0.0:7070 --wait-for 8";
+  coordinator sweep silu --listen 0.0.0.0:7070 --wait-for 8
+  coordinator sweep gemm --access client.access --on MI300X --detach";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -31,7 +27,7 @@ pub struct Options {
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
     timeout: Duration,
     /// Take exactly this many samples [default: until the median is known to 1%]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     samples: Option<u32>,
     /// Whether a launch finds its data in the caches [default: cold, and warm on the cpu runtime]
     #[arg(long, value_enum)]
@@ -42,21 +38,16 @@ pub struct Options {
     /// A name by which `report` can find this sweep
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
-    /// What makes the exit status 1: any failed case, or only a shape with no winner
-    #[arg(long, value_enum, default_value = "any")]
-    fail_on: FailOn,
-    /// Run on the agents that join at this address, and not on this machine
-    #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, conflicts_with_all = ["device", "runtime", "jobs"])]
-    listen: Option<SocketAddr>,
-    /// Hold the start until this many devices have joined [default: 1]
-    #[arg(long, value_name = "N", requires = "listen")]
-    wait_for: Option<NonZeroUsize>,
+    /// Run only on the models whose names contain this, and wait for one; repeatable [default: each model present]
+    #[arg(long, value_name = "MODEL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    on: Vec<String>,
+    /// Run every case on every device, and not once on each model
+    #[arg(long)]
+    each_device: bool,
+    #[command(flatten)]
+    venue: Venue,
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    devices: DeviceOptions,
-    #[command(flatten)]
-    output: Output,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,30 +62,9 @@ enum MethodChoice {
     Gated,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum FailOn {
-    Any,
-    NoWinner,
-}
-
-fn parse_address(text: &str) -> Result<SocketAddr, String> {
-    let addresses = text.to_socket_addrs().map_err(|why| format!("{why}; expected an address such as 0.0.0.0:7070"));
-    addresses?.next().ok_or_else(|| "that name has no address".into())
-}
-
-impl FailOn {
-    fn judge(self, tally: &Tally) -> Ending {
-        let has_failed = match self {
-            Self::Any => !tally.is_clean(Status::Pass),
-            Self::NoWinner => tally.winnerless > 0,
-        };
-        if has_failed { Ending::CasesFailed } else { Ending::Good }
-    }
-}
-
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
-        self.output.check()?;
+        self.venue.output.check()?;
         let plan = self.selection.checked_plan(None, false)?;
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
@@ -105,14 +75,9 @@ impl Options {
             }),
             gated: self.method == MethodChoice::Gated,
         };
-        let source = match self.listen {
-            Some(address) => Source::Listen { address, wait_for: self.wait_for.map_or(1, usize::from) },
-            None => Source::Local { devices: self.devices, build_for: None },
-        };
-        let run = Run { plan: &plan, settings, label: self.label.as_deref(), build_only: false, source, state };
-        run.execute(Store::open(state)?, |report| {
-            self.output.write(&report, self.output.ranking())?;
-            Ok(self.fail_on.judge(&report.tally()?))
-        })
+        let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
+        let origin = origin::gather(&self.selection.targets);
+        let order = Order { plan, settings, label: self.label, placement, origin, build_only: false };
+        self.venue.run(Task::New(Box::new(order)), state)
     }
 }

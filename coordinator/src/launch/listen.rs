@@ -1,46 +1,87 @@
-//! Listens for agents, and publishes the access files with which they join.
+//! Listens for agents and clients, and publishes the access files with which they connect.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use hipsweep_kernels::files::Blob;
-use hipsweep_kernels::terminal::complain;
-use hipsweep_proto::access::{AGENT_ACCESS, CLIENT_ACCESS, Identity};
+use hipsweep_proto::access::{IDENTITY, Identity};
 use hipsweep_proto::host_name;
 use hipsweep_proto::tls::Peer;
-use tokio::net::TcpListener;
+use tokio::net::TcpSocket;
+use tokio::sync::watch;
 
-use crate::service::{self, Events};
-use crate::store::Claim;
+use crate::service::{self, Door, Events, Office};
+use crate::store::{Claim, create_folder};
 
-pub async fn start(
+/// Held by whoever has published the access files, and by `serve` respectively.
+pub const ACCESS_LOCK: &str = "access.lock";
+pub const SERVE_LOCK: &str = "serve.lock";
+
+/// A whole fleet dials at once after a restart.
+const BACKLOG: u32 = 4096;
+
+const ROTATION_POLL: Duration = Duration::from_millis(500);
+
+pub struct Listener {
     address: SocketAddr,
-    wait_for: usize,
-    state: &Path,
-    blobs: HashMap<String, Blob>,
-) -> Result<(Claim, Events)> {
-    let signature = format!("process {} on {}", std::process::id(), host_name());
-    let claim = Claim::alone(&state.join("access.lock"), &signature)?.map_err(|holder| {
-        anyhow!(
-            "{holder} is already listening for the agents of {}; wait for it, or give another --state",
-            state.display()
-        )
-    })?;
-    let identity = Identity::load_or_create(&state.join("identity.json"))?;
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
-    let bound = listener.local_addr()?;
-    let published =
-        if bound.ip().is_unspecified() { format!("{}:{}", host_name(), bound.port()) } else { bound.to_string() };
-    let events = service::serve(listener, &identity, Peer::Remote, blobs)?;
-    identity.access(&published, &identity.client_token).write(&state.join(CLIENT_ACCESS))?;
-    let agent_access = state.join(AGENT_ACCESS);
-    identity.access(&published, &identity.agent_token).write(&agent_access)?;
-    let devices = crate::report::counted(wait_for, "device");
-    complain(&format!(
-        "listening on {published} for {devices}; start them with: agent --access {}",
-        agent_access.display()
-    ));
-    Ok((claim, events))
+    /// For the access files, in place of this host's name.
+    advertised: Option<String>,
+    _publishing: Claim,
+}
+
+pub struct Listening {
+    /// As the access files have it.
+    pub address: String,
+    _claims: (Listener, Option<Claim>),
+}
+
+/// How others reach a socket of this machine's.
+pub fn route_to(bound: SocketAddr) -> String {
+    if bound.ip().is_unspecified() { format!("{}:{}", host_name(), bound.port()) } else { bound.to_string() }
+}
+
+impl Listener {
+    pub fn claim(address: SocketAddr, advertised: Option<String>, state: &Path) -> Result<Self> {
+        create_folder(state)?;
+        let claim = Claim::alone(&state.join(ACCESS_LOCK))?.map_err(|holder| {
+            let state = state.display();
+            anyhow!("{holder} is already listening for the agents of {state}; wait for it, or give another --state")
+        })?;
+        Ok(Self { address, advertised, _publishing: claim })
+    }
+
+    pub async fn start(self, state: &Path, takes_sweeps: bool) -> Result<(Listening, Events)> {
+        let identity = Identity::load_or_create(&state.join(IDENTITY))?;
+        let listen = || {
+            let socket = if self.address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(self.address).and_then(|()| socket.listen(BACKLOG))
+        };
+        let listener = listen().with_context(|| format!("cannot listen on {}", self.address))?;
+        let address = self.advertised.clone().unwrap_or(route_to(listener.local_addr()?));
+        let (office, events) = Office::open(state.into(), takes_sweeps);
+        let (doors, current) = watch::channel(office.door(&identity).await?);
+        identity.publish(&address, state)?;
+        let serving = takes_sweeps.then(|| Claim::wait_for(&state.join(SERVE_LOCK))).transpose()?;
+        tokio::spawn(service::accept(listener, current, Peer::Remote));
+        tokio::spawn(follow_rotations(office, identity, state.join(IDENTITY), doors));
+        Ok((Listening { address, _claims: (self, serving) }, events))
+    }
+}
+
+/// `coordinator access` writes the access files first, so whoever is cut off here finds the new ones.
+async fn follow_rotations(office: Office, mut identity: Identity, path: PathBuf, doors: watch::Sender<Door>) {
+    loop {
+        tokio::time::sleep(ROTATION_POLL).await;
+        let Some(new) = Identity::read(&path).ok().filter(|new| *new != identity) else { continue };
+        match office.door(&new).await {
+            Ok(door) => {
+                doors.send_replace(door);
+                tracing::info!("took up the new certificate and tokens, and closed every connection");
+            }
+            Err(why) => tracing::warn!("{} is not valid, so the old one stays in use: {why:#}", path.display()),
+        }
+        identity = new;
+    }
 }

@@ -1,13 +1,11 @@
 //! An agent on this machine, reached over loopback with a certificate and token that last for this one run.
 
-use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::files::Blob;
 use hipsweep_proto::LOCAL_AGENT_ROLE;
 use hipsweep_proto::access::Identity;
 use hipsweep_proto::options::{DeviceOptions, LocalAgent};
@@ -16,7 +14,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::process::{Child, ChildStdin, Command};
 
-use crate::service::{self, Events};
+use crate::service::{self, Events, Office};
 
 /// Longer than the agent itself waits for its workers.
 const STOP_LIMIT: Duration = Duration::from_secs(15);
@@ -27,12 +25,7 @@ pub struct Agent {
     lifeline: ChildStdin,
 }
 
-pub async fn start(
-    devices: DeviceOptions,
-    build_for: Option<String>,
-    state: &Path,
-    blobs: HashMap<String, Blob>,
-) -> Result<(Agent, Events)> {
+pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(Agent, Events)> {
     let identity = Identity::generate()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
     let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);
@@ -48,7 +41,9 @@ pub async fn start(
         .context("cannot start an agent")?;
     let mut lifeline = process.stdin.take().context("the agent has no input")?;
     lifeline.write_all(orders.as_bytes()).await.context("cannot start an agent")?;
-    Ok((Agent { process, lifeline }, service::serve(listener, &identity, Peer::Local, blobs)?))
+    let (office, events) = Office::open(state.into(), false);
+    tokio::spawn(service::accept(listener, tokio::sync::watch::channel(office.door(&identity).await?).1, Peer::Local));
+    Ok((Agent { process, lifeline }, events))
 }
 
 impl Agent {

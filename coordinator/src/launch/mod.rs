@@ -3,59 +3,62 @@
 mod listen;
 mod local;
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::Path;
 
-use anyhow::Result;
-use hipsweep_kernels::files::Blob;
+use anyhow::{Result, anyhow};
+use hipsweep_kernels::terminal::complain;
+use hipsweep_proto::access::AGENT_ACCESS;
 use hipsweep_proto::options::DeviceOptions;
 
+pub use listen::{ACCESS_LOCK, Listener, SERVE_LOCK, route_to};
+
 use crate::service::Events;
-use crate::store::Claim;
 
 pub enum Source {
     /// One agent on this machine. With `build_for`, it compiles for that architecture and opens no device.
     Local { devices: DeviceOptions, build_for: Option<String> },
     /// Whichever agents dial in.
-    Listen { address: SocketAddr, wait_for: usize },
+    Listen { address: SocketAddr, advertised: Option<String> },
 }
 
 pub enum Launched {
     Local(Box<local::Agent>),
-    Listening { _publishing: Claim },
+    Listening(#[expect(dead_code, reason = "it holds locks")] listen::Listening),
 }
 
 impl Source {
-    /// How many devices must have joined before the sweep starts.
-    pub fn quorum(&self) -> usize {
-        match self {
-            // Its devices all join at once.
-            Self::Local { .. } => 1,
-            Self::Listen { wait_for, .. } => *wait_for,
-        }
+    /// Its devices all join at once, and no others can.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local { .. })
     }
 
-    pub async fn launch(&self, state: &Path, blobs: HashMap<String, Blob>) -> Result<(Launched, Events)> {
+    pub async fn launch(&self, state: &Path) -> Result<(Launched, Events)> {
         match self {
             Self::Local { devices, build_for } => {
-                let (agent, events) = local::start(devices.clone(), build_for.clone(), state, blobs).await?;
+                let (agent, events) = local::start(devices.clone(), build_for.clone(), state).await?;
                 Ok((Launched::Local(Box::new(agent)), events))
             }
-            Self::Listen { address, wait_for } => {
-                let (claim, events) = listen::start(*address, *wait_for, state, blobs).await?;
-                Ok((Launched::Listening { _publishing: claim }, events))
+            Self::Listen { address, advertised } => {
+                let (listening, events) =
+                    Listener::claim(*address, advertised.clone(), state)?.start(state, false).await?;
+                let (address, access) = (&listening.address, state.join(AGENT_ACCESS));
+                complain(&format!("listening on {address}; start agents with: agent --access {}", access.display()));
+                Ok((Launched::Listening(listening), events))
             }
         }
     }
 }
 
 impl Launched {
-    /// Returns only if no agent can come any more.
-    pub async fn exhausted(&mut self) {
+    /// Returns only if no agent can come any more, with the reason.
+    pub async fn exhausted(&mut self) -> anyhow::Error {
         match self {
-            Self::Local(agent) => agent.exited().await,
-            Self::Listening { .. } => std::future::pending().await,
+            Self::Local(agent) => {
+                agent.exited().await;
+                anyhow!("the agent on this machine has stopped")
+            }
+            Self::Listening(_) => std::future::pending().await,
         }
     }
 

@@ -2,6 +2,8 @@
 
 mod contests;
 mod expand;
+mod placement;
+mod wire;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,12 +11,24 @@ use std::sync::Arc;
 
 use hipsweep_kernels::error::{Place, Result};
 use hipsweep_kernels::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::settings::Settings;
 use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::value::{Row, Variant};
 
 pub use expand::{Expansion, Filter};
+pub use placement::{Lane, Placement};
 
-use crate::record::{BenchName, TaggedShape};
+use crate::record::{BenchName, Origin, TaggedShape};
+
+/// A plan, with how and where it is to run.
+pub struct Order {
+    pub plan: Plan,
+    pub settings: Settings,
+    pub label: Option<String>,
+    pub placement: Placement,
+    pub origin: Origin,
+    pub build_only: bool,
+}
 
 pub struct Bench {
     pub name: Arc<BenchName>,
@@ -36,7 +50,7 @@ pub struct Shipment {
     pub library: Option<String>,
 }
 
-/// A variant on a shape, by index. It becomes one case on each model.
+/// A variant on a shape, by index. It becomes one case in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub bench: usize,
@@ -54,11 +68,25 @@ pub struct Contest {
     pub yardstick: Option<usize>,
 }
 
+impl Contest {
+    /// They are neighbours: the singles, the pairs, and last the yardstick.
+    pub fn entries(&self) -> Range<usize> {
+        let rivals_end = self.pairs.last().unwrap_or(&self.singles).end;
+        self.singles.start..self.yardstick.map_or(rivals_end, |yardstick| yardstick + 1)
+    }
+
+    pub fn shifted(&self, by: usize) -> Self {
+        let shifted = |entries: &Range<usize>| by + entries.start..by + entries.end;
+        let pairs = self.pairs.iter().map(shifted).collect();
+        Self { singles: shifted(&self.singles), pairs, yardstick: self.yardstick.map(|entry| by + entry) }
+    }
+}
+
 pub struct Plan {
     pub name: String,
     pub benches: Vec<Bench>,
     pub entries: Vec<Entry>,
-    pub contests: Vec<Contest>,
+    pub contests: Arc<[Contest]>,
 }
 
 impl Plan {
@@ -68,7 +96,7 @@ impl Plan {
             benches.iter().map(|bench| (bench.shapes.len() as u64).saturating_mul(bench.variants.len() as u64));
         refuse_too_many(counts.fold(0, u64::saturating_add), &place)?;
         let (entries, contests) = contests::arrange(&benches)?;
-        let plan = Self { name, benches, entries, contests };
+        let plan = Self { name, benches, entries, contests: contests.into() };
         if plan.blobs().values().map(|blob| blob.bytes.len() as u64).sum::<u64>() > MAX_SHIPPED_BYTES {
             return Err(place.error("the files to ship are over the limit of 256 MiB"));
         }

@@ -7,22 +7,25 @@ mod provenance;
 mod report;
 mod status;
 
+use std::collections::BTreeMap;
+
 use hipsweep_kernels::device::{Ceilings, Device};
+use serde::{Deserialize, Serialize};
 
 pub use case::{BenchName, Case, Progress, TaggedShape, Verdict};
 pub use change::{Baseline, Change};
 pub use parts::split_into_parts;
-pub use provenance::{BenchSources, Provenance};
+pub use provenance::{BenchSources, Origin, Provenance};
 pub use report::{ContestList, Contests, Report, Tally};
 pub use status::{Round, State, Status, word};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sweep {
     /// Only a sweep that is stored has one.
     pub id: Option<String>,
     pub name: String,
-    pub label: Option<String>,
     pub state: State,
+    pub label: Option<String>,
     pub started: Option<jiff::Timestamp>,
     pub elapsed_seconds: Option<f64>,
 }
@@ -31,6 +34,16 @@ impl Sweep {
     pub fn unstored(name: String) -> Self {
         Self { id: None, name, label: None, state: State::Queued, started: None, elapsed_seconds: None }
     }
+}
+
+/// How far a sweep has come. This is an entry of `list --format json`, so fields are only ever added.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub sweep: Sweep,
+    pub counts: BTreeMap<Status, usize>,
+    pub waits_for: Option<String>,
+    pub user: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::io;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Case, JoinedDevice, Provenance, Status, Sweep};
 
 pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
 
 /// Gives the same contests each time that it is read.
-pub trait ContestList {
+pub trait ContestList: Send {
     fn read(&self) -> Contests<'_>;
 }
 
@@ -55,7 +56,8 @@ impl Report {
 }
 
 /// What a summary line and an exit status are made from.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tally {
     pub counts: BTreeMap<Status, usize>,
     pub unchecked: usize,

@@ -13,6 +13,12 @@ pub enum State {
     Interrupted,
 }
 
+impl State {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
 /// In the order of rank: a case that reached a later round comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -52,10 +58,12 @@ impl Status {
         match outcome {
             Outcome::Pass(_) => Self::Pass,
             Outcome::Built => Self::Built,
-            Outcome::Failed(failure) => {
-                FAILURES.iter().find(|pair| pair.0 == failure.kind).map_or(Self::Failed, |pair| pair.1)
-            }
+            Outcome::Failed(failure) => Self::of_failure(failure.kind),
         }
+    }
+
+    pub fn of_failure(kind: FailureKind) -> Self {
+        FAILURES.iter().find(|pair| pair.0 == kind).map_or(Self::Failed, |pair| pair.1)
     }
 
     pub fn failure_kind(self) -> Option<FailureKind> {

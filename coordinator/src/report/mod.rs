@@ -9,7 +9,7 @@ mod words;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-pub use words::{counted, duration, tally};
+pub use words::{counted, duration, figure, tally};
 
 use crate::record::{Case, Report};
 
@@ -21,6 +21,10 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
     /// Whether it is several files, which `write` gives as a tar archive.
     pub fn is_folder(self) -> bool {
         match self {

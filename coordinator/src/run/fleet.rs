@@ -1,141 +1,151 @@
-//! The agents that are connected, and every device that has joined.
+//! The agents that are connected, and the devices that have joined.
 
-use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::settings::Settings;
-use hipsweep_proto::messages::{Assignment, Entrant};
+use hipsweep_kernels::device::Ceilings;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
-use crate::plan::{Plan, Shipment};
 use crate::record::JoinedDevice;
-use crate::schedule::{Assigned, DeviceId};
-use crate::service::{AgentId, Event, Events, Line};
+use crate::schedule::{AgentId, DeviceId};
+use crate::service::{Line, Registration};
 
 pub struct Seat {
     pub joined: JoinedDevice,
-    /// Nothing once the device has left.
+    /// Nothing once its agent has gone.
     pub agent: Option<AgentId>,
-    /// Made before the sweep started.
-    pub early_pulls: usize,
+    /// Of the agent that it last came with. A device that was set aside gets a fresh start with a fresh agent.
+    instance: String,
+    pub is_measured: bool,
+    /// Its agent has given it up.
+    pub is_lost: bool,
+    /// Why one sweep does without it.
+    pub shunned: Option<String>,
 }
 
-struct Agent {
-    line: Line,
-    devices: Vec<DeviceId>,
-    benches_sent: HashSet<usize>,
+pub struct Agent {
+    pub line: Line,
+    pub instance: String,
+    pub devices: Vec<DeviceId>,
+    pub is_draining: bool,
+    pub benches_sent: HashSet<u64>,
+}
+
+impl Agent {
+    /// For the messages that an agent of the first release does not expect.
+    pub fn tell_if_recent(&self, message: Message) {
+        if !self.instance.is_empty() {
+            self.line.send(message);
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Fleet {
-    seats: Vec<Seat>,
-    agents: HashMap<AgentId, Agent>,
+    pub seats: BTreeMap<DeviceId, Seat>,
+    pub agents: HashMap<AgentId, Agent>,
+    next_device: usize,
+}
+
+/// `name`, or else the first of `name#2` and so on that is free.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let plain = name.split('#').next().unwrap_or(name);
+    let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{plain}#{number}")));
+    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 impl Fleet {
-    pub fn present(&self) -> impl Iterator<Item = (DeviceId, &Seat)> {
-        self.seats
-            .iter()
-            .enumerate()
-            .filter(|(_, seat)| seat.agent.is_some())
-            .map(|(index, seat)| (DeviceId(index), seat))
+    /// Those that can be given work.
+    pub fn ready(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
+        self.seats.keys().filter_map(|device| Some((*device, self.if_ready(*device)?)))
     }
 
-    pub fn seat(&mut self, device: DeviceId) -> &mut Seat {
-        &mut self.seats[device.0]
+    pub fn if_ready(&self, device: DeviceId) -> Option<&JoinedDevice> {
+        let seat = self.seats.get(&device).filter(|seat| seat.joined.set_aside.is_none())?;
+        (!self.agent_of(device)?.is_draining).then_some(&seat.joined)
+    }
+
+    pub fn agent_of(&self, device: DeviceId) -> Option<&Agent> {
+        self.agents.get(&self.seats.get(&device)?.agent?)
+    }
+
+    pub fn name(&self, device: DeviceId) -> &str {
+        self.seats.get(&device).map_or("", |seat| &seat.joined.id)
     }
 
     pub fn find(&self, agent: AgentId, index: u32) -> Option<DeviceId> {
-        let is_it = |device: &DeviceId| {
-            self.seats[device.0].agent.is_some() && self.seats[device.0].joined.device.index == index
-        };
-        self.agents.get(&agent)?.devices.iter().copied().find(is_it)
+        let is_it = |seat: &Seat| seat.joined.device.index == index && !seat.is_lost;
+        self.agents.get(&agent)?.devices.iter().copied().find(|device| self.seats.get(device).is_some_and(is_it))
     }
 
-    pub fn join(&mut self, agent: AgentId, host: String, devices: Vec<Device>, line: Line) -> Vec<DeviceId> {
-        let devices: Vec<_> = devices.into_iter().map(|device| self.add_seat(agent, host.clone(), device)).collect();
-        self.agents.insert(agent, Agent { line, devices: devices.clone(), benches_sent: HashSet::new() });
+    /// The same process's earlier connection, if that has not yet been found dead.
+    pub fn connection_of(&self, instance: &str) -> Option<AgentId> {
+        self.agents.iter().find(|(_, agent)| !instance.is_empty() && agent.instance == instance).map(|(id, _)| *id)
+    }
+
+    /// A device that comes back has its old seat. Under different masks, two GPUs of one host can both be number 0.
+    pub fn join(&mut self, agent: AgentId, registration: &Registration, line: Line) -> Vec<DeviceId> {
+        let Registration { host, instance, .. } = registration;
+        let mut devices = Vec::new();
+        for device in &registration.devices {
+            let at_host = || self.seats.iter().filter(|(_, seat)| seat.joined.host == *host);
+            let in_use: HashSet<&str> =
+                at_host().filter(|(_, seat)| seat.agent.is_some()).map(|(_, seat)| seat.joined.id.as_str()).collect();
+            let old = at_host()
+                .filter(|(_, seat)| seat.joined.device == *device && !in_use.contains(seat.joined.id.as_str()));
+            let id = old.min_by_key(|(_, seat)| seat.instance != *instance).map(|(id, _)| *id);
+            let name = free_name(&format!("{host}/{}", device.index), |name| in_use.contains(name));
+            let id = id.unwrap_or_else(|| {
+                self.add_seat(JoinedDevice {
+                    id: name,
+                    host: host.clone(),
+                    device: device.clone(),
+                    ceilings: Ceilings::default(),
+                    set_aside: None,
+                })
+            });
+            self.seats.entry(id).and_modify(|seat| {
+                if seat.instance != *instance || instance.is_empty() {
+                    (seat.joined.set_aside, seat.shunned, seat.instance) = (None, None, instance.clone());
+                }
+                (seat.agent, seat.is_lost) = (Some(agent), false);
+            });
+            devices.push(id);
+        }
+        let (instance, benches_sent) = (instance.clone(), HashSet::new());
+        self.agents.insert(agent, Agent { line, instance, devices: devices.clone(), is_draining: false, benches_sent });
         devices
     }
 
-    /// A device that comes back has its old id. Under different masks, two GPUs of one host can both be number 0.
-    fn add_seat(&mut self, agent: AgentId, host: String, device: Device) -> DeviceId {
-        let plain = format!("{host}/{}", device.index);
-        let is_taken = |id: &String| {
-            self.seats
-                .iter()
-                .any(|seat| seat.joined.id == *id && (seat.agent.is_some() || seat.joined.device != device))
-        };
-        let mut ids = std::iter::once(plain.clone()).chain((2..).map(|number| format!("{plain}#{number}")));
-        let id = ids.find(|id| !is_taken(id)).unwrap_or_default();
-        self.seats.push(Seat {
-            joined: JoinedDevice { id, host, device, ceilings: Default::default(), set_aside: None },
-            agent: Some(agent),
-            early_pulls: 0,
-        });
-        DeviceId(self.seats.len() - 1)
+    /// The seat of a device that a stored sweep ran on, whether or not it is here now.
+    pub fn recall(&mut self, stored: &JoinedDevice) -> DeviceId {
+        let is_it = |seat: &Seat| seat.joined.id == stored.id && seat.joined.device == stored.device;
+        let found = self.seats.iter().find(|(_, seat)| is_it(seat)).map(|(id, _)| *id);
+        found.unwrap_or_else(|| self.add_seat(JoinedDevice { set_aside: None, ..stored.clone() }))
     }
 
-    /// Gives the devices that it still had.
-    pub fn leave(&mut self, agent: AgentId) -> Vec<DeviceId> {
-        let devices = self.agents.remove(&agent).into_iter().flat_map(|agent| agent.devices);
-        devices.filter(|device| self.seats[device.0].agent.is_some()).collect()
+    fn add_seat(&mut self, joined: JoinedDevice) -> DeviceId {
+        let (id, instance) = (DeviceId(self.next_device), String::new());
+        self.next_device += 1;
+        self.seats
+            .insert(id, Seat { joined, agent: None, instance, is_measured: false, is_lost: false, shunned: None });
+        id
     }
 
-    pub fn send(&mut self, plan: &Plan, settings: Settings, Assigned { id, attempt, device, mode, cases }: Assigned) {
-        let seat = &self.seats[device.0];
-        let Some(agent) = seat.agent.and_then(|agent| self.agents.get_mut(&agent)) else { return };
-        let entrants = cases.into_iter().map(|case| {
-            let entry = plan.entries[case % plan.entries.len()];
-            let (bench, shape, variant) = plan.parts(entry);
-            if agent.benches_sent.insert(entry.bench) {
-                agent.line.send(Message::Bench(describe(entry.bench, &bench.shipment)));
-            }
-            Entrant {
-                case: case as u64,
-                bench: entry.bench as u64,
-                shape: shape.shape.clone(),
-                variant: (**variant).clone(),
-            }
-        });
-        let assignment =
-            Assignment { id, attempt, device: seat.joined.device.index, mode, settings, entrants: entrants.collect() };
-        agent.line.send(Message::Assignment(assignment.into()));
+    pub fn leave(&mut self, agent: AgentId) -> Option<Agent> {
+        let gone = self.agents.remove(&agent)?;
+        for device in &gone.devices {
+            self.seats.entry(*device).and_modify(|seat| seat.agent = None);
+        }
+        Some(gone)
+    }
+
+    /// For when no sweep refers to them.
+    pub fn forget_absent(&mut self) {
+        self.seats.retain(|_, seat| seat.agent.is_some() || seat.joined.set_aside.is_some());
     }
 
     pub fn say_goodbye(&self) {
         self.agents.values().for_each(|agent| agent.line.send(Message::Goodbye(v1::Goodbye {})));
-    }
-
-    /// Waits until the agents have heard the goodbye, and says it to any that join meanwhile.
-    pub async fn until_empty(&mut self, events: &mut Events, limit: Duration) {
-        let emptied = async {
-            while !(self.agents.is_empty() && events.is_empty()) {
-                match events.recv().await {
-                    Some((agent, Event::Joined { host, line, .. })) => {
-                        line.send(Message::Goodbye(v1::Goodbye {}));
-                        self.join(agent, host, Vec::new(), line);
-                    }
-                    Some((agent, Event::Left)) => drop(self.leave(agent)),
-                    Some(_) => {}
-                    None => break,
-                }
-            }
-        };
-        // One that is frozen finds the coordinator gone, as after any other loss.
-        tokio::time::timeout(limit, emptied).await.ok();
-    }
-}
-
-fn describe(id: usize, bench: &Shipment) -> v1::Bench {
-    let files = bench.files.iter().map(|(path, blob)| v1::File { path: path.clone(), hash: blob.hash.clone() });
-    v1::Bench {
-        id: id as u64,
-        manifest: bench.manifest.clone(),
-        files: files.collect(),
-        reference_params: Some(bench.reference_params.clone().into()),
-        library: bench.library.clone(),
     }
 }

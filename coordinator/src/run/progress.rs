@@ -1,83 +1,64 @@
 //! Shows how far a sweep is, on standard error: a bar on a terminal, and plain lines elsewhere.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::terminal::{complain, printable};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::record::{Status, Verdict};
-use crate::report::{counted, duration, tally};
-use crate::schedule::CaseId;
+use crate::record::{State, Status, Summary};
+use crate::report::{duration, tally};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Progress {
     bar: ProgressBar,
-    statuses: Vec<Option<Status>>,
-    counts: BTreeMap<Status, usize>,
-    started: Instant,
+    /// When it was first seen running, and how many cases were done by then.
+    first_seen: Option<(Instant, usize)>,
     last_line: Instant,
-    starved: String,
+    waits_for: Option<String>,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        let (now, bar) = (Instant::now(), ProgressBar::hidden());
-        Self {
-            bar,
-            statuses: Vec::new(),
-            counts: BTreeMap::new(),
-            started: now,
-            last_line: now,
-            starved: String::new(),
-        }
-    }
-
-    pub fn start(&mut self, cases: usize, headline: &str) {
-        self.note(headline);
-        let style =
-            ProgressStyle::with_template("{bar:24} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
-        self.bar = ProgressBar::new(cases as u64).with_style(style);
-        self.statuses = vec![None; cases];
-        (self.started, self.last_line) = (Instant::now(), Instant::now());
+        Self { bar: ProgressBar::hidden(), first_seen: None, last_line: Instant::now(), waits_for: None }
     }
 
     pub fn note(&self, text: &str) {
         self.bar.suspend(|| complain(text));
     }
 
-    pub fn count(&mut self, case: CaseId, verdict: &Verdict) {
-        let status = Status::of(&verdict.result.outcome);
-        if let Some(earlier) = self.statuses[case].replace(status) {
-            self.counts.entry(earlier).and_modify(|count| *count -= 1);
+    pub fn show(&mut self, Summary { sweep, counts, waits_for, .. }: &Summary) {
+        if *waits_for != self.waits_for {
+            self.waits_for.clone_from(waits_for);
+            waits_for.iter().for_each(|wanted| self.note(&format!("waiting for {wanted}")));
         }
-        *self.counts.entry(status).or_default() += 1;
-    }
-
-    /// `starved` names the models that have work and no device.
-    pub fn show(&mut self, undecided_contests: usize, starved: &str) {
-        if starved != self.starved {
-            self.starved = starved.into();
-            if !starved.is_empty() {
-                self.note(&format!("waiting for a device: {starved}"));
-            }
+        if !matches!(sweep.state, State::Running | State::Done) {
+            return;
         }
-        let (done, total) = (self.counts.values().sum::<usize>(), self.statuses.len());
-        let outlook = match (done, undecided_contests) {
-            (0, _) => "starting".into(),
-            (_, 0) => "done".into(),
-            _ if done == total => format!("finals for {}", counted(undecided_contests, "shape")),
-            _ => {
-                format!("{} left", duration(self.started.elapsed().as_secs_f64() * (total - done) as f64 / done as f64))
+        let (total, mut counts) = (counts.values().sum::<usize>(), counts.clone());
+        let pending = counts.remove(&Status::Pending).unwrap_or(0);
+        let done = total - pending;
+        let (since, done_then) = *self.first_seen.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{bar:24} {wide_msg}");
+            self.bar =
+                ProgressBar::new(total as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            self.last_line = Instant::now();
+            (Instant::now(), done)
+        });
+        let outlook = match done.saturating_sub(done_then) {
+            _ if sweep.state == State::Done => "done".into(),
+            _ if pending == 0 => "finals".into(),
+            0 => "starting".into(),
+            since_then => {
+                format!("{} left", duration(since.elapsed().as_secs_f64() * pending as f64 / since_then as f64))
             }
         };
-        let counts = if done > 0 { format!(" ({})", tally(self.counts.clone())) } else { String::new() };
+        let counts = if done > 0 { format!(" ({})", tally(counts)) } else { String::new() };
         let line = format!("{done}/{total} cases{counts}, {outlook}");
         if !self.bar.is_hidden() {
             self.bar.set_position(done as u64);
             self.bar.set_message(printable(&line));
-        } else if undecided_contests == 0 || self.last_line.elapsed() >= LINE_INTERVAL {
+        } else if sweep.state == State::Done || self.last_line.elapsed() >= LINE_INTERVAL {
             self.last_line = Instant::now();
             complain(&line);
         }

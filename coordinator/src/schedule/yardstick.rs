@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use hipsweep_kernels::outcome::CaseResult;
 use hipsweep_kernels::settings::Mode;
 
-use super::contest::Work;
+use super::work::Work;
 use super::{CaseId, DeviceId};
 use crate::record::Round;
 
@@ -25,9 +25,13 @@ impl Yardstick {
     /// Adds itself to work that is about to go to `device`, if it is needed there, and says whether it did.
     pub fn join(&mut self, work: &mut Work, device: DeviceId) -> bool {
         let is_new_there = !self.medians.contains_key(&device);
-        let is_needed = work.round == Round::Final || (work.round == Round::Heat && is_new_there);
+        let is_needed =
+            work.round == Round::Final || (work.round == Round::Heat && is_new_there && !work.is_on_last_try());
+        if !is_needed || self.has_failed {
+            return false;
+        }
         self.medians.entry(device).or_default();
-        if !is_needed || self.has_failed || work.cases.contains(&self.case) {
+        if work.cases.contains(&self.case) {
             return false;
         }
         // Heats are reported in order, and a pair's first case is its base.
@@ -41,7 +45,10 @@ impl Yardstick {
 
     /// Says whether the result is to be stored: a pass elsewhere must not hide a failure.
     pub fn on_result(&mut self, device: DeviceId, result: &CaseResult) -> bool {
-        let median = result.measurement().map(|timed| timed.samples.estimate().median);
+        self.note(device, result.measurement().map(|timed| timed.samples.estimate().median))
+    }
+
+    pub fn note(&mut self, device: DeviceId, median: Option<f64>) -> bool {
         self.medians.insert(device, median);
         let had_failed = self.has_failed;
         self.has_failed |= median.is_none();

@@ -1,150 +1,126 @@
-//! The gRPC service for agents. It checks what they send, and passes it on as events.
+//! What the coordinator serves on its one port: gRPC for agents and clients, and HTTPS.
 
-use std::collections::HashMap;
+mod agents;
+mod connections;
+mod metrics;
+mod sweeps;
+
+use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
-use anyhow::{Context, Result};
-use hipsweep_kernels::device::Device;
+use anyhow::{Context, Result, anyhow};
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
 use hipsweep_kernels::files::Blob;
-use hipsweep_proto::access::Identity;
-use hipsweep_proto::messages::Report;
-use hipsweep_proto::options::Devices;
-use hipsweep_proto::tls::{self, Bearer, Peer};
-use hipsweep_proto::v1::agent_message::Message as Said;
-use hipsweep_proto::v1::agents_server::{Agents, AgentsServer};
-use hipsweep_proto::{MAX_MESSAGE_BYTES, PROTOCOL, v1};
-use itertools::Itertools;
-use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use hipsweep_proto::access::{AGENT_ACCESS, CLIENT_ACCESS, Identity};
+use hipsweep_proto::tls::{self, AUTHORIZATION, Bearer, PROTOCOL_HEADER};
+use hipsweep_proto::v1::agents_server::AgentsServer;
+use hipsweep_proto::v1::sweeps_server::SweepsServer;
+use hipsweep_proto::{MAX_MESSAGE_BYTES, require_protocol, v1};
+use tokio::sync::{mpsc, oneshot};
 use tokio_stream::Stream;
-use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::server::TcpIncoming;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::service::{Interceptor, Routes};
+use tonic::{Request, Status};
 
-const CHUNK_BYTES: usize = 1 << 20;
-const REGISTER_LIMIT: Duration = Duration::from_secs(30);
+pub use agents::{FromAgent, FromDevice, Line, Registration};
+pub use connections::{Door, accept};
+
+use crate::run::Census;
+use crate::schedule::AgentId;
 
 /// Agents are made to wait once this many events are queued.
 const QUEUED_EVENTS: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AgentId(u64);
+pub const CHUNK_BYTES: usize = 1 << 20;
 
-/// The way to an agent. Dropping it ends the agent's stream.
-pub struct Line(mpsc::UnboundedSender<Result<v1::CoordinatorMessage, Status>>);
+pub enum Event {
+    Agent(AgentId, FromAgent),
+    BlobWanted(String, oneshot::Sender<Option<Blob>>),
+    CensusWanted(oneshot::Sender<Census>),
+    /// The database's queue is read every so often in any case.
+    QueueChanged,
+}
 
-impl Line {
-    pub fn send(&self, message: v1::coordinator_message::Message) {
-        // If the agent has gone, its `Left` is on the way.
-        self.0.send(Ok(message.into())).ok();
+pub type Events = mpsc::Receiver<Event>;
+
+type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+/// The way to the desk, and to the database.
+#[derive(Clone)]
+pub struct Office {
+    events: mpsc::Sender<Event>,
+    state: PathBuf,
+    takes_sweeps: bool,
+}
+
+impl Office {
+    pub fn open(state: PathBuf, takes_sweeps: bool) -> (Self, Events) {
+        let (events, received) = mpsc::channel(QUEUED_EVENTS);
+        (Self { events, state, takes_sweeps }, received)
+    }
+
+    async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, Status> {
+        let (asker, answer) = oneshot::channel();
+        self.events.send(question(asker)).await.ok();
+        answer.await.map_err(|_| Status::unavailable("the coordinator is stopping"))
+    }
+
+    /// Everything that is served under one certificate and one set of tokens.
+    pub async fn door(&self, identity: &Identity) -> Result<Door> {
+        let bearer = |token: &str| Bearer::new(token).context("a stored token is not valid");
+        let (agent, client) = (bearer(&identity.agent_token)?, bearer(&identity.client_token)?);
+        let agents = AgentsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let sweeps = SweepsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let (reporter, health) = tonic_health::server::health_reporter();
+        reporter.set_serving::<AgentsServer<Self>>().await;
+        reporter.set_serving::<SweepsServer<Self>>().await;
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let either = Guard { peer: "client", file: "access files", tokens: vec![agent.clone(), client.clone()] };
+        let grpc = Routes::new(health)
+            .add_service(InterceptedService::new(
+                agents,
+                Guard { peer: "agent", file: AGENT_ACCESS, tokens: vec![agent] },
+            ))
+            .add_service(InterceptedService::new(
+                sweeps,
+                Guard { peer: "client", file: CLIENT_ACCESS, tokens: vec![client.clone()] },
+            ))
+            .add_service(InterceptedService::new(reflection().build_v1()?, either.clone()))
+            .add_service(InterceptedService::new(reflection().build_v1alpha()?, either));
+        let metrics = metrics::route(self.clone(), [client, bearer(&identity.metrics_token())?]);
+        let https = Router::new().route("/healthz", get("ok\n")).route("/metrics", metrics);
+        let router = grpc.into_axum_router().merge(https).fallback(StatusCode::NOT_FOUND);
+        Ok(Door { acceptor: tls::acceptor(identity).map_err(|why| anyhow!(why))?, router })
     }
 }
 
-pub enum Event {
-    Joined { host: String, devices: Vec<Device>, line: Line },
-    Pulled { device: u32 },
-    Reported(Report),
-    Notice { device: u32, text: String },
-    DeviceLost { device: u32, reason: String },
-    Left,
+#[derive(Clone)]
+struct Guard {
+    peer: &'static str,
+    file: &'static str,
+    tokens: Vec<Bearer>,
 }
 
-pub type Events = mpsc::Receiver<(AgentId, Event)>;
-
-struct Service {
-    events: mpsc::Sender<(AgentId, Event)>,
-    blobs: HashMap<String, Blob>,
-    next_agent: AtomicU64,
-}
-
-/// Serves in the background for as long as the runtime lasts.
-pub fn serve(listener: TcpListener, identity: &Identity, peer: Peer, blobs: HashMap<String, Blob>) -> Result<Events> {
-    let (events, received) = mpsc::channel(QUEUED_EVENTS);
-    let bearer = Bearer::new(&identity.agent_token).context("the stored token is not valid")?;
-    let service = AgentsServer::new(Service { events, blobs, next_agent: AtomicU64::new(0) });
-    let service =
-        InterceptedService::new(service.max_decoding_message_size(MAX_MESSAGE_BYTES), move |request: Request<()>| {
-            bearer.verify(request.metadata()).map(|()| request)
-        });
-    let router = tls::server(identity, peer).context("the stored certificate is not valid")?.add_service(service);
-    tokio::spawn(router.serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true))));
-    Ok(received)
+impl Interceptor for Guard {
+    fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
+        let given = request.metadata().get(AUTHORIZATION).map_or(&[][..], |given| given.as_bytes());
+        if !self.tokens.iter().any(|token| token.is_in(given)) {
+            return Err(Status::unauthenticated(format!(
+                "the token is not the one in this coordinator's {}",
+                self.file
+            )));
+        }
+        let protocol = request.metadata().get(PROTOCOL_HEADER).and_then(|given| given.to_str().ok()?.parse().ok());
+        protocol.map_or(Ok(()), |protocol| require_protocol(self.peer, protocol)).map(|()| request)
+    }
 }
 
 fn invalid(why: impl ToString) -> Status {
     Status::invalid_argument(why.to_string())
-}
-
-async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<(String, Vec<Device>), Status> {
-    let first =
-        tokio::time::timeout(REGISTER_LIMIT, incoming.message()).await.map_err(|_| invalid("no Register came"))??;
-    let Some(Said::Register(v1::Register { protocol, host, devices })) = first.and_then(|first| first.message) else {
-        return Err(invalid("the first message must be Register"));
-    };
-    if protocol != PROTOCOL {
-        let older = if protocol < PROTOCOL { "agent" } else { "coordinator" };
-        let versions = format!("the agent speaks protocol {protocol} and the coordinator {PROTOCOL}");
-        return Err(Status::failed_precondition(format!("{versions}; upgrade the {older}")));
-    }
-    let devices: Vec<Device> = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
-    if devices.len() > Devices::MAX || !devices.iter().map(|device| device.index).all_unique() {
-        return Err(invalid(format!("an agent has at most {} devices, each with its own index", Devices::MAX)));
-    }
-    Ok((host, devices))
-}
-
-/// Nothing for a kind of message that this release does not know.
-fn event(message: v1::AgentMessage) -> Result<Option<Event>, Status> {
-    let event = message.message.map(|said| match said {
-        Said::Register(_) => Err(invalid("an agent registers once")),
-        Said::Pull(v1::Pull { device }) => Ok(Event::Pulled { device }),
-        Said::Report(report) => report.try_into().map(Event::Reported).map_err(invalid),
-        Said::Notice(v1::Notice { device, text }) => Ok(Event::Notice { device, text }),
-        Said::DeviceLost(v1::DeviceLost { device, reason }) => Ok(Event::DeviceLost { device, reason }),
-    });
-    event.transpose()
-}
-
-type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
-
-#[tonic::async_trait]
-impl Agents for Service {
-    type WorkStream = Replies<v1::CoordinatorMessage>;
-    type ReadBlobStream = Replies<v1::BlobChunk>;
-
-    async fn work(&self, request: Request<Streaming<v1::AgentMessage>>) -> Result<Response<Self::WorkStream>, Status> {
-        let mut incoming = request.into_inner();
-        let (host, devices) = registration(&mut incoming).await?;
-        let (agent, events) = (AgentId(self.next_agent.fetch_add(1, Ordering::Relaxed)), self.events.clone());
-        let (line, outgoing) = mpsc::unbounded_channel();
-        let complaints = line.downgrade();
-        tokio::spawn(async move {
-            events.send((agent, Event::Joined { host, devices, line: Line(line) })).await?;
-            while let Ok(Some(message)) = incoming.message().await {
-                match event(message) {
-                    Ok(None) => {}
-                    Ok(Some(event)) => events.send((agent, event)).await?,
-                    Err(status) => {
-                        tracing::warn!("dropped an agent: {}", status.message());
-                        complaints.upgrade().map(|line| line.send(Err(status)));
-                        break;
-                    }
-                }
-            }
-            events.send((agent, Event::Left)).await
-        });
-        Ok(Response::new(Box::pin(UnboundedReceiverStream::new(outgoing))))
-    }
-
-    async fn read_blob(&self, request: Request<v1::ReadBlobRequest>) -> Result<Response<Self::ReadBlobStream>, Status> {
-        let blob = self.blobs.get(&request.get_ref().hash).ok_or_else(|| Status::not_found("no file has that hash"))?;
-        let bytes = blob.bytes.clone();
-        let chunks = (0..bytes.len())
-            .step_by(CHUNK_BYTES)
-            .map(move |start| Ok(v1::BlobChunk { data: bytes[start..bytes.len().min(start + CHUNK_BYTES)].to_vec() }));
-        Ok(Response::new(Box::pin(tokio_stream::iter(chunks))))
-    }
 }

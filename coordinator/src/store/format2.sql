@@ -7,6 +7,8 @@ ALTER TABLE sweeps ADD lanes TEXT;                          -- [[model, device o
 ALTER TABLE sweeps ADD counts TEXT NOT NULL DEFAULT '{}';   -- {status: cases}
 ALTER TABLE sweeps ADD waits_for TEXT;
 
+CREATE INDEX unfinished_sweeps ON sweeps (number) WHERE state IN ('queued', 'running');
+
 UPDATE sweeps SET
     counts = (
         SELECT json_group_object(status, cases) FROM (

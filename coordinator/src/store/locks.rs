@@ -1,8 +1,10 @@
 //! Locks in the state folder. The kernel releases each when its process ends, however that happens.
 
 use std::fs::{File, TryLockError};
+use std::io::Seek;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -32,9 +34,18 @@ impl Claim {
     }
 
     /// The inner error is the signature of the process that has it.
-    pub fn alone(path: &Path, signature: &str) -> Result<Result<Self, String>> {
-        let file = open(path)?;
-        Ok(try_sign(&file, signature)?.map_or(Ok(Self { _file: file }), Err))
+    pub fn alone(path: &Path) -> Result<Result<Self, String>> {
+        let mut file = open(path)?;
+        let signature = &format!("process {} on {}", std::process::id(), hipsweep_proto::host_name());
+        // `is_held` takes the lock for a moment, so one refusal proves nothing.
+        for _ in 0..20 {
+            if try_sign(&file, signature)?.is_none() {
+                return Ok(Ok(Self { _file: file }));
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        file.rewind()?;
+        Ok(Err(std::io::read_to_string(file)?))
     }
 
     /// Shared among this host's processes. SQLite's log needs shared memory, which a network folder cannot give.

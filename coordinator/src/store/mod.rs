@@ -2,7 +2,9 @@
 
 mod cases;
 mod locks;
+mod queue;
 mod read;
+mod recover;
 mod write;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -10,10 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub use locks::Claim;
-pub use write::{Outcomes, Running};
+pub use queue::Key;
+pub use recover::Recovered;
+pub use write::{Batch, Change};
 
 const FILE: &str = "hipsweep.db";
 
@@ -59,10 +63,31 @@ impl Store {
         Ok(Self { connection: prepare(Connection::open_in_memory()?)?, folder: None, _host: None })
     }
 
-    /// The context of any error in reading or writing.
-    fn cannot(&self, verb: &str) -> String {
-        let path = self.folder.clone().unwrap_or_default().join(FILE);
-        format!("cannot {verb} the database {}; if it is damaged, move it away or give another --state", path.display())
+    fn change<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
+        let changed = transaction.and_then(|open| change(&open).and_then(|value| open.commit().map(|()| value)));
+        changed.with_context(|| {
+            format!(
+                "cannot write to the database {}; is its disk full? What it holds is kept, for `resume`",
+                self.path().display()
+            )
+        })
+    }
+
+    fn rows<T>(&self, query: &str, params: impl Params, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
+        let rows = || self.connection.prepare_cached(query)?.query_and_then(params, read)?.collect::<Result<_>>();
+        rows().with_context(|| self.cannot_read())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.clone().unwrap_or_default().join(FILE)
+    }
+
+    fn cannot_read(&self) -> String {
+        format!(
+            "cannot read the database {}; if it is damaged, move it away or give another --state",
+            self.path().display()
+        )
     }
 
     fn running_lock(&self, id: &str) -> Option<PathBuf> {

@@ -4,21 +4,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hipsweep_kernels::device::{Ceilings, Device};
-use hipsweep_kernels::value::Variant;
-use rusqlite::{OptionalExtension, Params, Row};
+use hipsweep_kernels::error::Place;
+use hipsweep_kernels::value::{self, Variant};
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use rusqlite::{Connection, Row};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::cases::StoredCases;
-use super::{Claim, Store};
-use crate::record::{BenchName, BenchSources, JoinedDevice, Provenance, Report, State, Status, Sweep, TaggedShape};
+use super::{Claim, Key, Store};
+use crate::record::{
+    BenchName, BenchSources, JoinedDevice, Origin, Provenance, Report, State, Summary, Sweep, TaggedShape,
+};
 use crate::report::json::parse_row;
-
-/// A sweep with how many of its cases have each status.
-pub struct Summary {
-    pub sweep: Sweep,
-    pub counts: Vec<(Status, usize)>,
-}
 
 pub(super) struct Bench {
     pub name: Arc<BenchName>,
@@ -26,80 +25,110 @@ pub(super) struct Bench {
     pub variants: Vec<Arc<Variant>>,
 }
 
-fn from_word<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
+pub(super) const BENCHES: &str = "SELECT * FROM benches WHERE sweep = ? ORDER BY number";
+
+pub(super) fn from_word<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
     Ok(serde_json::from_value(Json::String(row.get(column)?))?)
 }
 
-fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
+pub(super) fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null"))?)
 }
 
 impl Store {
-    pub(super) fn rows<T>(
-        &self,
-        query: &str,
-        params: impl Params,
-        read: impl FnMut(&Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let rows = || self.connection.prepare_cached(query)?.query_and_then(params, read)?.collect::<Result<_>>();
-        rows().with_context(|| self.cannot("read"))
+    /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
+    pub fn find(&self, id_or_label: Option<&str>) -> Result<Key> {
+        let find = "SELECT number, id FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label)
+                    ORDER BY id IS ?1 DESC, number DESC LIMIT 1";
+        let missing = || {
+            Place::whole("command line").error(match id_or_label {
+                Some(id) => {
+                    format!("no sweep has the id or label `{id}`; `coordinator list` shows those that there are")
+                }
+                None => "no sweep has been run yet".into(),
+            })
+        };
+        Ok(self.rows(find, [id_or_label], Key::of)?.pop().ok_or_else(missing)?)
+    }
+
+    pub(super) fn sweep_row<T>(&self, key: &Key, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<T> {
+        self.rows("SELECT * FROM sweeps WHERE number = ?", [key.number], read)?
+            .pop()
+            .with_context(|| self.cannot_read())
     }
 
     /// The newest first.
     pub fn summaries(&self) -> Result<Vec<Summary>> {
-        let count =
-            "SELECT coalesce(status, 'pending') AS status, count(*) FROM cases LEFT JOIN results USING (sweep, number)
-                     WHERE sweep = ? GROUP BY 1";
-        self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| {
-            let counts =
-                self.rows(count, [row.get::<_, i64>("number")?], |row| Ok((from_word(row, "status")?, row.get(1)?)))?;
-            Ok(Summary { sweep: self.sweep(row)?, counts })
-        })
+        self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| self.summarize(row))
     }
 
-    /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
-    pub fn into_report(self, id_or_label: Option<&str>) -> Result<Option<Report>> {
+    pub fn summary(&self, key: &Key) -> Result<Summary> {
+        self.sweep_row(key, |row| self.summarize(row))
+    }
+
+    /// Each with its number.
+    pub fn notes(&self, key: &Key, after: i64) -> Result<Vec<(i64, String)>> {
+        let notes = "SELECT number, text FROM notes WHERE sweep = ? AND number > ? ORDER BY number LIMIT 1000";
+        self.rows(notes, [key.number, after], |row| Ok(row.try_into()?))
+    }
+
+    pub(super) fn devices(&self, key: &Key) -> Result<Vec<JoinedDevice>> {
+        self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [key.number], device)
+    }
+
+    pub fn into_report(self, id_or_label: Option<&str>) -> Result<Report> {
         // One snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
-        let find =
-            "SELECT number FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label) ORDER BY id IS ?1 DESC, number DESC";
-        let number: Option<i64> = self
-            .connection
-            .query_row(find, [id_or_label], |row| row.get(0))
-            .optional()
-            .with_context(|| self.cannot("read"))?;
-        let Some(number) = number else { return Ok(None) };
-        let (sweep, origin, hipsweep_version) = self
-            .rows("SELECT * FROM sweeps WHERE number = ?", [number], |row| {
-                Ok((self.sweep(row)?, from_json::<Option<_>>(row, "origin")?, row.get("hipsweep_version")?))
-            })?
-            .pop()
-            .with_context(|| self.cannot("read"))?;
-        let devices =
-            self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [number], device)?;
-        let benches = self.rows("SELECT * FROM benches WHERE sweep = ? ORDER BY number", [number], bench)?;
-        let sources = self.rows("SELECT * FROM benches WHERE sweep = ? ORDER BY number", [number], sources)?;
-        let provenance = Provenance { hipsweep_version, origin: origin.unwrap_or_default(), benches: sources };
-        let report = Report::new(sweep, StoredCases { store: self, sweep: number, benches });
-        Ok(Some(Report { devices, provenance: Some(provenance), ..report }))
-    }
-
-    fn sweep(&self, row: &Row<'_>) -> Result<Sweep> {
-        let id: String = row.get("id")?;
-        let is_abandoned = || self.running_lock(&id).is_some_and(|path| !Claim::is_held(&path));
-        let state = match from_word(row, "state")? {
-            State::Running if is_abandoned() => State::Interrupted,
-            state => state,
-        };
-        Ok(Sweep {
-            name: row.get("name")?,
-            label: row.get("label")?,
-            started: Some(row.get::<_, String>("started")?.parse()?),
-            elapsed_seconds: row.get("elapsed_seconds")?,
-            id: Some(id),
-            state,
+        let key = self.find(id_or_label)?;
+        let benches = self.rows(BENCHES, [key.number], |row| Ok((bench(row)?, sources(row)?)))?;
+        let (benches, sources) = benches.into_iter().unzip();
+        let (origin, hipsweep_version) =
+            self.sweep_row(&key, |row| Ok((origin(row)?, row.get("hipsweep_version")?)))?;
+        let provenance = Some(Provenance { hipsweep_version, origin, benches: sources });
+        let (sweep, devices) = (self.summary(&key)?.sweep, self.devices(&key)?);
+        Ok(Report {
+            devices,
+            provenance,
+            ..Report::new(sweep, StoredCases { store: self, sweep: key.number, benches })
         })
     }
+
+    fn summarize(&self, row: &Row<'_>) -> Result<Summary> {
+        let key = Key::of(row)?;
+        let state = match from_word(row, "state")? {
+            State::Queued if row.get("is_served")? => State::Queued,
+            State::Queued | State::Running if self.is_abandoned(&key)? => State::Interrupted,
+            state => state,
+        };
+        let sweep = Sweep {
+            name: row.get("name")?,
+            label: row.get("label")?,
+            started: Some(
+                row.get::<_, String>("started")?
+                    .parse::<Timestamp>()?
+                    .round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Trunc))?,
+            ),
+            elapsed_seconds: row.get("elapsed_seconds")?,
+            id: Some(key.id),
+            state,
+        };
+        let waits_for = if state.has_ended() { None } else { row.get("waits_for")? };
+        Ok(Summary { sweep, counts: from_json(row, "counts")?, waits_for, user: origin(row)?.user })
+    }
+
+    fn is_abandoned(&self, key: &Key) -> Result<bool> {
+        if self.running_lock(&key.id).is_none_or(|path| Claim::is_held(&path)) {
+            return Ok(false);
+        }
+        // It may have ended in good order since its row was read, which only a fresh connection can see.
+        let fresh = Connection::open(self.path())?;
+        let is_open = "SELECT state IN ('queued', 'running') FROM sweeps WHERE number = ?";
+        Ok(fresh.query_row(is_open, [key.number], |row| row.get(0))?)
+    }
+}
+
+pub(super) fn origin(row: &Row<'_>) -> Result<Origin> {
+    from_json::<Option<_>>(row, "origin").map(Option::unwrap_or_default)
 }
 
 fn device(row: &Row<'_>) -> Result<JoinedDevice> {
@@ -125,32 +154,35 @@ fn device(row: &Row<'_>) -> Result<JoinedDevice> {
     Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, set_aside: row.get("set_aside")? })
 }
 
-fn bench(row: &Row<'_>) -> Result<Bench> {
-    let shape =
-        |(shape, tags): (Json, Json)| Some(Arc::new(TaggedShape { shape: parse_row(shape)?, tags: parse_row(tags)? }));
-    let variant = |(name, params, is_yardstick): (String, Json, bool)| {
-        Some(Arc::new(Variant { name, params: parse_row(params)?, is_yardstick }))
-    };
+/// Converted as it is parsed, so that a million shapes are never in memory as JSON.
+#[derive(Deserialize)]
+#[serde(try_from = "Json")]
+pub(super) struct StoredRow(pub value::Row);
+
+impl TryFrom<Json> for StoredRow {
+    type Error = &'static str;
+
+    fn try_from(json: Json) -> Result<Self, Self::Error> {
+        let mut row = parse_row(json).ok_or("a bad shape or variant")?;
+        row.0.shrink_to_fit();
+        Ok(Self(row))
+    }
+}
+
+pub(super) fn bench(row: &Row<'_>) -> Result<Bench> {
+    let name = BenchName { bench: row.get("name")?, group: row.get("group_name")?, kernel: row.get("kernel")? };
+    let shapes = from_json::<Vec<(StoredRow, StoredRow)>>(row, "shapes")?.into_iter();
+    let variants = from_json::<Vec<(String, StoredRow, bool)>>(row, "variants")?.into_iter();
     Ok(Bench {
-        name: Arc::new(BenchName {
-            bench: row.get("name")?,
-            group: row.get("group_name")?,
-            kernel: row.get("kernel")?,
-        }),
-        shapes: from_json::<Vec<_>>(row, "shapes")?
-            .into_iter()
-            .map(shape)
-            .collect::<Option<_>>()
-            .context("a bad shape")?,
-        variants: from_json::<Vec<_>>(row, "variants")?
-            .into_iter()
-            .map(variant)
-            .collect::<Option<_>>()
-            .context("a bad variant")?,
+        name: Arc::new(name),
+        shapes: shapes.map(|(shape, tags)| Arc::new(TaggedShape { shape: shape.0, tags: tags.0 })).collect(),
+        variants: variants
+            .map(|(name, params, is_yardstick)| Arc::new(Variant { name, params: params.0, is_yardstick }))
+            .collect(),
     })
 }
 
-fn sources(row: &Row<'_>) -> Result<BenchSources> {
+pub(super) fn sources(row: &Row<'_>) -> Result<BenchSources> {
     let (name, manifest, library) = (row.get("name")?, row.get("manifest")?, row.get("library")?);
     Ok(BenchSources { name, manifest, library, files: from_json(row, "files")? })
 }

@@ -1,142 +1,83 @@
-//! Adds sweeps and their results.
+//! Commits what has happened in running sweeps.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hipsweep_kernels::outcome::{Check, Outcome};
-use hipsweep_kernels::settings::Settings;
 use hipsweep_proto::convert::encode_parts;
-use itertools::Itertools;
-use rusqlite::{Transaction, TransactionBehavior, params};
-use serde_json::{Value as Json, json};
+use rusqlite::{Transaction, params};
+use serde_json::json;
 
-use super::{Claim, Store};
-use crate::plan::Plan;
+use super::Store;
 use crate::record::{JoinedDevice, State, Status, Verdict, word};
 use crate::report::json::row;
-use crate::schedule::CaseId;
+use crate::schedule::{CaseId, Stage};
 
-/// A sweep that this process is running. Without its lock, readers take it to be interrupted.
-pub struct Running {
-    pub id: String,
-    number: i64,
-    _lock: Option<Claim>,
+/// One sweep's changes since the last commit, and where they leave it.
+pub struct Batch {
+    pub sweep: i64,
+    pub changes: Vec<Change>,
+    pub state: State,
+    pub elapsed_seconds: Option<f64>,
+    pub counts: BTreeMap<Status, usize>,
+    pub waits_for: Option<String>,
 }
 
-/// What has happened since the last commit.
-#[derive(Default)]
-pub struct Outcomes {
-    pub devices: Vec<JoinedDevice>,
-    /// Each with its device's id.
-    pub results: Vec<(CaseId, String, Verdict)>,
+pub enum Change {
+    Device(Box<JoinedDevice>),
+    /// With its device's id.
+    Result(CaseId, String, Box<Verdict>),
+    Racer(CaseId, Option<(usize, Stage)>),
+    RoundOver(std::ops::Range<CaseId>),
+    Strikes(CaseId, u32),
+    SecondOpinion(CaseId, String),
+    Note(String),
 }
 
 impl Store {
-    fn change<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
-        let changed = transaction.and_then(|open| change(&open).and_then(|value| open.commit().map(|()| value)));
-        changed.with_context(|| self.cannot("write to"))
-    }
-
-    /// A case's id is its entry's index, counting on through the models.
-    pub fn begin(
-        &mut self,
-        plan: &Plan,
-        models: &[String],
-        settings: Settings,
-        label: Option<&str>,
-    ) -> Result<Running> {
-        // The letter keeps an id from being read as a number.
-        let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
-        let lock = self.running_lock(&id).map(|path| Claim::wait_for(&path)).transpose()?;
-        let number = self.change(|open| {
-            let Settings { timeout, samples, cache, gated } = settings;
-            let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
-            let (state, timeout, cache) =
-                (word(State::Running), timeout.map(|time| time.as_secs_f64()), cache.map(word));
-            open.execute(
-                "INSERT INTO sweeps (id, name, label, state, started, elapsed_seconds, hipsweep_version, timeout_seconds, samples, cache, gated) VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
-                params![id, plan.name, label, state, started, version, timeout, samples, cache, gated],
-            )?;
-            let sweep = open.last_insert_rowid();
-            insert_benches(open, sweep, plan)?;
-            let mut insert = open.prepare("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-            for (position, model) in models.iter().enumerate() {
-                let (first_case, first_contest) = (position * plan.entries.len(), position * plan.contests.len());
-                for (index, contest, base) in plan.placings() {
-                    let (entry, base) = (plan.entries[index], base.map(|base| first_case + base));
-                    let (number, contest) = (first_case + index, first_contest + contest);
-                    insert.execute(params![
-                        sweep,
-                        number,
-                        contest,
-                        entry.bench,
-                        entry.shape,
-                        entry.variant,
-                        model,
-                        base
-                    ])?;
-                }
-            }
-            Ok(sweep)
-        })?;
-        Ok(Running { id, number, _lock: lock })
-    }
-
     /// All in one transaction, since a commit costs far more than a row.
-    pub fn record(&mut self, sweep: &Running, outcomes: &Outcomes) -> Result<()> {
-        if outcomes.devices.is_empty() && outcomes.results.is_empty() {
+    pub fn record(&mut self, batches: &[Batch]) -> Result<()> {
+        if batches.is_empty() {
             return Ok(());
         }
         self.change(|open| {
-            outcomes.devices.iter().try_for_each(|device| insert_device(open, sweep.number, device))?;
-            outcomes
-                .results
-                .iter()
-                .try_for_each(|(case, device, verdict)| insert_result(open, sweep.number, *case, device, verdict))
+            for Batch { sweep, changes, state, elapsed_seconds, counts, waits_for } in batches {
+                changes.iter().try_for_each(|change| apply(open, *sweep, change))?;
+                // Another process may have cancelled it meanwhile, or resumed it since.
+                let mut update = open.prepare_cached(
+                    "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, state = CASE
+                         WHEN ?1 = 'done' OR 'cancelled' NOT IN (state, ?1) THEN ?1 ELSE state END
+                     WHERE number = ?5",
+                )?;
+                update.execute(params![word(state), elapsed_seconds, json!(counts), waits_for, sweep])?;
+            }
+            Ok(())
         })
-    }
-
-    pub fn end(&mut self, sweep: Running, state: State, elapsed: Duration) -> Result<()> {
-        let update = "UPDATE sweeps SET state = ?, elapsed_seconds = ? WHERE number = ?";
-        self.change(|open| open.execute(update, params![word(state), elapsed.as_secs_f64(), sweep.number]))?;
-        // A lock file that stays behind is only litter.
-        self.running_lock(&sweep.id).map(std::fs::remove_file);
-        Ok(())
     }
 }
 
-fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::Result<()> {
-    for (hash, blob) in plan.blobs() {
-        open.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", params![hash, &*blob.bytes])?;
+fn apply(open: &Transaction<'_>, sweep: i64, change: &Change) -> rusqlite::Result<()> {
+    let run = |query, params: &[&dyn rusqlite::ToSql]| open.prepare_cached(query)?.execute(params).map(drop);
+    match change {
+        Change::Device(device) => insert_device(open, sweep, device),
+        Change::Result(case, device, verdict) => insert_result(open, sweep, *case, device, verdict),
+        Change::Racer(case, Some((race, stage))) => {
+            run("INSERT OR REPLACE INTO racers VALUES (?, ?, ?, ?)", params![sweep, case, race, word(stage)])
+        }
+        Change::Racer(case, None) => run("DELETE FROM racers WHERE sweep = ? AND number = ?", params![sweep, case]),
+        Change::RoundOver(cases) => run(
+            "DELETE FROM racers WHERE sweep = ? AND number >= ? AND number < ?",
+            params![sweep, cases.start, cases.end],
+        ),
+        Change::Strikes(case, 0) => run("DELETE FROM strikes WHERE sweep = ? AND number = ?", params![sweep, case]),
+        Change::Strikes(case, count) => {
+            run("INSERT OR REPLACE INTO strikes VALUES (?, ?, ?)", params![sweep, case, count])
+        }
+        Change::SecondOpinion(case, text) => {
+            run("UPDATE results SET second_opinion = ? WHERE sweep = ? AND number = ?", params![text, sweep, case])
+        }
+        Change::Note(text) => run("INSERT INTO notes VALUES (NULL, ?, ?)", params![sweep, text]),
     }
-    for (number, bench) in plan.benches.iter().enumerate() {
-        let files: Json = bench.shipment.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
-        let shapes = bench.shapes.iter().map(|shape| json!([row(&shape.shape), row(&shape.tags)]));
-        let variants =
-            bench.variants.iter().map(|variant| json!([variant.name, row(&variant.params), variant.is_yardstick]));
-        let [shapes, variants] = [format!("[{}]", shapes.format(",")), format!("[{}]", variants.format(","))];
-        let (name, manifest, reference) =
-            (&bench.name, &bench.shipment.manifest, row(&bench.shipment.reference_params));
-        open.execute(
-            "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                sweep,
-                number,
-                name.bench,
-                name.group,
-                name.kernel,
-                bench.is_base,
-                manifest,
-                files,
-                reference,
-                shapes,
-                variants,
-                bench.shipment.library
-            ],
-        )?;
-    }
-    Ok(())
 }
 
 fn insert_device(

@@ -101,7 +101,8 @@ fn the_work_of_an_agent_that_is_killed_or_stopped_goes_to_the_next_and_no_case_i
     for signal in [Signal::KILL, Signal::TERM] {
         let sandbox = STALLING.in_sandbox();
         let mut sweep = Background::listening(&sandbox, "");
-        let doomed = Background::start(agent_command(&sandbox, "--runtime cpu --device 0").env("STALL_FROM", "2"));
+        let doomed =
+            Background::start(agent_command(&sandbox, "--runtime cpu --device 0 --drain 0.2").env("STALL_FROM", "2"));
         wait_until("a kernel stalls", || sandbox.path("stalled").exists());
         doomed.signal(signal);
         sweep.wait_to_say("waiting for a device");

@@ -27,7 +27,9 @@ impl FakeAgent {
         let (name, target, runtime) = (model.into(), "gfx942".into(), v1::Runtime::Hip.into());
         let devices = vec![v1::Device { name, target, runtime, ..Default::default() }];
         let (outgoing, queued) = unbounded_channel();
-        outgoing.send(Said::Register(v1::Register { protocol, host: host.into(), devices }).into()).unwrap();
+        outgoing
+            .send(Said::Register(v1::Register { protocol, host: host.into(), devices, ..Default::default() }).into())
+            .unwrap();
         let mut client =
             tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap(), tls::Peer::Remote).await.unwrap();
         Ok(Self { outgoing, incoming: client.work(UnboundedReceiverStream::new(queued)).await?.into_inner() })
@@ -50,6 +52,7 @@ impl FakeAgent {
                 Heard::Assignment(work) => return Ok(Some(work)),
                 Heard::Goodbye(_) => return Ok(None),
                 Heard::Bench(_) => {}
+                other => panic!("an agent of the first release was sent {other:?}"),
             }
         }
     }
@@ -61,7 +64,12 @@ impl FakeAgent {
     /// Cases are numbered in the report's order.
     fn answer(&self, work: &Assignment, result: impl Fn(u64) -> CaseResult) {
         let cases = work.entrants.iter().map(|one| v1::ReportedCase { case: one.case, result: Some(result(one.case)) });
-        self.say(Said::Report(v1::Report { assignment: work.id, attempt: work.attempt, cases: cases.collect() }));
+        self.say(Said::Report(v1::Report {
+            assignment: work.id,
+            attempt: work.attempt,
+            sequence: 0,
+            cases: cases.collect(),
+        }));
     }
 
     /// Answers heats, and gives the first race.

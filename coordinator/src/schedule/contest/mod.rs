@@ -1,58 +1,33 @@
 //! One shape's way from heats to a winner.
 
-use std::collections::{HashSet, VecDeque};
+mod recovery;
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
 
 use hipsweep_kernels::outcome::{CaseResult, Outcome};
 use hipsweep_kernels::samples::{Estimate, Samples};
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
+use super::homes::Home;
+use super::work::{Results, Work};
 use super::yardstick::Yardstick;
-use super::{CaseId, DeviceId, Field, Recorded};
+use super::{CaseId, DeviceId, Effect, Recorded, Stage};
+use crate::plan::Contest as Field;
 use crate::record::{Round, Verdict};
 use crate::stats;
 
 /// More contenders than this race in groups first, which many devices can do at once.
 const MAX_RACERS: usize = 16;
 
-type Results = Vec<(CaseId, CaseResult)>;
-
-pub(super) struct Work {
-    pub contest: usize,
-    pub round: Round,
-    pub mode: Mode,
-    pub attempt: u32,
-    /// Those not yet reported.
-    pub cases: VecDeque<CaseId>,
-}
-
-impl Work {
-    pub fn is_divisible(&self) -> bool {
-        matches!(self.mode, Mode::Heats | Mode::Build)
-    }
-
-    /// The results in the work's own order. Nothing, and no change, unless all were awaited and none is missing.
-    pub fn tick_off(&mut self, mut results: Results) -> Option<Results> {
-        let position = |case: &CaseId| self.cases.iter().position(|awaited| awaited == case);
-        let fits = |result: &CaseResult| match result.outcome {
-            Outcome::Pass(_) => self.mode != Mode::Build,
-            Outcome::Built => self.mode == Mode::Build,
-            Outcome::Failed(_) => true,
-        };
-        let are_awaited = results.iter().all(|(case, result)| position(case).is_some() && fits(result));
-        let are_enough = if self.is_divisible() { !results.is_empty() } else { results.len() == self.cases.len() };
-        if !are_awaited || !are_enough || !results.iter().map(|(case, _)| case).all_unique() {
-            return None;
-        }
-        results.sort_by_key(|(case, _)| position(case));
-        self.cases.retain(|awaited| results.iter().all(|(case, _)| case != awaited));
-        Some(results)
-    }
-}
-
 pub(super) struct Contest {
+    lane: usize,
     index: usize,
-    pub model: usize,
+    field: Field,
+    build_only: bool,
+    /// The singles and the lots of pairs that have never been handed out.
+    singles: BTreeSet<CaseId>,
+    lots: VecDeque<Vec<CaseId>>,
     /// Cases of the current round that are not yet reported.
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
@@ -65,36 +40,61 @@ pub(super) struct Contest {
 }
 
 impl Contest {
-    pub fn open(index: usize, field: Field, build_only: bool) -> (Self, Vec<Work>) {
+    pub fn open(lane: usize, index: usize, field: Field, build_only: bool) -> Self {
         // A base with more equals than can be interleaved runs again beside each lot of them.
         let lots = field.pairs.iter().flat_map(|pair| {
             let equals = (pair.start + 1..pair.end).collect_vec();
-            equals.chunks(MAX_RACERS - 1).map(|lot| (Mode::Pairs, [&[pair.start], lot].concat())).collect_vec()
+            equals.chunks(MAX_RACERS - 1).map(|lot| [&[pair.start], lot].concat()).collect_vec()
         });
-        let singles = Some((Mode::Heats, field.singles.collect_vec())).filter(|(_, cases)| !cases.is_empty());
-        let runs = singles.into_iter().chain(lots).collect_vec();
-        let contest = Self {
-            index,
-            model: field.model,
-            awaited: runs.iter().map(|(_, cases)| cases.len()).sum(),
-            standing: Vec::new(),
-            qualified: Vec::new(),
-            is_upset: false,
-            bases_heard: HashSet::new(),
+        let lots: VecDeque<_> = lots.collect();
+        let (standing, qualified, is_upset, bases_heard) = Default::default();
+        Self {
+            awaited: field.singles.len() + lots.iter().map(Vec::len).sum::<usize>(),
+            singles: field.singles.clone().collect(),
             yardstick: field.yardstick.map(Yardstick::new),
-        };
-        // With no rival, a heat would only be run again as the final.
-        let round =
-            if contest.awaited == 1 && !build_only && field.yardstick.is_none() { Round::Final } else { Round::Heat };
-        let works = runs
-            .into_iter()
-            .map(|(mode, cases)| contest.work(round, if build_only { Mode::Build } else { mode }, cases));
-        let works = works.collect();
-        (contest, works)
+            lane,
+            index,
+            field,
+            build_only,
+            lots,
+            standing,
+            qualified,
+            is_upset,
+            bases_heard,
+        }
     }
 
     fn work(&self, round: Round, mode: Mode, cases: impl IntoIterator<Item = CaseId>) -> Work {
-        Work { contest: self.index, round, mode, attempt: 1, cases: cases.into_iter().collect() }
+        let (mode, cases) = (if self.build_only { Mode::Build } else { mode }, cases.into_iter().collect());
+        Work { lane: self.lane, contest: self.index, round, mode, attempt: 1, strikes: 0, cases, inquiry: None }
+    }
+
+    pub fn heats(&self, cases: impl IntoIterator<Item = CaseId>) -> Work {
+        // With no rival, a heat would only be run again as the final.
+        let is_unrivalled = self.field.entries().len() == 1 && !self.build_only;
+        self.work(if is_unrivalled { Round::Final } else { Round::Heat }, Mode::Heats, cases)
+    }
+
+    /// A lot counts as two, which it usually is.
+    pub fn fresh_cases(&self) -> usize {
+        self.singles.len() + 2 * self.lots.len()
+    }
+
+    /// Up to `count` singles of the home's slice, or else a lot.
+    pub fn take_within(&mut self, home: &Home, count: usize) -> Option<Work> {
+        let cases = self.singles.extract_if(home.slice(&self.field.singles), |_| true).take(count).collect_vec();
+        if cases.is_empty() {
+            return self.lots.pop_front().map(|lot| self.work(Round::Heat, Mode::Pairs, lot));
+        }
+        Some(self.heats(cases))
+    }
+
+    /// Always the next ones round from the home's slice, so that what it compiles for one shape serves the next.
+    pub fn take_near(&mut self, home: &Home, count: usize) -> Option<Work> {
+        let after = self.singles.range(home.slice(&self.field.singles).end..).next();
+        let Some(&first) = after.or(self.singles.first()) else { return self.take_within(home, count) };
+        let cases = self.singles.extract_if(first.., |_| true).take(count).collect_vec();
+        Some(self.heats(cases))
     }
 
     pub fn bring_yardstick(&mut self, work: &mut Work, device: DeviceId) {
@@ -105,8 +105,14 @@ impl Contest {
         self.awaited == 0
     }
 
-    /// Gives what is to be stored, and the work that follows.
-    pub fn on_results(&mut self, work: &Work, device: DeviceId, mut results: Results) -> (Vec<Recorded>, Vec<Work>) {
+    /// Gives the work that follows.
+    pub fn on_results(
+        &mut self,
+        work: &Work,
+        device: DeviceId,
+        mut results: Results,
+        effects: &mut Vec<Effect>,
+    ) -> Vec<Work> {
         self.awaited -= results.len();
         let yardstick = self.yardstick.as_mut().and_then(|yardstick| {
             let (case, result) = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
@@ -131,7 +137,17 @@ impl Contest {
         }
         match work.round {
             Round::Heat => self.standing.extend(&passed),
-            Round::Semifinal => self.qualified.extend(winner),
+            Round::Semifinal => {
+                self.qualified.extend(winner);
+                effects.extend(results.iter().map(|(case, _)| {
+                    let stage = if has_passed(case) {
+                        (winner == Some(*case)).then_some(Stage::Qualified)
+                    } else {
+                        Some(Stage::Fell)
+                    };
+                    Effect::Racer(*case, stage.map(|stage| (0, stage)))
+                }));
+            }
             // Those who were left out, or knocked out, may have lost only to a case that has now failed.
             Round::Final if self.is_upset && !self.contenders().iter().all(has_passed) => {
                 results.retain(|(case, _)| !has_passed(case));
@@ -142,7 +158,8 @@ impl Contest {
         if self.awaited == 0 {
             let qualified = std::mem::take(&mut self.qualified);
             let starts_over = std::mem::take(&mut self.is_upset) || work.round != Round::Semifinal;
-            next = self.races(if starts_over { self.contenders() } else { qualified });
+            effects.extend((work.mode == Mode::Race).then(|| Effect::RoundOver(self.field.entries())));
+            next = self.races(if starts_over { self.contenders() } else { qualified }, effects);
         }
 
         let yardstick =
@@ -154,7 +171,8 @@ impl Contest {
             let best = work.round == Round::Final && winner == Some(case);
             Recorded { case, device, verdict: Verdict { best, speedup, share, ..Verdict::of(result, work.round) } }
         });
-        (records.chain(yardstick).collect(), next)
+        effects.extend(records.chain(yardstick).map(|recorded| Effect::Result(Box::new(recorded))));
+        next
     }
 
     /// The base's samples, from the first result. If it has run before, that result counts only if it is a failure.
@@ -176,10 +194,12 @@ impl Contest {
     }
 
     /// Dealt like cards, so that the likeliest winners meet only in the final.
-    fn races(&mut self, racers: Vec<CaseId>) -> Vec<Work> {
+    fn races(&mut self, racers: Vec<CaseId>, effects: &mut Vec<Effect>) -> Vec<Work> {
         self.awaited = racers.len();
         let groups = racers.len().div_ceil(MAX_RACERS);
         let round = if groups > 1 { Round::Semifinal } else { Round::Final };
+        let waiting = |(place, case): (usize, &CaseId)| Effect::Racer(*case, Some((place % groups, Stage::Waiting)));
+        effects.extend(racers.iter().enumerate().map(waiting));
         (0..groups)
             .map(|group| self.work(round, Mode::Race, racers.iter().copied().skip(group).step_by(groups)))
             .collect()

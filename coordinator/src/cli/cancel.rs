@@ -1,0 +1,39 @@
+//! `coordinator cancel`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Ending;
+use super::output::print;
+use super::remote::Remote;
+use crate::record::State;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A sweep's id or label
+    id: String,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        let summary = match self.remote.client(state)? {
+            Some(client) => client.cancel(&self.id)?,
+            None => {
+                let mut store = Store::open_existing(state)?;
+                store.cancel(Some(&self.id)).and_then(|key| store.summary(&key))?
+            }
+        };
+        let id = summary.sweep.id.unwrap_or_default();
+        print(|out| match summary.sweep.state {
+            State::Done => writeln!(out, "sweep {id} was done already"),
+            _ => {
+                writeln!(out, "sweep {id} is cancelled; its results are kept, and `coordinator resume {id}` carries on")
+            }
+        })?;
+        Ok(Ending::Good)
+    }
+}

@@ -1,0 +1,53 @@
+//! `coordinator devices`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use hipsweep_proto::options::DeviceOptions;
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use super::Ending;
+use super::output::{Listing, print};
+use super::remote::Remote;
+use crate::launch::{ACCESS_LOCK, Source};
+use crate::report::table::Grid;
+use crate::report::{figure, json};
+use crate::run::survey;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long, value_enum, default_value = "table")]
+    format: Listing,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    devices: DeviceOptions,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        let client = if self.devices.are_chosen() { None } else { self.remote.client_if_held(state, ACCESS_LOCK)? };
+        let devices = match client {
+            Some(client) => client.devices()?,
+            None => survey(&Source::Local { devices: self.devices, build_for: None }, state)?,
+        };
+        let text = match self.format {
+            Listing::Json => format!("{:#}", json!({ "format": json::FORMAT, "devices": devices })),
+            Listing::Table if devices.is_empty() => "no agent is connected".into(),
+            Listing::Table => {
+                let titles = ["device", "model", ">copy GB/s", ">fp32 TFLOP/s", "state", "sweeps", "notes"];
+                Grid::new(titles, devices.iter().map(row)).to_string()
+            }
+        };
+        print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)
+    }
+}
+
+fn row(device: &Json) -> [String; 7] {
+    let text = |field: &str| device[field].as_str().unwrap_or_default().to_owned();
+    let rate = |field: &str| device[field].as_f64().map(figure).unwrap_or_default();
+    let sweeps = device["work"].as_array().into_iter().flatten().filter_map(|work| work["sweep"].as_str()).join(" ");
+    let notes = ["set_aside", "note", "slow"].iter().filter_map(|field| device[field].as_str()).join("; ");
+    [text("id"), text("model"), rate("copy_gbps"), rate("fp32_tflops"), text("state").replace('_', " "), sweeps, notes]
+}

@@ -1,0 +1,23 @@
+//! `coordinator resume`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Ending;
+use super::venue::{Task, Venue};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A sweep's id or label [default: the latest sweep]
+    id: Option<String>,
+    #[command(flatten)]
+    venue: Venue,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        self.venue.output.check()?;
+        self.venue.run(Task::Resumed(self.id.as_deref()), state)
+    }
+}

@@ -1,0 +1,132 @@
+//! Where `sweep` and `resume` run, and how they end.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use hipsweep_kernels::error::Place;
+use hipsweep_proto::options::DeviceOptions;
+
+use super::Ending;
+use super::output::{Output, print};
+use super::remote::Remote;
+use crate::client::Client;
+use crate::launch::Source;
+use crate::plan::Order;
+use crate::record::{Report, State, Status, Tally, word};
+use crate::run::{Run, Work};
+use crate::store::Store;
+
+const LOCAL: [&str; 3] = ["device", "runtime", "jobs"];
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("served").args(["access", "coordinator"]).multiple(true).conflicts_with_all(LOCAL))]
+pub struct Venue {
+    /// What makes the exit status 1: any failed case, or only a shape with no winner
+    #[arg(long, value_enum, default_value = "any")]
+    fail_on: FailOn,
+    /// Run on the agents that join at this address, and not on this machine
+    #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, conflicts_with_all = LOCAL, conflicts_with_all = ["access", "coordinator"])]
+    listen: Option<SocketAddr>,
+    /// The address that the access files give [default: this host's name and the port]
+    #[arg(long, value_name = "HOST:PORT", requires = "listen")]
+    advertise: Option<String>,
+    /// Hold the start until this many devices have joined [default: 1]
+    #[arg(long, value_name = "N", conflicts_with_all = LOCAL)]
+    wait_for: Option<NonZeroUsize>,
+    /// Leave the sweep with `serve`, print its id and return
+    #[arg(long, conflicts_with_all = LOCAL, conflicts_with_all = ["listen", "out"])]
+    detach: bool,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    devices: DeviceOptions,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Any,
+    NoWinner,
+}
+
+/// What there is to run.
+pub enum Task<'a> {
+    New(Box<Order>),
+    Resumed(Option<&'a str>),
+}
+
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let addresses = text.to_socket_addrs().map_err(|why| format!("{why}; expected an address such as 0.0.0.0:7070"));
+    addresses?.next().ok_or_else(|| "that name has no address".into())
+}
+
+impl Venue {
+    pub fn wait_for(&self) -> usize {
+        self.wait_for.map_or(1, usize::from)
+    }
+
+    pub fn run(&self, task: Task<'_>, state: &Path) -> Result<Ending> {
+        let source = match self.listen {
+            Some(address) => Source::Listen { address, advertised: self.advertise.clone() },
+            None => Source::Local { devices: self.devices.clone(), build_for: None },
+        };
+        if source.is_local() && !self.devices.are_chosen() {
+            if let Some(client) = self.remote.client(state)? {
+                return self.run_served(task, client);
+            }
+            if self.detach || self.wait_for.is_some() {
+                let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
+                return Err(Place::whole("command line")
+                    .error(format!("{needs} a `serve`: start one, or give --access"))
+                    .into());
+            }
+        }
+        let store = Store::open(state)?;
+        let work = match task {
+            Task::New(order) => Work::New(order),
+            Task::Resumed(id) => {
+                let key = store.find(id)?;
+                if store.summary(&key)?.sweep.state == State::Done {
+                    return self.show(&store.into_report(Some(&key.id))?);
+                }
+                Work::Resumed(key, self.wait_for())
+            }
+        };
+        Run { work, source, state }.execute(store, |report| self.show(&report))
+    }
+
+    fn show(&self, report: &Report) -> Result<Ending> {
+        self.output.write(report, self.output.ranking())?;
+        Ok(self.judge(&report.tally()?))
+    }
+
+    fn run_served(&self, task: Task<'_>, mut client: Client) -> Result<Ending> {
+        let queued = match task {
+            Task::New(order) => client.submit(*order)?,
+            Task::Resumed(id) => client.resume(id)?,
+        };
+        let id = queued.sweep.id.unwrap_or_default();
+        if self.detach {
+            return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
+        }
+        hipsweep_kernels::terminal::complain(&format!("following sweep {id}; Ctrl-C cancels it"));
+        let state = client.follow(&id)?;
+        self.output.fetch(&client, &id)?;
+        if state != State::Done {
+            bail!("the sweep was not finished (`coordinator resume {id}` carries on): it was {}", word(state));
+        }
+        Ok(self.judge(&client.tally(&id)?))
+    }
+
+    fn judge(&self, tally: &Tally) -> Ending {
+        let has_failed = match self.fail_on {
+            FailOn::Any => !tally.is_clean(Status::Pass),
+            FailOn::NoWinner => tally.winnerless > 0,
+        };
+        if has_failed { Ending::CasesFailed } else { Ending::Good }
+    }
+}

@@ -1,0 +1,109 @@
+//! Talks to a coordinator that is up, here or elsewhere.
+
+mod follow;
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, anyhow};
+use hipsweep_kernels::error::Place;
+use hipsweep_proto::access::Route;
+use hipsweep_proto::tls::{self, Peer, Signed};
+use hipsweep_proto::v1::sweeps_client::SweepsClient;
+use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
+use itertools::Itertools;
+use serde_json::Value as Json;
+use tokio::runtime::Runtime;
+use tokio_stream::StreamExt;
+use tonic::{Code, Status};
+
+use crate::plan::Order;
+use crate::record::{Summary, Tally};
+use crate::report::Format;
+use crate::service::CHUNK_BYTES;
+
+pub struct Client {
+    /// Its threads answer the coordinator's pings while this one waits for a slow reader of its output.
+    runtime: Runtime,
+    route: Route,
+    sweeps: SweepsClient<Signed>,
+}
+
+async fn dial(route: &Route) -> Result<SweepsClient<Signed>> {
+    let access = route.read().map_err(|why| Place::whole("--access").error(why))?;
+    let channel = tls::channel(&access, Peer::Remote).await.map_err(|why| {
+        anyhow!("cannot reach the coordinator at {}: {}", access.address, anyhow::Error::from(why).root_cause())
+    })?;
+    Ok(SweepsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES))
+}
+
+fn explained(status: Status) -> anyhow::Error {
+    match (status.code(), status.message()) {
+        (Code::InvalidArgument, mistake) => Place::whole("the coordinator").error(mistake).into(),
+        (Code::Unimplemented, _) => anyhow!("the coordinator does not know this command; upgrade the coordinator"),
+        (Code::Unauthenticated | Code::FailedPrecondition, why) => anyhow!("the coordinator refused: {why}"),
+        (_, why) => anyhow!("the call to the coordinator failed: {why}"),
+    }
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).context("cannot read the coordinator's answer; if it is newer, upgrade this client")
+}
+
+fn naming(sweep: Option<&str>) -> v1::SweepRequest {
+    v1::SweepRequest { sweep: sweep.map(str::to_owned) }
+}
+
+impl Client {
+    pub fn connect(route: Route) -> Result<Self> {
+        let runtime = crate::run::runtime()?;
+        Ok(Self { sweeps: runtime.block_on(dial(&route))?, runtime, route })
+    }
+
+    fn call<T>(&self, call: impl AsyncFnOnce(SweepsClient<Signed>) -> Result<T, Status>) -> Result<T> {
+        self.runtime.block_on(call(self.sweeps.clone())).map_err(explained)
+    }
+
+    pub fn submit(&self, order: Order) -> Result<Summary> {
+        let chunks = order.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
+        parsed(&self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await)?.get_ref().json)
+    }
+
+    pub fn summary(&self, sweep: Option<&str>) -> Result<Summary> {
+        let request = v1::StatusRequest { sweep: naming(sweep).sweep, notes_after: None };
+        parsed(&self.call(async |mut sweeps| sweeps.status(request).await)?.get_ref().json)
+    }
+
+    pub fn summaries(&self) -> Result<Vec<Summary>> {
+        let all: Vec<_> =
+            self.call(async |mut sweeps| sweeps.list(v1::ListRequest {}).await?.into_inner().collect().await)?;
+        all.iter().map(|status: &v1::SweepStatus| parsed(&status.json)).collect()
+    }
+
+    pub fn cancel(&self, sweep: &str) -> Result<Summary> {
+        parsed(&self.call(async |mut sweeps| sweeps.cancel(naming(Some(sweep))).await)?.get_ref().json)
+    }
+
+    pub fn resume(&self, sweep: Option<&str>) -> Result<Summary> {
+        parsed(&self.call(async |mut sweeps| sweeps.resume(naming(sweep)).await)?.get_ref().json)
+    }
+
+    pub fn tally(&self, sweep: &str) -> Result<Tally> {
+        parsed(&self.call(async |mut sweeps| sweeps.tally(naming(Some(sweep))).await)?.get_ref().text)
+    }
+
+    pub fn devices(&self) -> Result<Vec<Json>> {
+        let all: Vec<_> =
+            self.call(async |mut sweeps| sweeps.devices(v1::DevicesRequest {}).await?.into_inner().collect().await)?;
+        all.iter().map(|device: &v1::Json| parsed(&device.text)).collect()
+    }
+
+    pub fn report(&self, sweep: &str, format: Format, top: usize, out: &mut dyn Write) -> io::Result<()> {
+        let request = v1::ReportRequest { sweep: Some(sweep.into()), format: format.name(), top: top as u64 };
+        let mut chunks =
+            self.call(async |mut sweeps| sweeps.report(request).await).map_err(io::Error::other)?.into_inner();
+        while let Some(chunk) = self.call(async |_| chunks.message().await).map_err(io::Error::other)? {
+            out.write_all(&chunk.data)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! An order on its way from a client to `serve`. Whatever a peer sends is checked on the way in.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hipsweep_kernels::error::{InputError, Place};
+use hipsweep_kernels::files::Blob;
+use hipsweep_kernels::settings::{MAX_SAMPLES, Settings};
+use hipsweep_kernels::value::{Row, Variant};
+use hipsweep_proto::messages::Malformed;
+use hipsweep_proto::v1;
+use itertools::Itertools;
+use prost::Message;
+use serde_json::json;
+
+use super::{Bench, Order, Placement, Plan, Shipment};
+use crate::record::{BenchName, TaggedShape};
+
+impl From<&Shipment> for v1::Bench {
+    fn from(Shipment { manifest, files, reference_params, library }: &Shipment) -> Self {
+        let files = files.iter().map(|(path, blob)| v1::File { path: path.clone(), hash: blob.hash.clone() }).collect();
+        let reference_params = Some(reference_params.clone().into());
+        Self { manifest: manifest.clone(), files, reference_params, library: library.clone(), ..Self::default() }
+    }
+}
+
+fn place() -> Place {
+    Place::whole("the submission")
+}
+
+impl Order {
+    pub fn encode(&self) -> Vec<u8> {
+        let Placement { on, each_device, wait_for } = self.placement.clone();
+        let submission = v1::Submission {
+            name: self.plan.name.clone(),
+            label: self.label.clone(),
+            settings: Some(self.settings.into()),
+            placement: Some(v1::Placement { on, each_device, wait_for: wait_for.try_into().unwrap_or(u32::MAX) }),
+            origin_json: json!(self.origin).to_string(),
+            benches: self.plan.benches.iter().map(encode_bench).collect(),
+            blobs: self.plan.blobs().into_values().map(|blob| blob.bytes.to_vec()).collect(),
+        };
+        submission.encode_to_vec()
+    }
+
+    pub fn decode(bytes: Vec<u8>) -> Result<Self, InputError> {
+        let sent = v1::Submission::decode(&*bytes).map_err(|why| place().error(why))?;
+        drop(bytes);
+        let blobs = sent.blobs.into_iter().map(Blob::new).map(|blob| (blob.hash.clone(), blob)).collect();
+        let benches: Result<Vec<_>, _> = sent.benches.into_iter().map(|bench| decode_bench(bench, &blobs)).collect();
+        let plan = Plan::new(sent.name, benches.map_err(|why| place().error(why))?)?;
+        if plan.entries.is_empty()
+            || plan.contests.iter().any(|contest| contest.yardstick == Some(contest.singles.start))
+        {
+            return Err(place().error("a sweep needs a shape, and a variant that is not a yardstick"));
+        }
+        let settings = Settings::from(sent.settings.unwrap_or_default());
+        if settings.samples.is_some_and(|count| !(1..=MAX_SAMPLES).contains(&count)) {
+            return Err(place().error(format!("a case takes from 1 to {MAX_SAMPLES} samples")));
+        }
+        let v1::Placement { on, each_device, wait_for } = sent.placement.unwrap_or_default();
+        let origin = serde_json::from_str(if sent.origin_json.is_empty() { "{}" } else { &sent.origin_json });
+        let (placement, origin) =
+            (Placement { on, each_device, wait_for: wait_for as usize }, origin.map_err(|why| place().error(why))?);
+        Ok(Self { plan, settings, label: sent.label, placement, origin, build_only: false })
+    }
+}
+
+fn encode_bench(bench: &Bench) -> v1::SubmittedBench {
+    let (BenchName { bench: name, group, kernel }, row) = ((*bench.name).clone(), |row: &Row| Some(row.clone().into()));
+    let shapes = bench.shapes.iter().map(|one| v1::TaggedShape { shape: row(&one.shape), tags: row(&one.tags) });
+    let variants = bench.variants.iter().map(|one| v1::Variant {
+        name: one.name.clone(),
+        params: row(&one.params),
+        yardstick: one.is_yardstick,
+    });
+    let (shipment, shapes, variants) = (Some((&bench.shipment).into()), shapes.collect(), variants.collect());
+    v1::SubmittedBench { name, group, kernel, base: bench.is_base, shipment, shapes, variants }
+}
+
+fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Result<Bench, Malformed> {
+    let row = |row: Option<v1::Row>| Row::try_from(row.unwrap_or_default());
+    let v1::Bench { manifest, files, reference_params, library, .. } = sent.shipment.unwrap_or_default();
+    let files = files.into_iter().map(|file| Some((file.path, blobs.get(&file.hash)?.clone()))).collect::<Option<_>>();
+    let shapes =
+        sent.shapes.into_iter().map(|one| Ok(Arc::new(TaggedShape { shape: row(one.shape)?, tags: row(one.tags)? })));
+    if !sent.variants.iter().map(|variant| &variant.name).all_unique() {
+        return Err(Malformed("names for its variants"));
+    }
+    let variants = sent
+        .variants
+        .into_iter()
+        .map(|one| Ok(Arc::new(Variant { name: one.name, params: row(one.params)?, is_yardstick: one.yardstick })));
+    Ok(Bench {
+        name: Arc::new(BenchName { bench: sent.name, group: sent.group, kernel: sent.kernel }),
+        is_base: sent.base,
+        shipment: Shipment {
+            manifest,
+            files: files.ok_or(Malformed("content for a file"))?,
+            reference_params: row(reference_params)?,
+            library,
+        },
+        shapes: shapes.try_collect()?,
+        variants: variants.try_collect()?,
+        place: place(),
+    })
+}

@@ -1,0 +1,154 @@
+//! Joins the agents, the scheduler and the store, for any number of sweeps.
+
+mod census;
+mod dispatch;
+mod events;
+mod jobs;
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use hipsweep_kernels::error::InputError;
+use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_proto::v1;
+use hipsweep_proto::v1::coordinator_message::Message;
+use itertools::Itertools;
+
+pub use census::Census;
+
+use super::fleet::Fleet;
+use super::job::Job;
+use crate::record::{State, Status, Summary, word};
+use crate::schedule::{AgentId, Finding, Scheduler, SweepId};
+use crate::store::{Change, Store};
+
+pub struct Desk {
+    pub store: Store,
+    pub fleet: Fleet,
+    scheduler: Scheduler,
+    jobs: BTreeMap<SweepId, Job>,
+    /// Whether a device's joining is worth a word.
+    has_remote_agents: bool,
+    /// The last report that each agent has sent since the last commit.
+    unacknowledged: HashMap<AgentId, u64>,
+    /// For whoever runs the desk to print or log.
+    pub news: Vec<String>,
+    pub ended: Vec<Summary>,
+    /// Why the last sweep that could not start was refused.
+    pub refusal: Option<InputError>,
+    results_committed: u64,
+    reports_ignored: u64,
+}
+
+impl Desk {
+    pub fn new(store: Store, has_remote_agents: bool) -> Self {
+        // No coordinator hands out an assignment a microsecond, so an earlier one's ids are all below this.
+        let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
+        let (fleet, jobs, unacknowledged, news, ended, refusal, results_committed, reports_ignored) =
+            Default::default();
+        Self {
+            store,
+            fleet,
+            scheduler,
+            jobs,
+            has_remote_agents,
+            unacknowledged,
+            news,
+            ended,
+            refusal,
+            results_committed,
+            reports_ignored,
+        }
+    }
+
+    pub fn summaries(&self) -> impl Iterator<Item = Summary> {
+        self.jobs.values().map(Job::summary)
+    }
+
+    /// Whether nothing can move until another device joins.
+    pub fn is_stalled(&mut self) -> bool {
+        self.jobs.keys().all(|id| self.scheduler.sweep(*id).is_none_or(|sweep| sweep.is_stalled()))
+    }
+
+    /// Commits what the events have brought, and then acts on it. While `held_for` is given, nothing new begins.
+    pub fn step(&mut self, held_for: Option<&str>) -> Result<()> {
+        if held_for.is_none() {
+            self.start_queued()?;
+        }
+        loop {
+            let findings = self.take_stock(held_for);
+            self.commit()?;
+            if findings.is_empty() {
+                break;
+            }
+            findings.into_iter().try_for_each(|(sweep, finding)| self.set_aside(sweep, finding))?;
+        }
+        self.close_ended();
+        if held_for.is_none() {
+            self.scheduler.assign().into_iter().for_each(|assigned| self.dispatch(assigned));
+        }
+        Ok(())
+    }
+
+    fn take_stock(&mut self, held_for: Option<&str>) -> Vec<(SweepId, Finding)> {
+        let mut findings = Vec::new();
+        for (id, job) in &mut self.jobs {
+            if let Some(sweep) = self.scheduler.sweep(*id) {
+                let found = job.absorb(sweep.take_effects());
+                if sweep.is_done() && found.is_empty() {
+                    job.state = State::Done;
+                }
+                findings.extend(found.into_iter().map(|finding| (*id, finding)));
+                let starved = sweep.starved_lanes().map(|lane| &job.lanes[lane]).join(" and ");
+                job.waits_for = (!starved.is_empty()).then(|| format!("a device: {starved}"));
+            }
+            job.waits_for = held_for.map(str::to_owned).or(job.waits_for.take());
+        }
+        findings
+    }
+
+    /// A result is acknowledged only once it is on the disk.
+    fn commit(&mut self) -> Result<()> {
+        let batches = self.jobs.values_mut().filter_map(Job::take_batch).collect_vec();
+        // The counts now run ahead of the database, so nothing more may be written of these sweeps.
+        self.store.record(&batches).inspect_err(|_| self.jobs.clear())?;
+        let changes = batches.iter().flat_map(|batch| &batch.changes);
+        self.results_committed += changes.filter(|change| matches!(change, Change::Result(..))).count() as u64;
+        for (agent, sequence) in self.unacknowledged.drain() {
+            self.fleet.agents.get(&agent).inspect(|agent| agent.tell_if_recent(Message::Ack(v1::Ack { sequence })));
+        }
+        Ok(())
+    }
+
+    /// Wrong answers and faults are the device's own. Other failures may come of what one sweep needs of its node.
+    fn set_aside(&mut self, sweep: SweepId, Finding { device, case, kind, witness }: Finding) -> Result<()> {
+        let Some(job) = self.jobs.get(&sweep).filter(|job| !job.barred.contains(&device)) else { return Ok(()) };
+        let (status, case, witness) = (word(Status::of_failure(kind)), job.describe(case), job.name_of(witness));
+        let reason = format!("it fails what others pass: {case} gave `{status}` every time, and passed on {witness}");
+        let is_for_all = matches!(kind, FailureKind::Wrong | FailureKind::Crashed);
+        let note =
+            format!("{} is set aside, since {reason}; its failures are tried elsewhere", self.fleet.name(device));
+        self.fleet.seats.entry(device).and_modify(|seat| match is_for_all {
+            true => seat.joined.set_aside = Some(reason.clone()),
+            false => seat.shunned = Some(format!("set aside in sweep {}, since {reason}", job.key.id)),
+        });
+        let is_touched = |job: &&mut Job| job.id() == sweep || (is_for_all && job.devices.contains_key(&device));
+        let mut touched = Vec::new();
+        for job in self.jobs.values_mut().filter(is_touched) {
+            job.barred.insert(device);
+            job.amend(device, |known| known.set_aside = Some(reason.clone()));
+            job.note(&note);
+            job.state = State::Running;
+            self.store.forget_failures(&job.key, &job.name_of(device))?;
+            touched.push(job.id());
+        }
+        self.news.push(note);
+        touched.into_iter().try_for_each(|sweep| self.reschedule(sweep))
+    }
+
+    /// Tells every sweep's owner, and whoever runs the desk.
+    fn announce(&mut self, text: String) {
+        self.jobs.values_mut().for_each(|job| job.note(&text));
+        self.news.push(text);
+    }
+}

@@ -1,0 +1,202 @@
+//! One sweep while it is being run: its devices, its counts, and what has yet to be committed.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hipsweep_kernels::files::Blob;
+use itertools::Itertools;
+
+use super::fleet::free_name;
+use crate::plan::{Lane, Order};
+use crate::record::{JoinedDevice, State, Status, Summary, Sweep};
+use crate::schedule::{self, CaseId, DeviceId, Effect, Finding, Opinion, PastResult, SweepId};
+use crate::store::{Batch, Change, Claim, Key, Store};
+
+pub struct Job {
+    pub key: Key,
+    pub order: Order,
+    pub blobs: HashMap<String, Blob>,
+    pub claim: Option<Claim>,
+    /// Empty until it starts.
+    pub lanes: Vec<Lane>,
+    /// Under the names that they have in this sweep, where a name always means the same device and versions.
+    pub devices: HashMap<DeviceId, JoinedDevice>,
+    /// Those that it has set aside.
+    pub barred: HashSet<DeviceId>,
+    pub state: State,
+    pub waits_for: Option<String>,
+    statuses: Vec<Status>,
+    counts: BTreeMap<Status, usize>,
+    /// The time that earlier runs took, and when this one began.
+    clock: Option<(Duration, Instant)>,
+    changes: Vec<Change>,
+    committed: Option<(State, Option<String>)>,
+}
+
+impl Job {
+    pub fn new(key: Key, order: Order, claim: Option<Claim>) -> Self {
+        let counts = BTreeMap::from([(Status::Pending, order.plan.entries.len())]);
+        let (lanes, devices, barred, waits_for, statuses, clock, changes, committed) = Default::default();
+        Self {
+            blobs: order.plan.blobs(),
+            key,
+            order,
+            claim,
+            lanes,
+            devices,
+            barred,
+            state: State::Queued,
+            waits_for,
+            statuses,
+            counts,
+            clock,
+            changes,
+            committed,
+        }
+    }
+
+    pub fn id(&self) -> SweepId {
+        SweepId(self.key.number)
+    }
+
+    pub fn cases(&self) -> usize {
+        self.order.plan.entries.len() * self.lanes.len()
+    }
+
+    pub fn start(&mut self, lanes: Vec<Lane>, elapsed: Duration) {
+        (self.lanes, self.state, self.clock) = (lanes, State::Running, Some((elapsed, Instant::now())));
+    }
+
+    /// Its schedule as the database has it, which must be up to date.
+    pub fn schedule(&mut self, store: &Store) -> Result<schedule::Sweep> {
+        let mut sweep = schedule::Sweep::new(self.order.plan.contests.clone(), self.lanes.len(), self.order.build_only);
+        let mut statuses = vec![Status::Pending; self.cases()];
+        if !self.devices.is_empty() {
+            let by_name = self.devices.iter().map(|(device, joined)| (joined.id.as_str(), *device)).collect();
+            store.replay(&self.key, &by_name, |contest| {
+                sweep.restore(contest);
+                for (case, (_, result)) in contest.iter().filter_map(|past| Some((past.case, past.result?))) {
+                    let status = if let PastResult::Failed { kind, .. } = result {
+                        Status::of_failure(kind)
+                    } else {
+                        Status::Pass
+                    };
+                    statuses.get_mut(case).into_iter().for_each(|slot| *slot = status);
+                }
+            })?;
+        }
+        (self.counts, self.statuses, self.committed) =
+            (statuses.iter().copied().counts().into_iter().collect(), statuses, None);
+        Ok(sweep)
+    }
+
+    /// The device's lane, if it has one.
+    pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice) -> Option<usize> {
+        let name = self.devices.get(&device).map(|known| known.id.clone());
+        let name =
+            name.unwrap_or_else(|| free_name(&joined.id, |name| self.devices.values().any(|known| known.id == name)));
+        let model = joined.device.model();
+        let is_its_own = |lane: &Lane| lane.model == model && lane.device.as_ref().is_none_or(|only| *only == name);
+        let lane = self.lanes.iter().position(is_its_own).filter(|_| !self.barred.contains(&device))?;
+        self.devices.entry(device).or_insert_with(|| JoinedDevice { id: name, ..joined.clone() });
+        self.amend(device, |_| ());
+        Some(lane)
+    }
+
+    /// Changes what is stored of one of its devices.
+    pub fn amend(&mut self, device: DeviceId, change: impl FnOnce(&mut JoinedDevice)) {
+        if let Some(known) = self.devices.get_mut(&device) {
+            change(known);
+            self.changes.push(Change::Device(Box::new(known.clone())));
+        }
+    }
+
+    pub fn name_of(&self, device: DeviceId) -> String {
+        self.devices.get(&device).map(|known| known.id.clone()).unwrap_or_default()
+    }
+
+    pub fn describe(&self, case: CaseId) -> String {
+        let plan = &self.order.plan;
+        let (bench, shape, variant) = plan.parts(plan.entries[case % plan.entries.len()]);
+        format!("{} {} on {}", bench.name.bench, variant.name, shape.shape.canonical())
+    }
+
+    pub fn note(&mut self, text: &str) {
+        self.changes.push(Change::Note(text.into()));
+    }
+
+    /// Gives the findings among them.
+    pub fn absorb(&mut self, effects: Vec<Effect>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for effect in effects {
+            let change = match effect {
+                Effect::Result(recorded) => {
+                    self.count(recorded.case, Status::of(&recorded.verdict.result.outcome));
+                    Change::Result(recorded.case, self.name_of(recorded.device), Box::new(recorded.verdict))
+                }
+                Effect::Racer(case, place) => Change::Racer(case, place),
+                Effect::RoundOver(cases) => Change::RoundOver(cases),
+                Effect::Strikes(case, count) => Change::Strikes(case, count),
+                Effect::Opinion(case, opinion) => Change::SecondOpinion(case, self.spell(opinion)),
+                Effect::BadDevice(finding) => {
+                    findings.push(finding);
+                    continue;
+                }
+            };
+            self.changes.push(change);
+        }
+        findings
+    }
+
+    /// `Store::forget_failures` knows a pass elsewhere by its first two words.
+    fn spell(&self, opinion: Opinion) -> String {
+        match opinion {
+            Opinion::Confirmed(device) => format!("failed on {} too", self.name_of(device)),
+            Opinion::Passed(device) => format!("passed on {}", self.name_of(device)),
+            Opinion::Flaky => "flaky: it fails in some runs and passes in others".into(),
+            Opinion::Fatal => "not run again".into(),
+        }
+    }
+
+    fn count(&mut self, case: CaseId, status: Status) {
+        let Some(slot) = self.statuses.get_mut(case) else { return };
+        self.counts.entry(std::mem::replace(slot, status)).and_modify(|count| *count -= 1);
+        *self.counts.entry(status).or_default() += 1;
+    }
+
+    /// Nothing if nothing has changed.
+    pub fn take_batch(&mut self) -> Option<Batch> {
+        let standing = Some((self.state, self.waits_for.clone()));
+        if self.changes.is_empty() && self.committed == standing {
+            return None;
+        }
+        self.committed = standing;
+        let Summary { sweep: Sweep { state, elapsed_seconds, .. }, counts, waits_for, .. } = self.summary();
+        Some(Batch {
+            sweep: self.key.number,
+            changes: std::mem::take(&mut self.changes),
+            state,
+            elapsed_seconds,
+            counts,
+            waits_for,
+        })
+    }
+
+    pub fn summary(&self) -> Summary {
+        let sweep = Sweep {
+            id: Some(self.key.id.clone()),
+            label: self.order.label.clone(),
+            state: self.state,
+            elapsed_seconds: self.clock.map(|(before, since)| before.saturating_add(since.elapsed()).as_secs_f64()),
+            ..Sweep::unstored(self.order.plan.name.clone())
+        };
+        let counts = self.counts.iter().filter(|(_, count)| **count > 0).map(|(status, count)| (*status, *count));
+        Summary {
+            sweep,
+            counts: counts.collect(),
+            waits_for: self.waits_for.clone(),
+            user: self.order.origin.user.clone(),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Puts a contest back where it was: from what was stored of it, and from what agents still hold.
+
+use std::collections::{HashMap, VecDeque};
+
+use hipsweep_kernels::settings::Mode;
+use itertools::Itertools;
+
+use super::Contest;
+use crate::record::Round;
+use crate::schedule::work::Work;
+use crate::schedule::{Assigned, CaseId, Effect, Past, PastResult, Stage};
+
+impl Contest {
+    /// Gives the work that goes ahead of the fresh cases.
+    pub fn restore(&mut self, past: &[Past], effects: &mut Vec<Effect>) -> Vec<Work> {
+        let results: HashMap<_, _> = past.iter().filter_map(|past| Some((past.case, past.result?))).collect();
+        self.singles.retain(|case| !results.contains_key(case));
+        self.lots.retain(|lot| !lot.iter().all(|case| results.contains_key(case)));
+        if results.values().any(|(_, result)| matches!(result, PastResult::Passed { is_best: true, .. })) {
+            (self.singles, self.lots, self.awaited) = Default::default();
+            return Vec::new();
+        }
+        self.restore_standing(past);
+        self.awaited = self.singles.len() + self.lots.iter().map(Vec::len).sum::<usize>();
+
+        let strikes: HashMap<_, _> =
+            past.iter().filter(|past| past.strikes > 0).map(|past| (past.case, past.strikes)).collect();
+        let mut works = if self.awaited == 0 { self.restore_races(past, effects) } else { self.take_struck(&strikes) };
+        // Nothing else is left that would bring it along.
+        if let Some(yardstick) = self.field.yardstick.filter(|case| self.awaited == 0 && !results.contains_key(case)) {
+            self.awaited = 1;
+            works.push(self.heats([yardstick]));
+        }
+        for work in &mut works {
+            work.strikes = work.cases.iter().filter_map(|case| strikes.get(case).copied()).max().unwrap_or(0);
+        }
+        works
+    }
+
+    fn restore_standing(&mut self, past: &[Past]) {
+        let runs_again = self.lots.iter().flat_map(|lot| lot.iter().skip(1)).counts();
+        for (case, (device, result)) in past.iter().filter_map(|past| Some((past.case, past.result?))) {
+            let estimate = if let PastResult::Passed { estimate, .. } = result { Some(estimate) } else { None };
+            if let Some(yardstick) = self.yardstick.as_mut().filter(|yardstick| yardstick.case == case) {
+                yardstick.note(device, estimate.map(|estimate| estimate.median));
+            } else if !runs_again.contains_key(&case) {
+                self.standing.extend(estimate.map(|estimate| (case, device, estimate)));
+                let is_base = self.field.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
+                self.bases_heard.extend(is_base.then_some(case));
+            }
+        }
+    }
+
+    fn restore_races(&mut self, past: &[Past], effects: &mut Vec<Effect>) -> Vec<Work> {
+        let at = |wanted| {
+            past.iter().filter_map(move |past| {
+                past.racer.filter(|(_, stage)| *stage == wanted).map(|(race, _)| (race, past.case))
+            })
+        };
+        let races = at(Stage::Waiting).into_group_map().into_iter().sorted().collect_vec();
+        if races.is_empty() {
+            return self.races(self.contenders(), effects);
+        }
+        self.qualified = at(Stage::Qualified).map(|(_, case)| case).collect();
+        self.is_upset = at(Stage::Fell).next().is_some();
+        self.awaited = at(Stage::Waiting).count();
+        let is_final = races.len() == 1 && self.qualified.is_empty() && !self.is_upset;
+        let round = if is_final { Round::Final } else { Round::Semifinal };
+        races.into_iter().map(|(_, racers)| self.work(round, Mode::Race, racers)).collect()
+    }
+
+    fn take_struck(&mut self, strikes: &HashMap<CaseId, u32>) -> Vec<Work> {
+        let singles = self.singles.extract_if(.., |case| strikes.contains_key(case)).collect_vec();
+        let (struck, others): (VecDeque<_>, _) =
+            self.lots.drain(..).partition(|lot| lot.iter().all(|case| strikes.contains_key(case)));
+        self.lots = others;
+        let lots = struck.into_iter().map(|lot| self.work(Round::Heat, Mode::Pairs, lot));
+        singles.into_iter().map(|case| self.heats([case])).chain(lots).collect()
+    }
+
+    /// Takes what `held` names out of the fresh cases and out of `queued`: any of its heats, or all of a lot or a race.
+    pub fn adopt(&mut self, held: &Assigned, queued: &mut VecDeque<Work>) -> Option<Work> {
+        let yardstick = self.field.yardstick.filter(|case| held.cases.contains(case));
+        let rivals = |cases: &mut dyn Iterator<Item = &CaseId>| {
+            cases.copied().filter(|case| Some(*case) != self.field.yardstick).sorted().collect_vec()
+        };
+        let wanted = rivals(&mut held.cases.iter());
+        let is_candidate = |work: &Work| work.contest == self.index && work.mode == held.mode;
+        let mut work = self.heats([]);
+        if held.mode == work.mode {
+            work.cases.extend(wanted.iter().filter(|case| self.singles.remove(case)));
+            for other in queued.iter_mut().filter(|other| other.contest == work.contest && other.mode == work.mode) {
+                let (taken, left): (VecDeque<_>, _) =
+                    other.cases.iter().partition(|case| held.cases.contains(case) && !work.cases.contains(case));
+                work.strikes = work.strikes.max(if taken.is_empty() { 0 } else { other.strikes });
+                work.cases.extend(taken);
+                other.cases = left;
+            }
+            queued.retain(|other| !other.cases.is_empty());
+        } else if let Some(found) =
+            queued.iter().position(|work| is_candidate(work) && rivals(&mut work.cases.iter()) == wanted)
+        {
+            work = queued.remove(found)?;
+        } else if held.mode == Mode::Pairs {
+            let lot = self.lots.remove(self.lots.iter().position(|lot| *lot == wanted)?)?;
+            work = self.work(Round::Heat, Mode::Pairs, lot);
+        }
+        if work.cases.is_empty() {
+            return None;
+        }
+        // It runs the yardstick if it was told to then, whatever would be decided now.
+        let expected = work.cases.len();
+        work.cases.retain(|case| Some(*case) != self.field.yardstick);
+        work.cases.extend(yardstick);
+        self.awaited = self.awaited + work.cases.len() - expected;
+        Some(work)
+    }
+}

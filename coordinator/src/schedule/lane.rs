@@ -1,0 +1,224 @@
+//! A sweep's queue for one model, or for one device under `--each-device`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use hipsweep_kernels::outcome::{FailureKind, Outcome};
+use itertools::Itertools;
+
+use super::contest::Contest;
+use super::homes::{self, Home};
+use super::inquiry::{Inquiries, Inquiry};
+use super::work::{MAX_STRIKES, Results, Work};
+use super::{AgentId, Assigned, CaseId, DeviceId, Effect, Opinion, Parting, Past, PastResult};
+use crate::plan::Contest as Field;
+
+const MAX_HEATS_AN_ASSIGNMENT: usize = 16;
+
+/// Heats are cut so that each device gets about this many more assignments, and so all end together.
+const ASSIGNMENTS_A_DEVICE: usize = 4;
+
+pub(super) struct Lane {
+    index: usize,
+    first_case: CaseId,
+    fields: Arc<[Field]>,
+    build_only: bool,
+    /// Each is opened when it is first needed and dropped once it is decided, so few are in memory.
+    open: HashMap<usize, Contest>,
+    undecided: usize,
+    /// The contests with cases that have never been handed out, and how many such cases there are.
+    fresh: BTreeSet<usize>,
+    fresh_cases: usize,
+    /// Races, and work that has come back. A shape's buffers may still be on a device, and its answer comes sooner.
+    urgent: VecDeque<Work>,
+    inquiries: Inquiries,
+    devices: BTreeMap<DeviceId, AgentId>,
+    /// Empty after the devices have changed.
+    homes: HashMap<AgentId, Home>,
+}
+
+impl Lane {
+    pub fn new(index: usize, first_case: CaseId, fields: Arc<[Field]>, build_only: bool) -> Self {
+        let (open, urgent, inquiries, devices, homes) = Default::default();
+        let (undecided, fresh) = (fields.len(), (0..fields.len()).collect());
+        let fresh_cases = fields.iter().map(|field| field.entries().len()).sum();
+        Self {
+            index,
+            first_case,
+            fields,
+            build_only,
+            open,
+            undecided,
+            fresh,
+            fresh_cases,
+            urgent,
+            inquiries,
+            devices,
+            homes,
+        }
+    }
+
+    pub fn has_queued(&self) -> bool {
+        !self.fresh.is_empty() || !self.urgent.is_empty() || self.inquiries.has_queued(&self.devices)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.undecided == 0 && !self.inquiries.are_under_way() && !self.has_queued()
+    }
+
+    pub fn is_starved(&self) -> bool {
+        self.devices.is_empty() && self.has_queued()
+    }
+
+    pub fn admit(&mut self, device: DeviceId, agent: AgentId) {
+        self.devices.insert(device, agent);
+        self.homes.clear();
+    }
+
+    pub fn dismiss(&mut self, device: DeviceId) {
+        self.devices.remove(&device);
+        self.homes.clear();
+    }
+
+    /// Nothing if it is decided, or not this lane's.
+    fn contest_of(&self, case: CaseId) -> Option<usize> {
+        let entry = case.checked_sub(self.first_case)?;
+        let index = self.fields.partition_point(|field| field.entries().end <= entry);
+        (self.open.contains_key(&index) || self.fresh.contains(&index)).then_some(index)
+    }
+
+    /// Opens it if need be, and keeps count of what `change` takes out of it.
+    fn with_contest<T>(&mut self, index: usize, change: impl FnOnce(&mut Contest) -> T) -> T {
+        let open = || Contest::open(self.index, index, self.fields[index].shifted(self.first_case), self.build_only);
+        let contest = self.open.entry(index).or_insert_with(open);
+        let (before, changed) = (contest.fresh_cases(), change(contest));
+        self.fresh_cases = self.fresh_cases.saturating_sub(before.saturating_sub(contest.fresh_cases()));
+        if contest.fresh_cases() == 0 {
+            self.fresh.remove(&index);
+        }
+        if contest.is_decided() {
+            self.open.remove(&index);
+            self.undecided -= 1;
+        }
+        changed
+    }
+
+    pub fn restore(&mut self, past: &[Past], effects: &mut Vec<Effect>) {
+        let Some(index) = past.first().and_then(|first| self.contest_of(first.case)) else { return };
+        let (works, blank) = self.with_contest(index, |contest| (contest.restore(past, effects), contest.heats([])));
+        self.urgent.extend(works);
+        for Past { case, result, .. } in past {
+            if let Some((device, PastResult::Failed { kind, has_second_opinion: false })) = result {
+                self.inquire(blank.with([*case]), *device, *kind);
+            }
+        }
+    }
+
+    fn inquire(&mut self, work: Work, suspect: DeviceId, kind: FailureKind) {
+        if kind != FailureKind::Skipped {
+            self.inquiries.queue(Work { inquiry: Some(Inquiry { suspect, kind, runs: 0 }), ..work });
+        }
+    }
+
+    pub fn take(&mut self, device: DeviceId) -> Option<Work> {
+        if let Some(work) = self.inquiries.take(device, &self.devices) {
+            return Some(work);
+        }
+        let returned = self.urgent.front().map_or(0, |work| work.cases.len());
+        let share = (self.fresh_cases + returned).div_ceil(self.devices.len().max(1) * ASSIGNMENTS_A_DEVICE);
+        let share = share.clamp(1, MAX_HEATS_AN_ASSIGNMENT);
+        let mut work = self.take_urgent(share).or_else(|| self.take_fresh(device, share))?;
+        self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
+        Some(work)
+    }
+
+    fn take_urgent(&mut self, share: usize) -> Option<Work> {
+        let front = self.urgent.front_mut()?;
+        let share = if front.is_on_last_try() { 1 } else { share };
+        if !front.is_divisible() || front.cases.len() <= share {
+            return self.urgent.pop_front();
+        }
+        let cases = front.cases.drain(..share).collect_vec();
+        Some(front.with(cases))
+    }
+
+    /// From its agent's own slice while any contest has some left, and then from the contest that is furthest behind.
+    fn take_fresh(&mut self, device: DeviceId, share: usize) -> Option<Work> {
+        if self.homes.is_empty() {
+            self.homes = homes::share_out(&self.devices);
+        }
+        let agent = *self.devices.get(&device)?;
+        let mut home = self.homes.remove(&agent)?;
+        let work = loop {
+            let Some(&index) = self.fresh.range(home.contest..).next() else {
+                let furthest_behind = self.fresh.first().copied();
+                break furthest_behind
+                    .and_then(|index| self.with_contest(index, |contest| contest.take_near(&home, share)));
+            };
+            match self.with_contest(index, |contest| contest.take_within(&home, share)) {
+                None => home.contest = index + 1,
+                found => break found,
+            }
+        };
+        self.homes.insert(agent, home);
+        work
+    }
+
+    pub fn adopt(&mut self, held: &Assigned, effects: &mut Vec<Effect>) -> Option<Work> {
+        let index = self.contest_of(*held.cases.first()?)?;
+        let mut queued = std::mem::take(&mut self.urgent);
+        let work = self.with_contest(index, |contest| contest.adopt(held, &mut queued));
+        self.urgent = queued;
+        // Its agent has not died after all.
+        let work = work.inspect(|work| effects.extend(pardons(work, work.cases.iter().copied())))?;
+        Some(Work { attempt: held.attempt, strikes: 0, ..work })
+    }
+
+    pub fn on_lost(&mut self, work: Work, device: DeviceId, parting: Parting, effects: &mut Vec<Effect>) {
+        let strikes = work.strikes + u32::from(parting == Parting::Sudden);
+        let mut work = Work { attempt: work.attempt.saturating_add(1), strikes, ..work };
+        if work.inquiry.is_some() {
+            return self.inquiries.on_lost(work);
+        }
+        if strikes < MAX_STRIKES {
+            effects.extend(work.cases.iter().filter(|_| strikes > 0).map(|case| Effect::Strikes(*case, strikes)));
+            return self.urgent.push_front(work);
+        }
+        let company = if work.cases.len() > 1 { "the cases that it is timed with" } else { "nothing else" };
+        let reason = format!("{MAX_STRIKES} agents died while they held it, and the last held {company}");
+        let cases = std::mem::take(&mut work.cases);
+        let results = cases.iter().map(|case| (*case, FailureKind::Crashed.because(&reason).into())).collect();
+        self.decide(&work, device, results, effects);
+        effects.extend(cases.into_iter().map(|case| Effect::Opinion(case, Opinion::Fatal)));
+    }
+
+    pub fn on_results(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
+        if work.inquiry.is_some() {
+            for (case, result) in results {
+                let (opinion, finding) = self.inquiries.on_result(work, device, (case, result));
+                effects.extend(opinion.map(|opinion| Effect::Opinion(case, opinion)));
+                effects.extend(finding.map(Effect::BadDevice));
+            }
+            return;
+        }
+        let (blank, first_new) = (self.with_contest(work.contest, |contest| contest.heats([])), effects.len());
+        self.decide(work, device, results, effects);
+        for effect in &effects[first_new..] {
+            if let Effect::Result(recorded) = effect
+                && let Outcome::Failed(failure) = &recorded.verdict.result.outcome
+            {
+                self.inquire(blank.with([recorded.case]), device, failure.kind);
+            }
+        }
+    }
+
+    fn decide(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
+        effects.extend(pardons(work, results.iter().map(|(case, _)| *case)));
+        let next = self.with_contest(work.contest, |contest| contest.on_results(work, device, results, effects));
+        next.into_iter().rev().for_each(|race| self.urgent.push_front(race));
+    }
+}
+
+fn pardons(work: &Work, cases: impl Iterator<Item = CaseId>) -> impl Iterator<Item = Effect> {
+    cases.filter(|_| work.strikes > 0).map(|case| Effect::Strikes(case, 0))
+}

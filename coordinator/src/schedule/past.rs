@@ -1,0 +1,31 @@
+//! What was stored of a case before its sweep was interrupted.
+
+use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::samples::Estimate;
+use serde::{Deserialize, Serialize};
+
+use super::{CaseId, DeviceId};
+
+#[derive(Clone, Debug)]
+pub struct Past {
+    pub case: CaseId,
+    pub result: Option<(DeviceId, PastResult)>,
+    /// With its race's number.
+    pub racer: Option<(usize, Stage)>,
+    pub strikes: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PastResult {
+    Passed { estimate: Estimate, is_best: bool },
+    Failed { kind: FailureKind, has_second_opinion: bool },
+}
+
+/// Where a racer stands in its contest's current round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Waiting,
+    Qualified,
+    Fell,
+}

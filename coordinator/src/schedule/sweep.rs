@@ -1,0 +1,85 @@
+//! One sweep's lanes, and which devices run in which.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::lane::Lane;
+use super::work::{Results, Work};
+use super::{AgentId, Assigned, DeviceId, Effect, Parting, Past};
+use crate::plan::Contest as Field;
+
+pub struct Sweep {
+    lanes: Vec<Lane>,
+    cases_a_lane: usize,
+    lane_of: HashMap<DeviceId, usize>,
+    /// The id of its latest assignment.
+    pub(super) last_served: u64,
+    effects: Vec<Effect>,
+}
+
+impl Sweep {
+    /// Every lane runs every contest.
+    pub fn new(fields: Arc<[Field]>, lanes: usize, build_only: bool) -> Self {
+        let cases_a_lane = fields.last().map_or(1, |last| last.entries().end);
+        let lanes = (0..lanes).map(|index| Lane::new(index, index * cases_a_lane, fields.clone(), build_only));
+        Self { lanes: lanes.collect(), cases_a_lane, lane_of: HashMap::new(), last_served: 0, effects: Vec::new() }
+    }
+
+    /// Takes in all that was stored of one contest.
+    pub fn restore(&mut self, past: &[Past]) {
+        if let Some(lane) = past.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
+            lane.restore(past, &mut self.effects);
+        }
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.lanes.iter().all(Lane::is_done)
+    }
+
+    /// The lanes that have work and no device to do it.
+    pub fn starved_lanes(&self) -> impl Iterator<Item = usize> {
+        self.lanes.iter().enumerate().filter(|(_, lane)| lane.is_starved()).map(|(index, _)| index)
+    }
+
+    /// Whether all the work that is left waits for a device that is not there.
+    pub fn is_stalled(&self) -> bool {
+        !self.is_done() && self.lanes.iter().all(|lane| lane.is_done() || lane.is_starved())
+    }
+
+    pub(super) fn has_queued(&self) -> bool {
+        self.lanes.iter().any(Lane::has_queued)
+    }
+
+    pub(super) fn admit(&mut self, device: DeviceId, agent: AgentId, lane: usize) {
+        if let Some(found) = self.lanes.get_mut(lane) {
+            found.admit(device, agent);
+            self.lane_of.insert(device, lane);
+        }
+    }
+
+    pub(super) fn dismiss(&mut self, device: DeviceId) {
+        if let Some(lane) = self.lane_of.remove(&device) {
+            self.lanes[lane].dismiss(device);
+        }
+    }
+
+    pub(super) fn take(&mut self, device: DeviceId) -> Option<Work> {
+        self.lanes[*self.lane_of.get(&device)?].take(device)
+    }
+
+    pub(super) fn adopt(&mut self, held: &Assigned) -> Option<Work> {
+        self.lanes[*self.lane_of.get(&held.device)?].adopt(held, &mut self.effects)
+    }
+
+    pub(super) fn on_lost(&mut self, work: Work, device: DeviceId, parting: Parting) {
+        self.lanes[work.lane].on_lost(work, device, parting, &mut self.effects);
+    }
+
+    pub(super) fn on_results(&mut self, work: &Work, device: DeviceId, results: Results) {
+        self.lanes[work.lane].on_results(work, device, results, &mut self.effects);
+    }
+}

@@ -1,0 +1,143 @@
+//! The gRPC service for agents. It checks what they send, and passes it on as events.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use hipsweep_kernels::device::{Ceilings, Device};
+use hipsweep_proto::messages::Report;
+use hipsweep_proto::options::Devices;
+use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agents_server::Agents;
+use hipsweep_proto::{require_protocol, v1};
+use itertools::Itertools;
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{CHUNK_BYTES, Event, Office, Replies, invalid};
+use crate::schedule::{AgentId, Parting};
+
+const REGISTER_LIMIT: Duration = Duration::from_secs(30);
+
+/// Of a host's name, of all that describes a device, and of a notice. Each is stored with every sweep.
+const MAX_TEXT_BYTES: usize = 4096;
+
+/// More than any assignment has.
+const MAX_HELD_CASES: usize = 64;
+
+static NEXT_AGENT: AtomicU64 = AtomicU64::new(0);
+
+/// The way to an agent. Dropping it ends the agent's stream.
+pub struct Line(mpsc::UnboundedSender<Result<v1::CoordinatorMessage, Status>>);
+
+impl Line {
+    pub fn send(&self, message: v1::coordinator_message::Message) {
+        // If the agent has gone, its `Left` is on the way.
+        self.0.send(Ok(message.into())).ok();
+    }
+}
+
+pub struct Registration {
+    pub host: String,
+    pub devices: Vec<Device>,
+    /// Empty from an agent of the first release.
+    pub instance: String,
+    pub held: Vec<v1::Held>,
+}
+
+pub enum FromAgent {
+    Joined(Registration, Line),
+    /// With the device's index.
+    Device(u32, FromDevice),
+    Reported(Report),
+    Leaving,
+    Left(Parting),
+}
+
+pub enum FromDevice {
+    Pulled,
+    Notice(String),
+    Measured(Ceilings),
+    Lost(String),
+}
+
+async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Registration, Status> {
+    let first =
+        tokio::time::timeout(REGISTER_LIMIT, incoming.message()).await.map_err(|_| invalid("no Register came"))??;
+    let Some(Said::Register(v1::Register { protocol, host, devices, instance, held })) =
+        first.and_then(|first| first.message)
+    else {
+        return Err(invalid("the first message must be Register"));
+    };
+    require_protocol("agent", protocol)?;
+    if devices.len() > Devices::MAX || !devices.iter().map(|device| device.index).all_unique() {
+        return Err(invalid(format!("an agent has at most {} devices, each with its own index", Devices::MAX)));
+    }
+    let mut sizes = devices.iter().map(Message::encoded_len).chain([host.len(), instance.len()]);
+    if sizes.any(|size| size > MAX_TEXT_BYTES) || held.iter().any(|held| held.cases.len() > MAX_HELD_CASES) {
+        return Err(invalid("a part of Register is too long"));
+    }
+    let devices = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
+    Ok(Registration { host, devices, instance, held })
+}
+
+/// Nothing for a kind of message that this release does not know.
+fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
+    let short = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
+    let Some(said) = message.message else { return Ok(None) };
+    Ok(Some(match said {
+        Said::Register(_) => return Err(invalid("an agent registers once")),
+        Said::Report(report) => FromAgent::Reported(report.try_into().map_err(invalid)?),
+        Said::Leaving(_) => FromAgent::Leaving,
+        Said::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
+        Said::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
+        Said::DeviceLost(v1::DeviceLost { device, reason }) => {
+            FromAgent::Device(device, FromDevice::Lost(short(reason)))
+        }
+        Said::Measured(v1::Measured { device, ceilings }) => {
+            FromAgent::Device(device, FromDevice::Measured(ceilings.unwrap_or_default().into()))
+        }
+    }))
+}
+
+#[tonic::async_trait]
+impl Agents for Office {
+    type WorkStream = Replies<v1::CoordinatorMessage>;
+    type ReadBlobStream = Replies<v1::BlobChunk>;
+
+    async fn work(&self, request: Request<Streaming<v1::AgentMessage>>) -> Result<Response<Self::WorkStream>, Status> {
+        let mut incoming = request.into_inner();
+        let registration = registration(&mut incoming).await?;
+        let (agent, events) = (AgentId(NEXT_AGENT.fetch_add(1, Ordering::Relaxed)), self.events.clone());
+        let (line, outgoing) = mpsc::unbounded_channel();
+        let complaints = line.downgrade();
+        tokio::spawn(async move {
+            let tell = async |said| events.send(Event::Agent(agent, said)).await.ok();
+            tell(FromAgent::Joined(registration, Line(line))).await?;
+            let parting = loop {
+                let Ok(Some(message)) = incoming.message().await else { break Parting::Sudden };
+                match checked(message) {
+                    Ok(None) => {}
+                    Ok(Some(said)) => tell(said).await?,
+                    Err(status) => {
+                        tracing::warn!("dropped an agent: {}", status.message());
+                        complaints.upgrade().map(|line| line.send(Err(status)));
+                        break Parting::Orderly;
+                    }
+                }
+            };
+            tell(FromAgent::Left(parting)).await
+        });
+        Ok(Response::new(Box::pin(UnboundedReceiverStream::new(outgoing))))
+    }
+
+    async fn read_blob(&self, request: Request<v1::ReadBlobRequest>) -> Result<Response<Self::ReadBlobStream>, Status> {
+        let blob = self.ask(|answer| Event::BlobWanted(request.into_inner().hash, answer)).await?;
+        let bytes = blob.ok_or_else(|| Status::not_found("no running sweep has a file with that hash"))?.bytes;
+        let chunks = (0..bytes.len())
+            .step_by(CHUNK_BYTES)
+            .map(move |start| Ok(v1::BlobChunk { data: bytes[start..bytes.len().min(start + CHUNK_BYTES)].to_vec() }));
+        Ok(Response::new(Box::pin(tokio_stream::iter(chunks))))
+    }
+}

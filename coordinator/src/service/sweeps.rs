@@ -1,0 +1,161 @@
+//! The gRPC service for clients. All but `Devices` read or change the database, which the desk follows.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use hipsweep_kernels::error::{InputError, unknown};
+use hipsweep_proto::v1;
+use hipsweep_proto::v1::sweeps_server::Sweeps;
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{CHUNK_BYTES, Event, Office, Replies, invalid};
+use crate::plan::Order;
+use crate::record::Summary;
+use crate::report::table::View;
+use crate::report::{self, Format};
+use crate::store::{Key, Store};
+
+const MAX_SUBMISSION_BYTES: usize = 512 << 20;
+
+type Answer<T> = Result<Response<T>, Status>;
+
+impl Office {
+    /// On a thread and a connection of its own, so that neither the desk nor other calls wait for it.
+    pub(super) async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Store) -> Result<T> + Send + 'static,
+    ) -> Result<T, Status> {
+        let state = self.state.clone();
+        let done = tokio::task::spawn_blocking(move || work(Store::open(&state)?)).await;
+        done.map_err(anyhow::Error::from).flatten().map_err(|why| match why.downcast::<InputError>() {
+            Ok(mistake) => invalid(mistake.message),
+            Err(why) => Status::internal(format!("{why:#}")),
+        })
+    }
+
+    /// Makes a change to the queue, and has the desk read it at once.
+    async fn change(&self, change: impl FnOnce(&mut Store) -> Result<Key> + Send + 'static) -> Answer<v1::SweepStatus> {
+        let summary = self.with_store(|mut store| change(&mut store).and_then(|key| store.summary(&key))).await?;
+        self.events.send(Event::QueueChanged).await.ok();
+        Ok(Response::new(status(&summary, Vec::new())))
+    }
+
+    fn require_serve(&self) -> Result<(), Status> {
+        let refusal =
+            || Status::failed_precondition("it runs one sweep of its own; only `coordinator serve` takes others");
+        self.takes_sweeps.then_some(()).ok_or_else(refusal)
+    }
+}
+
+fn status(summary: &Summary, notes: Vec<(i64, String)>) -> v1::SweepStatus {
+    let notes = notes.into_iter().map(|(number, text)| v1::Note { number, text }).collect();
+    v1::SweepStatus { json: json!(summary).to_string(), notes }
+}
+
+struct Chunks(mpsc::Sender<io::Result<Vec<u8>>>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
+        self.0.blocking_send(Ok(chunk.into())).map(|()| chunk.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What `write` writes, no faster than it is read.
+pub(super) fn streamed(
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
+) -> ReceiverStream<io::Result<Vec<u8>>> {
+    let (chunks, stream) = mpsc::channel(4);
+    tokio::task::spawn_blocking(move || {
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES / 4, Chunks(chunks.clone()));
+        write(&mut out).and_then(|()| out.flush()).or_else(|why| chunks.blocking_send(Err(why))).ok();
+    });
+    ReceiverStream::new(stream)
+}
+
+#[tonic::async_trait]
+impl Sweeps for Office {
+    type ListStream = Replies<v1::SweepStatus>;
+    type ReportStream = Replies<v1::BlobChunk>;
+    type DevicesStream = Replies<v1::Json>;
+
+    async fn submit(&self, request: Request<Streaming<v1::BlobChunk>>) -> Answer<v1::SweepStatus> {
+        self.require_serve()?;
+        let (mut chunks, mut bytes) = (request.into_inner(), Vec::new());
+        while let Some(chunk) = chunks.message().await? {
+            if bytes.len() + chunk.data.len() > MAX_SUBMISSION_BYTES {
+                return Err(invalid("the submission is over the limit of 512 MiB"));
+            }
+            bytes.extend(chunk.data);
+        }
+        self.change(move |store| {
+            let order = Order::decode(bytes)?;
+            Ok(store.enqueue(&order, true)?.0)
+        })
+        .await
+    }
+
+    async fn status(&self, request: Request<v1::StatusRequest>) -> Answer<v1::SweepStatus> {
+        let v1::StatusRequest { sweep, notes_after } = request.into_inner();
+        let read = self.with_store(move |store| {
+            let key = store.find(sweep.as_deref())?;
+            // In this order, so that a sweep that has ended comes with its last notes.
+            let summary = store.summary(&key)?;
+            Ok(status(&summary, notes_after.map_or(Ok(Vec::new()), |after| store.notes(&key, after))?))
+        });
+        read.await.map(Response::new)
+    }
+
+    async fn list(&self, _: Request<v1::ListRequest>) -> Answer<Self::ListStream> {
+        let summaries = self.with_store(|store| store.summaries()).await?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(summaries.into_iter().map(|one| Ok(status(&one, Vec::new())))))))
+    }
+
+    async fn cancel(&self, request: Request<v1::SweepRequest>) -> Answer<v1::SweepStatus> {
+        self.change(move |store| store.cancel(request.get_ref().sweep.as_deref())).await
+    }
+
+    async fn resume(&self, request: Request<v1::SweepRequest>) -> Answer<v1::SweepStatus> {
+        self.require_serve()?;
+        self.change(move |store| {
+            let key = store.find(request.get_ref().sweep.as_deref())?;
+            if store.summary(&key)?.sweep.state.has_ended() {
+                store.requeue(&key, true)?;
+            }
+            Ok(key)
+        })
+        .await
+    }
+
+    async fn report(&self, request: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
+        let v1::ReportRequest { sweep, format, top } = request.into_inner();
+        let known = Format::value_variants().iter().map(|format| format.name());
+        let unknown = || invalid(format!("{}, unless the coordinator is upgraded", unknown("format", &format, known)));
+        let format = Format::from_str(&format, true).map_err(|_| unknown())?;
+        let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
+        let report = self.with_store(move |store| store.into_report(sweep.as_deref())).await?;
+        let chunks = streamed(move |out| report::write(&report, format, view, out));
+        let chunks = tokio_stream::StreamExt::map(chunks, |chunk| {
+            Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
+        });
+        Ok(Response::new(Box::pin(chunks)))
+    }
+
+    async fn tally(&self, request: Request<v1::SweepRequest>) -> Answer<v1::Json> {
+        let tally = self.with_store(move |store| Ok(store.into_report(request.get_ref().sweep.as_deref())?.tally()?));
+        Ok(Response::new(v1::Json { text: json!(tally.await?).to_string() }))
+    }
+
+    async fn devices(&self, _: Request<v1::DevicesRequest>) -> Answer<Self::DevicesStream> {
+        let devices = self.ask(Event::CensusWanted).await?.devices.into_iter();
+        Ok(Response::new(Box::pin(tokio_stream::iter(devices.map(|device| Ok(v1::Json { text: device.to_string() }))))))
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads back what it takes to carry a sweep on.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use hipsweep_kernels::error::Place;
+use hipsweep_kernels::files::Blob;
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::Settings;
+use itertools::Itertools;
+use rusqlite::{Row, params};
+
+use super::read::{self, BENCHES, StoredRow, from_json, from_word};
+use super::{Key, Store};
+use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
+use crate::record::{JoinedDevice, Status};
+use crate::schedule::{DeviceId, Past, PastResult};
+
+pub struct Recovered {
+    pub order: Order,
+    /// Nothing if it never started.
+    pub lanes: Option<Vec<Lane>>,
+    pub devices: Vec<JoinedDevice>,
+    pub elapsed: Duration,
+}
+
+impl Store {
+    pub fn recover(&self, key: &Key) -> Result<Recovered> {
+        let (benches, devices) = (self.rows(BENCHES, [key.number], |row| self.bench(row))?, self.devices(key)?);
+        let lanes: Option<Vec<Lane>> = self.sweep_row(key, |row| from_json(row, "lanes"))?;
+        let (entries, contests) =
+            self.layout(key, &benches, lanes.as_ref().map_or(1, Vec::len)).with_context(|| self.cannot_read())?;
+        let seconds = |row: &Row<'_>, column| {
+            Ok::<_, anyhow::Error>(
+                row.get::<_, Option<f64>>(column)?
+                    .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+            )
+        };
+        let (name, settings, label, placement, origin, elapsed) = self.sweep_row(key, |row| {
+            let cache = row.get::<_, Option<String>>("cache")?.map(|_| from_word(row, "cache")).transpose()?;
+            let (timeout, samples, gated) = (seconds(row, "timeout_seconds")?, row.get("samples")?, row.get("gated")?);
+            let placement = from_json::<Option<_>>(row, "placement")?.unwrap_or_default();
+            let (settings, elapsed) = (Settings { timeout, samples, cache, gated }, seconds(row, "elapsed_seconds")?);
+            Ok((row.get("name")?, settings, row.get("label")?, placement, read::origin(row)?, elapsed))
+        })?;
+        let plan = Plan { name, benches, entries, contests: contests.into() };
+        let order = Order { plan, settings, label, placement, origin, build_only: false };
+        Ok(Recovered { order, lanes, devices, elapsed: elapsed.unwrap_or_default() })
+    }
+
+    fn bench(&self, row: &Row<'_>) -> Result<Bench> {
+        let (read::Bench { name, shapes, variants }, sources) = (read::bench(row)?, read::sources(row)?);
+        let files = sources.files.into_iter().map(|(path, hash)| {
+            let content = |row: &Row<'_>| Ok(Blob::new(row.get_ref(0)?.as_blob()?));
+            let blob = self.rows("SELECT content FROM blobs WHERE hash = ?", [&hash], content)?.pop();
+            Ok((path, blob.filter(|blob| blob.hash == hash).context("a stored file is missing or damaged")?))
+        });
+        let StoredRow(reference_params) = from_json(row, "reference_params")?;
+        let shipment = Shipment {
+            manifest: sources.manifest,
+            files: files.collect::<Result<_>>()?,
+            reference_params,
+            library: sources.library,
+        };
+        Ok(Bench { place: Place::whole(sources.name), is_base: row.get("is_base")?, name, shipment, shapes, variants })
+    }
+
+    /// From the first lane's cases, since another release might arrange the same benches in another order.
+    fn layout(&self, key: &Key, benches: &[Bench], lanes: usize) -> Result<(Vec<Entry>, Vec<Contest>)> {
+        let mut query = self.connection.prepare(
+            "SELECT number, contest, bench, shape, variant, base FROM cases
+             WHERE sweep = ?1 AND number * ?2 <= (SELECT max(number) FROM cases WHERE sweep = ?1) ORDER BY number",
+        )?;
+        let (mut rows, mut entries, mut contests) = (query.query(params![key.number, lanes])?, Vec::new(), Vec::new());
+        while let Some(row) = rows.next()? {
+            let (number, contest, bench, shape, variant, base): (usize, usize, usize, usize, usize, Option<usize>) =
+                row.try_into()?;
+            let found = benches.get(bench).filter(|found| shape < found.shapes.len());
+            let is_yardstick =
+                found.and_then(|found| found.variants.get(variant)).context("a case has no bench")?.is_yardstick;
+            ensure!(number == entries.len(), "a case is missing");
+            entries.push(Entry { bench, shape, variant });
+            if contest == contests.len() {
+                contests.push(Contest { singles: number..number, pairs: Vec::new(), yardstick: None });
+            }
+            let Contest { singles, pairs, yardstick } = contests.last_mut().context("a case has no contest")?;
+            match (base, pairs.last_mut()) {
+                _ if is_yardstick => *yardstick = Some(number),
+                (Some(base), Some(pair)) if pair.start == base => pair.end = number + 1,
+                (Some(base), _) => {
+                    ensure!(base + 1 == number && base >= singles.start, "a case is parted from its base");
+                    singles.end = singles.end.min(base);
+                    pairs.push(base..number + 1);
+                }
+                (None, None) => singles.end = number + 1,
+                // The base of the next pair.
+                (None, Some(_)) => {}
+            }
+        }
+        Ok((entries, contests))
+    }
+
+    /// Hands `each` what is stored of each contest that has got anywhere.
+    pub fn replay(&self, key: &Key, devices: &HashMap<&str, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
+        let mut replay = || {
+            let mut query = self.connection.prepare(
+                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage, second_opinion
+                 FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN racers USING (sweep, number)
+                     LEFT JOIN strikes USING (sweep, number)
+                 WHERE sweep = ? AND coalesce(device, strikes) IS NOT NULL ORDER BY number",
+            )?;
+            let rows =
+                query.query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, past(row, devices)?)))?;
+            rows.process_results(|rows| {
+                for (_, contest) in &rows.chunk_by(|(contest, _)| *contest) {
+                    each(&contest.map(|(_, past)| past).collect_vec());
+                }
+            })
+        };
+        replay().with_context(|| self.cannot_read())
+    }
+
+    /// Forgets a bad device's failures, unless the cases have failed elsewhere too, and the finals that lacked them.
+    pub fn forget_failures(&mut self, key: &Key, device: &str) -> Result<()> {
+        self.change(|open| {
+            let failures = "SELECT number FROM results WHERE sweep = ?1 AND device = ?2
+                AND status NOT IN ('pass', 'built', 'skipped') AND coalesce(second_opinion LIKE 'passed on %', true)";
+            let rivals = format!(
+                "SELECT number FROM cases WHERE sweep = ?1
+                 AND contest IN (SELECT contest FROM cases WHERE sweep = ?1 AND number IN ({failures}))"
+            );
+            [
+                format!("DELETE FROM racers WHERE sweep = ?1 AND number IN ({rivals})"),
+                format!("UPDATE results SET best = 0, round = 'semifinal' WHERE sweep = ?1 AND round = 'final' AND number IN ({rivals})"),
+                format!("DELETE FROM results WHERE sweep = ?1 AND number IN ({failures})"),
+            ]
+            .iter()
+            .try_for_each(|query| open.execute(query, params![key.number, device]).map(drop))
+        })
+    }
+}
+
+fn past(row: &Row<'_>, devices: &HashMap<&str, DeviceId>) -> Result<Past> {
+    let result = row.get_ref(2)?.as_str_or_null()?.map(|device| {
+        let result = match row.get_ref(3)?.as_str_or_null()? {
+            Some(samples) => PastResult::Passed {
+                estimate: serde_json::from_str::<Samples>(samples)?.estimate(),
+                is_best: row.get(4)?,
+            },
+            None => PastResult::Failed {
+                kind: from_word::<Status>(row, "status")?.failure_kind().context("a pass has no times")?,
+                has_second_opinion: row.get::<_, Option<String>>("second_opinion")?.is_some(),
+            },
+        };
+        anyhow::Ok((*devices.get(device).context("a result has no device")?, result))
+    });
+    let racer = row.get::<_, Option<usize>>(5)?.map(|race| anyhow::Ok((race, from_word(row, "stage")?)));
+    let strikes = row.get::<_, Option<u32>>(6)?.unwrap_or(0);
+    Ok(Past { case: row.get(1)?, result: result.transpose()?, racer: racer.transpose()?, strikes })
+}
