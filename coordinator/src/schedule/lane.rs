@@ -7,8 +7,8 @@ use hipsweep_kernels::outcome::{FailureKind, Outcome};
 use itertools::Itertools;
 
 use super::contest::Contest;
-use super::homes::{self, Home};
 use super::inquiry::{Inquiries, Inquiry};
+use super::tiles::Tiles;
 use super::work::{MAX_STRIKES, Results, Work};
 use super::{AgentId, Assigned, CaseId, DeviceId, Effect, Opinion, Parting, Past, PastResult};
 use crate::plan::Contest as Field;
@@ -33,13 +33,12 @@ pub(super) struct Lane {
     urgent: VecDeque<Work>,
     inquiries: Inquiries,
     devices: BTreeMap<DeviceId, AgentId>,
-    /// Empty after the devices have changed.
-    homes: HashMap<AgentId, Home>,
+    tiles: Tiles,
 }
 
 impl Lane {
     pub fn new(index: usize, first_case: CaseId, fields: Arc<[Field]>, build_only: bool) -> Self {
-        let (open, urgent, inquiries, devices, homes) = Default::default();
+        let (open, urgent, inquiries, devices, tiles) = Default::default();
         let (undecided, fresh) = (fields.len(), (0..fields.len()).collect());
         let fresh_cases = fields.iter().map(|field| field.entries().len()).sum();
         Self {
@@ -54,7 +53,7 @@ impl Lane {
             urgent,
             inquiries,
             devices,
-            homes,
+            tiles,
         }
     }
 
@@ -72,12 +71,12 @@ impl Lane {
 
     pub fn admit(&mut self, device: DeviceId, agent: AgentId) {
         self.devices.insert(device, agent);
-        self.homes.clear();
+        self.tiles.on_devices_changed(device);
     }
 
     pub fn dismiss(&mut self, device: DeviceId) {
         self.devices.remove(&device);
-        self.homes.clear();
+        self.tiles.on_devices_changed(device);
     }
 
     /// Nothing if it is decided, or not this lane's.
@@ -98,6 +97,7 @@ impl Lane {
         }
         if contest.is_decided() {
             self.open.remove(&index);
+            self.tiles.on_decided(index);
             self.undecided -= 1;
         }
         changed
@@ -142,26 +142,23 @@ impl Lane {
         Some(front.with(cases))
     }
 
-    /// From its agent's own slice while any contest has some left, and then from the contest that is furthest behind.
     fn take_fresh(&mut self, device: DeviceId, share: usize) -> Option<Work> {
-        if self.homes.is_empty() {
-            self.homes = homes::share_out(&self.devices);
-        }
-        let agent = *self.devices.get(&device)?;
-        let mut home = self.homes.remove(&agent)?;
-        let work = loop {
-            let Some(&index) = self.fresh.range(home.contest..).next() else {
-                let furthest_behind = self.fresh.first().copied();
-                break furthest_behind
-                    .and_then(|index| self.with_contest(index, |contest| contest.take_near(&home, share)));
-            };
-            match self.with_contest(index, |contest| contest.take_within(&home, share)) {
-                None => home.contest = index + 1,
-                found => break found,
+        loop {
+            let first = *self.fresh.first()?;
+            if let Some(mut tile) = self.tiles.of(device).filter(|tile| self.fresh.contains(&tile.contest)).cloned()
+                && let Some(work) =
+                    self.with_contest(tile.contest, |contest| contest.take_fresh(&mut tile.cases, share))
+            {
+                self.tiles.of(device).into_iter().for_each(|own| own.cases = tile.cases.clone());
+                return Some(work);
             }
-        };
-        self.homes.insert(agent, home);
-        work
+            let singles = |index: usize| self.fields[index].shifted(self.first_case).singles;
+            let next = self.fresh.range(self.tiles.uncut()..).next().map(|index| (*index, singles(*index)));
+            if !self.tiles.claim(device, &self.devices, self.fields.len(), next) {
+                // Only lots of pairs are left, which belong to no tile.
+                return self.with_contest(first, |contest| contest.take_fresh(&mut (0..CaseId::MAX), share));
+            }
+        }
     }
 
     pub fn adopt(&mut self, held: &Assigned, effects: &mut Vec<Effect>) -> Option<Work> {
@@ -213,6 +210,9 @@ impl Lane {
     }
 
     fn decide(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
+        if let Some(timed) = results.iter().find_map(|(_, result)| result.measurement()) {
+            self.tiles.on_timed(work.contest, timed.samples.values()[0]);
+        }
         effects.extend(pardons(work, results.iter().map(|(case, _)| *case)));
         let next = self.with_contest(work.contest, |contest| contest.on_results(work, device, results, effects));
         next.into_iter().rev().for_each(|race| self.urgent.push_front(race));

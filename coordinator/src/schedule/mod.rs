@@ -1,11 +1,13 @@
 //! Decides which device runs what. Events go in and commands come out; there is no I/O and no clock.
 
 mod contest;
-mod homes;
 mod inquiry;
 mod lane;
 mod past;
 mod sweep;
+#[cfg(test)]
+mod tests;
+mod tiles;
 mod work;
 mod yardstick;
 

@@ -122,7 +122,7 @@ impl Agents for Office {
                     Ok(Some(said)) => tell(said).await?,
                     Err(status) => {
                         tracing::warn!("dropped an agent: {}", status.message());
-                        complaints.upgrade().map(|line| line.send(Err(status)));
+                        complaints.upgrade().and_then(|line| line.send(Err(status)).ok());
                         break Parting::Orderly;
                     }
                 }

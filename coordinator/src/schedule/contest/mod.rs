@@ -3,13 +3,13 @@
 mod recovery;
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::ops::Range;
 
 use hipsweep_kernels::outcome::{CaseResult, Outcome};
 use hipsweep_kernels::samples::{Estimate, Samples};
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
-use super::homes::Home;
 use super::work::{Results, Work};
 use super::yardstick::Yardstick;
 use super::{CaseId, DeviceId, Effect, Recorded, Stage};
@@ -80,20 +80,13 @@ impl Contest {
         self.singles.len() + 2 * self.lots.len()
     }
 
-    /// Up to `count` singles of the home's slice, or else a lot.
-    pub fn take_within(&mut self, home: &Home, count: usize) -> Option<Work> {
-        let cases = self.singles.extract_if(home.slice(&self.field.singles), |_| true).take(count).collect_vec();
+    /// Up to `count` singles off the front of `among`, or else a lot.
+    pub fn take_fresh(&mut self, among: &mut Range<CaseId>, count: usize) -> Option<Work> {
+        let cases = self.singles.extract_if(among.clone(), |_| true).take(count).collect_vec();
+        among.start = cases.last().map_or(among.end, |last| last + 1);
         if cases.is_empty() {
             return self.lots.pop_front().map(|lot| self.work(Round::Heat, Mode::Pairs, lot));
         }
-        Some(self.heats(cases))
-    }
-
-    /// Always the next ones round from the home's slice, so that what it compiles for one shape serves the next.
-    pub fn take_near(&mut self, home: &Home, count: usize) -> Option<Work> {
-        let after = self.singles.range(home.slice(&self.field.singles).end..).next();
-        let Some(&first) = after.or(self.singles.first()) else { return self.take_within(home, count) };
-        let cases = self.singles.extract_if(first.., |_| true).take(count).collect_vec();
         Some(self.heats(cases))
     }
 

@@ -1,0 +1,27 @@
+//! Drives the scheduler alone, with simulated agents and a simulated database.
+
+mod properties;
+mod speedup;
+mod world;
+
+use std::ops::Range;
+
+use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::{Cache, Method};
+
+use super::CaseId;
+use crate::plan::Contest as Field;
+
+fn singles(singles: Range<CaseId>) -> Field {
+    Field { singles, pairs: Vec::new(), yardstick: None }
+}
+
+/// Nine samples, each up to `noise` over `time`.
+fn timed(time: f64, noise: f64, random: &mut fastrand::Rng) -> CaseResult {
+    let samples = Samples::keeping_usable((0..9).map(|_| time * (1.0 + noise * random.f64()))).unwrap();
+    let (method, cache, check, conditions) =
+        (Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 }, Default::default());
+    let measurement = Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check, conditions };
+    CaseResult { outcome: Outcome::Pass(measurement), facts: Facts::default() }
+}

@@ -1,0 +1,148 @@
+//! How much faster a fleet finishes a sweep than one device, on a simulated clock. `--nocapture` prints the figures.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, VecDeque};
+
+use fastrand::Rng;
+use hipsweep_kernels::settings::Mode;
+use itertools::Itertools;
+
+use super::{singles, timed};
+use crate::schedule::{AgentId, Assigned, DeviceId, Scheduler, Sweep, SweepId};
+
+const VARIANTS: usize = 2000;
+const SHAPES: usize = 100;
+const COMPILERS_A_NODE: usize = 64;
+
+/// As agents reckon it.
+const APPETITE: usize = 3;
+
+/// In microseconds, as all times here are: for a report to be committed and the answer to come back.
+const ROUND_TRIP: u64 = 3000;
+
+struct Workload {
+    compile: Vec<u64>,
+    /// How long a heat of each shape lasts, for a middling variant on a middling device.
+    heat: Vec<f64>,
+    /// Each case's time over the best that its shape allows.
+    lag: Vec<f64>,
+}
+
+impl Workload {
+    /// Each range is drawn from evenly on a log scale, in seconds.
+    fn new(compile: [f64; 2], heat: [f64; 2]) -> Self {
+        let mut random = Rng::with_seed(5);
+        let mut draw = |[low, high]: [f64; 2]| 1e6 * low * (high / low).powf(random.f64());
+        let (compile, heat) =
+            ((0..VARIANTS).map(|_| draw(compile) as u64).collect(), (0..SHAPES).map(|_| draw(heat)).collect());
+        // A variant that is good on one shape tends to be good on the next.
+        let merit = (0..VARIANTS).map(|_| 1.0 + 2.0 * random.f64()).collect_vec();
+        let lag = (0..SHAPES * VARIANTS).map(|case| merit[case % VARIANTS] * (1.0 + 0.3 * random.f64())).collect();
+        Self { compile, heat, lag }
+    }
+}
+
+struct Node {
+    compilers_free_at: BinaryHeap<Reverse<u64>>,
+    built_at: HashMap<usize, u64>,
+}
+
+struct Device {
+    slowness: f64,
+    shape: usize,
+    busy_until: u64,
+    /// Each with when it is done.
+    steps: VecDeque<(Assigned, bool)>,
+}
+
+/// The seconds that the sweep takes, finals included, and the compiles that it takes.
+fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> (f64, usize) {
+    let (mut random, mut scheduler, sweep) = (Rng::with_seed(7), Scheduler::new(1), SweepId(1));
+    let fields = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
+    scheduler.add(sweep, Sweep::new(fields.collect(), 1, false));
+    let node = || Node { compilers_free_at: vec![Reverse(0); COMPILERS_A_NODE].into(), built_at: HashMap::new() };
+    let (mut fleet, count) = (std::iter::repeat_with(node).take(nodes).collect_vec(), nodes * devices_a_node);
+    // They differ by up to 22%, and a lone one is middling.
+    let slowness = |index: usize| 0.9 + 0.2 * ((index * 97 % count) as f64 + 0.5) / count as f64;
+    let mut devices = (0..count)
+        .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })
+        .collect_vec();
+    for (agent, own) in (0..count).map(DeviceId).collect_vec().chunks(devices_a_node).enumerate() {
+        scheduler.on_joined(AgentId(agent as u64), own, true);
+        for device in own {
+            scheduler.admit(sweep, *device, 0);
+            (0..APPETITE).for_each(|_| scheduler.on_pulled(*device));
+        }
+    }
+
+    let (mut now, mut finishes) = (0, BinaryHeap::new());
+    loop {
+        for assigned in scheduler.assign() {
+            let (index, arrival) = (assigned.device.0, now + ROUND_TRIP);
+            let (node, device) = (&mut fleet[index / devices_a_node], &mut devices[index]);
+            let together = if assigned.mode == Mode::Race { assigned.cases.len() } else { 1 };
+            for (position, cases) in assigned.cases.chunks(together).with_position() {
+                let built = cases.iter().map(|case| node.build(case % VARIANTS, arrival, workload)).max().unwrap();
+                let (shape, is_last) =
+                    (cases[0] / VARIANTS, matches!(position, itertools::Position::Last | itertools::Position::Only));
+                // Inputs and a reference cost several heats, and a racer is sampled twice as often.
+                let preparing = if std::mem::replace(&mut device.shape, shape) == shape { 0.0 } else { 4.0 };
+                let heats = if assigned.mode == Mode::Race { 2.0 * cases.len() as f64 } else { 1.0 };
+                let took = (preparing + heats) * workload.heat[shape] * device.slowness;
+                device.busy_until = device.busy_until.max(built).max(arrival) + took as u64;
+                device.steps.push_back((Assigned { cases: cases.into(), ..assigned }, is_last));
+                finishes.push(Reverse((device.busy_until, index)));
+            }
+        }
+        let Some(&Reverse((next, _))) = finishes.peek() else { break };
+        now = next;
+        // Reports that come within a commit's time are handled together.
+        while let Some(&Reverse((at, index))) = finishes.peek().filter(|Reverse((at, _))| *at < next + ROUND_TRIP) {
+            (now, _) = (at, finishes.pop());
+            let (step, is_last) = devices[index].steps.pop_front().unwrap();
+            let results = step.cases.iter().map(|&case| {
+                (
+                    case,
+                    timed(
+                        workload.heat[case / VARIANTS] / 40.0 * workload.lag[case] * devices[index].slowness,
+                        0.01,
+                        &mut random,
+                    ),
+                )
+            });
+            scheduler.on_reported(step.id, step.attempt, results.collect()).unwrap();
+            is_last.then(|| scheduler.on_pulled(step.device));
+        }
+        scheduler.sweep(sweep).unwrap().take_effects();
+    }
+    assert!(scheduler.sweep(sweep).unwrap().is_done());
+    (now as f64 / 1e6, fleet.iter().map(|node| node.built_at.len()).sum())
+}
+
+impl Node {
+    fn build(&mut self, variant: usize, asked_at: u64, workload: &Workload) -> u64 {
+        *self.built_at.entry(variant).or_insert_with(|| {
+            let done = self.compilers_free_at.pop().unwrap().0.max(asked_at) + workload.compile[variant];
+            self.compilers_free_at.push(Reverse(done));
+            done
+        })
+    }
+}
+
+/// The share of the ideal speed-up that 32 nodes of 8 devices reach.
+fn efficiency(name: &str, workload: &Workload) -> f64 {
+    let ((alone, _), (together, compiles)) = (simulate(workload, 1, 1), simulate(workload, 32, 8));
+    let (efficiency, compiles) = (alone / together / 256.0, compiles as f64 / VARIANTS as f64);
+    println!(
+        "{name}: {alone:.0} s on one device, {together:.1} s on 256: {:.1}% of ideal, {compiles:.1} compiles a variant",
+        100.0 * efficiency
+    );
+    efficiency
+}
+
+#[test]
+fn two_hundred_and_fifty_six_devices_come_near_their_ideal() {
+    let short = efficiency("like silu", &Workload::new([0.1, 0.4], [0.005, 0.01]));
+    let long = efficiency("like gemm", &Workload::new([0.4, 3.0], [0.01, 0.2]));
+    assert!(long >= 0.9 && short >= 0.9);
+}
