@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use globset::{Glob, GlobSet};
 use hipsweep_kernels::device::Device;
 use hipsweep_kernels::error::{Place, Result};
+use itertools::Itertools;
 
-use crate::plan::{Expansion, Filter, Plan};
+use crate::plan::{Expansion, Filter, OneCase, Plan};
 use crate::spec::{Overrides, Spec};
 
 #[derive(clap::Args)]
@@ -27,6 +28,9 @@ pub struct Selection {
     /// Keep each bench's first N variants
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
+    /// Keep one case, named as the CSV report names it
+    #[arg(long, num_args = 3, value_names = ["BENCH", "VARIANT", "SHAPE"], allow_hyphen_values = true, action = clap::ArgAction::Set)]
+    case: Vec<String>,
     /// Pair each variant with its equal in this older manifest, and report the speed-ups
     #[arg(long, value_name = "OLD")]
     against: Option<String>,
@@ -38,7 +42,9 @@ impl Selection {
         Overrides { shapes: &self.shape, sets: &self.set, against: self.against.as_deref() }.apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
-        Expansion::new(spec, &Filter { only, limit: self.limit.map(usize::from), builds_only })
+        let case = self.case.iter().cloned().next_tuple();
+        let case = case.map(|(bench, variant, shape)| OneCase { bench, variant, shape });
+        Expansion::new(spec, &Filter { only, case, limit: self.limit.map(usize::from), builds_only })
     }
 
     /// A plan in which no case has an impossible value.

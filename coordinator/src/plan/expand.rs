@@ -12,7 +12,7 @@ use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::value::{Row, Value, Variant};
 use itertools::Itertools;
 
-use super::{Bench, Plan, Shipment};
+use super::{Bench, OneCase, Plan, Shipment};
 use crate::record::{self, BenchName, Progress, Round, TaggedShape, Verdict};
 use crate::spec::{BenchSpec, Spec};
 
@@ -23,6 +23,7 @@ const YARDSTICK: &str = "vendor-blas";
 pub struct Filter {
     pub only: Option<GlobSet>,
     pub limit: Option<usize>,
+    pub case: Option<OneCase>,
     /// Leaves out the vendor's library, which has nothing to compile.
     pub builds_only: bool,
 }
@@ -37,10 +38,14 @@ impl Expansion {
     pub fn new(spec: Spec, filter: &Filter) -> Result<Self> {
         let (mut benches, mut definitions, mut count) = (Vec::new(), Vec::new(), 0);
         for bench in spec.benches {
-            let (bench, definition) = expand(bench, filter, count)?;
+            let (mut bench, definition) = expand(bench, filter, count)?;
+            filter.case.iter().for_each(|case| case.narrow(&mut bench));
             count += (bench.shapes.len() * bench.variants.len()) as u64;
             benches.push(bench);
             definitions.push(definition);
+        }
+        if count == 0 && filter.case.is_some() {
+            return Err(Place::whole("--case").error("the sweep has no such case; `coordinator plan` lists them"));
         }
         if count == 0 {
             let names = benches.iter().map(|bench| variant_name(None, &bench.shipment.reference_params)).join(" and ");

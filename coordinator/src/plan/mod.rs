@@ -4,6 +4,7 @@ mod contests;
 mod expand;
 mod placement;
 mod wire;
+mod one_case;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use hipsweep_kernels::value::{Row, Variant};
 
 pub use expand::{Expansion, Filter};
 pub use placement::{Lane, Placement};
+pub use one_case::OneCase;
 
 use crate::record::{BenchName, Origin, TaggedShape};
 
