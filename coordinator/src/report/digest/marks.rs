@@ -1,0 +1,43 @@
+//! What qualifies a time.
+
+use crate::record::Case;
+use crate::report::counted;
+
+/// Each with what it means for the time, if that calls for a notice.
+const MARKS: [(&str, Option<&str>); 5] = [
+    ("tied", None),
+    ("not checked", Some("timed, but not known to give the right answer")),
+    ("noisy", Some("the median is not known to within 1%")),
+    ("throttled", Some("the device held its clocks down during the timing")),
+    ("shared", Some("another process was using the device during the timing")),
+];
+
+#[derive(Clone, Copy, Default)]
+pub struct Marks([bool; MARKS.len()]);
+
+impl Marks {
+    pub fn of(case: &Case) -> Self {
+        case.measurement().map_or_else(Self::default, |timed| {
+            let [throttled, shared] =
+                [timed.conditions.throttled, timed.conditions.shared].map(|flag| flag == Some(true));
+            Self([case.is_tied && !case.is_best(), case.unchecked_reason().is_some(), timed.noisy, throttled, shared])
+        })
+    }
+
+    pub fn words(self) -> impl Iterator<Item = &'static str> {
+        MARKS.iter().zip(self.0).filter(|(_, is_set)| *is_set).map(|((word, _), _)| *word)
+    }
+
+    /// Only those that cast doubt on the time.
+    pub fn doubts(self) -> impl Iterator<Item = &'static str> {
+        self.words().filter(|word| meaning(word).is_some())
+    }
+
+    pub fn notice(word: &str, count: usize) -> Option<String> {
+        Some(format!("{} {word}: {}.", counted(count, "case"), meaning(word)?))
+    }
+}
+
+fn meaning(word: &str) -> Option<&'static str> {
+    MARKS.iter().find(|(known, _)| *known == word)?.1
+}

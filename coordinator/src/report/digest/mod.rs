@@ -1,0 +1,111 @@
+//! What the HTML, the plots and the Markdown all say of a sweep, gathered in one pass over its contests.
+
+mod marks;
+mod overall;
+mod panel;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use hipsweep_kernels::device::Runtime;
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+pub use marks::Marks;
+pub use panel::{Entry, Field, Panel};
+
+use super::table::cause;
+use super::words::{counted, duration};
+use crate::record::{Case, Report, State, Status, Tally};
+
+#[derive(Default)]
+pub struct Digest {
+    pub tally: Tally,
+    /// By group and model.
+    pub panels: IndexMap<(String, Option<Arc<str>>), Panel>,
+    causes: IndexMap<(Status, String), Cause>,
+    marked: BTreeMap<&'static str, usize>,
+    cases: usize,
+}
+
+/// The cases that failed, or were skipped, for one reason.
+pub struct Cause {
+    pub first: Case,
+    /// The first one's place among all the cases.
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Digest {
+    /// Also shows `visit` each contest, in the order of rank, with the index of its panel.
+    pub fn of(report: &Report, mut visit: impl FnMut(&[Case], usize) -> io::Result<()>) -> io::Result<Self> {
+        let mut digest = Self::default();
+        for contest in report.contests() {
+            let mut contest = contest?;
+            // The bits of positive floats sort as the floats do.
+            contest.sort_by_cached_key(|case| {
+                let round = case.measurement().and(case.verdict()).map(|verdict| verdict.round);
+                (!case.is_best(), case.status(), round, case.estimate().map(|estimate| estimate.median.to_bits()))
+            });
+            digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;
+        }
+        Ok(digest)
+    }
+
+    fn add(&mut self, contest: &[Case]) -> Option<usize> {
+        let first = contest.first()?;
+        let panel = self.panels.entry((first.name.group.clone(), first.model.clone()));
+        let number = panel.index();
+        panel.or_insert_with(|| Panel::of(first)).add(contest, self.cases);
+        self.tally.add(contest);
+        for (case, index) in contest.iter().zip(self.cases..) {
+            Marks::of(case).words().for_each(|mark| *self.marked.entry(mark).or_default() += 1);
+            if let Some(failure) = case.failure() {
+                let known = self.causes.entry((case.status(), cause(case.status(), &failure.reason)));
+                known.or_insert_with(|| Cause { first: case.clone(), index, count: 0 }).count += 1;
+            }
+        }
+        self.cases += contest.len();
+        Some(number)
+    }
+
+    /// Failures before skips, and then the commonest first.
+    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
+        self.causes.values().sorted_by_key(|cause| (cause.first.status(), std::cmp::Reverse(cause.count)))
+    }
+
+    /// Such as `300 cases on 2 devices in 2.9 s`.
+    pub fn summary(&self, report: &Report) -> String {
+        let devices = (!report.devices.is_empty()).then(|| format!("on {}", counted(report.devices.len(), "device")));
+        let elapsed = report.sweep.elapsed_seconds.map(|seconds| format!("in {}", duration(seconds)));
+        [Some(counted(self.cases, "case")), devices, elapsed].into_iter().flatten().join(" ")
+    }
+
+    /// What a reader must know before trusting a figure. None of it is a user's text.
+    pub fn notices(&self, report: &Report) -> Vec<String> {
+        let pending = self.tally.counts.get(&Status::Pending).copied().unwrap_or_default();
+        let reached = format!("{} of {} have a result", self.cases - pending, counted(self.cases, "case"));
+        let unfinished = unfinished(report).map(|state| format!("This sweep {state}: {reached}, and any may change."));
+        let on_cpu = report.devices.iter().any(|joined| joined.device.runtime == Runtime::Cpu);
+        let on_cpu = on_cpu.then(|| "Times from the cpu runtime are a CPU's, and say nothing of a GPU.".to_owned());
+        let marked = self.marked.iter().filter_map(|(mark, count)| Marks::notice(mark, *count));
+        unfinished.into_iter().chain(on_cpu).chain(marked).collect()
+    }
+}
+
+/// What follows "the sweep", unless it is done or is only a plan.
+pub fn unfinished(report: &Report) -> Option<&'static str> {
+    match report.sweep.state {
+        State::Running => Some("is still running"),
+        State::Interrupted => Some("was interrupted"),
+        State::Cancelled => Some("was cancelled"),
+        State::Queued if report.sweep.id.is_some() => Some("is queued"),
+        State::Queued | State::Done => None,
+    }
+}
+
+/// A case's variant, with its bench where the group's name does not tell that.
+pub fn variant_name(case: &Case) -> String {
+    if case.name.bench == case.name.group { case.variant.name.clone() } else { super::full_name(case) }
+}

@@ -1,0 +1,74 @@
+//! The one variant to ship, if only one may be: the shortest geometric mean of times over the shapes.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::Panel;
+use crate::report::words::{counted, time};
+
+/// How a variant did on the shapes that have a winner.
+#[derive(Clone, Default)]
+pub struct Record {
+    pub variant: usize,
+    pub wins: usize,
+    passes: usize,
+    finals: usize,
+    log_time: f64,
+    /// Of the winners of the shapes that it passed.
+    winners_log_time: f64,
+    doubts: BTreeSet<&'static str>,
+}
+
+pub struct Overall<'a> {
+    pub variant: &'a str,
+    pub summary: String,
+    pub marks: BTreeSet<&'static str>,
+}
+
+impl Record {
+    /// Orders those that passed the same shapes as their geometric means do, and gives no credit for easier shapes.
+    fn lag(&self) -> f64 {
+        (self.log_time - self.winners_log_time) / self.passes.max(1) as f64
+    }
+}
+
+impl Panel {
+    /// The best first. Passing more shapes comes before any speed.
+    pub fn records(&self) -> Vec<Record> {
+        let mut records = (0..self.variants.len()).map(|variant| Record { variant, ..Record::default() }).collect_vec();
+        for (field, best) in self.winners().filter_map(|(field, winner)| Some((field, winner.median?))) {
+            for (entry, median) in field.entries.iter().filter_map(|entry| Some((entry, entry.median?))) {
+                let record = &mut records[entry.variant];
+                record.passes += 1;
+                record.wins += usize::from(entry.is_best);
+                record.finals += usize::from(entry.is_finalist);
+                // A heat on a quicker device can show less than the final of the winner, which it lost to.
+                record.log_time += median.max(best).ln();
+                record.winners_log_time += best.ln();
+                record.doubts.extend(entry.marks.doubts());
+            }
+        }
+        records.sort_by(|a, b| {
+            let order = |record: &Record| (Reverse(record.passes), record.lag(), Reverse(record.wins));
+            order(a).partial_cmp(&order(b)).unwrap_or(std::cmp::Ordering::Equal)
+        });
+        records
+    }
+
+    pub fn overall(&self) -> Option<Overall<'_>> {
+        let best = self.records().into_iter().next().filter(|record| record.passes > 0)?;
+        let shapes = self.winners().count();
+        let mut summary = format!("Wins {} of {}", best.wins, counted(shapes, "shape"));
+        if best.passes < shapes {
+            summary += &format!(" and passes {}; no variant passes them all", best.passes);
+        } else if best.finals < shapes {
+            let mean = time((best.log_time / shapes as f64).exp());
+            summary += &format!("; has the shortest geometric mean, about {mean}, which counts heats too");
+        } else if best.wins < shapes {
+            summary += &format!("; {:.1}% behind the winners on average, in their finals", 100.0 * best.lag().exp_m1());
+        }
+        Some(Overall { variant: self.variants.get_index(best.variant)?, summary: summary + ".", marks: best.doubts })
+    }
+}

@@ -1,0 +1,88 @@
+//! One group on one model, with just enough of each case to rank and to plot it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Marks, variant_name};
+use crate::record::{Case, Progress, Round, Status, TaggedShape};
+
+pub struct Panel {
+    pub group: String,
+    pub model: Option<Arc<str>>,
+    /// Those that gave a result.
+    pub devices: BTreeSet<Arc<str>>,
+    pub variants: IndexSet<String>,
+    pub fields: Vec<Field>,
+}
+
+/// The cases of one shape.
+pub struct Field {
+    pub shape: Arc<TaggedShape>,
+    /// In the order of rank.
+    pub entries: Vec<Entry>,
+    pub yardstick: Option<Entry>,
+    /// The shortest time that any of them had in the baseline.
+    pub baseline_us: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// Its place among all the report's cases.
+    pub index: usize,
+    pub variant: usize,
+    pub status: Status,
+    pub median: Option<f64>,
+    pub gbps: Option<f64>,
+    pub tflops: Option<f64>,
+    pub is_best: bool,
+    pub is_finalist: bool,
+    pub marks: Marks,
+}
+
+impl Panel {
+    pub(super) fn of(case: &Case) -> Self {
+        let (group, model) = (case.name.group.clone(), case.model.clone());
+        Self { group, model, devices: BTreeSet::new(), variants: IndexSet::new(), fields: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, contest: &[Case], first_index: usize) {
+        let Some(first) = contest.first() else { return };
+        let mut field = Field { shape: first.shape.clone(), entries: Vec::new(), yardstick: None, baseline_us: None };
+        for (case, index) in contest.iter().zip(first_index..) {
+            if let Progress::Decided { device: Some(device), .. } = &case.progress {
+                self.devices.insert(device.clone());
+            }
+            let entry = Entry {
+                index,
+                variant: self.variants.insert_full(variant_name(case)).0,
+                status: case.status(),
+                median: case.estimate().map(|estimate| estimate.median),
+                gbps: case.gbps(),
+                tflops: case.tflops(),
+                is_best: case.is_best(),
+                is_finalist: case.verdict().is_some_and(|verdict| verdict.round == Round::Final),
+                marks: Marks::of(case),
+            };
+            if case.variant.is_yardstick {
+                field.yardstick = Some(entry);
+            } else {
+                field.entries.push(entry);
+                let before = case.change.as_ref().and_then(|change| change.baseline_us);
+                field.baseline_us = before.into_iter().chain(field.baseline_us).min_by(f64::total_cmp);
+            }
+        }
+        self.fields.push(field);
+    }
+
+    pub fn winners(&self) -> impl Iterator<Item = (&Field, &Entry)> {
+        self.fields.iter().filter_map(|field| Some((field, field.winner()?)))
+    }
+}
+
+impl Field {
+    pub fn winner(&self) -> Option<&Entry> {
+        self.entries.first().filter(|entry| entry.is_best && entry.median.is_some())
+    }
+}

@@ -1,0 +1,119 @@
+//! Cases packed for the page, as `web/types.d.ts` describes. What many of them share is written once.
+
+use hipsweep_kernels::samples::Estimate;
+use indexmap::IndexSet;
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use crate::record::{Case, Report};
+use crate::report::digest::Marks;
+use crate::report::words::clipped;
+use crate::report::{name_from, rerun, with_twins};
+
+/// More cannot be told apart in their plot.
+const MAX_SAMPLES: usize = 200;
+
+/// Of a program that passed. One that failed keeps all that it printed.
+const MAX_OUTPUT_CHARS: usize = 400;
+
+/// Distinct values, as JSON text.
+#[derive(Default)]
+pub struct Pool(pub IndexSet<String>);
+
+/// To five significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(value)
+}
+
+fn triple(Estimate { low, median, high }: Estimate) -> [f64; 3] {
+    [low, median, high].map(rounded)
+}
+
+pub fn without_nulls(mut object: Json) -> Json {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}
+
+impl Pool {
+    fn index(&mut self, value: &Json) -> usize {
+        self.0.insert_full(value.to_string()).0
+    }
+
+    pub fn contest(&mut self, report: &Report, contest: &[Case], panel: usize) -> Json {
+        let Some(first) = contest.first() else { return Json::Null };
+        json!({
+            "panel": panel,
+            "shape": first.shape.shape.canonical().to_string(),
+            "name": first.shape.tags.get("name").or(first.shape.tags.get("table")).map(ToString::to_string),
+            "words": rerun::shape_words(report, first),
+            "cases": with_twins(contest).map(|(case, twin)| self.case(case, twin)).collect_vec(),
+        })
+    }
+
+    fn case(&mut self, case: &Case, twin: Option<&Case>) -> Json {
+        let (verdict, timed) = (case.verdict(), case.measurement());
+        let variant = self.index(&json!({
+            "bench": case.name.bench,
+            "name": case.variant.name,
+            "params": case.variant.params.canonical().to_string(),
+            "words": rerun::variant_words(case),
+        }));
+        let standing = self.index(&json!({
+            "status": case.status(),
+            "round": case.device().and(verdict).map(|verdict| verdict.round),
+            "device": case.device(),
+            "best": case.is_best(),
+            "marks": Marks::of(case).words().chain(case.variant.is_yardstick.then_some("vendor")).collect_vec(),
+            "judgement": case.change.as_ref().map(|change| change.judgement),
+            "reason": case.failure().map(|failure| &failure.reason),
+        }));
+        let used = verdict.map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+        let build = self.index(&json!({
+            "registers": used.registers,
+            "scalar registers": used.scalar_registers,
+            "LDS bytes": used.shared_bytes,
+            "scratch bytes": used.scratch_bytes,
+            "spills": used.spills,
+            "method": timed.map(|timed| timed.method),
+            "cache": timed.map(|timed| timed.cache),
+            "launches a sample": timed.map(|timed| timed.launches_per_sample),
+            "not checked, since": case.unchecked_reason(),
+        }));
+        let extra = extra(case, twin);
+        let Some((samples, estimate)) = timed.map(|timed| timed.samples.values()).zip(case.estimate()) else {
+            return json!([variant, standing, build, extra]);
+        };
+        let kept = samples.iter().step_by(samples.len().div_ceil(MAX_SAMPLES));
+        let kept = kept.map(|sample| ((sample / estimate.median - 1.0) * 1e4).round() as i64).collect_vec();
+        let [gbps, tflops, error] = [case.gbps(), case.tflops(), case.max_error()].map(|value| value.map(rounded));
+        json!([variant, standing, build, extra, triple(estimate), gbps, tflops, error, samples.len(), kept])
+    }
+}
+
+/// What only some cases have.
+fn extra(case: &Case, twin: Option<&Case>) -> Json {
+    let (change, pairing) = (case.change.as_deref(), case.pairing());
+    let transcript = case.verdict().and_then(|verdict| verdict.result.facts.transcript.as_deref());
+    let output_limit = if case.failure().is_some() { usize::MAX } else { MAX_OUTPUT_CHARS };
+    let state = case.measurement().map(|timed| timed.conditions).unwrap_or_default();
+    let conditions = [
+        state.clock_mhz.map(|clock| format!("{clock} MHz")),
+        state.memory_clock_mhz.map(|clock| format!("memory {clock} MHz")),
+        state.temperature_c.map(|heat| format!("{heat:.0} °C")),
+        state.power_w.map(|power| format!("{power:.0} W")),
+    ];
+    let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
+    let opinion = case.verdict().and_then(|verdict| verdict.second_opinion.as_ref());
+    without_nulls(json!({
+        "twin": twin.map(|twin| name_from(case, twin)),
+        "share": case.share().map(rounded),
+        "base": pairing.map(|(base, _)| &base.bench),
+        "speedup": change.and_then(|change| change.speedup).or(pairing.map(|(_, speedup)| speedup)).map(triple),
+        "baseline": change.and_then(|change| change.baseline_us).map(rounded),
+        "note": change.and_then(|change| change.note.as_ref()).or(opinion),
+        "command": transcript.map(|transcript| &transcript.command),
+        "output": transcript.map(|transcript| clipped(&transcript.output, output_limit)),
+        "tags": unless_empty(case.shape.tags.to_string()),
+        "conditions": unless_empty(conditions.into_iter().flatten().join(", ")),
+    }))
+}

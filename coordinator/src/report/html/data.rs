@@ -1,0 +1,77 @@
+//! The JSON that the page is drawn from, as `web/types.d.ts` describes. It is no public format.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use super::cases::{Pool, without_nulls};
+use crate::record::{JoinedDevice, Report};
+use crate::report::digest::Digest;
+use crate::report::{full_name, json, plot, rerun};
+
+/// Each is some kilobytes, and a sweep can have thousands of groups.
+const MAX_PLOTS: usize = 300;
+
+/// These tell one device from its siblings, and the rest describe them all.
+const OWN_FIELDS: [&str; 8] = ["id", "host", "index", "pci_address", "uuid", "copy_gbps", "fp32_tflops", "set_aside"];
+
+fn device(joined: &JoinedDevice) -> Json {
+    let (mut whole, mut facts) = (json::device(joined), without_nulls(json::device(joined)));
+    facts.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| !OWN_FIELDS.contains(&name.as_str())));
+    whole["facts"] = facts;
+    whole
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let (mut pool, mut separator) = (Pool::default(), "");
+    write!(out, "{{\"contests\":[")?;
+    let digest = Digest::of(report, |contest, panel| {
+        let packed = pool.contest(report, contest, panel).to_string();
+        writeln!(out, "{}{packed}", std::mem::replace(&mut separator, ","))
+    })?;
+    write!(out, "],\n\"pool\":[{}]", pool.0.iter().format(",\n"))?;
+
+    let (mut plots, mut notices) = (plot::all(report, &digest), digest.notices(report));
+    let drawn: Vec<Json> = plots.by_ref().take(MAX_PLOTS).map(|plot| embedded(&plot)).try_collect()?;
+    notices.extend(plots.next().map(|_| format!("Only the first {MAX_PLOTS} plots are here; --format svg has all.")));
+    let panels = digest.panels.values().map(|panel| {
+        let overall = panel.overall();
+        let overall =
+            overall.map(|best| json!({ "variant": best.variant, "summary": best.summary, "marks": best.marks }));
+        json!({ "group": panel.group, "target": panel.model, "overall": overall })
+    });
+    let baseline = report.baseline.as_ref().map(|baseline| {
+        let missing =
+            baseline.missing.iter().map(|case| format!("{} {}", full_name(case), case.shape.shape.canonical()));
+        json!({
+            "name": baseline.name,
+            "threshold": baseline.threshold_percent,
+            "mean": baseline.geometric_mean,
+            "missing": missing.collect_vec(),
+        })
+    });
+    let rest = [
+        ("sweep", json::sweep(&report.sweep)),
+        ("summary", json!(digest.summary(report))),
+        ("notices", json!(notices)),
+        ("devices", report.devices.iter().map(device).collect()),
+        ("provenance", json!(report.provenance)),
+        ("baseline", json!(baseline)),
+        ("command", json!(rerun::original(report))),
+        ("rerun", json!(rerun::start(report))),
+        ("panels", panels.collect()),
+        ("causes", digest.causes().map(|cause| json!([cause.index, cause.count])).collect()),
+        ("plots", Json::Array(drawn)),
+    ];
+    rest.iter().try_for_each(|(name, value)| write!(out, ",\n\"{name}\":{value}"))?;
+    write!(out, "}}")
+}
+
+fn embedded(plot: &plot::Plot<'_>) -> io::Result<Json> {
+    let (svg, spots) = plot.svg()?;
+    let (name, caption) = (plot.file_stem(), plot.caption());
+    Ok(
+        json!({ "panel": plot.panel, "kind": plot.kind, "wide": plot.is_wide, "name": name, "caption": caption, "svg": svg, "spots": spots }),
+    )
+}

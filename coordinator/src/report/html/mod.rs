@@ -1,0 +1,35 @@
+//! The HTML report: one file with its data, script, styles and plots, that asks nothing of a network.
+
+mod cases;
+pub mod data;
+pub mod page;
+
+use std::io::{self, Write};
+
+use super::digest::unfinished;
+use crate::record::Report;
+use page::Page;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let page = Page::new(&[include_str!("web/standalone.js")], "form-action 'none'");
+    let state = unfinished(report).map(|state| format!(" ({state})")).unwrap_or_default();
+    write!(out, "{}", page.opening(&format!("{}{state} · hipsweep", report.sweep.name)))?;
+    writeln!(out, "<noscript>This report needs JavaScript. --format markdown does not.</noscript>")?;
+    write!(out, "<script type=\"application/json\" id=\"data\">")?;
+    data::write(report, &mut Inert(out))?;
+    write!(out, "</script>\n{}", page.closing())
+}
+
+/// Writes JSON with no `<`, so that none of its strings can end the element that holds it.
+struct Inert<'a>(&'a mut dyn Write);
+
+impl Write for Inert<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let pieces = itertools::intersperse(bytes.split(|byte| *byte == b'<'), br"\u003c");
+        pieces.into_iter().try_for_each(|piece| self.0.write_all(piece)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

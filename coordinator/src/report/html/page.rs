@@ -1,0 +1,70 @@
+//! A page that carries its own script and styles, under a policy that lets nothing else run or load.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use itertools::Itertools;
+use quick_xml::escape::escape;
+use ring::digest::{SHA256, digest};
+
+use crate::report::plot::palette;
+use crate::report::words::legible;
+
+/// Each after those whose constants it reads as it loads.
+const MODULES: [&str; 14] = [
+    include_str!("web/dom.js"),
+    include_str!("web/words.js"),
+    include_str!("web/table.js"),
+    include_str!("web/model.js"),
+    include_str!("web/columns.js"),
+    include_str!("web/figure.js"),
+    include_str!("web/dots.js"),
+    include_str!("web/detail.js"),
+    include_str!("web/answers.js"),
+    include_str!("web/plots.js"),
+    include_str!("web/devices.js"),
+    include_str!("web/provenance.js"),
+    include_str!("web/frame.js"),
+    include_str!("web/report.js"),
+];
+
+const STYLES: [&str; 3] = [include_str!("web/page.css"), include_str!("web/parts.css"), include_str!("web/table.css")];
+
+pub struct Page {
+    script: String,
+    style: String,
+    /// A Content-Security-Policy.
+    pub policy: String,
+}
+
+impl Page {
+    /// `modules` follow the shared ones. `allowed` adds directives to the policy.
+    pub fn new(modules: &[&str], allowed: &str) -> Self {
+        // Joined into one module they share a scope, and need no bundler: only their imports must go.
+        let lines = MODULES.iter().chain(modules).flat_map(|module| module.lines());
+        let script = lines.filter(|line| !line.starts_with("import ")).join("\n");
+        let style = STYLES.iter().flat_map(|sheet| sheet.lines()).join("\n") + &palette::dark_styles();
+        let [run, paint] = [&script, &style].map(|text| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes())));
+        let policy = format!(
+            "default-src 'none'; script-src 'sha256-{run}'; style-src 'sha256-{paint}'; img-src blob: data:; \
+             base-uri 'none'; {allowed}"
+        );
+        Self { script, style, policy }
+    }
+
+    /// Everything up to the body's content.
+    pub fn opening(&self, title: &str) -> String {
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"{}\">\n\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+             <link rel=\"icon\" href=\"data:,\">\n<title>{}</title>\n<style>{}</style>\n</head>\n<body>\n",
+            self.policy,
+            escape(legible(title)),
+            self.style
+        )
+    }
+
+    pub fn closing(&self) -> String {
+        format!("<script type=\"module\">{}</script>\n</body>\n</html>\n", self.script)
+    }
+}

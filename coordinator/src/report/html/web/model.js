@@ -1,0 +1,43 @@
+// Unpacks the embedded data.
+
+/**
+ * @param {Data} data
+ * @returns {Results}
+ */
+export function unpack(data) {
+  /** @type {any[]} */
+  const pool = data.pool;
+  const cases = data.contests.flatMap((contest) =>
+    contest.cases.map(([variant, standing, build, extra, time, gbps, tflops, error, count, samples]) => {
+      const { status, round, device, best, marks, judgement, reason } = pool[standing];
+      return /** @type {Case} */ ({
+        contest,
+        panel: data.panels[contest.panel],
+        variant: pool[variant],
+        build: pool[build],
+        status,
+        round,
+        device,
+        best,
+        marks,
+        judgement,
+        reason,
+        extra,
+        time,
+        gbps,
+        tflops,
+        error,
+        count,
+        samples,
+      });
+    }),
+  );
+  return { ...data, cases };
+}
+
+/** @type {(contest: Contest) => string} */
+export const shapeName = ({ name, shape }) => (name ? `${name}: ${shape}` : shape);
+
+/** @type {(one: Case) => string} */
+export const variantName = ({ variant, panel }) =>
+  variant.bench === panel.group ? variant.name : `${variant.bench} ${variant.name}`;

@@ -1,0 +1,163 @@
+// The data that `html/data.rs` writes, and what `model.js` unpacks it into.
+
+type Child = Node | string | number | false | null | undefined | Child[];
+type Row = Record<string, string | number | boolean | number[]>;
+/** Low, median and high. */
+type Estimate = [number, number, number];
+type Tone = "good" | "bad" | "warn" | "info" | "plain";
+
+interface Sweep {
+  id: string | null;
+  name: string;
+  label: string | null;
+  state: string;
+  started: string | null;
+}
+
+interface Device {
+  id: string;
+  model: string;
+  pci_address: string | null;
+  set_aside: string | null;
+  copy_gbps: number | null;
+  fp32_tflops: number | null;
+  facts: Record<string, unknown>;
+}
+
+interface Variant {
+  bench: string;
+  name: string;
+  params: string;
+  /** The bench and the name, quoted for a shell. */
+  words: string;
+}
+
+interface Standing {
+  status: string;
+  round: string | null;
+  device: string | null;
+  best: boolean;
+  marks: string[];
+  judgement: string | null;
+  reason: string | null;
+}
+
+interface Extra {
+  twin?: string;
+  share?: number;
+  base?: string;
+  speedup?: Estimate;
+  baseline?: number;
+  note?: string;
+  command?: string;
+  output?: string;
+  tags?: string;
+  conditions?: string;
+}
+
+/** The first three index the pool. Each sample is its distance from the median, in ten-thousandths of that. */
+type PackedCase = [
+  variant: number,
+  standing: number,
+  build: number,
+  extra: Extra,
+  time?: Estimate,
+  gbps?: number | null,
+  tflops?: number | null,
+  error?: number | null,
+  count?: number,
+  samples?: number[],
+];
+
+interface Contest {
+  panel: number;
+  shape: string;
+  name: string | null;
+  /** The shape, quoted for a shell, with any flag that picks the model. */
+  words: string;
+  /** In the order of rank. */
+  cases: PackedCase[];
+}
+
+interface Overall {
+  variant: string;
+  summary: string;
+  marks: string[];
+}
+
+interface Panel {
+  group: string;
+  target: string | null;
+  overall: Overall | null;
+}
+
+interface Plot {
+  /** None for a plot of several panels. */
+  panel: number | null;
+  kind: string;
+  wide: boolean;
+  name: string;
+  caption: string;
+  svg: string;
+  spots: [x: number, y: number, reachAcross: number, index: number][];
+}
+
+interface Baseline {
+  name: string;
+  threshold: number;
+  mean: number | null;
+  missing: string[];
+}
+
+interface Provenance {
+  benches: { name: string; library: string | null; files: Record<string, string> }[];
+  spec: Record<string, string>;
+  [fact: string]: unknown;
+}
+
+interface Data {
+  sweep: Sweep;
+  summary: string;
+  notices: string[];
+  devices: Device[];
+  provenance: Provenance | null;
+  command: string | null;
+  baseline: Baseline | null;
+  rerun: string | null;
+  contests: Contest[];
+  pool: unknown[];
+  panels: Panel[];
+  plots: Plot[];
+  /** For each cause of a failure or skip, its first case and how many there are. */
+  causes: [index: number, count: number][];
+}
+
+interface Case extends Standing {
+  contest: Contest;
+  panel: Panel;
+  variant: Variant;
+  build: Record<string, unknown>;
+  extra: Extra;
+  time?: Estimate;
+  gbps?: number | null;
+  tflops?: number | null;
+  error?: number | null;
+  count?: number;
+  samples?: number[];
+}
+
+interface Results extends Data {
+  cases: Case[];
+  /** Adds to a case's details. */
+  more?: (one: Case) => Child;
+}
+
+interface Column<T> {
+  title: string;
+  /** What is sorted and filtered by. A column with none in any row is left out. */
+  value: (row: T) => string | number | null | undefined;
+  show?: (row: T) => Child;
+  kind?: "number" | "code";
+  /** Left out where every row has the same value. */
+  ifVaries?: boolean;
+}

@@ -1,0 +1,156 @@
+//! Markdown for a pull request: the answer, in a size that one comment can hold.
+
+mod table;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::digest::{Digest, Marks, variant_name};
+use super::words::{counted, figure, tally, time};
+use crate::record::{Case, Judgement, Report, word};
+use table::{MAX_ROWS, code, table};
+
+/// The cases that the tables may show, with how many there are of each kind.
+#[derive(Default)]
+struct Picked {
+    winners: Vec<Case>,
+    winner_count: usize,
+    changes: Vec<Case>,
+    judgements: BTreeMap<Judgement, usize>,
+}
+
+impl Picked {
+    fn add(&mut self, contest: &[Case]) {
+        for case in contest {
+            self.winner_count += usize::from(case.is_best());
+            self.winners.extend((case.is_best() && self.winners.len() < MAX_ROWS).then(|| case.clone()));
+            let Some(change) = &case.change else { continue };
+            *self.judgements.entry(change.judgement).or_default() += 1;
+            if change.judgement != Judgement::Same {
+                let place = self.changes.partition_point(|kept| gravity(kept) <= gravity(case));
+                self.changes.insert(place, case.clone());
+                self.changes.truncate(MAX_ROWS);
+            }
+        }
+    }
+}
+
+/// The worst kind first, and within a kind the largest change.
+fn gravity(case: &Case) -> Option<(Judgement, f64)> {
+    let change = case.change.as_ref()?;
+    Some((change.judgement, change.speedup.map_or(0.0, |speedup| -speedup.median.ln().abs())))
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut picked = Picked::default();
+    let digest = Digest::of(report, |contest, _| {
+        picked.add(contest);
+        Ok(())
+    })?;
+    let models = digest.panels.values().filter_map(|panel| panel.model.as_deref()).unique().collect_vec();
+    let names = Names { has_models: models.len() > 1 };
+
+    let label = report.sweep.label.as_ref().map(|label| format!(" ({})", code(label))).unwrap_or_default();
+    let model = models.iter().exactly_one().map(|model| format!(" Model: {}.", code(model))).unwrap_or_default();
+    let id = report.sweep.id.as_ref().map(|id| format!(" Sweep {}.", code(id))).unwrap_or_default();
+    let parts = [
+        Some(format!("## hipsweep: {}{label}", code(&report.sweep.name))),
+        Some(format!("{}: {}.{model}{id}", digest.summary(report), tally(digest.tally.counts.clone()))),
+        Some(digest.notices(report).iter().map(|notice| format!("> - {notice}")).join("\n")),
+        changes(report, &picked, names),
+        overall(&digest, names),
+        winners(&picked, names),
+        failures(&digest, names),
+    ];
+    writeln!(out, "{}", parts.into_iter().flatten().filter(|part| !part.is_empty()).join("\n\n"))
+}
+
+#[derive(Clone, Copy)]
+struct Names {
+    has_models: bool,
+}
+
+impl Names {
+    fn group(self, group: &str, model: Option<&str>) -> String {
+        let model = model.filter(|_| self.has_models).map(|model| format!(" on {}", code(model)));
+        code(group) + &model.unwrap_or_default()
+    }
+
+    /// The group, the shape and the variant.
+    fn of(self, case: &Case) -> [String; 3] {
+        let shape = code(&case.shape.shape.canonical().to_string());
+        [self.group(&case.name.group, case.model.as_deref()), shape, code(&variant_name(case))]
+    }
+}
+
+fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
+    if report.baseline.is_none() && picked.judgements.is_empty() {
+        return None;
+    }
+    let said = |judgement: Judgement| word(judgement).replace('_', " ");
+    let counts = picked.judgements.iter().map(|(judgement, count)| format!("{count} {}", said(*judgement))).join(", ");
+    let mut text = format!("### Changes\n\n**{}.**", if counts.is_empty() { "No case was paired" } else { &counts });
+    if let Some(baseline) = &report.baseline {
+        text += &format!(" Against {}, with a threshold of {}%.", code(&baseline.name), baseline.threshold_percent);
+        text.extend(baseline.geometric_mean.map(|mean| format!(" The geometric mean of the speed-ups is {mean:.3}×.")));
+    }
+    let rows = picked.changes.iter().filter_map(|case| {
+        let (change, [group, shape, variant]) = (case.change.as_ref()?, names.of(case));
+        let speedup = change.speedup.map(|ratio| format!("{:.3}× ({:.3}–{:.3})", ratio.median, ratio.low, ratio.high));
+        let [before, now] = [change.baseline_us, case.estimate().map(|estimate| estimate.median)]
+            .map(|microseconds| microseconds.map(time).unwrap_or_default());
+        let notes = Marks::of(case).words().map(str::to_owned).chain(change.note.as_deref().map(code)).join(", ");
+        Some([said(change.judgement), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
+    });
+    let changed = picked.judgements.iter().filter(|(kind, _)| **kind != Judgement::Same).map(|(_, count)| count).sum();
+    if changed > 0 {
+        let titles = ["Change", "Group", "Shape", "Variant", ">Baseline", ">Now", ">Speed-up", "Notes"];
+        text += &format!("\n\n{}", table(titles, rows, changed));
+    }
+    if let Some(missing) = report.baseline.as_ref().map(|baseline| &baseline.missing).filter(|cases| !cases.is_empty())
+    {
+        let listed = table(["Group", "Shape", "Variant"], missing.iter().map(|case| names.of(case)), missing.len());
+        text += &format!("\n\n{} only in the baseline:\n\n{listed}", counted(missing.len(), "case"));
+    }
+    Some(text)
+}
+
+fn overall(digest: &Digest, names: Names) -> Option<String> {
+    let rows = digest.panels.values().filter_map(|panel| {
+        let best = panel.overall()?;
+        let group = names.group(&panel.group, panel.model.as_deref());
+        Some([group, code(best.variant), best.summary, best.marks.iter().join(", ")])
+    });
+    let rows = rows.collect_vec();
+    let total = rows.len();
+    (total > 0).then(|| format!("### Best overall\n\n{}", table(["Group", "Variant", "Record", "Notes"], rows, total)))
+}
+
+fn winners(picked: &Picked, names: Names) -> Option<String> {
+    let rows = picked.winners.iter().map(|case| {
+        let [group, shape, variant] = names.of(case);
+        let [taken, gbps, gflops, share] = [
+            case.estimate().map(|estimate| time(estimate.median)),
+            case.gbps().map(figure),
+            case.tflops().map(|tflops| figure(tflops * 1e3)),
+            case.share().map(|share| format!("{:.1}%", 100.0 * share)),
+        ]
+        .map(Option::unwrap_or_default);
+        [group, shape, variant, taken, gbps, gflops, share, Marks::of(case).words().join(", ")]
+    });
+    let titles = ["Group", "Shape", "Variant", ">Time", ">GB/s", ">GFLOP/s", ">Of vendor's", "Notes"];
+    (picked.winner_count > 0)
+        .then(|| format!("### Best for each shape\n\n{}", table(titles, rows, picked.winner_count)))
+}
+
+fn failures(digest: &Digest, names: Names) -> Option<String> {
+    let causes = digest.causes().filter(|cause| cause.first.status().is_failure()).collect_vec();
+    let rows = causes.iter().map(|cause| {
+        let headline = cause.first.failure().and_then(|failure| failure.reason.lines().next()).unwrap_or_default();
+        [word(cause.first.status()), cause.count.to_string(), code(headline), names.of(&cause.first).join(" ")]
+    });
+    let titles = ["Status", ">Cases", "Cause", "First in"];
+    (!causes.is_empty()).then(|| format!("### Failures\n\n{}", table(titles, rows, causes.len())))
+}

@@ -1,0 +1,49 @@
+//! Text and headings, on either kind of drawing area. Two units are one pixel of a page, so that PNGs are sharp.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::palette::{Colour, FAINT, INK, PAPER};
+use crate::report::words::{clipped, legible};
+
+pub type Area<B> = DrawingArea<B, Shift>;
+pub type Drawn<T, B> = Result<T, DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+
+/// Where a case was drawn, how far to each side it can be pointed at, and its place among all the cases.
+pub type Spot = (i32, i32, i32, usize);
+
+pub const FAMILY: &str = "sans-serif";
+/// Of a plot that fills a page, and of one that shares it.
+pub const FULL_WIDTH: i32 = 2600;
+pub const HALF_WIDTH: i32 = 1280;
+pub const MARGIN: i32 = 32;
+pub const HEADING_HEIGHT: i32 = 116;
+
+/// The most that a character of `lettering` usually takes.
+pub const CHAR_WIDTH: i32 = 15;
+
+pub fn lettering(colour: Colour, across: HPos) -> TextStyle<'static> {
+    (FAMILY, 29).into_font().color(&colour.rgb()).pos(Pos::new(across, VPos::Center))
+}
+
+/// A user's text on one line of at most `width`.
+pub fn fitted(text: &str, width: i32) -> String {
+    clipped(&legible(text).replace('\n', " "), (width / CHAR_WIDTH).max(2).unsigned_abs() as usize)
+}
+
+/// What lets a plot be understood away from its report.
+pub struct Heading {
+    pub title: String,
+    pub subtitle: String,
+}
+
+impl Heading {
+    pub fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<(), B> {
+        let width = area.dim_in_pixel().0.cast_signed() - 2 * MARGIN;
+        area.fill(&PAPER.rgb())?;
+        let bold = (FAMILY, 36, FontStyle::Bold).into_font().color(&INK.rgb()).pos(Pos::new(HPos::Left, VPos::Center));
+        area.draw_text(&fitted(&self.title, width * 3 / 4), &bold, (MARGIN, 46))?;
+        area.draw_text(&fitted(&self.subtitle, width * 9 / 8), &lettering(FAINT, HPos::Left), (MARGIN, 88))
+    }
+}

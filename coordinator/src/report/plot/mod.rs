@@ -1,0 +1,153 @@
+//! The plots. Each is drawn by one piece of code, whether for the HTML report, an SVG file or a PNG file.
+
+mod canvas;
+pub mod files;
+mod heat_map;
+pub mod palette;
+mod roofline;
+mod scatter;
+mod throughput;
+
+use std::io;
+use std::sync::Once;
+
+use hipsweep_kernels::device::Ceilings;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use plotters::prelude::*;
+
+use super::digest::{Digest, Panel, unfinished};
+use crate::record::{Report, word};
+pub use canvas::Spot;
+use canvas::{Area, FAMILY, FULL_WIDTH, HALF_WIDTH, Heading};
+use heat_map::HeatMap;
+use scatter::Scatter;
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Throughput,
+    Roofline,
+    HeatMap,
+    Devices,
+}
+
+enum Chart<'a> {
+    Scatter(Scatter),
+    HeatMap(HeatMap<'a>),
+}
+
+pub struct Plot<'a> {
+    pub kind: Kind,
+    /// Its index, unless the plot is of several.
+    pub panel: Option<usize>,
+    pub is_wide: bool,
+    /// The group, and the model where there are several.
+    subject: String,
+    heading: Heading,
+    chart: Chart<'a>,
+}
+
+/// The best that any of the panel's devices measured.
+fn ceilings(report: &Report, panel: &Panel) -> Ceilings {
+    let measured = report.devices.iter().filter(|joined| panel.devices.contains(&*joined.id));
+    let most = |ceiling: fn(Ceilings) -> Option<f64>| {
+        measured.clone().filter_map(|joined| ceiling(joined.ceilings)).max_by(f64::total_cmp)
+    };
+    Ceilings { copy_gbps: most(|device| device.copy_gbps), fp32_tflops: most(|device| device.fp32_tflops) }
+}
+
+/// Names the model, and so says if it is a CPU; and whatever casts doubt on the winners.
+fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Heading {
+    let model = panels.iter().exactly_one().ok().and_then(|panel| panel.model.as_deref());
+    let doubts = panels.iter().flat_map(|panel| panel.winners()).flat_map(|(_, winner)| winner.marks.doubts());
+    let doubts = Some(doubts.unique().join(", ")).filter(|doubts| !doubts.is_empty());
+    let doubts = doubts.map(|doubts| format!("some {doubts}"));
+    let state = unfinished(report).map(|state| format!("the sweep {state}"));
+    let notes = [state.as_deref(), model, Some(extent), doubts.as_deref()].into_iter().flatten();
+    let group = panels.first().map_or("", |panel| &panel.group);
+    Heading { title: format!("{group}: {title}"), subtitle: notes.filter(|note| !note.is_empty()).join(" · ") }
+}
+
+/// Of the panels that have a time to show.
+pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = Plot<'a>> {
+    let is_timed = |panel: &Panel| panel.fields.iter().flat_map(|field| &field.entries).any(|one| one.median.is_some());
+    let panels = digest.panels.values().enumerate().filter(move |(_, panel)| is_timed(panel));
+    let mut groups: IndexMap<&str, Vec<&Panel>> = IndexMap::new();
+    panels.clone().for_each(|(_, panel)| groups.entry(&panel.group).or_default().push(panel));
+    let has_rivals = groups.values().any(|rivals| rivals.len() > 1);
+
+    let compared = groups.into_iter().filter(|(_, rivals)| rivals.len() > 1).filter_map(|(group, rivals)| {
+        let heading = heading(report, "device against device", &rivals, "each one's winners");
+        let chart = Chart::Scatter(throughput::of_rivals(&rivals)?);
+        Some(Plot { kind: Kind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
+    });
+    compared.chain(panels.flat_map(move |(index, panel)| {
+        let model = panel.model.as_deref().filter(|_| has_rivals).unwrap_or_default();
+        let ceilings = ceilings(report, panel);
+        let roofline = roofline::of(panel, ceilings);
+        let has_neighbour = roofline.is_some();
+        let plot = |kind, title: &str, extent: &str, chart| {
+            let (subject, heading) = (format!("{} {model}", panel.group), heading(report, title, &[panel], extent));
+            let is_wide = !has_neighbour || matches!(kind, Kind::HeatMap);
+            Plot { kind, is_wide, panel: Some(index), subject, heading, chart }
+        };
+        let curves = throughput::of_panel(panel, ceilings.copy_gbps);
+        let title = if curves.y.is_log { "time against size" } else { "throughput against size" };
+        let plots = [
+            Some(plot(Kind::Throughput, title, "", Chart::Scatter(curves))),
+            roofline.map(|chart| plot(Kind::Roofline, "roofline", "", Chart::Scatter(chart))),
+            HeatMap::of(panel)
+                .map(|map| plot(Kind::HeatMap, "variant by shape", &map.extent.clone(), Chart::HeatMap(map))),
+        ];
+        plots.into_iter().flatten()
+    }))
+}
+
+impl Plot<'_> {
+    pub fn caption(&self) -> &'static str {
+        match self.kind {
+            Kind::Throughput => "Each case at the time of its last round. A point opens its case.",
+            Kind::Roofline => "The roof is what the device measured. Matrix units and warm caches can pass it.",
+            Kind::HeatMap => {
+                "The best overall is on top, and each column has its own scale. Only a final names a winner: the other \
+                 times may be from other rounds and devices. A doubtful one is not checked, noisy, throttled or shared."
+            }
+            Kind::Devices => "Each curve has its own winners, which may be different variants.",
+        }
+    }
+
+    /// Safe on any file system.
+    pub fn file_stem(&self) -> String {
+        let words =
+            self.subject.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let subject: String = words.flat_map(|word| word.chars().chain(['-'])).take(80).collect();
+        subject.to_lowercase() + &word(self.kind)
+    }
+
+    fn size(&self) -> (u32, u32) {
+        let height = match &self.chart {
+            Chart::Scatter(_) => scatter::HEIGHT,
+            Chart::HeatMap(map) => map.height(),
+        };
+        (if self.is_wide { FULL_WIDTH } else { HALF_WIDTH }.unsigned_abs(), height.unsigned_abs())
+    }
+
+    fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> io::Result<Vec<Spot>> {
+        // A server may have no fonts at all. A failure here shows as one to draw text.
+        static FONTS: Once = Once::new();
+        FONTS.call_once(|| drop(plotters::style::register_font(FAMILY, FontStyle::Normal, dejavu::sans::regular())));
+        let spots = self.heading.draw(area).and_then(|()| match &self.chart {
+            Chart::Scatter(scatter) => scatter.draw(area),
+            Chart::HeatMap(map) => map.draw(area),
+        });
+        let finished = spots.and_then(|spots| area.present().map(|()| spots));
+        finished.map_err(|why| io::Error::other(format!("cannot draw {}: {why}", self.file_stem())))
+    }
+
+    pub fn svg(&self) -> io::Result<(String, Vec<Spot>)> {
+        let mut text = String::new();
+        let spots = self.draw(&SVGBackend::with_string(&mut text, self.size()).into_drawing_area())?;
+        Ok((text, spots))
+    }
+}

@@ -1,0 +1,45 @@
+//! A panel's cases under the ceilings that its devices measured.
+
+use hipsweep_kernels::device::Ceilings;
+
+use super::palette::{ALSO_RAN, FAINT, INK, SERIES};
+use super::scatter::{Axis, Mark, Point, Scatter, Series};
+use crate::report::digest::{Entry, Panel};
+use crate::report::words::figure;
+
+fn point(entry: &Entry) -> Option<Point> {
+    let (flops, bytes) = (entry.tflops? * 1e12, entry.gbps? * 1e9);
+    (flops > 0.0 && bytes > 0.0).then_some(Point { x: flops / bytes, y: flops, case: Some(entry.index) })
+}
+
+/// Nothing unless the kernel states both its `flops` and its `bytes`, and both ceilings are known.
+pub fn of(panel: &Panel, ceilings: Ceilings) -> Option<Scatter> {
+    let (gbps, tflops) = ceilings.copy_gbps.zip(ceilings.fp32_tflops).filter(|(a, b)| *a > 0.0 && *b > 0.0)?;
+    panel.winners().find_map(|(_, winner)| point(winner))?;
+    let series =
+        |label: &str, colour, mark, points| Series { label: label.into(), colour, mark, is_joined: false, points };
+    let entries = || panel.fields.iter().flat_map(|field| &field.entries);
+    let vendor = panel.fields.iter().filter_map(|field| point(field.yardstick.as_ref()?));
+    let (bandwidth, peak) = (gbps * 1e9, tflops * 1e12);
+    let ridge = peak / bandwidth;
+    let mut chart = Scatter {
+        x: Axis { title: "FLOP a byte (log)", is_log: true, landmark: Some(ridge) },
+        y: Axis { title: "FLOP/s (log)", is_log: true, landmark: None },
+        series: vec![
+            series(
+                "other variants",
+                ALSO_RAN,
+                Mark::Speck,
+                entries().filter(|one| !one.is_best).filter_map(point).collect(),
+            ),
+            series("vendor library", INK, Mark::Triangle, vendor.collect()),
+            series("winner", SERIES[0], Mark::Dot, entries().filter(|one| one.is_best).filter_map(point).collect()),
+        ],
+    };
+    let [left, right] = chart.reach();
+    let roof = |ends: [f64; 2]| ends.map(|x| Point { x, y: peak.min(x * bandwidth), case: None }).into();
+    let slope = series(&format!("copy, {} GB/s", figure(gbps)), FAINT, Mark::Limit, roof([left, ridge]));
+    let label = format!("fp32 without matrix units, {} TFLOP/s", figure(tflops));
+    chart.series.splice(..0, [slope, series(&label, SERIES[1], Mark::Limit, roof([ridge, right]))]);
+    Some(chart)
+}

@@ -1,0 +1,147 @@
+//! Throughput against size: of one panel with its baseline, and of one group on several devices.
+
+use hipsweep_kernels::value::Value;
+use itertools::Itertools;
+
+use super::palette::{ALSO_RAN, Colour, FAINT, INK, SERIES};
+use super::scatter::{Axis, Mark, Point, Scatter, Series};
+use crate::record::TaggedShape;
+use crate::report::digest::{Entry, Field, Panel};
+
+/// Above this many operations a byte, a kernel is quoted by its arithmetic.
+const COMPUTE_BOUND: f64 = 8.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Measure {
+    Tflops,
+    Gflops,
+    Gbps,
+    Seconds,
+}
+
+fn is_fft(shape: &TaggedShape) -> bool {
+    shape.tags.get("token").is_some()
+}
+
+impl Measure {
+    fn suiting(panels: &[&Panel]) -> Self {
+        let winners = || panels.iter().flat_map(|panel| panel.winners());
+        let is_arithmetic = |(field, entry): (&Field, &Entry)| {
+            is_fft(&field.shape) || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
+        };
+        if winners().all(|(_, entry)| entry.tflops.is_some()) && winners().any(is_arithmetic) {
+            let is_tera = winners().any(|(field, entry)| entry.tflops >= Some(1.0) && !is_fft(&field.shape));
+            return if is_tera { Self::Tflops } else { Self::Gflops };
+        }
+        if winners().all(|(_, entry)| entry.gbps.is_some()) { Self::Gbps } else { Self::Seconds }
+    }
+
+    fn of(self, entry: &Entry) -> Option<f64> {
+        match self {
+            Self::Tflops => entry.tflops,
+            Self::Gflops => entry.tflops.map(|tflops| tflops * 1e3),
+            Self::Gbps => entry.gbps,
+            Self::Seconds => entry.median.map(|median| median / 1e6),
+        }
+    }
+
+    fn point(self, field: &Field, entry: &Entry) -> Option<Point> {
+        Some(Point { x: size(&field.shape), y: self.of(entry)?, case: Some(entry.index) })
+    }
+
+    /// The winner's work, done in the baseline's time.
+    fn baseline(self, field: &Field, winner: &Entry) -> Option<Point> {
+        let (now, before) = (self.point(field, winner)?, field.baseline_us?);
+        let y = if self == Self::Seconds { before / 1e6 } else { now.y * winner.median? / before };
+        Some(Point { y, case: None, ..now })
+    }
+
+    fn chart(self, panel: &Panel, series: Vec<Series>) -> Scatter {
+        let title = match self {
+            Self::Tflops => "TFLOP/s",
+            Self::Gflops => "GFLOP/s",
+            Self::Gbps => "GB/s",
+            Self::Seconds => "Seconds (log)",
+        };
+        let is_length = panel.fields.iter().all(|field| is_fft(&field.shape));
+        let across = if is_length { "Points in one transform (log)" } else { "Product of the shape's sizes (log)" };
+        let axis = |title, is_log| Axis { title, is_log, landmark: None };
+        Scatter { x: axis(across, true), y: axis(title, self == Self::Seconds), series }
+    }
+}
+
+/// An FFT's batch is left out, since it is often chosen to make up the same total for every length.
+fn size(tagged: &TaggedShape) -> f64 {
+    let counted = tagged.shape.iter().filter(|(key, _)| *key != "batch" || !is_fft(tagged));
+    let sizes = counted.flat_map(|(_, value)| match value {
+        Value::Int(size) => std::slice::from_ref(size),
+        Value::Tuple(sizes) => sizes,
+        Value::Float(_) | Value::Bool(_) | Value::Word(_) => &[],
+    });
+    sizes.filter(|size| **size > 0).map(|size| *size as f64).product()
+}
+
+/// The words, such as `dtype`, that sort the shapes into curves: as many as there are colours for.
+fn sorting_keys(panel: &Panel) -> Vec<&str> {
+    let words = panel.fields.iter().flat_map(|field| field.shape.shape.iter());
+    let mut keys = Vec::new();
+    let mut kinds = 1;
+    for key in words.filter(|(_, value)| matches!(value, Value::Word(_))).map(|(key, _)| key).unique() {
+        keys.push(key);
+        match panel.fields.iter().map(|field| kind(field, &keys)).unique().count() {
+            count if count > kinds && count <= SERIES.len() => kinds = count,
+            _ => drop(keys.pop()),
+        }
+    }
+    keys
+}
+
+fn kind(field: &Field, keys: &[&str]) -> String {
+    keys.iter().filter_map(|key| field.shape.shape.get(key)).map(Value::canonical).join(", ")
+}
+
+fn series(label: &str, colour: Colour, mark: Mark, points: impl Iterator<Item = Point>) -> Series {
+    Series {
+        label: label.into(),
+        colour,
+        mark,
+        is_joined: matches!(mark, Mark::Dot | Mark::Ring),
+        points: points.collect(),
+    }
+}
+
+pub fn of_panel(panel: &Panel, copy_gbps: Option<f64>) -> Scatter {
+    let (measure, keys) = (Measure::suiting(&[panel]), sorting_keys(panel));
+    let losers = panel.fields.iter().flat_map(|field| {
+        field.entries.iter().filter(|entry| !entry.is_best).filter_map(move |entry| measure.point(field, entry))
+    });
+    let vendor = panel.fields.iter().filter_map(|field| measure.point(field, field.yardstick.as_ref()?));
+    let mut all = vec![
+        series("other variants", ALSO_RAN, Mark::Speck, losers),
+        series("vendor library", INK, Mark::Triangle, vendor),
+    ];
+
+    let kinds = panel.winners().into_group_map_by(|(field, _)| kind(field, &keys));
+    for ((kind, winners), colour) in kinds.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).zip(SERIES) {
+        let before = winners.iter().filter_map(|(field, winner)| measure.baseline(field, winner));
+        all.push(series("baseline's best", if keys.is_empty() { SERIES[1] } else { colour }, Mark::Ring, before));
+        let now = winners.iter().filter_map(|(field, winner)| measure.point(field, winner));
+        all.push(series(if kind.is_empty() { "winner" } else { &kind }, colour, Mark::Dot, now));
+    }
+    let mut chart = measure.chart(panel, all);
+    if let Some(y) = copy_gbps.filter(|_| measure == Measure::Gbps) {
+        let ends = chart.reach().map(|x| Point { x, y, case: None });
+        chart.series.insert(0, series("measured copy", FAINT, Mark::Limit, ends.into_iter()));
+    }
+    chart
+}
+
+/// A curve for each, and no ratio between them.
+pub fn of_rivals(panels: &[&Panel]) -> Option<Scatter> {
+    let measure = Measure::suiting(panels);
+    let curves = panels.iter().zip(SERIES.iter().cycle()).map(|(panel, colour)| {
+        let winners = panel.winners().filter_map(|(field, winner)| measure.point(field, winner));
+        series(panel.model.as_deref().unwrap_or_default(), *colour, Mark::Dot, winners)
+    });
+    Some(measure.chart(panels.first()?, curves.collect()))
+}

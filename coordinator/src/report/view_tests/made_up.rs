@@ -1,0 +1,74 @@
+//! Reports with times of a test's choosing.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::arch::nominal_device;
+use hipsweep_kernels::device::Ceilings;
+use hipsweep_kernels::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome};
+use hipsweep_kernels::samples::{Estimate, Samples};
+use hipsweep_kernels::settings::{Cache, Method};
+use hipsweep_kernels::value::{Row, Value, Variant};
+
+use crate::record::{
+    BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, Sweep, TaggedShape, Verdict,
+};
+use crate::report::table::View;
+use crate::report::{Format, write};
+
+/// A finalist of the group `axpy` on `N=size`, which moves 8 bytes and does 2 operations for each element.
+pub fn timed(size: usize, variant: &str, microseconds: f64) -> Case {
+    let measurement = Measurement {
+        samples: Samples::keeping_usable([0.99, 1.0, 1.01].map(|noise| noise * microseconds)).unwrap(),
+        launches_per_sample: 1,
+        method: Method::Graph,
+        cache: Cache::Cold,
+        noisy: false,
+        check: Check::Passed { max_error: 0.0 },
+        conditions: Conditions::default(),
+    };
+    let facts = Facts { flops: Some(2.0 * size as f64), bytes: Some(8.0 * size as f64), ..Facts::default() };
+    let verdict = Box::new(Verdict::of(CaseResult { outcome: Outcome::Pass(measurement), facts }, Round::Final));
+    Case::new(
+        size,
+        Arc::new(BenchName { bench: "axpy".into(), group: "axpy".into(), kernel: "axpy".into() }),
+        Arc::new(Variant { name: variant.into(), params: Row::default(), is_yardstick: false }),
+        Arc::new(TaggedShape { shape: Row(vec![("N".into(), Value::Int(size as i64))]), tags: Row::default() }),
+        Some("test model".into()),
+        Progress::Decided { device: Some("node/0".into()), verdict },
+    )
+}
+
+pub fn edited(mut case: Case, edit: impl FnOnce(&mut Verdict)) -> Case {
+    let Progress::Decided { verdict, .. } = &mut case.progress else { panic!("no verdict") };
+    edit(verdict);
+    case
+}
+
+pub fn winning(case: Case) -> Case {
+    edited(case, |verdict| verdict.best = true)
+}
+
+pub fn changed(mut case: Case, judgement: Judgement, baseline_us: f64) -> Case {
+    let speedup = case.estimate().map(|now| baseline_us / now.median);
+    let speedup = speedup.map(|median| Estimate { low: median * 0.99, median, high: median * 1.01 });
+    case.change = Some(Box::new(Change { judgement, baseline_us: Some(baseline_us), speedup, note: None }));
+    case
+}
+
+pub fn report(cases: Vec<Case>) -> Report {
+    let sweep = Sweep { id: Some("0123abcd".into()), state: State::Done, ..Sweep::unstored("axpy".into()) };
+    let device = JoinedDevice {
+        id: "node/0".into(),
+        host: "node".into(),
+        device: nominal_device("gfx942").unwrap(),
+        ceilings: Ceilings { copy_gbps: Some(2000.0), fp32_tflops: Some(50.0) },
+        set_aside: None,
+    };
+    Report { devices: vec![device], ..Report::in_memory(sweep, cases) }
+}
+
+pub fn written(report: &Report, format: Format) -> String {
+    let mut out = Vec::new();
+    write(report, format, View::Ranking { top: 8 }, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
