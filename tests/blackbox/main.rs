@@ -4,4 +4,5 @@
 mod machine;
 mod real_kernels;
 mod support;
+mod views;
 mod workloads;

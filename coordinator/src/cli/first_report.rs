@@ -4,17 +4,19 @@ use std::path::Path;
 
 use hipsweep_kernels::terminal::complain;
 
-use super::output::save;
-use crate::record::Report;
-use crate::report::{Format, html};
+use super::output::{Render, save};
+use crate::record::Sweep;
+use crate::report::Format;
+use crate::store::create_folder;
 
 /// A failure changes nothing about the sweep, and so not its exit status.
-pub fn offer(report: &Report, state: &Path) {
-    let Some(id) = report.sweep.id.as_ref().filter(|_| report.sweep.name == "quick") else { return };
-    let path = state.join(format!("quick-{id}.html"));
+pub fn offer(sweep: &Sweep, state: &Path, render: Render<'_>) {
+    let Some(id) = sweep.id.as_ref().filter(|_| sweep.name == "quick") else { return };
+    // The id may have come from a server.
+    let path = state.join(format!("quick-{}.html", id.replace(|c: char| !c.is_ascii_alphanumeric(), "")));
     let path = std::path::absolute(&path).unwrap_or(path);
-    complain(&match save(&|_, out| html::write(report, out), Format::Html, &path) {
+    complain(&match create_folder(state).and_then(|()| Ok(save(render, Format::Html, &path)?)) {
         Ok(()) => format!("HTML report: {}", path.display()),
-        Err(why) => format!("cannot write {}: {why}", path.display()),
+        Err(why) => format!("cannot write {}: {why:#}", path.display()),
     });
 }

@@ -4,6 +4,7 @@ mod access;
 mod build;
 mod cancel;
 mod devices;
+mod first_report;
 mod list;
 mod origin;
 mod output;

@@ -9,13 +9,14 @@ use clap::ValueEnum;
 use hipsweep_kernels::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 
-use super::Ending;
 use super::output::{Output, print};
 use super::remote::Remote;
+use super::{Ending, first_report};
 use crate::client::Client;
 use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::{Report, State, Status, Tally, word};
+use crate::report::html;
 use crate::run::{Run, Work};
 use crate::store::Store;
 
@@ -76,7 +77,7 @@ impl Venue {
         };
         if source.is_local() && !self.devices.are_chosen() {
             if let Some(client) = self.remote.client(state)? {
-                return self.run_served(task, client);
+                return self.run_served(task, client, state);
             }
             if self.detach || self.wait_for.is_some() {
                 let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
@@ -91,31 +92,33 @@ impl Venue {
             Task::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
-                    return self.show(&store.into_report(Some(&key.id))?);
+                    return self.show(&store.into_report(Some(&key.id))?, state);
                 }
                 Work::Resumed(key, self.wait_for())
             }
         };
-        Run { work, source, state }.execute(store, |report| self.show(&report))
+        Run { work, source, state }.execute(store, |report| self.show(&report, state))
     }
 
-    fn show(&self, report: &Report) -> Result<Ending> {
+    fn show(&self, report: &Report, state: &Path) -> Result<Ending> {
         self.output.write(report, self.output.ranking())?;
+        first_report::offer(&report.sweep, state, &|_, out| html::write(report, out));
         Ok(self.judge(&report.tally()?))
     }
 
-    fn run_served(&self, task: Task<'_>, mut client: Client) -> Result<Ending> {
+    fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
         let queued = match task {
             Task::New(order) => client.submit(*order)?,
             Task::Resumed(id) => client.resume(id)?,
         };
-        let id = queued.sweep.id.unwrap_or_default();
+        let id = queued.sweep.id.clone().unwrap_or_default();
         if self.detach {
             return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
         }
         hipsweep_kernels::terminal::complain(&format!("following sweep {id}; Ctrl-C cancels it"));
         let state = client.follow(&id)?;
         self.output.fetch(&client, &id)?;
+        first_report::offer(&queued.sweep, folder, &|format, out| client.report(&id, format, 0, out));
         if state != State::Done {
             bail!("the sweep was not finished (`coordinator resume {id}` carries on): it was {}", word(state));
         }

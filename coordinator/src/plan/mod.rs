@@ -2,9 +2,9 @@
 
 mod contests;
 mod expand;
+mod one_case;
 mod placement;
 mod wire;
-mod one_case;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,8 +17,8 @@ use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::value::{Row, Variant};
 
 pub use expand::{Expansion, Filter};
-pub use placement::{Lane, Placement};
 pub use one_case::OneCase;
+pub use placement::{Lane, Placement};
 
 use crate::record::{BenchName, Origin, TaggedShape};
 

@@ -1,5 +1,4 @@
 //! A format of several files, as one tar stream that can be sent, downloaded or unpacked.
-#![allow(dead_code)]
 
 use std::io::{self, Write};
 

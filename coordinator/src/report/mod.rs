@@ -1,9 +1,17 @@
 //! Writes a report out, with a file for each format.
 
 mod csv;
+mod digest;
 pub mod folder;
+pub mod html;
 pub mod json;
+mod junit;
+mod markdown;
+mod plot;
+mod rerun;
 pub mod table;
+#[cfg(test)]
+mod view_tests;
 mod words;
 
 use std::collections::HashMap;
@@ -18,6 +26,11 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    Html,
+    Markdown,
+    Junit,
+    Svg,
+    Png,
 }
 
 impl Format {
@@ -29,6 +42,8 @@ impl Format {
     pub fn is_folder(self) -> bool {
         match self {
             Self::Table | Self::Json | Self::Csv => false,
+            Self::Html | Self::Markdown | Self::Junit => false,
+            Self::Svg | Self::Png => true,
         }
     }
 
@@ -38,6 +53,10 @@ impl Format {
             Self::Table => Some(("txt", "text/plain; charset=utf-8")),
             Self::Json => Some(("json", "application/json")),
             Self::Csv => Some(("csv", "text/csv; charset=utf-8")),
+            Self::Html => Some(("html", "text/html; charset=utf-8")),
+            Self::Markdown => Some(("md", "text/markdown; charset=utf-8")),
+            Self::Junit => Some(("xml", "application/xml")),
+            Self::Svg | Self::Png => None,
         }
     }
 }
@@ -47,6 +66,11 @@ pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn W
         Format::Table => table::write(report, view, out),
         Format::Json => json::write(report, out),
         Format::Csv => csv::write(report, out),
+        Format::Html => html::write(report, out),
+        Format::Markdown => markdown::write(report, out),
+        Format::Junit => junit::write(report, out),
+        Format::Svg => plot::files::write_svg(report, out),
+        Format::Png => plot::files::write_png(report, out),
     }
 }
 

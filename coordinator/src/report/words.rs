@@ -1,5 +1,6 @@
 //! Numbers and counts as a person reads them.
 
+use hipsweep_kernels::terminal::printable;
 use itertools::Itertools;
 
 use crate::record::{Status, word};
@@ -41,4 +42,19 @@ pub fn time_unit(microseconds: f64) -> (&'static str, f64) {
 pub fn time(microseconds: f64) -> String {
     let (unit, size) = time_unit(microseconds);
     format!("{} {unit}", figure(microseconds / size))
+}
+
+/// Text that XML and a terminal can both hold.
+pub fn legible(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// Without its middle if it is too long, since names often differ only at their ends.
+pub fn clipped(text: &str, max_chars: usize) -> String {
+    let count = text.chars().count();
+    let (head, tail) = (max_chars / 2, max_chars.saturating_sub(max_chars / 2 + 1));
+    match count > max_chars {
+        true => text.chars().take(head).chain(['…']).chain(text.chars().skip(count - tail)).collect(),
+        false => text.into(),
+    }
 }

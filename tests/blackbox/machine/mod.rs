@@ -10,7 +10,7 @@ mod data;
 mod database;
 mod examples;
 mod fake_agent;
-mod helpers;
+pub mod helpers;
 mod progress;
 mod references;
 mod reports;

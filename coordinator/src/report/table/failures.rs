@@ -10,7 +10,7 @@ const NAMED_CASES: usize = 3;
 const MAX_CAUSES: usize = 30;
 
 /// Reasons that differ only in their numbers have one cause. A compile error's numbers are its place in the source.
-fn cause(status: Status, reason: &str) -> String {
+pub fn cause(status: Status, reason: &str) -> String {
     let headline = reason.lines().next().unwrap_or_default();
     if status == Status::CompileError {
         let has_line = |place: &&str| place.ends_with(|c: char| c.is_ascii_digit());

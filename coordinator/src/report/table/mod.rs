@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use hipsweep_kernels::terminal::printable;
 use itertools::Itertools;
 
+pub use failures::cause;
 pub use grid::Grid;
 
 use super::words::{counted, duration, tally};
@@ -53,7 +54,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
 }
 
 /// Such as `silu  B=256,H=1024  on MODEL`.
-fn heading(case: &Case) -> String {
+pub fn heading(case: &Case) -> String {
     let tags = case.shape.tags.get("name").or(case.shape.tags.get("table")).map(|name| format!("({name})"));
     let model = case.model.as_ref().map(|model| format!("on {model}"));
     let parts = [Some(case.name.group.clone()), Some(case.shape.shape.canonical().to_string()), tags, model];
