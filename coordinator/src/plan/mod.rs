@@ -2,6 +2,7 @@
 
 mod contests;
 mod expand;
+mod one_case;
 mod placement;
 mod wire;
 
@@ -16,6 +17,7 @@ use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::value::{Row, Variant};
 
 pub use expand::{Expansion, Filter};
+pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
 
 use crate::record::{BenchName, Origin, TaggedShape};

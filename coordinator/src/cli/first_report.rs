@@ -1,0 +1,22 @@
+//! `sweep quick` is a new user's first command, so it ends by showing that there is more than the table.
+
+use std::path::Path;
+
+use hipsweep_kernels::terminal::complain;
+
+use super::output::{Render, save};
+use crate::record::Sweep;
+use crate::report::Format;
+use crate::store::create_folder;
+
+/// A failure changes nothing about the sweep, and so not its exit status.
+pub fn offer(sweep: &Sweep, state: &Path, render: Render<'_>) {
+    let Some(id) = sweep.id.as_ref().filter(|_| sweep.name == "quick") else { return };
+    // The id may have come from a server.
+    let path = state.join(format!("quick-{}.html", id.replace(|c: char| !c.is_ascii_alphanumeric(), "")));
+    let path = std::path::absolute(&path).unwrap_or(path);
+    complain(&match create_folder(state).and_then(|()| Ok(save(render, Format::Html, &path)?)) {
+        Ok(()) => format!("HTML report: {}", path.display()),
+        Err(why) => format!("cannot write {}: {why:#}", path.display()),
+    });
+}
