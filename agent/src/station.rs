@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::device::{Ceilings, Device};
@@ -30,6 +31,8 @@ struct Holding {
     settings: Settings,
     /// Those not yet started.
     cases: VecDeque<(u64, Preparing)>,
+    /// The heats that follow it are measured against it.
+    yardstick: Option<u64>,
     withdrawn: CancellationToken,
 }
 
@@ -47,12 +50,14 @@ pub struct Station {
 }
 
 impl Holding {
-    fn step_size(&self) -> usize {
-        if matches!(self.mode, Mode::Heats | Mode::Build) { 1 } else { self.cases.len() }
-    }
-
-    fn is_ready(&self) -> bool {
-        self.cases.iter().take(self.step_size()).all(|(_, preparing)| preparing.is_finished())
+    /// Where its next step lies among its cases: any heat that is built, or else all of them once all are.
+    fn ready(&self) -> Option<Range<usize>> {
+        let mut are_built = self.cases.iter().map(|(_, preparing)| preparing.is_finished());
+        if !matches!(self.mode, Mode::Heats | Mode::Build) {
+            return are_built.all(|is_built| is_built).then_some(0..self.cases.len());
+        }
+        let waits_its_turn = self.cases.front().is_some_and(|(case, _)| Some(*case) == self.yardstick);
+        are_built.take(if waits_its_turn { 1 } else { usize::MAX }).position(|is_built| is_built).map(|at| at..at + 1)
     }
 }
 
@@ -97,7 +102,8 @@ impl Station {
         if self.lost.borrow().is_some() || cases.is_empty() {
             return;
         }
-        let Assignment { id, attempt, device, mode, settings, sweep, owner, .. } = assignment;
+        let Assignment { id, attempt, device, mode, settings, sweep, owner, entrants } = assignment;
+        let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
         let (account, ids) = (Account { owner, sweep: sweep.clone() }, cases.iter().map(|(id, _)| *id).collect());
         let held = v1::Held { assignment: id, attempt, sweep, device, mode: v1::Mode::from(mode).into(), cases: ids };
         self.turns.borrow_mut().open(&account);
@@ -107,6 +113,7 @@ impl Station {
             mode,
             settings,
             cases,
+            yardstick,
             withdrawn: CancellationToken::new(),
         });
         self.arrived.notify_one();
@@ -157,7 +164,7 @@ impl Station {
 
         let mut last_sweep = String::new();
         while let Some(step) = draining.run_until_cancelled(self.next_step()).await {
-            let Holding { held, account, mode, settings, cases, withdrawn } = step;
+            let Holding { held, account, mode, settings, cases, withdrawn, .. } = step;
             // Whatever made a reference fail may have been mended by the time of another sweep.
             if std::mem::replace(&mut last_sweep, held.sweep.clone()) != held.sweep {
                 supervisor.forget_failures();
@@ -169,7 +176,7 @@ impl Station {
             let has_failed =
                 |results: &[(u64, CaseResult)]| results.iter().any(|(_, result)| result.measurement().is_none());
             if let Some(cases) = ran.transpose()?.filter(|results| !(draining.is_cancelled() && has_failed(results))) {
-                self.tick_off(held.assignment, cases.len());
+                self.tick_off(held.assignment, &cases);
                 outbox.report(
                     &held,
                     Report { assignment: held.assignment, attempt: held.attempt, sequence: 0, cases }.into(),
@@ -180,9 +187,9 @@ impl Station {
         Ok(())
     }
 
-    fn tick_off(&self, assignment: u64, count: usize) {
+    fn tick_off(&self, assignment: u64, results: &[(u64, CaseResult)]) {
         for holding in self.holdings.borrow_mut().iter_mut().filter(|holding| holding.held.assignment == assignment) {
-            holding.held.cases.drain(..count.min(holding.held.cases.len()));
+            holding.held.cases.retain(|case| results.iter().all(|(reported, _)| reported != case));
         }
     }
 
@@ -202,8 +209,9 @@ impl Station {
             .iter_mut()
             .filter(|holding| !holding.cases.is_empty())
             .unique_by(|holding| holding.account.clone());
-        let next = firsts.filter(|holding| holding.is_ready()).min_by_key(|holding| turns.rank(&holding.account))?;
-        let cases = next.cases.drain(..next.step_size()).collect();
+        let ready = firsts.filter_map(|holding| Some((holding.ready()?, holding)));
+        let (step, next) = ready.min_by_key(|(_, holding)| turns.rank(&holding.account))?;
+        let cases = next.cases.drain(step).collect();
         let held = v1::Held { cases: Vec::new(), sweep: next.held.sweep.clone(), ..next.held };
         Some(Holding { held, cases, account: next.account.clone(), withdrawn: next.withdrawn.clone(), ..*next })
     }

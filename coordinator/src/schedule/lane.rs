@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::contest::Contest;
 use super::inquiry::{Inquiries, Inquiry};
-use super::tiles::Tiles;
+use super::tiles::{Tile, Tiles};
 use super::work::{MAX_STRIKES, Results, Work};
 use super::{AgentId, Assigned, CaseId, DeviceId, Effect, Opinion, Parting, Past, PastResult};
 use crate::plan::Contest as Field;
@@ -71,12 +71,11 @@ impl Lane {
 
     pub fn admit(&mut self, device: DeviceId, agent: AgentId) {
         self.devices.insert(device, agent);
-        self.tiles.on_devices_changed(device);
     }
 
     pub fn dismiss(&mut self, device: DeviceId) {
         self.devices.remove(&device);
-        self.tiles.on_devices_changed(device);
+        self.tiles.on_dismissed(device);
     }
 
     /// Nothing if it is decided, or not this lane's.
@@ -120,14 +119,14 @@ impl Lane {
         }
     }
 
-    pub fn take(&mut self, device: DeviceId) -> Option<Work> {
+    pub fn take(&mut self, device: DeviceId, is_idle: bool) -> Option<Work> {
         if let Some(work) = self.inquiries.take(device, &self.devices) {
             return Some(work);
         }
         let returned = self.urgent.front().map_or(0, |work| work.cases.len());
         let share = (self.fresh_cases + returned).div_ceil(self.devices.len().max(1) * ASSIGNMENTS_A_DEVICE);
         let share = share.clamp(1, MAX_HEATS_AN_ASSIGNMENT);
-        let mut work = self.take_urgent(share).or_else(|| self.take_fresh(device, share))?;
+        let mut work = self.take_urgent(share).or_else(|| self.take_fresh(device, is_idle, share))?;
         self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
         Some(work)
     }
@@ -142,21 +141,24 @@ impl Lane {
         Some(front.with(cases))
     }
 
-    fn take_fresh(&mut self, device: DeviceId, share: usize) -> Option<Work> {
+    fn take_fresh(&mut self, device: DeviceId, is_idle: bool, share: usize) -> Option<Work> {
         loop {
             let first = *self.fresh.first()?;
-            if let Some(mut tile) = self.tiles.of(device).filter(|tile| self.fresh.contains(&tile.contest)).cloned()
+            if let Some(mut tile) =
+                self.tiles.claimed.get(&device).filter(|tile| self.fresh.contains(&tile.contest)).cloned()
+                && let share = share.min(self.tiles.most_at_once(&tile))
                 && let Some(work) =
                     self.with_contest(tile.contest, |contest| contest.take_fresh(&mut tile.cases, share))
             {
-                self.tiles.of(device).into_iter().for_each(|own| own.cases = tile.cases.clone());
+                self.tiles.claimed.insert(device, tile);
                 return Some(work);
             }
-            let singles = |index: usize| self.fields[index].shifted(self.first_case).singles;
-            let next = self.fresh.range(self.tiles.uncut()..).next().map(|index| (*index, singles(*index)));
-            if !self.tiles.claim(device, &self.devices, self.fields.len(), next) {
-                // Only lots of pairs are left, which belong to no tile.
-                return self.with_contest(first, |contest| contest.take_fresh(&mut (0..CaseId::MAX), share));
+            let whole =
+                |&contest: &usize| Tile { contest, cases: self.fields[contest].shifted(self.first_case).singles };
+            let next = self.fresh.range(self.tiles.uncut..).next().map(whole);
+            if !self.tiles.claim(device, next, self.devices.len() == 1, is_idle) {
+                // Lots of pairs belong to no tile.
+                return self.with_contest(first, |contest| contest.take_fresh(&mut (0..0), share));
             }
         }
     }

@@ -212,11 +212,12 @@ impl Scheduler {
         let unasked = if agent.interleaves && self.sweeps.len() > 1 { UNASKED_A_SWEEP } else { 0 };
         let turns = self.sweeps.iter_mut().map(|(id, sweep)| (held(*id), *id, sweep));
         let turns = turns.filter(|(held, ..)| seat.pulls > 0 || *held < unasked);
-        let out = turns.sorted_by_key(|(held, _, sweep)| (*held, sweep.last_served)).find_map(|(_, id, sweep)| {
-            let work = sweep.take(device)?;
-            sweep.last_served = self.next_id;
-            Some(Out { sweep: id, device, work })
-        })?;
+        let out =
+            turns.sorted_by_key(|(held, _, sweep)| (*held, sweep.last_served)).find_map(|(held, id, sweep)| {
+                let work = sweep.take(device, held == 0)?;
+                sweep.last_served = self.next_id;
+                Some(Out { sweep: id, device, work })
+            })?;
         if out.work.is_on_last_try() {
             agent.reserved = Some(out);
             return None;

@@ -67,8 +67,8 @@ impl Sweep {
         }
     }
 
-    pub(super) fn take(&mut self, device: DeviceId) -> Option<Work> {
-        self.lanes[*self.lane_of.get(&device)?].take(device)
+    pub(super) fn take(&mut self, device: DeviceId, is_idle: bool) -> Option<Work> {
+        self.lanes[*self.lane_of.get(&device)?].take(device, is_idle)
     }
 
     pub(super) fn adopt(&mut self, held: &Assigned) -> Option<Work> {

@@ -1,51 +1,53 @@
 //! Shares a lane's heats out in tiles: runs of one shape's variants, each worked through by one device.
 //!
-//! A device that keeps to one shape makes its inputs once and sends few contenders to the races. A node that keeps to
-//! one slice of the variants compiles only those. Slow shapes go first, so that their finals are not left to the end.
+//! A device that keeps to one shape makes its inputs once, and sends few contenders to the races. Slow shapes go
+//! first, so that their finals are not left to the end.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{AgentId, CaseId, DeviceId};
+use super::{CaseId, DeviceId};
 
-/// Enough that a shape's inputs, and one more contender, are a few percent of a tile's time.
+/// Enough that a shape's inputs, and one more contender, are a small part of a tile's time.
 const TILE_CASES: usize = 200;
 
 /// A quicker kernel is launched many times a sample, so its heat is no shorter.
 const QUICKEST_MICROSECONDS: f64 = 250.0;
 
-/// How much more work another slice must have left before it is worth compiling.
-const FOREIGN_PENALTY: f64 = 4.0;
+/// A shape that has yet to report a time is likely to be a slow one.
+const UNTIMED_MICROSECONDS: f64 = 1e12;
+
+/// What follows a shape's last assignment, in heats: the work that its device still holds, a semifinal and the final.
+const HEATS_TO_THE_END: f64 = 100.0;
+
+/// A heat is about 40 launches.
+const LAUNCH_MICROSECONDS_AN_ASSIGNMENT: f64 = 25_000.0;
+
+/// For a device that has other work. One that has none takes any.
+const FEWEST_WORTH_HALVING: usize = 128;
 
 #[derive(Clone)]
 pub(super) struct Tile {
     pub contest: usize,
     /// Those not yet handed out are all in here.
     pub cases: Range<CaseId>,
-    /// As shares of the contest's variants.
-    slice: Range<f64>,
 }
 
 #[derive(Default)]
 pub(super) struct Tiles {
     /// The first contest that has not been cut.
-    uncut: usize,
+    pub uncut: usize,
     unclaimed: Vec<Tile>,
-    claimed: BTreeMap<DeviceId, Tile>,
+    pub claimed: BTreeMap<DeviceId, Tile>,
     /// The time of a launch, for the contests under way that have had a pass.
     launch_times: HashMap<usize, f64>,
-    /// Where each agent's slice lies. Empty after the devices have changed.
-    homes: HashMap<AgentId, f64>,
 }
 
-type Devices = BTreeMap<DeviceId, AgentId>;
-
 impl Tiles {
-    pub fn on_devices_changed(&mut self, device: DeviceId) {
+    pub fn on_dismissed(&mut self, device: DeviceId) {
         self.unclaimed.extend(self.claimed.remove(&device));
-        self.homes.clear();
     }
 
     pub fn on_timed(&mut self, contest: usize, microseconds: f64) {
@@ -56,79 +58,69 @@ impl Tiles {
         self.launch_times.remove(&contest);
     }
 
-    pub fn of(&mut self, device: DeviceId) -> Option<&mut Tile> {
-        self.claimed.get_mut(&device)
-    }
-
-    pub fn uncut(&self) -> usize {
-        self.uncut
-    }
-
-    /// Drops the device's tile, and gives it another if there is one. `next` is the first contest that has not been
-    /// cut and has heats left, with its singles.
-    pub fn claim(
-        &mut self,
-        device: DeviceId,
-        devices: &Devices,
-        contests: usize,
-        next: Option<(usize, Range<CaseId>)>,
-    ) -> bool {
+    /// Drops the device's tile, and gives it another if there is one. `next` is all of the first contest that has not
+    /// been cut, which is cut unless the device is the only one.
+    pub fn claim(&mut self, device: DeviceId, next: Option<Tile>, is_alone: bool, is_idle: bool) -> bool {
         self.claimed.remove(&device);
-        let home = self.home_of(device, devices);
+        self.uncut = next.as_ref().map_or(self.uncut, |next| next.contest + 1);
         let tile = match next {
-            Some((contest, cases)) => {
-                // With more devices than shapes, many share a shape in any case.
-                let slices =
-                    (cases.len() / TILE_CASES).max(devices.len() / contests).min(self.homes.len()).min(cases.len());
-                self.cut(contest, &cases, slices.max(1), home)
-            }
-            None => self.take_unclaimed(home).or_else(|| self.steal(home)),
+            Some(whole) if is_alone => Some(whole),
+            Some(whole) => Some(self.cut(&whole)),
+            None => self
+                .relieve()
+                .or_else(|| self.take_unclaimed())
+                .or_else(|| self.steal(if is_idle { 1 } else { FEWEST_WORTH_HALVING }, 0.0)),
         };
         tile.map(|tile| self.claimed.insert(device, tile)).is_some()
     }
 
-    fn home_of(&mut self, device: DeviceId, devices: &Devices) -> f64 {
-        if self.homes.is_empty() {
-            let homes = devices.values().sorted().dedup_with_count().scan(0, |taken, (count, agent)| {
-                *taken += count;
-                Some((*agent, (*taken as f64 - count as f64 / 2.0) / devices.len() as f64))
-            });
-            self.homes = homes.collect();
-        }
-        devices.get(&device).and_then(|agent| self.homes.get(agent)).copied().unwrap_or_default()
+    /// Each contest is cut at other places and begun at another tile, so that a fleet compiles every variant at once.
+    fn cut(&mut self, Tile { contest, cases }: &Tile) -> Tile {
+        let count = (cases.len() / TILE_CASES).max(1);
+        let shift = contest * 97 % (3 * TILE_CASES / 2);
+        let cuts = (1..count).map(|cut| cases.start + cases.len() * cut / count + shift - 3 * TILE_CASES / 4);
+        let bounds = std::iter::once(cases.start).chain(cuts).chain([cases.end]).tuple_windows();
+        let first = self.unclaimed.len() + contest % count;
+        self.unclaimed.extend(bounds.map(|(start, end)| Tile { contest: *contest, cases: start..end }));
+        self.unclaimed.swap_remove(first)
     }
 
-    fn cut(&mut self, contest: usize, cases: &Range<CaseId>, slices: usize, home: f64) -> Option<Tile> {
-        self.uncut = contest + 1;
-        let (at, share) = (|slice| cases.start + cases.len() * slice / slices, |slice| slice as f64 / slices as f64);
-        let tiles = (0..slices).map(|slice| Tile {
-            contest,
-            cases: at(slice)..at(slice + 1),
-            slice: share(slice)..share(slice + 1),
-        });
-        let (mut own, others): (Vec<_>, Vec<_>) = tiles.partition(|tile| tile.slice.contains(&home));
-        self.unclaimed.extend(others);
-        own.pop()
+    fn launch_time(&self, tile: &Tile) -> f64 {
+        self.launch_times.get(&tile.contest).copied().unwrap_or(UNTIMED_MICROSECONDS)
     }
 
-    /// A shape that has yet to report a time is likely to be a slow one.
-    fn work_in(&self, tile: &Tile) -> f64 {
-        tile.cases.len() as f64 * self.launch_times.get(&tile.contest).unwrap_or(&1e12)
+    /// How many of a tile's heats make about a second's work, which keeps a slow shape from piling up on one device.
+    pub fn most_at_once(&self, tile: &Tile) -> usize {
+        self.launch_times
+            .get(&tile.contest)
+            .map_or(usize::MAX, |time| (LAUNCH_MICROSECONDS_AN_ASSIGNMENT / time).ceil() as usize)
     }
 
-    fn take_unclaimed(&mut self, home: f64) -> Option<Tile> {
-        let merits = self.unclaimed.iter().map(|tile| (tile.slice.contains(&home), self.work_in(tile)));
-        let best = merits.position_max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+    fn take_unclaimed(&mut self) -> Option<Tile> {
+        // Among equals, such as those not yet timed, the devices spread out.
+        let crowds = self.claimed.values().map(|tile| tile.contest).counts();
+        let merit = |tile: &Tile| (self.launch_time(tile).to_bits(), std::cmp::Reverse(crowds.get(&tile.contest)));
+        let best = self.unclaimed.iter().position_max_by_key(|tile| merit(tile))?;
         Some(self.unclaimed.swap_remove(best))
     }
 
-    /// The second half of the tile that has most work left.
-    fn steal(&mut self, home: f64) -> Option<Tile> {
-        let merit = |tile: &Tile| self.work_in(tile) / if tile.slice.contains(&home) { 1.0 } else { FOREIGN_PENALTY };
-        let victims = self.claimed.iter().filter(|(_, tile)| !tile.cases.is_empty());
-        let victim = *victims.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1)))?.0;
+    /// Halves a tile whose shape would otherwise keep the sweep waiting after everything else is done.
+    fn relieve(&mut self) -> Option<Tile> {
+        let work = self
+            .unclaimed
+            .iter()
+            .chain(self.claimed.values())
+            .map(|tile| tile.cases.len() as f64 * self.launch_time(tile));
+        self.steal(FEWEST_WORTH_HALVING, work.sum::<f64>() / (self.claimed.len() + 1) as f64)
+    }
+
+    /// The second half of the tile whose shape will be decided last, if that is later than `horizon`.
+    fn steal(&mut self, fewest_cases: usize, horizon: f64) -> Option<Tile> {
+        let ends = |tile: &Tile| (tile.cases.len() as f64 + HEATS_TO_THE_END) * self.launch_time(tile);
+        let victims = self.claimed.iter().filter(|(_, tile)| tile.cases.len() >= fewest_cases && ends(tile) > horizon);
+        let victim = *victims.max_by(|a, b| ends(a.1).total_cmp(&ends(b.1)))?.0;
         let tile = self.claimed.get_mut(&victim)?;
-        let stolen = Tile { cases: tile.cases.start.midpoint(tile.cases.end)..tile.cases.end, ..tile.clone() };
+        let stolen = Tile { cases: tile.cases.start.midpoint(tile.cases.end)..tile.cases.end, ..*tile };
         tile.cases.end = stolen.cases.start;
         Some(stolen)
     }
