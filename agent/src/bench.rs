@@ -15,6 +15,7 @@ use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1;
 
 use crate::child::digest;
+use crate::compile::Instance;
 use crate::node::Node;
 use crate::worker::protocol::{Built, Case, Reference};
 use crate::workspace::Sources;
@@ -94,6 +95,11 @@ impl Bench {
         let (reference, kernel) = tokio::join!(reference, build(job.program));
         let kernel = kernel?;
         if let Some((kernels, artifact)) = kernel.code() {
+            if let Some(export) = &node.export {
+                let (kernel, sources) = (&self.definition.kernel.name, &self.sources);
+                let written = export.write(&Instance { kernel, entrant, device, sources, kernels, artifact });
+                written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
+            }
             let resources = artifact.entries.iter().map(|entry| entry.resources);
             facts.resources = resources.fold(Resources::default(), Resources::max);
             let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);

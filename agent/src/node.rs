@@ -10,7 +10,7 @@ use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::Failure;
 use hipsweep_proto::options::{DeviceOptions, Devices};
 
-use crate::compile::{Artifact, Pool};
+use crate::compile::{Artifact, Export, Pool};
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::Open;
 use crate::workspace::{Sources, Workspace};
@@ -18,6 +18,7 @@ use crate::workspace::{Sources, Workspace};
 pub struct Node {
     pub workspace: Arc<Workspace>,
     pub pool: Pool,
+    pub export: Option<Export>,
     pub compile_processes: usize,
     tools: (Sources, Build),
 }
@@ -31,7 +32,8 @@ impl Node {
         let (files, build) = crate::worker::tools_build();
         let tools = (workspace.unpack(&files).with_context(in_temp)?, build);
         let pool = Pool::new(workspace.clone(), cache_folder, compile_processes);
-        Ok(Arc::new(Self { workspace, pool, compile_processes, tools }))
+        let export = options.export.clone().map(|folder| Export::new(folder, workspace.headers()));
+        Ok(Arc::new(Self { workspace, pool, export, compile_processes, tools }))
     }
 
     pub async fn tools(&self, device: &Device) -> Result<Arc<Artifact>, Failure> {

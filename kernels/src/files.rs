@@ -41,6 +41,23 @@ pub fn join(folder: &str, path: &str) -> String {
     path_clean::clean(Path::new(folder).join(path)).to_string_lossy().into_owned()
 }
 
+/// Any text as part of a file's name: no separator, nothing that a shell or `make` treats specially, and room for more.
+pub fn safe_name(text: &str) -> String {
+    const MAX_CHARS: usize = 180;
+    let safe = |(index, c): (usize, char)| match c {
+        '.' | '-' | '=' if index > 0 => {
+            if c == '=' {
+                '-'
+            } else {
+                c
+            }
+        }
+        _ if c.is_ascii_alphanumeric() => c,
+        _ => '_',
+    };
+    text.chars().take(MAX_CHARS).enumerate().map(safe).collect()
+}
+
 pub fn parent(path: &str) -> &str {
     Path::new(path).parent().and_then(Path::to_str).unwrap_or_default()
 }

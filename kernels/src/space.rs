@@ -27,6 +27,9 @@ pub struct Axis {
 pub struct Grid {
     pub name: Option<String>,
     pub axes: Vec<Axis>,
+    /// What a row of a shape list asks for and the kernel cannot do. It is laid over the axes' values, unchecked.
+    pub unmet: Row,
+    pub tags: Row,
     pub place: Place,
 }
 
@@ -50,7 +53,7 @@ impl Axis {
 
 impl Grid {
     pub fn empty(place: Place) -> Self {
-        Self { name: None, axes: Vec::new(), place }
+        Self { name: None, axes: Vec::new(), unmet: Row::default(), tags: Row::default(), place }
     }
 
     fn parse(node: &Node) -> Result<Self> {
@@ -81,7 +84,9 @@ impl Grid {
                 let told_apart = choice.iter().filter(|(axis, _)| axis.in_name);
                 told_apart.fold(name, |name, (axis, value)| format!("{name},{}={}", axis.key, value.canonical()))
             });
-            (name, Row(choice.into_iter().map(|(axis, value)| (axis.key.clone(), value.clone())).collect()))
+            let mut row = Row(choice.into_iter().map(|(axis, value)| (axis.key.clone(), value.clone())).collect());
+            self.unmet.iter().for_each(|(key, value)| row.set(key, value.clone()));
+            (name, row)
         })
     }
 }
@@ -163,6 +168,16 @@ impl Space {
     /// The distinct rows, each with its name if its table has one.
     pub fn rows(&self) -> Vec<(Option<String>, Row)> {
         self.grids.iter().flat_map(Grid::rows).unique_by(|(name, row)| (name.clone(), row.identity())).collect()
+    }
+
+    /// Every row after its tags: those given, its table's, and its name.
+    pub fn tagged_rows(&self, common: &Row) -> impl Iterator<Item = (Row, Row)> {
+        self.grids.iter().flat_map(|grid| grid.rows().map(move |row| (grid, row))).map(|(grid, (name, row))| {
+            let mut tags = common.clone();
+            grid.tags.iter().for_each(|(key, value)| tags.set(key, value.clone()));
+            name.into_iter().for_each(|name| tags.set("name", Value::Word(name)));
+            (tags, row)
+        })
     }
 }
 

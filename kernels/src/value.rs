@@ -104,6 +104,10 @@ pub struct Row(pub Vec<(String, Value)>);
 
 pub type Shape = Row;
 
+/// The key of a shape that says what its row of a shape list asked for, and the kernel cannot do. No manifest can have
+/// it, since it is not an identifier.
+pub const UNSUPPORTED: &str = "not-run";
+
 impl Row {
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.iter().find(|(name, _)| *name == key).map(|(_, value)| value)

@@ -25,6 +25,9 @@ pub struct DeviceOptions {
     /// Where builds are kept [default: cache in the state folder]
     #[arg(long, value_name = "DIR", env = "HIPSWEEP_CACHE_DIR")]
     pub cache_dir: Option<PathBuf>,
+    /// The folder of `build --out`.
+    #[arg(skip)]
+    pub export: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, Serialize, Deserialize)]

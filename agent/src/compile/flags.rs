@@ -1,10 +1,14 @@
 //! A manifest's flags are written for AMD's clang. Other compilers get those that change what the code means.
 
-/// A `-D` flag's name and value, if it must wait until after our prelude, which an ordinary name could break.
+/// A `-D` flag's name and value.
+pub fn defined(flag: &str) -> Option<(&str, &str)> {
+    flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")))
+}
+
+/// The same, if it must wait until after our prelude, which an ordinary name could break.
 /// Names of the other kinds are there to configure headers.
 pub fn late_macro(flag: &str) -> Option<(&str, &str)> {
-    let (name, value) = flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")))?;
-    (!starts_with_any(name, &["_", "HIP", "NDEBUG"])).then_some((name, value))
+    defined(flag).filter(|(name, _)| !starts_with_any(name, &["_", "HIP", "NDEBUG"]))
 }
 
 pub fn for_clang(flags: &[String]) -> impl Iterator<Item = &str> {

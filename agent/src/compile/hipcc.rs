@@ -35,6 +35,11 @@ fn pointer_name(index: usize) -> String {
     format!("hipsweep_entry_{index}")
 }
 
+/// Taking its address instantiates a template, and the pointer's relocation then gives the mangled name.
+pub(super) fn pointer_to(index: usize, name: &str) -> String {
+    format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
+}
+
 pub fn compile(order: &Order) -> Result<Artifact, String> {
     // hipcc is a script that hands its arguments to a shell, so flags and folders go in a file that clang reads.
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
@@ -43,11 +48,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     let quoted = |flag: String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
     let flags = flags.chain(flags::for_clang(&order.build.flags).map(String::from)).map(quoted).join("\n");
     std::fs::write(folder.path().join("flags"), flags).map_err(io)?;
-    // Taking its address instantiates a template, and the pointer's relocation then gives the mangled name.
-    let pointer = |index, name: &str| {
-        format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
-    };
-    std::fs::write(folder.path().join("unit.hip"), unit::text(order, "hip/hip_runtime.h", pointer)).map_err(io)?;
+    std::fs::write(folder.path().join("unit.hip"), unit::text(order, "hip/hip_runtime.h", pointer_to)).map_err(io)?;
 
     let mut command = hipcc();
     command.arg("--genco").arg(format!("--offload-arch={}", order.target));

@@ -15,7 +15,7 @@ use super::{Artifact, Entry, Order, code_object, flags, unit};
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
 
 /// Real kernels pun types and let integers wrap, as GPU compilers let them.
-const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-exceptions \
+pub(super) const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-exceptions \
                      -fno-rtti -fno-math-errno -fstack-clash-protection -ffunction-sections -fdata-sections -w \
                      -DHIPSWEEP_CPU";
 
@@ -41,10 +41,14 @@ pub fn identity() -> Result<String, String> {
     VERSION.clone().map(|version| format!("{:?} {version} {}", compiler(), std::env::consts::ARCH))
 }
 
+pub(super) fn entry(index: usize, name: &str) -> String {
+    format!("HIPSWEEP_ENTRY({index}, {name})")
+}
+
 pub fn compile(order: &Order) -> Result<Artifact, String> {
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
-    let source = unit::text(order, "hipsweep/prelude.h", |index, name| format!("HIPSWEEP_ENTRY({index}, {name})"));
+    let source = unit::text(order, "hipsweep/prelude.h", entry);
     std::fs::write(folder.path().join("unit.cpp"), source).map_err(io)?;
 
     let mut compile = compiler();

@@ -3,9 +3,11 @@
 mod cache;
 mod code_object;
 mod diagnosis;
+mod export;
 mod flags;
 mod hipcc;
 mod host;
+mod inline;
 mod pool;
 pub mod role;
 mod rtc;
@@ -18,6 +20,7 @@ use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::Resources;
 use serde::{Deserialize, Serialize};
 
+pub use export::{Export, Instance};
 pub use pool::Pool;
 
 use crate::workspace::Sources;

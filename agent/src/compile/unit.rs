@@ -1,5 +1,6 @@
 //! The translation unit that wraps a user's source.
 
+use hipsweep_kernels::job::Build;
 use itertools::Itertools;
 
 use super::Order;
@@ -18,16 +19,18 @@ constexpr bool hipsweep_same(const char* __a, const char* __b) {
 }
 ";
 
+/// The names and values that are defined between the prelude and the source.
+pub fn macros(build: &Build) -> impl Iterator<Item = (&str, &str)> {
+    let defines = build.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    defines.chain(build.flags.iter().filter_map(|flag| super::flags::late_macro(flag)))
+}
+
 /// `prelude` comes before the defines, so that a param may have any name. `entry` wraps each entry's name.
 pub fn text(order: &Order, prelude: &str, entry: impl Fn(usize, &str) -> String) -> String {
     let build = &order.build;
     let source = order.sources.locate(&build.source);
-    let defines = build
-        .defines
-        .iter()
-        .map(|(name, value)| format!("#define {name} {value}\n#define HIPSWEEP_GIVEN_{name} {value}\n"));
-    let macros = build.flags.iter().filter_map(|flag| super::flags::late_macro(flag));
-    let defines = defines.chain(macros.map(|(name, value)| format!("#define {name} {value}\n")));
+    let given = build.defines.iter().map(|(name, value)| format!("#define HIPSWEEP_GIVEN_{name} {value}\n"));
+    let defines = macros(build).map(|(name, value)| format!("#define {name} {value}\n")).chain(given);
     // Compilers only warn of a redefinition, and then every variant would time the same code under its own name.
     let guards = build.defines.iter().map(|(name, _)| {
         let is_same = format!("hipsweep_same(HIPSWEEP_TEXT({name}), HIPSWEEP_TEXT(HIPSWEEP_GIVEN_{name}))");

@@ -1,11 +1,15 @@
 //! `coordinator build`.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Device;
+use hipsweep_kernels::error::Place;
 use hipsweep_proto::options::DeviceOptions;
+use itertools::Itertools;
 
 use super::Ending;
 use super::output::Output;
@@ -13,11 +17,15 @@ use super::selection::Selection;
 use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::Status;
+use crate::report::Format;
 use crate::report::table::View;
 use crate::run::{Run, Work};
 use crate::store::Store;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "With --out DIR, each variant is written there as a source file that compiles by itself, beside its code object."
+)]
 pub struct Options {
     /// Compile for this architecture, such as gfx942, sm_90 or cpu [default: this machine's]
     #[arg(long, value_parser = nominal_device, conflicts_with_all = ["device", "runtime"])]
@@ -30,10 +38,33 @@ pub struct Options {
     output: Output,
 }
 
+/// A path is a report's if its extension or `--format` says which, unless it plainly is a folder's.
+fn is_folder(path: &Path, has_format: bool) -> bool {
+    let is_report = |extension: &OsStr| {
+        let mut known = Format::value_variants().iter().filter_map(|format| format.file_type());
+        has_format || known.any(|(known, _)| extension.eq_ignore_ascii_case(known))
+    };
+    let is_new = !path.exists() && !path.extension().is_some_and(is_report);
+    is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
+
 impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+    pub fn run(mut self, state: &Path) -> Result<Ending> {
+        let has_format = self.output.format().is_some();
+        let folder = self.output.take_paths(|path| is_folder(path, has_format)).into_iter().at_most_one();
+        let folder = folder.map_err(|all| {
+            Place::whole("--out")
+                .error(format!("{} are all folders; give one", all.map(|path| path.display().to_string()).join(", ")))
+        })?;
         self.output.check()?;
         let plan = self.selection.checked_plan(self.arch.as_ref(), true)?;
+        if let Some(folder) = folder {
+            let made = std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(&folder));
+            let unusable = |why| {
+                Place::whole(format!("--out {}", folder.display())).error(format!("cannot make the folder: {why}"))
+            };
+            self.devices.export = Some(made.map_err(unusable)?);
+        }
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
         let order = Order { plan, settings, label, placement, origin, build_only: true };

@@ -48,6 +48,15 @@ impl Output {
         View::Ranking { top: self.top(RANKING_ROWS) }
     }
 
+    pub fn format(&self) -> Option<Format> {
+        self.format
+    }
+
+    /// Removes the paths that `is_taken`.
+    pub fn take_paths(&mut self, is_taken: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        self.out.extract_if(.., |path| is_taken(path)).collect()
+    }
+
     fn format_of(&self, path: &Path) -> Result<Format, InputError> {
         let place = Place::whole(format!("--out {}", path.display()));
         if let Some(format) = self.format.filter(|format| format.is_folder()) {
@@ -83,8 +92,9 @@ impl Output {
 
     /// Tries every destination, even if one fails.
     pub fn deliver(&self, render: Render<'_>) -> Result<()> {
-        let save = |path: &PathBuf| {
-            save(render, self.format_of(path)?, path).with_context(|| format!("cannot write {}", path.display()))
+        let save = |path: &PathBuf| match save(render, self.format_of(path)?, path) {
+            Err(why) if why.kind() == io::ErrorKind::InvalidInput => Err(Place::whole("--format").error(why).into()),
+            saved => saved.with_context(|| format!("cannot write {}", path.display())),
         };
         let files: Vec<Result<()>> = self.out.iter().map(save).collect();
         print(|out| render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), out))?;

@@ -9,8 +9,9 @@ use itertools::Itertools;
 use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
-use crate::record::{Report, Sweep};
+use crate::record::{Report, Status, Sweep};
 use crate::report::table::View;
+use crate::report::{Format, counted};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,6 +31,11 @@ impl Options {
         let cases = expansion.preview(self.arch.as_ref()).try_collect()?;
         let report = Report::in_memory(Sweep::unstored(expansion.plan.name), cases);
         self.output.write(&report, View::Plan { top: self.output.top(100) })?;
+        if self.output.format() == Some(Format::Names)
+            && let Some(skipped) = report.tally()?.counts.get(&Status::Skipped)
+        {
+            complain(&format!("left out: {}; without --format, plan says why", counted(*skipped, "skipped case")));
+        }
         if self.arch.is_none() {
             complain("rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942");
         }

@@ -13,12 +13,15 @@ use crate::spec::{Overrides, Spec};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
 pub struct Selection {
-    /// A built-in suite, a sweep file or a kernel manifest
+    /// A built-in suite, a sweep file, a kernel manifest or another tool's config
     #[arg(required = true, value_name = "SWEEP", help_heading = "Arguments")]
     pub targets: Vec<String>,
     /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable
     #[arg(long, value_name = "SIZES")]
     shape: Vec<String>,
+    /// Replace the shapes with a list: CSV, TSV, JSON, AITER's, TunableOp's, rocFFT tokens or a built-in suite; repeatable
+    #[arg(long, value_name = "FILE")]
+    shapes: Vec<String>,
     /// Give a param or a shape key these values; repeatable
     #[arg(long, value_name = "KEY=V1,V2")]
     set: Vec<String>,
@@ -39,7 +42,8 @@ pub struct Selection {
 impl Selection {
     pub fn expand(&self, builds_only: bool) -> Result<Expansion> {
         let mut spec = Spec::load_all(&self.targets)?;
-        Overrides { shapes: &self.shape, sets: &self.set, against: self.against.as_deref() }.apply(&mut spec)?;
+        let against = self.against.as_deref();
+        Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against }.apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
         let case = self.case.iter().cloned().next_tuple();

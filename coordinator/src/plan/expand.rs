@@ -80,7 +80,7 @@ fn variant_name(given: Option<String>, params: &Row) -> String {
 
 /// `cases_before` are those of earlier benches, which count toward the limit.
 fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench, resolve::Bench)> {
-    let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place } = spec;
+    let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place, .. } = spec;
     kernel.admit(&mut shapes, &mut params)?;
     let within_limit = |variants: u64| refuse_too_many(cases_before + shapes.count() * variants, &place);
     if filter.only.is_none() {
@@ -104,9 +104,7 @@ fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench,
     }
     within_limit(variants.len() as u64)?;
 
-    let shapes = shapes.rows().into_iter().map(|(name, mut shape)| {
-        let mut tags = tags.clone();
-        name.into_iter().for_each(|name| tags.set("name", Value::Word(name)));
+    let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
         if kernel.is_fft {
             let fft = Fft::from_shape(&shape).map_err(|why| place.error(format!("{shape}: {why}")))?;
             fft.settle(&mut shape);

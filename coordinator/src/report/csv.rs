@@ -21,6 +21,14 @@ pub fn text_cell(text: &str) -> String {
     format!("{}{text}", if is_formula { "'" } else { "" })
 }
 
+pub(super) fn value_cell(value: Option<&Value>) -> String {
+    match value.map(Value::canonical) {
+        None => String::new(),
+        Some(Value::Word(word)) => text_cell(&word),
+        Some(other) => other.to_string(),
+    }
+}
+
 fn cell(value: &Json) -> String {
     match value {
         Json::Null => String::new(),
@@ -55,19 +63,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             });
             let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
             let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
-            let values = values.map(|value| match value.map(Value::canonical) {
-                None => String::new(),
-                Some(Value::Word(word)) => text_cell(&word),
-                Some(other) => other.to_string(),
-            });
-            writer.write_record(fields.chain(values)).map_err(as_io)?;
+            writer.write_record(fields.chain(values.map(value_cell))).map_err(as_io)?;
         }
     }
     writer.flush()
 }
 
 /// Keeps the kind, by which a closed pipe is known.
-fn as_io(error: csv::Error) -> io::Error {
+pub(super) fn as_io(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => io::Error::other(error),

@@ -1,5 +1,6 @@
 //! Writes a report out, with a file for each format.
 
+mod arena;
 mod csv;
 mod digest;
 pub mod folder;
@@ -7,11 +8,16 @@ pub mod html;
 pub mod json;
 mod junit;
 mod markdown;
+mod names;
 mod plot;
 mod rerun;
+mod rocfft;
+mod rocfft_perf;
+mod rocfft_table;
 pub mod table;
 #[cfg(test)]
 mod view_tests;
+mod winners;
 mod words;
 
 use std::collections::HashMap;
@@ -31,6 +37,18 @@ pub enum Format {
     Junit,
     Svg,
     Png,
+    /// A CSV of each shape and model's best params
+    Winners,
+    /// A line for each instance, as Composable Kernel lists them
+    Names,
+    /// A folder with AgentKernelArena's three reports
+    Arena,
+    /// A folder of rocfft-perf's .dat files
+    #[value(alias = "dat", alias = "rocfft-dat")]
+    RocfftPerf,
+    /// A folder of rocFFT's table CSVs
+    #[value(alias = "rocfft-tables", alias = "rocfft-csv")]
+    RocfftTable,
 }
 
 impl Format {
@@ -41,9 +59,10 @@ impl Format {
     /// Whether it is several files, which `write` gives as a tar archive.
     pub fn is_folder(self) -> bool {
         match self {
-            Self::Table | Self::Json | Self::Csv => false,
             Self::Html | Self::Markdown | Self::Junit => false,
             Self::Svg | Self::Png => true,
+            Self::Table | Self::Json | Self::Csv | Self::Winners | Self::Names => false,
+            Self::Arena | Self::RocfftPerf | Self::RocfftTable => true,
         }
     }
 
@@ -57,6 +76,9 @@ impl Format {
             Self::Markdown => Some(("md", "text/markdown; charset=utf-8")),
             Self::Junit => Some(("xml", "application/xml")),
             Self::Svg | Self::Png => None,
+            Self::Winners => Self::Csv.file_type(),
+            Self::Names => Self::Table.file_type(),
+            Self::Arena | Self::RocfftPerf | Self::RocfftTable => None,
         }
     }
 }
@@ -71,6 +93,11 @@ pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn W
         Format::Junit => junit::write(report, out),
         Format::Svg => plot::files::write_svg(report, out),
         Format::Png => plot::files::write_png(report, out),
+        Format::Winners => winners::write(report, out),
+        Format::Names => names::write(report, out),
+        Format::Arena => arena::write(report, out),
+        Format::RocfftPerf => rocfft_perf::write(report, out),
+        Format::RocfftTable => rocfft_table::write(report, out),
     }
 }
 

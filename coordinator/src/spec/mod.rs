@@ -1,13 +1,16 @@
 //! Reads what the user asked for: suites, sweep files and manifests, changed by the command line.
 
+pub mod ck_reduce;
+mod json;
 mod overrides;
+mod shape_list;
 mod sweep_file;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hipsweep_kernels::builtin;
-use hipsweep_kernels::document::Node;
+use hipsweep_kernels::document::{Node, text};
 use hipsweep_kernels::error::{Place, Result, unknown};
 use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
 use hipsweep_kernels::manifest::Kernel;
@@ -16,6 +19,7 @@ use hipsweep_kernels::value::Row;
 use itertools::Itertools;
 
 pub use overrides::Overrides;
+use shape_list::ShapeList;
 
 pub struct Spec {
     pub name: String,
@@ -30,6 +34,8 @@ pub struct BenchSpec {
     pub is_base: bool,
     pub kernel: Arc<Kernel>,
     pub shapes: Space,
+    /// Replaces `shapes` once `--set`, which can override its columns, is known.
+    pub list: Option<Arc<ShapeList>>,
     pub params: Space,
     pub tags: Row,
     pub library: Option<String>,
@@ -49,6 +55,7 @@ impl BenchSpec {
             is_base: false,
             tags: Row::default(),
             library: None,
+            list: None,
             shapes: or_one_row(&kernel.shapes),
             params: or_one_row(&kernel.params),
             place: kernel.place.clone(),
@@ -63,6 +70,13 @@ fn builtins() -> Folder {
 
 fn current_folder() -> Folder {
     Folder::Disk(PathBuf::new())
+}
+
+/// With `\n` for every kind of line end.
+fn read_text(folder: &Folder, path: &str, asked_at: &Place) -> Result<String> {
+    let bytes = folder.read(path, MAX_SPEC_BYTES);
+    let bytes = bytes.map_err(|why| asked_at.error(format!("cannot read {}: {why}", folder.display(path))))?;
+    Ok(text(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A built-in name comes before a file, since a user's own program may well be called `gemm`.
@@ -104,9 +118,11 @@ impl Spec {
 
     fn from_file(folder: &Folder, path: &str, place: &Place) -> Result<Self> {
         let shown = folder.display(path);
-        let bytes =
-            folder.read(path, MAX_SPEC_BYTES).map_err(|why| place.error(format!("cannot read {shown}: {why}")))?;
-        let root = Node::parse(&shown, &bytes)?;
+        let text = read_text(folder, path, place)?;
+        if text.trim_start().starts_with('{') || path.to_lowercase().ends_with(".json") {
+            return ck_reduce::read(&shown, &text);
+        }
+        let root = Node::parse(&shown, text.as_bytes())?;
         if root.entries()?.iter().any(|(key, _)| ["source", "args", "entry"].contains(&key.as_str())) {
             let kernel = Arc::new(Kernel::load(folder, path, place)?);
             let (name, description) = (kernel.name.clone(), kernel.description.clone());

@@ -1,30 +1,51 @@
-//! `--shape`, `--set` and `--against`.
+//! `--shape`, `--shapes`, `--set` and `--against`.
 
 use hipsweep_kernels::error::{Place, Result, unknown};
 use hipsweep_kernels::space::{Axis, Grid, Space};
+use hipsweep_kernels::terminal::complain;
 use hipsweep_kernels::value::Value;
 use itertools::Itertools;
 
+use super::shape_list::{Notes, Shapes};
 use super::{BenchSpec, Spec};
 
 pub struct Overrides<'a> {
     pub shapes: &'a [String],
+    pub lists: &'a [String],
     pub sets: &'a [String],
     pub against: Option<&'a str>,
 }
 
 impl Overrides<'_> {
     pub fn apply(&self, spec: &mut Spec) -> Result<()> {
-        if !self.shapes.is_empty() {
-            spec.benches.iter_mut().try_for_each(|bench| replace_shapes(bench, self.shapes))?;
-        }
-        if let Some(key) = self.sets.iter().filter_map(|text| Some(text.split_once('=')?.0.trim())).duplicates().next()
-        {
+        let sets =
+            self.sets.iter().filter_map(|text| text.split_once('=')).map(|(key, values)| (key.trim(), values.trim()));
+        let sets = sets.collect_vec();
+        if let Some(key) = sets.iter().map(|(key, _)| key).duplicates().next() {
             return Err(
                 Place::whole("--set").error(format!("`{key}` is set twice; write {key}=V1,V2 for several values"))
             );
         }
-        self.sets.iter().try_for_each(|text| set(spec, text))?;
+        let lists =
+            self.lists.iter().map(|name| Shapes::named(name, &super::current_folder(), &Place::whole("--shapes")));
+        let (lists, mut notes): (Vec<Shapes>, _) = (lists.try_collect()?, Notes::default());
+        for bench in &mut spec.benches {
+            if let Some(list) = bench.list.take() {
+                bench.shapes = list.read_for(bench, &sets, &mut notes)?;
+            }
+            let mut grids: Vec<Grid> = self.shapes.iter().map(|text| shape(text, bench)).try_collect()?;
+            for list in &lists {
+                grids.extend(match list {
+                    Shapes::Tables(space) => space.grids.clone(),
+                    Shapes::List(list) => list.read_for(bench, &sets, &mut notes)?.grids,
+                });
+            }
+            if !grids.is_empty() {
+                replace_shapes(bench, Space { grids })?;
+            }
+        }
+        notes.lines().for_each(|note| complain(&note));
+        self.sets.iter().try_for_each(|text| set(spec, text, &notes))?;
         self.against.map_or(Ok(()), |old| add_bases(spec, old))
     }
 }
@@ -34,9 +55,8 @@ fn value(text: &str, place: &Place) -> Result<Value> {
 }
 
 /// Keys other than the sizes, such as `dtype`, stay as the sweep has them unless the flag names them.
-fn replace_shapes(bench: &mut BenchSpec, texts: &[String]) -> Result<()> {
+fn replace_shapes(bench: &mut BenchSpec, mut shapes: Space) -> Result<()> {
     let sizes = &bench.kernel.sizes;
-    let mut shapes = Space { grids: texts.iter().map(|text| shape(text, bench)).try_collect()? };
     bench.shapes.grids.iter_mut().for_each(|grid| grid.axes.retain(|axis| !sizes.contains(&axis.key)));
     shapes.complete_from(&bench.shapes)?;
     bench.shapes = shapes;
@@ -67,22 +87,22 @@ fn shape(text: &str, bench: &BenchSpec) -> Result<Grid> {
         return Err(place.error(format!("`{key}` is given twice")));
     }
     let axes = pairs.into_iter().map(|(key, value)| Axis::new(key, vec![value], place.clone())).try_collect()?;
-    Ok(Grid { name: None, axes, place })
+    Ok(Grid { axes, ..Grid::empty(place) })
 }
 
 /// Changes every bench that has the key.
-fn set(spec: &mut Spec, text: &str) -> Result<()> {
+fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
     let place = Place::whole(format!("--set {text}"));
     let (key, values) = text.split_once('=').ok_or_else(|| place.error("expected KEY=VALUE or KEY=V1,V2"))?;
     let axis = Axis::new(key.trim(), values.split(',').map(|text| value(text, &place)).try_collect()?, place.clone())?;
-    let (mut is_used, mut known) = (false, Vec::new());
+    let (mut is_used, mut known) = (notes.overridden.contains(&axis.key), Vec::new());
     for BenchSpec { kernel, shapes, params, .. } in &mut spec.benches {
         let shape_keys = kernel.shape_keys().into_iter().chain(shapes.keys()).map(str::to_owned).collect_vec();
         let param_keys = kernel.params.keys().chain(params.keys()).map(str::to_owned).collect_vec();
         if shape_keys.contains(&axis.key) {
             shapes.set(&axis);
             is_used = true;
-        } else if param_keys.contains(&axis.key) || kernel.reads(&axis.key) {
+        } else if param_keys.contains(&axis.key) || (!notes.overridden.contains(&axis.key) && kernel.reads(&axis.key)) {
             params.set(&axis);
             is_used = true;
         }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use hipsweep_kernels::builtin;
-use hipsweep_kernels::document::{Kind, Node};
-use hipsweep_kernels::error::{Result, unknown};
+use hipsweep_kernels::document::Node;
+use hipsweep_kernels::error::Result;
 use hipsweep_kernels::files::Folder;
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::space::Space;
 use hipsweep_kernels::value::{Row, Value};
 
+use super::shape_list::Shapes;
 use super::{BenchSpec, Spec};
 
 pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
@@ -43,10 +43,13 @@ fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc
     }
     let defaults = BenchSpec::of(kernel);
     let name = table.optional("name", Node::name)?.unwrap_or(&defaults.name).to_owned();
+    let (shapes, list) =
+        table.optional("shapes", |node| Shapes::parse(node, folder))?.map_or((defaults.shapes, None), Shapes::split);
     Ok(BenchSpec {
         group: table.optional("group", Node::name)?.unwrap_or(&name).to_owned(),
         is_base: table.optional("base", Node::flag)?.unwrap_or(false),
-        shapes: table.optional("shapes", shapes)?.unwrap_or(defaults.shapes),
+        shapes,
+        list,
         params: table.optional("params", Space::parse)?.unwrap_or(defaults.params),
         tags: Row(table.map("tags", |node| Ok(Value::Word(node.text()?.into())))?),
         library: table.optional("library", |node| library(node, folder))?,
@@ -63,13 +66,4 @@ fn library(node: &Node, folder: &Folder) -> Result<String> {
         return Ok(path.into());
     }
     Ok(std::path::absolute(folder.display(path)).map_err(|why| node.place.error(why))?.display().to_string())
-}
-
-/// Tables, or the name of a built-in suite whose shapes are meant.
-fn shapes(node: &Node) -> Result<Space> {
-    let Kind::Text(suite) = &node.kind else { return Space::parse(node) };
-    if builtin::suite_path(suite).is_none() {
-        return Err(node.place.error(unknown("built-in suite", suite, builtin::suites().map(|(name, _)| name))));
-    }
-    Ok(Space { grids: Spec::load(suite)?.benches.into_iter().flat_map(|bench| bench.shapes.grids).collect() })
 }

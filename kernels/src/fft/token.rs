@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{Elements, Fft, Side};
 use crate::dtype::Float;
+use crate::value::Row;
 
 fn array_type(side: Side) -> &'static str {
     match (side.elements, side.is_planar) {
@@ -15,16 +16,61 @@ fn array_type(side: Side) -> &'static str {
     }
 }
 
+/// What follows the batch, as each word with the numbers and the array type after it.
+fn sections(token: &str) -> Vec<String> {
+    let mut sections: Vec<String> = Vec::new();
+    for part in token.split('_').skip_while(|part| *part != "batch").skip(2) {
+        let is_value = part.starts_with(|c: char| c.is_ascii_digit()) || ["R", "CI", "CP", "HI", "HP"].contains(&part);
+        match sections.last_mut().filter(|_| is_value) {
+            Some(section) => section.extend(["_", part]),
+            None => sections.push(part.into()),
+        }
+    }
+    sections
+}
+
 impl Fft {
-    pub fn token(&self) -> String {
-        let kind = if self.is_real { "real" } else { "complex" };
-        let direction = if self.is_inverse { "inverse" } else { "forward" };
-        let place = if self.is_in_place { "ip" } else { "op" };
+    /// The packed transform, and whatever else the token asks for, such as `istride_2_CI`. It may end at its batch.
+    pub fn from_token(token: &str) -> Option<(Self, String)> {
+        let mut parts = token.split('_').peekable();
+        let (kind, direction, "len") = parts.next_tuple()? else { return None };
+        let lengths = parts.peeking_take_while(|part| part.starts_with(|c: char| c.is_ascii_digit())).join("x");
+        let (precision, place, "batch", batch) = parts.next_tuple()? else { return None };
+        let place = [("ip", "in"), ("op", "out")].iter().find(|(short, _)| *short == place)?.1;
+        let layout = parts.find(|part| ["CI", "CP", "HI", "HP"].contains(part));
+        let layout = if layout.is_some_and(|array| array.ends_with('P')) { "planar" } else { "interleaved" };
+        let words =
+            [("kind", kind), ("direction", direction), ("place", place), ("precision", precision), ("layout", layout)];
+        let given = words.into_iter().chain([("length", lengths.as_str()), ("batch", batch)]);
+        let shape = given.map(|(key, text)| Some((key.to_owned(), text.parse().ok()?))).collect::<Option<_>>()?;
+        let fft = Self::from_shape(&Row(shape)).ok().filter(|fft| fft.words() == words)?;
+        let packed = sections(&fft.token());
+        let is_moot =
+            |section: &str| fft.batch == 1 && (section.starts_with("idist_") || section.starts_with("odist_"));
+        let rest =
+            sections(token).into_iter().filter(|section| !packed.contains(section) && !is_moot(section)).join("_");
+        Some((fft, rest))
+    }
+
+    /// The words of its shape, by key.
+    pub fn words(&self) -> [(&'static str, &'static str); 5] {
         let precision = match self.precision {
             Float::Fp16 => "half",
             Float::Fp64 => "double",
             _ => "single",
         };
+        [
+            ("kind", if self.is_real { "real" } else { "complex" }),
+            ("direction", if self.is_inverse { "inverse" } else { "forward" }),
+            ("place", if self.is_in_place { "in" } else { "out" }),
+            ("precision", precision),
+            ("layout", if self.is_planar { "planar" } else { "interleaved" }),
+        ]
+    }
+
+    pub fn token(&self) -> String {
+        let [kind, direction, _, precision, _] = self.words().map(|(_, word)| word);
+        let place = if self.is_in_place { "ip" } else { "op" };
         let [istride, ostride] =
             self.sides().map(|side| format!("{}_{}", self.strides(side).iter().join("_"), array_type(side)));
         let [idist, odist] = self.sides().map(|side| self.distance(side));

@@ -24,6 +24,14 @@ impl Kernel {
         sizes.chain(self.shape_defaults.keys()).chain(self.shapes.keys()).unique().collect()
     }
 
+    /// The names that expressions need a shape or a variant to give.
+    pub fn free_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.uses.iter().flat_map(|used| used.expr.names.iter().filter(|name| !used.local.contains(name)));
+        names
+            .map(String::as_str)
+            .filter(|name| !DEVICE_NAMES.contains(name) && self.lets.iter().all(|(own, _)| own != name))
+    }
+
     /// Whether an expression or the source reads `key`, which a manifest without defaults never declares.
     pub fn reads(&self, key: &str) -> bool {
         let is_use = |word: &str| word.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));

@@ -15,7 +15,7 @@ use crate::error::InputError;
 use crate::expr::{Expr, Scope, Template};
 use crate::job::{Action, Arg, Build, Compiler, Job, Kernels, Program};
 use crate::manifest::{Code, Kernel};
-use crate::value::{Row, Shape, Value, Variant, is_identifier};
+use crate::value::{Row, Shape, UNSUPPORTED, Value, Variant, is_identifier};
 
 /// Why a case has no job.
 #[derive(Debug)]
@@ -47,6 +47,12 @@ pub struct Bench {
 }
 
 pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&Device>) -> Result<Job> {
+    if let Some(asked) = shape.get(UNSUPPORTED) {
+        let (kernel, cure) = (&bench.kernel.name, "--set overrides a column");
+        return Err(Unresolved::Skipped(format!(
+            "in its row of the shape list {asked}, which {kernel} cannot honour; {cure}"
+        )));
+    }
     if variant.is_yardstick {
         return Case::new(bench, bench.reference_params.clone(), shape, device).yardstick().map_err(|why| match why {
             // If it is the manifest's fault, the first variant itself says so.

@@ -1,0 +1,59 @@
+//! A table for a dispatcher: each shape and model's best params, with its time and the vendor library's.
+
+use std::io::{self, Write};
+
+use hipsweep_kernels::value::Row;
+use indexmap::IndexSet;
+use itertools::{Itertools, chain};
+
+use super::csv::{as_io, text_cell, value_cell};
+use crate::record::{Case, Report};
+
+const BEFORE: [&str; 2] = ["group", "model"];
+const BETWEEN: [&str; 2] = ["bench", "variant"];
+const AFTER: [&str; 6] = ["median_us", "vendor_us", "share", "tflops", "gbps", "checked"];
+
+/// Each winner, with its yardstick's time.
+fn winners(report: &Report) -> impl Iterator<Item = io::Result<(Case, Option<f64>)>> {
+    report.contests().filter_map_ok(|contest| {
+        let vendor = contest.iter().filter(|case| case.variant.is_yardstick).find_map(Case::estimate);
+        Some((contest.into_iter().find(Case::is_best)?, vendor.map(|time| time.median)))
+    })
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let [mut shape_keys, mut param_keys] = [(); 2].map(|()| IndexSet::<String>::new());
+    for winner in winners(report) {
+        let (case, _) = winner?;
+        shape_keys.extend(case.shape.shape.keys().map(str::to_owned));
+        param_keys.extend(case.variant.params.keys().map(str::to_owned));
+    }
+    // A key has its own name, so that the file is a shape list too, unless another column has that.
+    let named = |kind: &str, keys: &IndexSet<String>, others: &IndexSet<String>| {
+        let is_taken = |key: &String| others.contains(key) || chain!(BEFORE, BETWEEN, AFTER).contains(&key.as_str());
+        keys.iter()
+            .map(|key| text_cell(&if is_taken(key) { format!("{kind}.{key}") } else { key.clone() }))
+            .collect_vec()
+    };
+    let (shape_names, param_names) =
+        (named("shape", &shape_keys, &param_keys), named("param", &param_keys, &shape_keys));
+    let [before, between] = [BEFORE, BETWEEN].map(|names| names.map(String::from));
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(chain!(before, shape_names, between, param_names, AFTER.map(String::from))).map_err(as_io)?;
+
+    let values = |row: &Row, keys: &IndexSet<String>| keys.iter().map(|key| value_cell(row.get(key))).collect_vec();
+    for winner in winners(report) {
+        let (case, vendor) = winner?;
+        let figures = [case.estimate().map(|time| time.median), vendor, case.share(), case.tflops(), case.gbps()];
+        let cells = chain!(
+            [&case.name.group, case.model.as_deref().unwrap_or_default()].map(text_cell),
+            values(&case.shape.shape, &shape_keys),
+            [&case.name.bench, &case.variant.name].map(|name| text_cell(name)),
+            values(&case.variant.params, &param_keys),
+            figures.map(|figure| figure.map(|figure| figure.to_string()).unwrap_or_default()),
+            [case.is_checked().to_string()],
+        );
+        writer.write_record(cells).map_err(as_io)?;
+    }
+    writer.flush()
+}

@@ -1,0 +1,88 @@
+//! The text of one cell as a number, a flag or a type.
+
+use hipsweep_kernels::dtype::DType;
+use hipsweep_kernels::value::Value;
+use itertools::Itertools;
+
+/// Whether they differ only in letter case, spaces and punctuation.
+pub fn is_named(text: &str, name: &str) -> bool {
+    let [text, name] =
+        [text, name].map(|one| one.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()));
+    text.eq(name)
+}
+
+/// Takes `4096`, `4096.0` and `4.096e3`. The error continues a sentence that begins with the text.
+pub fn whole(text: &str) -> Result<i64, String> {
+    if let Ok(number) = text.parse() {
+        return Ok(number);
+    }
+    let groups = text.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']).collect_vec();
+    let has_digits =
+        |group: &str, least| (least..=3).contains(&group.len()) && group.bytes().all(|b| b.is_ascii_digit());
+    if let [first, rest @ ..] = &groups[..]
+        && has_digits(first, 1)
+        && !rest.is_empty()
+        && rest.iter().all(|group| has_digits(group, 3))
+    {
+        return Err(format!(
+            "could have a decimal mark or a thousands separator; write {} if that is meant",
+            groups.concat()
+        ));
+    }
+    match text.parse() {
+        Ok(Value::Int(number)) => Ok(number),
+        Ok(Value::Float(number)) if number.fract() == 0.0 && number.abs() < 2f64.powi(53) => Ok(number as i64),
+        Err(_) if !text.is_empty() => Err(format!("is too large; the limit is {}", i64::MAX)),
+        _ => Err("is not a whole number".into()),
+    }
+}
+
+/// Takes `32x7x7`, `[32, 7, 7]` and `(32, 7, 7)`.
+pub fn numbers(text: &str) -> Result<Vec<i64>, String> {
+    let parts = match text.strip_prefix(['[', '(']).and_then(|inner| inner.strip_suffix([']', ')'])) {
+        Some(inner) => inner.trim_end_matches(',').split(',').collect_vec(),
+        None => text.split(['x', 'X', '×']).collect(),
+    };
+    parts.into_iter().map(|part| whole(part.trim())).try_collect()
+}
+
+pub fn flag(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" | "1.0" => Some(true),
+        "false" | "no" | "off" | "0" | "0.0" => Some(false),
+        _ => None,
+    }
+}
+
+/// `torch.bfloat16`, `bf16_r` and `BFloat16` all become `bf16`.
+pub fn word(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let bare = ["torch.", "dtypes.", "np.", "numpy."].iter().find_map(|module| lower.strip_prefix(module));
+    let bare = bare.unwrap_or(&lower);
+    DType::canonical_spelling(bare.strip_suffix("_r").unwrap_or(bare)).into()
+}
+
+pub fn dtype(text: &str) -> Option<DType> {
+    let word = word(text);
+    DType::named(if word == "single" { "fp32" } else { &word })
+}
+
+/// Whether two spellings are one value.
+pub fn is_same(a: &str, b: &str) -> bool {
+    const SYNONYMS: [(&str, &str); 6] = [
+        ("inplace", "in"),
+        ("ip", "in"),
+        ("outofplace", "out"),
+        ("notinplace", "out"),
+        ("op", "out"),
+        ("backward", "inverse"),
+    ];
+    fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+        a.is_some() && a == b
+    }
+    a.eq_ignore_ascii_case(b)
+        || agree(dtype(a), dtype(b))
+        || agree(flag(a), flag(b))
+        || agree(a.parse::<f64>().ok(), b.parse().ok())
+        || SYNONYMS.iter().any(|(other, own)| *own == b && is_named(a, other))
+}

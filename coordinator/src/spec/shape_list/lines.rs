@@ -1,0 +1,119 @@
+//! Lists with no header: PyTorch's TunableOp files, rocFFT's tokens, and sizes such as `64x256x512`.
+
+use hipsweep_kernels::error::Result;
+use hipsweep_kernels::fft::Fft;
+use itertools::Itertools;
+
+use super::cells;
+use super::reader::Reader;
+
+type Cells = Vec<(&'static str, String)>;
+
+/// A spreadsheet's `#N/A` or `#DIV/0!` is a cell, and must not make its row vanish.
+pub fn is_comment(line: &str) -> bool {
+    let Some(rest) = line.trim_start().strip_prefix('#') else { return false };
+    let cell = rest.split([',', ';', '\t', '|']).next().unwrap_or_default().trim_end();
+    let is_error = cell.ends_with(['!', '?']) && !cell.contains(|c: char| c.is_lowercase() || c == ' ');
+    !is_error && cell != "N/A"
+}
+
+/// Blank, bare separators, a rule under a header, or a Markdown fence.
+pub fn is_decoration(line: &str) -> bool {
+    line.trim_start().starts_with("```") || line.chars().all(|c| c.is_whitespace() || ",;|\"-=+:".contains(c))
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| c.is_whitespace() || ",;|\"".contains(c)).filter(|word| !word.is_empty())
+}
+
+pub fn token_in(line: &str) -> Option<&str> {
+    words(line).find(|word| word.contains("_len_"))
+}
+
+fn is_tunable_op(line: &str) -> bool {
+    words(line).next().is_some_and(|first| first.contains("TunableOp_"))
+}
+
+fn is_validator(line: &str) -> bool {
+    words(line).next().is_some_and(|first| first.eq_ignore_ascii_case("Validator"))
+}
+
+/// Says whether the text is any of them. What comes before the first entry is a title.
+pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
+    let lines = || (1..).zip(text.lines()).filter(|(_, line)| !is_comment(line) && !is_decoration(line));
+    if let Some(first) = lines().position(|(_, line)| is_tunable_op(line)) {
+        for (line, text) in lines().skip(first).filter(|(_, text)| !is_validator(text)) {
+            let misfit = || {
+                reader
+                    .place(line)
+                    .error("expected one of TunableOp's GEMMs, as in `GemmTunableOp_Half_TN,tn_64_32_128`")
+            };
+            add(reader, line, &tunable_op(text).ok_or_else(misfit)?)?;
+        }
+    } else if let Some(first) = lines().position(|(_, line)| token_in(line).is_some()) {
+        for (line, text) in lines().skip(first) {
+            add_token(reader, line, token_in(text).unwrap_or(text))?;
+        }
+    } else if lines().next().is_some_and(|(_, line)| cells::numbers(line.trim()).is_ok()) {
+        lines().try_for_each(|(line, text)| reader.add_sizes(line, text.trim()))?;
+    } else {
+        return Ok(lines().any(|(_, line)| is_validator(line)));
+    }
+    Ok(true)
+}
+
+fn add(reader: &mut Reader<'_>, line: usize, cells: &Cells) -> Result<()> {
+    reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))
+}
+
+pub fn add_token(reader: &mut Reader<'_>, line: usize, token: &str) -> Result<()> {
+    let (fft, options) = Fft::from_token(token).ok_or_else(|| {
+        reader.place(line).error("expected a rocFFT token, as in `complex_forward_len_64_single_ip_batch_1`")
+    })?;
+    let mut cells = fft.words().map(|(key, word)| (key, word.to_owned())).to_vec();
+    cells.extend([
+        ("length", fft.lengths.iter().join("x")),
+        ("batch", fft.batch.to_string()),
+        ("fft_options", options.chars().take(200).collect()),
+    ]);
+    add(reader, line, &cells)
+}
+
+/// The signature is BLAS's, and column-major. PyTorch's own row-major product has the operands the other way round, so
+/// that the second size, the count of tokens, is M.
+fn tunable_op(line: &str) -> Option<Cells> {
+    let (operator, signature) = words(line).next_tuple()?;
+    let (operator, types) = operator.split_once("TunableOp_")?;
+    let types = types.rsplit_once('_')?.0.replace("Float8_", "Float8-");
+    let types = types.split('_').map(|dtype| dtype.replace('-', "_")).collect_vec();
+    let mut cells: Cells = match (operator, &types[..]) {
+        ("Gemm" | "GemmStridedBatched", [dtype]) => vec![("dtype", dtype.clone())],
+        ("GemmAndBias", [dtype]) => vec![("dtype", dtype.clone()), ("bias", "true".into())],
+        ("ScaledGemm", [b, a, c]) => {
+            vec![("dtype", a.clone()), ("dtype_b", b.clone()), ("out_dtype", c.clone()), ("scaleAB", "true".into())]
+        }
+        _ => return None,
+    };
+    let mut parts = signature.split('_');
+    let (transposes, n, m, k) = parts.next_tuple()?;
+    let letter = |transpose: char| match transpose.to_ascii_lowercase() {
+        'n' => Some('r'),
+        't' | 'c' => Some('c'),
+        _ => None,
+    };
+    let (b, a) = transposes.chars().map(letter).collect_tuple()?;
+    cells.extend([("M", m.into()), ("N", n.into()), ("K", k.into()), ("layout", [a?, b?, 'r'].iter().collect())]);
+    while let Some(part) = parts.next() {
+        match part {
+            "B" => cells.push(("batch", parts.next()?.into())),
+            "ld" => {
+                let (b, a, c) = parts.next_tuple()?;
+                cells.extend([("lda", a.into()), ("ldb", b.into()), ("ldc", c.into())]);
+            }
+            "rw" => drop(parts.next()?),
+            "bias" => cells.push(("bias", parts.join("_"))),
+            _ => return None,
+        }
+    }
+    Some(cells)
+}

@@ -1,0 +1,133 @@
+//! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and `Reader`
+//! makes shapes of those.
+
+mod cells;
+mod columns;
+mod composite;
+mod honour;
+mod json;
+mod lines;
+mod reader;
+mod table;
+mod target;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use hipsweep_kernels::builtin;
+use hipsweep_kernels::document::{Kind, Node};
+use hipsweep_kernels::error::{Place, Result, unknown};
+use hipsweep_kernels::files::Folder;
+use hipsweep_kernels::space::{Grid, MAX_CASES, Space};
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
+
+use super::{BenchSpec, Spec};
+pub use cells::whole;
+use reader::Reader;
+use target::Target;
+
+pub struct ShapeList {
+    place: Place,
+    text: String,
+}
+
+/// What a list gives one bench.
+#[derive(Default)]
+struct Listed {
+    shapes: Space,
+    ignored: IndexSet<String>,
+    overridden: IndexSet<String>,
+    assumed: IndexSet<String>,
+}
+
+/// What was learnt from reading lists, over all benches.
+#[derive(Default)]
+pub struct Notes {
+    /// By file, the columns that no bench took.
+    ignored: IndexMap<Arc<str>, IndexSet<String>>,
+    /// The keys of `--set` that named a column.
+    pub overridden: IndexSet<String>,
+    /// How something that could be read in two ways was.
+    assumed: IndexSet<String>,
+}
+
+impl Notes {
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        const LISTED: usize = 60;
+        let ignored = self.ignored.iter().filter(|(_, columns)| !columns.is_empty()).map(|(file, columns)| {
+            let more = (columns.len() > LISTED).then_some("…");
+            format!(
+                "{file}: ignored columns: {}",
+                columns.iter().map(String::as_str).take(LISTED).chain(more).join(", ")
+            )
+        });
+        ignored.chain(self.assumed.iter().cloned())
+    }
+}
+
+#[derive(Clone)]
+pub enum Shapes {
+    Tables(Space),
+    List(Arc<ShapeList>),
+}
+
+impl Shapes {
+    /// The `shapes` of a sweep file.
+    pub fn parse(node: &Node, folder: &Folder) -> Result<Self> {
+        match &node.kind {
+            Kind::Text(name) => Self::named(name, folder, &node.place),
+            _ => Space::parse(node).map(Self::Tables),
+        }
+    }
+
+    /// Those of a built-in suite, each with its bench's tags, or else a file.
+    pub fn named(name: &str, folder: &Folder, asked_at: &Place) -> Result<Self> {
+        if builtin::suite_path(name).is_some() {
+            let grids = Spec::load(name)?.benches.into_iter().flat_map(|BenchSpec { shapes, tags, .. }| {
+                shapes.grids.into_iter().map(move |grid| Grid { tags: tags.clone(), ..grid })
+            });
+            return Ok(Self::Tables(Space { grids: grids.collect() }));
+        }
+        if !name.contains(['.', '/']) && !folder.has_file(name) {
+            return Err(asked_at.error(unknown("built-in suite", name, builtin::suites().map(|(name, _)| name))));
+        }
+        let (place, text) = (Place::whole(folder.display(name)), super::read_text(folder, name, asked_at)?);
+        // Hashing lines is many times quicker than reading them.
+        if text.matches('\n').count() as u64 > MAX_CASES && text.lines().unique().nth(MAX_CASES as usize + 1).is_some()
+        {
+            return Err(place.error("it has over 1,000,000 different rows, which is a sweep's limit of cases"));
+        }
+        Ok(Self::List(Arc::new(ShapeList { place, text })))
+    }
+
+    /// As a bench holds them.
+    pub fn split(self) -> (Space, Option<Arc<ShapeList>>) {
+        match self {
+            Self::Tables(space) => (space, None),
+            Self::List(list) => (Space::default(), Some(list)),
+        }
+    }
+}
+
+impl ShapeList {
+    /// `sets` are the keys and values of `--set`. The content decides the format, and the file's name does not.
+    pub fn read_for(&self, bench: &BenchSpec, sets: &[(&str, &str)], notes: &mut Notes) -> Result<Space> {
+        let target = Target::of(bench, sets);
+        let mut reader = Reader::new(&target, &self.place);
+        if json::is_meant(&self.text) {
+            json::read(&self.place, &self.text, &mut reader)?;
+        } else if let Some(header) = table::find_header(&self.text, &target) {
+            table::read(&header, &self.text, &mut reader)?;
+        } else if !lines::read(&self.text, &mut reader)? {
+            return Err(table::missing_header(&self.text, &reader));
+        }
+        let Listed { shapes, ignored, overridden, assumed } = reader.finish()?;
+        let by_all = notes.ignored.entry(self.place.origin.clone()).or_insert_with(|| ignored.clone());
+        by_all.retain(|column| ignored.contains(column));
+        notes.overridden.extend(overridden);
+        notes.assumed.extend(assumed.iter().map(|assumed| format!("{}: {assumed}", self.place)));
+        Ok(shapes)
+    }
+}

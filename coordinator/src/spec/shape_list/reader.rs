@@ -1,0 +1,129 @@
+//! Makes a shape of each row of cells.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
+use hipsweep_kernels::value::{Row, Value};
+use itertools::Itertools;
+
+use super::columns::Kind;
+use super::honour::{self, Cell};
+use super::target::{Column, Key, Target};
+use super::{Listed, cells, composite};
+
+/// Columns that are copied to the tags.
+const TAGS: [&str; 2] = ["name", "table"];
+
+/// Of the cells that are not ignored.
+const MAX_CELLS: usize = 256;
+const MAX_CELL_BYTES: usize = 1024;
+
+pub struct Reader<'a> {
+    pub target: &'a Target<'a>,
+    file: &'a Place,
+    columns: HashMap<String, Option<Column<'a>>>,
+    seen: HashSet<(Row, Row)>,
+    /// They become tables only at the end, so that a list over the limit costs little.
+    rows: Vec<(usize, Row, Row, Row)>,
+    listed: Listed,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(target: &'a Target<'a>, file: &'a Place) -> Self {
+        Self {
+            target,
+            file,
+            columns: HashMap::new(),
+            seen: HashSet::new(),
+            rows: Vec::new(),
+            listed: Listed::default(),
+        }
+    }
+
+    pub fn place(&self, line: usize) -> Place {
+        Place { line: Some(line), ..self.file.clone() }
+    }
+
+    /// A row that has only the kernel's sizes, in order.
+    pub fn add_sizes(&mut self, line: usize, text: &str) -> Result<()> {
+        let sizes = self.target.sizes().map(|key| key.name.as_str()).collect_vec();
+        if let [only] = sizes[..] {
+            return self.add(line, [(only, text)]);
+        }
+        let numbers = cells::numbers(text).ok().filter(|numbers| numbers.len() == sizes.len());
+        let misfit = || self.place(line).error(format!("expected the sizes {}, and found `{text}`", sizes.join("x")));
+        let numbers = numbers.ok_or_else(misfit)?.iter().map(i64::to_string).collect_vec();
+        self.add(line, sizes.into_iter().zip(numbers.iter().map(String::as_str)))
+    }
+
+    pub fn add<'text>(&mut self, line: usize, row: impl IntoIterator<Item = (&'text str, &'text str)>) -> Result<()> {
+        let (mut cells, mut tags) = (Vec::new(), Row::default());
+        for (header, text) in row {
+            let text = text.trim();
+            match (self.cell(header, text.into()), TAGS.iter().find(|tag| tag.eq_ignore_ascii_case(header))) {
+                (None, None) if header.is_empty() || self.listed.ignored.contains(header) => {}
+                (None, None) => drop(self.listed.ignored.insert(header.into())),
+                _ if text.len() > MAX_CELL_BYTES || cells.len() > MAX_CELLS => {
+                    let limits = format!("{MAX_CELLS} values of up to {MAX_CELL_BYTES} bytes");
+                    return Err(self.place(line).error(format!("a shape is limited to {limits}")));
+                }
+                (Some((column, text)), _) if text.is_empty() => {
+                    let note = |key: &Key| format!("where `{}` is empty, it has the sweep's own value", key.name);
+                    self.listed.assumed.extend(column.key.filter(|key| !key.is_set).map(note));
+                }
+                (Some(cell), _) => cells.push(cell),
+                (None, Some(_)) if text.is_empty() => {}
+                (None, Some(tag)) => tags.set(tag, Value::Word(text.into())),
+            }
+        }
+        let judged = self.translate(&mut cells).and_then(|()| honour::shape(self.target, cells));
+        let (shape, unmet) = judged.map_err(|why| self.place(line).error(why))?;
+        if self.seen.insert((shape.clone(), unmet.clone())) {
+            self.rows.push((line, shape, unmet, tags));
+        }
+        refuse_too_many(self.rows.len() as u64, self.file)
+    }
+
+    fn cell<'text>(&mut self, header: &str, text: Cow<'text, str>) -> Option<Cell<'a, 'text>> {
+        if !self.columns.contains_key(header) {
+            let column = self.target.column(header);
+            self.listed.overridden.extend(column.and_then(|column| column.set).map(|(key, _)| key.to_owned()));
+            self.columns.insert(header.into(), column);
+        }
+        let column = (*self.columns.get(header)?)?;
+        Some((column, column.set.map_or(text, |(_, value)| value.to_owned().into())))
+    }
+
+    /// Replaces the cells that mean something only together, or in another convention, with what they mean.
+    fn translate(&mut self, cells: &mut Vec<Cell<'a, '_>>) -> std::result::Result<(), String> {
+        let part = |column: &Column<'_>| column.concept.filter(|one| one.kind == Kind::Part && column.key.is_none());
+        let parts = cells.iter().filter_map(|(column, text)| Some((part(column)?.name(), &**text))).collect_vec();
+        let joined = composite::join(&parts, self.target.key("layout").is_some())?;
+        self.listed.assumed.extend(joined.assumed.map(String::from));
+        cells.extend(joined.cells.into_iter().filter_map(|(name, text)| self.cell(name, text.into())));
+        for (column, text) in cells {
+            if let Some(key) = column.key.filter(|key| key.name == "layout" && !key.knows(text))
+                && let Some((layout, assumed)) = composite::blas_layout(text).filter(|(layout, _)| key.knows(layout))
+            {
+                *text = layout.into();
+                self.listed.assumed.insert(assumed.into());
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<Listed> {
+        if self.rows.is_empty() {
+            return Err(self.file.error("it lists no shapes, so there would be no cases"));
+        }
+        for (line, shape, unmet, tags) in std::mem::take(&mut self.rows) {
+            let place = self.place(line);
+            let axes =
+                shape.0.into_iter().map(|(key, value)| Axis::new(&key, vec![value], place.clone())).try_collect()?;
+            self.listed.shapes.grids.push(Grid { axes, unmet, tags, ..Grid::empty(place) });
+        }
+        Ok(self.listed)
+    }
+}

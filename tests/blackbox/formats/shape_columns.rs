@@ -1,0 +1,63 @@
+//! Columns that change the problem are honoured, or their rows are skipped.
+
+use super::{plan, shapes};
+use crate::support::{Sandbox, assert_ends, assert_has};
+
+const TUNED: &str = "gfx,M,N,K,bias,dtype,outdtype,scaleAB,splitK,us\n\
+                     gfx950,9,24,40,False,torch.bfloat16,torch.float32,False,13,7.9\n\
+                     gfx942,9,24,40,False,torch.bfloat16,torch.float32,False,2,9.1\n\
+                     gfx950,9,24,40,True,torch.bfloat16,torch.float32,False,1,8.0\n\
+                     gfx950,9,24,40,False,torch.int8,torch.float32,False,1,4.0\n";
+
+#[test]
+fn a_sweep_runs_the_rows_that_it_can_once_and_skips_the_rest() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tuned.csv", TUNED);
+    let ran = sandbox.sweep(&["gemm", "--limit", "1", "--shapes", "tuned.csv"]);
+    assert_eq!(ran.stderr.matches("tuned.csv: ignored columns: gfx, splitK, us\n").count(), 1, "{}", ran.stderr);
+    let [good, bias, int8] = &super::own_cases(ran)[..] else { panic!("expected three shapes") };
+    assert!(good["status"] == "pass" && good["checked"] == true && good["params"]["split_k"] == 1, "{good}");
+    assert!(good["shape"]["dtype"] == "bf16" && good["shape"]["out_dtype"] == "fp32", "{good}");
+    assert_ends(bias, "skipped", &["bias is true", "gemm cannot"]);
+    assert_ends(int8, "skipped", &["dtype is int8"]);
+    assert_eq!(int8["shape"]["dtype"], "int8");
+}
+
+#[test]
+fn set_overrides_a_column_by_its_own_name_or_its_key() {
+    let all = ["--set", "dtype=fp16,bf16", "--set", "bias=false", "--set", "outdtype=torch.float16"];
+    assert_eq!(shapes(plan("gemm", TUNED, &all)), ["9 24 40 1 fp16 fp16 rcr", "9 24 40 1 bf16 fp16 rcr"]);
+    let quantised = "M,N,q_dtype_w\n1,2,torch.float8_e4m3fn\n";
+    assert_has(&shapes(plan("gemm", quantised, &["--set", "K=3"]))[0], &["q_dtype_w is float8_e4m3fn"]);
+    assert_eq!(shapes(plan("gemm", quantised, &["--set", "K=3", "--set", "dtype=bf16"])), ["1 2 3 1 bf16 same rcr"]);
+    plan("gemm", "M,N,K\n1,2,3\n", &["--set", "scaleAB=false"]).exits(2).says(&["unknown param or shape key"]);
+}
+
+#[test]
+fn batches_transposes_and_layouts_have_many_names() {
+    for (header, row, meant) in [
+        ("b", "16", "16 fp16 same rcr"),
+        ("Batch Count,a_type,b_type,c_type", "2,bf16_r,bf16_r,f32_r", "2 bf16 fp32 rcr"),
+        ("transA,transB,lda,ldb,ldc", "T,N,6,6,4", "1 fp16 same rcc"),
+        ("trans_a,trans_b", "False,True", "1 fp16 same rcr"),
+        ("layout", "NT", "1 fp16 same crc"),
+        ("layout", "RRR", "1 fp16 same rrr"),
+        ("layout_a,layout_b,layout_c,stride_a,stride_b", "ColumnMajor,RowMajor,RowMajor,4,0", "1 fp16 same crr"),
+    ] {
+        assert_eq!(shapes(plan("gemm", format!("M,N,K,{header}\n4,5,6,{row}\n"), &[])), [format!("4 5 6 {meant}")]);
+    }
+    for (header, row, reason) in
+        [("dtype_a,dtype_b", "fp16,fp8", "dtype_b is fp8"), ("lda", "8", "lda is 8"), ("beta", "1", "beta")]
+    {
+        assert_has(&shapes(plan("gemm", format!("M,N,K,{header}\n4,5,6,{row}\n"), &[]))[0], &[reason]);
+    }
+    plan("gemm", "M,N,K,transA,batch\n4,5,6,T,\n7,8,9,T,2\n4,4,4,T,,\n", &[]).exits(0).says(&["as BLAS has them"]);
+}
+
+#[test]
+fn a_kernel_without_the_key_runs_only_the_rows_that_ask_for_what_it_does() {
+    let read = shapes(plan("silu", "B,H,dtype,batch\n2,8,torch.bfloat16,1\n3,8,fp16,1\n4,8,bf16,2\n", &[]));
+    assert_eq!(read[0], "2 8");
+    assert_has(&read[1], &["dtype is fp16"]);
+    assert_has(&read[2], &["batch is 2"]);
+}
