@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hipsweep_kernels::device::Ceilings;
+use hipsweep_kernels::device::{Ceilings, Runtime};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
@@ -57,7 +57,8 @@ impl Desk {
             let share = ceiling(&seat.joined.ceilings)? / medians.get(&seat.joined.device.model())?;
             (share < SLOW_BELOW).then(|| format!("{verb} {:.0}%", 100.0 * (1.0 - share)))
         });
-        let slow = Some(lags.join(" and ")).filter(|lags| !lags.is_empty());
+        // A CPU's figures say more of what else it was running.
+        let slow = Some(lags.join(" and ")).filter(|lags| !lags.is_empty() && seat.joined.device.runtime != Runtime::Cpu);
         let held = self.scheduler.held_by(device).into_iter().unique_by(|held| held.sweep);
         let work = held.filter_map(|held| {
             let job = self.jobs.get(&held.sweep)?;

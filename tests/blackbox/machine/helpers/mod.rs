@@ -1,6 +1,7 @@
 //! What the tests of one machine share.
 
 mod background;
+pub mod fake;
 mod kernel;
 mod report;
 
