@@ -107,6 +107,11 @@ impl Child {
         postcard::from_bytes(&body).map_err(io::Error::other)
     }
 
+    pub async fn exchange<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> io::Result<T> {
+        self.send(message).await?;
+        self.receive().await
+    }
+
     fn kill_group(&self) {
         // The id is known only until the child is reaped, so it cannot be another process's by now.
         if let Some(leader) = self.process.id().and_then(|id| Pid::from_raw(id as i32)) {
@@ -195,6 +200,11 @@ impl Parent {
 
     pub fn receive<T: DeserializeOwned>(&self) -> io::Result<T> {
         postcard::from_bytes(&self.frames.recv().map_err(io::Error::other)?).map_err(io::Error::other)
+    }
+
+    /// Waits for a message whose content does not matter.
+    pub fn speaks_within(&self, time: Duration) -> bool {
+        self.frames.recv_timeout(time) != Err(mpsc::RecvTimeoutError::Timeout)
     }
 
     pub fn send(&self, message: &impl Serialize) -> io::Result<()> {

@@ -19,6 +19,8 @@ pub struct DeviceLock {
     /// Held while waiting for the device, so that a holder who lets go cannot jump straight back in.
     queue: File,
     device: File,
+    /// Held for as long as the agent has the device, so that its idle worker can be told from a stranger.
+    _seat: File,
 }
 
 /// The lock is released when this is dropped, or the agent dies.
@@ -26,18 +28,21 @@ pub struct Held<'a>(&'a File);
 
 impl DeviceLock {
     pub fn open(device: &Device) -> io::Result<Self> {
-        let folder = std::env::var_os(FOLDER_VARIABLE).map_or(FOLDER.into(), PathBuf::from);
-        let open = |extension| {
+        let folder = folder();
+        let open = |extension: &str| {
             if !folder.exists() {
                 std::fs::create_dir_all(&folder)?;
                 std::fs::set_permissions(&folder, Permissions::from_mode(0o1777))?;
             }
-            // Partitions of a card can share a UUID or a PCI address, but not both.
-            let name = format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_");
-            open_for_all(folder.join(name))
+            open_for_all(file_of(device, extension))
         };
-        let both = open("queue").and_then(|queue| Ok(Self { queue, device: open("lock")? }));
-        both.map_err(|why| {
+        let take_seat = |number| match open(&seat(number)) {
+            Ok(file) if is_held(file.try_lock()) => None,
+            opened => Some(opened),
+        };
+        let seat = (0..).find_map(take_seat).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
+        let all = seat.and_then(|_seat| Ok(Self { queue: open("queue")?, device: open("lock")?, _seat }));
+        all.map_err(|why| {
             io::Error::other(format!("cannot lock it in {}: {why}; set {FOLDER_VARIABLE}", folder.display()))
         })
     }
@@ -58,6 +63,29 @@ impl DeviceLock {
     }
 }
 
+fn folder() -> PathBuf {
+    std::env::var_os(FOLDER_VARIABLE).map_or(FOLDER.into(), PathBuf::from)
+}
+
+/// Partitions of a card can share a UUID or a PCI address, but not both.
+fn file_of(device: &Device, extension: &str) -> PathBuf {
+    folder().join(format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_"))
+}
+
+fn seat(number: u32) -> String {
+    format!("seat{number}")
+}
+
+fn is_held(attempt: Result<(), TryLockError>) -> bool {
+    matches!(attempt, Err(TryLockError::WouldBlock))
+}
+
+/// How many agents have this GPU, and so a worker on it.
+pub fn agents_on(device: &Device) -> usize {
+    let seats = (0..).map_while(|number| options().open(file_of(device, &seat(number))).ok());
+    seats.filter(|seat| is_held(seat.try_lock_shared())).count()
+}
+
 async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Held<'_>> {
     loop {
         match file.try_lock() {
@@ -69,13 +97,17 @@ async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Held<'_>> {
     }
 }
 
-fn open_for_all(path: PathBuf) -> io::Result<File> {
+fn options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.read(true).write(true).custom_flags(OFlags::NOFOLLOW.bits().cast_signed());
+    options
+}
+
+fn open_for_all(path: PathBuf) -> io::Result<File> {
     // In a sticky folder, Linux refuses a plain O_CREAT on another user's file.
-    match options.clone().create_new(true).open(&path) {
+    match options().create_new(true).open(&path) {
         Ok(file) => file.set_permissions(Permissions::from_mode(0o666)).map(|()| file),
-        Err(why) if why.kind() == io::ErrorKind::AlreadyExists => options.open(path),
+        Err(why) if why.kind() == io::ErrorKind::AlreadyExists => options().open(path),
         Err(why) => Err(why),
     }
 }

@@ -16,6 +16,7 @@ mod shift;
 mod station;
 mod step;
 mod supervisor;
+mod telemetry;
 mod turns;
 mod worker;
 mod workspace;

@@ -55,12 +55,15 @@ impl Node {
         let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
         let others =
             indices.into_iter().skip(1).map(|index| Supervisor::open(self, Open { runtimes: vec![runtime], index }));
-        let (others, ()) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
-        Ok((std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect(), opened.passed_over))
+        let (others, compiler) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
+        let mut all: Vec<_> = std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect();
+        all.iter_mut().for_each(|supervisor| supervisor.device.compiler_version.clone_from(&compiler));
+        Ok((all, opened.passed_over))
     }
 
-    /// A missing compiler stops the agent with one message, instead of failing every case.
-    pub async fn require_compiler(&self, runtime: Runtime) -> Result<()> {
-        self.pool.identify(runtime, Compiler::Default).await.map(drop).map_err(anyhow::Error::msg)
+    /// Gives its version. A missing compiler stops the agent with one message, instead of failing every case.
+    pub async fn require_compiler(&self, runtime: Runtime) -> Result<String> {
+        let identity = self.pool.identify(runtime, Compiler::Default).await.map_err(anyhow::Error::msg)?;
+        Ok(identity.lines().next().unwrap_or_default().into())
     }
 }

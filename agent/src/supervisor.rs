@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use hipsweep_kernels::device::{Ceilings, Device, Runtime};
-use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
+use hipsweep_kernels::outcome::{Conditions, Failure, FailureKind, Measurement};
 use hipsweep_kernels::settings::{Mode, Settings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,9 +14,12 @@ use serde::de::DeserializeOwned;
 use crate::child::{Child, Role};
 use crate::device_lock::{DeviceLock, Held};
 use crate::node::Node;
-use crate::worker::protocol::{Case, Event, Open, Opened, Task};
+use crate::worker::protocol::{Case, Event, Open, Opened, Request, Task};
 
 const START_LIMIT: Duration = Duration::from_secs(120);
+
+/// For a request that runs nothing of a user's.
+const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Supervisor {
     pub device: Device,
@@ -54,15 +57,16 @@ impl Worker {
 
 /// One step of a worker's start.
 async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serialize) -> Result<(Child, T)> {
-    let answer = async {
-        child.send(message).await?;
-        child.receive().await
-    };
-    match tokio::time::timeout(START_LIMIT, answer).await {
+    match tokio::time::timeout(START_LIMIT, child.exchange(message)).await {
         Ok(Ok(answer)) => Ok((child, answer)),
         Ok(Err(_)) => bail!("while starting, the worker {}", child.cause_of_death().await),
         Err(_) => bail!("the device did not start within {} s", START_LIMIT.as_secs()),
     }
+}
+
+/// Nothing if the worker dies or hangs.
+async fn ask<T: DeserializeOwned>(child: &mut Child, message: &impl Serialize) -> Option<T> {
+    tokio::time::timeout(ANSWER_LIMIT, child.exchange(message)).await.ok()?.ok()
 }
 
 impl Supervisor {
@@ -99,8 +103,38 @@ impl Supervisor {
         })
     }
 
-    pub async fn ceilings(&mut self, _notify: &dyn Fn(String)) -> Result<Ceilings> {
-        Ok(Ceilings::default())
+    /// A fault or a hang costs only the figures. An error means that the device is lost.
+    pub async fn ceilings(&mut self, notify: &dyn Fn(String)) -> Result<Ceilings> {
+        let mut child = self.ready_worker().await?;
+        let held = self.reserve(notify).await?;
+        let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {
+            end(&mut child).await?;
+            notify("it faulted or hung while its bandwidth and arithmetic rate were measured".into());
+            return Ok(Ceilings::default());
+        };
+        drop(held);
+        self.worker = Some(Worker { child, has_tools: true });
+        Ok(ceilings)
+    }
+
+    /// Runs a program under the device's lock, and gives the conditions in which it ran.
+    #[allow(dead_code)]
+    pub async fn watch<T>(
+        &mut self,
+        notify: &dyn Fn(String),
+        program: impl Future<Output = T>,
+    ) -> Result<(T, Conditions)> {
+        if self.device.runtime == Runtime::Cpu {
+            return Ok((program.await, Conditions::default()));
+        }
+        let mut child = self.ready_worker().await?;
+        let held = self.reserve(notify).await?;
+        let is_watching = ask::<()>(&mut child, &Request::Watch).await.is_some();
+        let outcome = program.await;
+        let conditions = if is_watching { ask(&mut child, &()).await } else { None };
+        drop(held);
+        self.worker = conditions.map(|_| Worker { child, has_tools: true });
+        Ok((outcome, conditions.unwrap_or_default()))
     }
 
     async fn ready_worker(&mut self) -> Result<Child> {
@@ -154,7 +188,7 @@ impl Supervisor {
         let held = self.reserve(notify).await?;
         let mut step = Step::Running(0);
         // A worker that cannot take the task shows that by not answering.
-        child.send(task).await.ok();
+        child.send(&Request::Time(task.clone())).await.ok();
         let (failure, survivor) = loop {
             // A reference is often a plain loop, far slower than what it checks.
             let limit = task.settings.timeout.map(|own| match step {
@@ -172,14 +206,19 @@ impl Supervisor {
                 }
                 Ok(Ok(Event::Failed(failure))) if failure.kind != FailureKind::Crashed => break (failure, Some(child)),
                 // After a fault, every later call to the runtime fails too.
-                Ok(Ok(Event::Failed(failure))) => break (failure, end(child).await?),
+                Ok(Ok(Event::Failed(failure))) => {
+                    end(&mut child).await?;
+                    break (failure, None);
+                }
                 Ok(_) => {
+                    end(&mut child).await?;
                     let death = FailureKind::Crashed.because(format!("the worker {}", child.cause_of_death().await));
                     break (step.blame(death), None);
                 }
                 Err(_) => {
                     let hang = FailureKind::Timeout.because(format!("still running after {} s", limit.as_secs_f64()));
-                    break (step.blame(hang), end(child).await?);
+                    end(&mut child).await?;
+                    break (step.blame(hang), None);
                 }
             }
         };
@@ -206,6 +245,6 @@ impl Step {
 }
 
 /// Waits until the worker is gone, so that its kernel cannot run beside the next case's.
-async fn end(mut child: Child) -> Result<Option<Child>> {
-    child.kill().await.map(|_| None).ok_or_else(|| anyhow!("its worker is stuck in the driver, and cannot be killed"))
+async fn end(child: &mut Child) -> Result<()> {
+    child.kill().await.map(drop).ok_or_else(|| anyhow!("its worker is stuck in the driver, and cannot be killed"))
 }

@@ -22,6 +22,12 @@ struct Copies {
   _Pragma("unroll 1") for (u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x; index < (count); \
                            index += u64(gridDim.x) * blockDim.x)
 
+#ifdef HIPSWEEP_CPU
+#define UNROLLED _Pragma("GCC unroll 32")
+#else
+#define UNROLLED _Pragma("unroll")
+#endif
+
 // Every thread of the block must call it. The block's size is a power of two, up to 256.
 __device__ inline void add_to(Tally* total, Tally mine) {
   __shared__ Tally all[256];

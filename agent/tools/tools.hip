@@ -169,3 +169,20 @@ extern "C" __global__ void hipsweep_gate(volatile u32* words, u32 ticket) {
     return;
   }
 }
+
+// Does 128 multiply-adds a step, in chains enough to fill the pipeline. Each adds one, so the sums say how many ran.
+extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* total) {
+  constexpr int kChains = 32;
+  float sums[kChains];
+  // Sums that were equal in all threads could be moved to a scalar unit.
+  UNROLLED for (int chain = 0; chain < kChains; ++chain) sums[chain] = threadIdx.x + chain;
+#pragma unroll 1
+  for (u32 step = 0; step < steps; ++step) {
+    UNROLLED for (int chain = 0; chain < kChains; ++chain) {
+      sums[chain] = (((sums[chain] * one + 1) * one + 1) * one + 1) * one + 1;
+    }
+  }
+  Tally mine = {};
+  UNROLLED for (int chain = 0; chain < kChains; ++chain) mine.seen += u32(sums[chain]) - threadIdx.x - chain;
+  add_to(total, mine);
+}

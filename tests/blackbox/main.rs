@@ -3,6 +3,7 @@
 
 mod formats;
 mod machine;
+mod nodes;
 mod real_kernels;
 mod support;
 mod views;

@@ -16,6 +16,7 @@ use crate::runtime::gpu::rtc::Rtc;
 const NICENESS: i32 = 10;
 
 pub fn run() -> io::Result<()> {
+    crate::runtime::signals::shield_from_termination();
     // Compiling works at any priority, so a refusal does not matter.
     rustix::process::nice(NICENESS).ok();
     let parent = Parent::connect()?;

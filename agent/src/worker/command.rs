@@ -3,6 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::UNIX_EPOCH;
@@ -10,6 +11,7 @@ use std::time::UNIX_EPOCH;
 use hipsweep_kernels::job::{Buffer, Command, Role};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 use itertools::Itertools;
+use rustix::process::Signal;
 
 use super::buffers::{GUARD_BYTES, Placed};
 use crate::child::digest;
@@ -39,7 +41,7 @@ impl Answers {
         }
         if !folder.exists() {
             let attempt = tempfile::tempdir().map_err(failed)?;
-            run(attempt.path(), command, buffers, sources)
+            run(attempt.path(), command, buffers, sources, true)
                 .inspect_err(|why| drop(std::fs::write(complaint, &why.reason)))?;
             std::fs::rename(attempt.path(), &folder).map_err(failed)?;
         }
@@ -63,7 +65,7 @@ fn file_of(folder: &Path, buffer: &Placed) -> PathBuf {
     folder.join(format!("{}.bin", buffer.spec.name))
 }
 
-fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources) -> Result<()> {
+fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources, is_first: bool) -> Result<()> {
     let mut words = command.words.clone();
     for file in &command.files {
         // A file from outside the manifest's folder keeps only its name, so that it stays inside this one.
@@ -94,6 +96,10 @@ fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources) 
     let mut process = std::process::Command::new(program);
     let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
     let output = output.map_err(|why| failed(format!("cannot run `{program}`: {why}")))?;
+    // That was meant for the agent, which finishes its case before it goes.
+    if is_first && output.status.signal() == Some(Signal::TERM.as_raw()) {
+        return run(folder, command, buffers, sources, false);
+    }
     if !output.status.success() {
         let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
         let printed = printed.lines().tail(8).map(|line| line.chars().take(300).collect::<String>()).join("\n");

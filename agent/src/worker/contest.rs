@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::device::{Ceilings, Runtime};
 use hipsweep_kernels::outcome::{FailureKind, Measurement};
 use hipsweep_kernels::settings::Cache;
 use itertools::Itertools;
@@ -11,9 +11,10 @@ use itertools::Itertools;
 use super::measure::Timer;
 use super::problem::{Key, Problem};
 use super::protocol::{Event, Task};
-use super::stopping;
 use super::tools::Tools;
+use super::{ceilings, stopping};
 use crate::runtime::Result;
+use crate::telemetry::Monitor;
 
 /// After a pause this long, a GPU's clocks may have dropped.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -25,13 +26,28 @@ const LONE_TURN: usize = 64;
 /// A device, with what the last task left on it.
 pub struct Venue<'a> {
     tools: &'a Tools,
+    monitor: Monitor,
     problems: Vec<Rc<Problem>>,
     last_busy: Option<Instant>,
 }
 
 impl<'a> Venue<'a> {
-    pub fn new(tools: &'a Tools) -> Self {
-        Self { tools, problems: Vec::new(), last_busy: None }
+    pub fn new(tools: &'a Tools, monitor: Monitor) -> Self {
+        Self { tools, monitor, problems: Vec::new(), last_busy: None }
+    }
+
+    pub fn ceilings(&mut self) -> Result<Ceilings> {
+        let ceilings = ceilings::measure(self.tools)?;
+        // That was a warm-up too, which a sweep that starts at once need not wait for again.
+        self.last_busy = ceilings.fp32_tflops.map(|_| Instant::now());
+        self.monitor.resume();
+        Ok(ceilings)
+    }
+
+    /// Leaves the device's memory to a program, and gives the means to watch that.
+    pub fn vacate(&mut self) -> &mut Monitor {
+        self.problems.clear();
+        &mut self.monitor
     }
 
     /// One measurement for each case, or the first failure.
@@ -50,6 +66,7 @@ impl<'a> Venue<'a> {
         }
         if !is_cpu && self.last_busy.is_none_or(|busy| busy.elapsed() > PAUSE) {
             self.tools.warm_up()?;
+            self.monitor.resume();
         }
         let outcome = self.time(task, &keys, announce);
         self.last_busy = Some(Instant::now());
@@ -72,7 +89,7 @@ impl<'a> Venue<'a> {
         self.problems.iter().try_fold(true, |intact, problem| Ok(intact && problem.is_intact(self.tools)?))
     }
 
-    fn time(&self, task: &Task, keys: &[Key], announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
+    fn time(&mut self, task: &Task, keys: &[Key], announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
         let mut timers = Vec::new();
         for (index, (case, problem)) in
             task.cases.iter().zip(keys.iter().filter_map(|&key| self.problem(key))).enumerate()
@@ -94,6 +111,7 @@ impl<'a> Venue<'a> {
                             announce(Event::Running(index));
                         }
                         timers[index].take_turn(missing.min(if is_alone { LONE_TURN } else { INTERLEAVED_TURN }))?;
+                        timers[index].note(self.monitor.after_work());
                     }
                 }
                 // Nobody always follows the same rival.

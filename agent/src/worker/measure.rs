@@ -16,6 +16,7 @@ use super::rotation::{Batch, SAMPLE_MICROSECONDS};
 use super::stopping::{SETTLED, Standing};
 use super::tools::Tools;
 use crate::runtime::{Graph, Result};
+use crate::telemetry;
 
 /// About what a pair of events adds to a lone launch on a GPU. It only sizes the batch, and is in no reported time.
 const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
@@ -23,6 +24,7 @@ const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
 const LONG_MICROSECONDS: f64 = 10_000.0;
 
+/// In a row.
 const MAX_BARREN_TURNS: u32 = 3;
 
 pub struct Timer<'a> {
@@ -36,6 +38,7 @@ pub struct Timer<'a> {
     launch_microseconds: f64,
     may_resize: bool,
     check: Check,
+    conditions: Conditions,
     samples: Vec<f64>,
     barren_turns: u32,
     spent: Duration,
@@ -75,6 +78,7 @@ impl<'a> Timer<'a> {
             launch_microseconds,
             may_resize,
             check,
+            conditions: Conditions::default(),
             samples,
             barren_turns,
             spent,
@@ -128,6 +132,7 @@ impl<'a> Timer<'a> {
             self.barren_turns += 1;
             return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
         };
+        self.barren_turns = 0;
         // A first launch can be far slower than the rest, which leaves the batch too short to hide the gaps.
         self.launch_microseconds = samples.estimate().median;
         let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);
@@ -138,6 +143,11 @@ impl<'a> Timer<'a> {
         }
         self.samples.extend(samples.values());
         Ok(())
+    }
+
+    /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
+    pub fn note(&mut self, conditions: Conditions) {
+        self.conditions = telemetry::combined(self.conditions, conditions);
     }
 
     /// Queues everything before it waits for anything, so that the device never idles between two marks.
@@ -202,7 +212,7 @@ impl<'a> Timer<'a> {
             launches_per_sample: self.batch.launches,
             cache: self.problem.rotation().cache,
             check: self.check.clone(),
-            conditions: Conditions::default(),
+            conditions: self.conditions,
             samples,
             method,
         })

@@ -1,6 +1,7 @@
 //! The worker process: the only one that touches a device.
 
 mod buffers;
+mod ceilings;
 mod check;
 mod command;
 mod contest;
@@ -20,11 +21,13 @@ pub use tools::tools_build;
 
 use crate::child::Parent;
 use crate::runtime::{self, Driver};
+use crate::telemetry::{self, Monitor};
 use contest::Venue;
-use protocol::{Event, Open, Opened, Task};
+use protocol::{Event, Open, Opened, Request};
 use tools::Tools;
 
 pub fn run() -> io::Result<()> {
+    runtime::signals::survive_termination();
     // Kernels crash here as a matter of course, and a core would hold every buffer.
     let no_cores = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
     rustix::process::setrlimit(rustix::process::Resource::Core, no_cores)?;
@@ -37,6 +40,7 @@ pub fn run() -> io::Result<()> {
     // Starting a device takes a while, which the agent spends registering and compiling.
     parent.send(&Ok::<_, String>(&opened))?;
     let backend = driver.start(opened.device.index);
+    let monitor = Monitor::open(&opened.device);
     let artifact = parent.receive()?;
     let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifact)) {
         Ok(tools) => tools,
@@ -44,12 +48,17 @@ pub fn run() -> io::Result<()> {
     };
     parent.send(&Ok::<_, Failure>(()))?;
 
-    let mut venue = Venue::new(&tools);
+    let mut venue = Venue::new(&tools, monitor);
     loop {
-        let task: Task = parent.receive()?;
         // If the parent has gone, the thread that watches it is about to end this process.
         let announce = |event: Event| drop(parent.send(&event));
-        parent.send(&venue.hold(&task, &announce).map_or_else(Event::Failed, Event::Passed))?;
+        match parent.receive()? {
+            Request::Time(task) => parent.send(&venue.hold(&task, &announce).map_or_else(Event::Failed, Event::Passed)),
+            Request::Ceilings => parent.send(&venue.ceilings()),
+            Request::Watch => {
+                parent.send(&venue.vacate().during(|| drop(parent.send(&())), |time| parent.speaks_within(time)))
+            }
+        }?;
     }
 }
 
@@ -59,7 +68,8 @@ fn open(Open { runtimes, index }: &Open) -> Result<(Box<dyn Driver>, Opened), St
         match runtime::driver(runtime) {
             Err(why) => passed_over.push(format!("{runtime}: {why}")),
             Ok(driver) => {
-                let device = driver.describe(*index).map_err(|why| format!("{runtime}: {why}"))?;
+                let mut device = driver.describe(*index).map_err(|why| format!("{runtime}: {why}"))?;
+                device.firmware_version = telemetry::firmware_version(&device);
                 let opened = Opened { device, device_count: driver.device_count(), passed_over };
                 return Ok((driver, opened));
             }

@@ -14,7 +14,7 @@ use crate::compile::Artifact;
 use crate::workspace::Sources;
 
 /// The first message, answered with a `Result<Opened, String>`. Then comes the `Artifact` of the worker's tools,
-/// answered with a `Result<(), Failure>`, and then any number of `Task`s.
+/// answered with a `Result<(), Failure>`, and then any number of `Request`s.
 #[derive(Serialize, Deserialize)]
 pub struct Open {
     /// The first of these that has devices.
@@ -30,8 +30,18 @@ pub struct Opened {
     pub passed_over: Vec<String>,
 }
 
-/// Cases to time together. Answered with `Event`s, up to `Passed` or `Failed`.
 #[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Answered with `Event`s, up to `Passed` or `Failed`.
+    Time(Task),
+    /// Answered with a `Result<Ceilings, Failure>`.
+    Ceilings,
+    /// Answered with `()` once a program may start. A `()` when it has ended is answered with its `Conditions`.
+    Watch,
+}
+
+/// Cases to time together.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
     pub mode: Mode,
     pub settings: Settings,

@@ -22,7 +22,8 @@ const FILES: [(&str, &str); 3] = [
     ("tally.h", include_str!("../../tools/tally.h")),
     ("formats.h", include_str!("../../tools/formats.h")),
 ];
-const ENTRIES: [&str; 8] = ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate"];
+const ENTRIES: [&str; 9] =
+    ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate", "multiply_add"];
 
 /// In the order of `ENTRIES`.
 #[derive(Clone, Copy)]
@@ -35,6 +36,7 @@ enum Tool {
     Summarize,
     Compare,
     Gate,
+    MultiplyAdd,
 }
 
 /// Tallies are zeroed this many at a time.
@@ -163,11 +165,16 @@ impl Tools {
         })
     }
 
-    fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
-        let (blocks, threads) = match (tool, self.device.runtime) {
+    /// Blocks for each copy, and threads in each.
+    fn spread(&self, tool: Tool, items: u64, copies: u32) -> (u32, u32) {
+        match (tool, self.device.runtime) {
             (Tool::Gate, _) | (_, Runtime::Cpu) => (1, 1),
             _ => (items.div_ceil(1024).min((8 * self.device.compute_units).div_ceil(copies).into()).max(1) as u32, 256),
-        };
+        }
+    }
+
+    fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
+        let (blocks, threads) = self.spread(tool, items, copies);
         let geometry = Geometry { grid: [blocks, copies, 1], block: [threads, 1, 1], shared_bytes: 0 };
         let function = self.functions.get(tool as usize).ok_or(FailureKind::Failed.because("a tool is missing"))?;
         function.launch(geometry, args)
@@ -177,16 +184,41 @@ impl Tools {
         self.tallies.address() + (index * size_of::<Tally>()) as u64
     }
 
-    /// Launches a kernel whose last argument is a tally, and waits for it.
-    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
+    /// The index of one that is zero.
+    pub fn fresh_tally(&self) -> Result<usize> {
         if self.next_tally.get() == TALLIES {
             self.tallies.upload(0, bytes_of(&[Tally::default(); TALLIES]))?;
             self.next_tally.set(0);
         }
-        let index = self.next_tally.replace(self.next_tally.get() + 1);
-        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
+        Ok(self.next_tally.replace(self.next_tally.get() + 1))
+    }
+
+    pub fn read_tally(&self, index: usize) -> Result<Tally> {
         let mut tally = Tally::default();
         self.tallies.download((index * size_of::<Tally>()) as u64, bytes_of_mut(&mut tally)).map(|()| tally)
+    }
+
+    /// Launches a kernel whose last argument is a tally, and waits for it.
+    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
+        let index = self.fresh_tally()?;
+        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
+        self.read_tally(index)
+    }
+
+    /// Fills the device with arithmetic, and counts what was done in the tally's `seen`.
+    pub fn multiply_add(&self, steps: u32, tally: usize) -> Result<()> {
+        let total = self.tally_address(tally);
+        self.launch(Tool::MultiplyAdd, u64::MAX, 1, &[bytes_of(&steps), bytes_of(&1f32), bytes_of(&total)])
+    }
+
+    pub fn multiply_adds_in(&self, steps: u32) -> u64 {
+        let (blocks, threads) = self.spread(Tool::MultiplyAdd, u64::MAX, 1);
+        128 * u64::from(steps) * u64::from(blocks) * u64::from(threads)
+    }
+
+    pub fn scramble(&self, address: u64, bytes: u64, seed: u64) -> Result<()> {
+        let data = Elements { address, len: bytes / 8, dtype: DType::Int { bytes: 8, signed: false } };
+        self.generate(data, Recipe { seed, integers: [0, u64::MAX], ..Recipe::default() })
     }
 
     pub fn generate(&self, data: Elements, recipe: Recipe) -> Result<()> {
@@ -254,12 +286,7 @@ impl Tools {
             None => {
                 let buffer = self.backend.allocate(self.flush_bytes())?;
                 // Untouched pages of a CPU all map to one page of zeros, which would flush nothing.
-                let data = Elements {
-                    address: buffer.address(),
-                    len: 2 * words,
-                    dtype: DType::Int { bytes: 8, signed: false },
-                };
-                self.generate(data, Recipe { integers: [0, u64::MAX], ..Recipe::default() })?;
+                self.scramble(buffer.address(), words * WORD_BYTES, 0)?;
                 self.flush_buffer.get_or_init(|| buffer).address()
             }
         };

@@ -106,7 +106,7 @@ impl Vendor for Hip {
         device.uuid = format!("GPU-{}", c_text(&uuid));
         device.runtime_version = version(runtime);
         // HIP's "driver version" repeats the runtime's. The kernel module has its own where it was built out of tree.
-        device.driver_version = match std::fs::read_to_string("/sys/module/amdgpu/version") {
+        device.driver_version = match std::fs::read_to_string(crate::telemetry::sysfs("module/amdgpu/version")) {
             Ok(module) => module.trim().into(),
             Err(_) => version(api.driver_version()?),
         };

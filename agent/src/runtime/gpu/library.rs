@@ -51,7 +51,7 @@ impl Library {
     }
 }
 
-/// The real name and size of the loaded file that holds `address`. Releases differ in both.
+/// The real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.
 pub fn file_holding(address: usize) -> Option<String> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
     let holds = |line: &&str| {
@@ -60,7 +60,7 @@ pub fn file_holding(address: usize) -> Option<String> {
     };
     let line = maps.lines().find(holds)?;
     let path = Path::new(&line[line.find('/')?..]);
-    Some(format!("{} ({} bytes)", path.file_name()?.display(), path.metadata().ok()?.len()))
+    Some(format!("{}\n{} bytes", path.file_name()?.display(), path.metadata().ok()?.len()))
 }
 
 /// Declares a struct of C functions, and a `load` that finds each under the name that `symbol` gives it.

@@ -3,6 +3,7 @@
 pub mod cuda;
 pub mod hip;
 mod library;
+pub mod nvml;
 mod objects;
 mod routines;
 pub mod rtc;

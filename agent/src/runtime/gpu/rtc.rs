@@ -61,9 +61,9 @@ impl Rtc {
         (major, minor)
     }
 
-    /// Changes with the compiler's release.
+    /// Changes with the compiler's release, which its file is named after.
     pub fn identity(&self) -> String {
-        format!("{} {:?}", file_holding(self.0.CompileProgram as usize).unwrap_or_default(), self.version())
+        format!("{}\n{:?}", file_holding(self.0.CompileProgram as usize).unwrap_or_default(), self.version())
     }
 
     /// The error is the compiler's log.

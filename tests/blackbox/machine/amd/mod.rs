@@ -4,6 +4,7 @@ mod compiling;
 mod devices;
 mod launches;
 mod older_hip;
+mod telemetry;
 
 use serde_json::Value as Json;
 

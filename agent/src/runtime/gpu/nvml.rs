@@ -1,0 +1,85 @@
+//! NVIDIA's management library, which comes with the driver.
+
+use std::ffi::{CString, c_char, c_int, c_uint, c_ulonglong, c_void};
+use std::ptr::null_mut;
+
+use hipsweep_kernels::device::Runtime;
+
+use super::library::{Library, functions};
+use super::table::Status;
+
+type Handle = *mut c_void;
+
+const INSUFFICIENT_SIZE: Status = 7;
+const DIE_SENSOR: c_int = 0;
+
+functions! {
+    struct Calls {
+        fn nvmlInit_v2() -> Status;
+        fn nvmlDeviceGetHandleByPciBusId_v2(*const c_char, *mut Handle) -> Status;
+        fn nvmlDeviceGetClockInfo(Handle, c_int, *mut c_uint) -> Status;
+        fn nvmlDeviceGetTemperature(Handle, c_int, *mut c_uint) -> Status;
+        fn nvmlDeviceGetPowerUsage(Handle, *mut c_uint) -> Status;
+        fn nvmlDeviceGetCurrentClocksThrottleReasons(Handle, *mut c_ulonglong) -> Status;
+        fn nvmlDeviceGetComputeRunningProcesses_v3(Handle, *mut c_uint, *mut c_void) -> Status;
+    }
+}
+
+pub enum Clock {
+    Multiprocessor = 1,
+    Memory = 2,
+}
+
+/// One GPU. Each answer is absent where the GPU or the driver has none.
+pub struct Nvml {
+    calls: Calls,
+    gpu: Handle,
+}
+
+fn answer<T: Default>(call: impl FnOnce(*mut T) -> Status) -> Option<T> {
+    let mut value = T::default();
+    (call(&raw mut value) == 0).then_some(value)
+}
+
+impl Nvml {
+    pub fn open(pci_address: &str) -> Result<Self, String> {
+        let calls = Calls::load(Library::open(Runtime::Cuda, &["libnvidia-ml.so.1"])?, str::to_owned)?;
+        let (address, mut gpu) = (CString::new(pci_address).map_err(|why| why.to_string())?, null_mut());
+        // SAFETY: the second is called only once the first has worked. It reads a C string and writes one handle.
+        let is_found = unsafe {
+            (calls.nvmlInit_v2)() == 0 && (calls.nvmlDeviceGetHandleByPciBusId_v2)(address.as_ptr(), &raw mut gpu) == 0
+        };
+        is_found.then_some(Self { calls, gpu }).ok_or_else(|| format!("NVML has no GPU at {pci_address}"))
+    }
+
+    pub fn megahertz(&self, clock: Clock) -> Option<u32> {
+        // SAFETY: it writes one number, and NVML is never shut down.
+        answer(|out| unsafe { (self.calls.nvmlDeviceGetClockInfo)(self.gpu, clock as c_int, out) })
+    }
+
+    pub fn celsius(&self) -> Option<u32> {
+        // SAFETY: as above.
+        answer(|out| unsafe { (self.calls.nvmlDeviceGetTemperature)(self.gpu, DIE_SENSOR, out) })
+    }
+
+    /// On recent GPUs, the mean of the last second.
+    pub fn milliwatts(&self) -> Option<u32> {
+        // SAFETY: as above.
+        answer(|out| unsafe { (self.calls.nvmlDeviceGetPowerUsage)(self.gpu, out) })
+    }
+
+    /// A bit for each reason that the clocks are below their highest.
+    pub fn clock_reasons(&self) -> Option<u64> {
+        // SAFETY: as above.
+        answer(|out| unsafe { (self.calls.nvmlDeviceGetCurrentClocksThrottleReasons)(self.gpu, out) })
+    }
+
+    /// How many processes have a context on the GPU.
+    pub fn compute_processes(&self) -> Option<u32> {
+        let mut count = 0;
+        // SAFETY: told that the list has no room, it writes only the count.
+        let status =
+            unsafe { (self.calls.nvmlDeviceGetComputeRunningProcesses_v3)(self.gpu, &raw mut count, null_mut()) };
+        matches!(status, 0 | INSUFFICIENT_SIZE).then_some(count)
+    }
+}

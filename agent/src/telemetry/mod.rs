@@ -1,0 +1,127 @@
+//! A GPU's clocks, temperature and power, and whether it is throttled or in use by others. Only workers read them.
+
+mod amdgpu;
+mod gpu_metrics;
+mod kfd;
+mod nvidia;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::outcome::Conditions;
+
+use crate::device_lock;
+
+/// A reading asks the GPU's firmware, and can take as long as a short case. It serves all the cases of this long.
+const READING_LASTS: Duration = Duration::from_millis(100);
+
+/// Where readings are slow, they are spaced to take one part in this many of the time.
+const COST_RATIO: u32 = 100;
+
+trait Sensors {
+    /// All but `shared`.
+    fn read(&mut self) -> Conditions;
+    /// Only while nothing of ours runs on the device.
+    fn users(&self) -> Option<Users>;
+    /// What has happened until now is to have no part in the next reading.
+    fn reset(&mut self) {}
+}
+
+/// Drivers give process ids of the host, which mean nothing in a container, so processes are only counted.
+enum Users {
+    /// Those that have a kernel running.
+    Running(usize),
+    /// Those that have the device open, idle workers included.
+    Attached(usize),
+}
+
+pub struct Monitor {
+    device: Device,
+    sensors: Option<Box<dyn Sensors>>,
+    latest: Conditions,
+    next_reading: Instant,
+}
+
+impl Monitor {
+    /// Sensors are found by PCI address, since masks and drivers each number the GPUs in their own way.
+    pub fn open(device: &Device) -> Self {
+        let sensors = match device.runtime {
+            Runtime::Hip => Some(Box::new(amdgpu::Amdgpu::find(device)) as _),
+            Runtime::Cuda => nvidia::Nvidia::find(&device.pci_address).map(|found| Box::new(found) as _),
+            Runtime::Cpu => None,
+        };
+        Self { device: device.clone(), sensors, latest: Conditions::default(), next_reading: Instant::now() }
+    }
+
+    /// After a pause, what was seen before says nothing of the work to come.
+    pub fn resume(&mut self) {
+        self.sensors.iter_mut().for_each(|sensors| sensors.reset());
+        self.next_reading = Instant::now();
+    }
+
+    /// For just after work on the device has ended.
+    pub fn after_work(&mut self) -> Conditions {
+        let started = Instant::now();
+        if started >= self.next_reading {
+            self.latest = Conditions { shared: self.is_shared(), ..self.read() };
+            self.next_reading = started + READING_LASTS.max(COST_RATIO * started.elapsed()).min(10 * READING_LASTS);
+        }
+        self.latest
+    }
+
+    /// Watches a program's run, until `ends_within` says that it is over.
+    pub fn during(&mut self, started: impl FnOnce(), ends_within: impl Fn(Duration) -> bool) -> Conditions {
+        self.resume();
+        // The program is a process like any other, so others show only before it and after it.
+        let mut seen = Conditions { shared: self.is_shared(), ..Conditions::default() };
+        started();
+        while !ends_within(2 * READING_LASTS) {
+            seen = combined(seen, self.read());
+        }
+        combined(seen, self.after_work())
+    }
+
+    fn read(&mut self) -> Conditions {
+        self.sensors.as_mut().map(|sensors| sensors.read()).unwrap_or_default()
+    }
+
+    fn is_shared(&self) -> Option<bool> {
+        Some(match self.sensors.as_ref()?.users()? {
+            Users::Running(count) => count > 0,
+            Users::Attached(count) => count > 1 && count > device_lock::agents_on(&self.device),
+        })
+    }
+}
+
+/// A flag that either has raised, and the figures of the one with more power, which is the likelier to be under load.
+pub fn combined(earlier: Conditions, later: Conditions) -> Conditions {
+    Conditions {
+        throttled: earlier.throttled.max(later.throttled),
+        shared: earlier.shared.max(later.shared),
+        ..if earlier.power_w > later.power_w { earlier } else { later }
+    }
+}
+
+/// Empty where the driver does not tell.
+pub fn firmware_version(device: &Device) -> String {
+    match device.runtime {
+        Runtime::Hip => amdgpu::firmware_version(&device.pci_address),
+        Runtime::Cuda => nvidia::firmware_version(&device.pci_address).unwrap_or_default(),
+        Runtime::Cpu => String::new(),
+    }
+}
+
+pub fn sysfs(path: &str) -> PathBuf {
+    std::env::var_os("HIPSWEEP_SYSFS").map_or("/sys".into(), PathBuf::from).join(path)
+}
+
+/// A sensor that a GPU lacks is a missing file, or one that fails when it is read.
+fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
+    std::fs::read_to_string(file).ok()?.trim().parse().ok()
+}
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,95 @@
+//! The `cuda` runtime and NVML, over a stand-in whose launches take exactly 500 µs of a clock of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value as Json, json};
+
+use super::conditions;
+use crate::machine::helpers::{Background, DOUBLING, Kernel, words};
+use crate::support::rocm::installed;
+use crate::support::{Ran, Sandbox, assert_ends, assert_has, repo};
+
+static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cuda_standin");
+    std::fs::create_dir_all(&folder).unwrap();
+    for name in ["libcuda.so.1", "libnvidia-ml.so.1"] {
+        let fresh = tempfile::NamedTempFile::new_in(&folder).unwrap().into_temp_path();
+        let mut compile = Command::new("c++");
+        compile.args(words("-std=c++17 -shared -fPIC -Wall -Wextra -Werror -o")).arg(&fresh);
+        assert!(compile.arg(repo("tests/fixtures/cuda_standin/driver.cpp")).status().unwrap().success());
+        fresh.persist(folder.join(name)).unwrap();
+    }
+    folder
+});
+
+/// With no reference, so that a kernel which does nothing is timed all the same.
+fn with_stand_in() -> Option<Sandbox> {
+    let nvrtc = installed("HIPSWEEP_TEST_NVRTC")?;
+    let sandbox = Kernel { reference: "", keys: "flops = \"N\"\nbytes = \"N\"", ..DOUBLING }.in_sandbox();
+    Some(
+        sandbox.with("LD_LIBRARY_PATH", std::env::join_paths([&*STAND_IN, &nvrtc]).unwrap()).with("CUDA_HOME", "/none"),
+    )
+}
+
+fn sweep(sandbox: &Sandbox, flags: &str) -> Ran {
+    sandbox.sweep_on("cuda", &words(&format!("k.toml --cache warm {flags}")))
+}
+
+fn only_case(sandbox: &Sandbox, device: u32) -> Json {
+    sweep(sandbox, &format!("--device {device}")).exits(0).cases().remove(0)
+}
+
+#[test]
+fn each_gpu_has_its_own_readings_and_lacks_those_that_nvml_refuses() {
+    let Some(sandbox) = with_stand_in() else { return };
+    assert_eq!(conditions(&only_case(&sandbox, 0)), json!([1016, 2016, null, null, null, null]));
+    let report = sweep(&sandbox, "--device 1").exits(0).json();
+    assert_eq!(conditions(&report["cases"][0]), json!([1017, 2017, 64.0, 312.5, false, false]));
+    assert_has(report["devices"][0]["compiler_version"].as_str().unwrap(), &["libnvrtc.so.13"]);
+}
+
+#[test]
+fn a_gpu_that_is_always_throttled_gives_its_samples_flagged_and_an_idle_one_is_not_throttled() {
+    for (reasons, throttled) in [("0x4", true), ("0x40", true), ("0x3", false)] {
+        let Some(sandbox) = with_stand_in() else { return };
+        let case = only_case(&sandbox.with("STANDIN_REASONS", reasons), 1);
+        assert!(case["throttled"] == throttled && case["samples_us"] == json!([500.0; 9].to_vec()), "{case}");
+    }
+}
+
+#[test]
+fn a_second_process_is_a_stranger_unless_it_is_another_agents_worker() {
+    let Some(sandbox) = with_stand_in() else { return };
+    let sandbox = sandbox.with("STANDIN_PROCESSES", "2");
+    assert_eq!(only_case(&sandbox, 1)["shared"], true);
+    let mut idle = Background::start(&mut sandbox.command(env!("CARGO_BIN_EXE_agent"), &words("--runtime cuda")));
+    idle.wait_to_say("waiting");
+    assert_eq!(only_case(&sandbox, 1)["shared"], false);
+    drop(idle);
+    assert_eq!(only_case(&sandbox, 1)["shared"], true);
+}
+
+#[test]
+fn zero_negative_and_non_finite_intervals_never_become_a_time() {
+    let Some(sandbox) = with_stand_in() else { return };
+    let sandbox = sandbox.with("STANDIN_BAD_TIMES", "2");
+    for case in sweep(&sandbox, "--device 0 --samples 40").exits(0).cases() {
+        let samples = case["samples_us"].as_array().unwrap();
+        assert!(samples.len() == 40 && samples.iter().all(|sample| sample == 500.0), "{case}");
+        assert_eq!(case["gbps"], 100.0 / 500e3);
+    }
+    for case in sweep(&sandbox.with("STANDIN_BAD_TIMES", "4"), "--device 0").exits(1).cases() {
+        assert_ends(&case, "failed", &["no usable time"]);
+        assert!(case["tflops"].is_null() && case["best"] == false, "{case}");
+    }
+}
+
+#[test]
+fn the_first_case_does_not_run_on_a_cold_clock() {
+    let Some(sandbox) = with_stand_in() else { return };
+    // Each shape has one variant, whose only round is its first.
+    let cases = sweep(&sandbox.with("STANDIN_SLOW_LAUNCHES", "60"), "--device 0 --set N=100,200,300").exits(0).cases();
+    assert!(cases.len() == 3 && cases.iter().all(|case| case["median_us"] == 500.0), "{cases:?}");
+}
