@@ -170,7 +170,8 @@ extern "C" __global__ void hipsweep_gate(volatile u32* words, u32 ticket) {
   }
 }
 
-// Does 128 multiply-adds a step, in chains enough to fill the pipeline. Each adds one, so the sums say how many ran.
+// Does 128 multiply-adds a step, in chains enough to fill the pipeline. Each adds three, so the sums say how many
+// ran. Adding one would take an instruction that RDNA cannot issue in pairs.
 extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* total) {
   constexpr int kChains = 32;
   float sums[kChains];
@@ -179,10 +180,11 @@ extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* to
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step) {
     UNROLLED for (int chain = 0; chain < kChains; ++chain) {
-      sums[chain] = (((sums[chain] * one + 1) * one + 1) * one + 1) * one + 1;
+      sums[chain] = (((sums[chain] * one + 3) * one + 3) * one + 3) * one + 3;
     }
   }
   Tally mine = {};
   UNROLLED for (int chain = 0; chain < kChains; ++chain) mine.seen += u32(sums[chain]) - threadIdx.x - chain;
+  mine.seen /= 3;
   add_to(total, mine);
 }
