@@ -57,6 +57,7 @@ fn body_for(header: [u8; 4]) -> io::Result<Vec<u8>> {
 /// Dropping it kills the child and whatever that has started.
 pub struct Child {
     process: tokio::process::Child,
+    group: Pid,
     socket: tokio::net::UnixStream,
     last_words: JoinHandle<VecDeque<u8>>,
 }
@@ -87,7 +88,8 @@ impl Child {
             kept
         });
         ours.set_nonblocking(true)?;
-        Ok(Self { process, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+        let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
     }
 
     /// An idle child may have been killed from outside, which is no fault of its next task.
@@ -113,10 +115,8 @@ impl Child {
     }
 
     fn kill_group(&self) {
-        // The id is known only until the child is reaped, so it cannot be another process's by now.
-        if let Some(leader) = self.process.id().and_then(|id| Pid::from_raw(id as i32)) {
-            process::kill_process_group(leader, Signal::KILL).ok();
-        }
+        // The id stays taken while the group has a member, and a child is dropped as soon as it has been reaped.
+        process::kill_process_group(self.group, Signal::KILL).ok();
     }
 
     /// Nothing if it is stuck in the driver and will not die.
@@ -138,6 +138,10 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.kill_group();
+        // Its orphans are now this process's, and an agent that runs for months would collect them as zombies.
+        let group = self.group;
+        let reap = move || while process::waitpgid(group, WaitOptions::empty()).is_ok() {};
+        std::thread::Builder::new().spawn(reap).ok();
     }
 }
 
