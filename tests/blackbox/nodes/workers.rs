@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::machine::helpers::{Background, DOUBLING, Kernel, STALLING, processes_in, wait_until, words};
+use crate::machine::helpers::{Background, DOUBLING, Kernel, STALLING, processes_in, read, wait_until, words};
 use crate::support::Sandbox;
 
 fn sweep(sandbox: &Sandbox, flags: &str) -> Background {
@@ -92,4 +92,24 @@ fn a_worker_that_cannot_be_killed_sets_its_device_aside_and_the_other_goes_on() 
     running.wait_to_say("cannot be killed");
     sandbox.write("go", "");
     assert_eq!(running.end().all_pass().len(), 9);
+}
+
+#[test]
+fn what_a_dead_worker_had_started_does_not_stay_as_a_zombie() {
+    let body = format!(
+        r#"if (mode == 1) {{
+    if (const int child = fork()) dprintf(creat("child", 0600), "%d", child), abort();
+    for (int file = 0; file < 64; ++file) close(file);
+    pause();
+  }}
+  {}"#,
+        STALLING.body
+    );
+    let preamble = format!("{}\n#include <stdio.h>", STALLING.preamble);
+    let sandbox = Kernel { body: &body, preamble: &preamble, ..STALLING }.in_sandbox().with("STALL_FROM", "2");
+    let mut running = sweep(&sandbox, "--device 0 --timeout 200");
+    wait_until("the next case stalls", || sandbox.path("stalled").exists());
+    let child = PathBuf::from("/proc").join(read(&sandbox, "child"));
+    wait_until("the child is reaped", || !child.exists());
+    assert!(!running.has_ended());
 }
