@@ -1,12 +1,13 @@
 //! Child processes that are this same binary, and the socket to each.
 
+mod parent;
+
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -15,6 +16,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinHandle;
+
+pub use parent::Parent;
 
 use crate::workspace::Workspace;
 
@@ -174,44 +177,5 @@ pub fn reap_all() {
         if reaped.is_none() {
             std::thread::sleep(Duration::from_millis(1));
         }
-    }
-}
-
-/// A child's end of the socket.
-pub struct Parent {
-    socket: UnixStream,
-    frames: mpsc::Receiver<Vec<u8>>,
-}
-
-impl Parent {
-    /// A thread watches the socket. When the parent goes, it kills this process group, even in a hung kernel.
-    pub fn connect() -> io::Result<Self> {
-        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        socket.peer_addr()?;
-        let (mut reader, (sender, frames)) = (socket.try_clone()?, mpsc::channel());
-        let mut read = move || -> io::Result<Vec<u8>> {
-            let mut header = [0; 4];
-            reader.read_exact(&mut header)?;
-            let mut body = body_for(header)?;
-            reader.read_exact(&mut body).map(|()| body)
-        };
-        std::thread::Builder::new().spawn(move || {
-            while read().is_ok_and(|body| sender.send(body).is_ok()) {}
-            process::kill_process_group(process::getpid(), Signal::KILL).ok();
-        })?;
-        Ok(Self { socket, frames })
-    }
-
-    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<T> {
-        postcard::from_bytes(&self.frames.recv().map_err(io::Error::other)?).map_err(io::Error::other)
-    }
-
-    /// Waits for a message whose content does not matter.
-    pub fn speaks_within(&self, time: Duration) -> bool {
-        self.frames.recv_timeout(time) != Err(mpsc::RecvTimeoutError::Timeout)
-    }
-
-    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
-        (&self.socket).write_all(&frame(message)?)
     }
 }

@@ -1,12 +1,14 @@
 //! Keeps one device's worker: starts it, holds its deadline, and replaces it when a kernel takes it down.
 
+mod errands;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use hipsweep_kernels::device::{Ceilings, Device, Runtime};
-use hipsweep_kernels::outcome::{Conditions, Failure, FailureKind, Measurement};
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
 use hipsweep_kernels::settings::{Mode, Settings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,9 +19,6 @@ use crate::node::Node;
 use crate::worker::protocol::{Case, Event, Open, Opened, Request, Task};
 
 const START_LIMIT: Duration = Duration::from_secs(120);
-
-/// For a request that runs nothing of a user's.
-const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Supervisor {
     pub device: Device,
@@ -64,11 +63,6 @@ async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serializ
     }
 }
 
-/// Nothing if the worker dies or hangs.
-async fn ask<T: DeserializeOwned>(child: &mut Child, message: &impl Serialize) -> Option<T> {
-    tokio::time::timeout(ANSWER_LIMIT, child.exchange(message)).await.ok()?.ok()
-}
-
 impl Supervisor {
     pub async fn open(node: &Arc<Node>, open: Open) -> Result<(Self, Opened)> {
         let (worker, opened) = Worker::open(node, &open).await?;
@@ -101,40 +95,6 @@ impl Supervisor {
             Some(lock) => Some(lock.acquire(|holder| notify(format!("waiting for its GPU, held by {holder}"))).await?),
             None => None,
         })
-    }
-
-    /// A fault or a hang costs only the figures. An error means that the device is lost.
-    pub async fn ceilings(&mut self, notify: &dyn Fn(String)) -> Result<Ceilings> {
-        let mut child = self.ready_worker().await?;
-        let held = self.reserve(notify).await?;
-        let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {
-            end(&mut child).await?;
-            notify("it faulted or hung while its bandwidth and arithmetic rate were measured".into());
-            return Ok(Ceilings::default());
-        };
-        drop(held);
-        self.worker = Some(Worker { child, has_tools: true });
-        Ok(ceilings)
-    }
-
-    /// Runs a program under the device's lock, and gives the conditions in which it ran.
-    #[allow(dead_code)]
-    pub async fn watch<T>(
-        &mut self,
-        notify: &dyn Fn(String),
-        program: impl Future<Output = T>,
-    ) -> Result<(T, Conditions)> {
-        if self.device.runtime == Runtime::Cpu {
-            return Ok((program.await, Conditions::default()));
-        }
-        let mut child = self.ready_worker().await?;
-        let held = self.reserve(notify).await?;
-        let is_watching = ask::<()>(&mut child, &Request::Watch).await.is_some();
-        let outcome = program.await;
-        let conditions = if is_watching { ask(&mut child, &()).await } else { None };
-        drop(held);
-        self.worker = conditions.map(|_| Worker { child, has_tools: true });
-        Ok((outcome, conditions.unwrap_or_default()))
     }
 
     async fn ready_worker(&mut self) -> Result<Child> {
