@@ -23,6 +23,8 @@ use crate::workspace::Workspace;
 
 /// A killed process can take seconds to hand back a GPU.
 const EXIT_LIMIT: Duration = Duration::from_secs(10);
+/// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
+pub const KILLING_SPREE: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: usize = 2000;
 const MAX_FRAME_BYTES: u32 = 1 << 31;
 
@@ -130,7 +132,11 @@ impl Child {
 
     /// For a child whose socket has closed: how it ended, and what it last printed.
     pub async fn cause_of_death(mut self) -> String {
-        let ending = self.kill().await.map_or("stopped answering".into(), ending);
+        let status = self.kill().await;
+        if status.is_some_and(|status| status.signal() == Some(Signal::KILL.as_raw())) {
+            tokio::time::sleep(KILLING_SPREE).await;
+        }
+        let ending = status.map_or("stopped answering".into(), ending);
         let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
         let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
         let printed = String::from_utf8_lossy(&printed);

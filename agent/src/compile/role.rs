@@ -71,6 +71,9 @@ pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let log = String::from_utf8_lossy(&output.stderr);
+    if output.status.code().is_none() || log.contains("Killed") {
+        std::thread::sleep(crate::child::KILLING_SPREE);
+    }
     let ending = format!("error: `{name}` {}", crate::child::ending(output.status));
     Err(if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") })
 }

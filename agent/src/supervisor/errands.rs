@@ -23,6 +23,10 @@ async fn ask<T: DeserializeOwned>(child: &mut Child, message: &impl Serialize) -
 impl Supervisor {
     /// A fault or a hang costs only the figures. An error means that the device is lost.
     pub async fn ceilings(&mut self, notify: &dyn Fn(String)) -> Result<Ceilings> {
+        // Such a supervisor only compiles.
+        if self.worker.is_none() {
+            return Ok(Ceilings::default());
+        }
         let mut child = self.ready_worker().await?;
         let held = self.reserve(notify).await?;
         let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {

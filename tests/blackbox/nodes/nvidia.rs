@@ -93,3 +93,16 @@ fn the_first_case_does_not_run_on_a_cold_clock() {
     let cases = sweep(&sandbox.with("STANDIN_SLOW_LAUNCHES", "60"), "--device 0 --set N=100,200,300").exits(0).cases();
     assert!(cases.len() == 3 && cases.iter().all(|case| case["median_us"] == 500.0), "{cases:?}");
 }
+
+#[test]
+fn a_gpu_whose_kernels_do_nothing_has_no_ceilings_and_a_cpu_has_both() {
+    let Some(sandbox) = with_stand_in() else { return };
+    let ceilings = |runtime| {
+        let report = sandbox.sweep_on(runtime, &words("k.toml --device 0 --samples 2")).exits(0).json();
+        ["copy_gbps", "fp32_tflops"].map(|figure| report["devices"][0][figure].as_f64())
+    };
+    assert_eq!(ceilings("cuda"), [None, None]);
+    // Wide enough for any one core under any load, and yet not for a slip of units.
+    let [gbps, tflops] = ceilings("cpu").map(Option::unwrap);
+    assert!((0.1..2000.0).contains(&gbps) && (5e-5..0.5).contains(&tflops), "{gbps} {tflops}");
+}

@@ -91,7 +91,11 @@ fn a_worker_that_cannot_be_killed_sets_its_device_aside_and_the_other_goes_on() 
     let mut running = sweep(&sandbox, "--device 0,1 --timeout 3");
     running.wait_to_say("cannot be killed");
     sandbox.write("go", "");
-    assert_eq!(running.end().all_pass().len(), 9);
+    let ran = running.end();
+    let reasons: Vec<_> =
+        ran.json()["devices"].as_array().unwrap().iter().map(|one| one["set_aside"].to_string()).collect();
+    assert_eq!(reasons.iter().filter(|reason| reason.contains("cannot be killed")).count(), 1, "{reasons:?}");
+    assert_eq!(ran.all_pass().len(), 9);
 }
 
 #[test]
