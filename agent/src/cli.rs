@@ -14,11 +14,14 @@ use hipsweep_proto::logs::{LogOptions, last_words};
 use hipsweep_proto::options::{DeviceOptions, LocalAgent, parse_seconds};
 use hipsweep_proto::tls::Peer;
 
-use crate::connection;
 use crate::node::Node;
 use crate::session::Session;
 use crate::shift::{self, Limits, Signals};
 use crate::supervisor::Supervisor;
+use crate::{connection, slurm};
+
+/// Slurm and Kubernetes send SIGKILL after 30.
+const DRAIN_SECONDS: &str = "25";
 
 /// Runs hipsweep's cases on this machine's GPUs, for a coordinator.
 #[derive(Parser)]
@@ -39,7 +42,7 @@ struct Options {
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     idle_exit: Option<Duration>,
     /// How long SIGTERM lets running cases finish
-    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = parse_seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = DRAIN_SECONDS, value_parser = parse_seconds)]
     drain: Duration,
     #[command(flatten)]
     logs: LogOptions,
@@ -63,12 +66,21 @@ pub fn main() -> ExitCode {
             Route { access_file: options.access.unwrap_or(state.join(AGENT_ACCESS)), address: options.coordinator };
         let session = Session::new(node, &supervisors, None);
         let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
-        shift::work(&session, &mut supervisors, connection::until_ended(&route, &session), signals, limits).await
+        shift::work(&session, &mut supervisors, connection::until_ended(|| route.read(), &session), signals, limits)
+            .await
     })
 }
 
-/// Its orders come on standard input, which keeps the token out of command lines. It ends when that closes.
 pub fn local() -> ExitCode {
+    under_orders(serve_locally)
+}
+
+pub fn in_slurm() -> ExitCode {
+    under_orders(async |orders, signals| serve_in_slurm(orders, signals).await.with_context(slurm::host_name))
+}
+
+/// They come on standard input, which keeps the token out of command lines. The agent ends when that closes.
+fn under_orders(serve: impl AsyncFnOnce(LocalAgent, &mut Signals) -> Result<()>) -> ExitCode {
     run(async |signals| {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
@@ -77,7 +89,7 @@ pub fn local() -> ExitCode {
         std::thread::Builder::new()
             .spawn(move || (std::io::stdin().lock().lines().map_while(Result::ok).count(), drop(alive)))?;
         tokio::select! {
-            ending = serve_locally(orders, signals) => ending,
+            ending = serve(orders, signals) => ending,
             _ = orphaned => Ok(()),
         }
     })
@@ -111,8 +123,28 @@ async fn serve_locally(
     shift::work(&session, &mut supervisors, connection::once(&access, Peer::Local, &session), signals, limits).await
 }
 
+async fn serve_in_slurm(
+    LocalAgent { mut access, devices, state, .. }: LocalAgent,
+    signals: &mut Signals,
+) -> Result<()> {
+    let opened = async {
+        let Some(wanted) = slurm::granted(&devices)? else { return Ok(None) };
+        let node = Node::new(&devices, &state)?;
+        anyhow::Ok(Some((node.discover(devices.runtimes(), &wanted).await?.0, node)))
+    };
+    let opened = opened.await;
+    slurm::report(opened.iter().flatten().map(|(supervisors, _)| supervisors.len()).sum());
+    let Some((mut supervisors, node)) = opened? else { return Ok(()) };
+    access.address = slurm::route_to(&access.address);
+    let session = Session::new(node, &supervisors, None);
+    let connection = connection::until_ended(|| Ok(access.clone()), &session);
+    let limits = Limits { drain: parse_seconds(DRAIN_SECONDS).unwrap_or_default(), idle: Duration::MAX };
+    shift::work(&session, &mut supervisors, connection, signals, limits).await
+}
+
 /// Runs `agent` to its end, and then waits for every child to be gone.
 fn run(agent: impl AsyncFnOnce(&mut Signals) -> Result<()>) -> ExitCode {
+    slurm::unstack_masks();
     crate::child::adopt_orphans();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hipsweep_proto::access::{Access, Route};
+use hipsweep_proto::access::{Access, AccessError};
 use hipsweep_proto::tls::{self, ConnectError, Peer};
 use tonic::{Code, Status};
 
@@ -19,12 +19,14 @@ pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> 
 }
 
 /// Waits for the access file and for the coordinator, since either may come after the agent.
-pub async fn until_ended(route: &Route, session: &Session) -> Result<()> {
+pub async fn until_ended(access: impl Fn() -> Result<Access, AccessError>, session: &Session) -> Result<()> {
     let (mut delay, mut last_complaint) = (FIRST_RETRY, String::new());
     loop {
-        let error = match route.read() {
-            Err(error) if !error.is_missing() => return Err(error.into()),
-            Err(_) => anyhow::anyhow!("there is no {} yet", route.access_file.display()),
+        let error = match access() {
+            Err(AccessError::Io { path, why }) if why.kind() == std::io::ErrorKind::NotFound => {
+                anyhow::anyhow!("there is no {} yet", path.display())
+            }
+            Err(error) => return Err(error.into()),
             Ok(access) => match once(&access, Peer::Remote, session).await {
                 Ok(()) => return Ok(()),
                 Err(error) => error,

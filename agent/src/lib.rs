@@ -13,6 +13,7 @@ mod outbox;
 mod runtime;
 mod session;
 mod shift;
+mod slurm;
 mod station;
 mod step;
 mod supervisor;
@@ -32,6 +33,7 @@ pub fn run_hidden_role() -> Option<ExitCode> {
     let flag = std::env::args_os().nth(1)?;
     let outcome = match flag.to_str()? {
         hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::local()),
+        hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::in_slurm()),
         flag if flag == Role::Worker.flag() => worker::run(),
         flag if flag == Role::Compile.flag() => compile::role::run(),
         _ => return None,

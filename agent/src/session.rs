@@ -79,7 +79,7 @@ impl Session {
         }
         v1::Register {
             protocol: PROTOCOL,
-            host: hipsweep_proto::host_name(),
+            host: crate::slurm::host_name(),
             devices: self.stations.iter().map(|station| station.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),

@@ -98,7 +98,7 @@ pub fn parse_seconds(text: &str) -> Result<Duration, String> {
     seconds.ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
 }
 
-/// What a coordinator tells the agent that it starts on its own machine.
+/// What a coordinator tells an agent that it starts itself.
 #[derive(Serialize, Deserialize)]
 pub struct LocalAgent {
     pub access: Access,
@@ -106,4 +106,15 @@ pub struct LocalAgent {
     pub state: PathBuf,
     /// Compile for this architecture, with no device.
     pub build_for: Option<String>,
+}
+
+/// What each task of a Slurm job tells the coordinator that started it, before it dials.
+#[derive(Serialize, Deserialize)]
+pub struct SlurmTask {
+    pub job: String,
+    /// Of the whole job.
+    pub nodes: usize,
+    pub tasks: usize,
+    /// That this task will serve.
+    pub devices: usize,
 }

@@ -13,7 +13,7 @@ use super::output::{Output, print};
 use super::remote::Remote;
 use super::{Ending, first_report};
 use crate::client::Client;
-use crate::launch::Source;
+use crate::launch::{Source, slurm};
 use crate::plan::Order;
 use crate::record::{Report, State, Status, Tally, word};
 use crate::report::html;
@@ -29,8 +29,11 @@ pub struct Venue {
     #[arg(long, value_enum, default_value = "any")]
     fail_on: FailOn,
     /// Run on the agents that join at this address, and not on this machine
-    #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, conflicts_with_all = LOCAL, conflicts_with_all = ["access", "coordinator"])]
+    #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, conflicts_with_all = ["access", "coordinator"])]
     listen: Option<SocketAddr>,
+    /// Run in a Slurm allocation made with these options of srun: "--nodes 4 --gpus-per-node 8"
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true, conflicts_with_all = ["access", "coordinator", "detach", "wait_for"])]
+    slurm: Option<slurm::Arguments>,
     /// The address that the access files give [default: this host's name and the port]
     #[arg(long, value_name = "HOST:PORT", requires = "listen")]
     advertise: Option<String>,
@@ -70,11 +73,21 @@ impl Venue {
         self.wait_for.map_or(1, usize::from)
     }
 
+    fn source(&self) -> Result<Source> {
+        let (devices, advertised) = (self.devices.clone(), self.advertise.clone());
+        Ok(match (self.slurm.clone(), self.listen) {
+            (Some(arguments), address) => Source::Slurm(slurm::Request { arguments, devices, address, advertised }),
+            (None, Some(_)) if devices.are_chosen() || devices.jobs.is_some() => {
+                let why = "--listen cannot be used with --device, --runtime or --jobs; give those to each agent";
+                return Err(Place::whole("command line").error(why).into());
+            }
+            (None, Some(address)) => Source::Listen { address, advertised },
+            (None, None) => Source::Local { devices, build_for: None },
+        })
+    }
+
     pub fn run(&self, task: Task<'_>, state: &Path) -> Result<Ending> {
-        let source = match self.listen {
-            Some(address) => Source::Listen { address, advertised: self.advertise.clone() },
-            None => Source::Local { devices: self.devices.clone(), build_for: None },
-        };
+        let source = self.source()?;
         if source.is_local() && !self.devices.are_chosen() {
             if let Some(client) = self.remote.client(state)? {
                 return self.run_served(task, client, state);

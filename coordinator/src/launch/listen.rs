@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use hipsweep_proto::access::{IDENTITY, Identity};
+use hipsweep_proto::access::{Access, IDENTITY, Identity};
 use hipsweep_proto::host_name;
 use hipsweep_proto::tls::Peer;
-use tokio::net::TcpSocket;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 
 use crate::service::{self, Door, Events, Office};
@@ -41,6 +41,24 @@ pub fn route_to(bound: SocketAddr) -> String {
     if bound.ip().is_unspecified() { format!("{}:{}", host_name(), bound.port()) } else { bound.to_string() }
 }
 
+fn bind(address: SocketAddr) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address).and_then(|()| socket.listen(BACKLOG))
+    };
+    listen().with_context(|| format!("cannot listen on {address}"))
+}
+
+/// For agents that this process starts. Their access is made for this run, and written nowhere.
+pub async fn listen_privately(address: SocketAddr, peer: Peer, state: &Path) -> Result<(Access, Events)> {
+    let (identity, listener) = (Identity::generate()?, bind(address)?);
+    let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);
+    let (office, events) = Office::open(state.into(), false);
+    tokio::spawn(service::accept(listener, watch::channel(office.door(&identity).await?).1, peer));
+    Ok((access, events))
+}
+
 impl Listener {
     pub fn claim(address: SocketAddr, advertised: Option<String>, state: &Path) -> Result<Self> {
         create_folder(state)?;
@@ -53,12 +71,7 @@ impl Listener {
 
     pub async fn start(self, state: &Path, takes_sweeps: bool) -> Result<(Listening, Events)> {
         let identity = Identity::load_or_create(&state.join(IDENTITY))?;
-        let listen = || {
-            let socket = if self.address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(self.address).and_then(|()| socket.listen(BACKLOG))
-        };
-        let listener = listen().with_context(|| format!("cannot listen on {}", self.address))?;
+        let listener = bind(self.address)?;
         let address = self.advertised.clone().unwrap_or(route_to(listener.local_addr()?));
         let (office, events) = Office::open(state.into(), takes_sweeps);
         let (doors, current) = watch::channel(office.door(&identity).await?);

@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hipsweep_proto::LOCAL_AGENT_ROLE;
-use hipsweep_proto::access::Identity;
 use hipsweep_proto::options::{DeviceOptions, LocalAgent};
 use hipsweep_proto::tls::Peer;
 use tokio::io::AsyncWriteExt;
-use tokio::net::TcpListener;
 use tokio::process::{Child, ChildStdin, Command};
 
-use crate::service::{self, Events, Office};
+use super::listen::listen_privately;
+use crate::service::Events;
 
 /// Longer than the agent itself waits for its workers.
 const STOP_LIMIT: Duration = Duration::from_secs(15);
@@ -26,9 +25,7 @@ pub struct Agent {
 }
 
 pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(Agent, Events)> {
-    let identity = Identity::generate()?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
-    let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);
+    let (access, events) = listen_privately((Ipv4Addr::LOCALHOST, 0).into(), Peer::Local, state).await?;
     let orders = serde_json::to_string(&LocalAgent { access, devices, state: state.into(), build_for })? + "\n";
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in good order.
     let mut process = Command::new("/proc/self/exe")
@@ -41,8 +38,6 @@ pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Pa
         .context("cannot start an agent")?;
     let mut lifeline = process.stdin.take().context("the agent has no input")?;
     lifeline.write_all(orders.as_bytes()).await.context("cannot start an agent")?;
-    let (office, events) = Office::open(state.into(), false);
-    tokio::spawn(service::accept(listener, tokio::sync::watch::channel(office.door(&identity).await?).1, Peer::Local));
     Ok((Agent { process, lifeline }, events))
 }
 

@@ -2,9 +2,11 @@
 
 mod listen;
 mod local;
+pub mod slurm;
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use hipsweep_kernels::terminal::complain;
@@ -17,14 +19,22 @@ use crate::service::Events;
 
 pub enum Source {
     /// One agent on this machine. With `build_for`, it compiles for that architecture and opens no device.
-    Local { devices: DeviceOptions, build_for: Option<String> },
+    Local {
+        devices: DeviceOptions,
+        build_for: Option<String>,
+    },
     /// Whichever agents dial in.
-    Listen { address: SocketAddr, advertised: Option<String> },
+    Listen {
+        address: SocketAddr,
+        advertised: Option<String>,
+    },
+    Slurm(slurm::Request),
 }
 
 pub enum Launched {
     Local(Box<local::Agent>),
     Listening(#[expect(dead_code, reason = "it holds locks")] listen::Listening),
+    Slurm(Box<slurm::Allocation>),
 }
 
 impl Source {
@@ -46,11 +56,33 @@ impl Source {
                 complain(&format!("listening on {address}; start agents with: agent --access {}", access.display()));
                 Ok((Launched::Listening(listening), events))
             }
+            Self::Slurm(request) => {
+                let (allocation, events) = request.start(state).await?;
+                Ok((Launched::Slurm(Box::new(allocation)), events))
+            }
         }
     }
 }
 
 impl Launched {
+    /// What the start is held for, with `joined` devices connected. Also adds what the user should hear to `news`.
+    pub fn waits_for(&self, joined: usize, news: &mut Vec<String>) -> Result<Option<String>> {
+        let Self::Slurm(allocation) = self else { return Ok(None) };
+        let mut standing = allocation.standing();
+        let waits_for = standing.waits_for(joined);
+        news.append(&mut standing.news);
+        waits_for
+    }
+
+    /// How long a sweep waits for a device that it lacks. An allocation has no others, but its agents can reconnect.
+    pub fn patience(&self) -> Duration {
+        match self {
+            Self::Local(_) => Duration::ZERO,
+            Self::Slurm(_) => Duration::from_secs(60),
+            Self::Listening(_) => Duration::MAX,
+        }
+    }
+
     /// Returns only if no agent can come any more, with the reason.
     pub async fn exhausted(&mut self) -> anyhow::Error {
         match self {
@@ -59,12 +91,15 @@ impl Launched {
                 anyhow!("the agent on this machine has stopped")
             }
             Self::Listening(_) => std::future::pending().await,
+            Self::Slurm(allocation) => allocation.exhausted().await,
         }
     }
 
     pub async fn stop(self) {
-        if let Self::Local(agent) = self {
-            agent.stop().await;
+        match self {
+            Self::Local(agent) => agent.stop().await,
+            Self::Slurm(allocation) => allocation.stop().await,
+            Self::Listening(_) => {}
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::inputs::Inputs;
 use super::{Desk, GRACE, GRACE_REASON, Progress, Signals, runtime};
-use crate::launch::Source;
+use crate::launch::{Launched, Source};
 use crate::plan::Order;
 use crate::record::{Report, State};
 use crate::store::{Key, Store};
@@ -44,7 +44,7 @@ impl Run<'_> {
                     Work::New(order) => (desk.submit(*order)?, None),
                     Work::Resumed(key, quorum) => (key, (!is_local).then_some(quorum)),
                 };
-                let stopped = drive(&mut desk, &mut inputs, &mut progress, is_local, hold).await;
+                let stopped = drive(&mut desk, &mut inputs, &mut progress, hold).await;
                 anyhow::Ok((key, stopped.and(desk.interrupt())))
             };
             let ended = ended.await;
@@ -69,25 +69,25 @@ impl Run<'_> {
 }
 
 /// A sweep that is resumed on remote agents is held for its `quorum` of them, and for those that still hold its work.
-async fn drive(
-    desk: &mut Desk,
-    inputs: &mut Inputs,
-    progress: &mut Progress,
-    is_local: bool,
-    mut quorum: Option<usize>,
-) -> Result<()> {
-    let started = Instant::now();
+async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mut quorum: Option<usize>) -> Result<()> {
+    let (started, mut stalled) = (Instant::now(), None);
     loop {
         quorum.take_if(|quorum| desk.fleet.ready().count() >= *quorum && started.elapsed() >= GRACE);
         let held_for = quorum.map(|quorum| if quorum > 1 { format!("{quorum} devices") } else { GRACE_REASON.into() });
+        let held_for = inputs.launched.waits_for(desk.fleet.ready().count(), &mut desk.news)?.or(held_for);
         desk.step(held_for.as_deref())?;
         desk.news.drain(..).for_each(|text| progress.note(&text));
         if let Some(refusal) = desk.refusal.take() {
             return Err(refusal.into());
         }
         let summary = desk.ended.pop().or_else(|| desk.summaries().next()).context("the sweep has gone")?;
-        if let Some(wanted) = summary.waits_for.as_ref().filter(|_| is_local && desk.is_stalled()) {
-            bail!("it needs {wanted}, which this machine cannot give");
+        let lacks = summary.waits_for.as_ref().filter(|_| held_for.is_none() && desk.is_stalled());
+        stalled = lacks.and(stalled.or_else(|| Some(Instant::now())));
+        if let Some((wanted, since)) = lacks.zip(stalled)
+            && since.elapsed() >= inputs.launched.patience()
+        {
+            let giver = if matches!(inputs.launched, Launched::Local(_)) { "this machine" } else { "its allocation" };
+            bail!("it needs {wanted}, which {giver} cannot give");
         }
         progress.show(&summary);
         match summary.sweep.state {

@@ -2,6 +2,8 @@
 
 mod kubernetes;
 mod nvidia;
+mod slurm;
+mod slurm_cluster;
 mod systemd;
 mod workers;
 

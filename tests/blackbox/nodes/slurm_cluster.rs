@@ -22,7 +22,9 @@ impl Slurm {
         let (home, [controller, first, second]) = (Sandbox::new(), free_ports());
         let (folder, host) = (home.path("").display().to_string(), hipsweep_proto::host_name());
         let (host, user) = (host.split('.').next()?, home.path("").metadata().unwrap().uid());
-        let node = |name, port| format!("NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs=4 Gres=gpu:2");
+        let node = |name, port| {
+            format!("NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} CPUs=4 Gres=gpu:2")
+        };
         let settings = format!(
             "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmctldPort={controller} SlurmUser={user} \
              SlurmdUser={user} AuthInfo=socket={folder}munge ProctrackType=proctrack/linuxproc TaskPlugin=task/none \
@@ -58,7 +60,8 @@ impl Slurm {
 
     fn daemon(&mut self, line: &str) {
         let line = words(line);
-        self.daemons.push(Background::start(&mut self.home.command(self.prefix.join("sbin").join(line[0]), &line[1..])));
+        self.daemons
+            .push(Background::start(&mut self.home.command(self.prefix.join("sbin").join(line[0]), &line[1..])));
     }
 
     /// Gives what one of Slurm's commands prints.

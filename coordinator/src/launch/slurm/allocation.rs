@@ -1,0 +1,144 @@
+//! One `srun`, which makes an allocation, runs agents in it, and releases it by ending.
+
+use std::ffi::OsString;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use hipsweep_proto::SLURM_TASK_ROLE;
+use hipsweep_proto::options::LocalAgent;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, Command};
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+
+use super::standing::Standing;
+
+/// These follow the user's, and so win. Losing a node or an agent must not end the others.
+const OUR_ARGUMENTS: [&str; 6] =
+    ["--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--input=all", "--output=all"];
+
+/// Runs in `srun`'s process group, and wakes if the coordinator dies. Agents go by themselves then, but a job that is
+/// still queued would not.
+const WATCHDOG: &str = "read -r _; sleep 2; kill -TERM 0";
+
+/// For agents to leave in good order, and then for `srun` to release the job by force.
+const STOP_LIMIT: Duration = Duration::from_secs(5);
+
+/// The controller serves a whole site, so it is asked less often as the wait goes on.
+const SLOWEST_QUERY: Duration = Duration::from_secs(30);
+
+pub struct Allocation {
+    srun: Child,
+    /// `srun` repeats it to every task, and each stops when it closes.
+    lifeline: ChildStdin,
+    watchdog: Child,
+    group: Pid,
+    standing: Shared,
+    listening: JoinHandle<()>,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Standing>>);
+
+impl Shared {
+    fn get(&self) -> MutexGuard<'_, Standing> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// This machine's masks say nothing of the nodes' GPUs. An enclosing job's variables would make this one a step of it.
+fn is_left_behind(name: &OsString) -> bool {
+    let (name, is_in_job) = (name.to_string_lossy(), std::env::var_os("SLURM_JOB_ID").is_some());
+    let finds_the_cluster = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"].contains(&&*name);
+    name.ends_with("_VISIBLE_DEVICES")
+        || name == "GPU_DEVICE_ORDINAL"
+        || (is_in_job && name.starts_with("SLURM_") && !finds_the_cluster)
+}
+
+impl Allocation {
+    pub async fn start(arguments: &[String], orders: &LocalAgent) -> Result<Self> {
+        // A group of its own, so that Ctrl-C reaches only the coordinator.
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", WATCHDOG]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog = watchdog.process_group(0).spawn().context("cannot run /bin/sh")?;
+        let group = watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("cannot run /bin/sh")?;
+
+        let mut srun = Command::new("srun");
+        srun.arg("--job-name=hipsweep").args(arguments).args(OUR_ARGUMENTS);
+        srun.arg(std::env::current_exe()?).arg(SLURM_TASK_ROLE).process_group(group.as_raw_pid());
+        for name in std::env::vars_os().map(|(name, _)| name).filter(is_left_behind) {
+            srun.env_remove(name);
+        }
+        let srun = srun.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut srun = srun.context("cannot run `srun`; give --slurm on a machine that can submit Slurm jobs")?;
+        let pipes = srun.stdin.take().zip(srun.stdout.take()).zip(srun.stderr.take());
+        let ((mut lifeline, stdout), stderr) = pipes.context("`srun` has no input or output")?;
+        // If it has refused its arguments already, `exhausted` says so.
+        lifeline.write_all((serde_json::to_string(orders)? + "\n").as_bytes()).await.ok();
+
+        let standing = Shared::default();
+        let shared = standing.clone();
+        let listening = tokio::spawn(async move {
+            tokio::select! {
+                _ = async { tokio::join!(listen(stdout, &shared), listen(stderr, &shared)) } => {}
+                () = follow_the_queue(&shared) => {}
+            }
+        });
+        Ok(Self { srun, lifeline, watchdog, group, standing, listening })
+    }
+
+    pub fn standing(&self) -> MutexGuard<'_, Standing> {
+        self.standing.get()
+    }
+
+    /// Returns only once the job has ended, with the reason.
+    pub async fn exhausted(&mut self) -> anyhow::Error {
+        if let Err(why) = self.srun.wait().await {
+            return why.into();
+        }
+        // Its last lines hold the reason.
+        if !self.listening.is_finished() {
+            timeout(STOP_LIMIT, &mut self.listening).await.ok();
+        }
+        anyhow!(self.standing().epitaph())
+    }
+
+    pub async fn stop(self) {
+        let Self { mut srun, lifeline, mut watchdog, group, standing, .. } = self;
+        drop(lifeline);
+        let has_agents = standing.get().has_agents();
+        if !has_agents || timeout(STOP_LIMIT, srun.wait()).await.is_err() {
+            kill_process_group(group, Signal::TERM).ok();
+            timeout(STOP_LIMIT, srun.wait()).await.ok();
+        }
+        // Slurm has been told by now, and `srun` could only be waiting for a node that is dead.
+        kill_process_group(group, Signal::KILL).ok();
+        let _ = tokio::join!(srun.wait(), watchdog.wait());
+    }
+}
+
+async fn listen(stream: impl AsyncRead + Unpin, standing: &Shared) {
+    let mut lines = BufReader::new(stream).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await {
+        standing.get().hear(String::from_utf8_lossy(&line).trim());
+    }
+}
+
+/// Never returns.
+async fn follow_the_queue(standing: &Shared) {
+    const SOONEST: Duration = Duration::from_millis(250);
+    let mut delay = SOONEST;
+    loop {
+        sleep(delay).await;
+        let Some(job) = standing.get().queued_job() else { continue };
+        let mut squeue = Command::new("squeue");
+        squeue.args(["--noheader", "--states=PENDING", "--format=%S %r", "--jobs", &job]).stdin(Stdio::null());
+        if let Ok(output) = squeue.env_remove("SLURM_TIME_FORMAT").kill_on_drop(true).output().await {
+            standing.get().hear_of_the_queue(&String::from_utf8_lossy(&output.stdout));
+        }
+        delay = (2 * delay).min(SLOWEST_QUERY);
+    }
+}
