@@ -4,6 +4,7 @@
 mod cluster;
 mod formats;
 mod machine;
+mod nodes;
 mod real_kernels;
 mod support;
 mod views;

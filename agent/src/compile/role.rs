@@ -16,6 +16,7 @@ use crate::runtime::gpu::rtc::Rtc;
 const NICENESS: i32 = 10;
 
 pub fn run() -> io::Result<()> {
+    crate::runtime::signals::shield_from_termination();
     // Compiling works at any priority, so a refusal does not matter.
     rustix::process::nice(NICENESS).ok();
     let parent = Parent::connect()?;
@@ -70,6 +71,9 @@ pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let log = String::from_utf8_lossy(&output.stderr);
+    if output.status.code().is_none() || log.contains("Killed") {
+        std::thread::sleep(crate::child::KILLING_SPREE);
+    }
     let ending = format!("error: `{name}` {}", crate::child::ending(output.status));
     Err(if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") })
 }

@@ -1,14 +1,18 @@
 //! Launches the kernels in `tools/`, which make data and inspect it on the device.
 
+mod arguments;
+
 use std::cell::{Cell, OnceCell};
 use std::time::{Duration, Instant};
 
-use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut};
+use bytemuck::{bytes_of, bytes_of_mut};
 use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::dtype::{DType, NonFinite};
+use hipsweep_kernels::dtype::DType;
 use hipsweep_kernels::files::{Blob, Bundle};
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::FailureKind;
+
+pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
 
 use super::rotation::COLD_MULTIPLE;
 use crate::child::digest;
@@ -18,11 +22,12 @@ use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
 pub const WORD_BYTES: u64 = 16;
 
 const FILES: [(&str, &str); 3] = [
-    ("tools.hip", include_str!("../../tools/tools.hip")),
-    ("tally.h", include_str!("../../tools/tally.h")),
-    ("formats.h", include_str!("../../tools/formats.h")),
+    ("tools.hip", include_str!("../../../tools/tools.hip")),
+    ("tally.h", include_str!("../../../tools/tally.h")),
+    ("formats.h", include_str!("../../../tools/formats.h")),
 ];
-const ENTRIES: [&str; 8] = ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate"];
+const ENTRIES: [&str; 9] =
+    ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate", "multiply_add"];
 
 /// In the order of `ENTRIES`.
 #[derive(Clone, Copy)]
@@ -35,6 +40,7 @@ enum Tool {
     Summarize,
     Compare,
     Gate,
+    MultiplyAdd,
 }
 
 /// Tallies are zeroed this many at a time.
@@ -51,92 +57,6 @@ pub fn tools_build() -> (Bundle, Build) {
         entries: ENTRIES.map(|name| format!("hipsweep_{name}")).into(),
     };
     (FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))).into(), build)
-}
-
-/// Each kernel's comment says what it puts in which field.
-#[repr(C)]
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Tally {
-    pub seen: u64,
-    pub flagged: u64,
-    pub noted: u64,
-    pub worst: u64,
-    pub peak: f64,
-    pub sum: f64,
-}
-
-impl Tally {
-    pub fn worst_position(&self) -> u64 {
-        !self.worst & ((1 << 44) - 1)
-    }
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Recipe {
-    pub seed: u64,
-    pub integers: [u64; 2],
-    pub floats: [f64; 2],
-    pub row_length: u64,
-    pub row_scale: [f64; 2],
-    pub distribution: u64,
-}
-
-impl Recipe {
-    pub const UNIFORM: u64 = 1;
-    pub const NORMAL: u64 = 2;
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Rule {
-    pub tolerance: f64,
-    pub scale: f64,
-    pub pitch: u64,
-    pub used: u64,
-}
-
-/// `len` elements on the device.
-#[derive(Clone, Copy)]
-pub struct Elements {
-    pub address: u64,
-    pub len: u64,
-    pub dtype: DType,
-}
-
-impl Elements {
-    fn words(self) -> u64 {
-        (self.len * self.dtype.bytes()).div_ceil(WORD_BYTES)
-    }
-
-    /// `Format` in `formats.h`.
-    fn format(self) -> [u32; 5] {
-        let bytes = self.dtype.bytes() as u32;
-        let DType::Float(float) = self.dtype else {
-            return [matches!(self.dtype, DType::Int { signed: true, .. }).into(), bytes, 0, 0, 0];
-        };
-        let layout = float.layout();
-        let kind = match layout.non_finite {
-            NonFinite::Ieee => 2,
-            NonFinite::AllOnes => 3,
-            NonFinite::NegativeZero => 4,
-        };
-        [kind, bytes, layout.exponent_bits, layout.mantissa_bits, layout.bias.cast_unsigned()]
-    }
-}
-
-/// `count` copies of something, `stride` bytes apart.
-#[derive(Clone, Copy)]
-pub struct Copies {
-    pub address: u64,
-    pub stride: u64,
-    pub count: u32,
-}
-
-impl Copies {
-    fn argument(self) -> [u64; 2] {
-        [self.address, self.stride / WORD_BYTES]
-    }
 }
 
 pub struct Tools {
@@ -163,11 +83,16 @@ impl Tools {
         })
     }
 
-    fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
-        let (blocks, threads) = match (tool, self.device.runtime) {
+    /// Blocks for each copy, and threads in each.
+    fn spread(&self, tool: Tool, items: u64, copies: u32) -> (u32, u32) {
+        match (tool, self.device.runtime) {
             (Tool::Gate, _) | (_, Runtime::Cpu) => (1, 1),
             _ => (items.div_ceil(1024).min((8 * self.device.compute_units).div_ceil(copies).into()).max(1) as u32, 256),
-        };
+        }
+    }
+
+    fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
+        let (blocks, threads) = self.spread(tool, items, copies);
         let geometry = Geometry { grid: [blocks, copies, 1], block: [threads, 1, 1], shared_bytes: 0 };
         let function = self.functions.get(tool as usize).ok_or(FailureKind::Failed.because("a tool is missing"))?;
         function.launch(geometry, args)
@@ -177,16 +102,41 @@ impl Tools {
         self.tallies.address() + (index * size_of::<Tally>()) as u64
     }
 
-    /// Launches a kernel whose last argument is a tally, and waits for it.
-    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
+    /// The index of one that is zero.
+    pub fn fresh_tally(&self) -> Result<usize> {
         if self.next_tally.get() == TALLIES {
             self.tallies.upload(0, bytes_of(&[Tally::default(); TALLIES]))?;
             self.next_tally.set(0);
         }
-        let index = self.next_tally.replace(self.next_tally.get() + 1);
-        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
+        Ok(self.next_tally.replace(self.next_tally.get() + 1))
+    }
+
+    pub fn read_tally(&self, index: usize) -> Result<Tally> {
         let mut tally = Tally::default();
         self.tallies.download((index * size_of::<Tally>()) as u64, bytes_of_mut(&mut tally)).map(|()| tally)
+    }
+
+    /// Launches a kernel whose last argument is a tally, and waits for it.
+    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
+        let index = self.fresh_tally()?;
+        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
+        self.read_tally(index)
+    }
+
+    /// Fills the device with arithmetic, and counts what was done in the tally's `seen`.
+    pub fn multiply_add(&self, steps: u32, tally: usize) -> Result<()> {
+        let total = self.tally_address(tally);
+        self.launch(Tool::MultiplyAdd, u64::MAX, 1, &[bytes_of(&steps), bytes_of(&1f32), bytes_of(&total)])
+    }
+
+    pub fn multiply_adds_in(&self, steps: u32) -> u64 {
+        let (blocks, threads) = self.spread(Tool::MultiplyAdd, u64::MAX, 1);
+        128 * u64::from(steps) * u64::from(blocks) * u64::from(threads)
+    }
+
+    pub fn scramble(&self, address: u64, bytes: u64, seed: u64) -> Result<()> {
+        let data = Elements { address, len: bytes / 8, dtype: DType::Int { bytes: 8, signed: false } };
+        self.generate(data, Recipe { seed, integers: [0, u64::MAX], ..Recipe::default() })
     }
 
     pub fn generate(&self, data: Elements, recipe: Recipe) -> Result<()> {
@@ -254,12 +204,7 @@ impl Tools {
             None => {
                 let buffer = self.backend.allocate(self.flush_bytes())?;
                 // Untouched pages of a CPU all map to one page of zeros, which would flush nothing.
-                let data = Elements {
-                    address: buffer.address(),
-                    len: 2 * words,
-                    dtype: DType::Int { bytes: 8, signed: false },
-                };
-                self.generate(data, Recipe { integers: [0, u64::MAX], ..Recipe::default() })?;
+                self.scramble(buffer.address(), words * WORD_BYTES, 0)?;
                 self.flush_buffer.get_or_init(|| buffer).address()
             }
         };

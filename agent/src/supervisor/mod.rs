@@ -1,11 +1,13 @@
 //! Keeps one device's worker: starts it, holds its deadline, and replaces it when a kernel takes it down.
 
+mod errands;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use hipsweep_kernels::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
 use hipsweep_kernels::settings::{Mode, Settings};
 use serde::Serialize;
@@ -14,7 +16,7 @@ use serde::de::DeserializeOwned;
 use crate::child::{Child, Role};
 use crate::device_lock::{DeviceLock, Held};
 use crate::node::Node;
-use crate::worker::protocol::{Case, Event, Open, Opened, Task};
+use crate::worker::protocol::{Case, Event, Open, Opened, Request, Task};
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 
@@ -54,11 +56,7 @@ impl Worker {
 
 /// One step of a worker's start.
 async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serialize) -> Result<(Child, T)> {
-    let answer = async {
-        child.send(message).await?;
-        child.receive().await
-    };
-    match tokio::time::timeout(START_LIMIT, answer).await {
+    match tokio::time::timeout(START_LIMIT, child.exchange(message)).await {
         Ok(Ok(answer)) => Ok((child, answer)),
         Ok(Err(_)) => bail!("while starting, the worker {}", child.cause_of_death().await),
         Err(_) => bail!("the device did not start within {} s", START_LIMIT.as_secs()),
@@ -97,10 +95,6 @@ impl Supervisor {
             Some(lock) => Some(lock.acquire(|holder| notify(format!("waiting for its GPU, held by {holder}"))).await?),
             None => None,
         })
-    }
-
-    pub async fn ceilings(&mut self, _notify: &dyn Fn(String)) -> Result<Ceilings> {
-        Ok(Ceilings::default())
     }
 
     async fn ready_worker(&mut self) -> Result<Child> {
@@ -154,7 +148,7 @@ impl Supervisor {
         let held = self.reserve(notify).await?;
         let mut step = Step::Running(0);
         // A worker that cannot take the task shows that by not answering.
-        child.send(task).await.ok();
+        child.send(&Request::Time(task.clone())).await.ok();
         let (failure, survivor) = loop {
             // A reference is often a plain loop, far slower than what it checks.
             let limit = task.settings.timeout.map(|own| match step {
@@ -172,14 +166,19 @@ impl Supervisor {
                 }
                 Ok(Ok(Event::Failed(failure))) if failure.kind != FailureKind::Crashed => break (failure, Some(child)),
                 // After a fault, every later call to the runtime fails too.
-                Ok(Ok(Event::Failed(failure))) => break (failure, end(child).await?),
+                Ok(Ok(Event::Failed(failure))) => {
+                    end(&mut child).await?;
+                    break (failure, None);
+                }
                 Ok(_) => {
+                    end(&mut child).await?;
                     let death = FailureKind::Crashed.because(format!("the worker {}", child.cause_of_death().await));
                     break (step.blame(death), None);
                 }
                 Err(_) => {
                     let hang = FailureKind::Timeout.because(format!("still running after {} s", limit.as_secs_f64()));
-                    break (step.blame(hang), end(child).await?);
+                    end(&mut child).await?;
+                    break (step.blame(hang), None);
                 }
             }
         };
@@ -206,6 +205,6 @@ impl Step {
 }
 
 /// Waits until the worker is gone, so that its kernel cannot run beside the next case's.
-async fn end(mut child: Child) -> Result<Option<Child>> {
-    child.kill().await.map(|_| None).ok_or_else(|| anyhow!("its worker is stuck in the driver, and cannot be killed"))
+async fn end(child: &mut Child) -> Result<()> {
+    child.kill().await.map(drop).ok_or_else(|| anyhow!("its worker is stuck in the driver, and cannot be killed"))
 }

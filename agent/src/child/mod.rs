@@ -1,12 +1,13 @@
 //! Child processes that are this same binary, and the socket to each.
 
+mod parent;
+
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -16,10 +17,14 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinHandle;
 
+pub use parent::Parent;
+
 use crate::workspace::Workspace;
 
 /// A killed process can take seconds to hand back a GPU.
 const EXIT_LIMIT: Duration = Duration::from_secs(10);
+/// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
+pub const KILLING_SPREE: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: usize = 2000;
 const MAX_FRAME_BYTES: u32 = 1 << 31;
 
@@ -57,6 +62,7 @@ fn body_for(header: [u8; 4]) -> io::Result<Vec<u8>> {
 /// Dropping it kills the child and whatever that has started.
 pub struct Child {
     process: tokio::process::Child,
+    group: Pid,
     socket: tokio::net::UnixStream,
     last_words: JoinHandle<VecDeque<u8>>,
 }
@@ -87,7 +93,8 @@ impl Child {
             kept
         });
         ours.set_nonblocking(true)?;
-        Ok(Self { process, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+        let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
     }
 
     /// An idle child may have been killed from outside, which is no fault of its next task.
@@ -107,11 +114,14 @@ impl Child {
         postcard::from_bytes(&body).map_err(io::Error::other)
     }
 
+    pub async fn exchange<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> io::Result<T> {
+        self.send(message).await?;
+        self.receive().await
+    }
+
     fn kill_group(&self) {
-        // The id is known only until the child is reaped, so it cannot be another process's by now.
-        if let Some(leader) = self.process.id().and_then(|id| Pid::from_raw(id as i32)) {
-            process::kill_process_group(leader, Signal::KILL).ok();
-        }
+        // The id stays taken while the group has a member, and a child is dropped as soon as it has been reaped.
+        process::kill_process_group(self.group, Signal::KILL).ok();
     }
 
     /// Nothing if it is stuck in the driver and will not die.
@@ -122,7 +132,11 @@ impl Child {
 
     /// For a child whose socket has closed: how it ended, and what it last printed.
     pub async fn cause_of_death(mut self) -> String {
-        let ending = self.kill().await.map_or("stopped answering".into(), ending);
+        let status = self.kill().await;
+        if status.is_some_and(|status| status.signal() == Some(Signal::KILL.as_raw())) {
+            tokio::time::sleep(KILLING_SPREE).await;
+        }
+        let ending = status.map_or("stopped answering".into(), ending);
         let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
         let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
         let printed = String::from_utf8_lossy(&printed);
@@ -133,6 +147,10 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.kill_group();
+        // Its orphans are now this process's, and an agent that runs for months would collect them as zombies.
+        let group = self.group;
+        let reap = move || while process::waitpgid(group, WaitOptions::empty()).is_ok() {};
+        std::thread::Builder::new().spawn(reap).ok();
     }
 }
 
@@ -165,39 +183,5 @@ pub fn reap_all() {
         if reaped.is_none() {
             std::thread::sleep(Duration::from_millis(1));
         }
-    }
-}
-
-/// A child's end of the socket.
-pub struct Parent {
-    socket: UnixStream,
-    frames: mpsc::Receiver<Vec<u8>>,
-}
-
-impl Parent {
-    /// A thread watches the socket. When the parent goes, it kills this process group, even in a hung kernel.
-    pub fn connect() -> io::Result<Self> {
-        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-        socket.peer_addr()?;
-        let (mut reader, (sender, frames)) = (socket.try_clone()?, mpsc::channel());
-        let mut read = move || -> io::Result<Vec<u8>> {
-            let mut header = [0; 4];
-            reader.read_exact(&mut header)?;
-            let mut body = body_for(header)?;
-            reader.read_exact(&mut body).map(|()| body)
-        };
-        std::thread::Builder::new().spawn(move || {
-            while read().is_ok_and(|body| sender.send(body).is_ok()) {}
-            process::kill_process_group(process::getpid(), Signal::KILL).ok();
-        })?;
-        Ok(Self { socket, frames })
-    }
-
-    pub fn receive<T: DeserializeOwned>(&self) -> io::Result<T> {
-        postcard::from_bytes(&self.frames.recv().map_err(io::Error::other)?).map_err(io::Error::other)
-    }
-
-    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
-        (&self.socket).write_all(&frame(message)?)
     }
 }
