@@ -23,7 +23,9 @@ fn an_agents_token_can_neither_submit_nor_read() {
 fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
     let sandbox = LOGGING.in_sandbox();
     let mut serve = serve(&sandbox, "");
-    ["agent", "client"].iter().for_each(|kind| sandbox.write(&format!("old.{kind}"), read(&sandbox, &format!("state/{kind}.access"))));
+    ["agent", "client"]
+        .iter()
+        .for_each(|kind| sandbox.write(&format!("old.{kind}"), read(&sandbox, &format!("state/{kind}.access"))));
     let _sharing = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
     let id = detach(&sandbox, "");
     wait_until("a kernel stalls", || sandbox.path("stalled").exists());
@@ -75,8 +77,10 @@ fn no_token_is_in_a_log_a_command_line_an_environment_or_a_report() {
     let (serve, agent) = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[("STALL_FROM", "1")]));
     let follower = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --shape 1 --format json")));
     wait_until("a kernel stalls", || sandbox.path("stalled").exists());
-    let files = processes_in(&sandbox).into_iter().flat_map(|process| ["cmdline", "environ"].map(|file| process.join(file)));
-    let mut seen: String = files.map(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()).collect();
+    let files =
+        processes_in(&sandbox).into_iter().flat_map(|process| ["cmdline", "environ"].map(|file| process.join(file)));
+    let mut seen: String =
+        files.map(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()).collect();
     assert_has(&seen, &["--as-worker", "STALL_FROM"]);
     sandbox.write("go", "");
     let ran = follower.end().exits(0);

@@ -53,8 +53,10 @@ fn the_metrics_count_agents_sweeps_and_results_and_the_logs_can_be_json() {
     let (serve, agent) = (serve(&sandbox, "--log-format json"), agent(&sandbox, "--device 0,1 --log-format json", &[]));
     detach(&sandbox, "--on absent");
     finished(&sandbox, &detach(&sandbox, "--set N=1,2,3"));
-    let metrics = https_get(&access(&sandbox, "client.access"), "/metrics", Some(read(&sandbox, "state/metrics.token").trim()));
-    let lines = ["agents 1", "devices{state=\"idle\"} 2", "sweeps{state=\"queued\"} 1", "waiting_sweeps 1", "results_total 3"];
+    let metrics =
+        https_get(&access(&sandbox, "client.access"), "/metrics", Some(read(&sandbox, "state/metrics.token").trim()));
+    let lines =
+        ["agents 1", "devices{state=\"idle\"} 2", "sweeps{state=\"queued\"} 1", "waiting_sweeps 1", "results_total 3"];
     lines.iter().for_each(|line| assert_has(&metrics, &[&format!("\nhipsweep_{line}\n")]));
 
     let second = sandbox.run(&words("serve --listen 127.0.0.1:0 --log-format json")).exits(3).stderr;
@@ -69,17 +71,35 @@ fn the_metrics_count_agents_sweeps_and_results_and_the_logs_can_be_json() {
 
 /// `k.toml` as a client sends it, with its source also shipped under `stray`.
 fn submission(sandbox: &Sandbox, stray: &str) -> v1::Submission {
-    let files = [("k.toml", "k.toml"), ("k.hip", "k.hip"), (stray, "k.hip")].map(|(path, from)| (path, read(sandbox, from)));
-    let file = |(path, text): &(&str, String)| v1::File { path: (*path).into(), hash: blake3::hash(text.as_bytes()).to_string() };
-    let row = |name: &str, whole| Some(v1::Row { values: vec![v1::NamedValue { name: name.into(), value: Some(v1::named_value::Value::Whole(whole)) }] });
+    let files =
+        [("k.toml", "k.toml"), ("k.hip", "k.hip"), (stray, "k.hip")].map(|(path, from)| (path, read(sandbox, from)));
+    let file = |(path, text): &(&str, String)| v1::File {
+        path: (*path).into(),
+        hash: blake3::hash(text.as_bytes()).to_string(),
+    };
+    let row = |name: &str, whole| {
+        Some(v1::Row {
+            values: vec![v1::NamedValue { name: name.into(), value: Some(v1::named_value::Value::Whole(whole)) }],
+        })
+    };
     let bench = v1::SubmittedBench {
         name: "k".into(),
-        shipment: Some(v1::Bench { manifest: "k.toml".into(), files: files.iter().map(file).collect(), reference_params: row("MODE", 0), ..Default::default() }),
+        shipment: Some(v1::Bench {
+            manifest: "k.toml".into(),
+            files: files.iter().map(file).collect(),
+            reference_params: row("MODE", 0),
+            ..Default::default()
+        }),
         shapes: vec![v1::TaggedShape { shape: row("N", 8), tags: None }],
         variants: vec![v1::Variant { name: "only".into(), params: row("MODE", 0), yardstick: false }],
         ..Default::default()
     };
-    v1::Submission { name: "scripted".into(), benches: vec![bench], blobs: files.map(|(_, text)| text.into()).into(), ..Default::default() }
+    v1::Submission {
+        name: "scripted".into(),
+        benches: vec![bench],
+        blobs: files.map(|(_, text)| text.into()).into(),
+        ..Default::default()
+    }
 }
 
 async fn submit(client: &mut SweepsClient<tls::Signed>, data: Vec<u8>) -> Result<Json, tonic::Status> {
@@ -110,7 +130,8 @@ async fn a_damaged_or_oversized_submission_is_refused_and_the_coordinator_goes_o
         |sent| sent.settings = Some(v1::Settings { samples: Some(0), ..Default::default() }),
         |sent| {
             sent.benches[0].shapes = vec![sent.benches[0].shapes[0].clone(); 1001];
-            sent.benches[0].variants = (0..1000).map(|name| v1::Variant { name: name.to_string(), ..Default::default() }).collect();
+            sent.benches[0].variants =
+                (0..1000).map(|name| v1::Variant { name: name.to_string(), ..Default::default() }).collect();
         },
     ];
     for mistake in mistakes {

@@ -26,7 +26,10 @@ fn a_frozen_agents_work_goes_to_another_and_its_stale_results_change_nothing() {
 
     frozen.signal(Signal::CONT);
     wait_for_devices(&sandbox, 2);
-    assert_eq!(sandbox.run(&words("sweep k.toml --samples 2 --shape 99 --each-device --format json")).all_pass().len(), 2);
+    assert_eq!(
+        sandbox.run(&words("sweep k.toml --samples 2 --shape 99 --each-device --format json")).all_pass().len(),
+        2
+    );
     assert_eq!(finished(&sandbox, &id), report);
 }
 
@@ -65,7 +68,9 @@ fn an_agent_that_is_cut_off_works_on_and_delivers_when_it_is_back() {
     is_cut.store(true, Ordering::SeqCst);
     sandbox.write("go", "");
     serve.wait_to_say("/0 has left");
-    wait_until("it is said", || status(&sandbox, &id)["waits_for"].as_str().is_some_and(|wanted| wanted.starts_with("a device: CPU")));
+    wait_until("it is said", || {
+        status(&sandbox, &id)["waits_for"].as_str().is_some_and(|wanted| wanted.starts_with("a device: CPU"))
+    });
     is_cut.store(false, Ordering::SeqCst);
     assert_all_passed(&finished(&sandbox, &id), 40);
     assert_eq!(reruns(&sandbox), 0);
@@ -93,7 +98,8 @@ fn sigterm_lets_the_running_case_finish_and_hands_back_the_rest() {
 #[test]
 fn a_case_that_kills_every_agent_fails_after_three_and_the_others_pass() {
     let body = "if (mode == 5) { kill(getppid(), SIGKILL); pause(); }\n  EACH out[i] = 2 * x[i];";
-    let sandbox = Kernel { preamble: "#include <signal.h>\n#include <unistd.h>", body, modes: 12, ..DOUBLING }.in_sandbox();
+    let sandbox =
+        Kernel { preamble: "#include <signal.h>\n#include <unistd.h>", body, modes: 12, ..DOUBLING }.in_sandbox();
     let sweep = Background::listening(&sandbox, "");
     let statuses = [(); 4].map(|()| agent(&sandbox, "--device 0,1", &[]).end().status);
     assert_eq!(statuses, [None, None, None, Some(0)]);
@@ -116,7 +122,8 @@ fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarte
     let sandbox = FRAGILE.in_sandbox();
     let _up = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[]));
     let broken = agent(&sandbox, "--device 1", &[("BROKEN", "1")]);
-    let ran = sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).says(&["/1 is set aside"]);
+    let ran =
+        sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).says(&["/1 is set aside"]);
     let mut cases = assert_consistent(&ran.json());
     assert_eq!(cases.remove(7)["status"], "wrong");
     assert_eq!(column(&cases, "status"), ["pass"; 15]);

@@ -17,7 +17,11 @@ async fn on_chooses_models_and_each_has_its_own_cases() {
         tokio::spawn(agent.finish(|case| timed(&[1.0 + case as f64])));
     }
     wait_for_devices(&sandbox, 3);
-    for (flags, expected) in [("", vec!["MI210", "MI300X", "MI325X"]), ("--on mi3", vec!["MI300X", "MI325X"]), ("--on mi210 --on 325", vec!["MI210", "MI325X"])] {
+    for (flags, expected) in [
+        ("", vec!["MI210", "MI300X", "MI325X"]),
+        ("--on mi3", vec!["MI300X", "MI325X"]),
+        ("--on mi210 --on 325", vec!["MI210", "MI325X"]),
+    ] {
         let cases = assert_consistent(&finished(&sandbox, &detach(&sandbox, flags)));
         let winners: Vec<_> = cases.iter().filter(|case| case["best"] == true).cloned().collect();
         let mut hosts: Vec<_> = column(&winners, "device").into_iter().map(|id| id.trim_end_matches("/0")).collect();
@@ -49,13 +53,17 @@ async fn a_device_that_is_slower_than_its_siblings_is_flagged_and_another_model_
     let sandbox = Sandbox::new();
     let _serve = serve(&sandbox, "");
     let mut agents = Vec::new();
-    for (host, model, copy, arithmetic) in [("a", "New", 4000.0, 80.0), ("b", "New", 3900.0, 78.0), ("c", "New", 2925.0, 79.0), ("d", "Old", 1000.0, 20.0)] {
+    for (host, model, copy, arithmetic) in
+        [("a", "New", 4000.0, 80.0), ("b", "New", 3900.0, 78.0), ("c", "New", 2925.0, 79.0), ("d", "Old", 1000.0, 20.0)]
+    {
         let agent = FakeAgent::register(&sandbox, PROTOCOL, host, model).await.unwrap();
         let ceilings = Some(v1::Ceilings { copy_gbps: Some(copy), fp32_tflops: Some(arithmetic) });
         agent.say(Said::Measured(v1::Measured { device: 0, ceilings }));
         agents.push(agent);
     }
-    wait_until("all are measured", || devices(&sandbox).iter().filter(|device| device["copy_gbps"].is_number()).count() == 4);
+    wait_until("all are measured", || {
+        devices(&sandbox).iter().filter(|device| device["copy_gbps"].is_number()).count() == 4
+    });
     let flagged: Vec<_> = devices(&sandbox).into_iter().filter(|device| !device["slow"].is_null()).collect();
     assert_eq!(column(&flagged, "id"), ["c/0"]);
     assert_has(&sandbox.run(&["devices"]).stdout, &["2925", "copies 25% slower than its siblings"]);
@@ -65,5 +73,8 @@ async fn a_device_that_is_slower_than_its_siblings_is_flagged_and_another_model_
 fn with_no_coordinator_up_devices_measures_this_machines() {
     let listed = Sandbox::new().run(&words("devices --runtime cpu --device 4 --format json")).exits(0).json();
     let device = &listed["devices"][0];
-    assert!(device["index"] == 4 && device["copy_gbps"].as_f64() > Some(0.0) && device["fp32_tflops"].as_f64() > Some(0.0), "{device}");
+    assert!(
+        device["index"] == 4 && device["copy_gbps"].as_f64() > Some(0.0) && device["fp32_tflops"].as_f64() > Some(0.0),
+        "{device}"
+    );
 }

@@ -63,7 +63,9 @@ fn resume_finishes_a_local_sweep_and_keeps_its_pairs() {
         let report = sandbox.run(&words("resume --runtime cpu --format json --fail-on no-winner")).exits(0).json();
         assert_all_passed(&report, 24);
         let new = report["cases"].as_array().unwrap().iter().filter(|case| case["bench"] == "k");
-        assert!(new.into_iter().all(|case| case["base"] == "k-base" && case["samples_us"].as_array().unwrap().len() == 2));
+        assert!(
+            new.into_iter().all(|case| case["base"] == "k-base" && case["samples_us"].as_array().unwrap().len() == 2)
+        );
     }
 }
 
@@ -72,12 +74,14 @@ fn a_full_disk_stops_the_coordinator_clearly_and_loses_nothing() {
     let sandbox = Kernel { shapes: "{ N = { from = 1, to = 150, step = 1 } }", ..LOGGING }.in_sandbox();
     // The database's log outgrows this limit on a file's size, which fails a write as a full disk does.
     let limited = "trap '' XFSZ; ulimit -f 800; exec \"$0\" serve --listen 127.0.0.1:0";
-    let mut cramped = Background::start(&mut sandbox.command("sh", &["-c", limited, env!("CARGO_BIN_EXE_coordinator")]));
+    let mut cramped =
+        Background::start(&mut sandbox.command("sh", &["-c", limited, env!("CARGO_BIN_EXE_coordinator")]));
     cramped.wait_to_say("listening on");
     let id = detach(&sandbox, "");
     let _agent = agent(&sandbox, "--device 0", &[]);
     cramped.end().exits(3).says(&["cannot write to the database", "hipsweep.db", "disk full"]);
-    let stored = sandbox.run(&words("report --format json")).cases().iter().filter(|case| case["status"] == "pass").count();
+    let stored =
+        sandbox.run(&words("report --format json")).cases().iter().filter(|case| case["status"] == "pass").count();
     assert!((1..150).contains(&stored) && status(&sandbox, &id)["counts"]["pass"] == stored);
 
     let _roomy = serve(&sandbox, "");
@@ -137,7 +141,8 @@ async fn a_sweep_that_was_interrupted_in_format_1_can_be_resumed() {
     let sandbox = with_format_1();
     let rename = "UPDATE cases SET model = 'Fake (gfx942, 0 CUs)'";
     Connection::open(sandbox.path("state/hipsweep.db")).unwrap().execute(rename, []).unwrap();
-    let mut resumed = Background::start(&mut sandbox.coordinator(&words("resume cut --listen 127.0.0.1:0 --format json")));
+    let mut resumed =
+        Background::start(&mut sandbox.coordinator(&words("resume cut --listen 127.0.0.1:0 --format json")));
     resumed.wait_to_say("listening on");
     let agent = FakeAgent::register(&sandbox, PROTOCOL, "node", "Fake").await.unwrap();
     agent.finish(|_| timed(&[5.0])).await;

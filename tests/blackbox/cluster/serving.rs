@@ -13,7 +13,8 @@ fn a_client_that_shares_no_folder_with_the_cluster_runs_a_sweep_and_reads_it_bac
     client.write("client.access", read(&site, "state/client.access"));
     let run = |line: &str| client.run(&words(&format!("{line} --access client.access"))).exits(0);
 
-    let swept = run("sweep k.toml --samples 2 --label first --format json --out copy.json").says(&["3 cases on", "3/3 cases"]);
+    let swept =
+        run("sweep k.toml --samples 2 --label first --format json --out copy.json").says(&["3 cases on", "3/3 cases"]);
     assert_all_passed(&swept.json(), 3);
     assert_eq!(swept.stdout, read(&client, "copy.json"));
     assert_eq!(run("report first --format json").stdout, swept.stdout);
@@ -22,7 +23,10 @@ fn a_client_that_shares_no_folder_with_the_cluster_runs_a_sweep_and_reads_it_bac
     assert_has(&run("status first").stdout, &["done"]);
     assert_has(&run("devices").stdout, &["/0", "/1", "idle"]);
     assert!(!client.path("state/hipsweep.db").exists());
-    client.run(&words("report second --access client.access")).exits(2).says(&["no sweep has the id or label `second`"]);
+    client
+        .run(&words("report second --access client.access"))
+        .exits(2)
+        .says(&["no sweep has the id or label `second`"]);
 
     client.write("state/client.access", read(&site, "state/client.access"));
     assert_has(&client.run(&["list"]).exits(0).stdout, &["first"]);
@@ -68,8 +72,11 @@ fn a_sweep_says_what_it_waits_for_and_starts_when_that_comes() {
 fn cancelling_stops_a_running_kernel_and_resuming_runs_only_the_rest() {
     let sandbox = LOGGING.in_sandbox();
     let _up = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[("STALL_FROM", "30")]));
-    let follower = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --samples 2 --label it --format json")));
-    wait_until("the first cases are stored", || sandbox.path("stalled").exists() && status(&sandbox, "it")["counts"]["pass"] == 29);
+    let follower =
+        Background::start(&mut sandbox.coordinator(&words("sweep k.toml --samples 2 --label it --format json")));
+    wait_until("the first cases are stored", || {
+        sandbox.path("stalled").exists() && status(&sandbox, "it")["counts"]["pass"] == 29
+    });
     sandbox.run(&words("cancel it")).exits(0);
     assert_eq!(follower.end().exits(3).says(&["cancelled", "resume"]).json()["sweep"]["state"], "cancelled");
     sandbox.run(&words("sweep k.toml --samples 2 --shape 0 --format json")).exits(0);
@@ -115,7 +122,10 @@ fn flags_that_need_a_serve_say_so_and_one_that_is_down_is_named() {
     first.signal(Signal::TERM);
     first.wait_to_say("the queue is kept");
     first.end().exits(0);
-    sandbox.run(&words("list --access state/client.access")).exits(3).says(&["cannot reach the coordinator at 127.0.0.1:"]);
+    sandbox
+        .run(&words("list --access state/client.access"))
+        .exits(3)
+        .says(&["cannot reach the coordinator at 127.0.0.1:"]);
 
     let _one_off = Background::listening(&sandbox, "");
     sandbox.run(&words("sweep k.toml --access state/client.access")).exits(3).says(&["only `coordinator serve`"]);
@@ -126,7 +136,9 @@ fn flags_that_need_a_serve_say_so_and_one_that_is_down_is_named() {
 fn a_sweep_keeps_its_spec_sources_commit_and_versions() {
     let sandbox = DOUBLING.in_sandbox();
     let git = |line: &str| sandbox.command("git", &words(line)).output().unwrap().stdout;
-    ["init", "add k.toml k.hip", "-c user.name=test -c user.email=test@example.com commit -m first"].map(git);
+    for line in ["init", "add k.toml k.hip", "-c user.name=test -c user.email=test@example.com commit -m first"] {
+        git(line);
+    }
     let before = sandbox.sweep(&["k.toml"]).json();
     assert_eq!(before["provenance"]["git_commit"], String::from_utf8(git("rev-parse HEAD")).unwrap().trim());
     assert_eq!(before["provenance"]["spec"]["k.toml"], read(&sandbox, "k.toml"));

@@ -58,7 +58,8 @@ impl Desk {
             (share < SLOW_BELOW).then(|| format!("{verb} {:.0}%", 100.0 * (1.0 - share)))
         });
         // A CPU's figures say more of what else it was running.
-        let slow = Some(lags.join(" and ")).filter(|lags| !lags.is_empty() && seat.joined.device.runtime != Runtime::Cpu);
+        let slow =
+            Some(lags.join(" and ")).filter(|lags| !lags.is_empty() && seat.joined.device.runtime != Runtime::Cpu);
         let held = self.scheduler.held_by(device).into_iter().unique_by(|held| held.sweep);
         let work = held.filter_map(|held| {
             let job = self.jobs.get(&held.sweep)?;

@@ -101,4 +101,3 @@ pub fn failed(kind: v1::FailureKind) -> CaseResult {
     let failure = v1::Failure { kind: kind.into(), reason: "as scripted".into() };
     CaseResult { outcome: Some(Outcome::Failure(failure)), ..Default::default() }
 }
-
