@@ -3,9 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use hipsweep_proto::v1;
+use hipsweep_kernels::outcome::{CaseResult, FailureKind};
+use hipsweep_proto::messages::Report;
 use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
+use prost::Message;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+/// More than an `AgentMessage` adds to a report.
+const ENVELOPE_BYTES: usize = 16;
 
 #[derive(Default)]
 pub struct Outbox {
@@ -21,9 +27,15 @@ impl Outbox {
         self.stream.borrow().as_ref().map(|stream| stream.send(message.into()));
     }
 
-    pub fn report(&self, of: &v1::Held, report: v1::Report) {
+    pub fn report(&self, of: &v1::Held, cases: Vec<(u64, CaseResult)>) {
         self.last_sequence.update(|sequence| sequence + 1);
-        let report = v1::Report { sequence: self.last_sequence.get(), ..report };
+        let (assignment, attempt, sequence) = (of.assignment, of.attempt, self.last_sequence.get());
+        let mut report = v1::Report::from(Report { assignment, attempt, sequence, cases });
+        // It would end every stream on which it was sent again.
+        if report.encoded_len() + ENVELOPE_BYTES > MAX_MESSAGE_BYTES {
+            let too_large = CaseResult::from(FailureKind::Failed.because("its result is over the limit of 16 MiB"));
+            report.cases.iter_mut().for_each(|case| case.result = Some(too_large.clone().into()));
+        }
         // A coordinator of the first release names no sweep, and acknowledges nothing.
         if !of.sweep.is_empty() {
             self.unacknowledged.borrow_mut().push_back((of.clone(), report.clone()));
@@ -61,5 +73,23 @@ impl Outbox {
     /// The coordinator sees the stream end once it has read all that was said.
     pub fn close(&self) {
         self.stream.take();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hipsweep_kernels::outcome::Outcome;
+
+    use super::*;
+
+    #[test]
+    fn a_result_too_large_to_send_fails_its_case() {
+        let (outbox, mut huge) = (Outbox::default(), CaseResult::from(FailureKind::Wrong.because("")));
+        huge.facts.fingerprint = Some("0".repeat(MAX_MESSAGE_BYTES));
+        outbox.report(&v1::Held { sweep: "any".into(), ..v1::Held::default() }, vec![(7, huge)]);
+        let sent = Report::try_from(outbox.unacknowledged.take().remove(0).unwrap().1).unwrap();
+        assert!(
+            matches!(&sent.cases[..], [(7, CaseResult { outcome: Outcome::Failed(why), .. })] if why.reason.contains("16 MiB"))
+        );
     }
 }

@@ -1,14 +1,14 @@
 //! One device at work: holds its assignments, asks for more, and runs them a step at a time, connected or not.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::device::{Ceilings, Device};
 use hipsweep_kernels::outcome::CaseResult;
 use hipsweep_kernels::settings::{Mode, Settings};
-use hipsweep_proto::messages::{Assignment, Report};
+use hipsweep_proto::messages::Assignment;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::agent_message::Message as Said;
 use itertools::Itertools;
@@ -162,11 +162,11 @@ impl Station {
         self.ceilings.set(Some(ceilings));
         outbox.say(Said::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
-        let mut last_sweep = String::new();
+        let mut sweeps_seen = HashSet::new();
         while let Some(step) = draining.run_until_cancelled(self.next_step()).await {
             let Holding { held, account, mode, settings, cases, withdrawn, .. } = step;
             // Whatever made a reference fail may have been mended by the time of another sweep.
-            if std::mem::replace(&mut last_sweep, held.sweep.clone()) != held.sweep {
+            if sweeps_seen.insert(held.sweep.clone()) {
                 supervisor.forget_failures();
             }
             let started = Instant::now();
@@ -177,10 +177,7 @@ impl Station {
                 |results: &[(u64, CaseResult)]| results.iter().any(|(_, result)| result.measurement().is_none());
             if let Some(cases) = ran.transpose()?.filter(|results| !(draining.is_cancelled() && has_failed(results))) {
                 self.tick_off(held.assignment, &cases);
-                outbox.report(
-                    &held,
-                    Report { assignment: held.assignment, attempt: held.attempt, sequence: 0, cases }.into(),
-                );
+                outbox.report(&held, cases);
                 self.withdraw(outbox, |held| held.cases.is_empty());
             }
         }

@@ -1,17 +1,15 @@
 //! Listens for agents and clients, and publishes the access files with which they connect.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use hipsweep_proto::access::{Access, IDENTITY, Identity};
 use hipsweep_proto::host_name;
 use hipsweep_proto::tls::Peer;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::watch;
 
-use crate::service::{self, Door, Events, Office};
+use crate::service::{Doorkeeper, Events, Office};
 use crate::store::{Claim, create_folder};
 
 /// Held by whoever has published the access files, and by `serve` respectively.
@@ -20,8 +18,6 @@ pub const SERVE_LOCK: &str = "serve.lock";
 
 /// A whole fleet dials at once after a restart.
 const BACKLOG: u32 = 4096;
-
-const ROTATION_POLL: Duration = Duration::from_millis(500);
 
 pub struct Listener {
     address: SocketAddr,
@@ -55,7 +51,7 @@ pub async fn listen_privately(address: SocketAddr, peer: Peer, state: &Path) -> 
     let (identity, listener) = (Identity::generate()?, bind(address)?);
     let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);
     let (office, events) = Office::open(state.into(), false);
-    tokio::spawn(service::accept(listener, watch::channel(office.door(&identity).await?).1, peer));
+    tokio::spawn(Doorkeeper::new(office, identity, None).await?.accept(listener, peer));
     Ok((access, events))
 }
 
@@ -74,27 +70,10 @@ impl Listener {
         let listener = bind(self.address)?;
         let address = self.advertised.clone().unwrap_or(route_to(listener.local_addr()?));
         let (office, events) = Office::open(state.into(), takes_sweeps);
-        let (doors, current) = watch::channel(office.door(&identity).await?);
+        let doorkeeper = Doorkeeper::new(office, identity.clone(), Some(state.join(IDENTITY))).await?;
         identity.publish(&address, state)?;
         let serving = takes_sweeps.then(|| Claim::wait_for(&state.join(SERVE_LOCK))).transpose()?;
-        tokio::spawn(service::accept(listener, current, Peer::Remote));
-        tokio::spawn(follow_rotations(office, identity, state.join(IDENTITY), doors));
+        tokio::spawn(doorkeeper.accept(listener, Peer::Remote));
         Ok((Listening { address, _claims: (self, serving) }, events))
-    }
-}
-
-/// `coordinator access` writes the access files first, so whoever is cut off here finds the new ones.
-async fn follow_rotations(office: Office, mut identity: Identity, path: PathBuf, doors: watch::Sender<Door>) {
-    loop {
-        tokio::time::sleep(ROTATION_POLL).await;
-        let Some(new) = Identity::read(&path).ok().filter(|new| *new != identity) else { continue };
-        match office.door(&new).await {
-            Ok(door) => {
-                doors.send_replace(door);
-                tracing::info!("took up the new certificate and tokens, and closed every connection");
-            }
-            Err(why) => tracing::warn!("{} is not valid, so the old one stays in use: {why:#}", path.display()),
-        }
-        identity = new;
     }
 }

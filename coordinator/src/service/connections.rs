@@ -1,8 +1,11 @@
 //! Accepts connections, and serves each over TLS as HTTP/2 or HTTP/1.1.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use axum::Router;
+use hipsweep_proto::access::{IDENTITY, Identity};
 use hipsweep_proto::tls::{PING_INTERVAL, PING_TIMEOUT, Peer, TlsAcceptor};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -11,36 +14,70 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
+use super::Office;
+
+const ROTATION_POLL: Duration = Duration::from_millis(500);
+
 #[derive(Clone)]
-pub struct Door {
-    pub(super) acceptor: TlsAcceptor,
-    pub(super) router: Router,
+pub(super) struct Door {
+    pub acceptor: TlsAcceptor,
+    pub router: Router,
 }
 
-/// A new door closes every connection that came through the old one, so that no stream outlives its token.
-pub async fn accept(listener: TcpListener, doors: watch::Receiver<Door>, peer: Peer) {
-    if peer == Peer::Remote {
-        // The usual soft limit, 1,024, is fewer than the agents of a large fleet.
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
+pub struct Doorkeeper {
+    office: Office,
+    identity: Identity,
+    /// Where a rotation would show.
+    identity_file: Option<PathBuf>,
+    /// A new door closes every connection that came through the old one, so that no stream outlives its token.
+    door: watch::Sender<Door>,
+}
+
+impl Doorkeeper {
+    pub async fn new(office: Office, identity: Identity, identity_file: Option<PathBuf>) -> Result<Self> {
+        Ok(Self { door: watch::Sender::new(office.door(&identity).await?), office, identity, identity_file })
     }
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => {
-                let mut doors = doors.clone();
-                let door = doors.borrow_and_update().clone();
-                tokio::spawn(async move {
-                    tokio::select! {
-                        served = serve(stream, door, peer) => served.unwrap_or_else(|why| tracing::debug!("a connection failed: {why}")),
-                        Ok(()) = doors.changed() => {}
-                    }
-                });
-            }
-            Err(why) => {
-                tracing::warn!("cannot accept a connection: {why}");
-                tokio::time::sleep(Duration::from_secs(1)).await;
+
+    pub async fn accept(mut self, listener: TcpListener, peer: Peer) {
+        if peer == Peer::Remote {
+            // The usual soft limit, 1,024, is fewer than the agents of a large fleet.
+            let maximum = getrlimit(Resource::Nofile).maximum;
+            setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
+        }
+        loop {
+            let accepted = tokio::time::timeout(ROTATION_POLL, listener.accept()).await;
+            // Before each connection, since its peer may have read the new access file already.
+            self.follow_rotation().await;
+            match accepted {
+                Ok(Ok((stream, _))) => drop(tokio::spawn(serve_until_replaced(stream, self.door.subscribe(), peer))),
+                Ok(Err(why)) => {
+                    tracing::warn!("cannot accept a connection: {why}");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                Err(_) => {}
             }
         }
+    }
+
+    async fn follow_rotation(&mut self) {
+        let stored = self.identity_file.as_deref().and_then(|path| Identity::read(path).ok());
+        let Some(new) = stored.filter(|stored| *stored != self.identity) else { return };
+        match self.office.door(&new).await {
+            Ok(door) => {
+                self.door.send_replace(door);
+                tracing::info!("took up the new certificate and tokens, and closed every connection");
+            }
+            Err(why) => tracing::warn!("the new {IDENTITY} is not valid, so the old one stays in use: {why:#}"),
+        }
+        self.identity = new;
+    }
+}
+
+async fn serve_until_replaced(stream: TcpStream, mut doors: watch::Receiver<Door>, peer: Peer) {
+    let door = doors.borrow_and_update().clone();
+    tokio::select! {
+        served = serve(stream, door, peer) => served.unwrap_or_else(|why| tracing::debug!("a connection failed: {why}")),
+        _ = doors.changed() => {}
     }
 }
 

@@ -25,10 +25,11 @@ use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Status};
 
 pub use agents::{FromAgent, FromDevice, Line, Registration};
-pub use connections::{Door, accept};
+pub use connections::Doorkeeper;
 
 use crate::run::Census;
 use crate::schedule::AgentId;
+use connections::Door;
 
 /// Agents are made to wait once this many events are queued.
 const QUEUED_EVENTS: usize = 4096;
@@ -68,7 +69,7 @@ impl Office {
     }
 
     /// Everything that is served under one certificate and one set of tokens.
-    pub async fn door(&self, identity: &Identity) -> Result<Door> {
+    async fn door(&self, identity: &Identity) -> Result<Door> {
         let bearer = |token: &str| Bearer::new(token).context("a stored token is not valid");
         let (agent, client) = (bearer(&identity.agent_token)?, bearer(&identity.client_token)?);
         let agents = AgentsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);

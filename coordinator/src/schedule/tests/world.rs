@@ -271,7 +271,7 @@ impl World {
                     Effect::Result(new) => {
                         let is_repeat = truth.stored.contains_key(&new.case) && new.verdict.round == Round::Heat;
                         assert!(
-                            !(is_repeat && truth.runs_once(new.case)) || !self.set_aside.is_empty(),
+                            !is_repeat || !truth.runs_once(new.case) || !self.set_aside.is_empty(),
                             "a heat was recorded twice"
                         );
                         assert_eq!(
