@@ -1,4 +1,4 @@
-//! A bench as an agent holds it, and its cases made ready for a worker.
+//! A bench as an agent holds it, and its cases made ready to run.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use hipsweep_kernels::device::Device;
 use hipsweep_kernels::error::Place;
 use hipsweep_kernels::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
-use hipsweep_kernels::job::{self, Program};
+use hipsweep_kernels::job::{self, Action, Job};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::outcome::{Facts, Failure, FailureKind, Resources};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
@@ -17,12 +17,24 @@ use hipsweep_proto::v1;
 use crate::child::digest;
 use crate::compile::Instance;
 use crate::node::Node;
+use crate::program::{self, Program};
 use crate::worker::protocol::{Built, Case, Reference};
 use crate::workspace::Sources;
 
 pub struct Bench {
     definition: resolve::Bench,
-    sources: Sources,
+    files: Files,
+}
+
+enum Files {
+    Kernel(Sources),
+    Program(Arc<Program>),
+}
+
+/// A case that has been compiled.
+pub enum Ready {
+    Kernel(Arc<Case>),
+    Program(Box<program::Ready>),
 }
 
 /// Reads a bench's files from the coordinator, and checks each against its hash.
@@ -45,13 +57,14 @@ pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
 
 impl Bench {
     pub fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
-        let sources = node.workspace.unpack(&files).context("cannot unpack its files")?;
-        let kernel = Kernel::load(&Folder::Shipped(files), &sent.manifest, &Place::whole("the coordinator"))?;
+        let kernel = Kernel::load(&Folder::Shipped(files.clone()), &sent.manifest, &Place::whole("the coordinator"))?;
+        let kernel = Arc::new(kernel);
+        let files = match kernel.external() {
+            Some(_) => Files::Program(Program::new(node, kernel.clone())),
+            None => Files::Kernel(node.workspace.unpack(&files).context("cannot unpack its files")?),
+        };
         let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
-        Ok(Self {
-            definition: resolve::Bench { kernel: Arc::new(kernel), reference_params, library: sent.library },
-            sources,
-        })
+        Ok(Self { definition: resolve::Bench { kernel, reference_params, library: sent.library }, files })
     }
 
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
@@ -61,7 +74,7 @@ impl Bench {
         device: &Device,
         entrant: &Entrant,
         facts: &mut Facts,
-    ) -> Result<Case, Failure> {
+    ) -> Result<Ready, Failure> {
         let job = resolve(&self.definition, &entrant.variant, &entrant.shape, Some(device));
         let job = job.map_err(|why| match why {
             Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
@@ -69,53 +82,71 @@ impl Bench {
             Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
-        let build = async |program: Program| {
-            let artifact = match program.kernels() {
-                Some(kernels) => Some(node.pool.build(device, &self.sources, &kernels.build).await?),
-                None => None,
-            };
-            Ok::<_, Failure>(Built { program, artifact })
-        };
-        let reference = async {
-            let (common, own) = match job.reference {
-                None => return Ok((None, false)),
-                Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
-                Some(job::Reference::Kernel { common, own }) => (common, own),
-            };
-            let mut failure = FailureKind::Failed.because("it has no build");
-            for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true)))
-            {
-                match build(*program).await {
-                    Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
-                    Err(why) => failure = why,
-                }
+        match (&self.files, &job.program.action) {
+            (Files::Kernel(sources), _) => {
+                let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
+                Ok(Ready::Kernel(Arc::new(case)))
             }
-            Err(failure.within("the reference"))
-        };
-        let (reference, kernel) = tokio::join!(reference, build(job.program));
-        let kernel = kernel?;
-        if let Some((kernels, artifact)) = kernel.code() {
-            if let Some(export) = &node.export {
-                let (kernel, sources) = (&self.definition.kernel.name, &self.sources);
-                let written = export.write(&Instance { kernel, entrant, device, sources, kernels, artifact });
-                written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
+            (Files::Program(program), Action::External(invocation)) => {
+                Ok(Ready::Program(Box::new(program.prepare(node, device, invocation, facts).await?)))
             }
-            let resources = artifact.entries.iter().map(|entry| entry.resources);
-            facts.resources = resources.fold(Resources::default(), Resources::max);
-            let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);
-            facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
-            // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
-            for launch in &kernels.launches {
-                let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
-                recorded
-                    .map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
+            (Files::Program(_), _) => Err(FailureKind::Failed.because("the program has no command")),
+        }
+    }
+}
+
+async fn compile(
+    node: &Node,
+    device: &Device,
+    name: &str,
+    entrant: &Entrant,
+    sources: &Sources,
+    job: Job,
+    facts: &mut Facts,
+) -> Result<Case, Failure> {
+    let build = async |program: job::Program| {
+        let artifact = match program.kernels() {
+            Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
+            None => None,
+        };
+        Ok::<_, Failure>(Built { program, artifact })
+    };
+    let reference = async {
+        let (common, own) = match job.reference {
+            None => return Ok((None, false)),
+            Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
+            Some(job::Reference::Kernel { common, own }) => (common, own),
+        };
+        let mut failure = FailureKind::Failed.because("it has no build");
+        for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
+            match build(*program).await {
+                Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
+                Err(why) => failure = why,
             }
         }
-        let (reference, is_own) = reference?;
-        let judges_itself =
-            is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
-        Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: self.sources.clone() })
+        Err(failure.within("the reference"))
+    };
+    let (reference, kernel) = tokio::join!(reference, build(job.program));
+    let kernel = kernel?;
+    if let Some((kernels, artifact)) = kernel.code() {
+        if let Some(export) = &node.export {
+            let written = export.write(&Instance { kernel: name, entrant, device, sources, kernels, artifact });
+            written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
+        }
+        let resources = artifact.entries.iter().map(|entry| entry.resources);
+        facts.resources = resources.fold(Resources::default(), Resources::max);
+        let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);
+        facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
+        // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
+        for launch in &kernels.launches {
+            let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
+            recorded.map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
+        }
     }
+    let (reference, is_own) = reference?;
+    let judges_itself =
+        is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
+    Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: sources.clone() })
 }
 
 /// A bench that could not be opened fails each of its cases with the reason.

@@ -10,6 +10,7 @@ mod connection;
 mod device_lock;
 mod node;
 mod outbox;
+mod program;
 mod runtime;
 mod session;
 mod shift;
@@ -36,6 +37,7 @@ pub fn run_hidden_role() -> Option<ExitCode> {
         hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::in_slurm()),
         flag if flag == Role::Worker.flag() => worker::run(),
         flag if flag == Role::Compile.flag() => compile::role::run(),
+        flag if flag == Role::Keeper.flag() => program::keeper::run(),
         _ => return None,
     };
     Some(

@@ -11,6 +11,7 @@ use hipsweep_kernels::outcome::Failure;
 use hipsweep_proto::options::{DeviceOptions, Devices};
 
 use crate::compile::{Artifact, Export, Pool};
+use crate::program::Builds;
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::Open;
 use crate::workspace::{Sources, Workspace};
@@ -19,6 +20,7 @@ pub struct Node {
     pub workspace: Arc<Workspace>,
     pub pool: Pool,
     pub export: Option<Export>,
+    pub builds: Builds,
     pub compile_processes: usize,
     tools: (Sources, Build),
 }
@@ -31,9 +33,10 @@ impl Node {
         let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
         let (files, build) = crate::worker::tools_build();
         let tools = (workspace.unpack(&files).with_context(in_temp)?, build);
+        let builds = Builds::new(&cache_folder, compile_processes);
         let pool = Pool::new(workspace.clone(), cache_folder, compile_processes);
         let export = options.export.clone().map(|folder| Export::new(folder, workspace.headers()));
-        Ok(Arc::new(Self { workspace, pool, export, compile_processes, tools }))
+        Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, tools }))
     }
 
     pub async fn tools(&self, device: &Device) -> Result<Arc<Artifact>, Failure> {

@@ -9,13 +9,13 @@ use hipsweep_kernels::settings::{Mode, Settings};
 use hipsweep_proto::messages::Entrant;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::bench;
+use crate::bench::{self, Ready};
 use crate::node::Node;
+use crate::program;
 use crate::supervisor::Supervisor;
-use crate::worker::protocol::Case;
 
 /// A case that is being resolved and compiled in the background.
-pub type Preparing = AbortOnDropHandle<(Facts, Result<Case, Failure>)>;
+pub type Preparing = AbortOnDropHandle<(Facts, Result<Ready, Failure>)>;
 
 pub fn prepare(node: &Arc<Node>, bench: &bench::Opened, device: &Device, entrant: &Entrant) -> Preparing {
     let (node, bench, device, entrant) = (node.clone(), bench.clone(), device.clone(), entrant.clone());
@@ -37,19 +37,22 @@ pub async fn run(
     cases: Vec<(u64, Preparing)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<(u64, CaseResult)>> {
-    let (mut results, mut ready, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut results, mut kernels, mut programs) = (Vec::new(), Vec::new(), Vec::new());
     for (id, preparing) in cases {
         match preparing.await? {
             (facts, Err(failure)) => results.push((id, CaseResult { outcome: Outcome::Failed(failure), facts })),
             (facts, Ok(_)) if mode == Mode::Build => results.push((id, CaseResult { outcome: Outcome::Built, facts })),
-            (facts, Ok(case)) => {
-                ready.push(Arc::new(case));
-                waiting.push((id, facts));
-            }
+            (facts, Ok(Ready::Kernel(case))) => kernels.push((id, case, facts)),
+            (facts, Ok(Ready::Program(case))) => programs.push((id, case, facts)),
         }
     }
-    let outcomes = supervisor.run(mode, settings, ready, notify).await?;
-    for ((id, facts), outcome) in waiting.into_iter().zip(outcomes) {
+    let ready = kernels.iter().map(|(_, case, _)| case.clone()).collect();
+    let mut outcomes = supervisor.run(mode, settings, ready, notify).await?;
+    let ready = programs.iter_mut().map(|(_, case, facts)| (&**case, facts)).collect();
+    outcomes.extend(program::run(supervisor, mode, settings, ready, notify).await?);
+    let kernels = kernels.into_iter().map(|(id, _, facts)| (id, facts));
+    let timed = kernels.chain(programs.into_iter().map(|(id, _, facts)| (id, facts)));
+    for ((id, facts), outcome) in timed.zip(outcomes) {
         results.push((id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts }));
     }
     Ok(results)

@@ -4,6 +4,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use hipsweep_kernels::files::Bundle;
 use include_dir::{Dir, DirEntry, include_dir};
@@ -55,9 +56,9 @@ impl Workspace {
     }
 
     pub fn unpack(&self, bundle: &Bundle) -> io::Result<Sources> {
-        let ascent = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
-        let ascent = bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT);
-        let sources = Sources { root: TempDir::with_prefix_in("files-", &self.root)?.keep(), ascent };
+        let root = TempDir::with_prefix_in("files-", &self.root)?;
+        let mut sources = Sources::at(root.path().into(), bundle);
+        sources._owned = Some(Arc::new(Slow::to_drop(root)));
         std::fs::create_dir_all(sources.locate(""))?;
         let mut written = HashMap::new();
         for (path, blob) in bundle {
@@ -73,14 +74,41 @@ impl Workspace {
     }
 }
 
+/// Drops what it holds on another thread, since a large folder takes long to remove.
+#[derive(Debug)]
+pub struct Slow<T: Send + 'static>(Option<T>);
+
+impl<T: Send> Slow<T> {
+    pub fn to_drop(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T: Send> Drop for Slow<T> {
+    fn drop(&mut self) {
+        // With no runtime, or one that is stopping, it is dropped here.
+        if let (Some(value), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn_blocking(move || drop(value));
+        }
+    }
+}
+
 /// A bundle on disk. The manifest's folder lies deep enough inside `root` for every `..` to stay in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sources {
     root: PathBuf,
     ascent: usize,
+    /// The files go with the last copy of this, as an agent may live for weeks.
+    #[serde(skip)]
+    _owned: Option<Arc<Slow<TempDir>>>,
 }
 
 impl Sources {
+    pub fn at(root: PathBuf, bundle: &Bundle) -> Self {
+        let ascent = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
+        Self { root, ascent: bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT), _owned: None }
+    }
+
     fn folder(&self, ascended: usize) -> PathBuf {
         self.root.join("relative").join("_/".repeat(self.ascent - ascended)).components().collect()
     }
@@ -109,7 +137,7 @@ mod tests {
 
     #[test]
     fn no_path_leaves_the_root() {
-        let sources = Sources { root: "/work".into(), ascent: 2 };
+        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None };
         for path in ["../../../../etc/passwd", "/etc/passwd", "a/../../../../../b", "/../..", "./x"] {
             let located = sources.locate(path);
             assert!(located.starts_with("/work") && !located.to_string_lossy().contains(".."), "{located:?}");
@@ -117,8 +145,20 @@ mod tests {
     }
 
     #[test]
+    fn unpacked_files_go_with_the_last_copy_of_their_sources() {
+        let workspace = Workspace::create().unwrap();
+        let blob = hipsweep_kernels::files::Blob::new(*b"text");
+        let sources = workspace.unpack(&Bundle::from([("k.hip".into(), blob)])).unwrap();
+        let (copy, path) = (sources.clone(), sources.locate("k.hip"));
+        drop(sources);
+        assert!(path.exists());
+        drop(copy);
+        assert!(!path.exists());
+    }
+
+    #[test]
     fn a_log_names_files_as_the_manifest_does() {
-        let sources = Sources { root: "/work".into(), ascent: 2 };
+        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None };
         for path in ["k.hip", "../include/a.h", "../../b.h", "/opt/c.h"] {
             assert_eq!(sources.as_written(&format!("{}:3", sources.locate(path).display())), format!("{path}:3"));
         }

@@ -80,6 +80,19 @@ impl Node {
         Ok(Self { place: Place::whole(origin), kind: lines.entries(table.into_inner())? })
     }
 
+    fn to_toml(&self) -> toml::Value {
+        match &self.kind {
+            Kind::Text(text) => text.as_str().into(),
+            Kind::Int(number) => (*number).into(),
+            Kind::Float(number) => (*number).into(),
+            Kind::Bool(flag) => (*flag).into(),
+            Kind::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
+            Kind::Table(entries) => {
+                toml::Value::Table(entries.iter().map(|(key, node)| (key.clone(), node.to_toml())).collect())
+            }
+        }
+    }
+
     fn expected<T>(&self, wanted: &str) -> Result<T> {
         let found = match self.kind {
             Kind::Text(_) => "a string",
@@ -176,6 +189,12 @@ impl<'a> Table<'a> {
     pub fn map<T>(self, key: &str, mut read: impl FnMut(&'a Node) -> Result<T>) -> Result<Vec<(String, T)>> {
         let entries = self.optional(key, Node::entries)?.unwrap_or_default();
         entries.iter().map(|(name, node)| Ok((name.clone(), read(node)?))).collect()
+    }
+
+    /// Those of `keys` that it has, as a document of their own.
+    pub fn to_toml(self, keys: &[&str]) -> String {
+        let entries = keys.iter().filter_map(|key| Some((key.to_string(), self.get(key)?.to_toml())));
+        toml::Table::from_iter(entries).to_string()
     }
 
     /// Refuses keys that would have no effect here.

@@ -8,6 +8,7 @@ use crate::dtype::DType;
 use crate::expr::Formula;
 use crate::fft::Fft;
 use crate::outcome::{Failure, FailureKind};
+use crate::program::Invocation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
@@ -55,6 +56,8 @@ pub enum Action {
         routine: Routine,
         path: Option<String>,
     },
+    /// The agent runs these as processes, with no worker.
+    External(Box<Invocation>),
 }
 
 /// One build, and the launches of it that are timed as one.
@@ -77,7 +80,7 @@ impl Program {
     pub fn kernels(&self) -> Option<&Kernels> {
         match &self.action {
             Action::Kernels(kernels) => Some(kernels),
-            Action::Library { .. } => None,
+            Action::Library { .. } | Action::External(_) => None,
         }
     }
 

@@ -15,6 +15,7 @@ pub mod files;
 pub mod job;
 pub mod manifest;
 pub mod outcome;
+pub mod program;
 pub mod resolve;
 pub mod samples;
 mod series;

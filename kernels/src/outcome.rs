@@ -27,6 +27,13 @@ pub struct Measurement {
     pub conditions: Conditions,
 }
 
+impl Measurement {
+    /// Nothing for an external program, which does as it likes.
+    pub fn known_cache(&self) -> Option<Cache> {
+        (self.method != Method::Program).then_some(self.cache)
+    }
+}
+
 /// The state of the device while it was timed. Each is absent where the driver does not tell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conditions {
@@ -45,6 +52,8 @@ pub enum Check {
     Passed {
         max_error: f64,
     },
+    /// An external program said that its own check passed.
+    Reported,
     Unchecked {
         reason: String,
     },

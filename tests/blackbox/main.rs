@@ -5,6 +5,7 @@ mod cluster;
 mod formats;
 mod machine;
 mod nodes;
+mod programs;
 mod real_kernels;
 mod support;
 mod views;

@@ -22,7 +22,7 @@ pub use parent::Parent;
 use crate::workspace::Workspace;
 
 /// A killed process can take seconds to hand back a GPU.
-const EXIT_LIMIT: Duration = Duration::from_secs(10);
+pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
 /// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
 pub const KILLING_SPREE: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: usize = 2000;
@@ -32,6 +32,7 @@ const MAX_FRAME_BYTES: u32 = 1 << 31;
 pub enum Role {
     Worker,
     Compile,
+    Keeper,
 }
 
 impl Role {
@@ -39,6 +40,7 @@ impl Role {
         match self {
             Self::Worker => "--as-worker",
             Self::Compile => "--as-compiler",
+            Self::Keeper => "--as-keeper",
         }
     }
 }
@@ -61,6 +63,7 @@ fn body_for(header: [u8; 4]) -> io::Result<Vec<u8>> {
 
 /// Dropping it kills the child and whatever that has started.
 pub struct Child {
+    role: Role,
     process: tokio::process::Child,
     group: Pid,
     socket: tokio::net::UnixStream,
@@ -71,13 +74,15 @@ impl Child {
     pub fn spawn(role: Role, workspace: &Workspace) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // This path still works after the binary on disk has been replaced.
-        let mut process = tokio::process::Command::new("/proc/self/exe")
+        let mut command = tokio::process::Command::new("/proc/self/exe");
+        if role != Role::Keeper {
+            // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
+            command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
+        }
+        let mut process = command
             .arg0(std::env::args_os().next().unwrap_or_default())
             .arg(role.flag())
             .env("TMPDIR", workspace.temporary())
-            // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
-            .env_remove("CPATH")
-            .env_remove("CPLUS_INCLUDE_PATH")
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
@@ -94,7 +99,7 @@ impl Child {
         });
         ours.set_nonblocking(true)?;
         let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
     }
 
     /// An idle child may have been killed from outside, which is no fault of its next task.
@@ -146,7 +151,10 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.kill_group();
+        // A keeper must outlive its program, which it kills when the socket closes.
+        if self.role != Role::Keeper {
+            self.kill_group();
+        }
         // Its orphans are now this process's, and an agent that runs for months would collect them as zombies.
         let group = self.group;
         let reap = move || while process::waitpgid(group, WaitOptions::empty()).is_ok() {};

@@ -20,6 +20,10 @@ pub struct Parent {
 impl Parent {
     /// A thread watches the socket. When the parent goes, it kills this process group, even in a hung kernel.
     pub fn connect() -> io::Result<Self> {
+        Self::connect_with(|| process::kill_process_group(process::getpid(), Signal::KILL).unwrap_or(()))
+    }
+
+    pub fn connect_with(when_gone: impl FnOnce() + Send + 'static) -> io::Result<Self> {
         let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         socket.peer_addr()?;
         let (mut reader, (sender, frames)) = (socket.try_clone()?, mpsc::channel());
@@ -31,7 +35,7 @@ impl Parent {
         };
         std::thread::Builder::new().spawn(move || {
             while read().is_ok_and(|body| sender.send(body).is_ok()) {}
-            process::kill_process_group(process::getpid(), Signal::KILL).ok();
+            when_gone();
         })?;
         Ok(Self { socket, frames })
     }

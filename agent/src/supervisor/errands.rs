@@ -40,7 +40,6 @@ impl Supervisor {
     }
 
     /// Runs a program under the device's lock, and gives the conditions in which it ran.
-    #[allow(dead_code)]
     pub async fn watch<T>(
         &mut self,
         notify: &dyn Fn(String),

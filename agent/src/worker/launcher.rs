@@ -31,7 +31,9 @@ impl<'a> Launcher<'a> {
             (Action::Kernels(kernels), Some(artifact)) => {
                 Loaded::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
             }
-            (Action::Kernels(_), None) => return Err(FailureKind::Failed.because("the kernel came without its code")),
+            (Action::Kernels(_) | Action::External(_), _) => {
+                return Err(FailureKind::Failed.because("the kernel came without its code"));
+            }
         };
         let scratch = program.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
             require_room(tools, 2 * stride(buffer))?;

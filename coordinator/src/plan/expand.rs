@@ -105,7 +105,7 @@ fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench,
     within_limit(variants.len() as u64)?;
 
     let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
-        if kernel.is_fft {
+        if kernel.is_fft && !shape.0.is_empty() {
             let fft = Fft::from_shape(&shape).map_err(|why| place.error(format!("{shape}: {why}")))?;
             fft.settle(&mut shape);
             tags.set("token", Value::Word(fft.token()));

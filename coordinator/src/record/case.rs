@@ -127,20 +127,20 @@ impl Case {
     pub fn max_error(&self) -> Option<f64> {
         match self.measurement()?.check {
             Check::Passed { max_error } => Some(max_error),
-            Check::Unchecked { .. } => None,
+            Check::Reported | Check::Unchecked { .. } => None,
         }
     }
 
     pub fn unchecked_reason(&self) -> Option<&str> {
         match &self.measurement()?.check {
-            Check::Passed { .. } => None,
+            Check::Passed { .. } | Check::Reported => None,
             Check::Unchecked { reason } => Some(reason),
         }
     }
 
     /// Whether its output was compared with a reference's, with either result.
     pub fn is_checked(&self) -> bool {
-        self.max_error().is_some() || self.status() == Status::Wrong
+        self.measurement().is_some() && self.unchecked_reason().is_none() || self.status() == Status::Wrong
     }
 
     pub fn share(&self) -> Option<f64> {

@@ -94,7 +94,7 @@ pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
         "launches_per_sample": timed.map(|timed| timed.launches_per_sample),
         "noisy": timed.is_some_and(|timed| timed.noisy),
         "method": timed.map(|timed| timed.method),
-        "cache": timed.map(|timed| timed.cache),
+        "cache": timed.and_then(|timed| timed.known_cache()),
         "tflops": case.tflops(),
         "gflops": case.tflops().map(|tflops| tflops * 1e3).filter(|gflops| gflops.is_finite()),
         "gbps": case.gbps(),

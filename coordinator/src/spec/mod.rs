@@ -1,5 +1,6 @@
-//! Reads what the user asked for: suites, sweep files and manifests, changed by the command line.
+//! Reads what the user asked for: suites, sweep files, manifests and tasks, changed by the command line.
 
+mod arena;
 pub mod ck_reduce;
 mod json;
 mod overrides;
@@ -95,11 +96,9 @@ impl Spec {
     pub fn load_all(targets: &[String]) -> Result<Self> {
         let specs: Vec<Self> = targets.iter().map(|target| Self::load(target)).try_collect()?;
         let name = specs.iter().map(|spec| &spec.name).unique().join("+");
-        Ok(Self {
-            name,
-            description: String::new(),
-            benches: specs.into_iter().flat_map(|spec| spec.benches).collect(),
-        })
+        let mut benches = specs.into_iter().flat_map(|spec| spec.benches).collect_vec();
+        arena::tell_apart(&mut benches);
+        Ok(Self { name, description: String::new(), benches })
     }
 
     pub fn load(target: &str) -> Result<Self> {
@@ -107,8 +106,8 @@ impl Spec {
         if let Some(path) = builtin::suite_path(target).or_else(|| builtin::kernel_path(target)) {
             return Self::from_file(&builtins(), path, &place);
         }
-        if Path::new(target).is_dir() {
-            return Err(place.error(format!("{target} is a folder; name the sweep file or the kernel manifest in it")));
+        if Path::new(target).is_dir() || [".yaml", ".yml"].iter().any(|extension| target.ends_with(extension)) {
+            return arena::read(Path::new(target), &place);
         }
         if !target.contains(['.', '/']) && !Path::new(target).exists() {
             return Err(place.error(unknown("suite", target, builtin::suites().map(|(name, _)| name))));

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use hipsweep_kernels::document::Node;
+use hipsweep_kernels::document::{Node, Table};
 use hipsweep_kernels::error::Result;
 use hipsweep_kernels::files::Folder;
-use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::manifest::{Kernel, PROGRAM_KEYS};
+use hipsweep_kernels::program::package::Shelf;
 use hipsweep_kernels::space::Space;
 use hipsweep_kernels::value::{Row, Value};
 
@@ -17,8 +18,8 @@ use super::{BenchSpec, Spec};
 pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     let table = root.table(&["name", "description", "bench"])?;
     let (folder, _) = folder.holding(path);
-    let mut kernels = HashMap::new();
-    let benches = table.list("bench", |node| bench(node, &folder, &mut kernels))?;
+    let (mut kernels, mut shelf) = (HashMap::new(), Shelf::default());
+    let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut shelf))?;
     if benches.is_empty() {
         return Err(root.place.error("a sweep file needs a `[[bench]]` table, and a kernel manifest needs a `source`"));
     }
@@ -30,9 +31,11 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     })
 }
 
-fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc<Kernel>>) -> Result<BenchSpec> {
-    let table = node.table(&["kernel", "name", "group", "base", "shapes", "params", "tags", "library"])?;
-    let named = table.required("kernel")?;
+type Kernels<'a> = HashMap<&'a str, Arc<Kernel>>;
+
+fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut Kernels<'a>) -> Result<Arc<Kernel>> {
+    let named = table.get("kernel").ok_or_else(|| table.place.error("a bench needs a `kernel` or a `command`"))?;
+    table.forbid(&PROGRAM_KEYS, "to a bench with a `kernel`")?;
     let kernel = match kernels.get(named.text()?) {
         Some(kernel) => kernel.clone(),
         None => super::kernel(named.text()?, folder, &named.place)?,
@@ -41,16 +44,30 @@ fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut HashMap<&'a str, Arc
     if !kernel.is_fft && !kernel.has_yardstick {
         table.forbid(&["library"], "to a kernel that calls no vendor's library")?;
     }
+    Ok(kernel)
+}
+
+fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut Kernels<'a>, shelf: &mut Shelf) -> Result<BenchSpec> {
+    let keys = ["kernel", "name", "group", "base", "shapes", "params", "tags", "library"];
+    let table = node.table(&[&keys[..], &PROGRAM_KEYS].concat())?;
+    let shapes = table.optional("shapes", |node| Shapes::parse(node, folder))?;
+    let params = table.optional("params", Space::parse)?;
+    let kernel = if table.get("command").is_some() {
+        table.forbid(&["kernel", "library"], "to a bench with a `command`")?;
+        let tables = if let Some(Shapes::Tables(space)) = &shapes { Some(space) } else { None };
+        Arc::new(Kernel::of_program(table, folder, tables, params.as_ref(), shelf)?)
+    } else {
+        kernel(table, folder, kernels)?
+    };
     let defaults = BenchSpec::of(kernel);
     let name = table.optional("name", Node::name)?.unwrap_or(&defaults.name).to_owned();
-    let (shapes, list) =
-        table.optional("shapes", |node| Shapes::parse(node, folder))?.map_or((defaults.shapes, None), Shapes::split);
+    let (shapes, list) = shapes.map_or((defaults.shapes, None), Shapes::split);
     Ok(BenchSpec {
         group: table.optional("group", Node::name)?.unwrap_or(&name).to_owned(),
         is_base: table.optional("base", Node::flag)?.unwrap_or(false),
         shapes,
         list,
-        params: table.optional("params", Space::parse)?.unwrap_or(defaults.params),
+        params: params.unwrap_or(defaults.params),
         tags: Row(table.map("tags", |node| Ok(Value::Word(node.text()?.into())))?),
         library: table.optional("library", |node| library(node, folder))?,
         kernel: defaults.kernel,

@@ -136,6 +136,7 @@ fn outcome(row: &mut Columns<'_>) -> Result<Outcome> {
             noisy: row.get()?,
             check: match row.get()? {
                 Some(max_error) => Check::Passed { max_error },
+                None if reason.is_empty() => Check::Reported,
                 None => Check::Unchecked { reason: reason.into() },
             },
             conditions: Conditions {

@@ -130,7 +130,7 @@ fn insert_result(
         (Outcome::Failed(failure), _) => (Some(&failure.reason), None),
         (_, Some(Check::Unchecked { reason })) => (Some(reason), None),
         (_, Some(Check::Passed { max_error })) => (None, Some(*max_error)),
-        (_, None) => (None, None),
+        (_, Some(Check::Reported) | None) => (None, None),
     };
     let (conditions, transcript) = (timed.map(|timed| timed.conditions).unwrap_or_default(), facts.transcript.as_ref());
     // A speed-up or a share outlasts a later round that gives none.

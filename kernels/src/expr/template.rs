@@ -1,7 +1,10 @@
 //! Templates: text with expressions in it.
 
+use itertools::Itertools;
+use minijinja::Value as Operand;
 use minijinja::value::ValueKind;
 
+use super::functions::items;
 use super::{Expr, Scope};
 use crate::document::{Kind, Node};
 use crate::error::{Place, Result};
@@ -39,10 +42,19 @@ impl Template {
     }
 
     pub fn render(&self, scope: &Scope) -> Result<String> {
+        self.render_with(scope, Operand::to_string)
+    }
+
+    /// For a program, which is given a tuple as it was written: `32x7`.
+    pub fn render_argument(&self, scope: &Scope) -> Result<String> {
+        self.render_with(scope, |value| items(value.clone()).into_iter().flatten().join("x"))
+    }
+
+    fn render_with(&self, scope: &Scope, show: fn(&Operand) -> String) -> Result<String> {
         let mut text = String::new();
         for (before, expr) in &self.pieces {
             let value = expr.evaluate(scope)?;
-            let shown = if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { value.to_string() };
+            let shown = if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { show(&value) };
             text.extend([before, &shown].map(String::as_str));
         }
         Ok(text + &self.tail)

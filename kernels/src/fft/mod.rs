@@ -116,6 +116,11 @@ impl Fft {
         self.batch as f64 * if self.is_real { 2.5 } else { 5.0 } * points * points.log2()
     }
 
+    /// Read and written.
+    pub fn bytes(&self) -> f64 {
+        (self.sides().iter().map(Side::scalars).sum::<u64>() * self.dtype().bytes()) as f64
+    }
+
     /// The signal, and its spectrum.
     pub fn domains(&self) -> [Side; 2] {
         let length = self.lengths.last().copied().unwrap_or(1);

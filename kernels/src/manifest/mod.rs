@@ -2,17 +2,23 @@
 
 mod args;
 mod code;
+mod external;
 mod names;
+mod program;
+mod program_bench;
 mod shipping;
 mod spelling;
 
 pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 pub use code::{Code, LaunchSpec, ReferenceSpec};
+pub use external::{External, PROGRAM_KEYS, Runs};
+pub use program::ProgramSpec;
 
 use crate::document::{Kind, Node, Table};
 use crate::error::{Place, Result};
 use crate::expr::{Expr, Template};
 use crate::files::{Bundle, Folder, MAX_SPEC_BYTES};
+use crate::program::package::MANIFEST;
 use crate::space::Space;
 use crate::value::{Value, is_identifier};
 use shipping::Shipper;
@@ -51,18 +57,23 @@ pub struct Kernel {
     /// Named expressions; each can read those before it.
     pub lets: Vec<(String, Expr)>,
     pub rules: Vec<Rule>,
-    /// The vendor's FFT is what is timed, and the code only makes its data.
+    /// The vendor's FFT is what is timed. Any code only makes its data.
     pub is_fft: bool,
     /// The vendor's BLAS runs beside the variants.
     pub has_yardstick: bool,
     pub args: Vec<ArgSpec>,
-    pub code: Code,
+    pub body: Body,
     pub reference: Option<ReferenceSpec>,
     pub tolerance: Option<Expr>,
     pub flops: Option<Expr>,
     pub bytes: Option<Expr>,
     /// Every expression, for checking names before any is evaluated.
     uses: Vec<names::Use>,
+}
+
+pub enum Body {
+    Code(Code),
+    External(External),
 }
 
 pub struct Rule {
@@ -114,6 +125,9 @@ fn identifier(node: &Node) -> Result<String> {
 impl Kernel {
     /// Reads the manifest at `path`, with every file that it needs. `asked_at` is blamed if it cannot be read.
     pub fn load(folder: &Folder, path: &str, asked_at: &Place) -> Result<Self> {
+        if let (Folder::Shipped(files), MANIFEST) = (folder, path) {
+            return Self::unpack(files, asked_at);
+        }
         let (folder, manifest) = folder.holding(path);
         let mut reader = Reader { shipper: Shipper::new(&folder), uses: Vec::new() };
         let bytes = reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes;
@@ -145,7 +159,7 @@ impl Kernel {
             uses: reader.uses,
             manifest,
             args,
-            code,
+            body: Body::Code(code),
             reference,
         })
     }

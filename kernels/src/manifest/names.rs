@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::spelling::Spelling;
-use super::{Kernel, ReferenceSpec};
+use super::{Body, Kernel, ReferenceSpec};
 use crate::document::text;
 use crate::error::{Result, unknown};
 use crate::expr::{DEVICE_NAMES, Expr};
@@ -21,7 +21,8 @@ pub(super) struct Use {
 impl Kernel {
     pub fn shape_keys(&self) -> Vec<&str> {
         let sizes = self.sizes.iter().map(String::as_str);
-        sizes.chain(self.shape_defaults.keys()).chain(self.shapes.keys()).unique().collect()
+        let declared = self.external().into_iter().flat_map(|external| &external.shape_keys).map(String::as_str);
+        sizes.chain(self.shape_defaults.keys()).chain(self.shapes.keys()).chain(declared).unique().collect()
     }
 
     /// The names that expressions need a shape or a variant to give.
@@ -43,22 +44,32 @@ impl Kernel {
             Some(ReferenceSpec::Kernel { code, .. }) => Some(&code.source.files),
             _ => None,
         };
+        let own = match &self.body {
+            Body::Code(code) => Some(&code.source.files),
+            Body::External(_) => None,
+        };
         self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key))
-            || self.code.source.files.iter().chain(reference.into_iter().flatten()).any(in_source)
+            || own.into_iter().chain(reference).flatten().any(in_source)
     }
 
     /// Fills in defaults, settles order and spelling, and refuses what the manifest could not run.
     pub fn admit(&self, shapes: &mut Space, params: &mut Space) -> Result<()> {
         let (shape_keys, param_keys) = (self.shape_keys(), self.params.keys().collect_vec());
         self.refuse_unknown(shapes, "shape key", &shape_keys)?;
-        self.refuse_unknown(params, "param", &param_keys)?;
+        // A program's params are declared by being given.
+        if self.external().is_none() {
+            self.refuse_unknown(params, "param", &param_keys)?;
+        }
         if let Some(ReferenceSpec::Kernel { params: own, place, .. }) = &self.reference
             && let Some(key) = own.keys().find(|key| !param_keys.contains(key) && !self.reads(key))
         {
             return Err(place.error(format!("the reference: {}", unknown("param", key, &param_keys))));
         }
-        shapes.grids.iter().try_for_each(|grid| self.check_sizes(grid))?;
-        shapes.complete_from(&self.shape_defaults)?;
+        // A program may have no shape at all.
+        if self.external().is_none() || shapes.axes().next().is_some() {
+            shapes.grids.iter().try_for_each(|grid| self.check_sizes(grid))?;
+            shapes.complete_from(&self.shape_defaults)?;
+        }
         shapes.complete_from(&self.shapes)?;
         params.complete_from(&self.params)?;
         shapes.order_keys(&shape_keys);
@@ -113,7 +124,8 @@ impl Kernel {
         let is_size = |value: &&Value| match value {
             Value::Int(size) => *size >= 0,
             Value::Tuple(sizes) => sizes.iter().all(|size| *size >= 0),
-            _ => false,
+            // Where a program does not list its sizes, they are whatever it reads.
+            _ => self.external().is_some(),
         };
         for size in &self.sizes {
             let Some(axis) = shape.axis(size) else {

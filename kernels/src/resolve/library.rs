@@ -5,6 +5,7 @@ use crate::blas::Gemm;
 use crate::dtype::Float;
 use crate::fft::{Elements, Fft, Side};
 use crate::job::{Action, Arg, Buffer, Data, Job, Launch, Padding, Pointer, Program, Reference, Role, Routine};
+use crate::manifest::Code;
 
 impl Case<'_> {
     fn calling(&self, routine: Routine, buffers: Vec<Buffer>) -> Program {
@@ -18,18 +19,23 @@ impl Case<'_> {
         self.job(self.calling(Routine::Gemm(gemm), buffers))
     }
 
-    /// The manifest's one launch makes the input and, with other arguments, the answer.
-    pub(super) fn fft(&self) -> Result<Job> {
+    pub(super) fn transform(&self) -> Result<Fft> {
         let fft = Fft::from_shape(self.shape).map_err(|why| self.kernel().place.error(why))?;
         if fft.is_real && fft.is_in_place && fft.is_planar {
             return Err(Unresolved::Skipped("a real transform cannot be both in place and planar".into()));
         }
+        Ok(fft)
+    }
+
+    /// The manifest's one launch makes the input and, with other arguments, the answer.
+    pub(super) fn fft(&self, code: &Code) -> Result<Job> {
+        let fft = self.transform()?;
         let [input, output] = fft.sides();
         let buffers = match fft.is_in_place {
             true => vec![buffer("data", Role::InOut, &fft, output)],
             false => vec![buffer("in", Role::Consumed, &fft, input), buffer("out", Role::Output, &fft, output)],
         };
-        let mut kernels = self.kernels(&self.kernel().code, &[])?;
+        let mut kernels = self.kernels(code, &[])?;
         let writing = |buffer, is_output| {
             let launches = kernels.launches.iter().cloned();
             launches.map(|launch| Launch { args: chirp_arguments(&fft, buffer, is_output), ..launch }).collect()
@@ -39,7 +45,7 @@ impl Case<'_> {
         Ok(Job {
             reference: Some(Reference::Kernel { common: Some(Box::new(reference)), own: None }),
             flops: Some(fft.flops()),
-            bytes: Some(((input.scalars() + output.scalars()) * fft.dtype().bytes()) as f64),
+            bytes: Some(fft.bytes()),
             program: self.calling(Routine::Fft(fft), buffers),
         })
     }

@@ -1,6 +1,7 @@
 //! Turns a kernel, a variant, a shape and a device into a job, or into the reason for skipping it.
 
 mod args;
+mod external;
 mod launch;
 mod library;
 mod reference;
@@ -14,7 +15,7 @@ use crate::dtype::Number;
 use crate::error::InputError;
 use crate::expr::{Expr, Scope, Template};
 use crate::job::{Action, Arg, Build, Compiler, Job, Kernels, Program};
-use crate::manifest::{Code, Kernel};
+use crate::manifest::{Body, Code, Kernel};
 use crate::value::{Row, Shape, UNSUPPORTED, Value, Variant, is_identifier};
 
 /// Why a case has no job.
@@ -62,8 +63,11 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
     }
     let case = Case::new(bench, variant.params.clone(), shape, device);
     let all_rules_applied = case.obey_rules()?;
-    let job =
-        if bench.kernel.is_fft { case.fft() } else { case.program(&bench.kernel.code).and_then(|own| case.job(own)) };
+    let job = match &bench.kernel.body {
+        Body::Code(code) if bench.kernel.is_fft => case.fft(code),
+        Body::Code(code) => case.program(code).and_then(|own| case.job(own)),
+        Body::External(external) => case.external(external),
+    };
     match job {
         // A rule that waits for a device may be there to prevent this very error.
         Err(Unresolved::Invalid(_)) if !all_rules_applied => Err(Unresolved::NeedsDevice),

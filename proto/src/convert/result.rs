@@ -104,6 +104,7 @@ impl From<Measurement> for v1::Measurement {
     ) -> Self {
         let check = Some(match check {
             Check::Passed { max_error } => v1::measurement::Check::MaxError(max_error),
+            Check::Reported => v1::measurement::Check::Reported(true),
             Check::Unchecked { reason } => v1::measurement::Check::UncheckedReason(reason),
         });
         let conditions = Some(with_fields!(
@@ -120,6 +121,7 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
     let (method, cache) = (sent.method().try_into()?, sent.cache().try_into()?);
     let check = match sent.check {
         Some(v1::measurement::Check::MaxError(max_error)) if max_error.is_finite() => Check::Passed { max_error },
+        Some(v1::measurement::Check::Reported(true)) => Check::Reported,
         Some(v1::measurement::Check::UncheckedReason(reason)) => Check::Unchecked { reason },
         _ => return Err(Malformed("check")),
     };

@@ -75,7 +75,7 @@ impl Pool {
             "scratch bytes": used.scratch_bytes,
             "spills": used.spills,
             "method": timed.map(|timed| timed.method),
-            "cache": timed.map(|timed| timed.cache),
+            "cache": timed.and_then(|timed| timed.known_cache()),
             "launches a sample": timed.map(|timed| timed.launches_per_sample),
             "not checked, since": case.unchecked_reason(),
         }));

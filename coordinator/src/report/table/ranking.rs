@@ -32,7 +32,11 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     let (yardstick, lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.case.variant.is_yardstick);
     let Some(first) = lines.first() else { return String::new() };
 
-    let cache = first.case.measurement().map(|timed| format!(", {} cache", word(timed.cache))).unwrap_or_default();
+    let cache = first
+        .case
+        .measurement()
+        .and_then(|timed| Some(format!(", {} cache", word(timed.known_cache()?))))
+        .unwrap_or_default();
     let (shown, folded) = lines.split_at(if lines.len() <= top.saturating_add(2) { lines.len() } else { top });
     let mut parts = vec![heading(first.case) + &cache, grid(report, &yardstick, shown).to_string()];
     if !folded.is_empty() {

@@ -1,0 +1,181 @@
+//! Runs each of a sweep's builds once on a node, however many devices and agents want it.
+
+use std::collections::HashMap;
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::outcome::{Failure, FailureKind, Transcript};
+use hipsweep_kernels::program::{Line, Timed};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use tokio::sync::{Mutex, OnceCell, Semaphore};
+
+use super::folder::{no_folder, off_thread, unpack};
+use super::process::Site;
+use crate::child::digest;
+use crate::workspace::{Slow, Workspace};
+
+pub const BUILD_LIMIT: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Broken {
+    pub failure: Failure,
+    pub transcript: Option<Box<Transcript>>,
+}
+
+impl From<Failure> for Broken {
+    fn from(failure: Failure) -> Self {
+        Self { failure, transcript: None }
+    }
+}
+
+/// The root of the files that a build has left.
+type Built = Result<PathBuf, Broken>;
+
+pub struct Builds {
+    root: PathBuf,
+    permits: Semaphore,
+    sheds: Mutex<HashMap<String, Weak<Shed>>>,
+}
+
+/// The folder of one sweep's builds on this node. It stays for as long as any agent holds one of these.
+pub struct Shed {
+    folder: PathBuf,
+    builds: Mutex<HashMap<blake3::Hash, Arc<OnceCell<Built>>>>,
+    _claim: Slow<Claim>,
+}
+
+/// A shared lock on a shed's file `users`.
+struct Claim {
+    users: File,
+    root: PathBuf,
+}
+
+/// Removes the sheds that nobody claims, a killed agent's among them. No claim is made while the answer is kept.
+fn tidy(root: &Path) -> io::Result<File> {
+    std::fs::create_dir_all(root)?;
+    let door = File::create(root.join("lock"))?;
+    door.lock()?;
+    for shed in root.read_dir()?.flatten().map(|entry| entry.path()) {
+        if File::create(shed.join("users")).is_ok_and(|users| users.try_lock().is_ok()) {
+            // What cannot be removed is tried again next time.
+            std::fs::remove_dir_all(shed).ok();
+        }
+    }
+    Ok(door)
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.users.unlock().and_then(|()| tidy(&self.root)).ok();
+    }
+}
+
+impl Shed {
+    fn claim(root: &Path, name: &str) -> io::Result<Self> {
+        let root = std::path::absolute(root)?;
+        let (_door, folder) = (tidy(&root)?, root.join(name));
+        std::fs::create_dir_all(&folder)?;
+        let users = File::options().read(true).append(true).create(true).open(folder.join("users"))?;
+        users.lock_shared()?;
+        Ok(Self { folder, builds: Mutex::default(), _claim: Slow::to_drop(Claim { users, root }) })
+    }
+}
+
+impl Builds {
+    pub fn new(cache_folder: &Path, processes: usize) -> Self {
+        Self { root: cache_folder.join("programs"), permits: Semaphore::new(processes), sheds: Mutex::default() }
+    }
+
+    pub async fn shed(&self, sweep: &str, workspace: &Workspace) -> Result<Arc<Shed>, Failure> {
+        let mut sheds = self.sheds.lock().await;
+        sheds.retain(|_, shed| shed.strong_count() > 0);
+        if let Some(shed) = sheds.get(sweep).and_then(Weak::upgrade) {
+            return Ok(shed);
+        }
+        // Nodes may share a home folder. An agent that cannot write to its cache builds for itself alone.
+        let name = digest(&(hipsweep_proto::host_name(), sweep)).to_hex()[..16].to_owned();
+        let (shared, own) = (self.root.clone(), workspace.temporary().join("programs"));
+        let shed = off_thread(move || Shed::claim(&shared, &name).or_else(|_| Shed::claim(&own, &name)));
+        let shed = Arc::new(shed.await.map_err(no_folder)?);
+        sheds.insert(sweep.into(), Arc::downgrade(&shed));
+        Ok(shed)
+    }
+
+    /// `key` covers all that the build is given.
+    pub async fn build(&self, shed: &Shed, key: blake3::Hash, order: Order<'_>) -> Built {
+        let cell = shed.builds.lock().await.entry(key).or_default().clone();
+        let once = async || {
+            let _permit = self.permits.acquire().await;
+            let built = order.unless_done(shed.folder.join(key.to_string())).await;
+            built.unwrap_or_else(|why| Err(no_folder(why).into()))
+        };
+        cell.get_or_init(once).await.clone()
+    }
+
+    /// For a case that has a folder to itself already.
+    pub async fn build_in_place(&self, site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
+        let _permit = self.permits.acquire().await;
+        run_steps(site, steps, limit).await
+    }
+}
+
+pub struct Order<'a> {
+    pub workspace: &'a Workspace,
+    pub device: &'a Device,
+    pub kernel: &'a Arc<Kernel>,
+    pub timed: &'a Timed,
+}
+
+impl Order<'_> {
+    /// The `record` is locked by whoever is building, and then holds what came of it.
+    async fn unless_done(self, record: PathBuf) -> io::Result<Built> {
+        let path = record.clone();
+        let lock = off_thread(move || File::options().append(true).create(true).open(path)).await?;
+        while let Err(why) = lock.try_lock() {
+            let TryLockError::WouldBlock = why else { return Err(why.into()) };
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        let path = record.clone();
+        if let Ok(built) = postcard::from_bytes(&off_thread(move || std::fs::read(path)).await?) {
+            return Ok(built);
+        }
+        // Each attempt has a new folder, since the processes of an abandoned one may not be dead yet.
+        let (shed, kernel) = (record.with_file_name(""), self.kernel.clone());
+        let (root, folder) = off_thread(move || {
+            let root = TempDir::with_prefix_in("build-", shed)?.keep();
+            unpack(&root, &kernel).map(|folder| (root, folder))
+        })
+        .await?;
+        let site = Site { workspace: self.workspace, device: self.device, folder: &folder };
+        let built = run_steps(site, &self.timed.build, BUILD_LIMIT).await.map(|()| root);
+        let bytes = postcard::to_stdvec(&built).map_err(io::Error::other)?;
+        off_thread(move || std::fs::write(record, bytes).map(|()| drop(lock))).await?;
+        Ok(built)
+    }
+}
+
+/// A compiler's first error says more than its last lines.
+const ERROR: &str = r"(?i)\berror\b.{0,200}";
+
+async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
+    for step in steps {
+        let ran = site.run(step, &[ERROR], Some(limit)).await;
+        if let Some(Failure { reason, .. }) = ran.failure {
+            let first =
+                ran.output.matches(ERROR).first().map(|found| found.line()).filter(|line| !reason.contains(line));
+            let reason = match (first, reason.split_once('\n')) {
+                (Some(first), Some((ending, last_lines))) => format!("{ending}\n{first}\n…\n{last_lines}"),
+                _ => reason,
+            };
+            let failure = FailureKind::CompileError.because(format!("the build: {reason}"));
+            return Err(Broken { failure, transcript: Some(ran.transcript) });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! The folders that programs are built and run in. Their I/O is kept off the agent's one thread.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_kernels::program::Line;
+use hipsweep_kernels::program::package::MANIFEST;
+use tempfile::TempDir;
+
+use super::process::Site;
+use crate::workspace::{Slow, Sources};
+
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+pub fn no_folder(why: impl std::fmt::Display) -> Failure {
+    FailureKind::Failed.because(format!("the agent cannot make a folder for it: {why}"))
+}
+
+/// One case's own. It goes when this does.
+pub struct WorkFolder {
+    /// What the sweep file's folder has become.
+    pub path: PathBuf,
+    _root: Slow<TempDir>,
+}
+
+impl WorkFolder {
+    pub async fn with_files(inside: PathBuf, kernel: Arc<Kernel>) -> Result<Self, Failure> {
+        let unpacking = off_thread(move || {
+            let root = TempDir::with_prefix_in("run-", inside)?;
+            Ok(Self { path: unpack(root.path(), &kernel)?, _root: Slow::to_drop(root) })
+        });
+        unpacking.await.map_err(no_folder)
+    }
+
+    /// A copy of the files of `kernel`, as a build has left them in the site's folder.
+    pub async fn copy_of(built: Site<'_>, kernel: &Kernel) -> Result<Self, Failure> {
+        let root = TempDir::with_prefix_in("run-", built.workspace.temporary()).map_err(no_folder)?;
+        let line = Line::of(["cp", "-a", ".", &root.path().to_string_lossy()]);
+        let copy = Self { path: Sources::at(root.path().into(), &kernel.files).locate(""), _root: Slow::to_drop(root) };
+        built.run(&line, &[], None).await.failure.map_or(Ok(copy), |why| Err(no_folder(why)))
+    }
+}
+
+/// Writes a program's files under `root`, and gives the place of its sweep file's folder.
+pub fn unpack(root: &Path, kernel: &Kernel) -> io::Result<PathBuf> {
+    let package = &kernel.external().ok_or(io::ErrorKind::InvalidInput)?.package;
+    let (sources, now) = (Sources::at(root.into(), &kernel.files), SystemTime::now());
+    std::fs::create_dir_all(sources.locate(""))?;
+    package.folders.iter().try_for_each(|folder| std::fs::create_dir_all(sources.locate(folder)))?;
+    for (key, blob) in kernel.files.iter().filter(|(key, _)| *key != MANIFEST) {
+        let (path, is_executable) = (sources.locate(key), package.executables.contains(key));
+        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
+        let mode = if is_executable { 0o755 } else { 0o644 };
+        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
+        file.write_all(&blob.bytes)?;
+        // What a build by hand left behind is dated before its sources, or `make` would keep it for every variant.
+        let is_product =
+            is_executable || [&b"\x7fELF"[..], b"!<arch>"].iter().any(|magic| blob.bytes.starts_with(magic));
+        file.set_modified(now - Duration::from_secs(if is_product { 120 } else { 60 }))?;
+    }
+    Ok(sources.locate(""))
+}

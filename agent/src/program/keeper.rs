@@ -1,0 +1,172 @@
+//! The keeper: a process that runs one program, sifts its output, and leaves none of its descendants alive.
+//!
+//! It is a subreaper, so whatever leaves the program's group or session is still its to find. It stops the program
+//! when its socket closes, which is how it learns of an agent that has given up or been killed.
+
+use std::cell::RefCell;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::program::Line;
+use hipsweep_kernels::program::sieve::{Sieve, Sifted};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+
+use crate::child::{EXIT_LIMIT, Parent, adopt_orphans};
+
+/// How long a process such as `tee` has, after the program has ended, to pass on the last of its output.
+const GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub line: Line,
+    pub folder: PathBuf,
+    pub patterns: Vec<String>,
+    pub limit: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    /// With the id of the program's process group.
+    Started(i32),
+    Ended(Ending, Sifted),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Ending {
+    /// As `wait` gives the status.
+    Exited(i32),
+    TimedOut,
+    /// The keeper was told to end.
+    Stopped,
+    /// It could not be started or watched, for this reason.
+    Prevented(String),
+    /// Something that it started cannot be killed.
+    Stuck,
+}
+
+pub fn run() -> io::Result<()> {
+    adopt_orphans();
+    // A core would be written to a folder that is about to go.
+    process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
+    let (alive, abandoned) = oneshot::channel::<()>();
+    let parent = Parent::connect_with(move || drop(alive))?;
+    let Ok(order) = parent.receive::<Order>() else { return Ok(()) };
+    let sieve = RefCell::new(Sieve::new(&order.patterns).map_err(io::Error::other)?);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ending = runtime.block_on(keep(&order, &parent, &sieve, abandoned));
+    let ending = ending.unwrap_or_else(|why| Ending::Prevented(format!("could not be started: {why}")));
+    // The agent may have gone.
+    parent.send(&Event::Ended(ending, sieve.into_inner().finish())).ok();
+    Ok(())
+}
+
+async fn keep(
+    order: &Order,
+    parent: &Parent,
+    sieve: &RefCell<Sieve>,
+    abandoned: oneshot::Receiver<()>,
+) -> io::Result<Ending> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut program = start(order).await?;
+    parent.send(&Event::Started(program.id().unwrap_or(0).cast_signed())).ok();
+    let (stdout, stderr) = (program.stdout.take(), program.stderr.take());
+    let reading = async { tokio::join!(pour(stdout, false, sieve), pour(stderr, true, sieve)) };
+    let mut reading = std::pin::pin!(futures_util::future::maybe_done(reading));
+    let ending = tokio::select! {
+        status = program.wait() => status.map_or(Ending::Stopped, |status| Ending::Exited(status.into_raw())),
+        () = sleep(order.limit.unwrap_or(Duration::MAX)) => Ending::TimedOut,
+        _ = abandoned => Ending::Stopped,
+        _ = terminate.recv() => Ending::Stopped,
+        _ = interrupt.recv() => Ending::Stopped,
+        ending = async { reading.as_mut().await; std::future::pending().await } => ending,
+    };
+    if matches!(ending, Ending::Exited(_)) {
+        timeout(GRACE, reading.as_mut()).await.ok();
+    }
+    if !kill_descendants() {
+        return Ok(Ending::Stuck);
+    }
+    // What is left in the pipes. Only a process that is no descendant could hold them open now.
+    timeout(EXIT_LIMIT, reading).await.ok();
+    Ok(ending)
+}
+
+async fn start(Order { line, folder, .. }: &Order) -> io::Result<Child> {
+    let (name, arguments) = line.words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let path = folder.join(name);
+    let mut command = Command::new(if path.is_file() { path.as_os_str() } else { name.as_ref() });
+    // Among them are the ways to the access files.
+    for (ours, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HIPSWEEP_")) {
+        command.env_remove(ours);
+    }
+    command.arg0(name).args(arguments).current_dir(folder).env("PWD", folder).envs(line.env.iter().cloned());
+    // In a group of its own, so that a script's `kill 0` spares the keeper.
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let started = Instant::now();
+    loop {
+        match command.spawn() {
+            // A child that the agent forked while it wrote the file has it open for a moment.
+            Err(why) if why.kind() == io::ErrorKind::ExecutableFileBusy && started.elapsed() < EXIT_LIMIT => {
+                sleep(Duration::from_millis(5)).await;
+            }
+            Err(why) if why.kind() == io::ErrorKind::NotFound => {
+                return Err(io::Error::other(match path.is_file() {
+                    true => "the interpreter that it names is missing, or its first line ends in CRLF",
+                    false => "it is neither among the `files`, nor made by `build`, nor on this node",
+                }));
+            }
+            other => return other,
+        }
+    }
+}
+
+async fn pour(pipe: Option<impl AsyncRead + Unpin>, is_stderr: bool, sieve: &RefCell<Sieve>) {
+    let Some(mut pipe) = pipe else { return };
+    let mut chunk = vec![0; 64 << 10];
+    while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
+        sieve.borrow_mut().pour(is_stderr, &chunk[..count]);
+        // A flood must not keep the clock and the socket waiting.
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Kills a generation at a time, whose orphans then become the next. Only its own children are signalled, since their
+/// ids cannot be reused until it reaps them. Says whether all are gone.
+fn kill_descendants() -> bool {
+    let deadline = Instant::now() + EXIT_LIMIT;
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
+        if reaped.is_some() {
+            continue;
+        }
+        if Instant::now() > deadline {
+            return false;
+        }
+        for child in children() {
+            // It may lead no group, or have ended.
+            process::kill_process_group(child, Signal::KILL).ok();
+            process::kill_process(child, Signal::KILL).ok();
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    true
+}
+
+fn children() -> impl Iterator<Item = Pid> {
+    let own = std::process::id().to_string();
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        // The name, in brackets, may hold anything. After it come the state and the parent.
+        let parent = stat.rsplit(|byte| *byte == b')').next()?.split(|byte| *byte == b' ').nth(2)?;
+        (parent == own.as_bytes()).then_some(id)
+    })
+}

@@ -1,0 +1,142 @@
+//! Builds and runs external programs and AgentKernelArena tasks.
+
+mod builds;
+mod folder;
+pub mod keeper;
+mod masks;
+mod process;
+mod runner;
+mod stopping;
+mod task;
+mod timing;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, Measurement};
+use hipsweep_kernels::program::arena::Task;
+use hipsweep_kernels::program::package::MANIFEST;
+use hipsweep_kernels::program::{Invocation, Timed};
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::{Cache, Method, Mode, Settings};
+use itertools::Itertools;
+use tokio::sync::OnceCell;
+
+pub use builds::Builds;
+
+use crate::child::digest;
+use crate::node::Node;
+use crate::supervisor::Supervisor;
+use crate::workspace::Workspace;
+use builds::{BUILD_LIMIT, Broken, Order, Shed};
+use folder::WorkFolder;
+use process::Site;
+
+/// A bench that is a program or a task.
+pub struct Program {
+    kernel: Arc<Kernel>,
+    workspace: Arc<Workspace>,
+    /// Covers its files and not its command, so that benches which build the same thing share the build.
+    files: [u8; 32],
+    shed: OnceCell<Arc<Shed>>,
+    /// By device.
+    spares: Mutex<HashMap<u32, timing::Spare>>,
+}
+
+pub enum Ready {
+    Program(timing::Case),
+    Task { task: Task, folder: WorkFolder, workspace: Arc<Workspace> },
+}
+
+fn measurement(samples: Samples, check: Check, conditions: Conditions) -> Measurement {
+    // Reports show no cache state for this method.
+    let (method, cache) = (Method::Program, Cache::Warm);
+    Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check, conditions }
+}
+
+impl Program {
+    pub fn new(node: &Node, kernel: Arc<Kernel>) -> Arc<Self> {
+        let hashes = kernel.files.iter().filter(|(path, _)| *path != MANIFEST).map(|(path, blob)| (path, &blob.hash));
+        let files = digest(&(hashes.collect_vec(), kernel.external().map(|external| &external.package))).into();
+        Arc::new(Self {
+            kernel,
+            workspace: node.workspace.clone(),
+            files,
+            shed: OnceCell::new(),
+            spares: Mutex::default(),
+        })
+    }
+
+    /// Builds a case, away from its device's lock.
+    pub async fn prepare(
+        self: &Arc<Self>,
+        node: &Node,
+        device: &Device,
+        invocation: &Invocation,
+        facts: &mut Facts,
+    ) -> Result<Ready, Failure> {
+        let ready = match invocation {
+            Invocation::Program(timed) => self.build(node, device, timed, facts).await,
+            Invocation::Task(task) => self.compile(node, device, task).await,
+        };
+        ready.map_err(|Broken { failure, transcript }| {
+            facts.transcript = transcript;
+            failure
+        })
+    }
+
+    async fn build(
+        self: &Arc<Self>,
+        node: &Node,
+        device: &Device,
+        timed: &Timed,
+        facts: &mut Facts,
+    ) -> Result<Ready, Broken> {
+        let key = digest(&(self.files, &timed.build, &timed.build_values, device.arch()));
+        facts.fingerprint = Some(digest(&(key.as_bytes(), &timed.command, timed.series)).to_hex()[..16].into());
+        let mut built = None;
+        if let Some(external) = self.kernel.external().filter(|_| !timed.build.is_empty()) {
+            let shed = self.shed.get_or_try_init(|| node.builds.shed(&external.package.sweep, &self.workspace)).await?;
+            let order = Order { workspace: &self.workspace, device, kernel: &self.kernel, timed };
+            built = Some(node.builds.build(shed, key, order).await?);
+        }
+        Ok(Ready::Program(timing::Case { program: self.clone(), timed: timed.clone(), built }))
+    }
+
+    /// A task's compile command may write its folder's path into what it makes, so all its stages share one.
+    async fn compile(&self, node: &Node, device: &Device, task: &Task) -> Result<Ready, Broken> {
+        let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
+        let site = Site { workspace: &self.workspace, device, folder: &folder.path };
+        let (steps, limit) = (task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
+        node.builds.build_in_place(site, &steps, limit).await?;
+        Ok(Ready::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
+    }
+}
+
+/// An outcome for each case, whose facts gain what its runs said. An error means that the device is lost.
+pub async fn run(
+    supervisor: &mut Supervisor,
+    mode: Mode,
+    settings: Settings,
+    cases: Vec<(&Ready, &mut Facts)>,
+    notify: &dyn Fn(String),
+) -> Result<Vec<Result<Measurement, Failure>>> {
+    let (mut programs, mut outcomes) = (Vec::new(), Vec::new());
+    for (case, facts) in cases {
+        outcomes.push(match case {
+            Ready::Program(case) => {
+                programs.push((case, facts));
+                None
+            }
+            Ready::Task { task, folder, workspace } => {
+                let site = Site { workspace, device: &supervisor.device.clone(), folder: &folder.path };
+                Some(task::run(supervisor, site, task, settings, facts, notify).await?)
+            }
+        });
+    }
+    let mut timed = timing::run(supervisor, mode, settings, programs, notify).await?.into_iter();
+    Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| timed.next())).collect())
+}

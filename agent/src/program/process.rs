@@ -1,0 +1,130 @@
+//! Runs one command line under a keeper.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use hipsweep_kernels::device::Device;
+use hipsweep_kernels::outcome::{Failure, FailureKind, Transcript};
+use hipsweep_kernels::program::Line;
+use hipsweep_kernels::program::sieve::Sifted;
+use itertools::Itertools;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::keeper::{Ending, Event, Order};
+use super::masks;
+use crate::child::{self, Child, KILLING_SPREE, Role};
+use crate::workspace::Workspace;
+
+/// Beyond a run's own limit, for a keeper that has itself been stopped.
+const KEEPER_LIMIT: Duration = Duration::from_secs(120);
+
+/// Where a command runs, and which GPU it sees.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub workspace: &'a Workspace,
+    pub device: &'a Device,
+    pub folder: &'a Path,
+}
+
+pub struct Ran {
+    pub output: Sifted,
+    pub transcript: Box<Transcript>,
+    /// Nothing if it exited with status 0.
+    pub failure: Option<Failure>,
+    pub status: Option<i32>,
+    is_stuck: bool,
+}
+
+impl Ran {
+    /// An error means that the device is lost.
+    pub fn off_the_device(self) -> anyhow::Result<Self> {
+        anyhow::ensure!(!self.is_stuck, "`{}` left a process that cannot be killed", self.transcript.command);
+        Ok(self)
+    }
+}
+
+/// As it would be typed into a shell.
+fn typed(Line { words, env }: &Line) -> String {
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
+    let quoted =
+        |word: &String| if is_plain(word) { word.clone() } else { shlex::try_quote(word).unwrap_or_default().into() };
+    let line =
+        env.iter().map(|(name, value)| format!("{name}={}", quoted(value))).chain(words.iter().map(quoted)).join(" ");
+    format!("{line:.8000}")
+}
+
+/// By a signal from outside, to the keeper, the program, or the child of a shell.
+fn seems_killed(ending: &Ending) -> bool {
+    let Ending::Exited(raw) = ending else { return matches!(ending, Ending::Stopped) };
+    let status = ExitStatus::from_raw(*raw);
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::KILL, Signal::TERM].iter().any(|fatal| signal == Some(fatal.as_raw()))
+}
+
+impl Site<'_> {
+    /// Dropping the future kills the program and all that it has started.
+    pub async fn run(self, line: &Line, patterns: &[&str], limit: Option<Duration>) -> Ran {
+        let mut order = Order {
+            line: line.clone(),
+            folder: self.folder.into(),
+            patterns: patterns.iter().map(ToString::to_string).collect(),
+            limit,
+        };
+        order.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
+        let (ending, output) =
+            self.order(&order).await.unwrap_or_else(|why| (Ending::Prevented(why), Sifted::default()));
+        let name = match &line.words[..] {
+            [shell, flag, script] if shell == "sh" && flag == "-c" => script,
+            words => words.first().map_or("", String::as_str),
+        };
+        let failure =
+            |kind: FailureKind, what: &str| Some(kind.because(output.explain(&format!("`{name:.200}` {what}"))));
+        let failure = match &ending {
+            Ending::Exited(status) => match ExitStatus::from_raw(*status) {
+                status if status.success() => None,
+                status if status.signal().is_some() => failure(FailureKind::Crashed, &child::ending(status)),
+                status => failure(FailureKind::Failed, &child::ending(status)),
+            },
+            Ending::TimedOut => failure(
+                FailureKind::Timeout,
+                &format!("was still running after {} s", limit.unwrap_or_default().as_secs_f64()),
+            ),
+            Ending::Stopped => failure(FailureKind::Failed, "was stopped from outside"),
+            Ending::Prevented(why) => failure(FailureKind::Failed, why),
+            Ending::Stuck => failure(FailureKind::Failed, "left a process that cannot be killed"),
+        };
+        let transcript = Box::new(Transcript { command: typed(line), output: output.text.clone() });
+        let status = if let Ending::Exited(raw) = ending { ExitStatus::from_raw(raw).code() } else { None };
+        if seems_killed(&ending) {
+            tokio::time::sleep(KILLING_SPREE).await;
+        }
+        Ran { output, transcript, failure, status, is_stuck: matches!(ending, Ending::Stuck) }
+    }
+
+    async fn order(self, order: &Order) -> Result<(Ending, Sifted), String> {
+        let mut keeper =
+            Child::spawn(Role::Keeper, self.workspace).map_err(|why| format!("could not be started: {why}"))?;
+        let mut group = None;
+        let exchange = async {
+            keeper.send(order).await?;
+            loop {
+                match keeper.receive().await? {
+                    Event::Started(id) => group = Pid::from_raw(id),
+                    Event::Ended(ending, output) => return std::io::Result::Ok((ending, output)),
+                }
+            }
+        };
+        let limit = order.limit.map_or(Duration::MAX, |limit| limit.saturating_add(KEEPER_LIMIT));
+        if let Ok(Ok(ended)) = tokio::time::timeout(limit, exchange).await {
+            return Ok(ended);
+        }
+        // Without its keeper, the group is all that can still be found of the program.
+        if let Some(group) = group {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+        Err(format!("was lost, since the process that watched it {}", keeper.cause_of_death().await))
+    }
+}

@@ -1,0 +1,108 @@
+//! One command, run as often as it is asked to, with what its runs have said.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Transcript};
+use hipsweep_kernels::program::{Line, MAX_SAMPLES, Timed};
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::Settings;
+use hipsweep_kernels::value::Row;
+
+use super::measurement;
+use super::process::Site;
+use super::stopping::{ENOUGH, Standing};
+
+/// A first run that takes longer has warmed the device by itself, and costs too much to throw away.
+const WARMING: Duration = Duration::from_secs(1);
+
+/// This many runs in a row with no usable time end a case.
+const BARREN_RUNS: u32 = 3;
+
+#[derive(Clone, Default)]
+pub struct Runs {
+    series: Vec<Vec<f64>>,
+    warmups: u32,
+    counted: u32,
+    barren: u32,
+    spent: Duration,
+    takes_trials: bool,
+    check: Option<Check>,
+    tags: Row,
+    transcript: Option<Box<Transcript>>,
+    pub conditions: Conditions,
+    pub failure: Option<Failure>,
+}
+
+impl Runs {
+    /// Runs the command until one run counts, or it fails. An error means that the device is lost.
+    pub async fn add(&mut self, site: Site<'_>, timed: &Timed, line: &Line, settings: Settings) -> Result<()> {
+        loop {
+            let started = Instant::now();
+            let ran = site.run(line, &timed.output.patterns(), settings.timeout).await.off_the_device()?;
+            self.spent += started.elapsed();
+            let reading = timed.output.read(&ran.output, &mut self.tags);
+            self.transcript = Some(ran.transcript);
+            let reading = match ran.failure.map_or(reading, Err) {
+                Ok(reading) => reading,
+                Err(failure) => {
+                    self.failure = Some(failure);
+                    return Ok(());
+                }
+            };
+            // One run that checked its answer speaks for those that did not.
+            self.check = self.check.take().filter(|check| *check == Check::Reported).or(Some(reading.check));
+            let usable = |times: Vec<f64>| Samples::keeping_usable(times).map_or(Vec::new(), |it| it.values().to_vec());
+            let series: Vec<_> = reading.series.into_iter().map(usable).collect();
+            let most = series.iter().map(Vec::len).max().unwrap_or(0);
+            self.takes_trials = timed.takes_trials() || most >= ENOUGH;
+            let warmups = timed.warmup.unwrap_or((!self.takes_trials && self.spent < WARMING).into());
+            if self.counted == 0 && self.warmups < warmups {
+                self.warmups += 1;
+                continue;
+            }
+            self.barren = if most == 0 { self.barren + 1 } else { 0 };
+            if most > 0 {
+                self.counted += 1;
+                self.series.resize(series.len().max(self.series.len()), Vec::new());
+                for (kept, new) in self.series.iter_mut().zip(series) {
+                    kept.extend(new.into_iter().take(MAX_SAMPLES - kept.len()));
+                }
+                return Ok(());
+            }
+            if self.barren >= BARREN_RUNS || self.takes_trials || started.elapsed() >= WARMING {
+                self.failure = Some(FailureKind::Failed.because(ran.output.explain(NO_TIME)));
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether it needs another run, if their number is not left to adapt.
+    pub fn is_short_of_its_count(&self, timed: &Timed, settings: Settings) -> Option<bool> {
+        let most = self.series.iter().map(Vec::len).max().unwrap_or(0);
+        let by_samples = settings.samples.map(|wanted| most < MAX_SAMPLES.min(wanted as usize));
+        timed.repeats.map(|repeats| self.counted < repeats).or(by_samples)
+    }
+
+    fn samples(&self, series: usize) -> Option<Samples> {
+        Samples::keeping_usable(self.series.get(series)?.clone())
+    }
+
+    pub fn standing(&self, series: usize) -> Option<Standing> {
+        let (samples, Self { counted, spent, takes_trials, .. }) = (self.samples(series)?, self);
+        let (estimate, samples) = (samples.estimate(), samples.values().len());
+        Some(Standing { estimate, samples, runs: *counted, spent: *spent, takes_trials: *takes_trials })
+    }
+
+    pub fn outcome(&self, timed: &Timed, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
+        (facts.tags, facts.transcript) = (self.tags.clone(), self.transcript.clone());
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let (samples, check) =
+            self.samples(timed.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
+        let adapts = self.is_short_of_its_count(timed, settings).is_none();
+        let noisy = adapts && self.standing(timed.series).is_some_and(|standing| standing.is_noisy());
+        Ok(Measurement { noisy, ..measurement(samples, check, self.conditions) })
+    }
+}
+
+const NO_TIME: &str = "it printed no usable time: each was zero, negative or not finite";

@@ -1,0 +1,159 @@
+//! Runs an AgentKernelArena task's correctness and performance commands, in the folder where it was compiled.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::Result;
+use hipsweep_kernels::files::{MAX_SPEC_BYTES, read_within};
+use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part};
+use hipsweep_kernels::program::Line;
+use hipsweep_kernels::program::arena::{self, Stage, Task, TestCase};
+use hipsweep_kernels::program::sieve::Sifted;
+use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::settings::Settings;
+
+use super::folder::off_thread;
+use super::measurement;
+use super::process::{Ran, Site};
+use crate::supervisor::Supervisor;
+
+pub fn lines(stage: &Stage) -> impl Iterator<Item = Line> {
+    stage.commands.iter().map(|command| Line::of(["sh", "-c", command]))
+}
+
+/// Whatever is there may have been shipped, or written by an earlier command.
+async fn remove_reports(folder: &Path) -> Result<(), Failure> {
+    let paths = arena::PERFORMANCE_REPORTS.iter().chain([&arena::CORRECTNESS_REPORT]).map(|path| folder.join(path));
+    let paths: Vec<_> = paths.collect();
+    let removal = off_thread(move || paths.iter().filter(|path| path.is_file()).try_for_each(std::fs::remove_file));
+    removal.await.map_err(|why| FailureKind::Failed.because(format!("an old report cannot be removed: {why}")))
+}
+
+/// Nothing if there is no such file.
+async fn read<T: Send + 'static>(
+    path: std::path::PathBuf,
+    reader: impl FnOnce(&[u8]) -> T + Send + 'static,
+) -> io::Result<Option<T>> {
+    off_thread(move || {
+        path.is_file().then(|| read_within(&path, MAX_SPEC_BYTES).map(|bytes| reader(&bytes))).transpose()
+    })
+    .await
+}
+
+/// An error means that the device is lost.
+pub async fn run(
+    supervisor: &mut Supervisor,
+    site: Site<'_>,
+    task: &Task,
+    settings: Settings,
+    facts: &mut Facts,
+    notify: &dyn Fn(String),
+) -> Result<Result<Measurement, Failure>> {
+    let mut trial = Trial { site, task, settings, facts };
+    match supervisor.watch(notify, trial.both_stages()).await? {
+        (Ok((cases, check)), conditions) => Ok(trial.record(cases, &check, conditions)),
+        (Err(Stop::Failed(failure)), _) => Ok(Err(failure)),
+        (Err(Stop::DeviceLost(why)), _) => Err(why),
+    }
+}
+
+struct Trial<'a> {
+    site: Site<'a>,
+    task: &'a Task,
+    settings: Settings,
+    facts: &'a mut Facts,
+}
+
+/// Why a task has no result.
+enum Stop {
+    Failed(Failure),
+    DeviceLost(anyhow::Error),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Trial<'_> {
+    async fn command(&mut self, stage: &Stage, line: &Line, patterns: &[&str]) -> Result<Ran, Stop> {
+        remove_reports(self.site.folder).await?;
+        let ran = self.site.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
+        let ran = ran.off_the_device().map_err(Stop::DeviceLost)?;
+        self.facts.transcript = Some(ran.transcript.clone());
+        Ok(ran)
+    }
+
+    async fn both_stages(&mut self) -> Result<(Vec<TestCase>, Check), Stop> {
+        let Task { correctness, performance, .. } = self.task;
+        let mut check = Check::Unchecked { reason: "the task has no `correctness_command`".into() };
+        for line in lines(correctness) {
+            let ran = self.command(correctness, &line, &arena::CORRECTNESS_PATTERNS).await?;
+            let verdict = self.judge(ran).await.map_err(|why| why.within("correctness"))?;
+            check = if check == Check::Reported { check } else { verdict };
+        }
+        let mut last = Sifted::default();
+        // As in the arena, the first command that times anything is the last to run.
+        for line in lines(performance) {
+            let Ran { output, failure, .. } = self.command(performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
+            failure.map_or(Ok(()), |why| Err(why.within("performance")))?;
+            let cases = self.test_cases(&output).await.map_err(|why| FailureKind::Failed.because(why))?;
+            if !cases.is_empty() {
+                return Ok((cases, check));
+            }
+            last = output;
+        }
+        Err(FailureKind::Failed
+            .because(last.explain("performance: it gave no time, in a report or in its output"))
+            .into())
+    }
+
+    async fn judge(&self, ran: Ran) -> Result<Check, Failure> {
+        if let Some(failure) = ran.failure {
+            // The shell keeps the higher statuses for a command that it could not run, or that died.
+            let said_no = matches!(ran.status, Some(1..126));
+            return Err(if said_no { FailureKind::Wrong.because(failure.reason) } else { failure });
+        }
+        let check = arena::judge_correctness(&ran.output)?;
+        match read(self.site.folder.join(arena::CORRECTNESS_REPORT), arena::report_says_failed).await {
+            Ok(Some(Some(reason))) => Err(FailureKind::Wrong.because(reason)),
+            _ => Ok(check),
+        }
+    }
+
+    async fn test_cases(&self, output: &Sifted) -> Result<Vec<TestCase>, String> {
+        let is_torch2hip = self.task.is_torch2hip;
+        for path in arena::PERFORMANCE_REPORTS {
+            let cases = read(self.site.folder.join(path), move |bytes| arena::read_report(bytes, is_torch2hip)).await;
+            let cases = cases.map_err(|why| why.to_string()).and_then(Option::transpose);
+            if let Some(cases) =
+                cases.map_err(|why| format!("cannot read {path}: {why}"))?.filter(|cases| !cases.is_empty())
+            {
+                return Ok(cases);
+            }
+        }
+        arena::read_printed(output).map_err(|why| format!("cannot read the performance command's output: {why}"))
+    }
+
+    /// Reports show each test case in place of the task. The task itself fails with the first that does.
+    fn record(&mut self, cases: Vec<TestCase>, check: &Check, conditions: Conditions) -> Result<Measurement, Failure> {
+        let timed = |case: &TestCase| {
+            let samples =
+                Samples::try_from(vec![case.microseconds.clone()?]).map_err(|why| FailureKind::Failed.because(why))?;
+            Ok(measurement(samples, check.clone(), conditions))
+        };
+        let is_skipped = |why: &Failure| why.kind == FailureKind::Skipped;
+        let whole = cases
+            .iter()
+            .map(timed)
+            .min_by_key(|it| it.as_ref().map_or_else(|why| 2 * u8::from(is_skipped(why)), |_| 1));
+        let parts = cases.into_iter().map(|case| Part {
+            outcome: timed(&case).map_or_else(Outcome::Failed, Outcome::Pass),
+            shape: case.shape,
+            tags: case.tags,
+        });
+        self.facts.parts = parts.collect();
+        whole.unwrap_or_else(|| Err(FailureKind::Failed.because("it has no test cases")))
+    }
+}

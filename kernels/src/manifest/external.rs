@@ -1,0 +1,142 @@
+//! Makes a `Kernel` of a program or a task, so that it is planned as any other is.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::program::ProgramSpec;
+use super::shipping::Shipper;
+use super::{Body, Kernel, Reader};
+use crate::document::{Node, Table, text};
+use crate::error::{Place, Result};
+use crate::files::{Bundle, Folder};
+use crate::program::arena::Task;
+use crate::program::package::{Content, MANIFEST, Manifest, Package, Packer, Shelf};
+use crate::program::rocfft::LIBRARY;
+use crate::space::{Axis, Grid, Space};
+use crate::value::Value;
+
+/// The keys that only a bench with a `command` has. An agent needs all but the first two.
+pub const PROGRAM_KEYS: [&str; 13] = [
+    "files",
+    "sizes",
+    "command",
+    "build",
+    "build_params",
+    "env",
+    "output",
+    "repeats",
+    "warmup",
+    "let",
+    "require",
+    "flops",
+    "bytes",
+];
+
+pub struct External {
+    pub package: Package,
+    /// Nothing else declares them, as a program has no manifest of the user's.
+    pub shape_keys: Vec<String>,
+    pub runs: Runs,
+}
+
+pub enum Runs {
+    Program(Box<ProgramSpec>),
+    Task(Task),
+}
+
+impl Kernel {
+    pub fn external(&self) -> Option<&External> {
+        match &self.body {
+            Body::External(external) => Some(external),
+            Body::Code(_) => None,
+        }
+    }
+
+    fn bare(
+        name: &str,
+        place: &Place,
+        (files, package): (Bundle, Package),
+        shape_keys: Vec<String>,
+        runs: Runs,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            description: String::new(),
+            place: place.clone(),
+            manifest: MANIFEST.into(),
+            files,
+            sizes: Vec::new(),
+            shapes: Space::default(),
+            shape_defaults: Space::default(),
+            params: Space::default(),
+            choices: Vec::new(),
+            lets: Vec::new(),
+            rules: Vec::new(),
+            is_fft: false,
+            has_yardstick: false,
+            args: Vec::new(),
+            body: Body::External(External { package, shape_keys, runs }),
+            reference: None,
+            tolerance: None,
+            flops: None,
+            bytes: None,
+            uses: Vec::new(),
+        }
+    }
+
+    pub(super) fn read_program(
+        name: &str,
+        table: Table<'_>,
+        shape_keys: Vec<String>,
+        pack: impl FnOnce(&ProgramSpec) -> Result<(Bundle, Package)>,
+    ) -> Result<Self> {
+        let nothing = Folder::Shipped(Bundle::new());
+        let mut reader = Reader { shipper: Shipper::new(&nothing), uses: Vec::new() };
+        let program = reader.program(table)?;
+        let libraries = program.libraries.iter().cloned().map(Value::Word).collect_vec();
+        let (mut params, mut choices) = (Space::default(), Vec::new());
+        if !libraries.is_empty() {
+            let axes = vec![Axis::new(LIBRARY, libraries.clone(), table.place.clone())?];
+            params.grids.push(Grid { axes, ..Grid::empty(table.place.clone()) });
+            choices.push((LIBRARY.into(), libraries));
+        }
+        Ok(Self {
+            lets: table.map("let", |node| reader.expr(node))?,
+            rules: table.list("require", |node| reader.rule(node))?,
+            flops: reader.optional_expr(table, "flops")?,
+            bytes: reader.optional_expr(table, "bytes")?,
+            uses: reader.uses,
+            params,
+            choices,
+            ..Self::bare(name, table.place, pack(&program)?, shape_keys, Runs::Program(Box::new(program)))
+        })
+    }
+
+    /// The whole of `folder` is shipped.
+    pub fn of_task(name: &str, task: Task, folder: &Path, place: &Place, shelf: &mut Shelf) -> Result<Self> {
+        let mut packer = Packer::new(folder, shelf);
+        if task.skip_reason.is_none() {
+            packer.ship(".", place)?;
+        }
+        let packed = packer.seal(name, Content::Task(task.clone()), false, place)?;
+        Ok(Self::bare(name, place, packed, Vec::new(), Runs::Task(task)))
+    }
+
+    /// As an agent receives one.
+    pub(super) fn unpack(files: &Bundle, place: &Place) -> Result<Self> {
+        let manifest = files.get(MANIFEST).map(|blob| text(&blob.bytes)).unwrap_or_default();
+        let Manifest { name, package, content } = toml::from_str(&manifest).map_err(|why| place.error(why))?;
+        let packed = (files.clone(), package);
+        match content {
+            Content::Task(task) => Ok(Self::bare(&name, place, packed, Vec::new(), Runs::Task(task))),
+            Content::Program { keys, is_fft } => {
+                let keys = Node::parse(&format!("the bench `{name}`"), keys.as_bytes())?;
+                Ok(Self {
+                    is_fft,
+                    ..Self::read_program(&name, keys.table(&PROGRAM_KEYS)?, Vec::new(), |_| Ok(packed))?
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A sweep file's bench that has a `command`: its keys, with their expressions not yet worked out.
+
+use itertools::Itertools;
+
+use super::{Reader, identifier};
+use crate::document::{Kind, Node, Table};
+use crate::error::Result;
+use crate::expr::{DEVICE_NAMES, Expr, Template};
+use crate::program::output::{Format, Times};
+use crate::program::{MASKS, MAX_SAMPLES, rocfft};
+
+pub struct ProgramSpec {
+    pub build: Vec<Vec<Template>>,
+    pub build_params: Vec<Expr>,
+    pub command: Vec<Template>,
+    pub env: Vec<(String, Template)>,
+    pub output: Format,
+    /// Those of a rocfft-bench that is given several, each of which is a variant.
+    pub libraries: Vec<String>,
+    pub repeats: Option<u32>,
+    pub warmup: Option<u32>,
+}
+
+impl ProgramSpec {
+    /// The first name that `template` reads and that may differ between the cases of one build.
+    pub fn unfit_for_build<'a>(&self, template: &'a Template) -> Option<&'a String> {
+        let is_fit =
+            |name: &str| DEVICE_NAMES.contains(&name) || self.build_params.iter().any(|own| own.source == name);
+        template.exprs().flat_map(|expr| &expr.names).find(|name| !is_fit(name))
+    }
+}
+
+/// A command's words as they were written.
+pub(super) fn written(command: &Node) -> impl Iterator<Item = &str> {
+    command.items().iter().map(|word| word.text().unwrap_or("0"))
+}
+
+fn runs(node: &Node, least: i64) -> Result<u32> {
+    match node.kind {
+        Kind::Int(count) if (least..=MAX_SAMPLES as i64).contains(&count) => Ok(count as u32),
+        _ => Err(node.place.error(format!("expected a number of runs, from {least} to {MAX_SAMPLES}"))),
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn program(&mut self, table: Table<'_>) -> Result<ProgramSpec> {
+        let command = table.required("command")?;
+        let mut libraries = rocfft::libraries(written(command));
+        let output = Format::parse(table.get("output"), libraries.len())?;
+        if libraries.len() < 2 || !matches!(output.times, Times::Rocfft { .. }) {
+            libraries.clear();
+        }
+        let build = match table.get("build") {
+            Some(steps) if steps.items().iter().any(|step| matches!(step.kind, Kind::List(_))) => steps.items(),
+            Some(step) => std::slice::from_ref(step),
+            None => table.forbid(&["build_params"], "without a `build`").map(|()| &[][..])?,
+        };
+        // First, since sizes that are not listed come in the order in which they are read.
+        let command = self.words(command)?;
+        let build_param = |node: &Node| identifier(node).and_then(|_| self.expr(node));
+        let program = ProgramSpec {
+            build_params: table.list("build_params", build_param)?,
+            build: build.iter().map(|step| self.words(step)).try_collect()?,
+            env: table.map("env", |node| self.template(node))?,
+            repeats: table.optional("repeats", |node| runs(node, 1))?,
+            warmup: table.optional("warmup", |node| runs(node, 0))?,
+            command,
+            output,
+            libraries,
+        };
+        for word in program.build.iter().flatten() {
+            if let Some(name) = program.unfit_for_build(word) {
+                return Err(word.place.error(format!("`build` reads `{name}`, so `build_params` must name it")));
+            }
+        }
+        for (name, value) in &program.env {
+            if name.is_empty() || name.contains(['=', '\0']) {
+                return Err(value.place.error(format!("`{name}` cannot be a variable's name")));
+            }
+            if MASKS.contains(&name.as_str()) || name == "CUDA_DEVICE_ORDER" {
+                let why = "each case sees only its own GPU; choose GPUs with --device";
+                return Err(value.place.error(format!("`env` cannot set {name}, since {why}")));
+            }
+        }
+        Ok(program)
+    }
+
+    fn words(&mut self, node: &Node) -> Result<Vec<Template>> {
+        if written(node).next().is_none_or(str::is_empty) || node.text().is_ok_and(|line| line.contains(' ')) {
+            return Err(node
+                .place
+                .error(r#"expected a list of words, such as ["./bench", "-n", "{{ N }}"]; no shell is used"#));
+        }
+        node.items().iter().map(|word| self.template(word)).collect()
+    }
+}

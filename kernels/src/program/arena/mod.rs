@@ -1,0 +1,110 @@
+//! AgentKernelArena tasks: their three stages, and how the second and third are judged.
+
+mod printed;
+mod report;
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+pub use printed::{PERFORMANCE_PATTERNS, read_printed};
+pub use report::{read_report, report_says_failed};
+
+use super::sieve::Sifted;
+use crate::outcome::{Check, Failure, FailureKind};
+use crate::value::{Row, Shape, Value};
+
+/// In the order in which the arena tries them.
+pub const PERFORMANCE_REPORTS: [&str; 5] = [
+    "build/performance_report.json",
+    "performance_report.json",
+    "build/perf_report.json",
+    "perf_report.json",
+    "perf/benchmark_results.json",
+];
+pub const CORRECTNESS_REPORT: &str = "build/correctness_report.json";
+
+/// All of a task's test cases travel in one message.
+const MAX_TEST_CASES: usize = 2000;
+const MAX_SHAPE_BYTES: usize = 2000;
+
+pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", r"\bFAIL(?:ED)?\b"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub compile: Stage,
+    pub correctness: Stage,
+    pub performance: Stage,
+    /// Its reports hold PyTorch's time beside the kernel's.
+    pub is_torch2hip: bool,
+    /// Any, if there are none.
+    pub archs: Vec<String>,
+    pub skip_reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stage {
+    /// Each is a line for `sh`.
+    pub commands: Vec<String>,
+    pub timeout: Option<Duration>,
+}
+
+/// One of the problems that a task timed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestCase {
+    pub id: String,
+    pub shape: Shape,
+    pub tags: Row,
+    /// Positive and finite.
+    pub microseconds: Result<f64, Failure>,
+}
+
+impl TestCase {
+    fn new(id: &str, shape: Shape, microseconds: Result<f64, Failure>) -> Self {
+        let microseconds = microseconds.and_then(|time| match time.is_normal() && time > 0.0 {
+            true => Ok(time),
+            false => {
+                Err(FailureKind::Failed.because(format!("the task gave it {:?} ms, which is no time", time / 1e3)))
+            }
+        });
+        let id = format!("{id:.200}");
+        Self { tags: Row(vec![("test_case_id".into(), Value::Word(id.clone()))]), id, shape, microseconds }
+    }
+}
+
+/// Gives each a shape of its own: its id stands in for one that it lacks, and tells apart those that are equal.
+fn told_apart(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
+    if cases.len() > MAX_TEST_CASES {
+        return Err(format!("it is over the limit of {MAX_TEST_CASES} test cases"));
+    }
+    cases
+        .iter_mut()
+        .filter(|case| case.shape.to_string().len() > MAX_SHAPE_BYTES)
+        .for_each(|case| case.shape.0.clear());
+    for is_by_position in [false, true] {
+        let counts = cases.iter().map(|case| case.shape.identity()).counts();
+        let is_alone = cases.len() == 1;
+        for (case, position) in cases.iter_mut().zip(0..) {
+            if counts[&case.shape.identity()] > 1 || (case.shape.0.is_empty() && !is_alone) {
+                let name = if is_by_position { format!("{}#{position}", case.id) } else { case.id.clone() };
+                case.shape.set("test_case", Value::Word(name));
+            }
+        }
+    }
+    Ok(cases)
+}
+
+/// For a correctness command that exited with status 0. The arena fails one that says `fail` and never `pass`. That
+/// lets through a FAIL among passes, so a line that has one fails too, unless it is a tally of both.
+pub fn judge_correctness(output: &Sifted) -> Result<Check, Failure> {
+    let [fails, passes, skips, verdicts] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
+    let verdict = verdicts.iter().find(|found| !found.line().to_lowercase().contains("pass"));
+    if let Some(found) = verdict.or(fails.first().filter(|_| passes.is_empty())) {
+        return Err(FailureKind::Wrong.because(format!("it exited with status 0, but printed: {}", found.line())));
+    }
+    Ok(match skips.first().filter(|_| passes.is_empty()) {
+        Some(found) => Check::Unchecked { reason: format!("its correctness command printed: {}", found.line()) },
+        None => Check::Reported,
+    })
+}

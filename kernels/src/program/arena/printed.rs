@@ -1,0 +1,48 @@
+//! The times of a task that writes no report.
+
+use itertools::Itertools;
+
+use super::{TestCase, told_apart};
+use crate::outcome::FailureKind;
+use crate::program::output::times_with_unit;
+use crate::program::sieve::{Found, Sifted};
+use crate::value::{Row, Value};
+
+const NUMBERED: &str = r"(?i)Test\s*case\s+(\d+)[:\s]+(\S+?)\s*(ms)\b";
+const SHAPED: &str = r"(?i)Shape[:\s]+\[([0-9,\s]+)\][:\s]+(\S+?)\s*(ms)\b";
+const PERFORMANCE: &str = r"(?i)Performance:\s*(\S+?)\s*(ms|us|s)(?:econds?)?\b(?:\s*\((\w+)\))?";
+const GEAK: &str = r"GEAK_RESULT_LATENCY_MS=(\S+)";
+const NAMED: &str = r"(?i)(?:execution|elapsed|avg)[_\s]time[:\s]+(\S+?)\s*(ms|us|s)(?:econds?)?\b";
+const BARE: &str = r"(\d)\s*(ms)\b";
+
+pub const PERFORMANCE_PATTERNS: [&str; 6] = [NUMBERED, SHAPED, PERFORMANCE, GEAK, NAMED, BARE];
+
+fn case(id: &str, shape: Row, found: &Found, group: usize) -> TestCase {
+    // No comma here parts two numbers, whatever the pattern has.
+    let time = times_with_unit(found, group, "").map(|times| times.first().copied().unwrap_or(f64::NAN));
+    TestCase::new(id, shape, time.map_err(|why| FailureKind::Failed.because(why)))
+}
+
+/// The first kind of line that there is, in the arena's order.
+pub fn read_printed(output: &Sifted) -> Result<Vec<TestCase>, String> {
+    let numbered = output.matches(NUMBERED).iter();
+    let numbered = numbered.map(|found| case(&format!("test_case_{}", found.group(1)), Row::default(), found, 2));
+    let shaped = output.matches(SHAPED).iter().enumerate().map(|(index, found)| {
+        let sizes = found.group(1).split(',').filter_map(|size| size.trim().parse().ok()).collect();
+        case(&format!("shape_{index}"), Row(vec![("shape".into(), Value::Tuple(sizes))]), found, 2)
+    });
+    let mut cases = numbered.chain(shaped).collect_vec();
+    if cases.is_empty() {
+        cases.extend(output.matches(PERFORMANCE).iter().enumerate().map(|(index, found)| {
+            let id = Some(found.group(3).into_owned()).filter(|id| !id.is_empty()).unwrap_or(format!("perf_{index}"));
+            case(&id, Row::default(), found, 1)
+        }));
+    }
+    if cases.is_empty() {
+        // The arena takes the first of any number of bare times, which may be anything's.
+        let bare = output.matches(BARE).iter().exactly_one().ok();
+        let only = output.matches(GEAK).first().or(output.matches(NAMED).first()).or(bare);
+        cases.extend(only.map(|found| case("test_case_0", Row::default(), found, 1)));
+    }
+    told_apart(cases)
+}

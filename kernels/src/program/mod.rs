@@ -1,0 +1,71 @@
+//! External programs and AgentKernelArena tasks: what is shipped, what is run, and how their output is read.
+
+pub mod arena;
+#[cfg(test)]
+mod fuzz;
+mod number;
+pub mod output;
+pub mod package;
+pub mod rocfft;
+pub mod sieve;
+
+use serde::{Deserialize, Serialize};
+
+use arena::Task;
+use output::{Format, Times};
+
+/// The variables that choose a process's GPUs. Only the agent sets them.
+pub const MASKS: [&str; 4] =
+    ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+
+/// Of one case, and so of its runs too.
+pub const MAX_SAMPLES: usize = 10_000;
+
+/// One process. No shell reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub words: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Invocation {
+    Program(Timed),
+    Task(Task),
+}
+
+/// One case of a program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timed {
+    pub build: Vec<Line>,
+    /// Those of `build_params`. Cases share a build if these and its lines are equal.
+    pub build_values: Vec<String>,
+    pub command: Line,
+    pub output: Format,
+    /// Which of the series of times in a run is this case's.
+    pub series: usize,
+    pub repeats: Option<u32>,
+    pub warmup: Option<u32>,
+}
+
+impl Line {
+    pub fn of<S: Into<String>>(words: impl IntoIterator<Item = S>) -> Self {
+        Self { words: words.into_iter().map(Into::into).collect(), env: Vec::new() }
+    }
+}
+
+impl Timed {
+    /// Whether the program repeats its work, so that one run is a whole measurement.
+    pub fn takes_trials(&self) -> bool {
+        matches!(self.output.times, Times::Rocfft { .. })
+    }
+
+    /// What is run in a sweep that asks for this many samples.
+    pub fn line(&self, samples: Option<u32>) -> Line {
+        let mut line = self.command.clone();
+        if self.takes_trials() {
+            rocfft::ask_for_trials(&mut line.words, samples);
+        }
+        line
+    }
+}

@@ -1,0 +1,38 @@
+//! `Perf:` lines: `Perf: 6.1 us/launch`, and Composable Kernel's `Perf: 0.2 ms, 90 TFlops, 264 GB/s, NAME`.
+
+use indexmap::IndexMap;
+
+use super::times_with_unit;
+use crate::program::sieve::Sifted;
+use crate::samples::Samples;
+use crate::value::{Row, Value};
+
+const LINE: &str = r"(Best )?Perf:\s*(\S+?)\s*(us|µs|ms)\b(?:.*?GB/s,(.*))?";
+/// ckProfiler's last line, and the only one of a CK Tile example.
+const SUMMARY: &str = r"(?:Best Perf|Run \w+ kernel).*:\s*(\S+) (ms),";
+pub const PATTERNS: [&str; 2] = [LINE, SUMMARY];
+
+pub const PASS: &str = r"\bPASS(?:ED)?\b|verification result is: ?correct|valid:y\b";
+/// Some of CK's programs exit with status 0 after these.
+pub const FAIL: &str = r"[Ii]ncorrect results|verification result is: ?fail|valid:n\b";
+
+/// Of several kernels, the fastest speaks for the program, as in CK's own summary.
+pub fn read(output: &Sifted, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
+    let mut kernels: IndexMap<String, Vec<f64>> = IndexMap::new();
+    for found in output.matches(LINE).iter().filter(|found| found.group(1).is_empty()) {
+        kernels.entry(found.group(4).into()).or_default().extend(times_with_unit(found, 2, LINE)?);
+    }
+    if kernels.is_empty() {
+        for found in output.matches(SUMMARY) {
+            kernels.entry(String::new()).or_default().extend(times_with_unit(found, 1, SUMMARY)?);
+        }
+    }
+    let median = |times: &[f64]| Samples::keeping_usable(times.to_vec()).map_or(f64::MAX, |it| it.estimate().median);
+    let Some((name, times)) = kernels.into_iter().min_by(|a, b| median(&a.1).total_cmp(&median(&b.1))) else {
+        return Ok(Vec::new());
+    };
+    if !name.is_empty() {
+        tags.set("instance", Value::Word(format!("{name:.1000}")));
+    }
+    Ok(vec![times])
+}

@@ -1,0 +1,172 @@
+//! Keeps, of output of any length, its two ends and what some patterns match.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+use serde::{Deserialize, Serialize};
+
+use super::MAX_SAMPLES;
+
+const HEAD_BYTES: usize = 2 << 10;
+const TAIL_BYTES: usize = 6 << 10;
+
+/// A longer line is searched in pieces, which overlap so that no match of ordinary length is cut.
+const LINE_BYTES: usize = 1 << 20;
+const OVERLAP_BYTES: usize = 4 << 10;
+
+/// Of its line, on each side of a match.
+const CONTEXT_BYTES: usize = 120;
+const KEPT_BYTES_A_PATTERN: usize = 4 << 20;
+
+/// A colour's code would join the word that follows it.
+static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| compile(r"\x1b\[[0-9;]*[A-Za-z]").ok());
+
+/// A pattern over bytes, for which each line has a `^` and a `$`.
+pub fn compile(pattern: &str) -> Result<Regex, String> {
+    let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true).crlf(true);
+    let built = Regex::builder().syntax(syntax).configure(Regex::config().utf8_empty(false)).build(pattern);
+    built.map_err(|why| why.syntax_error().map_or_else(|| why.to_string(), ToString::to_string))
+}
+
+/// One match, with some of its line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub(super) text: Vec<u8>,
+    pub(super) groups: Vec<Option<Range<usize>>>,
+}
+
+impl Found {
+    pub fn line(&self) -> String {
+        String::from_utf8_lossy(&self.text).trim().chars().take(3 * CONTEXT_BYTES).collect()
+    }
+
+    /// Empty if the group took no part.
+    pub fn group(&self, index: usize) -> Cow<'_, str> {
+        let range = self.groups.get(index).cloned().flatten().unwrap_or_default();
+        String::from_utf8_lossy(self.text.get(range).unwrap_or_default().trim_ascii())
+    }
+}
+
+/// What is left of a program's output.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sifted {
+    pub text: String,
+    matches: Vec<(String, Vec<Found>)>,
+}
+
+impl Sifted {
+    pub fn matches(&self, pattern: &str) -> &[Found] {
+        self.matches.iter().find(|(known, _)| known == pattern).map_or(&[], |(_, found)| found)
+    }
+
+    /// `what`, and under it the last lines, where a program usually gives its reason.
+    pub fn explain(&self, what: &str) -> String {
+        let lines = self.text.lines().filter(|line| !line.trim().is_empty()).tail(6);
+        std::iter::once(what.to_owned()).chain(lines.map(|line| line.chars().take(300).collect())).join("\n")
+    }
+}
+
+#[derive(Clone)]
+struct Catch {
+    pattern: String,
+    regex: Regex,
+    found: Vec<Found>,
+    bytes: usize,
+}
+
+impl Catch {
+    fn is_full(&self) -> bool {
+        self.found.len() >= MAX_SAMPLES || self.bytes >= KEPT_BYTES_A_PATTERN
+    }
+
+    /// Takes the matches that begin before `limit`.
+    fn search(&mut self, line: &[u8], limit: usize) {
+        for captures in self.regex.captures_iter(line) {
+            let Some(whole) = captures.get_match().filter(|whole| whole.start() < limit && !self.is_full()) else {
+                return;
+            };
+            let from = whole.start().saturating_sub(CONTEXT_BYTES);
+            let text = line[from..line.len().min(whole.end() + CONTEXT_BYTES)].to_vec();
+            let groups = captures.iter().map(|span| span.map(|span| span.start - from..span.end - from)).collect();
+            self.bytes += text.len();
+            self.found.push(Found { text, groups });
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Sieve {
+    catches: Vec<Catch>,
+    /// The unfinished lines of standard output and standard error.
+    open_lines: [Vec<u8>; 2],
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    bytes: u64,
+}
+
+fn ends_line(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+impl Sieve {
+    pub fn new(patterns: &[String]) -> Result<Self, String> {
+        let catch = |pattern: &String| {
+            compile(pattern).map(|regex| Catch { pattern: pattern.clone(), regex, found: Vec::new(), bytes: 0 })
+        };
+        let catches = patterns.iter().unique().map(catch).try_collect()?;
+        Ok(Self { catches, open_lines: Default::default(), head: Vec::new(), tail: VecDeque::new(), bytes: 0 })
+    }
+
+    pub fn pour(&mut self, is_stderr: bool, chunk: &[u8]) {
+        let (head, rest) = chunk.split_at(chunk.len().min(HEAD_BYTES - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        self.bytes += chunk.len() as u64;
+        if self.catches.is_empty() {
+            return;
+        }
+
+        let mut open = std::mem::take(&mut self.open_lines[usize::from(is_stderr)]);
+        let has_end = chunk.contains(&b'\n') || chunk.contains(&b'\r');
+        let whole = if has_end { chunk.iter().rposition(ends_line).map(|end| open.len() + end + 1) } else { None };
+        open.extend_from_slice(chunk);
+        if let Some(whole) = whole {
+            self.search(&open[..whole], 0);
+            open.drain(..whole);
+        }
+        if open.len() > LINE_BYTES {
+            open = without_colours(&open).into_owned();
+            self.search(&open, OVERLAP_BYTES);
+            open.drain(..open.len().saturating_sub(OVERLAP_BYTES));
+        }
+        self.open_lines[usize::from(is_stderr)] = open;
+    }
+
+    /// Matches that begin in the last `overlap` bytes are left for the next search.
+    fn search(&mut self, lines: &[u8], overlap: usize) {
+        let lines = without_colours(lines);
+        for catch in self.catches.iter_mut().filter(|catch| !catch.is_full() && catch.regex.is_match(&*lines)) {
+            lines.split(ends_line).for_each(|line| catch.search(line, line.len().saturating_sub(overlap)));
+        }
+    }
+
+    pub fn finish(mut self) -> Sifted {
+        std::mem::take(&mut self.open_lines).iter().for_each(|line| self.search(line, 0));
+        let left_out = self.bytes - (self.head.len() + self.tail.len()) as u64;
+        let gap = if left_out > 0 { format!("\n[{left_out} bytes left out]\n") } else { String::new() };
+        let kept = [self.head, gap.into(), self.tail.into()].concat();
+        let matches = self.catches.into_iter().map(|catch| (catch.pattern, catch.found)).collect();
+        Sifted { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches }
+    }
+}
+
+fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
+    let Some(colour) = COLOUR.as_ref().filter(|_| text.contains(&0x1b)) else { return text.into() };
+    colour.split(text).map(|span| &text[span.range()]).collect_vec().concat().into()
+}

@@ -1,0 +1,61 @@
+//! How often programs run, and in what order.
+
+use super::{assert_times, logged, sweep, with_program};
+use crate::machine::helpers::column;
+
+/// Its time is the number of its run.
+const COUNTING: &str = "echo >> $LOG; echo Perf: $(wc -l < $LOG) us";
+
+#[test]
+fn warm_up_runs_and_repeats_can_be_set() {
+    for (keys, flags, times) in
+        [("warmup = 2\nrepeats = 3", "--samples 9", &[3.0, 4.0, 5.0][..]), ("warmup = 0", "--samples 2", &[1.0, 2.0])]
+    {
+        let sandbox = with_program(COUNTING, &format!("command = ['./run.sh']\n{keys}"));
+        assert_times(&sweep(&sandbox, flags).exits(0).cases()[0], times);
+        assert_eq!(logged(&sandbox).len() as f64, *times.last().unwrap());
+    }
+}
+
+/// The counts themselves depend on the machine's load, and are tested with the rule that gives them.
+#[test]
+fn by_default_an_unsteady_program_is_flagged_and_one_that_repeats_itself_runs_once() {
+    let case = &sweep(&with_program(COUNTING, "command = ['./run.sh']"), "").exits(0).cases()[0];
+    assert!(case["noisy"] == true && case["samples_us"].as_array().unwrap().len() <= 24, "{case}");
+    let sandbox = with_program("echo >> $LOG; yes 'Perf: 5 us' | head -9", "command = ['./run.sh']");
+    let case = &sweep(&sandbox, "").exits(0).cases()[0];
+    assert_times(case, &[5.0; 9]);
+    assert!(case["noisy"] == false && logged(&sandbox).len() == 1, "{case}");
+}
+
+#[test]
+fn a_failure_in_any_run_ends_the_case_at_once() {
+    let sandbox = with_program(
+        &format!("{COUNTING}; [ $(wc -l < $LOG) -lt 2 ] || echo FAIL"),
+        "command = ['./run.sh']\nrepeats = 9",
+    );
+    assert_eq!(sweep(&sandbox, "--device 0").exits(1).cases()[0]["status"], "failed");
+    assert_eq!(logged(&sandbox).len(), 2);
+}
+
+#[test]
+fn a_pair_and_its_final_run_in_turns() {
+    let bench = |name, time| {
+        format!("name = '{name}'\ngroup = 'g'\ncommand = ['./run.sh', '{name}', {time}]\nrepeats = 3\nwarmup = 0")
+    };
+    let keys = format!("{}\nbase = true\n[[bench]]\n{}", bench("A", 30), bench("B", 20));
+    let sandbox = with_program("echo $1 >> $LOG; echo Perf: $2 us", &keys);
+    let cases = sweep(&sandbox, "").exits(0).cases();
+    assert_eq!(logged(&sandbox).concat(), "ABBAAB".to_owned() + "BAABBA");
+    assert!(cases[1]["best"] == true && cases[1]["base"] == "A" && cases[1]["speedup"] == 1.5, "{}", cases[1]);
+    assert_eq!(column(&cases, "round"), ["final"; 2]);
+}
+
+#[test]
+fn a_program_competes_with_a_kernel() {
+    let shapes = "group = 'g'\nshapes = { B = 2, H = 64 }";
+    let keys = format!("command = ['./run.sh']\n{shapes}\n[[bench]]\nkernel = 'silu'\n{shapes}");
+    let cases = sweep(&with_program("echo Perf: 1e9 us", &keys), "--limit 1 --samples 2").exits(0).cases();
+    assert_times(&cases[0], &[1e9; 2]);
+    assert!(cases[0]["round"] == "final" && cases[1]["best"] == true && cases[1]["method"] == "host", "{cases:?}");
+}
