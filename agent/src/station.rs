@@ -46,6 +46,8 @@ pub struct Station {
     unanswered_pulls: Cell<usize>,
     arrived: Notify,
     ceilings: Cell<Option<Ceilings>>,
+    /// The assignment whose step it began last.
+    running: Cell<Option<u64>>,
     lost: RefCell<Option<String>>,
 }
 
@@ -63,8 +65,8 @@ impl Holding {
 
 impl Station {
     pub fn new(device: Device, appetite: usize) -> Self {
-        let (holdings, turns, unanswered_pulls, arrived, ceilings, lost) = Default::default();
-        Self { device, appetite, holdings, turns, unanswered_pulls, arrived, ceilings, lost }
+        let (holdings, turns, unanswered_pulls, arrived, ceilings, running, lost) = Default::default();
+        Self { device, appetite, holdings, turns, unanswered_pulls, arrived, ceilings, running, lost }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -82,7 +84,7 @@ impl Station {
             outbox.say(Said::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
         }
         if let Some(reason) = self.lost.borrow().clone() {
-            return outbox.say(Said::DeviceLost(v1::DeviceLost { device, reason }));
+            return outbox.say(Said::DeviceLost(v1::DeviceLost { device, reason, running: self.running.take() }));
         }
         outbox.say(Said::Pull(v1::Pull { device }));
         self.unanswered_pulls.set(1);
@@ -170,6 +172,7 @@ impl Station {
                 supervisor.forget_failures();
             }
             let started = Instant::now();
+            self.running.set(Some(held.assignment));
             let ran = withdrawn.run_until_cancelled(step::run(supervisor, mode, settings, cases.into(), &notify)).await;
             self.turns.borrow_mut().charge(&account, started.elapsed());
             // The signal that began a drain may have reached a compiler or a program too.

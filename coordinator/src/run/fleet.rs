@@ -14,8 +14,8 @@ pub struct Seat {
     pub joined: JoinedDevice,
     /// Nothing once its agent has gone.
     pub agent: Option<AgentId>,
-    /// Of the agent that it last came with. A device that was set aside gets a fresh start with a fresh agent.
-    instance: String,
+    /// Of the agent that it last came with.
+    pub instance: String,
     pub is_measured: bool,
     /// Its agent has given it up.
     pub is_lost: bool,
@@ -44,6 +44,8 @@ impl Agent {
 pub struct Fleet {
     pub seats: BTreeMap<DeviceId, Seat>,
     pub agents: HashMap<AgentId, Agent>,
+    /// Why each was set aside, by its agent's instance and its index. So a fresh agent gives it a fresh start.
+    pub set_aside: HashMap<(String, u32), String>,
     next_device: usize,
 }
 
@@ -55,14 +57,23 @@ pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 }
 
 impl Fleet {
-    /// Those that can be given work.
-    pub fn ready(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
-        self.seats.keys().filter_map(|device| Some((*device, self.if_ready(*device)?)))
+    pub fn new(set_aside: HashMap<(String, u32), String>) -> Self {
+        Self { set_aside, ..Self::default() }
     }
 
-    pub fn if_ready(&self, device: DeviceId) -> Option<&JoinedDevice> {
-        let seat = self.seats.get(&device).filter(|seat| seat.joined.set_aside.is_none())?;
-        (!self.agent_of(device)?.is_draining).then_some(&seat.joined)
+    /// Those that can be given any work.
+    pub fn ready(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
+        self.willing().filter(|(_, joined)| joined.set_aside.is_none())
+    }
+
+    /// With those that have been set aside for what they did, which `--each-device` still wants to see.
+    pub fn willing(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
+        let is_willing =
+            |device, seat: &Seat| !seat.is_lost && self.agent_of(device).is_some_and(|agent| !agent.is_draining);
+        self.seats
+            .iter()
+            .filter(move |(device, seat)| is_willing(**device, seat))
+            .map(|(device, seat)| (*device, &seat.joined))
     }
 
     pub fn agent_of(&self, device: DeviceId) -> Option<&Agent> {
@@ -106,8 +117,9 @@ impl Fleet {
             });
             self.seats.entry(id).and_modify(|seat| {
                 if seat.instance != *instance || instance.is_empty() {
-                    (seat.joined.set_aside, seat.shunned, seat.instance) = (None, None, instance.clone());
+                    (seat.is_measured, seat.shunned, seat.instance) = (false, None, instance.clone());
                 }
+                seat.joined.set_aside = self.set_aside.get(&(instance.clone(), device.index)).cloned();
                 (seat.agent, seat.is_lost) = (Some(agent), false);
             });
             devices.push(id);
@@ -142,7 +154,7 @@ impl Fleet {
 
     /// For when no sweep refers to them.
     pub fn forget_absent(&mut self) {
-        self.seats.retain(|_, seat| seat.agent.is_some() || seat.joined.set_aside.is_some());
+        self.seats.retain(|_, seat| seat.agent.is_some());
     }
 
     pub fn say_goodbye(&self) {

@@ -1,6 +1,6 @@
 //! One sweep while it is being run: its devices, its counts, and what has yet to be committed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -22,8 +22,8 @@ pub struct Job {
     pub lanes: Vec<Lane>,
     /// Under the names that they have in this sweep, where a name always means the same device and versions.
     pub devices: HashMap<DeviceId, JoinedDevice>,
-    /// Those that it has set aside.
-    pub barred: HashSet<DeviceId>,
+    /// Those that it has set aside, each with its agent's instance.
+    pub barred: HashMap<DeviceId, String>,
     pub state: State,
     pub waits_for: Option<String>,
     statuses: Vec<Status>,
@@ -97,8 +97,11 @@ impl Job {
         let name =
             name.unwrap_or_else(|| free_name(&joined.id, |name| self.devices.values().any(|known| known.id == name)));
         let model = joined.device.model();
-        let is_its_own = |lane: &Lane| lane.model == model && lane.device.as_ref().is_none_or(|only| *only == name);
-        let lane = self.lanes.iter().position(is_its_own).filter(|_| !self.barred.contains(&device))?;
+        let is_its_own = |lane: &Lane| {
+            lane.model == model && lane.device.as_ref().is_none_or(|only| [&name, &joined.id].contains(&only))
+        };
+        let is_trusted = !self.barred.contains_key(&device) && joined.set_aside.is_none();
+        let lane = self.lanes.iter().position(is_its_own).filter(|_| is_trusted || self.order.placement.each_device)?;
         self.devices.entry(device).or_insert_with(|| JoinedDevice { id: name, ..joined.clone() });
         self.amend(device, |_| ());
         Some(lane)

@@ -30,7 +30,7 @@ impl Run<'_> {
     pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         runtime()?.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
-            let (mut desk, mut progress) = (Desk::new(store, !is_local), Progress::new());
+            let (mut desk, mut progress) = (Desk::new(store, !is_local)?, Progress::new());
             if let Work::Resumed(key, _) = &self.work {
                 desk.resume(key, false)?;
             }
@@ -101,7 +101,7 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
 /// The devices of an agent on this machine, once each has measured itself.
 pub fn survey(source: &Source, state: &Path) -> Result<Vec<Json>> {
     runtime()?.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::in_memory()?, false));
+        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::in_memory()?, false)?);
         let mut inputs = Inputs::new(source.launch(state).await?, signals);
         let measured = async {
             while desk.fleet.seats.is_empty()

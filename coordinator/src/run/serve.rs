@@ -17,7 +17,7 @@ use crate::store::Store;
 pub fn serve(listener: Listener, state: &Path) -> Result<()> {
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, true));
+        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, true)?);
         // Before anyone can ask, since a sweep that nobody has taken up reads as interrupted.
         desk.follow_the_queue(true)?;
         let (listening, events) = listener.start(state, true).await?;

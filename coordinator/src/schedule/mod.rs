@@ -52,6 +52,8 @@ pub struct Unexpected;
 pub enum Parting {
     Orderly,
     Sudden,
+    /// Only this assignment was running.
+    During(u64),
 }
 
 struct Seat {
@@ -136,7 +138,8 @@ impl Scheduler {
         self.on_draining(device);
         let Some(seat) = self.seats.get(&device) else { return Vec::new() };
         let (agent, ids) = (seat.agent, seat.held.clone());
-        let held = ids.iter().rev().filter_map(|id| self.take_back(*id)).map(|out| (out, parting)).collect_vec();
+        let blame = |id: u64| if parting == Parting::During(id) { Parting::Sudden } else { parting };
+        let held = ids.iter().rev().filter_map(|id| Some((self.take_back(*id)?, blame(*id)))).collect_vec();
         self.seats.remove(&device);
         let Some(owner) = self.agents.get_mut(&agent) else { return ids };
         owner.devices.retain(|other| *other != device);

@@ -59,7 +59,8 @@ pub enum FromDevice {
     Pulled,
     Notice(String),
     Measured(Ceilings),
-    Lost(String),
+    /// With the assignment that was running.
+    Lost(String, Option<u64>),
 }
 
 async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Registration, Status> {
@@ -92,8 +93,8 @@ fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
         Said::Leaving(_) => FromAgent::Leaving,
         Said::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
         Said::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
-        Said::DeviceLost(v1::DeviceLost { device, reason }) => {
-            FromAgent::Device(device, FromDevice::Lost(short(reason)))
+        Said::DeviceLost(v1::DeviceLost { device, reason, running }) => {
+            FromAgent::Device(device, FromDevice::Lost(short(reason), running))
         }
         Said::Measured(v1::Measured { device, ceilings }) => {
             FromAgent::Device(device, FromDevice::Measured(ceilings.unwrap_or_default().into()))

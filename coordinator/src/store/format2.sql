@@ -53,6 +53,9 @@ CREATE TABLE strikes (
     PRIMARY KEY (sweep, number)
 ) STRICT, WITHOUT ROWID;
 
+-- Devices that have failed what others pass, by the agent's process that they came with.
+CREATE TABLE set_aside (instance TEXT NOT NULL, device_index INTEGER NOT NULL, reason TEXT NOT NULL) STRICT;
+
 -- What a sweep's submitter was told while it ran.
 CREATE TABLE notes (number INTEGER PRIMARY KEY, sweep INTEGER NOT NULL REFERENCES sweeps, text TEXT NOT NULL) STRICT;
 CREATE INDEX notes_of_sweep ON notes (sweep);

@@ -121,6 +121,15 @@ impl Store {
         replay().with_context(|| self.cannot_read())
     }
 
+    pub fn set_aside(&mut self, instance: &str, index: u32, reason: &str) -> Result<()> {
+        self.change(|open| open.execute("INSERT INTO set_aside VALUES (?, ?, ?)", (instance, index, reason)).map(drop))
+    }
+
+    pub fn devices_set_aside(&self) -> Result<HashMap<(String, u32), String>> {
+        let rows = self.rows("SELECT * FROM set_aside", [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?;
+        Ok(rows.into_iter().collect())
+    }
+
     /// Forgets a bad device's failures, unless the cases have failed elsewhere too, and the finals that lacked them.
     pub fn forget_failures(&mut self, key: &Key, device: &str) -> Result<()> {
         self.change(|open| {

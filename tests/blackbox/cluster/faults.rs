@@ -1,6 +1,7 @@
 //! Agents that die, freeze, are cut off or get things wrong.
 
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::Signal;
@@ -120,7 +121,7 @@ const FRAGILE: Kernel = Kernel {
 #[test]
 fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarted() {
     let sandbox = FRAGILE.in_sandbox();
-    let _up = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[]));
+    let (first, _sound) = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[]));
     let broken = agent(&sandbox, "--device 1", &[("BROKEN", "1")]);
     let ran =
         sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).says(&["/1 is set aside"]);
@@ -129,6 +130,9 @@ fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarte
     assert_eq!(column(&cases, "status"), ["pass"; 15]);
     assert_has(ran.json()["devices"][1]["set_aside"].as_str().unwrap(), &["fails what others pass"]);
     assert_has(&sandbox.run(&["report"]).stdout, &["/1 was set aside"]);
+    drop(first);
+    let _second = serve(&sandbox, "");
+    wait_for_devices(&sandbox, 2);
     assert_eq!(column(&devices(&sandbox), "state"), ["idle", "set_aside"]);
     assert_eq!(finished(&sandbox, &detach(&sandbox, ""))["devices"].as_array().unwrap().len(), 1);
 
@@ -137,4 +141,33 @@ fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarte
     let _mended = agent(&sandbox, "--device 1", &[]);
     let cases = sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).cases();
     assert_has(cases[7]["second_opinion"].as_str().unwrap(), &["failed on", "too"]);
+}
+
+#[test]
+fn an_agent_that_cannot_start_its_device_costs_no_case_however_often_it_is_restarted() {
+    let sandbox = Kernel { modes: 3, ..DOUBLING }.in_sandbox();
+    sandbox.write("failing", "#!/bin/sh\ncase \"$*\" in *-shared*) exit 1;; esac\nexec c++ \"$@\"\n");
+    std::fs::set_permissions(sandbox.path("failing"), PermissionsExt::from_mode(0o755)).unwrap();
+    let (sweep, compiler) = (Background::listening(&sandbox, ""), sandbox.path("failing").display().to_string());
+    for _ in 0..4 {
+        agent(&sandbox, "--device 0 --cache-dir empty", &[("CXX", &compiler)]).end().exits(3).says(&["cannot build"]);
+    }
+    agent(&sandbox, "--device 0", &[]).end().exits(0);
+    sweep.end().all_pass();
+}
+
+#[test]
+fn a_device_that_comes_back_with_another_compiler_keeps_its_lane_under_a_new_name() {
+    let sandbox = LOGGING.in_sandbox();
+    sandbox.write("newer", "#!/bin/sh\n[ \"$1\" = --version ] && echo 'c++ 99' && exit\nexec c++ \"$@\"\n");
+    std::fs::set_permissions(sandbox.path("newer"), PermissionsExt::from_mode(0o755)).unwrap();
+    let sweep = Background::listening(&sandbox, "--each-device");
+    let first = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
+    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    drop(first);
+    wait_for_devices(&sandbox, 0);
+    agent(&sandbox, "--device 0", &[("CXX", &sandbox.path("newer").display().to_string())]).end().exits(0);
+    let ran = sweep.end();
+    assert!(ran.json()["devices"][1]["id"].as_str().unwrap().ends_with("/0#2"));
+    ran.all_pass();
 }

@@ -53,13 +53,13 @@ impl Desk {
                 (seat.joined.ceilings, seat.is_measured) = (*ceilings, true);
                 self.jobs.values_mut().for_each(|job| job.amend(device, |known| known.ceilings = *ceilings));
             }
-            FromDevice::Lost(reason) => {
+            FromDevice::Lost(reason, running) => {
                 (seat.joined.set_aside, seat.is_lost) = (Some(reason.clone()), true);
                 self.jobs
                     .values_mut()
                     .for_each(|job| job.amend(device, |known| known.set_aside = Some(reason.clone())));
                 // One kernel that wedges every GPU must not cost more than a few of them.
-                self.scheduler.on_left(device, Parting::Sudden);
+                self.scheduler.on_left(device, running.map_or(Parting::Orderly, Parting::During));
                 self.announce(format!("{name} is lost, and set aside: {reason}"));
             }
         }
@@ -72,9 +72,11 @@ impl Desk {
         let devices = self.fleet.join(agent, registration, line);
         self.scheduler.on_joined(agent, &devices, !registration.instance.is_empty());
         for device in devices {
-            let Some(joined) = self.fleet.if_ready(device).cloned() else { continue };
+            let Some(joined) = self.fleet.seats.get(&device).map(|seat| seat.joined.clone()) else { continue };
             let mut is_wanted = false;
             for (id, job) in &mut self.jobs {
+                job.barred
+                    .retain(|barred, with| *barred != device || (*with == registration.instance && !with.is_empty()));
                 let lane = job.admit(device, &joined);
                 lane.into_iter().for_each(|lane| self.scheduler.admit(*id, device, lane));
                 is_wanted |= lane.is_some() || job.lanes.is_empty();
@@ -105,8 +107,11 @@ impl Desk {
 
     fn see_off(&mut self, agent: AgentId, parting: Parting) {
         let Some(gone) = self.fleet.leave(agent) else { return };
+        // One that never got a device going has troubles of its own. Those of the first release do not say.
+        let is_measured = |device| self.fleet.seats.get(device).is_some_and(|seat| seat.is_measured);
+        let was_working = !gone.is_draining && (gone.instance.is_empty() || gone.devices.iter().any(is_measured));
         for device in gone.devices {
-            self.scheduler.on_left(device, if gone.is_draining { Parting::Orderly } else { parting });
+            self.scheduler.on_left(device, if was_working { parting } else { Parting::Orderly });
             self.announce(format!("{} has left", self.fleet.name(device)));
         }
     }

@@ -108,7 +108,7 @@ impl Desk {
         let Some(job) = self.jobs.get_mut(&id) else { return Ok(()) };
         let (sweep, out) = (job.schedule(&self.store)?, self.scheduler.remove(id));
         self.scheduler.add(id, sweep);
-        for (device, joined) in self.fleet.ready() {
+        for (device, joined) in self.fleet.willing() {
             job.admit(device, joined).into_iter().for_each(|lane| self.scheduler.admit(id, device, lane));
         }
         for held in out {

@@ -41,12 +41,12 @@ pub struct Desk {
 }
 
 impl Desk {
-    pub fn new(store: Store, has_remote_agents: bool) -> Self {
+    pub fn new(store: Store, has_remote_agents: bool) -> Result<Self> {
         // No coordinator hands out an assignment a microsecond, so an earlier one's ids are all below this.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
-        let (fleet, jobs, unacknowledged, news, ended, refusal, results_committed, reports_ignored) =
-            Default::default();
-        Self {
+        let fleet = Fleet::new(store.devices_set_aside()?);
+        let (jobs, unacknowledged, news, ended, refusal, results_committed, reports_ignored) = Default::default();
+        Ok(Self {
             store,
             fleet,
             scheduler,
@@ -58,7 +58,7 @@ impl Desk {
             refusal,
             results_committed,
             reports_ignored,
-        }
+        })
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = Summary> {
@@ -122,20 +122,29 @@ impl Desk {
 
     /// Wrong answers and faults are the device's own. Other failures may come of what one sweep needs of its node.
     fn set_aside(&mut self, sweep: SweepId, Finding { device, case, kind, witness }: Finding) -> Result<()> {
-        let Some(job) = self.jobs.get(&sweep).filter(|job| !job.barred.contains(&device)) else { return Ok(()) };
+        let Some(job) = self.jobs.get(&sweep).filter(|job| !job.barred.contains_key(&device)) else { return Ok(()) };
         let (status, case, witness) = (word(Status::of_failure(kind)), job.describe(case), job.name_of(witness));
         let reason = format!("it fails what others pass: {case} gave `{status}` every time, and passed on {witness}");
         let is_for_all = matches!(kind, FailureKind::Wrong | FailureKind::Crashed);
         let note =
             format!("{} is set aside, since {reason}; its failures are tried elsewhere", self.fleet.name(device));
-        self.fleet.seats.entry(device).and_modify(|seat| match is_for_all {
-            true => seat.joined.set_aside = Some(reason.clone()),
-            false => seat.shunned = Some(format!("set aside in sweep {}, since {reason}", job.key.id)),
-        });
-        let is_touched = |job: &&mut Job| job.id() == sweep || (is_for_all && job.devices.contains_key(&device));
+        let Some(seat) = self.fleet.seats.get_mut(&device) else { return Ok(()) };
+        let (instance, index) = (seat.instance.clone(), seat.joined.device.index);
+        if is_for_all {
+            seat.joined.set_aside = Some(reason.clone());
+        } else {
+            seat.shunned = Some(format!("set aside in sweep {}, since {reason}", job.key.id));
+        }
+        if is_for_all && !instance.is_empty() {
+            self.store.set_aside(&instance, index, &reason)?;
+            self.fleet.set_aside.insert((instance.clone(), index), reason.clone());
+        }
+        let is_touched = |job: &&mut Job| {
+            job.id() == sweep || (is_for_all && job.devices.contains_key(&device) && !job.order.placement.each_device)
+        };
         let mut touched = Vec::new();
         for job in self.jobs.values_mut().filter(is_touched) {
-            job.barred.insert(device);
+            job.barred.insert(device, instance.clone());
             job.amend(device, |known| known.set_aside = Some(reason.clone()));
             job.note(&note);
             job.state = State::Running;
