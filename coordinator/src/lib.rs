@@ -6,6 +6,7 @@
 
 mod cli;
 mod client;
+mod gate;
 mod launch;
 mod plan;
 mod record;

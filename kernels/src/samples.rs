@@ -54,7 +54,7 @@ impl Estimate {
 }
 
 /// The largest k for which P(Binomial(count, 1/2) <= k) is at most 2.5%.
-fn trimmed_each_side(count: usize) -> usize {
+pub fn trimmed_each_side(count: usize) -> usize {
     // In logarithms, because 2^-count underflows.
     let mut log_term = -(count as f64) * std::f64::consts::LN_2;
     let mut tail = 0.0;

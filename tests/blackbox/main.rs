@@ -3,6 +3,7 @@
 
 mod cluster;
 mod formats;
+mod gate;
 mod machine;
 mod nodes;
 mod programs;

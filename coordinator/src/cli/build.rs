@@ -67,7 +67,7 @@ impl Options {
         }
         let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
-        let order = Order { plan, settings, label, placement, origin, build_only: true };
+        let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
         let run = Run { work: Work::New(Box::new(order)), source, state };
         // Nothing is measured, so only the cache keeps anything.
         run.execute(Store::in_memory()?, |mut report| {

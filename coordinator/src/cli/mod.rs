@@ -1,8 +1,10 @@
 //! The command line, with a file for each command.
 
 mod access;
+mod baseline;
 mod build;
 mod cancel;
+mod compare;
 mod devices;
 mod first_report;
 mod list;
@@ -27,8 +29,8 @@ use hipsweep_kernels::error::{InputError, Place};
 use hipsweep_proto::access::state_folder;
 use hipsweep_proto::logs::{LogOptions, last_words};
 
-const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a case failed or none ran; 2 bad input or usage; \
-                             3 the sweep could not be finished.";
+const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a case failed, none ran or one got slower; \
+                             2 bad input or usage; 3 the sweep could not be finished.";
 
 /// Sweeps HIP kernel variants across GPUs, and reports which are correct and which is fastest.
 #[derive(Parser)]
@@ -51,6 +53,8 @@ enum Command {
     Build(build::Options),
     /// Print a stored sweep
     Report(report::Options),
+    /// Say what is faster, slower or newly failing between two sweeps
+    Compare(compare::Options),
     /// List the stored sweeps
     List(list::Options),
     /// Show how far sweeps have come, and what they wait for
@@ -98,6 +102,7 @@ fn run(Options { command, state }: Options) -> Result<Ending> {
         Command::Plan(options) => options.run(),
         Command::Build(options) => options.run(&state?),
         Command::Report(options) => options.run(&state?),
+        Command::Compare(options) => options.run(&state?),
         Command::List(options) => options.run(&state?),
         Command::Status(options) => options.run(&state?),
         Command::Resume(options) => options.run(&state?),

@@ -8,15 +8,18 @@ use clap::ValueEnum;
 use hipsweep_kernels::settings::{Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
 
+use super::baseline::Strictness;
 use super::selection::Selection;
 use super::venue::{Task, Venue};
 use super::{Ending, origin};
+use crate::gate::Terms;
 use crate::plan::{Order, Placement};
 
 const EXAMPLES: &str = "\
 Examples:
   coordinator sweep quick
   coordinator sweep kernel.toml --shape 4096x512 --set BLOCK=128,256 --out results.json
+  coordinator sweep kernel.toml --baseline main --threshold 3
   coordinator sweep silu --listen 0.0.0.0:7070 --wait-for 8
   coordinator sweep gemm --access client.access --on MI300X --detach";
 
@@ -44,6 +47,11 @@ pub struct Options {
     /// Run every case on every device, and not once on each model
     #[arg(long)]
     each_device: bool,
+    /// Fail on what is slower than in this sweep, JSON report, rocfft-perf folder or rocFFT table
+    #[arg(long, value_name = "ID|LABEL|FILE", help_heading = "Gate")]
+    baseline: Option<String>,
+    #[command(flatten)]
+    strictness: Strictness,
     #[command(flatten)]
     venue: Venue,
     #[command(flatten)]
@@ -77,7 +85,8 @@ impl Options {
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
         let origin = origin::gather(&self.selection.targets);
-        let order = Order { plan, settings, label: self.label, placement, origin, build_only: false };
+        let terms = Terms { rules: self.strictness.rules(), baseline: self.baseline, from_file: None };
+        let order = Order { plan, settings, label: self.label, placement, origin, terms, build_only: false };
         self.venue.run(Task::New(Box::new(order)), state)
     }
 }

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use hipsweep_kernels::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 
+use super::baseline::Shelf;
 use super::output::{Output, print};
 use super::remote::Remote;
 use super::{Ending, first_report};
@@ -25,7 +26,7 @@ const LOCAL: [&str; 3] = ["device", "runtime", "jobs"];
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("served").args(["access", "coordinator"]).multiple(true).conflicts_with_all(LOCAL))]
 pub struct Venue {
-    /// What makes the exit status 1: any failed case, or only a shape with no winner
+    /// What makes the exit status 1: any failure or regression, only a regression, or only a shape with no winner
     #[arg(long, value_enum, default_value = "any")]
     fail_on: FailOn,
     /// Run on the agents that join at this address, and not on this machine
@@ -54,6 +55,7 @@ pub struct Venue {
 #[derive(Clone, Copy, ValueEnum)]
 enum FailOn {
     Any,
+    Regression,
     NoWinner,
 }
 
@@ -101,7 +103,7 @@ impl Venue {
         }
         let store = Store::open(state)?;
         let work = match task {
-            Task::New(order) => Work::New(order),
+            Task::New(mut order) => Shelf::Local(state).settle(&mut order.terms).map(|()| Work::New(order))?,
             Task::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
@@ -121,7 +123,9 @@ impl Venue {
 
     fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
         let queued = match task {
-            Task::New(order) => client.submit(*order)?,
+            Task::New(mut order) => {
+                Shelf::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
+            }
             Task::Resumed(id) => client.resume(id)?,
         };
         let id = queued.sweep.id.clone().unwrap_or_default();
@@ -139,8 +143,14 @@ impl Venue {
     }
 
     fn judge(&self, tally: &Tally) -> Ending {
+        let has_regressed = tally.is_gated && !tally.changes.is_clean();
         let has_failed = match self.fail_on {
-            FailOn::Any => !tally.is_clean(Status::Pass),
+            FailOn::Any => has_regressed || !tally.is_clean(Status::Pass),
+            FailOn::Regression if tally.is_gated => has_regressed,
+            FailOn::Regression => {
+                hipsweep_kernels::terminal::complain("with no --baseline and no base, nothing could be a regression");
+                !tally.counts.contains_key(&Status::Pass)
+            }
             FailOn::NoWinner => tally.winnerless > 0,
         };
         if has_failed { Ending::CasesFailed } else { Ending::Good }

@@ -20,6 +20,7 @@ pub use expand::{Expansion, Filter};
 pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
 
+use crate::gate::Terms;
 use crate::record::{BenchName, Origin, TaggedShape};
 
 /// A plan, with how and where it is to run.
@@ -29,6 +30,8 @@ pub struct Order {
     pub label: Option<String>,
     pub placement: Placement,
     pub origin: Origin,
+    /// Only until it is stored.
+    pub terms: Terms,
     pub build_only: bool,
 }
 

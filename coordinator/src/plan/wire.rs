@@ -11,6 +11,7 @@ use hipsweep_proto::messages::Malformed;
 use hipsweep_proto::v1;
 use itertools::Itertools;
 use prost::Message;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{Bench, Order, Placement, Plan, Shipment};
@@ -37,6 +38,7 @@ impl Order {
             settings: Some(self.settings.into()),
             placement: Some(v1::Placement { on, each_device, wait_for: wait_for.try_into().unwrap_or(u32::MAX) }),
             origin_json: json!(self.origin).to_string(),
+            gate_json: serde_json::to_string(&self.terms).unwrap_or_default(),
             benches: self.plan.benches.iter().map(encode_bench).collect(),
             blobs: self.plan.blobs().into_values().map(|blob| blob.bytes.to_vec()).collect(),
         };
@@ -59,11 +61,14 @@ impl Order {
             return Err(place().error(format!("a case takes from 1 to {MAX_SAMPLES} samples")));
         }
         let v1::Placement { on, each_device, wait_for } = sent.placement.unwrap_or_default();
-        let origin = serde_json::from_str(if sent.origin_json.is_empty() { "{}" } else { &sent.origin_json });
-        let (placement, origin) =
-            (Placement { on, each_device, wait_for: wait_for as usize }, origin.map_err(|why| place().error(why))?);
-        Ok(Self { plan, settings, label: sent.label, placement, origin, build_only: false })
+        let placement = Placement { on, each_device, wait_for: wait_for as usize };
+        let (origin, terms) = (decode_json(&sent.origin_json)?, decode_json(&sent.gate_json)?);
+        Ok(Self { plan, settings, label: sent.label, placement, origin, terms, build_only: false })
     }
+}
+
+fn decode_json<T: DeserializeOwned>(json: &str) -> Result<T, InputError> {
+    serde_json::from_str(if json.is_empty() { "{}" } else { json }).map_err(|why| place().error(why))
 }
 
 fn encode_bench(bench: &Bench) -> v1::SubmittedBench {

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use hipsweep_kernels::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
 use hipsweep_kernels::samples::Estimate;
 use hipsweep_kernels::value::{Row, Shape, Variant};
+use serde::{Deserialize, Serialize};
 
-use super::{Change, Round, Status};
+use super::{Change, Judgement, Round, Status};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BenchName {
     pub bench: String,
     pub group: String,
     pub kernel: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TaggedShape {
     pub shape: Shape,
     pub tags: Row,
@@ -53,10 +54,11 @@ pub enum Progress {
 }
 
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub struct Case {
     /// Cases of one group, shape and model share it, and are neighbours.
     pub contest: usize,
+    /// In its stored sweep, if it can be run by itself.
+    pub number: Option<usize>,
     pub name: Arc<BenchName>,
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
@@ -78,7 +80,7 @@ impl Case {
         model: Option<Arc<str>>,
         progress: Progress,
     ) -> Self {
-        Self { contest, name, variant, shape, model, progress, base: None, is_tied: false, change: None }
+        Self { contest, number: None, name, variant, shape, model, progress, base: None, is_tied: false, change: None }
     }
 
     /// The base and the speed-up over it, unless either case has failed since.
@@ -145,6 +147,10 @@ impl Case {
 
     pub fn share(&self) -> Option<f64> {
         self.measurement().and(self.verdict()?.share)
+    }
+
+    pub fn judgement(&self) -> Option<Judgement> {
+        self.change.as_ref().map(|change| change.judgement)
     }
 
     pub fn is_best(&self) -> bool {

@@ -1,11 +1,13 @@
-//! How a sweep differs from its baseline.
-#![allow(dead_code)]
+//! How a sweep differs from its baseline, and which of its finalists cannot be told apart.
+
+use std::collections::BTreeMap;
 
 use hipsweep_kernels::samples::Estimate;
 use serde::{Deserialize, Serialize};
 
-use super::Case;
+use super::{Case, Round};
 
+/// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Judgement {
@@ -18,10 +20,32 @@ pub enum Judgement {
     Same,
 }
 
+impl Judgement {
+    pub const ALL: [Self; 7] =
+        [Self::NewlyFailing, Self::Slower, Self::Unsure, Self::Faster, Self::Mended, Self::Added, Self::Same];
+
+    pub fn is_regression(self) -> bool {
+        matches!(self, Self::NewlyFailing | Self::Slower)
+    }
+}
+
+/// What a judgement rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// The figures of two separate runs.
+    Stored,
+    /// Turns taken with the baseline's own source.
+    Rerun,
+    /// Turns taken with the base of its group.
+    Base,
+}
+
 /// One case against its equal in the baseline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub judgement: Judgement,
+    pub basis: Basis,
     pub baseline_us: Option<f64>,
     /// How many times faster than the baseline it is.
     pub speedup: Option<Estimate>,
@@ -35,6 +59,48 @@ pub struct Baseline {
     pub threshold_percent: f64,
     /// Of the speed-ups.
     pub geometric_mean: Option<f64>,
-    /// The baseline's cases that the sweep lacks.
+    /// The baseline's cases that the sweep lacks. Only their identities are filled in.
     pub missing: Vec<Case>,
+    /// What a reader must know of the comparison as a whole.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    counts: BTreeMap<Judgement, usize>,
+    /// Cases with a speed-up, or that passed on one side only.
+    pub paired: usize,
+}
+
+impl Changes {
+    pub fn add(&mut self, case: &Case) {
+        let Some(Change { judgement, speedup, .. }) = case.change.as_deref() else { return };
+        *self.counts.entry(*judgement).or_default() += 1;
+        self.paired +=
+            usize::from(speedup.is_some() || matches!(judgement, Judgement::NewlyFailing | Judgement::Mended));
+    }
+
+    pub fn count(&self, judgement: Judgement) -> usize {
+        self.counts.get(&judgement).copied().unwrap_or_default()
+    }
+
+    /// Whether the gate lets the sweep through.
+    pub fn is_clean(&self) -> bool {
+        self.paired > 0 && !self.counts.keys().any(|judgement| judgement.is_regression())
+    }
+}
+
+/// Marks the finalists whose intervals reach the winner's, or that have its very code and launches.
+pub(super) fn with_ties(mut contest: Vec<Case>) -> Vec<Case> {
+    let finalist = |case: &Case| {
+        let verdict = case.verdict().filter(|verdict| verdict.round == Round::Final && !case.variant.is_yardstick)?;
+        Some((case.estimate()?, verdict.result.facts.fingerprint.clone()))
+    };
+    if let Some((best, code)) = contest.iter().find(|case| case.is_best()).and_then(finalist) {
+        for case in contest.iter_mut().filter(|case| !case.is_best()) {
+            case.is_tied |=
+                finalist(case).is_some_and(|own| own.0.low <= best.high || (code.is_some() && own.1 == code));
+        }
+    }
+    contest
 }

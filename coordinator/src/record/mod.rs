@@ -13,7 +13,7 @@ use hipsweep_kernels::device::{Ceilings, Device};
 use serde::{Deserialize, Serialize};
 
 pub use case::{BenchName, Case, Progress, TaggedShape, Verdict};
-pub use change::{Baseline, Change, Judgement};
+pub use change::{Baseline, Basis, Change, Changes, Judgement};
 pub use parts::split_into_parts;
 pub use provenance::{BenchSources, Origin, Provenance};
 pub use report::{ContestList, Contests, Report, Tally};

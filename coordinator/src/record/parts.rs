@@ -33,7 +33,12 @@ fn parts_of(mut case: Case) -> Vec<Case> {
         shape.0.into_iter().for_each(|(key, value)| whole.shape.set(&key, value));
         tags.0.into_iter().for_each(|(key, value)| whole.tags.set(&key, value));
         let verdict = Box::new(Verdict::of(CaseResult { outcome, facts: facts.clone() }, round));
-        Case { shape: Arc::new(whole), progress: Progress::Decided { device: device.clone(), verdict }, ..case.clone() }
+        Case {
+            shape: Arc::new(whole),
+            progress: Progress::Decided { device: device.clone(), verdict },
+            number: None,
+            ..case.clone()
+        }
     });
     cases.collect()
 }

@@ -6,7 +6,8 @@ use std::io;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Case, JoinedDevice, Provenance, Status, Sweep};
+use super::change::with_ties;
+use super::{Baseline, Case, Changes, JoinedDevice, Provenance, Status, Sweep};
 
 pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
 
@@ -25,7 +26,6 @@ pub struct Report {
     pub sweep: Sweep,
     pub provenance: Option<Provenance>,
     pub devices: Vec<JoinedDevice>,
-    #[allow(dead_code)]
     pub baseline: Option<Baseline>,
     pub list: Box<dyn ContestList>,
 }
@@ -41,15 +41,20 @@ impl Report {
 
     /// The cases of each group, shape and model.
     pub fn contests(&self) -> Contests<'_> {
-        self.list.read()
+        Box::new(self.list.read().map_ok(with_ties))
     }
 
     pub fn cases(&self) -> impl Iterator<Item = io::Result<Case>> {
         self.contests().flatten_ok()
     }
 
+    /// The baseline's cases that the sweep lacks.
+    pub fn missing(&self) -> &[Case] {
+        self.baseline.as_ref().map_or(&[], |baseline| &baseline.missing)
+    }
+
     pub fn tally(&self) -> io::Result<Tally> {
-        let mut tally = Tally::default();
+        let mut tally = Tally { is_gated: self.baseline.is_some(), ..Tally::default() };
         self.contests().try_for_each(|contest| contest.map(|contest| tally.add(&contest)))?;
         Ok(tally)
     }
@@ -63,12 +68,16 @@ pub struct Tally {
     pub unchecked: usize,
     /// Contests.
     pub winnerless: usize,
+    /// It has a baseline or a base.
+    pub is_gated: bool,
+    pub changes: Changes,
 }
 
 impl Tally {
     pub fn add(&mut self, contest: &[Case]) {
         for case in contest {
             *self.counts.entry(case.status()).or_default() += 1;
+            self.changes.add(case);
             self.unchecked += usize::from(case.unchecked_reason().is_some());
         }
         self.winnerless += usize::from(!contest.iter().any(Case::is_best));

@@ -6,14 +6,14 @@ use hipsweep_kernels::value::Value;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use crate::record::Report;
+use crate::record::{Case, Report};
 
 /// Columns are only ever added, at the end of these. A column for each shape key, param and tag follows them.
 const FIELDS: &str = "bench group kernel variant shape model device status reason checked unchecked_reason max_error \
                       round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
                       shared_bytes scratch_bytes spills clock_mhz memory_clock_mhz temperature_c power_w throttled \
-                      shared second_opinion command";
+                      shared second_opinion command tied verdict verdict_basis verdict_note baseline_us";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 pub fn text_cell(text: &str) -> String {
@@ -39,7 +39,7 @@ fn cell(value: &Json) -> String {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let [mut shape_keys, mut param_keys, mut tag_keys] = [(); 3].map(|()| IndexSet::<String>::new());
-    for case in report.cases() {
+    for case in report.cases().chain(report.missing().iter().cloned().map(Ok)) {
         let case = case?;
         let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
         for (keys, row) in [&mut shape_keys, &mut param_keys, &mut tag_keys].into_iter().zip(rows) {
@@ -51,21 +51,20 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let named = keyed.iter().flat_map(|(kind, keys)| keys.iter().map(move |key| format!("{kind}.{key}")));
     writer.write_record(FIELDS.split(' ').map(str::to_owned).chain(named)).map_err(as_io)?;
+    let mut write_row = |case: &Case, json: Json| {
+        let fields = FIELDS.split(' ').map(|field| match field {
+            "shape" => text_cell(&case.shape.shape.canonical().to_string()),
+            "samples" => case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default(),
+            _ => cell(&json[field]),
+        });
+        let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
+        let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
+        writer.write_record(fields.chain(values.map(value_cell))).map_err(as_io)
+    };
     for contest in report.contests() {
-        for (case, twin) in super::with_twins(&contest?) {
-            let json = super::json::case(case, twin);
-            let fields = FIELDS.split(' ').map(|field| match field {
-                "shape" => text_cell(&case.shape.shape.canonical().to_string()),
-                "samples" => {
-                    case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default()
-                }
-                _ => cell(&json[field]),
-            });
-            let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
-            let values = rows.iter().zip(keyed).flat_map(|(row, (_, keys))| keys.iter().map(|key| row.get(key)));
-            writer.write_record(fields.chain(values.map(value_cell))).map_err(as_io)?;
-        }
+        super::with_twins(&contest?).try_for_each(|(case, twin)| write_row(case, super::json::case(case, twin)))?;
     }
+    report.missing().iter().try_for_each(|case| write_row(case, super::json::missing(case)))?;
     writer.flush()
 }
 

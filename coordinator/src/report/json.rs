@@ -7,7 +7,7 @@ use hipsweep_kernels::value::{Row, Value};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use crate::record::{Case, JoinedDevice, Report, Sweep};
+use crate::record::{Baseline, Basis, BenchName, Case, Changes, JoinedDevice, Judgement, Report, Sweep, word};
 
 pub const FORMAT: u32 = 1;
 
@@ -67,7 +67,9 @@ pub fn device(JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDev
 }
 
 pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
-    let (timed, estimate, pairing) = (case.measurement(), case.estimate(), case.pairing());
+    let (timed, estimate, change) = (case.measurement(), case.estimate(), case.change.as_deref());
+    let pairing = case.pairing().filter(|_| change.is_none_or(|change| change.basis == Basis::Base));
+    let speedup = change.map_or(pairing.map(|(_, speedup)| speedup), |change| change.speedup);
     let resources = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
     let conditions = timed.map(|timed| timed.conditions).unwrap_or_default();
     let transcript = case.verdict().and_then(|verdict| verdict.result.facts.transcript.as_ref());
@@ -99,13 +101,18 @@ pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
         "gflops": case.tflops().map(|tflops| tflops * 1e3).filter(|gflops| gflops.is_finite()),
         "gbps": case.gbps(),
         "best": case.is_best(),
+        "tied": case.is_tied,
         "yardstick": case.variant.is_yardstick,
         "share": case.share(),
         "same_as": twin.map(|twin| super::name_from(case, twin)),
         "base": pairing.map(|(base, _)| &base.bench),
-        "speedup": pairing.map(|(_, speedup)| speedup.median),
-        "speedup_low": pairing.map(|(_, speedup)| speedup.low),
-        "speedup_high": pairing.map(|(_, speedup)| speedup.high),
+        "speedup": speedup.map(|speedup| speedup.median),
+        "speedup_low": speedup.map(|speedup| speedup.low),
+        "speedup_high": speedup.map(|speedup| speedup.high),
+        "verdict": change.map(|change| change.judgement),
+        "verdict_basis": change.map(|change| change.basis),
+        "verdict_note": change.and_then(|change| change.note.as_ref()),
+        "baseline_us": change.and_then(|change| change.baseline_us),
         "registers": resources.registers,
         "scalar_registers": resources.scalar_registers,
         "shared_bytes": resources.shared_bytes,
@@ -123,6 +130,29 @@ pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
     })
 }
 
+fn baseline(baseline: &Baseline, changes: &Changes) -> Json {
+    let counts = Judgement::ALL.map(|judgement| (word(judgement), changes.count(judgement)));
+    json!({
+        "name": baseline.name,
+        "threshold_percent": baseline.threshold_percent,
+        "passed": changes.is_clean(),
+        "paired": changes.paired,
+        "geometric_mean": baseline.geometric_mean,
+        "counts": Json::from_iter(counts.into_iter().chain([("missing".into(), baseline.missing.len())])),
+        "notes": baseline.notes,
+    })
+}
+
+/// A case of the baseline that the sweep lacks.
+pub(super) fn missing(case: &Case) -> Json {
+    let (BenchName { bench, group, kernel }, variant) = (&*case.name, &case.variant.name);
+    let (shape, tags) = (row(&case.shape.shape.canonical()), row(&case.shape.tags));
+    json!({
+        "bench": bench, "group": group, "kernel": kernel, "variant": variant, "shape": shape, "tags": tags,
+        "model": case.model, "verdict": "missing",
+    })
+}
+
 /// One case a line, written as it is made, so that a large report is never in memory.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     fn list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = impl Display>) -> io::Result<()> {
@@ -135,11 +165,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", sweep(&report.sweep))?;
     write!(out, ",\n  \"provenance\": {}", json!(report.provenance))?;
     list(out, "devices", report.devices.iter().map(device))?;
+    let mut changes = Changes::default();
     report.contests().process_results(|contests| {
         let cases = contests.flat_map(|contest| {
+            contest.iter().for_each(|case| changes.add(case));
             super::with_twins(&contest).map(|(one, twin)| case(one, twin).to_string()).collect_vec()
         });
         list(out, "cases", cases)
     })??;
+    write!(out, ",\n  \"baseline\": {}", json!(report.baseline.as_ref().map(|known| baseline(known, &changes))))?;
+    list(out, "missing", report.missing().iter().map(missing))?;
     writeln!(out, "\n}}")
 }

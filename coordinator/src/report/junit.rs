@@ -10,7 +10,7 @@ use super::digest::{Marks, unfinished};
 use super::table::heading;
 use super::words::{legible, time};
 use super::{full_name, rerun};
-use crate::record::{Case, Judgement, Report, Status, word};
+use crate::record::{Case, Report, Status, word};
 
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
@@ -21,16 +21,17 @@ enum Ending {
 }
 
 fn ending(report: &Report, case: &Case) -> Ending {
-    let slower = case.change.as_ref().filter(|change| change.judgement == Judgement::Slower);
-    match (case.status(), case.failure(), slower) {
+    let regression = case.change.as_ref().filter(|change| change.judgement.is_regression());
+    match (case.status(), case.failure(), regression) {
         (Status::Skipped, Some(skip), _) => Ending::Skipped(skip.reason.clone()),
         (status, Some(failure), _) => Ending::Failed { kind: word(status), reason: failure.reason.clone() },
         (Status::Pending | Status::Planned, ..) => {
             Ending::Skipped(format!("not run: the sweep {}", unfinished(report).unwrap_or("is only a plan")))
         }
         (.., Some(change)) => {
-            let ratio = change.speedup.map(|speedup| format!(": {:.3}× its speed", speedup.median));
-            let reason = format!("slower than the baseline{}", ratio.unwrap_or_default());
+            let slower =
+                change.speedup.map(|speedup| format!("slower than the baseline: {:.3}× its speed", speedup.median));
+            let reason = slower.or(change.note.clone()).unwrap_or_default();
             Ending::Failed { kind: word(change.judgement), reason }
         }
         (.., None) => Ending::Passed,

@@ -8,9 +8,10 @@ use hipsweep_kernels::files::Blob;
 use itertools::Itertools;
 
 use super::fleet::free_name;
-use crate::plan::{Lane, Order};
-use crate::record::{JoinedDevice, State, Status, Summary, Sweep};
-use crate::schedule::{self, CaseId, DeviceId, Effect, Finding, Opinion, PastResult, SweepId};
+use super::referee::Referee;
+use crate::plan::{Entry, Lane, Order, Plan};
+use crate::record::{Basis, JoinedDevice, State, Status, Summary, Sweep};
+use crate::schedule::{self, CaseId, DeviceId, Effect, Finding, Opinion, PastResult, Scheduler, SweepId};
 use crate::store::{Batch, Change, Claim, Key, Store};
 
 pub struct Job {
@@ -24,6 +25,8 @@ pub struct Job {
     pub devices: HashMap<DeviceId, JoinedDevice>,
     /// Those that it has set aside.
     pub barred: HashSet<DeviceId>,
+    /// Once it has started, if it has a baseline or a base.
+    pub referee: Option<Referee>,
     pub state: State,
     pub waits_for: Option<String>,
     statuses: Vec<Status>,
@@ -46,6 +49,7 @@ impl Job {
             lanes,
             devices,
             barred,
+            referee: None,
             state: State::Queued,
             waits_for,
             statuses,
@@ -71,6 +75,12 @@ impl Job {
     /// Its schedule as the database has it, which must be up to date.
     pub fn schedule(&mut self, store: &Store) -> Result<schedule::Sweep> {
         let mut sweep = schedule::Sweep::new(self.order.plan.contests.clone(), self.lanes.len(), self.order.build_only);
+        if let Some(gate) = store.gate(&self.key)?.filter(|_| !self.order.build_only) {
+            let referee = Referee::new(&self.order.plan, &self.lanes, &gate, store.baseline_plan(&self.key)?);
+            self.blobs.extend(referee.baseline.iter().flat_map(Plan::blobs));
+            sweep.prefer(&referee.favourites);
+            self.referee = Some(referee);
+        }
         let mut statuses = vec![Status::Pending; self.cases()];
         if !self.devices.is_empty() {
             let by_name = self.devices.iter().map(|(device, joined)| (joined.id.as_str(), *device)).collect();
@@ -91,8 +101,8 @@ impl Job {
         Ok(sweep)
     }
 
-    /// The device's lane, if it has one.
-    pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice) -> Option<usize> {
+    /// Gives the device's lane, if it has one.
+    pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice, scheduler: &mut Scheduler) -> Option<usize> {
         let name = self.devices.get(&device).map(|known| known.id.clone());
         let name =
             name.unwrap_or_else(|| free_name(&joined.id, |name| self.devices.values().any(|known| known.id == name)));
@@ -101,6 +111,9 @@ impl Job {
         let lane = self.lanes.iter().position(is_its_own).filter(|_| !self.barred.contains(&device))?;
         self.devices.entry(device).or_insert_with(|| JoinedDevice { id: name, ..joined.clone() });
         self.amend(device, |_| ());
+        scheduler.admit(self.id(), device, lane);
+        let former = self.referee.as_ref().and_then(|referee| referee.recognise(self.devices.get(&device)?));
+        scheduler.sweep(self.id()).zip(former).into_iter().for_each(|(sweep, former)| sweep.recognise(device, former));
         Some(lane)
     }
 
@@ -116,9 +129,19 @@ impl Job {
         self.devices.get(&device).map(|known| known.id.clone()).unwrap_or_default()
     }
 
+    /// With its bench's number. The baseline's entries and benches are numbered after the sweep's own.
+    pub fn entry(&self, case: CaseId) -> (&Plan, Entry, usize) {
+        let (own, baseline) = (&self.order.plan, self.referee.as_ref().and_then(|referee| referee.baseline.as_ref()));
+        let former = baseline.zip(case.checked_sub(self.cases()));
+        let (plan, index, benches_before) =
+            former.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
+        let entry = plan.entries[index % plan.entries.len()];
+        (plan, entry, benches_before + entry.bench)
+    }
+
     pub fn describe(&self, case: CaseId) -> String {
-        let plan = &self.order.plan;
-        let (bench, shape, variant) = plan.parts(plan.entries[case % plan.entries.len()]);
+        let (plan, entry, _) = self.entry(case);
+        let (bench, shape, variant) = plan.parts(entry);
         format!("{} {} on {}", bench.name.bench, variant.name, shape.shape.canonical())
     }
 
@@ -139,6 +162,10 @@ impl Job {
                 Effect::RoundOver(cases) => Change::RoundOver(cases),
                 Effect::Strikes(case, count) => Change::Strikes(case, count),
                 Effect::Opinion(case, opinion) => Change::SecondOpinion(case, self.spell(opinion)),
+                Effect::Rerun([equal, case], device, rerun) => {
+                    let basis = if equal < self.cases() { Basis::Base } else { Basis::Rerun };
+                    Change::Rerun(case, basis, self.name_of(device), rerun)
+                }
                 Effect::BadDevice(finding) => {
                     findings.push(finding);
                     continue;

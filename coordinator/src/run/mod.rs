@@ -6,6 +6,7 @@ mod inputs;
 mod job;
 mod one_off;
 mod progress;
+mod referee;
 mod serve;
 
 use std::time::Duration;

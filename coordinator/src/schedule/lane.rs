@@ -1,5 +1,7 @@
 //! A sweep's queue for one model, or for one device under `--each-device`.
 
+mod gated;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use hipsweep_kernels::outcome::{FailureKind, Outcome};
 use itertools::Itertools;
 
 use super::contest::Contest;
+use super::favourites::Favourites;
 use super::inquiry::{Inquiries, Inquiry};
 use super::tiles::{Tile, Tiles};
 use super::work::{MAX_STRIKES, Results, Work};
@@ -32,13 +35,15 @@ pub(super) struct Lane {
     /// Races, and work that has come back. A shape's buffers may still be on a device, and its answer comes sooner.
     urgent: VecDeque<Work>,
     inquiries: Inquiries,
+    pub favourites: Favourites,
+    reruns_owed: usize,
     devices: BTreeMap<DeviceId, AgentId>,
     tiles: Tiles,
 }
 
 impl Lane {
     pub fn new(index: usize, first_case: CaseId, fields: Arc<[Field]>, build_only: bool) -> Self {
-        let (open, urgent, inquiries, devices, tiles) = Default::default();
+        let (open, urgent, inquiries, favourites, reruns_owed, devices, tiles) = Default::default();
         let (undecided, fresh) = (fields.len(), (0..fields.len()).collect());
         let fresh_cases = fields.iter().map(|field| field.entries().len()).sum();
         Self {
@@ -52,17 +57,22 @@ impl Lane {
             fresh_cases,
             urgent,
             inquiries,
+            favourites,
+            reruns_owed,
             devices,
             tiles,
         }
     }
 
     pub fn has_queued(&self) -> bool {
-        !self.fresh.is_empty() || !self.urgent.is_empty() || self.inquiries.has_queued(&self.devices)
+        !self.fresh.is_empty()
+            || !self.urgent.is_empty()
+            || self.favourites.has_kept()
+            || self.inquiries.has_queued(&self.devices)
     }
 
     pub fn is_done(&self) -> bool {
-        self.undecided == 0 && !self.inquiries.are_under_way() && !self.has_queued()
+        self.undecided + self.reruns_owed == 0 && !self.inquiries.are_under_way() && !self.has_queued()
     }
 
     pub fn is_starved(&self) -> bool {
@@ -76,6 +86,7 @@ impl Lane {
     pub fn dismiss(&mut self, device: DeviceId) {
         self.devices.remove(&device);
         self.tiles.on_dismissed(device);
+        self.urgent.extend(self.favourites.dismiss(device));
     }
 
     /// Nothing if it is decided, or not this lane's.
@@ -126,8 +137,12 @@ impl Lane {
         let returned = self.urgent.front().map_or(0, |work| work.cases.len());
         let share = (self.fresh_cases + returned).div_ceil(self.devices.len().max(1) * ASSIGNMENTS_A_DEVICE);
         let share = share.clamp(1, MAX_HEATS_AN_ASSIGNMENT);
-        let mut work = self.take_urgent(share).or_else(|| self.take_fresh(device, is_idle, share))?;
-        self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
+        let mut work = self.take_favoured(device, |lane| {
+            lane.take_urgent(share).or_else(|| lane.take_fresh(device, is_idle, share))
+        })?;
+        if !work.is_rerun {
+            self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
+        }
         Some(work)
     }
 
@@ -178,6 +193,8 @@ impl Lane {
         let mut work = Work { attempt: work.attempt.saturating_add(1), strikes, ..work };
         if work.inquiry.is_some() {
             return self.inquiries.on_lost(work);
+        } else if work.is_rerun {
+            return self.on_rerun_lost(work, device, effects);
         }
         if strikes < MAX_STRIKES {
             effects.extend(work.cases.iter().filter(|_| strikes > 0).map(|case| Effect::Strikes(*case, strikes)));
@@ -192,7 +209,9 @@ impl Lane {
     }
 
     pub fn on_results(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
-        if work.inquiry.is_some() {
+        if work.is_rerun {
+            return self.on_rerun(&results, device, effects);
+        } else if work.inquiry.is_some() {
             for (case, result) in results {
                 let (opinion, finding) = self.inquiries.on_result(work, device, (case, result));
                 effects.extend(opinion.map(|opinion| Effect::Opinion(case, opinion)));

@@ -1,6 +1,7 @@
 //! Decides which device runs what. Events go in and commands come out; there is no I/O and no clock.
 
 mod contest;
+mod favourites;
 mod inquiry;
 mod lane;
 mod past;
@@ -17,6 +18,7 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use hipsweep_kernels::outcome::CaseResult;
 use itertools::Itertools;
 
+pub use favourites::FormerDevice;
 pub use inquiry::{Finding, Opinion};
 pub use past::{Past, PastResult, Stage};
 pub use sweep::Sweep;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lane::Lane;
 use super::work::{Results, Work};
-use super::{AgentId, Assigned, DeviceId, Effect, Parting, Past};
+use super::{AgentId, Assigned, CaseId, DeviceId, Effect, FormerDevice, Parting, Past};
 use crate::plan::Contest as Field;
 
 pub struct Sweep {
@@ -30,6 +30,23 @@ impl Sweep {
         if let Some(lane) = past.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
             lane.restore(past, &mut self.effects);
         }
+    }
+
+    /// Each case's device in the baseline.
+    pub fn prefer(&mut self, favourites: &Arc<[Option<FormerDevice>]>) {
+        self.lanes.iter_mut().for_each(|lane| lane.favourites.by_case = favourites.clone());
+    }
+
+    /// Says which of the baseline's devices an admitted one is.
+    pub fn recognise(&mut self, device: DeviceId, former: FormerDevice) {
+        if let Some(&lane) = self.lane_of.get(&device) {
+            self.lanes[lane].favourites.present.insert(former, device);
+        }
+    }
+
+    /// Has a suspect's equal and the suspect take turns. The equal need not be one of the sweep's cases.
+    pub fn rerun(&mut self, pair: [CaseId; 2]) {
+        self.lanes.get_mut(pair[1] / self.cases_a_lane).into_iter().for_each(|lane| lane.rerun(pair));
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::inquiry::{Finding, Inquiry, Opinion};
 use super::{CaseId, DeviceId, Stage, SweepId};
+use crate::gate::Rerun;
 use crate::record::{Round, Verdict};
 
 /// A case fails once this many agents have died while they held it.
@@ -44,6 +45,8 @@ pub enum Effect {
     Strikes(CaseId, u32),
     Opinion(CaseId, Opinion),
     BadDevice(Finding),
+    /// Of a suspect's equal, and the suspect.
+    Rerun([CaseId; 2], DeviceId, Box<Rerun>),
 }
 
 pub(super) struct Work {
@@ -58,6 +61,8 @@ pub(super) struct Work {
     pub cases: VecDeque<CaseId>,
     /// Its result is only evidence about a failure that is already recorded.
     pub inquiry: Option<Inquiry>,
+    /// A pair that is run again for the gate, and belongs to no contest.
+    pub is_rerun: bool,
 }
 
 impl Work {

@@ -1,9 +1,15 @@
 //! What can be concluded from samples. No I/O.
 
+mod difference;
+mod many;
+
 use hipsweep_kernels::samples::{Estimate, Samples};
 
+pub use difference::{Difference, Summary};
+pub use many::{discovery_cutoff, robust_deviation};
+
 /// GPUs of one model have been measured to differ by up to 22%.
-const BETWEEN_DEVICES: f64 = 1.25;
+pub const BETWEEN_DEVICES: f64 = 1.25;
 
 /// One device drifts between two heats by more than either one's interval shows.
 const ON_ONE_DEVICE: f64 = 1.02;
@@ -31,8 +37,11 @@ pub fn contenders<D: Copy + Eq + std::hash::Hash>(heats: &[(D, Estimate)]) -> Ve
 ///
 /// Dividing each by its neighbour in time cancels the drift that the two share.
 pub fn speedup(base: &Samples, new: &Samples) -> Option<Estimate> {
-    let ratios = base.values().iter().zip(new.values()).map(|(base, new)| base / new);
-    Samples::keeping_usable(ratios).map(|ratios| ratios.estimate())
+    ratios(base, new).map(|ratios| ratios.estimate())
+}
+
+pub fn ratios(base: &Samples, new: &Samples) -> Option<Samples> {
+    Samples::keeping_usable(base.values().iter().zip(new.values()).map(|(base, new)| base / new))
 }
 
 #[cfg(test)]

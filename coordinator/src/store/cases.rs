@@ -119,7 +119,8 @@ impl StoredCases {
                 Progress::Decided { device, verdict }
             }
         };
-        Ok((number, base, Case::new(contest, bench.name.clone(), variant, shape, model, progress)))
+        let case = Case::new(contest, bench.name.clone(), variant, shape, model, progress);
+        Ok((number, base, Case { number: Some(number), ..case }))
     }
 }
 

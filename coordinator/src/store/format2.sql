@@ -56,3 +56,29 @@ CREATE TABLE strikes (
 -- What a sweep's submitter was told while it ran.
 CREATE TABLE notes (number INTEGER PRIMARY KEY, sweep INTEGER NOT NULL REFERENCES sweeps, text TEXT NOT NULL) STRICT;
 CREATE INDEX notes_of_sweep ON notes (sweep);
+
+CREATE TABLE gates (
+    sweep INTEGER PRIMARY KEY REFERENCES sweeps,
+    rules TEXT NOT NULL,
+    baseline TEXT,                  -- As it was named.
+    source INTEGER REFERENCES sweeps -- The baseline, unless that was a file.
+) STRICT;
+
+-- A copy of what the gate needs of each of a baseline's cases.
+CREATE TABLE formers (
+    sweep INTEGER NOT NULL REFERENCES gates,
+    number INTEGER NOT NULL,
+    former TEXT NOT NULL,
+    PRIMARY KEY (sweep, number)
+) STRICT;
+
+-- Each time that a suspect took turns with its equal.
+CREATE TABLE reruns (
+    sweep INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    basis TEXT NOT NULL,            -- rerun with the baseline, or base
+    device TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    FOREIGN KEY (sweep, number) REFERENCES cases
+) STRICT;
+CREATE INDEX reruns_of_sweep ON reruns (sweep);

@@ -1,6 +1,7 @@
 //! The SQLite database in which every result is kept.
 
 mod cases;
+mod gate;
 mod locks;
 mod queue;
 mod read;

@@ -26,6 +26,7 @@ impl Key {
 impl Store {
     /// Until it starts, its cases are stored once, with no model. A sweep that is not served comes claimed.
     pub fn enqueue(&mut self, order: &Order, is_served: bool) -> Result<(Key, Option<Claim>)> {
+        let baseline = self.source_of(&order.terms)?;
         // The letter keeps an id from being read as a number.
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
@@ -54,6 +55,7 @@ impl Store {
             )?;
             let sweep = open.last_insert_rowid();
             insert_benches(open, sweep, plan)?;
+            super::gate::insert(open, sweep, &order.terms, baseline.as_ref())?;
             let mut insert = open.prepare("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, '', ?)")?;
             for (number, contest, base) in plan.placings() {
                 let entry = plan.entries[number];

@@ -14,6 +14,7 @@ use serde_json::Value as Json;
 
 use super::cases::StoredCases;
 use super::{Claim, Key, Store};
+use crate::gate::Gate;
 use crate::record::{
     BenchName, BenchSources, JoinedDevice, Origin, Provenance, Report, State, Summary, Sweep, TaggedShape,
 };
@@ -77,6 +78,14 @@ impl Store {
     }
 
     pub fn into_report(self, id_or_label: Option<&str>) -> Result<Report> {
+        Ok(match self.into_ungated_report(id_or_label)? {
+            (report, Some(gate)) => gate.judge(report)?,
+            (report, None) => report,
+        })
+    }
+
+    /// With the gate that would give its cases their verdicts.
+    pub fn into_ungated_report(self, id_or_label: Option<&str>) -> Result<(Report, Option<Gate>)> {
         // One snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
         let key = self.find(id_or_label)?;
@@ -85,12 +94,9 @@ impl Store {
         let (origin, hipsweep_version) =
             self.sweep_row(&key, |row| Ok((origin(row)?, row.get("hipsweep_version")?)))?;
         let provenance = Some(Provenance { hipsweep_version, origin, benches: sources });
-        let (sweep, devices) = (self.summary(&key)?.sweep, self.devices(&key)?);
-        Ok(Report {
-            devices,
-            provenance,
-            ..Report::new(sweep, StoredCases { store: self, sweep: key.number, benches })
-        })
+        let (sweep, devices, gate) = (self.summary(&key)?.sweep, self.devices(&key)?, self.gate(&key)?);
+        let report = Report::new(sweep, StoredCases { store: self, sweep: key.number, benches });
+        Ok((Report { devices, provenance, ..report }, gate))
     }
 
     fn summarize(&self, row: &Row<'_>) -> Result<Summary> {

@@ -45,7 +45,7 @@ impl Store {
             Ok((row.get("name")?, settings, row.get("label")?, placement, read::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };
-        let order = Order { plan, settings, label, placement, origin, build_only: false };
+        let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
         Ok(Recovered { order, lanes, devices, elapsed: elapsed.unwrap_or_default() })
     }
 

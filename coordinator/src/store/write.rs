@@ -9,7 +9,8 @@ use rusqlite::{Transaction, params};
 use serde_json::json;
 
 use super::Store;
-use crate::record::{JoinedDevice, State, Status, Verdict, word};
+use crate::gate::Rerun;
+use crate::record::{Basis, JoinedDevice, State, Status, Verdict, word};
 use crate::report::json::row;
 use crate::schedule::{CaseId, Stage};
 
@@ -31,6 +32,8 @@ pub enum Change {
     RoundOver(std::ops::Range<CaseId>),
     Strikes(CaseId, u32),
     SecondOpinion(CaseId, String),
+    /// With its device's id.
+    Rerun(CaseId, Basis, String, Box<Rerun>),
     Note(String),
 }
 
@@ -75,6 +78,9 @@ fn apply(open: &Transaction<'_>, sweep: i64, change: &Change) -> rusqlite::Resul
         }
         Change::SecondOpinion(case, text) => {
             run("UPDATE results SET second_opinion = ? WHERE sweep = ? AND number = ?", params![text, sweep, case])
+        }
+        Change::Rerun(case, basis, device, rerun) => {
+            run("INSERT INTO reruns VALUES (?, ?, ?, ?, ?)", params![sweep, case, word(basis), device, json!(rerun)])
         }
         Change::Note(text) => run("INSERT INTO notes VALUES (NULL, ?, ?)", params![sweep, text]),
     }

@@ -7,7 +7,7 @@ mod docs;
 mod examples;
 mod kernel_references;
 mod launches;
-mod manifest;
+pub mod manifest;
 mod ordinary_hip;
 mod shipping;
 mod toolchains;

@@ -46,7 +46,8 @@ fn each_variant_is_measured_against_its_equal_in_the_base() {
     let with_modes = |turns| taking(turns).set("params", "{ MODE = [1, 2] }");
     let sandbox = versions(&with_modes("MODE == 1 ? 100 : 1"), &with_modes("MODE == 1 ? 1 : 100"));
     sandbox.write("sweep.toml", sweep_file("group = 'copy'"));
-    let cases = sandbox.sweep_on("cpu", &["sweep.toml", "--samples", "9"]).cases();
+    let cases = sandbox.sweep_on("cpu", &["sweep.toml", "--samples", "9"]).exits(1).cases();
+    assert_eq!(["MODE=1", "MODE=2"].map(|variant| &find(&cases, "new", variant)["verdict"]), ["faster", "slower"]);
     assert_speedup(find(&cases, "new", "MODE=1"), "old", FASTER);
     assert_speedup(find(&cases, "new", "MODE=2"), "old", SLOWER);
     assert!(find(&cases, "old", "MODE=1")["speedup"].is_null());
@@ -54,6 +55,15 @@ fn each_variant_is_measured_against_its_equal_in_the_base() {
 
     let table = sandbox.run(&["report"]).stdout;
     assert_has(&table, &["against old, interleaved", "speed-up", "95% interval", "new MODE=1"]);
+}
+
+#[test]
+fn the_threshold_and_fail_on_decide_whether_a_slower_version_fails() {
+    let sandbox = versions(&taking("1"), &taking("100"));
+    against(&sandbox, &["--fail-on", "regression"]).exits(1).says(&["rerunning 1 suspect"]);
+    assert_eq!(find(&sandbox.run(&["report", "--format", "json"]).cases(), "copy", "default")["verdict"], "slower");
+    against(&sandbox, &["--fail-on", "no-winner"]).exits(0);
+    against(&sandbox, &["--threshold", "1e7"]).exits(0);
 }
 
 #[test]
@@ -104,6 +114,7 @@ fn a_wrong_version_has_no_speed_up_and_does_not_cost_the_other_its_time() {
     {
         let cases = against(&sandbox, &[]).exits(1).cases();
         assert_ends(find(&cases, bad, "default"), "wrong", &["never written"]);
+        assert_eq!(find(&cases, "copy", "default")["verdict"] == "newly_failing", bad == "copy");
         assert_eq!(find(&cases, good, "default")["best"], true);
         assert!(cases.iter().all(|case| case["speedup"].is_null()), "{cases:?}");
     }

@@ -1,5 +1,6 @@
 //! The report for a person.
 
+mod changes;
 mod failures;
 mod grid;
 mod listing;
@@ -14,7 +15,8 @@ pub use failures::cause;
 pub use grid::Grid;
 
 use super::words::{counted, duration, tally};
-use crate::record::{Case, Report, State, Tally};
+use crate::record::{Case, Judgement, Report, State, Tally};
+use changes::Listed;
 use failures::Failures;
 use listing::Builds;
 
@@ -28,19 +30,30 @@ pub enum View {
         top: usize,
     },
     Builds,
+    /// With this many rows a verdict.
+    Changes {
+        top: usize,
+    },
 }
 
 pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()> {
     let mut section = |text: String| if text.is_empty() { Ok(()) } else { writeln!(out, "{}\n", printable(&text)) };
     let (mut failures, mut builds, mut tally) = (Failures::default(), Builds::default(), Tally::default());
+    let mut listed = Listed::new(view);
     for contest in report.contests() {
         let contest = contest?;
         match view {
             View::Ranking { top } => section(ranking::of(report, &contest, top))?,
             View::Plan { top } => section(listing::planned(&contest, top))?,
             View::Builds => builds.add(&contest),
+            View::Changes { .. } => {}
         }
-        contest.iter().for_each(|case| failures.add(case));
+        for case in &contest {
+            listed.add(case);
+            if !matches!(view, View::Changes { .. }) || case.judgement() == Some(Judgement::NewlyFailing) {
+                failures.add(case);
+            }
+        }
         tally.add(&contest);
     }
     section(builds.to_string())?;
@@ -50,7 +63,12 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
         .iter()
         .filter_map(|joined| Some(format!("{} was set aside: {}", joined.id, joined.set_aside.as_ref()?)))
         .try_for_each(&mut section)?;
-    writeln!(out, "{}", printable(&summary(report, &tally)))
+    let mut closing = vec![summary(report, &tally)];
+    if let Some(baseline) = &report.baseline {
+        listed.sections(baseline, &tally.changes).into_iter().try_for_each(&mut section)?;
+        closing.extend(changes::conclusion(baseline, &tally.changes));
+    }
+    writeln!(out, "{}", printable(&closing.join("\n")))
 }
 
 /// Such as `silu  B=256,H=1024  on MODEL`.

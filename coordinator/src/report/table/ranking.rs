@@ -4,7 +4,7 @@ use hipsweep_kernels::samples::Estimate;
 use itertools::Itertools;
 
 use super::{Grid, heading, statuses};
-use crate::record::{Case, Report, Round, word};
+use crate::record::{Basis, Case, Report, Round, word};
 use crate::report::words::{figure, time, time_unit};
 use crate::report::{full_name, name_from, with_twins};
 
@@ -68,6 +68,7 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
             let timed = |text: &dyn Fn(Estimate) -> String| estimate.map(text).unwrap_or_default();
             let notes = [
                 Some(word(case.status())),
+                case.is_tied.then(|| "tied".into()),
                 case.unchecked_reason().map(|_| "NOT CHECKED".into()),
                 case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
                 case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
@@ -103,10 +104,14 @@ fn speedups(lines: &[Line<'_>], top: usize) -> Option<String> {
     let pairs = lines.iter().filter_map(|line| Some((line, line.case.pairing()?))).collect_vec();
     let base = &pairs.first()?.1.0.bench;
     let rows = pairs.iter().take(top).map(|(line, (_, Estimate { low, median, high }))| {
-        [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}")]
+        let change = line.case.change.as_ref().filter(|change| change.basis == Basis::Base);
+        let verdict = change.map(|change| word(change.judgement)).unwrap_or_default();
+        [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), verdict]
     });
-    let mut text =
-        format!("  against {base}, interleaved:\n{}", Grid::new(["variant", ">speed-up", ">95% interval"], rows));
+    let mut text = format!(
+        "  against {base}, interleaved:\n{}",
+        Grid::new(["variant", ">speed-up", ">95% interval", "verdict"], rows)
+    );
     if let Some((least, most)) = pairs.iter().skip(top).map(|(_, (_, speedup))| speedup.median).minmax().into_option() {
         text += &format!("\n  … and {} more, from {least:.3}× to {most:.3}×", pairs.len() - top);
     }
@@ -121,13 +126,14 @@ fn winner(lines: &[Line<'_>]) -> String {
         return format!("  no winner: {}", if is_open { "no final has been run" } else { "no variant passed" });
     };
     let mut text = format!("  winner: {} at {}", best.name, time(time_taken.median));
+    let tied = lines.iter().filter(|line| line.case.is_tied).collect_vec();
     let runner_up = lines.iter().find(|line| !line.case.is_best() && line.round == Some(Round::Final));
-    if let Some((next, next_time)) = runner_up.and_then(|next| Some((next, next.estimate?))) {
-        text += &match next_time.low <= time_taken.high {
-            true => format!(", level with {}", next.name),
-            false => format!(", {:.3}× as fast as {}", next_time.median / time_taken.median, next.name),
-        };
-    }
+    text += &match (&tied[..], runner_up.and_then(|next| Some((next, next.estimate?)))) {
+        ([only], _) => format!(", tied with {}", only.name),
+        ([first, rest @ ..], _) => format!(", tied with {} and {} more", first.name, rest.len()),
+        ([], Some((next, time))) => format!(", {:.3}× as fast as {}", time.median / time_taken.median, next.name),
+        ([], None) => String::new(),
+    };
     text.extend(best.case.unchecked_reason().map(|reason| format!("; NOT CHECKED, since {reason}")));
     text
 }

@@ -10,7 +10,8 @@ use hipsweep_kernels::settings::{Cache, Method};
 use hipsweep_kernels::value::{Row, Value, Variant};
 
 use crate::record::{
-    BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, Sweep, TaggedShape, Verdict,
+    Basis, BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, Sweep, TaggedShape,
+    Verdict,
 };
 use crate::report::table::View;
 use crate::report::{Format, write};
@@ -51,7 +52,8 @@ pub fn winning(case: Case) -> Case {
 pub fn changed(mut case: Case, judgement: Judgement, baseline_us: f64) -> Case {
     let speedup = case.estimate().map(|now| baseline_us / now.median);
     let speedup = speedup.map(|median| Estimate { low: median * 0.99, median, high: median * 1.01 });
-    case.change = Some(Box::new(Change { judgement, baseline_us: Some(baseline_us), speedup, note: None }));
+    case.change =
+        Some(Box::new(Change { judgement, basis: Basis::Stored, baseline_us: Some(baseline_us), speedup, note: None }));
     case
 }
 

@@ -62,8 +62,13 @@ fn against_a_baseline() -> Report {
         changed(timed(1000, "unmoved", 5.0), Judgement::Same, 5.0),
     ]);
     let missing = vec![timed(7, "dropped", 1.0)];
-    report.baseline =
-        Some(Baseline { name: "main".into(), threshold_percent: 5.0, geometric_mean: Some(0.976), missing });
+    report.baseline = Some(Baseline {
+        name: "main".into(),
+        threshold_percent: 5.0,
+        geometric_mean: Some(0.976),
+        missing,
+        notes: Vec::new(),
+    });
     report
 }
 

@@ -19,11 +19,11 @@ impl Desk {
     pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, cases }: Assigned) {
         let Some((job, seat)) = self.jobs.get(&sweep).zip(self.fleet.seats.get(&device)) else { return };
         let Some(agent) = seat.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
-        let (order, plan) = (&job.order, &job.order.plan);
+        let order = &job.order;
         let entrants = cases.into_iter().map(|case| {
-            let entry = plan.entries[case % plan.entries.len()];
+            let (plan, entry, number) = job.entry(case);
             let (bench, shape, variant) = plan.parts(entry);
-            let id = sweep.0.cast_unsigned() << BENCH_BITS | entry.bench as u64;
+            let id = sweep.0.cast_unsigned() << BENCH_BITS | number as u64;
             if agent.benches_sent.insert(id) {
                 agent.line.send(Message::Bench(v1::Bench {
                     id,

@@ -74,10 +74,8 @@ impl Desk {
         for device in devices {
             let Some(joined) = self.fleet.if_ready(device).cloned() else { continue };
             let mut is_wanted = false;
-            for (id, job) in &mut self.jobs {
-                let lane = job.admit(device, &joined);
-                lane.into_iter().for_each(|lane| self.scheduler.admit(*id, device, lane));
-                is_wanted |= lane.is_some() || job.lanes.is_empty();
+            for job in self.jobs.values_mut() {
+                is_wanted |= job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty();
             }
             let idle = if is_wanted || self.jobs.is_empty() { "" } else { "; no sweep that has started runs on it" };
             if self.has_remote_agents {

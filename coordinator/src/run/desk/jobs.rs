@@ -109,7 +109,7 @@ impl Desk {
         let (sweep, out) = (job.schedule(&self.store)?, self.scheduler.remove(id));
         self.scheduler.add(id, sweep);
         for (device, joined) in self.fleet.ready() {
-            job.admit(device, joined).into_iter().for_each(|lane| self.scheduler.admit(id, device, lane));
+            job.admit(device, joined, &mut self.scheduler);
         }
         for held in out {
             if !self.scheduler.adopt(&held) {

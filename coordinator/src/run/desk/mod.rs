@@ -4,6 +4,7 @@ mod census;
 mod dispatch;
 mod events;
 mod jobs;
+mod reruns;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -78,7 +79,7 @@ impl Desk {
         loop {
             let findings = self.take_stock(held_for);
             self.commit()?;
-            if findings.is_empty() {
+            if findings.is_empty() && !self.rerun_suspects()? {
                 break;
             }
             findings.into_iter().try_for_each(|(sweep, finding)| self.set_aside(sweep, finding))?;
@@ -95,7 +96,8 @@ impl Desk {
         for (id, job) in &mut self.jobs {
             if let Some(sweep) = self.scheduler.sweep(*id) {
                 let found = job.absorb(sweep.take_effects());
-                if sweep.is_done() && found.is_empty() {
+                let is_cleared = job.referee.as_ref().is_none_or(|referee| referee.has_no_suspects);
+                if sweep.is_done() && found.is_empty() && is_cleared {
                     job.state = State::Done;
                 }
                 findings.extend(found.into_iter().map(|finding| (*id, finding)));

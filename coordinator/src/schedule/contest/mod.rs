@@ -66,7 +66,17 @@ impl Contest {
 
     fn work(&self, round: Round, mode: Mode, cases: impl IntoIterator<Item = CaseId>) -> Work {
         let (mode, cases) = (if self.build_only { Mode::Build } else { mode }, cases.into_iter().collect());
-        Work { lane: self.lane, contest: self.index, round, mode, attempt: 1, strikes: 0, cases, inquiry: None }
+        Work {
+            lane: self.lane,
+            contest: self.index,
+            round,
+            mode,
+            attempt: 1,
+            strikes: 0,
+            cases,
+            inquiry: None,
+            is_rerun: false,
+        }
     }
 
     pub fn heats(&self, cases: impl IntoIterator<Item = CaseId>) -> Work {

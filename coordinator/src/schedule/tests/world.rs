@@ -288,6 +288,7 @@ impl World {
                     Effect::Strikes(case, count) => drop(truth.strikes.insert(case, count)),
                     Effect::Opinion(case, opinion) => drop(truth.opinions.insert(case, opinion)),
                     Effect::BadDevice(finding) => findings.push(finding.device),
+                    Effect::Rerun(..) => panic!("no rerun was asked for"),
                 }
             }
             truth.strikes.retain(|_, count| *count > 0);

@@ -1,0 +1,82 @@
+//! The gate's flags, and the sweeps and files that they name.
+
+use std::path::Path;
+
+use anyhow::Result;
+use hipsweep_kernels::document::text;
+use hipsweep_kernels::error::{InputError, Place};
+
+use crate::client::Client;
+use crate::gate::{Former, Rules, Terms, files};
+use crate::record::Report;
+use crate::report::Format;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct Strictness {
+    /// A case is slower only if it takes this much longer, and beyond noise
+    #[arg(long, value_name = "PERCENT", default_value_t = Rules::default().threshold_percent, help_heading = "Gate")]
+    #[arg(value_parser = parse_percent, allow_negative_numbers = true)]
+    threshold: f64,
+    /// Also compare cases of different models, cache modes or timing methods
+    #[arg(long, help_heading = "Gate")]
+    allow_unlike: bool,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim().trim_end_matches('%').parse().ok();
+    percent
+        .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+        .ok_or("expected a percentage, such as 5 or 2.5")
+}
+
+impl Strictness {
+    pub fn rules(&self) -> Rules {
+        Rules { threshold_percent: self.threshold, allows_unlike: self.allow_unlike }
+    }
+}
+
+/// Where the stored sweeps are. One of those comes before a file of the same name.
+#[derive(Clone, Copy)]
+pub enum Shelf<'a> {
+    Local(&'a Path),
+    Served(&'a Client),
+}
+
+impl Shelf<'_> {
+    /// Nothing if it names a stored sweep.
+    fn file(self, name: &str) -> Result<Option<Report>> {
+        let found = match self {
+            Self::Local(state) => Store::open_existing(state)?.find(Some(name)).map(drop),
+            Self::Served(client) => client.summary(Some(name)).map(drop),
+        };
+        match found {
+            Err(why) if why.is::<InputError>() && Path::new(name).exists() => Ok(Some(files::read(Path::new(name))?)),
+            Err(why) if why.is::<InputError>() => {
+                let why =
+                    "there is no such file, and no sweep has that id or label; `coordinator list` shows the sweeps";
+                Err(Place::whole(name).error(why).into())
+            }
+            found => found.map(|()| None),
+        }
+    }
+
+    pub fn report(self, name: &str) -> Result<Report> {
+        match (self.file(name)?, self) {
+            (Some(report), _) => Ok(report),
+            (None, Self::Local(state)) => Ok(Store::open_existing(state)?.into_ungated_report(Some(name))?.0),
+            (None, Self::Served(client)) => {
+                let mut json = Vec::new();
+                client.report(name, Format::Json, 0, &mut json)?;
+                Ok(files::json::read(&text(&json), &Place::whole(name))?)
+            }
+        }
+    }
+
+    /// Reads the baseline here if it is a file, since the sweep may run elsewhere.
+    pub fn settle(self, terms: &mut Terms) -> Result<()> {
+        let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();
+        terms.from_file = file.map(|report| Former::all_of(&report)).transpose()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! `coordinator compare`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Ending;
+use super::baseline::{Shelf, Strictness};
+use super::output::Output;
+use super::remote::Remote;
+use crate::gate;
+use crate::report::table::View;
+
+const EXAMPLES: &str = "\
+Examples:
+  coordinator compare main my-branch
+  coordinator compare baseline.json results.json --threshold 3
+  coordinator compare out0 out1
+
+Exit status: 1 if a case is slower or newly fails, or if nothing could be paired.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// A sweep's id or label, a JSON report, a rocfft-perf folder or a rocFFT table
+    base: String,
+    /// The same, of the results to judge
+    new: String,
+    #[command(flatten)]
+    strictness: Strictness,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        self.output.check()?;
+        let client = self.remote.client(state)?;
+        let shelf = client.as_ref().map_or(Shelf::Local(state), Shelf::Served);
+        let (base, new) = (shelf.report(&self.base)?, shelf.report(&self.new)?);
+        let report = gate::compare(&self.base, &base, new, self.strictness.rules())?;
+        self.output.write(&report, View::Changes { top: self.output.top(20) })?;
+        Ok(if report.tally()?.changes.is_clean() { Ending::Good } else { Ending::CasesFailed })
+    }
+}

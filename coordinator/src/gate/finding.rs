@@ -1,0 +1,165 @@
+//! What one case shows against its equal, before the sweep as a whole is weighed.
+
+use hipsweep_kernels::settings::Method;
+
+use super::Rules;
+use super::former::{Card, Former, Timing};
+use super::rerun::{Pooled, Rerun};
+use crate::record::{Basis, Case, Judgement, word};
+use crate::stats::{BETWEEN_DEVICES, Difference, Summary};
+
+/// Noise that samples do not show, as standard deviations of a time's logarithm.
+#[derive(Clone, Copy)]
+pub struct Jitter {
+    /// Of a figure that is a single sample.
+    lone: f64,
+    /// Between two loads of the same code that take turns.
+    interleaved: f64,
+    /// The most scatter between two runs that is put down to drift, and not to the change under test.
+    pub most_drift: f64,
+}
+
+impl Jitter {
+    /// A CPU is shared with everything else on its machine.
+    fn of(method: Method) -> Self {
+        match method {
+            Method::Host => Self { lone: 0.15, interleaved: 0.015, most_drift: 0.15 },
+            Method::Graph | Method::Gated | Method::Program => {
+                Self { lone: 0.015, interleaved: 0.005, most_drift: 0.04 }
+            }
+        }
+    }
+}
+
+pub enum Evidence {
+    /// It needs no statistics.
+    Plain(Judgement),
+    /// From two runs, and as yet without the drift between them. `apart` says why their devices may differ in speed.
+    Stored {
+        difference: Difference,
+        jitter: Jitter,
+        apart: Option<&'static str>,
+    },
+    Interleaved(Difference),
+}
+
+pub struct Finding {
+    pub evidence: Evidence,
+    pub basis: Basis,
+    pub baseline_us: Option<f64>,
+    pub note: Option<String>,
+    /// How the two sides differ, other than in what is under test.
+    pub unlike: Option<String>,
+    /// It is to take turns with its equal, or more of them.
+    pub is_suspect: bool,
+    /// The baseline's own source no longer takes the time that it did.
+    pub has_moved: bool,
+}
+
+/// `ratios` are of samples that were taken in turns.
+pub fn interleaved(ratios: Summary, method: Method) -> Difference {
+    let jitter = Jitter::of(method);
+    Difference::of_median(ratios, jitter.lone * std::f64::consts::SQRT_2).blurred(jitter.interleaved)
+}
+
+impl Finding {
+    fn new(basis: Basis, evidence: Evidence) -> Self {
+        Self { evidence, basis, baseline_us: None, note: None, unlike: None, is_suspect: false, has_moved: false }
+    }
+
+    pub fn added() -> Self {
+        Self::new(Basis::Stored, Evidence::Plain(Judgement::Added))
+    }
+
+    /// Nothing unless the case has a base that passed.
+    pub fn against_base(case: &Case) -> Option<Self> {
+        case.base.as_ref()?;
+        if case.status().is_failure() {
+            return Some(Self::new(Basis::Base, Evidence::Plain(Judgement::NewlyFailing)));
+        }
+        let (Timing { summary, method, .. }, (_, estimate)) = (case.measurement()?.into(), case.pairing()?);
+        let evidence = Evidence::Interleaved(interleaved(Summary { estimate, ..summary }, method));
+        Some(Self::new(Basis::Base, evidence))
+    }
+
+    /// The case has run, on `card`.
+    pub fn against_former(case: &Case, card: Option<&Card>, former: &Former, rules: Rules) -> Self {
+        let models = former.model.as_ref().zip(case.model.as_ref());
+        let other_model = models.filter(|(old, new)| old != new).map(|(old, new)| format!("{old} against {new}"));
+        if other_model.is_some() && !rules.allows_unlike {
+            return Self { unlike: other_model, ..Self::added() };
+        }
+        let plain = |judgement| Self::new(Basis::Stored, Evidence::Plain(judgement));
+        let baseline_us = former.timing.map(|timing| timing.summary.estimate.median);
+        let (old, new) = match (former.timing, case.measurement().map(Timing::from)) {
+            (Some(old), Some(new)) => (old, new),
+            (Some(_), None) => return Self { baseline_us, unlike: other_model, ..plain(Judgement::NewlyFailing) },
+            (None, Some(_)) => {
+                return Self { note: Some(format!("was {}", word(former.status))), ..plain(Judgement::Mended) };
+            }
+            (None, None) => return Self { note: Some("fails in both".into()), ..plain(Judgement::Same) },
+        };
+        // Naming another tool's file is asking for it, however that was timed.
+        let unlike = other_model.or_else(|| models.and_then(|_| other_timing(old, new)));
+        if unlike.is_some() && !rules.allows_unlike {
+            return Self { unlike, ..plain(Judgement::Unsure) };
+        }
+        let apart = match former.ran_on(card) {
+            false if models.is_none() => Some("the device is not known"),
+            false => Some("it ran on another device"),
+            true => (old.is_disturbed || new.is_disturbed).then_some("the device was throttled or shared"),
+        };
+        let [old, own] = [old, new].map(|side| Difference::of_median(side.summary, Jitter::of(side.method).lone));
+        let difference = old.over(own).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
+        let evidence = Evidence::Stored { difference, jitter: Jitter::of(new.method), apart };
+        Self { baseline_us, unlike, ..Self::new(Basis::Stored, evidence) }
+    }
+
+    /// For a case that can be rerun, with the reruns that it has had. `former` is nothing against a base.
+    pub fn with_reruns(self, case: &Case, reruns: &[Rerun], former: Option<&Former>, rules: Rules) -> Self {
+        let Some((first, timed)) = self.difference().zip(case.measurement()) else { return self };
+        let basis = if former.is_some() { Basis::Rerun } else { Basis::Base };
+        let pooled = match (reruns.last(), Pooled::of(reruns, timed.method)) {
+            (Some(Rerun::Failed(why)), _) => {
+                let note = Some(format!("it passed, but its rerun gave {why}"));
+                return Self { evidence: Evidence::Plain(Judgement::NewlyFailing), basis, note, ..self };
+            }
+            (_, Some(pooled)) => pooled,
+            (Some(Rerun::Impossible(why)), None) => return Self { note: Some(format!("no rerun, for {why}")), ..self },
+            (_, None) => {
+                // Another device can hide a slowdown as well as fake one.
+                let is_apart = matches!(self.evidence, Evidence::Stored { apart: Some(_), .. });
+                return Self { is_suspect: is_apart || first.logarithm.abs() > rules.suspicion(), ..self };
+            }
+        };
+        let is_suspect = matches!(reruns.last(), Some(Rerun::Timed { .. })) && !pooled.is_settled(rules);
+        let shift = self.baseline_us.map_or(0.0, |stored| stored.ln() - pooled.equal_us.ln());
+        let persists = shift * first.logarithm.signum() > rules.limit();
+        if persists
+            && pooled.difference.logarithm.abs() <= rules.limit()
+            && former.is_some_and(|one| !one.is_all_stored)
+        {
+            let note = Some("its code is on the node and not stored, so a rerun cannot show the old one".into());
+            return Self { note, ..self };
+        }
+        let has_moved = timed.method != Method::Host && shift.abs() > BETWEEN_DEVICES.ln();
+        let note = has_moved.then(|| format!("the baseline's source now takes {:.2}× as long", (-shift).exp()));
+        Self { evidence: Evidence::Interleaved(pooled.difference), basis, note, is_suspect, has_moved, ..self }
+    }
+
+    pub fn difference(&self) -> Option<Difference> {
+        match self.evidence {
+            Evidence::Plain(_) => None,
+            Evidence::Stored { difference, .. } | Evidence::Interleaved(difference) => Some(difference),
+        }
+    }
+}
+
+fn other_timing(old: Timing, new: Timing) -> Option<String> {
+    if old.method != new.method {
+        return Some(format!("{} timing against {}", word(old.method), word(new.method)));
+    }
+    // What a program does with the caches is its own affair.
+    let differs = old.cache != new.cache && new.method != Method::Program;
+    differs.then(|| format!("{} cache against {}", word(old.cache), word(new.cache)))
+}

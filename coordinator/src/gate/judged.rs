@@ -1,0 +1,119 @@
+//! A report whose cases come with their changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use itertools::Itertools;
+
+use super::Gate;
+use super::finding::Finding;
+use super::former::Cards;
+use super::scales::Scales;
+use crate::record::{Baseline, Basis, Case, Change, ContestList, Contests, Judgement, Progress, Report};
+use crate::report::counted;
+
+/// What is to be said of a comparison as a whole.
+#[derive(Default)]
+struct Remarks {
+    unlike: BTreeMap<String, usize>,
+    moved: usize,
+    has_foreign: bool,
+}
+
+impl Remarks {
+    fn into_notes(self, allows_unlike: bool) -> Vec<String> {
+        let unlike = self.unlike.into_iter().map(|(how, count)| match allows_unlike {
+            true => format!("{} compared though unlike: {how}", counted(count, "case")),
+            false => format!("{} not compared: {how}; --allow-unlike compares them", counted(count, "case")),
+        });
+        let foreign = "one side is from rocFFT's tools, whose files name no model, cache mode or timing method";
+        let moved = (self.moved > 0).then(|| {
+            format!(
+                "in {}, the baseline's own source no longer takes the time that it did; if the driver, compiler or \
+                 machine has changed, `coordinator compare` shows by how much",
+                counted(self.moved, "case")
+            )
+        });
+        unlike.chain(self.has_foreign.then(|| foreign.into())).chain(moved).collect()
+    }
+}
+
+impl Gate {
+    /// Reads the report once, for what depends on all its cases. Each is then judged whenever it is read.
+    pub fn judge(self, report: Report) -> io::Result<Report> {
+        let (formers, cards) = (self.formers(), Cards::new(&report.devices));
+        let (mut is_found, mut evidence, mut logarithms) = (vec![false; formers.len()], Vec::new(), Vec::new());
+        let (mut remarks, mut bases) = (Remarks::default(), BTreeSet::new());
+        for case in report.cases() {
+            let case = case?;
+            let (own, index) = self.against_baseline(&case, &cards).unzip();
+            if let Some(index) = index.flatten() {
+                is_found[index] = true;
+                remarks.has_foreign |= formers[index].model.is_none() != case.model.is_none();
+            }
+            bases.extend(case.base.as_ref().map(|base| base.bench.clone()));
+            let findings = [own, self.against_base(&case)].into_iter().flatten().collect_vec();
+            logarithms.extend(findings.first().and_then(Finding::difference).map(|difference| difference.logarithm));
+            for finding in findings {
+                finding.unlike.into_iter().for_each(|how| *remarks.unlike.entry(how).or_default() += 1);
+                remarks.moved += usize::from(finding.has_moved);
+                evidence.push(finding.evidence);
+            }
+        }
+        let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
+        let missing = formers.iter().zip(is_found).filter(|(_, is_found)| !is_found);
+        let baseline = Baseline {
+            name: match &self.baseline {
+                Some((name, _)) => name.clone(),
+                None if bases.is_empty() => "the base".into(),
+                None => bases.iter().join(", "),
+            },
+            threshold_percent: self.rules.threshold_percent,
+            geometric_mean: Some(mean.exp()).filter(|mean| mean.is_normal()),
+            missing: missing.map(|(case, _)| case.as_missing()).collect(),
+            notes: remarks.into_notes(self.rules.allows_unlike),
+        };
+        let list = Judged { scales: Scales::new(&evidence, self.rules), gate: self, cards, list: report.list };
+        Ok(Report { baseline: Some(baseline), list: Box::new(list), ..report })
+    }
+}
+
+struct Judged {
+    gate: Gate,
+    cards: Cards,
+    scales: Scales,
+    list: Box<dyn ContestList>,
+}
+
+impl Judged {
+    fn change(&self, Finding { evidence, basis, baseline_us, note, unlike, is_suspect, .. }: Finding) -> Change {
+        let (judgement, doubt) = match is_suspect && basis == Basis::Stored {
+            true => (Judgement::Unsure, Some("not rerun yet".into())),
+            false => self.scales.judge(&evidence),
+        };
+        let label = if self.gate.rules.allows_unlike { "unlike" } else { "not compared" };
+        let notes = [doubt, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
+        let speedup = self.scales.in_full(&evidence).ok().map(|difference| difference.estimate());
+        Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
+    }
+
+    /// A case with both a baseline and a base answers to the baseline, unless only the base shows a regression.
+    fn fill_in(&self, case: &mut Case) {
+        let own = self.gate.against_baseline(case, &self.cards).map(|(finding, _)| self.change(finding));
+        let over_base = self.gate.against_base(case).map(|finding| self.change(finding));
+        if let (Some(change), Progress::Decided { verdict, .. }) = (&over_base, &mut case.progress) {
+            verdict.speedup = change.speedup;
+        }
+        let rank = |change: &Change| (!change.judgement.is_regression(), change.basis == Basis::Base);
+        case.change = [own, over_base].into_iter().flatten().min_by_key(rank).map(Box::new);
+    }
+}
+
+impl ContestList for Judged {
+    fn read(&self) -> Contests<'_> {
+        Box::new(self.list.read().map_ok(|mut contest| {
+            contest.iter_mut().for_each(|case| self.fill_in(case));
+            contest
+        }))
+    }
+}

@@ -1,0 +1,115 @@
+//! What has changed since the baseline, the gravest first.
+
+use std::collections::BTreeMap;
+
+use hipsweep_kernels::samples::Estimate;
+use itertools::Itertools;
+
+use super::{Grid, View};
+use crate::record::{Baseline, Basis, Case, Changes, Judgement, word};
+use crate::report::full_name;
+use crate::report::words::time;
+
+/// The largest changes under each judgement.
+pub struct Listed {
+    top: usize,
+    shows_same: bool,
+    cases: BTreeMap<Judgement, Vec<Case>>,
+}
+
+fn name(judgement: Judgement) -> String {
+    word(judgement).replace('_', " ")
+}
+
+fn keep_largest(cases: &mut Vec<Case>, top: usize) {
+    let size = |case: &Case| Some(case.change.as_ref()?.speedup?.median.ln().abs());
+    cases.sort_by(|a, b| size(b).unwrap_or_default().total_cmp(&size(a).unwrap_or_default()));
+    cases.truncate(top);
+}
+
+impl Listed {
+    pub fn new(view: View) -> Self {
+        let (top, shows_same) = match view {
+            View::Changes { top } => (top, true),
+            View::Ranking { top } => (top.max(20), false),
+            View::Plan { .. } | View::Builds => (0, false),
+        };
+        Self { top, shows_same, cases: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, case: &Case) {
+        let Some(judgement) = case.judgement().filter(|judgement| self.shows_same || *judgement != Judgement::Same)
+        else {
+            return;
+        };
+        let cases = self.cases.entry(judgement).or_default();
+        cases.push(case.clone());
+        if cases.len() / 2 > self.top {
+            keep_largest(cases, self.top);
+        }
+    }
+
+    /// The gravest come last, next to the conclusion and the prompt.
+    pub fn sections(self, baseline: &Baseline, changes: &Changes) -> Vec<String> {
+        let missing = &baseline.missing[..baseline.missing.len().min(self.top)];
+        let mut sections = vec![section("missing", missing, baseline.missing.len())];
+        for (judgement, mut cases) in self.cases.into_iter().rev() {
+            keep_largest(&mut cases, self.top);
+            sections.push(section(&name(judgement), &cases, changes.count(judgement)));
+        }
+        sections
+    }
+}
+
+fn section(title: &str, cases: &[Case], count: usize) -> String {
+    if cases.is_empty() {
+        return String::new();
+    }
+    let has_one_model = cases.iter().map(|case| &case.model).all_equal();
+    let rows = cases.iter().map(|case| {
+        let change = case.change.as_deref();
+        let speedup = |text: fn(Estimate) -> String| change.and_then(|change| change.speedup).map(text);
+        let notes = [
+            case.failure().map(|_| word(case.status())),
+            case.unchecked_reason().map(|_| "NOT CHECKED".into()),
+            change.filter(|change| change.basis == Basis::Rerun).map(|_| "rerun".into()),
+            change
+                .filter(|change| change.basis == Basis::Base)
+                .and(case.base.as_ref())
+                .map(|base| format!("against {}", base.bench)),
+            change.and_then(|change| change.note.clone()),
+        ];
+        [
+            Some(full_name(case)),
+            Some(case.shape.shape.canonical().to_string()),
+            case.model.as_deref().filter(|_| !has_one_model).map(str::to_owned),
+            change.and_then(|change| change.baseline_us).map(time),
+            case.estimate().map(|estimate| time(estimate.median)),
+            speedup(|speedup| format!("{:.3}×", speedup.median)),
+            speedup(|speedup| format!("{:.3}–{:.3}", speedup.low, speedup.high)),
+            Some(notes.into_iter().flatten().join(", ")),
+        ]
+        .map(Option::unwrap_or_default)
+    });
+    let grid = Grid::new(["case", "shape", "model", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
+    let model = cases[0].model.as_ref().filter(|_| has_one_model && count == cases.len());
+    let mut text =
+        format!("{title} ({count}){}\n{grid}", model.map(|model| format!("  on {model}")).unwrap_or_default());
+    if count > cases.len() {
+        text += &format!("\n  … and {} more; --top 0 shows all", count - cases.len());
+    }
+    text
+}
+
+pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
+    let counts = Judgement::ALL.into_iter().map(|judgement| (changes.count(judgement), name(judgement)));
+    let counts = counts.chain([(baseline.missing.len(), "missing".into())]).filter(|(count, _)| *count > 0);
+    let parts = [
+        Some(counts.map(|(count, name)| format!("{count} {name}")).join(", ")).filter(|counts| !counts.is_empty()),
+        baseline.geometric_mean.map(|mean| format!("geometric mean of the speed-ups {mean:.3}×")),
+        (changes.paired == 0).then(|| "nothing could be paired".into()),
+    ];
+    let (name, threshold) = (&baseline.name, baseline.threshold_percent);
+    let line = format!("against {name}, with a threshold of {threshold}%: {}", parts.into_iter().flatten().join("; "));
+    baseline.notes.iter().cloned().chain([line]).collect()
+}

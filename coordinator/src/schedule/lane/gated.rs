@@ -1,0 +1,54 @@
+//! What a lane does for the gate: it sends cases to their former devices, and reruns suspects.
+
+use hipsweep_kernels::settings::Mode;
+
+use super::Lane;
+use crate::gate::Rerun;
+use crate::record::Round;
+use crate::schedule::work::{MAX_STRIKES, Results, Work};
+use crate::schedule::{CaseId, DeviceId, Effect};
+
+impl Lane {
+    /// What was kept for the device, or else the first of what `next` gives that is for no other.
+    pub(super) fn take_favoured(&mut self, device: DeviceId, next: impl Fn(&mut Self) -> Option<Work>) -> Option<Work> {
+        let mut found = self.favourites.take(device);
+        while found.is_none() {
+            let work = next(self)?;
+            found = self.favourites.sift(work, device);
+        }
+        found
+    }
+
+    /// No rerun is adopted after a break: one that was stored already would be counted twice.
+    pub fn rerun(&mut self, pair: [CaseId; 2]) {
+        let (lane, round, mode, cases) = (self.index, Round::Heat, Mode::Pairs, pair.into());
+        self.urgent.push_back(Work {
+            lane,
+            contest: usize::MAX,
+            round,
+            mode,
+            attempt: 1,
+            strikes: 0,
+            cases,
+            inquiry: None,
+            is_rerun: true,
+        });
+        self.reruns_owed += 1;
+    }
+
+    pub(super) fn on_rerun(&mut self, results: &Results, device: DeviceId, effects: &mut Vec<Effect>) {
+        self.reruns_owed -= 1;
+        if let [(equal, theirs), (case, own)] = &results[..] {
+            effects.push(Effect::Rerun([*equal, *case], device, Box::new(Rerun::of(theirs, own))));
+        }
+    }
+
+    pub(super) fn on_rerun_lost(&mut self, work: Work, device: DeviceId, effects: &mut Vec<Effect>) {
+        if work.strikes < MAX_STRIKES {
+            return self.urgent.push_front(work);
+        }
+        self.reruns_owed -= 1;
+        let rerun = Rerun::Impossible(format!("{MAX_STRIKES} agents died while they held it"));
+        effects.push(Effect::Rerun([work.cases[0], work.cases[1]], device, Box::new(rerun)));
+    }
+}

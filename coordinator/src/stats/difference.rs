@@ -1,0 +1,171 @@
+//! A ratio of two times, with all that makes it uncertain.
+
+use hipsweep_kernels::samples::{Estimate, Samples, trimmed_each_side};
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
+
+/// Beyond this, Student's distribution is as good as normal.
+const MAX_DEGREES_OF_FREEDOM: f64 = 1000.0;
+
+/// Bounds the work, whatever count a peer claims.
+const MAX_COUNT: usize = 100_000;
+
+/// Keeps the ratio of any two times finite.
+const MAX_LOGARITHM: f64 = 600.0;
+
+/// All that a comparison needs of some samples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub estimate: Estimate,
+    pub count: usize,
+}
+
+impl From<&Samples> for Summary {
+    fn from(samples: &Samples) -> Self {
+        Self { estimate: samples.estimate(), count: samples.values().len() }
+    }
+}
+
+/// Worked in logarithms, where errors of scale add up.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Difference {
+    pub logarithm: f64,
+    variance: f64,
+    /// The sum of each part's squared variance over its degrees of freedom, as Welch's approximation needs it.
+    doubt: f64,
+    /// A bias that is known only by its bound.
+    slack: f64,
+}
+
+impl Difference {
+    /// A median's standard error is the width of its interval over the normal quantiles that the interval spans
+    /// (Bonett and Price, 2020). It rests on as many degrees of freedom as there are gaps between samples in that
+    /// width. One sample has no width, and is taken to stray by `lone_deviation`.
+    pub fn of_median(Summary { estimate, count }: Summary, lone_deviation: f64) -> Self {
+        let count = count.min(MAX_COUNT);
+        let exact = Self { logarithm: estimate.median.ln(), ..Self::default() };
+        let (2.., Ok(below)) = (count, Binomial::new(0.5, count as u64)) else { return exact.blurred(lone_deviation) };
+        let trimmed = trimmed_each_side(count);
+        let quantile = -Normal::standard().inverse_cdf(below.cdf(trimmed as u64));
+        let error = (estimate.high.ln() - estimate.low.ln()) / (2.0 * quantile);
+        exact.with_part(error, (count - 1 - 2 * trimmed) as f64)
+    }
+
+    fn with_part(self, deviation: f64, degrees_of_freedom: f64) -> Self {
+        let variance = deviation * deviation;
+        Self {
+            variance: self.variance + variance,
+            doubt: self.doubt + variance * variance / degrees_of_freedom,
+            ..self
+        }
+    }
+
+    /// This over another that was measured independently.
+    pub fn over(self, other: Self) -> Self {
+        Self {
+            logarithm: self.logarithm - other.logarithm,
+            variance: self.variance + other.variance,
+            doubt: self.doubt + other.doubt,
+            slack: self.slack + other.slack,
+        }
+    }
+
+    /// With noise that no sample shows.
+    pub fn blurred(self, deviation: f64) -> Self {
+        self.with_part(deviation, f64::INFINITY)
+    }
+
+    /// With a bias of up to this factor, either way.
+    pub fn biased(self, factor: f64) -> Self {
+        Self { slack: self.slack + factor.ln(), ..self }
+    }
+
+    fn distribution(&self) -> Option<StudentsT> {
+        let degrees_of_freedom = (self.variance * self.variance / self.doubt).min(MAX_DEGREES_OF_FREEDOM);
+        let is_sound = self.logarithm.is_finite() && self.variance.is_finite();
+        StudentsT::new(0.0, self.variance.sqrt(), degrees_of_freedom).ok().filter(|_| is_sound)
+    }
+
+    /// The chance that noise alone goes this far in this direction.
+    pub fn chance(&self) -> f64 {
+        self.distribution().map_or(1.0, |noise| noise.cdf(self.slack - self.logarithm.abs()))
+    }
+
+    /// The ratio, with its 95% interval.
+    pub fn estimate(&self) -> Estimate {
+        let reach = self.slack + self.distribution().map_or(0.0, |noise| noise.inverse_cdf(0.975));
+        let [low, median, high] =
+            [-reach, 0.0, reach].map(|offset| (self.logarithm + offset).clamp(-MAX_LOGARITHM, MAX_LOGARITHM).exp());
+        Estimate { low, median, high }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn median(values: impl IntoIterator<Item = f64>) -> Difference {
+        Difference::of_median((&Samples::keeping_usable(values).unwrap()).into(), 0.02)
+    }
+
+    #[track_caller]
+    fn assert_near(got: f64, want: f64, within: f64) {
+        assert!((got - want).abs() <= within, "{got} is not {want}");
+    }
+
+    /// The example of `ci.ratio.median2` in Bonett's R package statpsych, which uses the normal quantile.
+    #[test]
+    fn a_ratio_of_medians_has_bonett_and_prices_error() {
+        let first = median([36, 44, 47, 42, 49, 39, 46, 31, 33, 48].map(f64::from));
+        let second = median([32, 39, 26, 35, 43, 27, 40, 37, 34, 29, 49, 42, 40].map(f64::from));
+        let Estimate { low, median, high } = Difference { doubt: 0.0, ..first.over(second) }.estimate();
+        assert_near(median, 1.162162, 1e-6);
+        assert_near(low, 0.927667, 5e-4);
+        assert_near(high, 1.455933, 5e-4);
+        assert_near(first.over(second).variance.sqrt(), (1.455933f64 / 0.927667).ln() / (2.0 * 1.959964), 1e-6);
+    }
+
+    /// Student's sleep data, as R's `t.test(extra ~ group, data = sleep)` reports it.
+    #[test]
+    fn parts_combine_as_in_welchs_test() {
+        let mean = |logarithm, deviation: f64| {
+            Difference { logarithm, ..Difference::default() }.with_part(deviation / 10f64.sqrt(), 9.0)
+        };
+        let difference = mean(0.75, 1.789010).over(mean(2.33, 2.002249));
+        assert_near(difference.distribution().unwrap().freedom(), 17.776, 1e-3);
+        assert_near(2.0 * difference.chance(), 0.07939, 1e-5);
+        assert_near(difference.estimate().low.ln(), -3.3654832, 1e-5);
+        assert_near(difference.estimate().high.ln(), 0.2054832, 1e-5);
+    }
+
+    #[test]
+    fn the_interval_covers_the_true_ratio_of_skewed_times_95_times_in_100() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for count in [2, 3, 7, 9, 18, 72] {
+            let mut run = |scale: f64| median((0..count).map(|_| scale * (1.0 - 0.03 * random.f64().ln())));
+            let estimates = (0..2000).map(|_| run(11.0).over(run(10.0)).estimate());
+            let covered = estimates.filter(|estimate| (estimate.low..=estimate.high).contains(&1.1)).count();
+            assert!((1880..1998).contains(&covered), "{count} samples: {covered} of 2000");
+        }
+    }
+
+    #[test]
+    fn intervals_narrow_steadily_from_cauchys_to_the_normals() {
+        let reach = |freedom| Difference::default().with_part(1.0, freedom).estimate().high.ln();
+        let reaches: Vec<f64> = (10..10_000).map(|tenths| reach(f64::from(tenths) / 10.0)).collect();
+        assert!(reaches.is_sorted_by(|wider, narrower| wider + 1e-6 >= *narrower));
+        for (freedom, tabled) in [(1.0, 12.706), (6.0, 2.447), (30.0, 2.042), (1000.0, 1.962)] {
+            assert_near(reach(freedom), tabled, 5e-4);
+        }
+    }
+
+    #[test]
+    fn equal_samples_and_absurd_ones_give_finite_answers() {
+        for (base, new) in [(5.0, 5.0), (1e300, 1e-300), (1e-300, 1e300)] {
+            let difference = median([base; 10]).over(median([new, new, 1.0])).blurred(0.01);
+            let Estimate { low, median, high } = difference.estimate();
+            assert!(0.0 < low && low <= median && median <= high && high.is_finite());
+            assert!((0.0..=1.0).contains(&difference.chance()));
+        }
+    }
+}

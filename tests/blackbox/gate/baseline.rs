@@ -1,0 +1,115 @@
+//! `sweep --baseline`, on a kernel that takes as long as it is told to.
+
+use serde_json::Value as Json;
+
+use super::verdicts;
+use crate::real_kernels::manifest::{Manifest, kernel};
+use crate::support::{Ran, Sandbox, assert_has};
+
+/// The planted differences are a hundredfold, so that a threshold of fivefold parts them from a busy machine's noise.
+pub const GATE: [&str; 4] = ["--samples", "9", "--threshold", "400"];
+
+/// Saves a kernel of three variants that waits for `factor` times 30 µs, and a hundred times that while the file `busy`
+/// is there.
+pub fn save(sandbox: &Sandbox, factor: &str) {
+    let busy = sandbox.path("busy");
+    let body = format!(
+        "long long wait = 30000LL * ({factor}); if (i == 0 && access({busy:?}, F_OK) == 0) wait *= 100; \
+         if (i == 0) for (const long long start = clock64(); clock64() - start < wait;) {{}} out[i] = x[i];"
+    );
+    let manifest = Manifest::of(&format!("#include <unistd.h>\n{}", kernel("copy", &body)));
+    manifest.set("params", "{ MODE = [1, 2, 3] }").save(sandbox, ".");
+}
+
+fn sweep(sandbox: &Sandbox, more: &[&str]) -> Ran {
+    sandbox.sweep_on("cpu", &[&["kernel.toml"], &GATE[..], more].concat())
+}
+
+fn with_baseline(factor: &str, more: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    save(&sandbox, factor);
+    sweep(&sandbox, &[&["--label", "main", "--out", "main.json"], more].concat());
+    sandbox
+}
+
+fn field(ran: &Ran, name: &str) -> Vec<Json> {
+    ran.cases().iter().map(|case| case[name].clone()).collect()
+}
+
+#[test]
+fn a_against_a_passes_and_a_planted_slowdown_fails_on_a_rerun_of_the_stored_source() {
+    let sandbox = with_baseline("MODE == 3 ? 100 : 1", &[]);
+    assert_eq!(verdicts(&sweep(&sandbox, &["--baseline", "main"]).exits(0)), ["same"; 3]);
+
+    save(&sandbox, "MODE == 2 ? 100 : 1");
+    let ran = sweep(&sandbox, &["--baseline", "main", "--label", "main"]).exits(1);
+    assert_eq!(verdicts(&ran), ["same", "slower", "faster"]);
+    assert_eq!(field(&ran, "verdict_basis")[1..], ["rerun"; 2]);
+
+    let later = sandbox.run(&["report", "--format", "json"]).exits(0);
+    assert_eq!((later.cases(), &later.json()["baseline"]), (ran.cases(), &ran.json()["baseline"]));
+    assert_has(
+        &sandbox.run(&["report"]).stdout,
+        &["slower (1)", "copy MODE=2", "against main, with a threshold of 400%"],
+    );
+}
+
+#[test]
+fn a_rerun_clears_what_the_machine_did_and_a_file_cannot_be_rerun() {
+    let sandbox = with_baseline("MODE", &["--device", "0"]);
+    sandbox.write("busy", "");
+    let ran = sweep(&sandbox, &["--baseline", "main", "--device", "0"]).exits(0);
+    assert_eq!((verdicts(&ran), field(&ran, "verdict_basis")), (vec!["same".into(); 3], vec!["rerun".into(); 3]));
+
+    let ran = sweep(&sandbox, &["--baseline", "main.json", "--device", "0"]).exits(1);
+    assert_eq!((verdicts(&ran), field(&ran, "verdict_basis")), (vec!["slower".into(); 3], vec!["stored".into(); 3]));
+    std::fs::remove_file(sandbox.path("main.json")).unwrap();
+    assert_eq!(sandbox.run(&["report", "--format", "json"]).cases(), ran.cases());
+}
+
+#[test]
+fn each_case_goes_to_its_former_device_and_is_rerun_if_that_is_gone() {
+    let sandbox = with_baseline("MODE", &["--device", "2"]);
+    let former = sandbox.run(&["report", "--format", "json"]);
+    for baseline in ["main", "main.json"] {
+        let ran = sweep(&sandbox, &["--baseline", baseline, "--device", "0,1,2"]).exits(0);
+        assert_eq!(field(&ran, "device"), field(&former, "device"));
+    }
+    let ran = sweep(&sandbox, &["--baseline", "main", "--device", "0"]).exits(0);
+    assert_eq!(field(&ran, "verdict_basis"), ["rerun"; 3]);
+}
+
+#[test]
+fn the_stored_figures_decide_where_the_old_source_no_longer_runs() {
+    let sandbox = Sandbox::new();
+    let gone = sandbox.path("gone");
+    save(&sandbox, &format!("access({gone:?}, F_OK) == 0 ? (__builtin_trap(), 0) : MODE"));
+    sweep(&sandbox, &["--label", "main", "--limit", "1", "--device", "0"]).exits(0);
+    sandbox.write("gone", "");
+    save(&sandbox, "MODE * 300");
+    let case = sweep(&sandbox, &["--baseline", "main", "--limit", "1", "--device", "0"]).exits(1).cases().remove(0);
+    assert_eq!([&case["verdict"], &case["verdict_basis"], &case["status"]], ["slower", "stored", "pass"]);
+    assert_has(case["verdict_note"].as_str().unwrap(), &["no rerun", "crashed"]);
+}
+
+#[test]
+fn only_a_new_failure_is_a_regression() {
+    let failing = |mode| format!("MODE >= {mode} ? (__builtin_trap(), 0) : 1");
+    let sandbox = with_baseline(&failing(3), &[]);
+    sweep(&sandbox, &["--baseline", "main"]).exits(1);
+    sweep(&sandbox, &["--baseline", "main", "--fail-on", "regression"]).exits(0);
+    save(&sandbox, &failing(2));
+    let ran = sweep(&sandbox, &["--baseline", "main", "--fail-on", "regression"]).exits(1);
+    assert_eq!(verdicts(&ran), ["same", "newly_failing", "same"]);
+}
+
+#[test]
+fn a_sweep_that_pairs_with_nothing_fails_and_a_baseline_that_is_not_there_runs_nothing() {
+    let sandbox = with_baseline("MODE", &[]);
+    sweep(&sandbox, &["--baseline", "mian"]).exits(2).says(&["mian", "no such file"]);
+    assert_eq!(sandbox.run(&["list", "--format", "json"]).stdout.matches("\"id\"").count(), 1);
+    let ran = sweep(&sandbox, &["--baseline", "main", "--shape", "7"]).exits(1);
+    assert_eq!((verdicts(&ran), &ran.json()["baseline"]["counts"]["missing"]), (vec!["added".into(); 3], &3.into()));
+    let ran = sweep(&sandbox, &["--baseline", "main", "--cache", "cold", "--limit", "1"]).exits(1);
+    assert_eq!(field(&ran, "verdict_note"), ["not compared: warm cache against cold"]);
+}
