@@ -46,14 +46,13 @@ fn result(case: u64) -> v1::CaseResult {
 }
 
 /// Reports each heat in a message of its own, as a real agent does.
-async fn agent(access: Access, number: usize) -> Option<()> {
+async fn agent(mut client: tls::Client, number: usize) -> Option<()> {
     let (outgoing, queued) = tokio::sync::mpsc::unbounded_channel();
     let say = |said: Said| outgoing.send(said.into()).ok();
     let devices = vec![v1::Device { name: "Idle".into(), runtime: v1::Runtime::Hip.into(), ..Default::default() }];
     let (host, instance) = (format!("node{number}"), number.to_string());
     say(Said::Register(v1::Register { protocol: PROTOCOL, host, devices, instance, held: Vec::new() }))?;
     (0..3).try_for_each(|_| say(Said::Pull(v1::Pull { device: 0 })))?;
-    let mut client = tls::connect(&access, tls::Peer::Local).await.unwrap();
     let (mut incoming, mut sequence) =
         (client.work(UnboundedReceiverStream::new(queued)).await.unwrap().into_inner(), 0);
     loop {
@@ -115,7 +114,9 @@ fn measure(cases: usize) -> Figures {
     let serve = Serve(coordinator(folder, "serve --listen 127.0.0.1:0").spawn().unwrap());
     wait_until(|| folder.join("state/serve.lock").exists());
     let access = Access::read(&folder.join("state/agent.access")).unwrap();
-    (0..AGENTS).for_each(|number| drop(runtime.spawn(agent(access.clone(), number))));
+    for number in 0..AGENTS {
+        runtime.spawn(agent(runtime.block_on(tls::connect(&access, tls::Peer::Local)).unwrap(), number));
+    }
     let connected = || json(folder, "devices --format json")["devices"].as_array().unwrap().len();
     wait_until(|| connected() == AGENTS);
 

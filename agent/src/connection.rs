@@ -36,12 +36,16 @@ pub async fn until_ended(access: impl Fn() -> Result<Access, AccessError>, sessi
             return Err(error);
         }
         let status = error.downcast_ref::<Status>();
-        if let Some(status) =
-            status.filter(|status| matches!(status.code(), Code::Unauthenticated | Code::FailedPrecondition))
-        {
+        // One that has been let in before has had its token rotated, and a new file may be on its way.
+        let is_final = |status: &&Status| match status.code() {
+            Code::Unauthenticated => !session.has_been_accepted.get(),
+            code => code == Code::FailedPrecondition,
+        };
+        if let Some(status) = status.filter(is_final) {
             bail!("the coordinator refused this agent: {}", status.message());
         }
         let complaint = match status {
+            Some(status) if status.code() == Code::Unauthenticated => format!("refused: {}", status.message()),
             Some(status) => format!("lost the coordinator: {}", status.message()),
             None if error.chain().count() > 1 => format!("{error}: {}", error.root_cause()),
             None => error.to_string(),

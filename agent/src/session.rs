@@ -1,5 +1,6 @@
 //! The agent's dealings with its coordinator: registers on each new stream, and passes what comes to the devices.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -37,6 +38,7 @@ pub struct Session {
     instance: String,
     stations: Vec<Station>,
     pub outbox: Outbox,
+    pub has_been_accepted: Cell<bool>,
     draining: CancellationToken,
     /// Sent to the user once the devices are registered.
     greeting: Option<String>,
@@ -47,7 +49,15 @@ impl Session {
         let appetite = IN_HAND + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
         let stations = supervisors.iter().map(|supervisor| Station::new(supervisor.device.clone(), appetite)).collect();
         let instance = format!("{:032x}", fastrand::u128(..));
-        Self { node, instance, stations, outbox: Outbox::default(), draining: CancellationToken::new(), greeting }
+        Self {
+            node,
+            instance,
+            stations,
+            outbox: Outbox::default(),
+            has_been_accepted: Cell::new(false),
+            draining: CancellationToken::new(),
+            greeting,
+        }
     }
 
     /// Runs the devices until the agent has drained. An error means that every one of them is lost.
@@ -105,6 +115,7 @@ impl Session {
 
     async fn listen(&self, mut client: Client, outgoing: UnboundedReceiverStream<v1::AgentMessage>) -> Result<()> {
         let (mut incoming, mut benches) = (client.work(outgoing).await?.into_inner(), Benches::new());
+        self.has_been_accepted.set(true);
         tracing::info!("connected, with {} devices", self.stations.len());
         loop {
             match incoming.message().await?.context("the coordinator closed the stream")?.message {

@@ -67,7 +67,9 @@ pub async fn work(
     let parting = async {
         let ended = shift.await;
         let acknowledged = has_lasted(Duration::ZERO, || session.outbox.is_empty());
-        tokio::time::timeout(ACKNOWLEDGE_LIMIT, acknowledged).await.ok();
+        if tokio::time::timeout(ACKNOWLEDGE_LIMIT, acknowledged).await.is_err() {
+            tracing::warn!("some results could not be delivered, so their cases will run again");
+        }
         tokio::time::sleep(LAST_WORDS).await;
         ended
     };

@@ -9,13 +9,14 @@ use clap::ValueEnum;
 use hipsweep_kernels::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 
+use super::baseline::Shelf;
 use super::output::{Output, print};
 use super::remote::Remote;
 use super::{Ending, first_report};
 use crate::client::Client;
 use crate::launch::{Source, slurm};
 use crate::plan::Order;
-use crate::record::{Report, State, Status, Tally, word};
+use crate::record::{Report, State, Status, Sweep, Tally, word};
 use crate::report::html;
 use crate::run::{Run, Work};
 use crate::store::Store;
@@ -25,7 +26,7 @@ const LOCAL: [&str; 3] = ["device", "runtime", "jobs"];
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("served").args(["access", "coordinator"]).multiple(true).conflicts_with_all(LOCAL))]
 pub struct Venue {
-    /// What makes the exit status 1: any failed case, or only a shape with no winner
+    /// What makes the exit status 1: any failure or regression, only a regression, or only a shape with no winner
     #[arg(long, value_enum, default_value = "any")]
     fail_on: FailOn,
     /// Run on the agents that join at this address, and not on this machine
@@ -54,6 +55,7 @@ pub struct Venue {
 #[derive(Clone, Copy, ValueEnum)]
 enum FailOn {
     Any,
+    Regression,
     NoWinner,
 }
 
@@ -101,7 +103,7 @@ impl Venue {
         }
         let store = Store::open(state)?;
         let work = match task {
-            Task::New(order) => Work::New(order),
+            Task::New(mut order) => Shelf::Local(state).settle(&mut order.terms).map(|()| Work::New(order))?,
             Task::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
@@ -121,7 +123,14 @@ impl Venue {
 
     fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
         let queued = match task {
-            Task::New(order) => client.submit(*order)?,
+            Task::New(mut order) => {
+                Shelf::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
+            }
+            Task::Resumed(_) if self.wait_for.is_some() => {
+                return Err(Place::whole("--wait-for")
+                    .error("a sweep that `serve` resumes waits for what it first asked for")
+                    .into());
+            }
             Task::Resumed(id) => client.resume(id)?,
         };
         let id = queued.sweep.id.clone().unwrap_or_default();
@@ -129,7 +138,16 @@ impl Venue {
             return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
         }
         hipsweep_kernels::terminal::complain(&format!("following sweep {id}; Ctrl-C cancels it"));
-        let state = client.follow(&id)?;
+        let Sweep { state, elapsed_seconds, .. } = client.follow(&id)?;
+        match (state, elapsed_seconds) {
+            (State::Interrupted, None) => {
+                return Err(Place::whole(format!("sweep {id}")).error("it cannot be run").into());
+            }
+            (_, None) => {
+                bail!("the sweep did not start (`coordinator resume {id}` carries on): it was {}", word(state))
+            }
+            _ => {}
+        }
         self.output.fetch(&client, &id)?;
         first_report::offer(&queued.sweep, folder, &|format, out| client.report(&id, format, 0, out));
         if state != State::Done {
@@ -139,8 +157,14 @@ impl Venue {
     }
 
     fn judge(&self, tally: &Tally) -> Ending {
+        let has_regressed = tally.is_gated && !tally.changes.is_clean();
         let has_failed = match self.fail_on {
-            FailOn::Any => !tally.is_clean(Status::Pass),
+            FailOn::Any => has_regressed || !tally.is_clean(Status::Pass),
+            FailOn::Regression if tally.is_gated => has_regressed,
+            FailOn::Regression => {
+                hipsweep_kernels::terminal::complain("with no --baseline and no base, nothing could be a regression");
+                !tally.counts.contains_key(&Status::Pass)
+            }
             FailOn::NoWinner => tally.winnerless > 0,
         };
         if has_failed { Ending::CasesFailed } else { Ending::Good }

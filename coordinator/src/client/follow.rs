@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use hipsweep_proto::logs::last_words;
 use hipsweep_proto::v1;
 
 use super::{Client, dial, explained, naming, parsed};
-use crate::record::{State, Summary};
+use crate::record::{Summary, Sweep};
 use crate::run::{Progress, Signals};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -16,13 +17,13 @@ const REDIAL: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(300);
 
 impl Client {
-    /// Ctrl-C cancels the sweep, as it would stop one of this machine's. Gives the state in which it ended.
-    pub fn follow(&mut self, id: &str) -> Result<State> {
+    /// Ctrl-C cancels the sweep, as it would stop one of this machine's. Gives the sweep as it ended.
+    pub fn follow(&mut self, id: &str) -> Result<Sweep> {
         let Self { runtime, route, sweeps } = self;
         runtime.block_on(async {
             let (mut signals, mut progress) = (Signals::catch()?, Progress::new());
             let polling = async {
-                let (mut notes_after, mut lost_at) = (0, None);
+                let (mut notes_after, mut lost_at, mut last_trouble) = (0, None, "");
                 loop {
                     match sweeps
                         .status(v1::StatusRequest { sweep: Some(id.into()), notes_after: Some(notes_after) })
@@ -36,7 +37,7 @@ impl Client {
                                 notes_after = last.number;
                             } else if summary.sweep.state.has_ended() {
                                 progress.show(&summary);
-                                return Ok(summary.sweep.state);
+                                return Ok(summary.sweep);
                             }
                             if !summary.sweep.state.has_ended() {
                                 progress.show(&summary);
@@ -45,10 +46,16 @@ impl Client {
                         }
                         Err(status) if status.code() == tonic::Code::InvalidArgument => return Err(explained(status)),
                         Err(status) => {
-                            let since = *lost_at.get_or_insert_with(|| {
-                                progress.note("lost the coordinator; waiting for it to come back");
-                                Instant::now()
-                            });
+                            let since = *lost_at.get_or_insert_with(Instant::now);
+                            let trouble = match status.code() {
+                                tonic::Code::Unauthenticated => {
+                                    "the token was refused; waiting for a new client.access"
+                                }
+                                _ => "lost the coordinator; waiting for it to come back",
+                            };
+                            if std::mem::replace(&mut last_trouble, trouble) != trouble || since.elapsed() < REDIAL {
+                                progress.note(trouble);
+                            }
                             if since.elapsed() > PATIENCE {
                                 return Err(explained(status)).context(format!("gave up following sweep {id}"));
                             }
@@ -61,14 +68,20 @@ impl Client {
                     }
                 }
             };
-            tokio::select! {
+            let ended = tokio::select! {
                 ended = polling => ended,
                 _ = signals.next() => {
                     let cancelled = sweeps.cancel(naming(Some(id))).await.map_err(explained);
                     let cancelled = cancelled.with_context(|| format!("sweep {id} could not be cancelled"))?;
-                    Ok(parsed::<Summary>(&cancelled.get_ref().json)?.sweep.state)
+                    Ok(parsed::<Summary>(&cancelled.get_ref().json)?.sweep)
                 }
-            }
+            };
+            // A signal that has once been caught no longer ends the process by itself.
+            tokio::spawn(async move {
+                last_words(&signals.next().await.to_string());
+                std::process::exit(3)
+            });
+            ended
         })
     }
 }

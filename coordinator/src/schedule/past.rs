@@ -17,8 +17,15 @@ pub struct Past {
 
 #[derive(Clone, Copy, Debug)]
 pub enum PastResult {
-    Passed { estimate: Estimate, is_best: bool },
-    Failed { kind: FailureKind, has_second_opinion: bool },
+    Passed {
+        estimate: Estimate,
+        is_best: bool,
+    },
+    /// With whether its inquiry came to an end.
+    Failed {
+        kind: FailureKind,
+        is_examined: bool,
+    },
 }
 
 /// Where a racer stands in its contest's current round.

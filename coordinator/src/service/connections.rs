@@ -16,6 +16,9 @@ use tokio::sync::watch;
 
 use super::Office;
 
+/// A whole fleet may be shaking hands at once.
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(30);
+
 const ROTATION_POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -83,7 +86,7 @@ async fn serve_until_replaced(stream: TcpStream, mut doors: watch::Receiver<Door
 
 async fn serve(stream: TcpStream, door: Door, peer: Peer) -> Result<(), axum::BoxError> {
     stream.set_nodelay(true)?;
-    let stream = tokio::time::timeout(PING_TIMEOUT, door.acceptor.accept(stream)).await??;
+    let stream = tokio::time::timeout(HANDSHAKE_LIMIT, door.acceptor.accept(stream)).await??;
     let mut builder = Builder::new(TokioExecutor::new());
     builder.http1().timer(TokioTimer::new());
     let pings = (peer == Peer::Remote).then_some(PING_INTERVAL);

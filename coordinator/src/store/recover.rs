@@ -45,7 +45,7 @@ impl Store {
             Ok((row.get("name")?, settings, row.get("label")?, placement, read::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };
-        let order = Order { plan, settings, label, placement, origin, build_only: false };
+        let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
         Ok(Recovered { order, lanes, devices, elapsed: elapsed.unwrap_or_default() })
     }
 
@@ -105,7 +105,8 @@ impl Store {
     pub fn replay(&self, key: &Key, devices: &HashMap<&str, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
         let mut replay = || {
             let mut query = self.connection.prepare(
-                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage, second_opinion
+                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage,
+                     coalesce(second_opinion NOT LIKE 'passed on %', false) AS is_examined
                  FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN racers USING (sweep, number)
                      LEFT JOIN strikes USING (sweep, number)
                  WHERE sweep = ? AND coalesce(device, strikes) IS NOT NULL ORDER BY number",
@@ -159,7 +160,7 @@ fn past(row: &Row<'_>, devices: &HashMap<&str, DeviceId>) -> Result<Past> {
             },
             None => PastResult::Failed {
                 kind: from_word::<Status>(row, "status")?.failure_kind().context("a pass has no times")?,
-                has_second_opinion: row.get::<_, Option<String>>("second_opinion")?.is_some(),
+                is_examined: row.get("is_examined")?,
             },
         };
         anyhow::Ok((*devices.get(device).context("a result has no device")?, result))

@@ -39,10 +39,13 @@ fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
     assert_all_passed(&finished(&sandbox, &id), 40);
     assert_eq!(reruns(&sandbox), 0);
 
-    let copied = agent(&sandbox, "--device 1 --access old.agent", &[]);
+    let mut copied = agent(&sandbox, "--device 1 --access old.agent", &[]);
     wait_for_devices(&sandbox, 2);
     sandbox.run(&words("access --rotate agent")).exits(0);
-    copied.end().exits(3).says(&["refused"]);
+    copied.wait_to_say("refused");
+    wait_for_devices(&sandbox, 1);
+    sandbox.write("old.agent", read(&sandbox, "state/agent.access"));
+    wait_for_devices(&sandbox, 2);
     let before = access(&sandbox, "agent.access");
     sandbox.run(&words("access --rotate")).exits(0);
     let after = access(&sandbox, "agent.access");

@@ -74,12 +74,10 @@ impl Desk {
         for device in devices {
             let Some(joined) = self.fleet.seats.get(&device).map(|seat| seat.joined.clone()) else { continue };
             let mut is_wanted = false;
-            for (id, job) in &mut self.jobs {
+            for job in self.jobs.values_mut() {
                 job.barred
                     .retain(|barred, with| *barred != device || (*with == registration.instance && !with.is_empty()));
-                let lane = job.admit(device, &joined);
-                lane.into_iter().for_each(|lane| self.scheduler.admit(*id, device, lane));
-                is_wanted |= lane.is_some() || job.lanes.is_empty();
+                is_wanted |= job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty();
             }
             let idle = if is_wanted || self.jobs.is_empty() { "" } else { "; no sweep that has started runs on it" };
             if self.has_remote_agents {

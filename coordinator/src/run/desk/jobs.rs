@@ -26,9 +26,11 @@ impl Desk {
     /// Carries a stored sweep on from where it was.
     pub fn resume(&mut self, key: &Key, is_served: bool) -> Result<()> {
         let claim = self.store.claim(&key.id)?;
-        let Recovered { order, lanes, devices, elapsed } = self.store.recover(key)?;
+        let Recovered { mut order, lanes, devices, elapsed } = self.store.recover(key)?;
         if !is_served {
             self.store.requeue(key, false)?;
+            // The command that resumes it says how many devices to wait for.
+            order.placement.wait_for = 0;
         }
         let mut job = Job::new(key.clone(), order, claim);
         job.devices = devices.into_iter().map(|stored| (self.fleet.recall(&stored), stored)).collect();
@@ -51,6 +53,7 @@ impl Desk {
             if serves
                 && is_served
                 && !self.jobs.contains_key(&SweepId(key.number))
+                && !self.store.is_claimed(&key.id)
                 && let Err(why) = self.resume(&key, true)
             {
                 self.give_up(&key, &why)?;
@@ -109,7 +112,7 @@ impl Desk {
         let (sweep, out) = (job.schedule(&self.store)?, self.scheduler.remove(id));
         self.scheduler.add(id, sweep);
         for (device, joined) in self.fleet.willing() {
-            job.admit(device, joined).into_iter().for_each(|lane| self.scheduler.admit(id, device, lane));
+            job.admit(device, joined, &mut self.scheduler);
         }
         for held in out {
             if !self.scheduler.adopt(&held) {

@@ -133,7 +133,7 @@ fn a_device_that_fails_what_others_pass_is_set_aside_and_none_of_its_failures_st
     for seed in 0..400 {
         let mut world = any_world(seed, 2);
         world.bad_device = Some(DeviceId(0));
-        world.finish(CALM);
+        world.finish(Mishaps { crashes: 0.004, ..CALM });
         assert_decided(&world, seed);
         assert!(world.set_aside.iter().eq(&world.bad_device), "seed {seed}");
     }

@@ -66,7 +66,7 @@ impl Truth {
                             *device,
                             PastResult::Failed {
                                 kind: failure.kind,
-                                has_second_opinion: self.opinions.contains_key(&case),
+                                is_examined: !matches!(self.opinions.get(&case), None | Some(Opinion::Passed(_))),
                             },
                         ),
                         _ => (
@@ -288,6 +288,7 @@ impl World {
                     Effect::Strikes(case, count) => drop(truth.strikes.insert(case, count)),
                     Effect::Opinion(case, opinion) => drop(truth.opinions.insert(case, opinion)),
                     Effect::BadDevice(finding) => findings.push(finding.device),
+                    Effect::Rerun(..) => panic!("no rerun was asked for"),
                 }
             }
             truth.strikes.retain(|_, count| *count > 0);
