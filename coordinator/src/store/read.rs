@@ -95,6 +95,10 @@ impl Store {
             self.sweep_row(&key, |row| Ok((origin(row)?, row.get("hipsweep_version")?)))?;
         let provenance = Some(Provenance { hipsweep_version, origin, benches: sources });
         let (sweep, devices, gate) = (self.summary(&key)?.sweep, self.devices(&key)?, self.gate(&key)?);
+        // A snapshot keeps the log from being reused, for however long its reader stalls.
+        if sweep.state == State::Done {
+            self.connection.execute_batch("COMMIT")?;
+        }
         let report = Report::new(sweep, StoredCases { store: self, sweep: key.number, benches });
         Ok((Report { devices, provenance, ..report }, gate))
     }
