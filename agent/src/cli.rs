@@ -54,6 +54,7 @@ pub fn main() -> ExitCode {
     run(async |signals| {
         let state = state_folder(options.state).map_err(anyhow::Error::msg)?;
         let node = Node::new(&options.devices, &state)?;
+        node.pool.join_fleet();
         let wanted = options.devices.indices();
         let (mut supervisors, _) = tokio::select! {
             found = node.discover(options.devices.runtimes(), &wanted) => found?,

@@ -96,7 +96,11 @@ impl Session {
             self.outbox.say(Said::Notice(v1::Notice { device: station.device.index, text }));
         }
         self.stations.iter().for_each(|station| station.introduce(&self.outbox));
-        let ended = self.listen(client, outgoing).await;
+        let ended = tokio::select! {
+            biased;
+            never = self.node.pool.share(client.clone()) => match never {},
+            ended = self.listen(client, outgoing) => ended,
+        };
         self.outbox.close();
         // A coordinator of the first release would take these for assignments of its next sweep.
         self.withdraw(|held| held.sweep.is_empty());

@@ -3,6 +3,7 @@
 //! Internal to hipsweep, with no stable API. The `.proto` files are the stable interface.
 
 pub mod access;
+pub mod builds;
 pub mod convert;
 pub mod logs;
 pub mod messages;

@@ -7,6 +7,22 @@ use blake3::Hash;
 
 use super::Artifact;
 
+/// A build as it is stored and as it travels: a checksum that depends on the key, then the content.
+pub struct Sealed(pub Vec<u8>);
+
+impl Sealed {
+    pub fn new(key: Hash, artifact: &Artifact) -> Option<Self> {
+        let content = postcard::to_stdvec(artifact).ok()?;
+        Some(Self([blake3::keyed_hash(key.as_bytes(), &content).as_bytes(), &content[..]].concat()))
+    }
+
+    /// Nothing if it is cut short, damaged or filed under another key.
+    pub fn open(&self, key: Hash) -> Option<Artifact> {
+        let (seal, content) = self.0.split_first_chunk()?;
+        (blake3::keyed_hash(key.as_bytes(), content) == *seal).then(|| postcard::from_bytes(content).ok())?
+    }
+}
+
 pub struct Cache {
     folder: PathBuf,
 }
@@ -20,20 +36,15 @@ impl Cache {
         self.folder.join(key.to_string())
     }
 
-    /// An entry that is cut short, damaged or filed under another key is a miss.
-    pub fn read(&self, key: Hash) -> Option<Artifact> {
-        let bytes = std::fs::read(self.path(key)).ok()?;
-        let (seal, content) = bytes.split_first_chunk()?;
-        (blake3::keyed_hash(key.as_bytes(), content) == *seal).then(|| postcard::from_bytes(content).ok())?
+    pub fn read(&self, key: Hash) -> Option<Sealed> {
+        std::fs::read(self.path(key)).ok().map(Sealed)
     }
 
     /// The entry appears whole or not at all.
-    pub fn write(&self, key: Hash, artifact: &Artifact) -> io::Result<()> {
-        let content = postcard::to_stdvec(artifact).map_err(io::Error::other)?;
+    pub fn write(&self, key: Hash, sealed: &Sealed) -> io::Result<()> {
         std::fs::create_dir_all(&self.folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(blake3::keyed_hash(key.as_bytes(), &content).as_bytes())?;
-        file.write_all(&content)?;
+        file.write_all(&sealed.0)?;
         file.persist(self.path(key))?;
         Ok(())
     }

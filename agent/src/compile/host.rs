@@ -38,7 +38,7 @@ fn compiler() -> Command {
 }
 
 pub fn identity() -> Result<String, String> {
-    VERSION.clone().map(|version| format!("{version}\n{:?} {}", compiler(), std::env::consts::ARCH))
+    VERSION.clone().map(|version| format!("{version}\n{:?} {}", compiler(), super::platform::describe()))
 }
 
 pub(super) fn entry(index: usize, name: &str) -> String {

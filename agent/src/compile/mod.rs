@@ -3,17 +3,20 @@
 mod cache;
 mod code_object;
 mod diagnosis;
+mod exchange;
 mod export;
 mod flags;
 mod hipcc;
 mod host;
 mod inline;
+mod platform;
 mod pool;
 pub mod role;
 mod rtc;
 mod unit;
 
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::{Build, Compiler};
@@ -24,6 +27,10 @@ pub use export::{Export, Instance};
 pub use pool::Pool;
 
 use crate::workspace::Sources;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A code object, or a shared library for the `cpu` runtime.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,19 +1,22 @@
 //! Builds each thing once, in child processes, for all of an agent's devices.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once};
 use std::time::Duration;
 
 use blake3::Hash;
 use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_proto::tls::Client;
 use serde::de::DeserializeOwned;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
-use super::cache::Cache;
-use super::{Artifact, Order, Request, Toolchain};
+use super::cache::{Cache, Sealed};
+use super::exchange::{Exchange, Verdict};
+use super::{Artifact, Order, Request, Toolchain, lock};
 use crate::child::{Child, Role, digest};
 use crate::workspace::{Sources, Workspace};
 
@@ -33,11 +36,15 @@ const RECIPE: [&str; 7] = [
     include_str!("code_object.rs"),
 ];
 
+/// Compilers take flags from these, so a node that sets one must not build for a node that does not.
+const FLAG_VARIABLES: [&str; 2] = ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPCC_COMPILE_FLAGS_APPEND"];
+
 type Shared<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 
 pub struct Pool {
     workspace: Arc<Workspace>,
     cache: Cache,
+    exchange: Exchange,
     recipe: Hash,
     permits: Semaphore,
     idle: Mutex<Vec<Child>>,
@@ -47,16 +54,13 @@ pub struct Pool {
     cache_warning: Once,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Pool {
     pub fn new(workspace: Arc<Workspace>, cache_folder: std::path::PathBuf, processes: usize) -> Self {
         Self {
-            recipe: digest(&(RECIPE, workspace.headers_digest())),
+            recipe: digest(&(RECIPE, workspace.headers_digest(), FLAG_VARIABLES.map(std::env::var_os))),
             workspace,
             cache: Cache::new(cache_folder),
+            exchange: Exchange::default(),
             permits: Semaphore::new(processes),
             idle: Mutex::default(),
             identities: Mutex::default(),
@@ -66,11 +70,24 @@ impl Pool {
         }
     }
 
+    /// From now on, builds are shared with other nodes whenever there is a connection.
+    pub fn join_fleet(&self) {
+        self.exchange.enable();
+    }
+
+    /// Shares builds over this connection until it is dropped.
+    pub async fn share(&self, client: Client) -> Infallible {
+        if let Err(status) = self.exchange.attend(client, &self.cache).await {
+            tracing::debug!("builds are not shared on this connection: {status}");
+        }
+        std::future::pending().await
+    }
+
     /// The error says what to install.
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, String> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = lock(&self.identities).entry(toolchain).or_default().clone();
-        cell.get_or_init(async || self.ask(Request::Identify(toolchain)).await).await.clone()
+        cell.get_or_init(async || self.ask(Request::Identify(toolchain), None).await).await.clone()
     }
 
     pub async fn build(&self, device: &Device, sources: &Sources, build: &Build) -> Result<Arc<Artifact>, Failure> {
@@ -79,9 +96,9 @@ impl Pool {
         let key = digest(&(self.recipe.as_bytes(), compiler, &device.target, build));
         let cell = lock(&self.builds).entry(key).or_default().clone();
         let built = cell.get_or_init(async || {
-            let artifact = match self.cache.read(key) {
+            let artifact = match self.cache.read(key).and_then(|sealed| sealed.open(key)) {
                 Some(artifact) => artifact,
-                None => self.compile(key, device, sources, build).await?,
+                None => self.obtain(key, device, sources, build).await?,
             };
             if self.remembered_bytes.fetch_add(artifact.code.len(), Ordering::Relaxed) > REMEMBERED_BYTES {
                 self.remembered_bytes.store(0, Ordering::Relaxed);
@@ -89,10 +106,30 @@ impl Pool {
             }
             Ok(Arc::new(artifact))
         });
-        built.await.clone()
+        built.await.clone().inspect(|_| self.exchange.offer(key))
     }
 
-    async fn compile(&self, key: Hash, device: &Device, sources: &Sources, build: &Build) -> Result<Artifact, Failure> {
+    /// From another node, or else from a compiler.
+    async fn obtain(&self, key: Hash, device: &Device, sources: &Sources, build: &Build) -> Result<Artifact, Failure> {
+        self.exchange.first_connection().await;
+        let (permit, _claim) = loop {
+            // A node claims only what it can start at once, which spreads a sweep's builds over the fleet.
+            let mut permit = self.permits.acquire().await.ok();
+            let Some(mut inquiry) = self.exchange.inquire(key) else { break (permit, None) };
+            match inquiry.verdict(|| permit = None).await {
+                Verdict::AskAgain => continue,
+                Verdict::Compile => {}
+                Verdict::Built(sealed) => match sealed.open(key) {
+                    Some(artifact) if artifact.entries.len() == build.entries.len() => {
+                        tracing::debug!(source = build.source, defines = ?build.defines, "received");
+                        self.keep(key, &sealed);
+                        return Ok(artifact);
+                    }
+                    _ => tracing::warn!(source = build.source, "another node's build arrived damaged"),
+                },
+            }
+            break (permit, Some(inquiry));
+        };
         let order = Order {
             runtime: device.runtime,
             target: device.target.clone(),
@@ -100,17 +137,31 @@ impl Pool {
             sources: sources.clone(),
             headers: self.workspace.headers(),
         };
-        let compiled = self.ask(Request::Compile(Box::new(order))).await;
-        let artifact = compiled.map_err(|log| FailureKind::CompileError.because(log))?;
-        tracing::debug!(source = build.source, defines = ?build.defines, "compiled");
-        if let Err(why) = self.cache.write(key, &artifact) {
-            self.cache_warning.call_once(|| tracing::warn!("builds cannot be cached: {why}"));
+        let compiled = self.ask(Request::Compile(Box::new(order)), permit).await;
+        let sealed = compiled.as_ref().ok().and_then(|artifact| Sealed::new(key, artifact));
+        self.exchange.publish(key, sealed.as_ref());
+        if let Some(sealed) = &sealed {
+            tracing::debug!(source = build.source, defines = ?build.defines, "compiled");
+            self.keep(key, sealed);
         }
-        Ok(artifact)
+        compiled.map_err(|log| FailureKind::CompileError.because(log))
     }
 
-    async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, String> {
-        let _permit = self.permits.acquire().await.map_err(|why| why.to_string())?;
+    fn keep(&self, key: Hash, sealed: &Sealed) {
+        if let Err(why) = self.cache.write(key, sealed) {
+            self.cache_warning.call_once(|| tracing::warn!("builds cannot be cached: {why}"));
+        }
+    }
+
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        permit: Option<SemaphorePermit<'_>>,
+    ) -> Result<T, String> {
+        let _permit = match permit {
+            Some(permit) => permit,
+            None => self.permits.acquire().await.map_err(|why| why.to_string())?,
+        };
         let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find_map(Child::if_running);
         let mut child = match idle {
             Some(child) => child,

@@ -105,6 +105,7 @@ fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
 impl Agents for Office {
     type WorkStream = Replies<v1::CoordinatorMessage>;
     type ReadBlobStream = Replies<v1::BlobChunk>;
+    type ShareBuildsStream = Replies<v1::BuildNote>;
 
     async fn work(&self, request: Request<Streaming<v1::AgentMessage>>) -> Result<Response<Self::WorkStream>, Status> {
         let mut incoming = request.into_inner();
@@ -139,5 +140,12 @@ impl Agents for Office {
             .step_by(CHUNK_BYTES)
             .map(move |start| Ok(v1::BlobChunk { data: bytes[start..bytes.len().min(start + CHUNK_BYTES)].to_vec() }));
         Ok(Response::new(Box::pin(tokio_stream::iter(chunks))))
+    }
+
+    async fn share_builds(
+        &self,
+        request: Request<Streaming<v1::BuildNote>>,
+    ) -> Result<Response<Self::ShareBuildsStream>, Status> {
+        Ok(Response::new(self.builds.clone().attend(request.into_inner())))
     }
 }

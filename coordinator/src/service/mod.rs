@@ -1,12 +1,14 @@
 //! What the coordinator serves on its one port: gRPC for agents and clients, and HTTPS.
 
 mod agents;
+mod builds;
 mod connections;
 mod metrics;
 mod sweeps;
 
 use std::path::PathBuf;
 use std::pin::Pin;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
@@ -54,12 +56,14 @@ pub struct Office {
     events: mpsc::Sender<Event>,
     state: PathBuf,
     takes_sweeps: bool,
+    builds: Arc<builds::Builds>,
 }
 
 impl Office {
     pub fn open(state: PathBuf, takes_sweeps: bool) -> (Self, Events) {
         let (events, received) = mpsc::channel(QUEUED_EVENTS);
-        (Self { events, state, takes_sweeps }, received)
+        let builds = Arc::new(builds::Builds::new(state.clone()));
+        (Self { builds, events, state, takes_sweeps }, received)
     }
 
     async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, Status> {

@@ -14,6 +14,7 @@ pub mod helpers;
 mod progress;
 mod references;
 mod reports;
+mod shared_builds;
 mod silu;
 mod sizes;
 mod stopping;
