@@ -102,6 +102,8 @@ impl Session {
             ended = self.listen(client, outgoing) => ended,
         };
         self.outbox.close();
+        // A sweep may end unheard before the next stream.
+        self.node.pool.refresh();
         // A coordinator of the first release would take these for assignments of its next sweep.
         self.withdraw(|held| held.sweep.is_empty());
         ended
@@ -124,6 +126,7 @@ impl Session {
                 Some(Heard::SweepEnded(v1::SweepEnded { sweep })) => {
                     benches.retain(|_, (of, _)| *of != sweep);
                     self.withdraw(|held| held.sweep == sweep);
+                    self.node.pool.refresh();
                 }
                 None => {}
             }

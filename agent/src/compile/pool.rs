@@ -47,7 +47,8 @@ pub struct Pool {
     exchange: Exchange,
     recipe: Hash,
     permits: Semaphore,
-    idle: Mutex<Vec<Child>>,
+    /// Replaced whole, so that a child which is busy at the time is not used again either.
+    idle: Mutex<Arc<Mutex<Vec<Child>>>>,
     identities: Shared<Toolchain, Result<String, String>>,
     builds: Shared<Hash, Result<Arc<Artifact>, Failure>>,
     remembered_bytes: AtomicUsize,
@@ -81,6 +82,14 @@ impl Pool {
             tracing::debug!("builds are not shared on this connection: {status}");
         }
         std::future::pending().await
+    }
+
+    /// For the end of a sweep. By the next, a full disk may have been mended, or the compiler replaced.
+    /// Compile processes go too, since each keeps the compiler that it first found.
+    pub fn refresh(&self) {
+        lock(&self.builds).retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
+        lock(&self.identities).clear();
+        *lock(&self.idle) = Arc::default();
     }
 
     /// The error says what to install.
@@ -162,8 +171,8 @@ impl Pool {
             Some(permit) => permit,
             None => self.permits.acquire().await.map_err(|why| why.to_string())?,
         };
-        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find_map(Child::if_running);
-        let mut child = match idle {
+        let idle = lock(&self.idle).clone();
+        let mut child = match std::iter::from_fn(|| lock(&idle).pop()).find_map(Child::if_running) {
             Some(child) => child,
             None => {
                 Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
@@ -175,7 +184,7 @@ impl Pool {
         };
         match tokio::time::timeout(COMPILE_LIMIT, exchange).await {
             Ok(Ok(answer)) => {
-                lock(&self.idle).push(child);
+                lock(&idle).push(child);
                 answer
             }
             Ok(Err(_)) => {

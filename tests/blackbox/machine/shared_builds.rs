@@ -41,6 +41,12 @@ fn node(sandbox: &Sandbox, index: u32, env: &[(&str, &str)]) -> Background {
     Background::start(&mut command)
 }
 
+fn serve(sandbox: &Sandbox) -> Background {
+    let mut server = Background::start(&mut sandbox.coordinator(&words("serve --listen 127.0.0.1:0")));
+    server.wait_to_say("listening on");
+    server
+}
+
 /// Each as `NODE MODE`, sorted.
 fn compiles(sandbox: &Sandbox) -> Vec<String> {
     let mut lines: Vec<String> = read(sandbox, "compiles").lines().map(String::from).collect();
@@ -90,6 +96,21 @@ fn one_nodes_compile_error_is_not_anothers() {
     assert_eq!(compiles(&sandbox).iter().filter(|line| line.ends_with(" 1")).collect::<Vec<_>>(), ["0 1", "1 1"]);
 }
 
+#[test]
+fn an_agent_remembers_neither_a_failure_nor_its_compiler_beyond_a_sweep() {
+    let sandbox = fleet(2);
+    let (_server, _node) = (serve(&sandbox), node(&sandbox, 0, &[("FAIL", "1")]));
+    let sweep = || sandbox.run(&words("sweep k.toml --shape 1 --samples 2 --format json"));
+    assert_eq!(statuses(&sweep().exits(1).cases()), ["pass", "compile_error"]);
+    edit(&sandbox, "wrapper.sh", "FAIL", "MENDED");
+    sandbox.write("compiles", "");
+    sweep().all_pass();
+    assert_eq!(compiles(&sandbox), ["0 1"]);
+    edit(&sandbox, "wrapper.sh", "exec c++", "[ \"$1\" = --version ] && echo upgraded\nexec c++");
+    sweep().all_pass();
+    assert_eq!(compiles(&sandbox), ["0 0", "0 1", "0 1"]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_warm_nodes_cache_serves_a_cold_node_and_a_damaged_build_is_compiled_anew() {
     let sandbox = fleet(2);
@@ -101,8 +122,7 @@ async fn a_warm_nodes_cache_serves_a_cold_node_and_a_damaged_build_is_compiled_a
     });
     let keys: Vec<(Key, _)> = keys.collect();
 
-    let mut server = Background::start(&mut sandbox.coordinator(&words("serve --listen 127.0.0.1:0")));
-    server.wait_to_say("listening on");
+    let _server = serve(&sandbox);
     let sweep =
         |flags: &str| sandbox.run(&words(&format!("sweep k.toml --samples 2 --format json {flags}"))).all_pass();
     let _warm = node(&sandbox, 0, &[]);
