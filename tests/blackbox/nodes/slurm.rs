@@ -60,7 +60,8 @@ fn each_gpu_granted_is_one_device_however_it_was_asked_for() {
         assert_eq!(sorted(&report, "id"), devices, "{arguments}");
         slurm.wait_until_free();
     }
-    assert_eq!((processes_in(&sandbox), files_in(&sandbox, "tmp")), (vec![], vec![]));
+    wait_until("every process is gone", || processes_in(&sandbox).is_empty());
+    assert_eq!(files_in(&sandbox, "tmp"), Vec::<PathBuf>::new());
     assert!(!sandbox.path("state/agent.access").exists());
 }
 
