@@ -24,7 +24,7 @@ pub fn measure(tools: &Tools) -> Result<Ceilings> {
         Work { copy_bytes: [2 << 20; 2], copies: 1, multiply_add_steps: 1 << 14 }
     } else {
         let beyond_cache = (COLD_MULTIPLE * tools.device.last_level_cache_bytes / 2).next_multiple_of(WORD_BYTES);
-        Work { copy_bytes: [beyond_cache.max(512 << 20), beyond_cache], copies: 3, multiply_add_steps: 1 << 10 }
+        Work { copy_bytes: [beyond_cache.max(1 << 30), beyond_cache], copies: 2, multiply_add_steps: 1 << 10 }
     };
     // A device on which kernels do nothing is not worth warming up.
     if unless_refused(multiply_add_round(tools, 1))?.is_none() {
@@ -33,7 +33,7 @@ pub fn measure(tools: &Tools) -> Result<Ceilings> {
     if tools.device.runtime != Runtime::Cpu {
         unless_refused(tools.warm_up().map(Some))?;
     }
-    let fp32_tflops = unless_refused(best(|| multiply_add_round(tools, work.multiply_add_steps)))?;
+    let fp32_tflops = unless_refused(best(|_| multiply_add_round(tools, work.multiply_add_steps)))?;
     Ok(Ceilings { copy_gbps: unless_refused(copy_gbps(tools, &work))?, fp32_tflops })
 }
 
@@ -43,8 +43,8 @@ fn unless_refused<T>(outcome: Result<Option<T>>) -> Result<Option<T>> {
 }
 
 /// Nothing unless every round gives a rate.
-fn best(round: impl Fn() -> Result<Option<f64>>) -> Result<Option<f64>> {
-    (0..ROUNDS).try_fold(Some(0.0), |best, _| Ok(best.zip(round()?).map(|(best, rate)| rate.max(best))))
+fn best(round: impl Fn(usize) -> Result<Option<f64>>) -> Result<Option<f64>> {
+    (0..ROUNDS).try_fold(Some(0.0), |best, index| Ok(best.zip(round(index)?).map(|(best, rate)| rate.max(best))))
 }
 
 /// `amount` for each microsecond that `queue`'s launches take.
@@ -70,11 +70,13 @@ fn copy_gbps(tools: &Tools, work: &Work) -> Result<Option<f64>> {
     let (source, target) = (source.address(), Copies { address: target.address(), stride: bytes, count: 1 });
     // A new seed, since the target may be memory that an earlier measurement left full.
     tools.scramble(source, bytes, fastrand::u64(..))?;
-    let gbps = best(|| {
+    let gbps = best(|round| {
+        // GPUs differ in how much work a thread should have.
+        let copy = || tools.stream(source, target, 1 << round);
         // This one keeps the device busy while the timed ones are queued.
-        tools.copy(source, target)?;
+        copy()?;
         let moved = 2 * bytes * u64::from(work.copies);
-        rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| tools.copy(source, target)))
+        rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| copy()))
     })?;
     let (tally, words) = tools.differences(target, source, 0..0)?;
     Ok(gbps.filter(|_| tally.seen == words && tally.flagged == 0))

@@ -92,7 +92,10 @@ impl Tools {
     }
 
     fn launch(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<()> {
-        let (blocks, threads) = self.spread(tool, items, copies);
+        self.launch_over(tool, self.spread(tool, items, copies), copies, args)
+    }
+
+    fn launch_over(&self, tool: Tool, (blocks, threads): (u32, u32), copies: u32, args: &[&[u8]]) -> Result<()> {
         let geometry = Geometry { grid: [blocks, copies, 1], block: [threads, 1, 1], shared_bytes: 0 };
         let function = self.functions.get(tool as usize).ok_or(FailureKind::Failed.because("a tool is missing"))?;
         function.launch(geometry, args)
@@ -155,6 +158,14 @@ impl Tools {
     pub fn copy(&self, source: u64, copies: Copies) -> Result<()> {
         let (target, words) = (copies.argument(), copies.stride / WORD_BYTES);
         self.launch(Tool::Copy, words, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
+    }
+
+    /// As `copy`, but with a grid that grows with the data, and so moves through memory in order.
+    pub fn stream(&self, source: u64, copies: Copies, words_a_thread: u64) -> Result<()> {
+        let (target, words) = (copies.argument(), copies.stride / WORD_BYTES);
+        let is_cpu = self.device.runtime == Runtime::Cpu;
+        let spread = if is_cpu { (1, 1) } else { (words.div_ceil(256 * words_a_thread) as u32, 256) };
+        self.launch_over(Tool::Copy, spread, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
     }
 
     pub fn checksum(&self, address: u64, bytes: u64) -> Result<u64> {
