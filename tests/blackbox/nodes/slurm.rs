@@ -43,6 +43,10 @@ fn contents(process: &Path, file: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(process.join(file)).unwrap_or_default()).into()
 }
 
+fn on_second_node(sandbox: &Sandbox) -> impl Iterator<Item = PathBuf> {
+    processes_in(sandbox).into_iter().filter(|one| contents(one, "environ").contains("SLURMD_NODENAME=n2"))
+}
+
 #[test]
 fn each_gpu_granted_is_one_device_however_it_was_asked_for() {
     let Some((slurm, sandbox)) = Slurm::start(DOUBLING.in_sandbox()) else { return };
@@ -139,8 +143,7 @@ fn a_sweep_outlives_a_node_that_slurm_takes_down_or_whose_processes_all_die() {
     let many = Kernel { shapes: "{ N = { from = 1, to = 12, step = 1 } }", ..STALLING };
     let Some((slurm, sandbox)) = Slurm::start(many.in_sandbox().with("STALL_FROM", "2")) else { return };
     let kill_the_second = || {
-        let on_node =
-            processes_in(&sandbox).into_iter().filter(|one| contents(one, "environ").contains("SLURMD_NODENAME=n2"));
+        let on_node = on_second_node(&sandbox);
         let ids: Vec<i32> = on_node.map(|one| one.file_name().unwrap().to_str().unwrap().parse().unwrap()).collect();
         assert!(ids.len() >= 3, "an agent and two workers should be seen");
         for id in ids {
@@ -161,6 +164,32 @@ fn a_sweep_outlives_a_node_that_slurm_takes_down_or_whose_processes_all_die() {
         assert_eq!(ran.all_pass().len(), 48);
         slurm.wait_until_free();
     }
+}
+
+#[test]
+fn a_job_is_released_even_though_one_of_its_nodes_is_hung() {
+    let Some((slurm, sandbox)) = Slurm::start(STALLING.in_sandbox().with("STALL_FROM", "2")) else { return };
+    for signal in [Signal::KILL, Signal::INT] {
+        let running = stalled(&sandbox, BOTH_NODES);
+        let task = on_second_node(&sandbox).find(|one| contents(one, "cmdline").contains("--as-slurm-task")).unwrap();
+        let parent = contents(&task, "status").lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
+        let step_daemon = Pid::from_raw(parent.unwrap()).unwrap();
+        kill_process(step_daemon, Signal::STOP).unwrap();
+        running.signal(signal);
+        wait_until("the job is ended", || slurm.run("squeue --noheader --states=RUNNING").is_empty());
+        kill_process(step_daemon, Signal::CONT).unwrap();
+        slurm.wait_until_free();
+    }
+}
+
+#[test]
+fn a_job_that_the_user_names_is_used_and_left_running() {
+    let Some((slurm, sandbox)) = Slurm::start(STALLING.in_sandbox().with("STALL_FROM", "2")) else { return };
+    slurm.run("salloc --no-shell --gpus 1");
+    let job = slurm.jobs();
+    stalled(&sandbox, &format!("--jobid {job} --gpus 1")).signal(Signal::KILL);
+    wait_until("every process is gone", || processes_in(&sandbox).is_empty());
+    assert_eq!(slurm.run("squeue --noheader --states=RUNNING --format=%i"), job);
 }
 
 #[test]

@@ -20,11 +20,11 @@ use super::standing::Standing;
 const OUR_ARGUMENTS: [&str; 6] =
     ["--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--input=all", "--output=all"];
 
-/// Runs in `srun`'s process group, and wakes if the coordinator dies. Agents go by themselves then, but a job that is
-/// still queued would not.
-const WATCHDOG: &str = "read -r _; sleep 2; kill -TERM 0";
+/// Runs in `srun`'s process group, is told the job's id, and wakes when its input closes, as it does if the coordinator
+/// dies. `srun` ends by itself once its agents have gone, but not while it is queued or one of its nodes is hung.
+const WATCHDOG: &str = r#"read -r job && read -r _; sleep 2; [ -z "$job" ] || scancel "$job"; kill -TERM 0"#;
 
-/// For agents to leave in good order, and then for `srun` to release the job by force.
+/// For agents to leave in good order, and then for each step of ending the job by force.
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
 /// The controller serves a whole site, so it is asked less often as the wait goes on.
@@ -38,6 +38,8 @@ pub struct Allocation {
     group: Pid,
     standing: Shared,
     listening: JoinHandle<()>,
+    /// With `--jobid` it is the user's, and only our step may be ended.
+    owns_job: bool,
 }
 
 #[derive(Clone, Default)]
@@ -51,7 +53,8 @@ impl Shared {
 
 /// This machine's masks say nothing of the nodes' GPUs. An enclosing job's variables would make this one a step of it.
 fn is_left_behind(name: &OsString) -> bool {
-    let (name, is_in_job) = (name.to_string_lossy(), std::env::var_os("SLURM_JOB_ID").is_some());
+    let (name, is_in_job) =
+        (name.to_string_lossy(), ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|id| std::env::var_os(id).is_some()));
     let finds_the_cluster = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"].contains(&&*name);
     name.ends_with("_VISIBLE_DEVICES")
         || name == "GPU_DEVICE_ORDINAL"
@@ -63,8 +66,11 @@ impl Allocation {
         // A group of its own, so that Ctrl-C reaches only the coordinator.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let watchdog = watchdog.process_group(0).spawn().context("cannot run /bin/sh")?;
+        let mut watchdog = watchdog.process_group(0).spawn().context("cannot run /bin/sh")?;
         let group = watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("cannot run /bin/sh")?;
+        let leash = watchdog.stdin.take().context("cannot run /bin/sh")?;
+        // `srun` takes abbreviations.
+        let owns_job = !arguments.iter().any(|word| word.starts_with("--jobi"));
 
         let mut srun = Command::new("srun");
         srun.arg("--job-name=hipsweep").args(arguments).args(OUR_ARGUMENTS);
@@ -84,10 +90,10 @@ impl Allocation {
         let listening = tokio::spawn(async move {
             tokio::select! {
                 _ = async { tokio::join!(listen(stdout, &shared), listen(stderr, &shared)) } => {}
-                () = follow_the_queue(&shared) => {}
+                () = follow_the_job(&shared, leash, owns_job) => {}
             }
         });
-        Ok(Self { srun, lifeline, watchdog, group, standing, listening })
+        Ok(Self { srun, lifeline, watchdog, group, standing, listening, owns_job })
     }
 
     pub fn standing(&self) -> MutexGuard<'_, Standing> {
@@ -107,16 +113,21 @@ impl Allocation {
     }
 
     pub async fn stop(self) {
-        let Self { mut srun, lifeline, mut watchdog, group, standing, .. } = self;
+        let Self { mut srun, lifeline, mut watchdog, group, standing, listening, owns_job } = self;
         drop(lifeline);
         let has_agents = standing.get().has_agents();
         if !has_agents || timeout(STOP_LIMIT, srun.wait()).await.is_err() {
+            let job = standing.get().job().filter(|_| owns_job);
+            if let Some(job) = job {
+                timeout(STOP_LIMIT, Command::new("scancel").arg(job).output()).await.ok();
+            }
             kill_process_group(group, Signal::TERM).ok();
             timeout(STOP_LIMIT, srun.wait()).await.ok();
         }
-        // Slurm has been told by now, and `srun` could only be waiting for a node that is dead.
+        // Slurm has been told by now, and `srun` could only be waiting for a node that is hung.
         kill_process_group(group, Signal::KILL).ok();
         let _ = tokio::join!(srun.wait(), watchdog.wait());
+        listening.abort();
     }
 }
 
@@ -127,18 +138,28 @@ async fn listen(stream: impl AsyncRead + Unpin, standing: &Shared) {
     }
 }
 
-/// Never returns.
-async fn follow_the_queue(standing: &Shared) {
-    const SOONEST: Duration = Duration::from_millis(250);
-    let mut delay = SOONEST;
-    loop {
+/// Never returns, and so keeps the watchdog's input open.
+async fn follow_the_job(standing: &Shared, mut watchdog: ChildStdin, owns_job: bool) {
+    let mut delay = Duration::from_millis(50);
+    let job = loop {
+        if let Some(job) = standing.get().job() {
+            break job;
+        }
         sleep(delay).await;
-        let Some(job) = standing.get().queued_job() else { continue };
+    };
+    if owns_job {
+        watchdog.write_all(format!("{job}\n").as_bytes()).await.ok();
+    }
+    loop {
+        delay = (4 * delay).min(SLOWEST_QUERY);
+        sleep(delay).await;
+        if !standing.get().is_queued {
+            continue;
+        }
         let mut squeue = Command::new("squeue");
         squeue.args(["--noheader", "--states=PENDING", "--format=%S %r", "--jobs", &job]).stdin(Stdio::null());
         if let Ok(output) = squeue.env_remove("SLURM_TIME_FORMAT").kill_on_drop(true).output().await {
             standing.get().hear_of_the_queue(&String::from_utf8_lossy(&output.stdout));
         }
-        delay = (2 * delay).min(SLOWEST_QUERY);
     }
 }

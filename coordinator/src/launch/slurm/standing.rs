@@ -28,7 +28,7 @@ const ENDINGS: [(&str, &str); 7] = [
 #[derive(Default)]
 pub struct Standing {
     job: Option<String>,
-    is_queued: bool,
+    pub is_queued: bool,
     /// Slurm's reason, and its estimate.
     wait: Option<String>,
     /// As the latest task to report gave them.
@@ -72,8 +72,8 @@ impl Standing {
         self.wait = Some(wait).filter(|wait| !wait.is_empty());
     }
 
-    pub fn queued_job(&self) -> Option<String> {
-        self.job.clone().filter(|_| self.is_queued)
+    pub fn job(&self) -> Option<String> {
+        self.job.clone()
     }
 
     pub fn has_agents(&self) -> bool {
