@@ -101,12 +101,20 @@ pub struct Sources {
     /// The files go with the last copy of this, as an agent may live for weeks.
     #[serde(skip)]
     _owned: Option<Arc<Slow<TempDir>>>,
+    /// One build of each bundle at a time stands in line for a compiler, so that benches take turns.
+    #[serde(skip)]
+    pub next_to_compile: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Sources {
     pub fn at(root: PathBuf, bundle: &Bundle) -> Self {
         let ascent = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
-        Self { root, ascent: bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT), _owned: None }
+        Self {
+            root,
+            ascent: bundle.keys().map(ascent).max().unwrap_or(0).min(MAX_ASCENT),
+            _owned: None,
+            next_to_compile: Arc::default(),
+        }
     }
 
     fn folder(&self, ascended: usize) -> PathBuf {
@@ -137,7 +145,7 @@ mod tests {
 
     #[test]
     fn no_path_leaves_the_root() {
-        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None };
+        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None, next_to_compile: Arc::default() };
         for path in ["../../../../etc/passwd", "/etc/passwd", "a/../../../../../b", "/../..", "./x"] {
             let located = sources.locate(path);
             assert!(located.starts_with("/work") && !located.to_string_lossy().contains(".."), "{located:?}");
@@ -158,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_log_names_files_as_the_manifest_does() {
-        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None };
+        let sources = Sources { root: "/work".into(), ascent: 2, _owned: None, next_to_compile: Arc::default() };
         for path in ["k.hip", "../include/a.h", "../../b.h", "/opt/c.h"] {
             assert_eq!(sources.as_written(&format!("{}:3", sources.locate(path).display())), format!("{path}:3"));
         }

@@ -123,7 +123,9 @@ impl Pool {
         self.exchange.first_connection().await;
         let (permit, _claim) = loop {
             // A node claims only what it can start at once, which spreads a sweep's builds over the fleet.
+            let in_line = sources.next_to_compile.lock().await;
             let mut permit = self.permits.acquire().await.ok();
+            drop(in_line);
             let Some(mut inquiry) = self.exchange.inquire(key) else { break (permit, None) };
             match inquiry.verdict(|| permit = None).await {
                 Verdict::AskAgain => continue,

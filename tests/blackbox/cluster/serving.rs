@@ -53,6 +53,17 @@ fn a_short_sweep_ends_while_a_long_one_that_came_first_goes_on() {
 }
 
 #[test]
+fn a_short_sweep_does_not_wait_for_all_the_builds_that_a_long_one_has_asked_for() {
+    let sandbox = Kernel { modes: 400, keys: "flags = [\"-DV={{ MODE }}\"]", ..DOUBLING }.in_sandbox();
+    let _up = (serve(&sandbox, ""), agent(&sandbox, "--device 0 --jobs 1 --cache-dir empty", &[]));
+    let long = detach(&sandbox, "");
+    let passed = || status(&sandbox, &long)["counts"]["pass"].as_u64();
+    wait_until("the long sweep runs", || passed().is_some());
+    sandbox.run(&words("sweep k.toml --samples 2 --set MODE=999 --format json")).all_pass();
+    assert!(passed() < Some(24));
+}
+
+#[test]
 fn a_sweep_says_what_it_waits_for_and_starts_when_that_comes() {
     let sandbox = DOUBLING.in_sandbox();
     let _serve = serve(&sandbox, "");
