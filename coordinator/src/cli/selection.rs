@@ -13,7 +13,7 @@ use crate::spec::{Overrides, Spec};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
 pub struct Selection {
-    /// A built-in suite, a sweep file, a kernel manifest or another tool's config
+    /// A built-in suite, a sweep file, a kernel manifest, another tool's config or a folder of arena tasks
     #[arg(required = true, value_name = "SWEEP", help_heading = "Arguments")]
     pub targets: Vec<String>,
     /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable

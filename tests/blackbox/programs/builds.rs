@@ -34,7 +34,7 @@ fn assert_built_once_each(sandbox: &Sandbox, cases: &[serde_json::Value]) {
 
 #[test]
 fn a_build_runs_once_for_each_value_of_its_params_and_leaves_nothing_behind() {
-    let sandbox = tiled();
+    let sandbox = tiled().with("HIPSWEEP_CACHE_DIR", "cache");
     for _ in 0..2 {
         sandbox.write("log", "");
         assert_built_once_each(&sandbox, &sweep(&sandbox, "--jobs 4").exits(0).cases());

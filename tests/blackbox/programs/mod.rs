@@ -15,12 +15,12 @@ use serde_json::Value as Json;
 use crate::machine::helpers::{Background, read, words};
 use crate::support::{Ran, Sandbox};
 
-/// Its scripts can append to the file `$LOG`. Its builds stay inside it.
+/// Its scripts can append to the file `$LOG`.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    let (log, cache) = (sandbox.path("log"), sandbox.path("cache"));
+    let log = sandbox.path("log");
     sandbox.write("log", "");
-    sandbox.with("LOG", log).with("HIPSWEEP_CACHE_DIR", cache)
+    sandbox.with("LOG", log)
 }
 
 /// With `script` as `run.sh`, and a `sweep.toml` of one bench that has these keys.
