@@ -99,6 +99,12 @@ impl Trial<'_> {
             let Ran { output, failure, .. } = self.command(performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
             failure.map_or(Ok(()), |why| Err(why.within("performance")))?;
             let cases = self.test_cases(&output).await.map_err(|why| FailureKind::Failed.because(why))?;
+            // Where a test case owns the failure, the others keep their times.
+            if let Some(reason) =
+                arena::printed_failure(&output).filter(|_| cases.iter().all(|case| case.microseconds.is_ok()))
+            {
+                return Err(FailureKind::Failed.because(reason).within("performance").into());
+            }
             if !cases.is_empty() {
                 return Ok((cases, check));
             }

@@ -12,10 +12,15 @@ static WHOLE_NUMBER: LazyLock<[Option<Regex>; 2]> =
 
 impl Found {
     /// Those in a group of `pattern`. Where it holds only part of a number, as `([\d.]+)` does of `1.2e+06`, the whole
-    /// is read. A comma between digits belongs to the number, unless the pattern itself speaks of commas.
+    /// is read. A comma between digits belongs to the number, unless the pattern has one right beside the group.
     pub(super) fn numbers(&self, group: usize, pattern: &str) -> Result<Vec<f64>, String> {
         let Some(caught) = self.groups.get(group).cloned().flatten() else { return Ok(Vec::new()) };
-        let numbers = WHOLE_NUMBER[usize::from(pattern.contains(','))].iter().flat_map(|it| it.find_iter(&self.text));
+        let is_matched_comma = |at: &usize| {
+            self.text.get(*at) == Some(&b',') && self.groups.iter().flatten().any(|group| group.contains(at))
+        };
+        let commas_part =
+            pattern.contains(',') && [caught.start.wrapping_sub(1), caught.end].iter().any(is_matched_comma);
+        let numbers = WHOLE_NUMBER[usize::from(commas_part)].iter().flat_map(|it| it.find_iter(&self.text));
         let touched = numbers.filter(|number| number.start() < caught.end && caught.start < number.end());
         let whole =
             touched.fold(caught.clone(), |all, number| all.start.min(number.start())..all.end.max(number.end()));
@@ -60,8 +65,11 @@ mod tests {
     #[test]
     fn a_comma_in_a_number_is_refused_and_one_between_numbers_is_not() {
         for text in ["1,5", "1,234.5", "1.234,5"] {
-            for pattern in CARELESS {
-                assert!(read(pattern, &format!("took {text} ms")).unwrap_err().contains("ambiguous"), "{pattern}");
+            for pattern in CARELESS.into_iter().chain([r"([\d.]+) ms,", r"([\d.]{1,9}) ms"]) {
+                assert!(
+                    read(pattern, &format!("took {text} ms, 3 GB/s")).unwrap_err().contains("ambiguous"),
+                    "{pattern}"
+                );
             }
         }
         assert_eq!(read(r"^\d+,([\d.]+)", "128,2.5e1,7"), Ok(vec![25.0]));

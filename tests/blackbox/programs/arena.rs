@@ -54,11 +54,15 @@ fn tasks_are_spread_over_the_devices_and_each_stage_runs_once_in_the_tasks_own_f
 #[test]
 fn each_stage_can_fail_a_task() {
     let failed_report = r#"echo '{"status": "fail", "error": "shape 2 differs"}' > build/correctness_report.json"#;
-    let tasks: [([&str; 3], &str, &str); 9] = [
+    let tasks: [([&str; 3], &str, &str); 13] = [
         (["echo 'error: no hipcc'; exit 1", "", TIMED], "compile_error", "no hipcc"),
         (["", "echo mismatch; exit 1", TIMED], "wrong", "mismatch"),
         (["", "echo 'it failed'", TIMED], "wrong", "it failed"),
         (["", "echo 'shape 1: PASS'; echo 'shape 2: FAIL'", TIMED], "wrong", "shape 2: FAIL"),
+        (["", "echo 'forward pass: FAIL'", TIMED], "wrong", "forward pass"),
+        (["", "echo '3 PASSED, 2 FAILED'", TIMED], "wrong", "2 FAILED"),
+        (["", "echo 'PASSED: 0 FAILED: 2'", TIMED], "wrong", "FAILED: 2"),
+        (["", "", "echo 'Test case 0: 1.5 ms'; echo 'Test case 1: FAILED'"], "failed", "Test case 1"),
         (["", failed_report, TIMED], "wrong", "shape 2 differs"),
         (["", "no-such-python", TIMED], "failed", "status 127"),
         (["", "", &format!("{TIMED}; exit 4")], "failed", "status 4"),
@@ -71,8 +75,8 @@ fn each_stage_can_fail_a_task() {
     ];
     let sandbox = sandbox();
     for (index, (stages, ..)) in tasks.iter().enumerate() {
-        write_task(&sandbox, &format!("all/{index}"), "", *stages);
-        sandbox.write(&format!("all/{index}/performance_report.json"), r#"{"execution_time_ms": 9}"#);
+        write_task(&sandbox, &format!("all/{index:02}"), "", *stages);
+        sandbox.write(&format!("all/{index:02}/performance_report.json"), r#"{"execution_time_ms": 9}"#);
     }
     let cases = sandbox.sweep_on("cpu", &["all", "--device=0"]).exits(1).cases();
     assert_eq!(cases.len(), tasks.len());
@@ -85,7 +89,10 @@ fn a_task_is_checked_only_if_its_correctness_command_checked_something() {
     write_task(&sandbox, "a/task", "", ["", "echo '5 PASSED, 0 FAILED, 1 skipped'", TIMED]);
     sandbox.write("a/task/build/correctness_report.json", r#"{"status": "fail"}"#);
     write_task(&sandbox, "b/task", "", ["", "echo 'SKIP: needs gfx950'", TIMED]);
-    sandbox.write("c/config.yaml", "\u{feff}performance_command: 'echo Performance: 0.5 ms'\r\n");
+    sandbox.write(
+        "c/config.yaml",
+        "\u{feff}performance_command: 'echo Performance: PASS Performance: 9GB/s Performance: 0.5 ms'\r\n",
+    );
     let cases = sandbox.sweep_on("cpu", &["a/task", "b/task/config.yaml", "c/", "./c"]).exits(0).cases();
     assert_eq!(column(&cases, "bench"), ["a/task", "b/task", "c"]);
     cases.iter().for_each(|case| assert_times(case, &[500.0]));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use printed::{PERFORMANCE_PATTERNS, read_printed};
 pub use report::{read_report, report_says_failed};
 
-use super::sieve::Sifted;
+use super::sieve::{Found, Sifted};
 use crate::outcome::{Check, Failure, FailureKind};
 use crate::value::{Row, Shape, Value};
 
@@ -29,7 +29,10 @@ pub const CORRECTNESS_REPORT: &str = "build/correctness_report.json";
 const MAX_TEST_CASES: usize = 2000;
 const MAX_SHAPE_BYTES: usize = 2000;
 
-pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", r"\bFAIL(?:ED)?\b"];
+/// With any count that stands before it or after it.
+const VERDICT: &str = r"(?:\b([\d.]+)\s+)?\bFAIL(?:ED)?\b(?:\s*[:=]\s*([\d.]+))?";
+
+pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", VERDICT];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
@@ -95,13 +98,25 @@ fn told_apart(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
     Ok(cases)
 }
 
-/// For a correctness command that exited with status 0. The arena fails one that says `fail` and never `pass`. That
-/// lets through a FAIL among passes, so a line that has one fails too, unless it is a tally of both.
+/// The first line that says FAIL, unless it is a tally of passes and no failures.
+pub fn printed_failure(output: &Sifted) -> Option<String> {
+    let counts_none = |found: &Found| {
+        let count = [2, 1].map(|group| found.group(group)).into_iter().find(|count| !count.is_empty());
+        count.is_some_and(|count| count.trim_end_matches('.') == "0") && found.line().to_lowercase().contains("pass")
+    };
+    output.matches(VERDICT).iter().find(|found| !counts_none(found)).map(said)
+}
+
+fn said(found: &Found) -> String {
+    format!("it exited with status 0, but printed: {}", found.line())
+}
+
+/// For a correctness command that exited with status 0. The arena fails one that says `fail` and never `pass`, which
+/// lets through a FAIL among passes.
 pub fn judge_correctness(output: &Sifted) -> Result<Check, Failure> {
-    let [fails, passes, skips, verdicts] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
-    let verdict = verdicts.iter().find(|found| !found.line().to_lowercase().contains("pass"));
-    if let Some(found) = verdict.or(fails.first().filter(|_| passes.is_empty())) {
-        return Err(FailureKind::Wrong.because(format!("it exited with status 0, but printed: {}", found.line())));
+    let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
+    if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(said)) {
+        return Err(FailureKind::Wrong.because(reason));
     }
     Ok(match skips.first().filter(|_| passes.is_empty()) {
         Some(found) => Check::Unchecked { reason: format!("its correctness command printed: {}", found.line()) },

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{TestCase, told_apart};
+use super::{TestCase, VERDICT, told_apart};
 use crate::outcome::FailureKind;
 use crate::program::output::times_with_unit;
 use crate::program::sieve::{Found, Sifted};
@@ -10,12 +10,14 @@ use crate::value::{Row, Value};
 
 const NUMBERED: &str = r"(?i)Test\s*case\s+(\d+)[:\s]+(\S+?)\s*(ms)\b";
 const SHAPED: &str = r"(?i)Shape[:\s]+\[([0-9,\s]+)\][:\s]+(\S+?)\s*(ms)\b";
-const PERFORMANCE: &str = r"(?i)Performance:\s*(\S+?)\s*(ms|us|s)(?:econds?)?\b(?:\s*\((\w+)\))?";
+const PERFORMANCE: &str =
+    r"(?i)Performance:\s*([-+]?(?:[\d.][-+\d.,e]*|nan|inf))\s*(ms|us|s)(?:econds?)?\b(?:\s*\((\w+)\))?";
 const GEAK: &str = r"GEAK_RESULT_LATENCY_MS=(\S+)";
-const NAMED: &str = r"(?i)(?:execution|elapsed|avg)[_\s]time[:\s]+(\S+?)\s*(ms|us|s)(?:econds?)?\b";
+const NAMED: &str =
+    r"(?i)(?:execution|elapsed|avg)[_\s]time[:\s]+([-+]?(?:[\d.][-+\d.,e]*|nan|inf))\s*(ms|us|s)(?:econds?)?\b";
 const BARE: &str = r"(\d)\s*(ms)\b";
 
-pub const PERFORMANCE_PATTERNS: [&str; 6] = [NUMBERED, SHAPED, PERFORMANCE, GEAK, NAMED, BARE];
+pub const PERFORMANCE_PATTERNS: [&str; 7] = [NUMBERED, SHAPED, PERFORMANCE, GEAK, NAMED, BARE, VERDICT];
 
 fn case(id: &str, shape: Row, found: &Found, group: usize) -> TestCase {
     // No comma here parts two numbers, whatever the pattern has.
