@@ -131,6 +131,10 @@ fn identity(name: &BenchName, variant: &Variant, shape: &TaggedShape) -> u64 {
     key((&name.bench, variant.name.split(',').sorted().collect_vec(), shape.shape.identity()))
 }
 
+fn on_card(identity: u64, card: Option<&Card>) -> Option<u64> {
+    card.map(|card| key((identity, &card.id)))
+}
+
 fn token(shape: &TaggedShape) -> Option<u64> {
     shape.tags.get("token").map(key)
 }
@@ -138,7 +142,8 @@ fn token(shape: &TaggedShape) -> Option<u64> {
 impl Formers {
     pub fn new(cases: Vec<Former>) -> Self {
         let keys = cases.iter().enumerate().flat_map(|(index, case)| {
-            let keys = [Some(identity(&case.name, &case.variant, &case.shape)), token(&case.shape)];
+            let identity = identity(&case.name, &case.variant, &case.shape);
+            let keys = [Some(identity), on_card(identity, case.device.as_deref()), token(&case.shape)];
             keys.into_iter().flatten().map(move |key| (key, index))
         });
         Self { by_key: keys.into_group_map(), cases }
@@ -149,13 +154,13 @@ impl Formers {
     pub fn equal_of(&self, case: &Case, card: Option<&Card>) -> Option<usize> {
         let under = |key: Option<u64>| key.and_then(|key| self.by_key.get(&key)).into_iter().flatten().copied();
         let is_foreign = |index: &usize| case.model.is_none() || self.cases[*index].model.is_none();
-        let own = under(Some(identity(&case.name, &case.variant, &case.shape))).collect_vec();
-        let alike = own.iter().copied().filter(|&index| self.cases[index].model == case.model).collect_vec();
-        match alike[..] {
-            [only] => Some(only),
+        let is_alike = |index: &usize| self.cases[*index].model == case.model;
+        let identity = identity(&case.name, &case.variant, &case.shape);
+        match under(Some(identity)).filter(is_alike).at_most_one() {
+            Ok(Some(only)) => Some(only),
+            Ok(None) => under(Some(identity)).chain(under(token(&case.shape)).filter(is_foreign)).next(),
             // The baseline ran on each device, which is then part of the identity.
-            [_, _, ..] => alike.into_iter().rfind(|&index| self.cases[index].ran_on(card)),
-            [] => own.into_iter().chain(under(token(&case.shape)).filter(is_foreign)).next(),
+            Err(_) => under(on_card(identity, card)).find(is_alike),
         }
     }
 }

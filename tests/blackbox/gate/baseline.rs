@@ -113,3 +113,20 @@ fn a_sweep_that_pairs_with_nothing_fails_and_a_baseline_that_is_not_there_runs_n
     let ran = sweep(&sandbox, &["--baseline", "main", "--cache", "cold", "--limit", "1"]).exits(1);
     assert_eq!(field(&ran, "verdict_note"), ["not compared: warm cache against cold"]);
 }
+
+#[test]
+fn a_program_that_takes_a_tenth_longer_is_caught_on_each_of_two_devices() {
+    let sandbox = Sandbox::new();
+    let bench = "[[bench]]\nname = 'p'\nfiles = ['p.sh']\ncommand = ['sh', 'p.sh', '{{ V }}']\nparams = { V = [1, 2] }\n\
+                 shapes = { N = 1 }\nrepeats = 2\noutput = { time = 'took (\\S+)', unit = 'us' }\n";
+    sandbox.write("sweep.toml", bench);
+    let sweep = |second: u32, more: &[&str]| {
+        sandbox.write("p.sh", format!("if [ $1 = 1 ]; then echo took 100; else echo took {second}; fi"));
+        sandbox.sweep_on("cpu", &[&["sweep.toml", "--each-device"], more].concat())
+    };
+    sweep(200, &["--label", "main"]).exits(0);
+    assert_eq!(verdicts(&sweep(208, &["--baseline", "main"]).exits(0)), ["same"; 4]);
+    let ran = sweep(220, &["--baseline", "main"]).exits(1);
+    assert_eq!(verdicts(&ran), ["same", "slower", "same", "slower"]);
+    assert_eq!(field(&ran, "verdict_basis"), ["stored", "rerun", "stored", "rerun"]);
+}

@@ -104,6 +104,15 @@ fn a_sweep_on_each_device_pairs_device_with_device() {
     let on = |device: &str, time| with(case("a", time), json!({ "device": device }));
     let ran = compare(&[on("n/0", 10.0), on("n/1", 12.0)], &[on("n/1", 12.0), on("n/0", 12.0), on("n/2", 10.0)], &[]);
     assert_eq!(verdicts(&ran.exits(1)), ["same", "slower", "added"]);
+
+    let sandbox = Sandbox::new();
+    let sweep = ["silu", "--shape", "4x64", "--limit", "2", "--each-device", "--label", "main", "--out", "main.json"];
+    let stored = sandbox.sweep(&sweep).exits(0).cases();
+    let cases = sandbox.run(&["compare", "main", "main.json", "--format", "json"]).exits(0).cases();
+    assert_eq!(cases.len(), 4);
+    for (case, stored) in cases.iter().zip(stored) {
+        assert_eq!([&case["baseline_us"], &case["tied"]], [&stored["median_us"], &stored["tied"]]);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reads a JSON report back. Only a case's identity, status and time are needed, so a team may trim the rest.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -75,6 +75,7 @@ struct Entry {
     device: Option<String>,
     status: Status,
     reason: Option<String>,
+    checked: Option<bool>,
     unchecked_reason: Option<String>,
     max_error: Option<f64>,
     round: Option<Round>,
@@ -87,6 +88,7 @@ struct Entry {
     tflops: Option<f64>,
     gbps: Option<f64>,
     best: Option<bool>,
+    tied: Option<bool>,
     yardstick: Option<bool>,
     share: Option<f64>,
     #[serde(flatten)]
@@ -129,14 +131,13 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     let cpus = file.devices.iter().filter(|device| device.runtime == Some(Runtime::Cpu));
     let cpus: HashSet<&str> = cpus.map(|device| device.id.as_str()).collect();
     let (mut names, mut variants, mut shapes, mut words) = Default::default();
-    let (mut contests, mut cases) = (IndexSet::new(), Vec::new());
+    let (mut contests, mut copies, mut cases) = (IndexSet::new(), HashMap::new(), Vec::new());
     for mut entry in file.cases {
         let is_on_cpu = entry.device.as_deref().is_some_and(|device| cpus.contains(device));
         let verdict = entry.take_verdict(is_on_cpu, place)?;
         let Entry { bench, group, kernel, variant, params, shape, tags, model, device, status, yardstick, .. } = entry;
         let [group, kernel] = [group, kernel].map(|name| name.unwrap_or_else(|| bench.clone()));
         let [model, device] = [model, device].map(|name| name.map(|name| shared::<str>(&mut words, name)));
-        let contest = contests.insert_full((group.clone(), shape.identity(), model.clone())).0;
         let progress = match verdict {
             Some(verdict) => Progress::Decided { device, verdict: Box::new(verdict) },
             None if status == Status::Planned => Progress::Planned,
@@ -144,14 +145,15 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
         };
         let name = shared(&mut names, BenchName { bench, group, kernel });
         let variant = shared(&mut variants, Variant { name: variant, params, is_yardstick: yardstick == Some(true) });
-        cases.push(Case::new(
-            contest,
-            name,
-            variant,
-            shared(&mut shapes, TaggedShape { shape, tags }),
-            model,
-            progress,
-        ));
+        let shape = shared(&mut shapes, TaggedShape { shape, tags });
+        // Under --each-device a case comes once for each device, and each device has a contest of its own.
+        let copy = copies.entry((name.clone(), variant.clone(), shape.clone(), model.clone())).or_insert(0_usize);
+        *copy += 1;
+        let contest = contests.insert_full((name.group.clone(), shape.shape.identity(), model.clone(), *copy)).0;
+        cases.push(Case {
+            is_tied: entry.tied == Some(true),
+            ..Case::new(contest, name, variant, shape, model, progress)
+        });
     }
     cases.sort_by_key(|case| case.contest);
     let SweepEntry { id, name, label, state } = file.sweep;
@@ -192,6 +194,7 @@ impl Entry {
         match (self.max_error, self.unchecked_reason.take()) {
             (Some(max_error), _) => timed.check = Check::Passed { max_error },
             (None, Some(reason)) => timed.check = Check::Unchecked { reason },
+            (None, None) if self.checked == Some(true) => timed.check = Check::Reported,
             (None, None) => {}
         }
         Some(timed)
