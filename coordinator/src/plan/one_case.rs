@@ -1,8 +1,14 @@
-//! `--case`, which keeps one case of a sweep.
+//! One case of a sweep, as `--case` names it.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::value::{Shape, Variant};
 
 use super::Bench;
+use crate::record::{BenchName, TaggedShape};
 
 /// Named as reports name it.
+#[derive(serde::Deserialize)]
 pub struct OneCase {
     pub bench: String,
     pub variant: String,
@@ -10,19 +16,36 @@ pub struct OneCase {
 }
 
 impl OneCase {
-    pub fn narrow(&self, bench: &mut Bench) {
-        let wanted =
-            bench.variants.iter().find(|variant| variant.name == self.variant && bench.name.bench == self.bench);
-        // The vendor's library only runs beside a variant.
-        let companion = bench.variants.first().filter(|_| wanted.is_some_and(|variant| variant.is_yardstick));
-        bench.variants = companion.into_iter().chain(wanted).cloned().collect();
-        bench.is_base = false;
-
-        // A run can report several cases, whose shapes have more keys than the one that was planned.
+    /// In any order.
+    fn has_all_of(&self, shape: &Shape) -> bool {
         let given = format!(",{},", self.shape);
-        let fitting = bench.shapes.iter().filter(|tagged| {
-            tagged.shape.canonical().iter().all(|(key, value)| given.contains(&format!(",{key}={value},")))
-        });
-        bench.shapes = fitting.max_by_key(|tagged| tagged.shape.0.len()).cloned().into_iter().collect();
+        shape.iter().all(|(key, value)| given.contains(&format!(",{key}={},", value.canonical())))
+    }
+
+    pub fn has_shape(&self, shape: &Shape) -> bool {
+        self.has_all_of(shape) && shape.canonical().to_string().len() == self.shape.len()
+    }
+
+    /// The indices of the variant and the shape that run it. A run can report several cases, whose shapes have more
+    /// keys than the one that was planned.
+    pub fn find(
+        &self,
+        name: &BenchName,
+        variants: &[Arc<Variant>],
+        shapes: &[Arc<TaggedShape>],
+    ) -> Option<(usize, usize)> {
+        let variant = variants.iter().position(|variant| variant.name == self.variant && name.bench == self.bench)?;
+        let fitting = shapes.iter().enumerate().filter(|(_, tagged)| self.has_all_of(&tagged.shape));
+        Some((variant, fitting.max_by_key(|(_, tagged)| tagged.shape.0.len())?.0))
+    }
+
+    pub fn narrow(&self, bench: &mut Bench) {
+        let Some((variant, shape)) = self.find(&bench.name, &bench.variants, &bench.shapes) else {
+            return bench.variants.clear();
+        };
+        // The vendor's library only runs beside a variant.
+        let companion = bench.variants[variant].is_yardstick.then_some(0);
+        bench.variants = companion.into_iter().chain([variant]).map(|index| bench.variants[index].clone()).collect();
+        (bench.shapes, bench.is_base) = (vec![bench.shapes[shape].clone()], false);
     }
 }

@@ -26,13 +26,22 @@ pub struct Report {
     pub sweep: Sweep,
     pub provenance: Option<Provenance>,
     pub devices: Vec<JoinedDevice>,
+    /// Each device ran every case, and so is part of a case's identity.
+    pub is_each_device: bool,
     pub baseline: Option<Baseline>,
     pub list: Box<dyn ContestList>,
 }
 
 impl Report {
     pub fn new(sweep: Sweep, list: impl ContestList + 'static) -> Self {
-        Self { sweep, provenance: None, devices: Vec::new(), baseline: None, list: Box::new(list) }
+        Self {
+            sweep,
+            provenance: None,
+            devices: Vec::new(),
+            is_each_device: false,
+            baseline: None,
+            list: Box::new(list),
+        }
     }
 
     pub fn in_memory(sweep: Sweep, cases: Vec<Case>) -> Self {

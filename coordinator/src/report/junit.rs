@@ -81,7 +81,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     totals.enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
         report.contests().try_for_each(|contest| {
             let contest = contest?;
-            let name = contest.first().map(heading).unwrap_or_default();
+            let device = contest.iter().find_map(Case::device).filter(|_| report.is_each_device);
+            let name = contest.first().map(heading).into_iter().chain(device.map(str::to_owned)).join("  ");
             let tests = |xml: &mut Xml<'_>| contest.iter().try_for_each(|case| test(xml, report, &name, case));
             Counts::default().with(report, &contest).enclose(xml, "testsuite", &name, tests)
         })
@@ -112,8 +113,7 @@ fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Res
                 }
             }
             let Some(estimate) = case.estimate() else { return Ok(()) };
-            let notes =
-                [case.is_best().then(|| "winner".into()), case.change.as_ref().map(|change| word(change.judgement))];
+            let notes = [case.is_best().then(|| "winner".into()), case.judgement().map(word)];
             let notes = notes.into_iter().flatten().chain(Marks::of(case).words().map(str::to_owned));
             let text = std::iter::once(time(estimate.median)).chain(notes).join(", ");
             xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)

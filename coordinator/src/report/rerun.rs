@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::record::{Case, Report};
 
 /// Flags that would overwrite the sweep's files, take its label or wait for its fleet, with how many values each has.
-const DROPPED: [(&str, usize); 11] = [
+const DROPPED: &[(&str, usize)] = &[
     ("--out", 1),
     ("--format", 1),
     ("--top", 1),
@@ -19,6 +19,7 @@ const DROPPED: [(&str, usize); 11] = [
     ("--on", 1),
     ("--case", 3),
     ("--detach", 0),
+    ("--allow-unlike", 0),
 ];
 
 /// Only a NUL cannot be quoted, and no argument can hold one.
@@ -49,6 +50,7 @@ pub fn start(report: &Report) -> Option<String> {
             None if argument == "--" => kept.extend(
                 given.by_ref().map(|path| if path.starts_with('-') { format!("./{path}") } else { path.clone() }),
             ),
+            None if argument == "--slurm" => kept.extend([argument].into_iter().chain(given.next()).cloned()),
             None => kept.push(argument.clone()),
         }
     }
@@ -67,7 +69,7 @@ pub fn shape_words(report: &Report, case: &Case) -> String {
         .iter()
         .flat_map(|given| &given.origin.arguments)
         .any(|flag| flag.starts_with("--on=") || flag == "--on");
-    let has_choice = was_chosen || !report.devices.iter().map(|joined| &joined.device.name).all_equal();
+    let has_choice = was_chosen || !report.devices.iter().map(|joined| joined.device.model()).all_equal();
     let model = case.model.as_ref().filter(|_| has_choice).map(|model| format!(" --on {}", quoted(model)));
     format!("{}{}", quoted(&case.shape.shape.canonical().to_string()), model.unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod builds;
 mod connections;
+mod dashboard;
 mod metrics;
 mod sweeps;
 
@@ -100,7 +101,11 @@ impl Office {
             .add_service(InterceptedService::new(reflection().build_v1alpha()?, either));
         let metrics = metrics::route(self.clone(), [client, bearer(&identity.metrics_token())?]);
         let https = Router::new().route("/healthz", get("ok\n")).route("/metrics", metrics);
-        let router = grpc.into_axum_router().merge(https).fallback(StatusCode::NOT_FOUND);
+        let router = grpc
+            .into_axum_router()
+            .merge(https)
+            .merge(dashboard::routes(self.clone(), &identity.client_token))
+            .fallback(StatusCode::NOT_FOUND);
         Ok(Door { acceptor: tls::acceptor(identity).map_err(|why| anyhow!(why))?, router })
     }
 }

@@ -18,15 +18,15 @@ use super::read::Bench;
 use crate::record::{Case, ContestList, Contests, Progress, Status, TaggedShape, Verdict, split_into_parts};
 use crate::report::json::parse_row;
 
-const PAGE: &str = "
+const CASES: &str = "
     SELECT number, base, contest, bench, variant, shape, model, device,
         status, reason, samples_us, launches_per_sample, method, cache, noisy, max_error,
         clock_mhz, memory_clock_mhz, temperature_c, power_w, throttled, shared,
         flops, bytes, resources, fingerprint, command, output, tags, parts,
         round, best, speedup, share, second_opinion
-    FROM cases LEFT JOIN results USING (sweep, number) WHERE sweep = ? AND number >= ? ORDER BY number LIMIT 4096";
+    FROM cases LEFT JOIN results USING (sweep, number) WHERE sweep = ?";
 
-/// Where in `PAGE` the columns of a result's facts begin.
+/// Where in `CASES` the columns of a result's facts begin.
 const FACTS: usize = 22;
 
 pub(super) struct StoredCases {
@@ -67,9 +67,10 @@ type Numbered = (usize, Option<usize>, Case);
 impl ContestList for StoredCases {
     fn read(&self) -> Contests<'_> {
         let (mut next, mut names) = (Some(0), HashSet::new());
+        let query = format!("{CASES} AND number >= ? ORDER BY number LIMIT 4096");
         let pages = std::iter::from_fn(move || {
             let page =
-                self.store.rows(PAGE, (self.sweep, next?), |row| self.case(Columns { row, taken: 0 }, &mut names));
+                self.store.rows(&query, (self.sweep, next?), |row| self.case(Columns { row, taken: 0 }, &mut names));
             next = page.as_ref().ok().and_then(|page| page.last()).map(|(number, ..)| number + 1);
             Some(page.map_err(|why| io::Error::other(format!("{why:#}"))))
         });
@@ -95,6 +96,14 @@ fn paired(contest: Vec<Numbered>) -> Vec<Case> {
 }
 
 impl StoredCases {
+    /// One variant on one shape, on every model.
+    pub fn of_entry(&self, bench: usize, variant: usize, shape: usize) -> Result<Vec<Case>> {
+        let (query, mut names) = (format!("{CASES} AND bench = ? AND variant = ? AND shape = ?"), HashSet::new());
+        let read = |row: &rusqlite::Row<'_>| self.case(Columns { row, taken: 0 }, &mut names);
+        let cases = self.store.rows(&query, (self.sweep, bench, variant, shape), read)?;
+        Ok(cases.into_iter().flat_map(|(.., case)| split_into_parts(vec![case])).flatten().collect())
+    }
+
     /// `names` lets all cases share one copy of each model's and device's name.
     fn case(&self, mut row: Columns<'_>, names: &mut HashSet<Arc<str>>) -> Result<Numbered> {
         let (number, base, contest) = (row.get()?, row.get()?, row.get()?);

@@ -2,6 +2,7 @@
 
 mod cases;
 mod gate;
+mod history;
 mod locks;
 mod queue;
 mod read;

@@ -15,6 +15,7 @@ use serde_json::Value as Json;
 use super::cases::StoredCases;
 use super::{Key, Store};
 use crate::gate::Gate;
+use crate::plan::Placement;
 use crate::record::{
     BenchName, BenchSources, JoinedDevice, Origin, Provenance, Report, State, Summary, Sweep, TaggedShape,
 };
@@ -99,8 +100,10 @@ impl Store {
         if sweep.state == State::Done {
             self.connection.execute_batch("COMMIT")?;
         }
+        let placement: Option<Placement> = self.sweep_row(&key, |row| from_json(row, "placement"))?;
+        let is_each_device = placement.is_some_and(|placement| placement.each_device);
         let report = Report::new(sweep, StoredCases { store: self, sweep: key.number, benches });
-        Ok((Report { devices, provenance, ..report }, gate))
+        Ok((Report { devices, is_each_device, provenance, ..report }, gate))
     }
 
     fn summarize(&self, row: &Row<'_>) -> Result<Summary> {

@@ -94,7 +94,7 @@ fn assert_all_passed(report: &Json, count: usize) {
     assert!(cases.len() == count && cases.iter().all(|case| case["status"] == "pass"), "{cases:?}");
 }
 
-fn access(sandbox: &Sandbox, file: &str) -> Access {
+pub fn access(sandbox: &Sandbox, file: &str) -> Access {
     Access::read(&sandbox.path(&format!("state/{file}"))).unwrap()
 }
 

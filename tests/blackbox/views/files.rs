@@ -1,10 +1,12 @@
-//! Markdown, JUnit and the plots' files, each read by a parser of its format.
+//! Markdown, JUnit and the plots' files, each read by a parser of its format; and `--case`.
+
+use std::collections::HashMap;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::{MARKUP, with_sweep_file};
 use crate::machine::helpers::{files_in, read, words};
-use crate::support::assert_has;
+use crate::support::{Sandbox, assert_has};
 
 /// What is left of `MARKUP` once its control character is spelled out.
 fn legible() -> String {
@@ -47,6 +49,25 @@ fn markdown_renders_names_as_text() {
         }
     }
     assert_has(&shown, &["4 pass, 2 wrong", "a CPU's", &format!("¦{}¦N=20000¦k ", legible()), "¦wrong¦"]);
+}
+
+#[test]
+fn every_kind_of_case_can_be_singled_out_by_its_name_in_the_csv() {
+    let sandbox = Sandbox::new();
+    let names = |flags: &[&str]| {
+        let listed = sandbox.run(&[&["plan", "quick", "--format", "csv"], flags].concat()).exits(0).stdout;
+        let rows = csv::Reader::from_reader(listed.as_bytes()).into_deserialize::<HashMap<String, String>>();
+        rows.map(Result::unwrap)
+            .map(|row| ["bench", "variant", "shape"].map(|key| row[key].clone()))
+            .collect::<Vec<_>>()
+    };
+    // The last of each bench, which for GEMM is the vendor's library.
+    for bench in names(&[]).chunk_by(|a, b| a[0] == b[0]) {
+        let [bench, variant, shape] = bench.last().unwrap();
+        let kept = names(&["--case", bench, variant, shape]);
+        assert_eq!(kept.last(), Some(&[bench, variant, shape].map(String::clone)));
+        assert_eq!(kept.len(), if variant == "vendor-blas" { 2 } else { 1 });
+    }
 }
 
 #[test]

@@ -1,8 +1,11 @@
-//! The HTML report in a real browser, the plots, Markdown and JUnit.
+//! The HTML report in a real browser, the plots, Markdown, JUnit and the dashboard.
 
 mod browser;
+mod dashboard;
+mod downloads;
 mod files;
 mod page;
+mod served;
 
 use crate::machine::helpers::{DOUBLING, Kernel};
 use crate::support::Sandbox;

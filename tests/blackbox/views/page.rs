@@ -24,8 +24,10 @@ fn the_page_gives_the_sweeps_answer_offline_and_keeps_names_as_text() {
     for (row, case) in shown.as_array().unwrap().iter().zip(best) {
         assert_eq!(row[0], format!("N={}", case["shape"]["N"]));
         assert_eq!(row[1], format!("k {}", case["variant"].as_str().unwrap()));
-        let time: f64 = row[2].as_str().unwrap().split(' ').next().unwrap().replace(',', "").parse().unwrap();
-        let unit = if row[2].as_str().unwrap().ends_with("ms") { 1e3 } else { 1.0 };
+        // A column of ties may come before it.
+        let mut cells = row.as_array().unwrap().iter().filter_map(|cell| cell.as_str()?.split_once(' '));
+        let (time, unit) = cells.find(|(_, unit)| ["µs", "ms"].contains(unit)).unwrap();
+        let (time, unit) = (time.replace(',', "").parse::<f64>().unwrap(), if unit == "ms" { 1e3 } else { 1.0 });
         assert!((time * unit / case["median_us"].as_f64().unwrap() - 1.0).abs() < 1e-3, "{row} {case}");
     }
     assert_eq!(browser.run("rows('failures').map((row) => row[0])")[0], "wrong");
@@ -79,9 +81,9 @@ fn a_long_table_sorts_and_filters_with_one_page_in_the_document() {
     assert_has(&browser.text("#cases .pager"), &["1–10 of 10"]);
 }
 
-/// Runs the command that the page gives for the first row with `phrase`, in a shell and from another folder.
+/// Runs the command that the page gives for the first variant with `phrase` in its name, in a shell and from another folder.
 fn rerun(browser: &mut Browser, sandbox: &Sandbox, phrase: &str) -> Vec<Json> {
-    browser.run(&format!("one('dialog')?.remove(); named('#cases tbody tr', '{phrase}').click()"));
+    browser.run(&format!("one('dialog')?.remove(); named('#cases td.code', '{phrase}').click()"));
     let line = browser.text("dialog .copyable pre") + " --format json";
     let binaries = Path::new(env!("CARGO_BIN_EXE_coordinator")).parent().unwrap().display();
     let mut shell = sandbox.command("sh", &["-c", &line]);
@@ -130,4 +132,19 @@ fn quick_ends_with_the_path_of_its_report() {
     let path = ran.stderr.lines().last().unwrap().strip_prefix("HTML report: ").unwrap();
     assert!(Path::new(path).starts_with(sandbox.path("state")));
     assert_has(&read(&sandbox, path), &["<!doctype html>", ran.json()["sweep"]["id"].as_str().unwrap()]);
+}
+
+#[test]
+fn each_device_has_its_own_winner_beside_the_others() {
+    let Some(mut browser) = Browser::start() else { return };
+    let sandbox = Kernel { modes: 2, ..DOUBLING }.in_sandbox();
+    let cases = sandbox.sweep(&words("k.toml --each-device")).all_pass();
+    sandbox.run(&words("report --out r.html --out r.xml")).exits(0);
+    browser.open(&sandbox.path("r.html"));
+    let titles = browser.run("all(`[aria-label='device against device'] th`).slice(1).map((th) => th.textContent)");
+    let best = cases.iter().filter(|case| case["best"] == true);
+    let [device, model] = ["device", "model"].map(|field| move |case: &Json| case[field].as_str().unwrap().to_owned());
+    assert_eq!(titles, best.map(|case| format!("{}, {}", device(case), model(case))).collect::<Json>());
+    assert_has(&browser.text("#devices figure"), &["device against device"]);
+    assert_has(&read(&sandbox, "r.xml"), &["/0\" name=\"k MODE=0", "/1\" name=\"k MODE=0"]);
 }

@@ -6,7 +6,6 @@ mod panel;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
 
 use hipsweep_kernels::device::Runtime;
 use indexmap::IndexMap;
@@ -22,8 +21,8 @@ use crate::record::{Case, Report, State, Status, Tally};
 #[derive(Default)]
 pub struct Digest {
     pub tally: Tally,
-    /// By group and model.
-    pub panels: IndexMap<(String, Option<Arc<str>>), Panel>,
+    /// By group and target.
+    pub panels: IndexMap<(String, Option<String>), Panel>,
     causes: IndexMap<(Status, String), Cause>,
     marked: BTreeMap<&'static str, usize>,
     cases: usize,
@@ -48,16 +47,16 @@ impl Digest {
                 let round = case.measurement().and(case.verdict()).map(|verdict| verdict.round);
                 (!case.is_best(), case.status(), round, case.estimate().map(|estimate| estimate.median.to_bits()))
             });
-            digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;
+            digest.add(&contest, target(report, &contest)).map_or(Ok(()), |panel| visit(&contest, panel))?;
         }
         Ok(digest)
     }
 
-    fn add(&mut self, contest: &[Case]) -> Option<usize> {
+    fn add(&mut self, contest: &[Case], target: Option<String>) -> Option<usize> {
         let first = contest.first()?;
-        let panel = self.panels.entry((first.name.group.clone(), first.model.clone()));
+        let panel = self.panels.entry((first.name.group.clone(), target.clone()));
         let number = panel.index();
-        panel.or_insert_with(|| Panel::of(first)).add(contest, self.cases);
+        panel.or_insert_with(|| Panel::of(first, target)).add(contest, self.cases);
         self.tally.add(contest);
         for (case, index) in contest.iter().zip(self.cases..) {
             Marks::of(case).words().for_each(|mark| *self.marked.entry(mark).or_default() += 1);
@@ -103,6 +102,13 @@ pub fn unfinished(report: &Report) -> Option<&'static str> {
         State::Queued if report.sweep.id.is_some() => Some("is queued"),
         State::Queued | State::Done => None,
     }
+}
+
+/// What a contest ran on: its model, after its device where that is part of its identity.
+pub fn target(report: &Report, contest: &[Case]) -> Option<String> {
+    let model = contest.first()?.model.as_deref()?;
+    let device = contest.iter().find_map(Case::device).filter(|_| report.is_each_device);
+    Some(device.map_or_else(|| model.into(), |device| format!("{device}, {model}")))
 }
 
 /// A case's variant, with its bench where the group's name does not tell that.

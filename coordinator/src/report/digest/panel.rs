@@ -1,4 +1,4 @@
-//! One group on one model, with just enough of each case to rank and to plot it.
+//! One group on one model or device, with just enough of each case to rank and to plot it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use crate::record::{Case, Progress, Round, Status, TaggedShape};
 pub struct Panel {
     pub group: String,
     pub model: Option<Arc<str>>,
+    pub target: Option<String>,
     /// Those that gave a result.
     pub devices: BTreeSet<Arc<str>>,
     pub variants: IndexSet<String>,
@@ -42,9 +43,9 @@ pub struct Entry {
 }
 
 impl Panel {
-    pub(super) fn of(case: &Case) -> Self {
+    pub(super) fn of(case: &Case, target: Option<String>) -> Self {
         let (group, model) = (case.name.group.clone(), case.model.clone());
-        Self { group, model, devices: BTreeSet::new(), variants: IndexSet::new(), fields: Vec::new() }
+        Self { group, model, target, devices: BTreeSet::new(), variants: IndexSet::new(), fields: Vec::new() }
     }
 
     pub(super) fn add(&mut self, contest: &[Case], first_index: usize) {

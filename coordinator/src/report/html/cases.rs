@@ -64,7 +64,7 @@ impl Pool {
             "device": case.device(),
             "best": case.is_best(),
             "marks": Marks::of(case).words().chain(case.variant.is_yardstick.then_some("vendor")).collect_vec(),
-            "judgement": case.change.as_ref().map(|change| change.judgement),
+            "judgement": case.judgement(),
             "reason": case.failure().map(|failure| &failure.reason),
         }));
         let used = verdict.map(|verdict| verdict.result.facts.resources).unwrap_or_default();
@@ -110,6 +110,7 @@ fn extra(case: &Case, twin: Option<&Case>) -> Json {
         "base": pairing.map(|(base, _)| &base.bench),
         "speedup": change.and_then(|change| change.speedup).or(pairing.map(|(_, speedup)| speedup)).map(triple),
         "baseline": change.and_then(|change| change.baseline_us).map(rounded),
+        "basis": change.filter(|change| change.speedup.is_some()).map(|change| change.basis),
         "note": change.and_then(|change| change.note.as_ref()).or(opinion),
         "command": transcript.map(|transcript| &transcript.command),
         "output": transcript.map(|transcript| clipped(&transcript.output, output_limit)),

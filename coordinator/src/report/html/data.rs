@@ -39,7 +39,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let overall = panel.overall();
         let overall =
             overall.map(|best| json!({ "variant": best.variant, "summary": best.summary, "marks": best.marks }));
-        json!({ "group": panel.group, "target": panel.model, "overall": overall })
+        json!({ "group": panel.group, "model": panel.model, "target": panel.target, "overall": overall })
     });
     let baseline = report.baseline.as_ref().map(|baseline| {
         let missing =
@@ -48,6 +48,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "name": baseline.name,
             "threshold": baseline.threshold_percent,
             "mean": baseline.geometric_mean,
+            "notes": baseline.notes,
             "missing": missing.collect_vec(),
         })
     });

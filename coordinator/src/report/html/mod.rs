@@ -2,22 +2,26 @@
 
 mod cases;
 pub mod data;
+pub mod history;
 pub mod page;
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use super::digest::unfinished;
 use crate::record::Report;
 use page::Page;
 
+pub static PAGE: LazyLock<Page> =
+    LazyLock::new(|| Page::new(&[include_str!("web/standalone.js")], "form-action 'none'"));
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let page = Page::new(&[include_str!("web/standalone.js")], "form-action 'none'");
     let state = unfinished(report).map(|state| format!(" ({state})")).unwrap_or_default();
-    write!(out, "{}", page.opening(&format!("{}{state} · hipsweep", report.sweep.name)))?;
+    write!(out, "{}", PAGE.opening(&format!("{}{state} · hipsweep", report.sweep.name)))?;
     writeln!(out, "<noscript>This report needs JavaScript. --format markdown does not.</noscript>")?;
     write!(out, "<script type=\"application/json\" id=\"data\">")?;
     data::write(report, &mut Inert(out))?;
-    write!(out, "</script>\n{}", page.closing())
+    write!(out, "</script>\n{}", PAGE.closing())
 }
 
 /// Writes JSON with no `<`, so that none of its strings can end the element that holds it.

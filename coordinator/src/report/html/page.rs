@@ -27,7 +27,12 @@ const MODULES: [&str; 14] = [
     include_str!("web/report.js"),
 ];
 
-const STYLES: [&str; 3] = [include_str!("web/page.css"), include_str!("web/parts.css"), include_str!("web/table.css")];
+const STYLES: [&str; 4] = [
+    include_str!("web/page.css"),
+    include_str!("web/parts.css"),
+    include_str!("web/table.css"),
+    include_str!("web/forms.css"),
+];
 
 pub struct Page {
     script: String,

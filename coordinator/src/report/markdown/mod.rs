@@ -7,15 +7,18 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::digest::{Digest, Marks, variant_name};
+use super::digest::{Digest, Marks, target, variant_name};
 use super::words::{counted, figure, tally, time};
 use crate::record::{Case, Judgement, Report, word};
 use table::{MAX_ROWS, code, table};
 
+const MAX_NOTES: usize = 4;
+
 /// The cases that the tables may show, with how many there are of each kind.
 #[derive(Default)]
 struct Picked {
-    winners: Vec<Case>,
+    /// Each with how many are tied with it.
+    winners: Vec<(Case, usize)>,
     winner_count: usize,
     changes: Vec<Case>,
     judgements: BTreeMap<Judgement, usize>,
@@ -25,7 +28,9 @@ impl Picked {
     fn add(&mut self, contest: &[Case]) {
         for case in contest {
             self.winner_count += usize::from(case.is_best());
-            self.winners.extend((case.is_best() && self.winners.len() < MAX_ROWS).then(|| case.clone()));
+            if case.is_best() && self.winners.len() < MAX_ROWS {
+                self.winners.push((case.clone(), contest.iter().filter(|rival| rival.is_tied).count()));
+            }
             let Some(change) = &case.change else { continue };
             *self.judgements.entry(change.judgement).or_default() += 1;
             if change.judgement != Judgement::Same {
@@ -50,7 +55,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Ok(())
     })?;
     let models = digest.panels.values().filter_map(|panel| panel.model.as_deref()).unique().collect_vec();
-    let names = Names { has_models: models.len() > 1 };
+    let names = Names { report, has_targets: models.len() > 1 || report.is_each_device };
 
     let label = report.sweep.label.as_ref().map(|label| format!(" ({})", code(label))).unwrap_or_default();
     let model = models.iter().exactly_one().map(|model| format!(" Model: {}.", code(model))).unwrap_or_default();
@@ -68,24 +73,29 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 #[derive(Clone, Copy)]
-struct Names {
-    has_models: bool,
+struct Names<'a> {
+    report: &'a Report,
+    has_targets: bool,
 }
 
-impl Names {
-    fn group(self, group: &str, model: Option<&str>) -> String {
-        let model = model.filter(|_| self.has_models).map(|model| format!(" on {}", code(model)));
-        code(group) + &model.unwrap_or_default()
+impl Names<'_> {
+    fn group(self, group: &str, target: Option<&str>) -> String {
+        let target = target.filter(|_| self.has_targets).map(|target| format!(" on {}", code(target)));
+        code(group) + &target.unwrap_or_default()
     }
 
     /// The group, the shape and the variant.
     fn of(self, case: &Case) -> [String; 3] {
         let shape = code(&case.shape.shape.canonical().to_string());
-        [self.group(&case.name.group, case.model.as_deref()), shape, code(&variant_name(case))]
+        [
+            self.group(&case.name.group, target(self.report, std::slice::from_ref(case)).as_deref()),
+            shape,
+            code(&variant_name(case)),
+        ]
     }
 }
 
-fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
+fn changes(report: &Report, picked: &Picked, names: Names<'_>) -> Option<String> {
     if report.baseline.is_none() && picked.judgements.is_empty() {
         return None;
     }
@@ -95,6 +105,7 @@ fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
     if let Some(baseline) = &report.baseline {
         text += &format!(" Against {}, with a threshold of {}%.", code(&baseline.name), baseline.threshold_percent);
         text.extend(baseline.geometric_mean.map(|mean| format!(" The geometric mean of the speed-ups is {mean:.3}×.")));
+        text.extend(baseline.notes.iter().take(MAX_NOTES).map(|note| format!("\n\n> {}", code(note))));
     }
     let rows = picked.changes.iter().filter_map(|case| {
         let (change, [group, shape, variant]) = (case.change.as_ref()?, names.of(case));
@@ -117,10 +128,10 @@ fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
     Some(text)
 }
 
-fn overall(digest: &Digest, names: Names) -> Option<String> {
+fn overall(digest: &Digest, names: Names<'_>) -> Option<String> {
     let rows = digest.panels.values().filter_map(|panel| {
         let best = panel.overall()?;
-        let group = names.group(&panel.group, panel.model.as_deref());
+        let group = names.group(&panel.group, panel.target.as_deref());
         Some([group, code(best.variant), best.summary, best.marks.iter().join(", ")])
     });
     let rows = rows.collect_vec();
@@ -128,8 +139,8 @@ fn overall(digest: &Digest, names: Names) -> Option<String> {
     (total > 0).then(|| format!("### Best overall\n\n{}", table(["Group", "Variant", "Record", "Notes"], rows, total)))
 }
 
-fn winners(picked: &Picked, names: Names) -> Option<String> {
-    let rows = picked.winners.iter().map(|case| {
+fn winners(picked: &Picked, names: Names<'_>) -> Option<String> {
+    let rows = picked.winners.iter().map(|(case, ties)| {
         let [group, shape, variant] = names.of(case);
         let [taken, gbps, gflops, share] = [
             case.estimate().map(|estimate| time(estimate.median)),
@@ -138,14 +149,16 @@ fn winners(picked: &Picked, names: Names) -> Option<String> {
             case.share().map(|share| format!("{:.1}%", 100.0 * share)),
         ]
         .map(Option::unwrap_or_default);
-        [group, shape, variant, taken, gbps, gflops, share, Marks::of(case).words().join(", ")]
+        let tied = (*ties > 0).then(|| format!("tied with {}", counted(*ties, "other")));
+        let notes = tied.into_iter().chain(Marks::of(case).words().map(str::to_owned)).join(", ");
+        [group, shape, variant, taken, gbps, gflops, share, notes]
     });
     let titles = ["Group", "Shape", "Variant", ">Time", ">GB/s", ">GFLOP/s", ">Of vendor's", "Notes"];
     (picked.winner_count > 0)
         .then(|| format!("### Best for each shape\n\n{}", table(titles, rows, picked.winner_count)))
 }
 
-fn failures(digest: &Digest, names: Names) -> Option<String> {
+fn failures(digest: &Digest, names: Names<'_>) -> Option<String> {
     let causes = digest.causes().filter(|cause| cause.first.status().is_failure()).collect_vec();
     let rows = causes.iter().map(|cause| {
         let headline = cause.first.failure().and_then(|failure| failure.reason.lines().next()).unwrap_or_default();

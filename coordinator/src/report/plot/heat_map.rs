@@ -128,7 +128,8 @@ fn cell(entry: &Entry, fastest: f64, is_lettered: bool) -> ((Colour, Colour), St
     let (colours, sign, text) = match entry.median.and_then(|median| Some((median, step(median)?))) {
         Some((median, step)) => {
             let doubt = if entry.marks.doubts().next().is_some() { " ?" } else { "" };
-            (SHADES[step], if entry.is_best { "★" } else { "" }, time(median) + doubt)
+            let sign = if is_lettered { "" } else { doubt.trim() };
+            (SHADES[step], if entry.is_best { "★" } else { sign }, time(median) + doubt)
         }
         None if entry.status.is_failure() => ((FAILED, INK), "×", word(entry.status).replace("_error", "")),
         None => ((ABSENT, FAINT), "", word(entry.status)),

@@ -59,7 +59,7 @@ fn ceilings(report: &Report, panel: &Panel) -> Ceilings {
 
 /// Names the model, and so says if it is a CPU; and whatever casts doubt on the winners.
 fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Heading {
-    let model = panels.iter().exactly_one().ok().and_then(|panel| panel.model.as_deref());
+    let model = panels.iter().exactly_one().ok().and_then(|panel| panel.target.as_deref());
     let doubts = panels.iter().flat_map(|panel| panel.winners()).flat_map(|(_, winner)| winner.marks.doubts());
     let doubts = Some(doubts.unique().join(", ")).filter(|doubts| !doubts.is_empty());
     let doubts = doubts.map(|doubts| format!("some {doubts}"));
@@ -83,7 +83,7 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
         Some(Plot { kind: Kind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
     });
     compared.chain(panels.flat_map(move |(index, panel)| {
-        let model = panel.model.as_deref().filter(|_| has_rivals).unwrap_or_default();
+        let model = panel.target.as_deref().filter(|_| has_rivals).unwrap_or_default();
         let ceilings = ceilings(report, panel);
         let roofline = roofline::of(panel, ceilings);
         let has_neighbour = roofline.is_some();

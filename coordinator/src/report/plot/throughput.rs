@@ -141,7 +141,7 @@ pub fn of_rivals(panels: &[&Panel]) -> Option<Scatter> {
     let measure = Measure::suiting(panels);
     let curves = panels.iter().zip(SERIES.iter().cycle()).map(|(panel, colour)| {
         let winners = panel.winners().filter_map(|(field, winner)| measure.point(field, winner));
-        series(panel.model.as_deref().unwrap_or_default(), *colour, Mark::Dot, winners)
+        series(panel.target.as_deref().unwrap_or_default(), *colour, Mark::Dot, winners)
     });
     Some(measure.chart(panels.first()?, curves.collect()))
 }

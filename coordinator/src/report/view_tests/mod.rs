@@ -81,6 +81,12 @@ fn markdown_leads_with_the_worst_changes() {
 }
 
 #[test]
+fn a_winner_is_not_shown_alone_when_others_are_level_with_it() {
+    let cases = vec![winning(timed(1, "first", 1.0)), timed(1, "level", 1.005), timed(1, "behind", 1.5)];
+    assert_in_order(&written(&report(cases), Format::Markdown), &["each shape", "first", "tied with 1 other |"]);
+}
+
+#[test]
 fn junit_fails_what_got_slower() {
     let text = written(&against_a_baseline(), Format::Junit);
     assert_in_order(&text, &[r#"tests="5" failures="3""#, "much_worse", r#"type="slower""#, "0.500× its speed"]);

@@ -1,9 +1,9 @@
 // What a report leads with: the counts, the regressions, the winners and the failures.
 
-import { COLUMNS, wrapping } from "./columns.js";
+import { COLUMNS, numberColumn, wrapping } from "./columns.js";
 import { showCase } from "./detail.js";
 import { folded, hint, html, section } from "./dom.js";
-import { shapeName } from "./model.js";
+import { shapeName, variantName } from "./model.js";
 import { table } from "./table.js";
 import { chip, counted, isBad, times, whole } from "./words.js";
 
@@ -71,6 +71,7 @@ export function regressions(results) {
       tally.map(([word, some]) => `${whole(some.length)} ${word.replace("_", " ")}`).join(", ") || "no case was paired",
       ".",
     ]),
+    baseline?.notes.map(hint),
     worse.length > 0 && caseTable("regressions", results, worse, columns),
     others.length > 0 && folded(counted(others.length, "other change"), caseTable("changes", results, others, columns)),
     missing.length > 0 &&
@@ -107,13 +108,23 @@ function bestOverall(panels) {
 export function winners(results) {
   const best = results.cases.filter((one) => one.best);
   const open = results.contests.length - best.length;
-  const { variant, time, gbps, flops, share, speedup, marks } = COLUMNS;
+  const { variant, time, gbps, flops, share, speedup, judgement, marks } = COLUMNS;
+  const ties = Map.groupBy(
+    results.cases.filter((one) => one.marks.includes("tied")),
+    (one) => one.contest,
+  );
+  const tied = numberColumn(
+    "Tied with",
+    (/** @type {Case} */ one) => ties.get(one.contest)?.length,
+    (count, one) =>
+      html("span", { title: ties.get(one.contest)?.map(variantName).join("\n") }, counted(count, "other")),
+  );
   return section(
     "Winners",
     bestOverall(results.panels),
     best.length > 0 && [
       html("h3", {}, "Best for each shape"),
-      caseTable("winners", results, best, [variant, time, gbps, flops, share, speedup, marks]),
+      caseTable("winners", results, best, [variant, tied, time, gbps, flops, share, speedup, judgement, marks]),
     ],
     open > 0 && hint(`No winner for ${counted(open, "shape")}: no variant passed, or no final has been run.`),
   );

@@ -7,8 +7,15 @@ import { framed } from "./figure.js";
 import { shapeName, variantName } from "./model.js";
 import { chip, counted, figure, flops, maybe, time, times } from "./words.js";
 
+/** @type {Record<string, string>} */
+const BASES = {
+  stored: "the figures of two separate runs",
+  rerun: "turns taken with the baseline’s source",
+  base: "turns taken with its base",
+};
+
 /** @param {string} text */
-export function copyable(text) {
+function copyable(text) {
   const code = html("pre", {}, text);
   const copy = button("Copy", async () => {
     getSelection()?.selectAllChildren(code);
@@ -39,6 +46,7 @@ function resultFacts({ time: estimate, extra, ...one }) {
     baseline: maybe(extra.baseline, time),
     base: extra.base,
     "speed-up": maybe(extra.speedup, (speedup) => `${times(speedup[1])} (${ratioRange(speedup)})`),
+    "judged by": maybe(extra.basis, (basis) => BASES[basis]),
     note: extra.note,
     round: one.round,
     device: one.device,

@@ -9,16 +9,20 @@ import { table } from "./table.js";
 import { chip, figure, flops, maybe, time, whole } from "./words.js";
 
 /**
- * A column of numbers, each with a bar as long as its share of the largest.
- * @template T
- * @param {string} title
- * @param {T[]} rows
- * @param {(row: T) => number | null} measure
- * @param {(value: number) => string} format
+ * Each figure has a bar as long as its share of the largest.
+ * @param {Device[]} all
+ * @returns {Column<Device>[]}
  */
-export function barColumn(title, rows, measure, format) {
-  const max = rows.reduce((most, row) => Math.max(most, measure(row) ?? 0), 0);
-  return numberColumn(title, measure, (value) => [format(value), rows.length > 1 && html("progress", { value, max })]);
+export function ceilingColumns(all) {
+  /** @type {(title: string, measure: (device: Device) => number | null, format: typeof figure) => Column<Device>} */
+  const barred = (title, measure, format) => {
+    const max = all.reduce((most, device) => Math.max(most, measure(device) ?? 0), 0);
+    return numberColumn(title, measure, (value) => [format(value), all.length > 1 && html("progress", { value, max })]);
+  };
+  return [
+    barred("Copy GB/s", (device) => device.copy_gbps, figure),
+    barred("fp32 arithmetic", (device) => device.fp32_tflops, flops),
+  ];
 }
 
 /** @param {Results} results */
@@ -67,8 +71,7 @@ export function devices(results) {
       { title: "Device", kind: "code", value: (device) => device.id },
       { title: "Model", value: (device) => device.model },
       { title: "PCI address", kind: "code", value: (device) => device.pci_address },
-      barColumn("Copy GB/s", all, (device) => device.copy_gbps, figure),
-      barColumn("fp32 arithmetic", all, (device) => device.fp32_tflops, flops),
+      ...ceilingColumns(all),
       { title: "Set aside", value: (device) => device.set_aside },
       count("Cases", () => true),
       ...["noisy", "throttled", "shared"].map((mark) =>

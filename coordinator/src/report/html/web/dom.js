@@ -57,8 +57,15 @@ export const hint = (text) => html("p", { class: "hint" }, text);
 export const section = (title, ...children) =>
   html("section", { id: title.toLowerCase() }, html("h2", {}, title), children);
 
+/** By title, without its numbers, so that a live page can be drawn again as the reader left it. */
+const unfolded = new Map();
+
 /** @type {(title: string, content: Child) => HTMLElement} */
-export const folded = (title, content) => html("details", {}, html("summary", {}, title), content);
+export function folded(title, content) {
+  const key = title.replace(/[\d,]+/, "");
+  const toggle = (/** @type {ToggleEvent} */ event) => unfolded.set(key, event.newState === "open");
+  return html("details", { open: unfolded.get(key), toggle }, html("summary", {}, title), content);
+}
 
 /**
  * @param {string} label

@@ -48,6 +48,7 @@ interface Extra {
   base?: string;
   speedup?: Estimate;
   baseline?: number;
+  basis?: string;
   note?: string;
   command?: string;
   output?: string;
@@ -87,6 +88,8 @@ interface Overall {
 
 interface Panel {
   group: string;
+  model: string | null;
+  /** The model, after the device under `--each-device`. */
   target: string | null;
   overall: Overall | null;
 }
@@ -107,6 +110,7 @@ interface Baseline {
   threshold: number;
   mean: number | null;
   missing: string[];
+  notes: string[];
 }
 
 interface Provenance {

@@ -13,12 +13,12 @@ const TONES = {
   running: "info",
   busy: "info",
   added: "info",
-  CPU: "info",
   wrong: "bad",
   crashed: "bad",
   timeout: "bad",
   compile_error: "bad",
   failed: "bad",
+  set_aside: "bad",
   slower: "bad",
   newly_failing: "bad",
   "not checked": "warn",
@@ -28,6 +28,7 @@ const TONES = {
   unsure: "warn",
   interrupted: "warn",
   cancelled: "warn",
+  draining: "warn",
 };
 
 /** @type {(word: string | null) => boolean} */

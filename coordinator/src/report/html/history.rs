@@ -1,0 +1,20 @@
+//! A case as the dashboard lists it among its other runs.
+
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use crate::record::{Case, Sweep, word};
+use crate::report::digest::Marks;
+
+pub fn entry(sweep: &Sweep, case: &Case) -> Json {
+    json!({
+        "sweep": sweep,
+        "model": case.model,
+        "device": case.device(),
+        "round": case.verdict().map(|verdict| verdict.round),
+        "status": case.status(),
+        "median": case.estimate().map(|estimate| estimate.median),
+        "timing": case.measurement().map(|timed| format!("{}, {}", word(timed.cache), word(timed.method))),
+        "marks": Marks::of(case).doubts().collect_vec(),
+    })
+}

@@ -1,0 +1,104 @@
+//! The dashboard, and downloads of reports. Only `/` and `/sweeps/ID` are public: `/data/` is the page's own.
+
+mod sign_in;
+mod sweeps;
+
+use std::sync::LazyLock;
+
+use axum::extract::{Query, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
+};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use clap::ValueEnum;
+use itertools::Itertools;
+use serde_json::{Value, json};
+use tonic::{Code, Status};
+
+use super::{Event, Office};
+use crate::plan::OneCase;
+use crate::report::Format;
+use crate::report::html::history;
+use crate::report::html::page::Page;
+use sign_in::Keys;
+
+const MODULES: [&str; 5] = [
+    include_str!("web/server.js"),
+    include_str!("web/controls.js"),
+    include_str!("web/history.js"),
+    include_str!("web/overview.js"),
+    include_str!("web/main.js"),
+];
+
+static PAGE: LazyLock<Page> = LazyLock::new(|| Page::new(&MODULES, "connect-src 'self'; form-action 'self'"));
+
+pub fn routes(office: Office, client_token: &str) -> Router {
+    let keys = Keys::new(client_token);
+    Router::new()
+        .route("/", get(async || page(&PAGE.closing())))
+        .route("/sweeps/{sweep}", get(sweeps::download))
+        .route("/data/sweeps/{sweep}", get(sweeps::data))
+        .route("/data/overview", get(overview))
+        .route("/data/history", get(history))
+        .with_state(office)
+        .route_layer(from_fn_with_state(keys.clone(), sign_in::require))
+        .route("/", post(sign_in::enter).with_state(keys))
+        .route("/sign-out", post(sign_in::leave))
+        .layer(map_response(guarded))
+}
+
+fn page(body: &str) -> Response {
+    ([(CONTENT_SECURITY_POLICY, &*PAGE.policy)], Html(PAGE.opening("hipsweep") + body)).into_response()
+}
+
+/// No answer is kept, framed or guessed at, and none but a page may run anything.
+async fn guarded(mut response: Response) -> Response {
+    let headers = [
+        (CONTENT_SECURITY_POLICY, "default-src 'none'"),
+        (CACHE_CONTROL, "no-store"),
+        (REFERRER_POLICY, "no-referrer"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (X_FRAME_OPTIONS, "DENY"),
+    ];
+    for (name, value) in headers {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// Why a request failed, as plain text.
+struct Refusal(StatusCode, String);
+
+impl From<Status> for Refusal {
+    fn from(status: Status) -> Self {
+        let code = match status.code() {
+            // All that the store can refuse here is a sweep's name.
+            Code::InvalidArgument => StatusCode::NOT_FOUND,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(code, status.message().into())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, hipsweep_kernels::terminal::printable(&self.1) + "\n").into_response()
+    }
+}
+
+async fn overview(State(office): State<Office>) -> Result<Json<Value>, Refusal> {
+    let devices = office.ask(Event::CensusWanted).await?.devices;
+    let sweeps = office.with_store(|store| store.summaries()).await?;
+    let formats = Format::value_variants().iter().map(|format| format.name()).collect_vec();
+    Ok(Json(json!({ "devices": devices, "sweeps": sweeps, "formats": formats })))
+}
+
+async fn history(State(office): State<Office>, Query(wanted): Query<OneCase>) -> Result<Json<Value>, Refusal> {
+    let found = office.with_store(move |store| store.history(&wanted)).await?;
+    Ok(Json(found.iter().map(|(sweep, case)| history::entry(sweep, case)).collect()))
+}

@@ -1,0 +1,79 @@
+//! Who is let in: whoever sends the client's token, or the cookie that a browser is given for it.
+
+use axum::Form;
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, COOKIE, SET_COOKIE, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use ring::hmac;
+use serde::Deserialize;
+use subtle::ConstantTimeEq;
+
+const NAME: &str = "__Host-hipsweep=";
+
+/// `Lax` lets a link from a pull request open a sweep. No GET changes anything.
+const ATTRIBUTES: &str = "Path=/; Secure; HttpOnly; SameSite=Lax";
+const LIFETIME_SECONDS: u32 = 30 * 24 * 3600;
+
+#[derive(Clone)]
+pub struct Keys {
+    header: String,
+    cookie: String,
+}
+
+impl Keys {
+    pub fn new(token: &str) -> Self {
+        // Browsers send a cookie to every port of its host, so it must not be the token, which can run code.
+        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()), b"dashboard");
+        Self { header: format!("Bearer {token}"), cookie: format!("{NAME}{}", BASE64_URL_SAFE_NO_PAD.encode(derived)) }
+    }
+
+    fn admit(&self, headers: &HeaderMap) -> bool {
+        let mut cookies = headers.get_all(COOKIE).iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b';'));
+        headers.get(AUTHORIZATION).is_some_and(|given| is_same(given.as_bytes(), &self.header))
+            || cookies.any(|given| is_same(given.trim_ascii(), &self.cookie))
+    }
+}
+
+fn is_same(given: &[u8], secret: &str) -> bool {
+    given.ct_eq(secret.as_bytes()).into()
+}
+
+fn unauthorized(body: impl IntoResponse) -> Response {
+    (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], body).into_response()
+}
+
+fn form(complaint: &str) -> Response {
+    unauthorized(super::page(&include_str!("web/sign_in.html").replace("COMPLAINT", complaint)))
+}
+
+pub async fn require(State(keys): State<Keys>, request: Request, next: Next) -> Response {
+    match request.uri().path() {
+        _ if keys.admit(request.headers()) => next.run(request).await,
+        "/" => form(""),
+        _ => unauthorized("sign in at /, or send the token in client.access as `Authorization: Bearer TOKEN`\n"),
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Given {
+    token: String,
+}
+
+/// Goes on to the page that was asked for.
+pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(Given { token }): Form<Given>) -> Response {
+    // It is copied out of a JSON file, often with what stands around it.
+    let token = token.trim_matches(|c: char| c.is_whitespace() || "\",".contains(c));
+    if !is_same(format!("Bearer {token}").as_bytes(), &keys.header) {
+        return form("That is not this coordinator's client token.");
+    }
+    let cookie = format!("{}; {ATTRIBUTES}; Max-Age={LIFETIME_SECONDS}", keys.cookie);
+    ([(SET_COOKIE, cookie)], Redirect::to(asked.path_and_query().map_or("/", |page| page.as_str()))).into_response()
+}
+
+pub async fn leave() -> impl IntoResponse {
+    ([(SET_COOKIE, format!("{NAME}; {ATTRIBUTES}; Max-Age=0"))], Redirect::to("/"))
+}

@@ -1,0 +1,100 @@
+//! One sweep, by itself or against another, in any format.
+
+use std::io::{self, Write};
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use clap::ValueEnum;
+use hipsweep_kernels::error::unknown;
+use serde::Deserialize;
+use tokio_stream::StreamExt;
+
+use super::Refusal;
+use crate::gate::{self, Rules};
+use crate::record::Report;
+use crate::report::table::View;
+use crate::report::{self, Format, html};
+use crate::service::Office;
+use crate::service::sweeps::streamed;
+
+/// Named as the flags are.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Asked {
+    format: Option<String>,
+    baseline: Option<String>,
+    threshold: Option<f64>,
+    #[serde(default)]
+    allow_unlike: bool,
+}
+
+impl Asked {
+    fn format(&self) -> Result<Format, Refusal> {
+        let Some(name) = &self.format else { return Ok(Format::Html) };
+        let known = Format::value_variants().iter().map(|format| format.name());
+        Format::from_str(name, true).map_err(|_| Refusal(StatusCode::BAD_REQUEST, unknown("format", name, known)))
+    }
+
+    async fn report(&self, office: &Office, sweep: String) -> Result<Report, Refusal> {
+        let threshold_percent = self.threshold.unwrap_or(Rules::default().threshold_percent);
+        if !(0.0..f64::INFINITY).contains(&threshold_percent) {
+            return Err(Refusal(StatusCode::BAD_REQUEST, "the threshold is a percentage, such as 5 or 2.5".into()));
+        }
+        let Some(name) = self.baseline.clone() else {
+            return Ok(office.with_store(move |store| store.into_report(Some(&sweep))).await?);
+        };
+        let rules = Rules { threshold_percent, allows_unlike: self.allow_unlike };
+        let (new, _) = office.with_store(move |store| store.into_ungated_report(Some(&sweep))).await?;
+        let compared = office.with_store(move |store| {
+            let (base, _) = store.into_ungated_report(Some(&name))?;
+            Ok(gate::compare(&name, &base, new, rules)?)
+        });
+        Ok(compared.await?)
+    }
+}
+
+/// Waits for the first bytes, so that a format that does not suit the sweep is refused with its reason.
+async fn body(write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static) -> Result<Body, Refusal> {
+    let mut chunks = streamed(write);
+    let first = chunks.next().await.transpose();
+    let first = first.map_err(|why| match why.kind() {
+        io::ErrorKind::InvalidInput => Refusal(StatusCode::UNPROCESSABLE_ENTITY, why.to_string()),
+        _ => Refusal(StatusCode::INTERNAL_SERVER_ERROR, why.to_string()),
+    })?;
+    Ok(Body::from_stream(tokio_stream::iter(first.map(Ok)).chain(chunks)))
+}
+
+pub async fn download(
+    State(office): State<Office>,
+    Path(sweep): Path<String>,
+    Query(asked): Query<Asked>,
+) -> Result<Response, Refusal> {
+    let format = asked.format()?;
+    let report = asked.report(&office, sweep).await?;
+    let view =
+        if asked.baseline.is_some() { View::Changes { top: usize::MAX } } else { View::Ranking { top: usize::MAX } };
+    let (ending, kind) = match format.file_type() {
+        _ if format.is_folder() => ("tar", "application/x-tar"),
+        known => known.unwrap_or(("txt", "text/plain; charset=utf-8")),
+    };
+    // By its id, since a label is a user's text.
+    let name = format!("{}-{}.{ending}", report.sweep.id.as_deref().unwrap_or_default(), format.name());
+    let placing = if asked.format.is_some() { "attachment" } else { "inline" };
+    let headers = [(CONTENT_TYPE, kind.into()), (CONTENT_DISPOSITION, format!("{placing}; filename=\"{name}\""))];
+    let policy = (format == Format::Html).then(|| [(CONTENT_SECURITY_POLICY, &*html::PAGE.policy)]);
+    let body = body(move |out| report::write(&report, format, view, out)).await?;
+    Ok((headers, policy, body).into_response())
+}
+
+pub async fn data(
+    State(office): State<Office>,
+    Path(sweep): Path<String>,
+    Query(asked): Query<Asked>,
+) -> Result<Response, Refusal> {
+    let report = asked.report(&office, sweep).await?;
+    let body = body(move |out| html::data::write(&report, out)).await?;
+    Ok(([(CONTENT_TYPE, "application/json")], body).into_response())
+}

@@ -1,0 +1,30 @@
+//! One case in each of the sweeps that had it.
+
+use anyhow::Result;
+
+use super::cases::StoredCases;
+use super::read::{BENCHES, bench};
+use super::{Key, Store};
+use crate::plan::OneCase;
+use crate::record::{Case, Sweep};
+
+const SWEEPS: &str = "SELECT number, id FROM sweeps WHERE number IN (SELECT sweep FROM benches WHERE name = ?)
+                      ORDER BY number DESC LIMIT 200";
+
+impl Store {
+    /// On every model, from the latest sweeps of its bench, the newest first.
+    pub fn history(self, wanted: &OneCase) -> Result<Vec<(Sweep, Case)>> {
+        let (mut stored, mut found) = (StoredCases { store: self, sweep: 0, benches: Vec::new() }, Vec::new());
+        for key in stored.store.rows(SWEEPS, [&wanted.bench], Key::of)? {
+            (stored.sweep, stored.benches) = (key.number, stored.store.rows(BENCHES, [key.number], bench)?);
+            let sweep = stored.store.summary(&key)?.sweep;
+            for (index, bench) in stored.benches.iter().enumerate() {
+                let Some((variant, shape)) = wanted.find(&bench.name, &bench.variants, &bench.shapes) else { continue };
+                let cases = stored.of_entry(index, variant, shape)?.into_iter();
+                found
+                    .extend(cases.filter(|case| wanted.has_shape(&case.shape.shape)).map(|case| (sweep.clone(), case)));
+            }
+        }
+        Ok(found)
+    }
+}
