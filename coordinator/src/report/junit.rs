@@ -6,11 +6,11 @@ use itertools::Itertools;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::digest::{Marks, unfinished};
+use super::digest::{Marks, NOTHING_PAIRED, unfinished};
 use super::table::heading;
 use super::words::{legible, time};
 use super::{full_name, rerun};
-use crate::record::{Case, Report, Status, word};
+use crate::record::{Case, Changes, Report, Status, word};
 
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
@@ -38,6 +38,27 @@ fn ending(report: &Report, case: &Case) -> Ending {
     }
 }
 
+impl Ending {
+    fn write(&self, xml: &mut Xml<'_>, rerun: impl FnOnce() -> Option<String>) -> io::Result<()> {
+        let headline = |reason: &str| legible(reason.lines().next().unwrap_or_default());
+        match self {
+            Self::Passed => Ok(()),
+            Self::Skipped(reason) => {
+                xml.create_element("skipped").with_attribute(("message", &*headline(reason))).write_empty().map(drop)
+            }
+            Self::Failed { kind, reason } => {
+                let again = rerun().map(|command| format!("\n\nTo run it again: {command}"));
+                let text = legible(&format!("{}{}", reason.trim_end(), again.unwrap_or_default()));
+                let failure = xml.create_element("failure").with_attribute(("type", kind.as_str()));
+                failure
+                    .with_attribute(("message", &*headline(reason)))
+                    .write_text_content(BytesText::new(&text))
+                    .map(drop)
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 struct Counts {
     tests: usize,
@@ -46,13 +67,10 @@ struct Counts {
 }
 
 impl Counts {
-    fn with(mut self, report: &Report, contest: &[Case]) -> Self {
-        self.tests += contest.len();
-        contest.iter().for_each(|case| match ending(report, case) {
-            Ending::Passed => {}
-            Ending::Skipped(_) => self.skipped += 1,
-            Ending::Failed { .. } => self.failures += 1,
-        });
+    fn with(mut self, ending: &Ending) -> Self {
+        self.tests += 1;
+        self.skipped += usize::from(matches!(ending, Ending::Skipped(_)));
+        self.failures += usize::from(matches!(ending, Ending::Failed { .. }));
         self
     }
 
@@ -73,18 +91,46 @@ impl Counts {
     }
 }
 
+/// The tests that are no case of the sweep: whether anything was paired, and each case that only the baseline has.
+fn of_the_gate(report: &Report, paired: usize) -> Vec<(String, Ending)> {
+    let failure = || ("gate".into(), Ending::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
+    let missing = report.missing().iter().map(|case| {
+        (format!("{}  {}", full_name(case), heading(case)), Ending::Skipped("only the baseline has it".into()))
+    });
+    (report.baseline.is_some() && paired == 0).then(failure).into_iter().chain(missing).collect()
+}
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let totals = report.contests().fold_ok(Counts::default(), |counts, contest| counts.with(report, &contest))?;
+    let count = |counts: Counts, case: &Case| counts.with(&ending(report, case));
+    let mut changes = Changes::default();
+    let totals = report.cases().fold_ok(Counts::default(), |counts, case| {
+        changes.add(&case);
+        count(counts, &case)
+    })?;
+    let gate = of_the_gate(report, changes.paired);
+    let with_gate = |counts: Counts| gate.iter().fold(counts, |counts, (_, ending)| counts.with(ending));
+
     let state = unfinished(report).map(|state| format!(" (the sweep {state})")).unwrap_or_default();
     let mut xml = Writer::new_with_indent(out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    totals.enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
-        report.contests().try_for_each(|contest| {
+    with_gate(totals).enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
+        for contest in report.contests() {
             let contest = contest?;
             let device = contest.iter().find_map(Case::device).filter(|_| report.is_each_device);
             let name = contest.first().map(heading).into_iter().chain(device.map(str::to_owned)).join("  ");
-            let tests = |xml: &mut Xml<'_>| contest.iter().try_for_each(|case| test(xml, report, &name, case));
-            Counts::default().with(report, &contest).enclose(xml, "testsuite", &name, tests)
+            contest.iter().fold(Counts::default(), count).enclose(xml, "testsuite", &name, |xml| {
+                contest.iter().try_for_each(|case| test(xml, report, &name, case))
+            })?;
+        }
+        if gate.is_empty() {
+            return Ok(());
+        }
+        with_gate(Counts::default()).enclose(xml, "testsuite", "baseline", |xml| {
+            gate.iter().try_for_each(|(name, ending)| {
+                let element = xml.create_element("testcase").with_attribute(("classname", "baseline"));
+                let element = element.with_attribute(("name", &*legible(name)));
+                element.write_inner_content(|xml| ending.write(xml, || None)).map(drop)
+            })
         })
     })?;
     writeln!(xml.get_mut())
@@ -95,28 +141,13 @@ fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Res
     let seconds = case.estimate().map(|estimate| format!("{:.9}", estimate.median / 1e6));
     let names = [("classname", legible(class)), ("name", legible(&full_name(case)))];
     let element = xml.create_element("testcase").with_attributes(names.iter().map(|(key, name)| (*key, &**name)));
-    let written =
-        element.with_attributes(seconds.as_deref().map(|seconds| ("time", seconds))).write_inner_content(|xml| {
-            let headline = |reason: &str| legible(reason.lines().next().unwrap_or_default());
-            match ending(report, case) {
-                Ending::Passed => {}
-                Ending::Skipped(reason) => {
-                    xml.create_element("skipped").with_attribute(("message", &*headline(&reason))).write_empty()?;
-                }
-                Ending::Failed { kind, reason } => {
-                    let again = rerun::command(report, case).map(|command| format!("\n\nTo run it again: {command}"));
-                    let text = legible(&format!("{}{}", reason.trim_end(), again.unwrap_or_default()));
-                    let failure = xml
-                        .create_element("failure")
-                        .with_attributes([("type", &*kind), ("message", &*headline(&reason))]);
-                    failure.write_text_content(BytesText::new(&text))?;
-                }
-            }
-            let Some(estimate) = case.estimate() else { return Ok(()) };
-            let notes = [case.is_best().then(|| "winner".into()), case.judgement().map(word)];
-            let notes = notes.into_iter().flatten().chain(Marks::of(case).words().map(str::to_owned));
-            let text = std::iter::once(time(estimate.median)).chain(notes).join(", ");
-            xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
-        });
+    let element = element.with_attributes(seconds.as_deref().map(|seconds| ("time", seconds)));
+    let written = element.write_inner_content(|xml| {
+        ending(report, case).write(xml, || rerun::command(report, case))?;
+        let Some(estimate) = case.estimate() else { return Ok(()) };
+        let notes = [Some(time(estimate.median)), case.is_best().then(|| "winner".into()), case.judgement().map(word)];
+        let text = notes.into_iter().flatten().chain(Marks::of(case).words().map(str::to_owned)).join(", ");
+        xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
+    });
     written.map(drop)
 }

@@ -18,6 +18,8 @@ use super::table::cause;
 use super::words::{counted, duration};
 use crate::record::{Case, Report, State, Status, Tally};
 
+pub const NOTHING_PAIRED: &str = "The gate fails: no case could be paired with the baseline.";
+
 #[derive(Default)]
 pub struct Digest {
     pub tally: Tally,
@@ -89,7 +91,8 @@ impl Digest {
         let on_cpu = report.devices.iter().any(|joined| joined.device.runtime == Runtime::Cpu);
         let on_cpu = on_cpu.then(|| "Times from the cpu runtime are a CPU's, and say nothing of a GPU.".to_owned());
         let marked = self.marked.iter().filter_map(|(mark, count)| Marks::notice(mark, *count));
-        unfinished.into_iter().chain(on_cpu).chain(marked).collect()
+        let unpaired = (report.baseline.is_some() && self.tally.changes.paired == 0).then(|| NOTHING_PAIRED.into());
+        unfinished.into_iter().chain(unpaired).chain(on_cpu).chain(marked).collect()
     }
 }
 

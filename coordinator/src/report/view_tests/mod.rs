@@ -89,7 +89,22 @@ fn a_winner_is_not_shown_alone_when_others_are_level_with_it() {
 #[test]
 fn junit_fails_what_got_slower() {
     let text = written(&against_a_baseline(), Format::Junit);
-    assert_in_order(&text, &[r#"tests="5" failures="3""#, "much_worse", r#"type="slower""#, "0.500× its speed"]);
+    assert_in_order(
+        &text,
+        &[r#"tests="6" failures="3""#, "much_worse", r#"type="slower""#, "0.500× its speed", "dropped", "<skipped"],
+    );
+}
+
+#[test]
+fn a_gate_that_paired_nothing_fails_in_every_view() {
+    let mut added = changed(winning(timed(1, "new", 1.0)), Judgement::Added, 1.0);
+    added.change.as_mut().unwrap().speedup = None;
+    let unpaired = Report { baseline: against_a_baseline().baseline, ..report(vec![added]) };
+    for format in [Format::Markdown, Format::Junit, Format::Html] {
+        assert!(written(&unpaired, format).contains("The gate fails"));
+        assert!(!written(&against_a_baseline(), format).contains("The gate fails"));
+    }
+    assert_in_order(&written(&unpaired, Format::Junit), &[r#"tests="3" failures="1""#, r#"name="gate""#, "<failure"]);
 }
 
 #[test]
