@@ -108,6 +108,8 @@ fn prepare(mut connection: Connection) -> Result<Connection> {
         bail!("it has format {format}, from a newer hipsweep; upgrade this one");
     };
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+    // A large fleet writes to a thousand places in a table at once, which 2 MB of cache and 4 MB of log do not cover.
+    connection.execute_batch("PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192")?;
     if !pending.is_empty() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
