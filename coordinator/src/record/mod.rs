@@ -19,6 +19,7 @@ pub use provenance::{BenchSources, Origin, Provenance};
 pub use report::{ContestList, Contests, Report, Tally};
 pub use status::{Round, State, Status, word};
 
+/// As the JSON report has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sweep {
     /// Only a sweep that is stored has one.

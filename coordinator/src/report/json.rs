@@ -34,11 +34,6 @@ pub fn parse_row(json: Json) -> Option<Row> {
     values.into_iter().map(|(name, json)| Some((name, value(json)?))).collect::<Option<_>>().map(Row)
 }
 
-pub fn sweep(Sweep { id, name, label, state, started, elapsed_seconds }: &Sweep) -> Json {
-    let started = started.map(|time| format!("{time:.0}"));
-    json!({ "id": id, "name": name, "state": state, "label": label, "started": started, "elapsed_seconds": elapsed_seconds })
-}
-
 pub fn device(JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDevice) -> Json {
     let known = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     json!({
@@ -162,7 +157,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }
         write!(out, "\n  ]")
     }
-    write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", sweep(&report.sweep))?;
+    write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", json!(report.sweep))?;
     write!(out, ",\n  \"provenance\": {}", json!(report.provenance))?;
     list(out, "devices", report.devices.iter().map(device))?;
     let mut changes = Changes::default();

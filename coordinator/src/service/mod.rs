@@ -5,6 +5,7 @@ mod builds;
 mod connections;
 mod dashboard;
 mod metrics;
+mod streaming;
 mod sweeps;
 
 use std::path::PathBuf;

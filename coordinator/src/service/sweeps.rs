@@ -1,18 +1,15 @@
 //! The gRPC service for clients. All but `Devices` read or change the database, which the desk follows.
 
-use std::io::{self, BufWriter, Write};
-
 use anyhow::Result;
 use clap::ValueEnum;
 use hipsweep_kernels::error::{InputError, unknown};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::sweeps_server::Sweeps;
 use serde_json::json;
-use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{CHUNK_BYTES, Event, Office, Replies, invalid};
+use super::streaming::streamed;
+use super::{Event, Office, Replies, invalid};
 use crate::plan::Order;
 use crate::record::Summary;
 use crate::report::table::View;
@@ -54,31 +51,6 @@ impl Office {
 fn status(summary: &Summary, notes: Vec<(i64, String)>) -> v1::SweepStatus {
     let notes = notes.into_iter().map(|(number, text)| v1::Note { number, text }).collect();
     v1::SweepStatus { json: json!(summary).to_string(), notes }
-}
-
-struct Chunks(mpsc::Sender<io::Result<Vec<u8>>>);
-
-impl Write for Chunks {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
-        self.0.blocking_send(Ok(chunk.into())).map(|()| chunk.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// What `write` writes, no faster than it is read.
-pub(super) fn streamed(
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
-) -> ReceiverStream<io::Result<Vec<u8>>> {
-    let (chunks, stream) = mpsc::channel(4);
-    tokio::task::spawn_blocking(move || {
-        let mut out = BufWriter::with_capacity(CHUNK_BYTES / 4, Chunks(chunks.clone()));
-        write(&mut out).and_then(|()| out.flush()).or_else(|why| chunks.blocking_send(Err(why))).ok();
-    });
-    ReceiverStream::new(stream)
 }
 
 #[tonic::async_trait]

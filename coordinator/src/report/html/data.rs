@@ -53,7 +53,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         })
     });
     let rest = [
-        ("sweep", json::sweep(&report.sweep)),
+        ("sweep", json!(report.sweep)),
         ("summary", json!(digest.summary(report))),
         ("notices", json!(notices)),
         ("devices", report.devices.iter().map(device).collect()),

@@ -2,6 +2,7 @@
 
 mod properties;
 mod speedup;
+mod truth;
 mod world;
 
 use std::ops::Range;

@@ -3,7 +3,8 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::world::{Mishaps, Nature, Truth, World};
+use super::truth::{Nature, Truth};
+use super::world::{Mishaps, World};
 use super::{Field, singles};
 use crate::record::Round;
 use crate::schedule::{DeviceId, Opinion, Recorded};

@@ -18,7 +18,7 @@ use crate::record::Report;
 use crate::report::table::View;
 use crate::report::{self, Format, html};
 use crate::service::Office;
-use crate::service::sweeps::streamed;
+use crate::service::streaming::streamed;
 
 /// Named as the flags are.
 #[derive(Deserialize)]
