@@ -7,7 +7,7 @@ use hipsweep_kernels::value::{Row, Value};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use crate::record::{Baseline, Basis, BenchName, Case, Changes, JoinedDevice, Judgement, Report, Sweep, word};
+use crate::record::{Baseline, Basis, BenchName, Case, Changes, JoinedDevice, Judgement, Report, word};
 
 pub const FORMAT: u32 = 1;
 
