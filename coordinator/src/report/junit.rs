@@ -10,7 +10,7 @@ use super::digest::{Marks, NOTHING_PAIRED, unfinished};
 use super::table::heading;
 use super::words::{legible, time};
 use super::{full_name, rerun};
-use crate::record::{Case, Changes, Report, Status, word};
+use crate::record::{Basis, Case, Changes, Report, Status, word};
 
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
@@ -29,8 +29,8 @@ fn ending(report: &Report, case: &Case) -> Ending {
             Ending::Skipped(format!("not run: the sweep {}", unfinished(report).unwrap_or("is only a plan")))
         }
         (.., Some(change)) => {
-            let slower =
-                change.speedup.map(|speedup| format!("slower than the baseline: {:.3}× its speed", speedup.median));
+            let rival = if change.basis == Basis::Base { "its base" } else { "the baseline" };
+            let slower = change.speedup.map(|speedup| format!("slower than {rival}: {:.3}× its speed", speedup.median));
             let reason = slower.or(change.note.clone()).unwrap_or_default();
             Ending::Failed { kind: word(change.judgement), reason }
         }

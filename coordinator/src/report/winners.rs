@@ -30,7 +30,10 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     // A key has its own name, so that the file is a shape list too, unless another column has that.
     let named = |kind: &str, keys: &IndexSet<String>, others: &IndexSet<String>| {
-        let is_taken = |key: &String| others.contains(key) || chain!(BEFORE, BETWEEN, AFTER).contains(&key.as_str());
+        let is_taken = |key: &String| {
+            others.contains(key)
+                || chain!(BEFORE, BETWEEN, AFTER, report.is_each_device.then_some("device")).contains(&key.as_str())
+        };
         keys.iter()
             .map(|key| text_cell(&if is_taken(key) { format!("{kind}.{key}") } else { key.clone() }))
             .collect_vec()
@@ -39,7 +42,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         (named("shape", &shape_keys, &param_keys), named("param", &param_keys, &shape_keys));
     let [before, between] = [BEFORE, BETWEEN].map(|names| names.map(String::from));
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(chain!(before, shape_names, between, param_names, AFTER.map(String::from))).map_err(as_io)?;
+    let after = chain!(AFTER, report.is_each_device.then_some("device")).map(String::from);
+    writer.write_record(chain!(before, shape_names, between, param_names, after)).map_err(as_io)?;
 
     let values = |row: &Row, keys: &IndexSet<String>| keys.iter().map(|key| value_cell(row.get(key))).collect_vec();
     for winner in winners(report) {
@@ -52,6 +56,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             values(&case.variant.params, &param_keys),
             figures.map(|figure| figure.map(|figure| figure.to_string()).unwrap_or_default()),
             [case.is_checked().to_string()],
+            report.is_each_device.then(|| text_cell(case.device().unwrap_or_default())),
         );
         writer.write_record(cells).map_err(as_io)?;
     }

@@ -159,7 +159,12 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     let SweepEntry { id, name, label, state } = file.sweep;
     let named = Sweep::unstored(name.unwrap_or_else(|| place.origin.to_string()));
     let sweep = Sweep { id, label, state: state.unwrap_or(State::Done), ..named };
-    Ok(Report { devices: file.devices.into_iter().map(device).collect(), ..Report::in_memory(sweep, cases) })
+    let is_each_device = copies.values().any(|copies| *copies > 1);
+    Ok(Report {
+        is_each_device,
+        devices: file.devices.into_iter().map(device).collect(),
+        ..Report::in_memory(sweep, cases)
+    })
 }
 
 impl Entry {
