@@ -24,6 +24,14 @@ fn a_sweep_runs_the_rows_that_it_can_once_and_skips_the_rest() {
 }
 
 #[test]
+fn a_report_that_is_read_back_skips_the_same_rows() {
+    let statuses = |list: &str| {
+        super::own_cases(plan("gemm", list, &[])).iter().map(|case| case["status"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(statuses(&plan("gemm", TUNED, &[]).stdout), ["planned", "skipped", "skipped"]);
+}
+
+#[test]
 fn set_overrides_a_column_by_its_own_name_or_its_key() {
     let all = ["--set", "dtype=fp16,bf16", "--set", "bias=false", "--set", "outdtype=torch.float16"];
     assert_eq!(shapes(plan("gemm", TUNED, &all)), ["9 24 40 1 fp16 fp16 rcr", "9 24 40 1 bf16 fp16 rcr"]);

@@ -1,6 +1,7 @@
 //! What the HTML, the plots, Markdown and JUnit make of results that no real run can be made to give.
 
 mod made_up;
+mod winners;
 
 use hipsweep_kernels::outcome::{FailureKind, Outcome};
 use itertools::Itertools;

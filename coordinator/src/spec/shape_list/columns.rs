@@ -1,5 +1,7 @@
 //! The columns that change a problem, under the names that other tools give them.
 
+use hipsweep_kernels::value::UNSUPPORTED;
+
 use super::cells::is_named;
 
 pub struct Concept {
@@ -31,7 +33,7 @@ const fn concept(names: &'static [&'static str], kind: Kind) -> Concept {
 const OFF: Kind = Kind::Neutral(&["false", "none"]);
 const ONE: Kind = Kind::Neutral(&["1"]);
 
-static GENERAL: [Concept; 22] = [
+static GENERAL: [Concept; 23] = [
     concept(&["batch", "B", "batch_count", "batch_size", "nbatch", "batches", "num_batches"], ONE),
     concept(
         &[
@@ -71,6 +73,8 @@ static GENERAL: [Concept; 22] = [
     concept(&["bpreshuffle"], OFF),
     concept(&["structured_sparsity"], OFF),
     concept(&["groups", "group_count"], ONE),
+    // In a report of our own that is read back.
+    concept(&[UNSUPPORTED], Kind::Neutral(&[])),
 ];
 
 /// Only for a kernel that has a `length`: elsewhere, a `kind` or an `x` may be anything.
