@@ -1,6 +1,7 @@
 //! Other tools' shape lists, configs and result files.
 
 mod ck_reduce;
+mod coming_from;
 mod instances;
 mod results;
 mod shape_columns;

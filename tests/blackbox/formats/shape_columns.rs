@@ -69,3 +69,27 @@ fn a_kernel_without_the_key_runs_only_the_rows_that_ask_for_what_it_does() {
     assert_has(&read[1], &["dtype is fp16"]);
     assert_has(&read[2], &["batch is 2"]);
 }
+
+#[test]
+fn a_program_takes_the_columns_that_its_command_reads() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tuned.csv", TUNED);
+    sandbox.write("odd.csv", "M,N,K,dtype,scale\n1,2,3,f16,0.125\n");
+    sandbox.write("grouped.csv", "M;N;K;dtype;scale\n1;2;5.120;f16;1\n");
+    let command = "command = ['sh', '-c', 'echo Perf: 1 us/launch', '{{ M }}', '{{ N }}', '{{ K }}'";
+    sandbox.write(
+        "typed.toml",
+        format!("[[bench]]\n{command}, '{{{{ dtype }}}}', '{{{{ scale }}}}']\nshapes = 'odd.csv'"),
+    );
+    sandbox.write("plain.toml", format!("[[bench]]\n{command}]\nshapes = {{ M = 1, N = 1, K = 1 }}"));
+    let sweep = |args: &str| sandbox.sweep(&args.split(' ').collect::<Vec<_>>());
+    let commands =
+        |args| sweep(args).exits(0).cases().iter().map(|case| case["command"].to_string()).collect::<Vec<_>>();
+
+    assert_has(&commands("typed.toml")[0], &[" 1 2 3 f16 0.125"]);
+    let typed = commands("typed.toml --shapes tuned.csv --set scale=2 --set outdtype=fp32 --set bias=false");
+    assert!(typed.len() == 2 && typed[0].contains(" 9 24 40 bf16 2") && typed[1].contains(" int8 2"), "{typed:?}");
+    sweep("typed.toml --shapes grouped.csv").exits(2).says(&["grouped.csv:2", "5120"]);
+    assert_ends(&sweep("plain.toml --shapes tuned.csv").exits(1).cases()[0], "skipped", &["dtype is bf16"]);
+    assert_has(&commands("plain.toml --shapes tuned.csv --set dtype=bf16 --set outdtype=fp32")[0], &[" 9 24 40"]);
+}

@@ -1,6 +1,6 @@
 //! External programs and AgentKernelArena tasks. Small shell scripts stand in for users' benchmarks.
 
-mod arena;
+pub mod arena;
 mod arena_reports;
 mod bad_input;
 mod builds;

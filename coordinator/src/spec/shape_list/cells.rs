@@ -11,23 +11,29 @@ pub fn is_named(text: &str, name: &str) -> bool {
     text.eq(name)
 }
 
+/// The digits of what may be written in thousands, as `5,120` and `5.120` may.
+fn ungrouped(text: &str) -> Option<String> {
+    let groups = text.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']).collect_vec();
+    let has_digits =
+        |group: &str, least| (least..=3).contains(&group.len()) && group.bytes().all(|b| b.is_ascii_digit());
+    let (first, rest) = groups.split_first()?;
+    let is_grouped =
+        has_digits(first, 1) && *first != "0" && !rest.is_empty() && rest.iter().all(|group| has_digits(group, 3));
+    is_grouped.then(|| groups.concat())
+}
+
+/// Whether it is a size, or one that is written ambiguously.
+pub fn is_like_a_size(text: &str) -> bool {
+    ungrouped(text).is_some() || numbers(text).is_ok_and(|sizes| sizes.iter().all(|size| *size >= 0))
+}
+
 /// Takes `4096`, `4096.0` and `4.096e3`. The error continues a sentence that begins with the text.
 pub fn whole(text: &str) -> Result<i64, String> {
     if let Ok(number) = text.parse() {
         return Ok(number);
     }
-    let groups = text.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']).collect_vec();
-    let has_digits =
-        |group: &str, least| (least..=3).contains(&group.len()) && group.bytes().all(|b| b.is_ascii_digit());
-    if let [first, rest @ ..] = &groups[..]
-        && has_digits(first, 1)
-        && !rest.is_empty()
-        && rest.iter().all(|group| has_digits(group, 3))
-    {
-        return Err(format!(
-            "could have a decimal mark or a thousands separator; write {} if that is meant",
-            groups.concat()
-        ));
+    if let Some(digits) = ungrouped(text) {
+        return Err(format!("could have a decimal mark or a thousands separator; write {digits} if that is meant"));
     }
     match text.parse() {
         Ok(Value::Int(number)) => Ok(number),

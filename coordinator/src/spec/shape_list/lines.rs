@@ -85,7 +85,12 @@ fn tunable_op(line: &str) -> Option<Cells> {
     let (operator, signature) = words(line).next_tuple()?;
     let (operator, types) = operator.split_once("TunableOp_")?;
     let types = types.rsplit_once('_')?.0.replace("Float8_", "Float8-");
-    let types = types.split('_').map(|dtype| dtype.replace('-', "_")).collect_vec();
+    let spelled = |dtype: &str| match dtype {
+        "Half" => "fp16".into(),
+        "float" | "Float" => "fp32".into(),
+        _ => dtype.replace('-', "_"),
+    };
+    let types: Vec<String> = types.split('_').map(spelled).collect();
     let mut cells: Cells = match (operator, &types[..]) {
         ("Gemm" | "GemmStridedBatched", [dtype]) => vec![("dtype", dtype.clone())],
         ("GemmAndBias", [dtype]) => vec![("dtype", dtype.clone()), ("bias", "true".into())],

@@ -23,6 +23,8 @@ pub struct Target<'a> {
 pub struct Key {
     pub name: String,
     pub is_size: bool,
+    /// A program's size that nothing declares, and so may be a word or a fraction after all.
+    is_guessed: bool,
     /// Every row must give it.
     pub is_required: bool,
     /// By `--set`, whatever the list has.
@@ -55,8 +57,10 @@ impl<'a> Target<'a> {
             let axes = spaces.into_iter().flat_map(|space| space.axes()).filter(|axis| axis.key == name);
             let given = axes.flat_map(|axis| axis.values.iter()).unique().take(MAX_EXAMPLES).cloned().collect_vec();
             let is_set = sets.iter().any(|(key, _)| *key == name);
+            let has_counts =
+                !given.is_empty() && given.iter().all(|value| matches!(value, Value::Int(_) | Value::Tuple(_)));
             let is_size = match &kernel.sizes[..] {
-                [] => !given.is_empty() && given.iter().all(|value| matches!(value, Value::Int(_) | Value::Tuple(_))),
+                [] => has_counts,
                 sizes => sizes.iter().any(|size| size == name),
             };
             let has_default =
@@ -65,6 +69,7 @@ impl<'a> Target<'a> {
             Key {
                 name: name.into(),
                 is_size,
+                is_guessed: kernel.external().is_some() && !kernel.is_fft && !has_counts,
                 is_required,
                 is_set,
                 is_closed: choices.is_some(),
@@ -126,7 +131,7 @@ impl Key {
         let is_batch = concept.is_some_and(|concept| concept.name() == "batch");
         let value = if is_batch && text.eq_ignore_ascii_case("adapt") {
             Value::Word("adapt".into())
-        } else if self.is_size || is_batch {
+        } else if is_batch || (self.is_size && (!self.is_guessed || cells::is_like_a_size(text))) {
             match cells::numbers(text)?[..] {
                 ref sizes if sizes.iter().any(|size| *size < 0) => return Err("is negative".into()),
                 [size] => Value::Int(size),
@@ -147,7 +152,9 @@ impl Key {
                 Value::Float(_) if self.known.is_empty() => {
                     cells::whole(text).map(Value::Int).or_else(|_| text.parse())?
                 }
-                Value::Word(_) if cells::dtype(text).is_some() => Value::Word(cells::word(text)),
+                Value::Word(_) if DType::named(text).is_none() && cells::dtype(text).is_some() => {
+                    Value::Word(cells::word(text))
+                }
                 other => other,
             }
         };
