@@ -24,7 +24,7 @@ use crate::store::Store;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With --out DIR, each variant is written there as a source file that compiles by itself, beside its code object."
+    after_help = "With --out DIR/, each variant is written there as a source file that compiles by itself, beside its code object."
 )]
 pub struct Options {
     /// Compile for this architecture, such as gfx942, sm_90 or cpu [default: this machine's]
@@ -42,9 +42,9 @@ pub struct Options {
 fn is_folder(path: &Path, has_format: bool) -> bool {
     let is_report = |extension: &OsStr| {
         let mut known = Format::value_variants().iter().filter_map(|format| format.file_type());
-        has_format || known.any(|(known, _)| extension.eq_ignore_ascii_case(known))
+        known.any(|(known, _)| extension.eq_ignore_ascii_case(known))
     };
-    let is_new = !path.exists() && !path.extension().is_some_and(is_report);
+    let is_new = !has_format && !path.exists() && !path.extension().is_some_and(is_report);
     is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 

@@ -13,11 +13,14 @@ const BEFORE: [&str; 2] = ["group", "model"];
 const BETWEEN: [&str; 2] = ["bench", "variant"];
 const AFTER: [&str; 6] = ["median_us", "vendor_us", "share", "tflops", "gbps", "checked"];
 
-/// Each winner, with its yardstick's time.
+/// Each winner, with its yardstick's time in the same round and on the same device.
 fn winners(report: &Report) -> impl Iterator<Item = io::Result<(Case, Option<f64>)>> {
     report.contests().filter_map_ok(|contest| {
-        let vendor = contest.iter().filter(|case| case.variant.is_yardstick).find_map(Case::estimate);
-        Some((contest.into_iter().find(Case::is_best)?, vendor.map(|time| time.median)))
+        let best = contest.iter().find(|case| case.is_best())?;
+        let round = |case: &Case| case.verdict().map(|verdict| verdict.round);
+        let beside = contest.iter().filter(|case| case.device() == best.device() && round(case) == round(best));
+        let vendor = beside.filter(|case| case.variant.is_yardstick).find_map(Case::estimate);
+        Some((best.clone(), vendor.map(|time| time.median)))
     })
 }
 

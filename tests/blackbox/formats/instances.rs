@@ -56,7 +56,7 @@ fn compile_alone(sandbox: &Sandbox, file: &str) {
 #[test]
 fn each_variant_is_a_source_that_compiles_alone_beside_its_code_object() {
     let sandbox = with_kernel(Sandbox::new());
-    let ran = sandbox.run(&["build", "kernel.toml", "--arch", "cpu", "--out", "new/made", "--format", "json"]);
+    let ran = sandbox.run(&["build", "kernel.toml", "--arch", "cpu", "--out", "new/made/", "--format", "json"]);
     assert_eq!(ran.exits(0).cases().len(), 6);
     let written = files(&sandbox, "new/made");
     assert_eq!(written.len(), 6, "{written:?}");
@@ -73,6 +73,11 @@ fn a_file_is_still_a_report() {
     let build = |out: &[&str]| sandbox.run(&[&["build", "kernel.toml", "--arch", "cpu", "--only", "c"], out].concat());
     build(&["--out", "a.json", "--out", "a.CSV", "--out", "made.d"]).exits(0);
     build(&["--out", "a.log", "--format", "csv"]).exits(0);
+    build(&["--format", "json", "--out", "bare"]).exits(0);
+    assert_has(&read(&sandbox, "bare"), &["\"status\":\"built\""]);
+    std::fs::create_dir(sandbox.path("there")).unwrap();
+    build(&["--format", "json", "--out", "there"]).exits(0);
+    assert_eq!(files(&sandbox, "there"), ["scale_c.cpp", "scale_c.so"]);
     assert_has(&read(&sandbox, "a.json"), &["\"status\":\"built\""]);
     assert_eq!(read(&sandbox, "a.CSV"), read(&sandbox, "a.log"));
     assert_eq!(files(&sandbox, "made.d"), ["scale_c.cpp", "scale_c.so"]);
