@@ -135,6 +135,11 @@ impl Node {
         }
     }
 
+    /// A program's value, which reaches it as it was quoted.
+    pub fn verbatim(&self) -> Result<Value> {
+        self.text().map(Value::verbatim).or_else(|_| self.value())
+    }
+
     /// One of `choices`, by name.
     pub fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
         let given = self.text()?;

@@ -9,7 +9,10 @@ use crate::value::Value;
 
 const MAX_PRIMES: usize = 64;
 
-pub fn values(node: &Node) -> Result<Vec<Value>> {
+/// `Node::value` or `Node::verbatim`.
+pub type Reading = fn(&Node) -> Result<Value>;
+
+pub fn values(node: &Node, read: Reading) -> Result<Vec<Value>> {
     let mut values = Vec::new();
     for item in node.items() {
         if matches!(item.kind, Kind::Table(_)) {
@@ -19,7 +22,7 @@ pub fn values(node: &Node) -> Result<Vec<Value>> {
                 None => values.extend(range(table)?.into_iter().map(Value::Int)),
             }
         } else {
-            values.push(item.value()?);
+            values.push(read(item)?);
         }
         refuse_too_many(values.len() as u64, &item.place)?;
     }
@@ -38,7 +41,8 @@ fn zip(table: Table<'_>, parts: &Node) -> Result<Vec<Value>> {
     table.forbid(&["from", "to", "step", "times", "primes"], "beside `zip`; put it in one of the parts")?;
     let (mut tuples, mut count) = (None, 0);
     for part in parts.items() {
-        let sizes: Vec<i64> = values(part)?.into_iter().map(|value| whole(value, part)).collect::<Result<_>>()?;
+        let sizes: Vec<i64> =
+            values(part, Node::value)?.into_iter().map(|value| whole(value, part)).collect::<Result<_>>()?;
         count += sizes.len() as u64;
         refuse_too_many(count, &part.place)?;
         let tuples: &mut Vec<Vec<i64>> = tuples.get_or_insert_with(|| vec![Vec::new(); sizes.len()]);

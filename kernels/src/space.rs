@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use crate::document::Node;
 use crate::error::{Place, Result};
+pub use crate::series::Reading;
 use crate::series::values;
 use crate::value::{Row, Value, is_identifier};
 
@@ -56,14 +57,14 @@ impl Grid {
         Self { name: None, axes: Vec::new(), unmet: Row::default(), tags: Row::default(), place }
     }
 
-    fn parse(node: &Node) -> Result<Self> {
+    fn parse(node: &Node, read: Reading) -> Result<Self> {
         let mut grid = Self::empty(node.place.clone());
         for (key, entry) in node.entries()? {
             if key == "name" {
                 grid.name = Some(entry.name()?.to_owned());
                 continue;
             }
-            grid.axes.push(Axis::new(key, values(entry)?, entry.place.clone())?);
+            grid.axes.push(Axis::new(key, values(entry, read)?, entry.place.clone())?);
             refuse_too_many(grid.count(), &entry.place)?;
         }
         Ok(grid)
@@ -93,12 +94,16 @@ impl Grid {
 
 impl Space {
     pub fn parse(node: &Node) -> Result<Self> {
+        Self::parse_with(node, Node::value)
+    }
+
+    pub fn parse_with(node: &Node, read: Reading) -> Result<Self> {
         if node.items().is_empty() {
             return Err(node.place.error("the list is empty, so there would be no cases"));
         }
         let (mut space, mut count) = (Self::default(), 0);
         for item in node.items() {
-            let grid = Grid::parse(item)?;
+            let grid = Grid::parse(item, read)?;
             count += grid.count();
             refuse_too_many(count, &item.place)?;
             space.grids.push(grid);

@@ -36,6 +36,15 @@ impl Hash for Value {
 }
 
 impl Value {
+    /// For a program, which must be given this very text: `6.10` and `007` stay words.
+    pub fn verbatim(text: &str) -> Self {
+        // Templates write no exponents.
+        let is_exact = |value: &Self| {
+            value.as_param().to_string() == text && !(matches!(value, Self::Float(_)) && text.contains('e'))
+        };
+        text.parse().ok().filter(is_exact).unwrap_or_else(|| Self::Word(text.into()))
+    }
+
     /// `0x10` is two sizes in a shape, but a param has no sizes of zero.
     pub fn as_param(&self) -> Self {
         let hexadecimal = match self {

@@ -1,12 +1,13 @@
 //! `--shape`, `--shapes`, `--set` and `--against`.
 
 use hipsweep_kernels::error::{Place, Result, unknown};
+use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::space::{Axis, Grid, Space};
 use hipsweep_kernels::terminal::complain;
 use hipsweep_kernels::value::Value;
 use itertools::Itertools;
 
-use super::shape_list::{Notes, Shapes};
+use super::shape_list::{Notes, Shapes, is_like_a_size};
 use super::{BenchSpec, Spec};
 
 pub struct Overrides<'a> {
@@ -29,6 +30,9 @@ impl Overrides<'_> {
         let lists =
             self.lists.iter().map(|name| Shapes::named(name, &super::current_folder(), &Place::whole("--shapes")));
         let (lists, mut notes): (Vec<Shapes>, _) = (lists.try_collect()?, Notes::default());
+        if !lists.is_empty() {
+            merge_tables(spec);
+        }
         for bench in &mut spec.benches {
             if let Some(list) = bench.list.take() {
                 bench.shapes = list.read_for(bench, &sets, &mut notes)?;
@@ -54,6 +58,34 @@ fn value(text: &str, place: &Place) -> Result<Value> {
     text.parse().map_err(|why: String| place.error(why))
 }
 
+/// A program is given what was typed, unless that is one of its sizes.
+fn value_for(kernel: &Kernel, key: &str, text: &str, place: &Place) -> Result<Value> {
+    let text = text.trim();
+    let is_size = kernel.sizes.iter().any(|size| size == key) && is_like_a_size(text);
+    if kernel.external().is_none() || is_size || text.is_empty() {
+        value(text, place)
+    } else {
+        Ok(Value::verbatim(text))
+    }
+}
+
+/// A suite's tables differ only in their shapes, so with other shapes they are one bench, and no table.
+fn merge_tables(spec: &mut Spec) {
+    let is_table = |bench: &BenchSpec| bench.kernel.is_fft && bench.tags.get("table").is_some();
+    let runs =
+        |bench: &BenchSpec| (bench.kernel.name.clone(), bench.library.clone(), bench.is_base, bench.params.rows());
+    let tables = spec.benches.iter().filter(|bench| is_table(bench)).collect_vec();
+    if tables.len() < 2 || !tables.into_iter().map(runs).all_equal() {
+        return;
+    }
+    let mut is_first = true;
+    spec.benches.retain(|bench| !is_table(bench) || std::mem::take(&mut is_first));
+    if let Some(bench) = spec.benches.iter_mut().find(|bench| is_table(bench)) {
+        (bench.name, bench.group) = (spec.name.clone(), spec.name.clone());
+        bench.tags.0.retain(|(tag, _)| tag != "table");
+    }
+}
+
 /// Keys other than the sizes, such as `dtype`, stay as the sweep has them unless the flag names them.
 fn replace_shapes(bench: &mut BenchSpec, mut shapes: Space) -> Result<()> {
     let sizes = &bench.kernel.sizes;
@@ -72,9 +104,9 @@ fn shape(text: &str, bench: &BenchSpec) -> Result<Grid> {
     let mut pairs: Vec<(&str, Value)> = Vec::new();
     for part in text.split(',') {
         match (part.split_once('='), &sizes[..]) {
-            (Some((key, given)), _) => pairs.push((key.trim(), value(given, &place)?)),
+            (Some((key, given)), _) => pairs.push((key.trim(), value_for(&bench.kernel, key.trim(), given, &place)?)),
             (None, _) if !pairs.is_empty() => return Err(misfit()),
-            (None, [only]) => pairs.push((only, value(part, &place)?)),
+            (None, [only]) => pairs.push((only, value_for(&bench.kernel, only, part, &place)?)),
             (None, _) => match value(part, &place)? {
                 Value::Tuple(numbers) if numbers.len() == sizes.len() => {
                     pairs.extend(sizes.iter().map(String::as_str).zip(numbers.into_iter().map(Value::Int)));
@@ -94,9 +126,11 @@ fn shape(text: &str, bench: &BenchSpec) -> Result<Grid> {
 fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
     let place = Place::whole(format!("--set {text}"));
     let (key, values) = text.split_once('=').ok_or_else(|| place.error("expected KEY=VALUE or KEY=V1,V2"))?;
-    let axis = Axis::new(key.trim(), values.split(',').map(|text| value(text, &place)).try_collect()?, place.clone())?;
-    let (mut is_used, mut known) = (notes.overridden.contains(&axis.key), Vec::new());
+    let key = key.trim();
+    let (mut is_used, mut known) = (notes.overridden.contains(key), Vec::new());
     for BenchSpec { kernel, shapes, params, .. } in &mut spec.benches {
+        let values = values.split(',').map(|text| value_for(kernel, key, text, &place)).try_collect()?;
+        let axis = Axis::new(key, values, place.clone())?;
         let shape_keys = kernel.shape_keys().into_iter().chain(shapes.keys()).map(str::to_owned).collect_vec();
         let param_keys = kernel.params.keys().chain(params.keys()).map(str::to_owned).collect_vec();
         if shape_keys.contains(&axis.key) {
@@ -108,7 +142,7 @@ fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
         }
         known.extend(shape_keys.into_iter().chain(param_keys));
     }
-    if is_used { Ok(()) } else { Err(place.error(unknown("param or shape key", &axis.key, known.iter().unique()))) }
+    if is_used { Ok(()) } else { Err(place.error(unknown("param or shape key", key, known.iter().unique()))) }
 }
 
 /// Gives each bench of the kernel a twin that runs the old manifest, as the base of its group.

@@ -9,7 +9,7 @@ use hipsweep_kernels::error::Result;
 use hipsweep_kernels::files::Folder;
 use hipsweep_kernels::manifest::{Kernel, PROGRAM_KEYS};
 use hipsweep_kernels::program::package::Shelf;
-use hipsweep_kernels::space::Space;
+use hipsweep_kernels::space::{Reading, Space};
 use hipsweep_kernels::value::{Row, Value};
 
 use super::shape_list::Shapes;
@@ -50,8 +50,9 @@ fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut Kernels<'a>) -> R
 fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut Kernels<'a>, shelf: &mut Shelf) -> Result<BenchSpec> {
     let keys = ["kernel", "name", "group", "base", "shapes", "params", "tags", "library"];
     let table = node.table(&[&keys[..], &PROGRAM_KEYS].concat())?;
-    let shapes = table.optional("shapes", |node| Shapes::parse(node, folder))?;
-    let params = table.optional("params", Space::parse)?;
+    let read: Reading = if table.get("command").is_some() { Node::verbatim } else { Node::value };
+    let shapes = table.optional("shapes", |node| Shapes::parse(node, folder, read))?;
+    let params = table.optional("params", |node| Space::parse_with(node, read))?;
     let kernel = if table.get("command").is_some() {
         table.forbid(&["kernel", "library"], "to a bench with a `command`")?;
         let tables = if let Some(Shapes::Tables(space)) = &shapes { Some(space) } else { None };

@@ -6,6 +6,7 @@ mod instances;
 mod results;
 mod shape_columns;
 mod shape_files;
+mod verbatim;
 
 use serde_json::Value as Json;
 

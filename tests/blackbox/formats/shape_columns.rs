@@ -46,6 +46,8 @@ fn batches_transposes_and_layouts_have_many_names() {
     for (header, row, meant) in [
         ("b", "16", "16 fp16 same rcr"),
         ("Batch Count,a_type,b_type,c_type", "2,bf16_r,bf16_r,f32_r", "2 bf16 fp32 rcr"),
+        ("a_type,b_type,c_type,d_type", "bf16_r,bf16_r,f32_r,f32_r", "1 bf16 fp32 rcr"),
+        ("DType,D_Type,stride_a", "bf16,fp32,24", "1 bf16 fp32 rcr"),
         ("transA,transB,lda,ldb,ldc", "T,N,6,6,4", "1 fp16 same rcc"),
         ("trans_a,trans_b", "False,True", "1 fp16 same rcr"),
         ("layout", "NT", "1 fp16 same crc"),
@@ -54,9 +56,13 @@ fn batches_transposes_and_layouts_have_many_names() {
     ] {
         assert_eq!(shapes(plan("gemm", format!("M,N,K,{header}\n4,5,6,{row}\n"), &[])), [format!("4 5 6 {meant}")]);
     }
-    for (header, row, reason) in
-        [("dtype_a,dtype_b", "fp16,fp8", "dtype_b is fp8"), ("lda", "8", "lda is 8"), ("beta", "1", "beta")]
-    {
+    for (header, row, reason) in [
+        ("dtype_a,dtype_b", "fp16,fp8", "dtype_b is fp8"),
+        ("lda", "8", "lda is 8"),
+        ("lda", "24", "lda is 24"),
+        ("ldc", "20", "ldc is 20"),
+        ("beta", "1", "beta"),
+    ] {
         assert_has(&shapes(plan("gemm", format!("M,N,K,{header}\n4,5,6,{row}\n"), &[]))[0], &[reason]);
     }
     plan("gemm", "M,N,K,transA,batch\n4,5,6,T,\n7,8,9,T,2\n4,4,4,T,,\n", &[]).exits(0).says(&["as BLAS has them"]);
@@ -92,4 +98,17 @@ fn a_program_takes_the_columns_that_its_command_reads() {
     sweep("typed.toml --shapes grouped.csv").exits(2).says(&["grouped.csv:2", "5120"]);
     assert_ends(&sweep("plain.toml --shapes tuned.csv").exits(1).cases()[0], "skipped", &["dtype is bf16"]);
     assert_has(&commands("plain.toml --shapes tuned.csv --set dtype=bf16 --set outdtype=fp32")[0], &[" 9 24 40"]);
+}
+
+#[test]
+fn a_column_that_is_a_param_must_agree_with_it_or_be_set() {
+    let sandbox = Sandbox::new();
+    sandbox.write("list.csv", "M,dtype\n1,half\n2,bf16\n");
+    let bench = "[[bench]]\ncommand = ['echo', '{{ M }}', '{{ dtype }}']\nshapes = 'list.csv'";
+    sandbox.write("sweep.toml", format!("{bench}\nparams = {{ dtype = ['fp16'] }}"));
+    let plan = |args: &[&str]| shapes(sandbox.run(&[&["plan", "sweep.toml", "--format", "json"], args].concat()));
+    let read = plan(&[]);
+    assert_eq!(read[0], "1");
+    assert_has(&read[1], &["dtype is bf16", "`dtype` is a param; make it a shape key"]);
+    assert_eq!(plan(&["--set", "dtype=bf16"]), ["1", "2"]);
 }

@@ -16,6 +16,9 @@ fn a_file_as_people_save_it_gives_the_cases_of_a_clean_one() {
         "```\n| M | N | K |\n|--:|--:|--:|\n| 64 | 256 | 5120 |\n| 8 | 16 | 32 |\n```\n",
         "# M N K\n64  256 5120\n# 1 2 3\n 8   16   32\n",
         ",M,N,K\n0,64,256,5120\n1,8,16,32\n,M,N,K\n0,64,256,5120\n",
+        "[Llama 3] decode shapes\nM,N,K\n64,256,5120\n8,16,32\n",
+        "\"M\", \"N\", \"K\", \"note\"\n \"64\", \"256\", \"5120\", \"a, \"\"b\"\", c\"\n8, 16, 32, 5\" tall\n",
+        r#"{ "K": 32, "shapes": [{ "M": 64, "N": 256, "K": 5120 }, { "M": 8, "N": 16 }] }"#,
         "64x256x5120\n8 x 16 x 32\n",
         r#"{ "about": [], "problems": [{ "M": 64, "N": 256, "K": 5120 }, { "k": "32", "n": 16.0, "m": 8 }] }"#,
         r#"[[64, 256, 5120], "8x16x32", { "shape": { "M": 8, "N": 16, "K": 32 } }]"#,
@@ -48,6 +51,7 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line_and_cause() {
         ("[\n[1, 2, 3],\n]", 3, "comma"),
         ("{\"M\": [1, 2], \"N\": [3, 4], \"K\": [5, 6]}", 1, "one shape or several"),
         ("GemmTunableOp_Half_TN,tn_1_2_3\nGemmTunableOp_Half_TN,tn_1_2\n", 2, "TunableOp"),
+        ("GemmTunableOp_Half_TN,tn_1_2_3,GemmTunableOp_Half_TN,tn_4_5_6\n", 1, "a line"),
         ("", 1, "empty"),
     ] {
         plan("gemm", text, &[]).exits(2).says(&[&format!("list.csv:{line}: "), cause]);
@@ -118,4 +122,36 @@ fn a_sweep_file_names_a_list_beside_it_and_flags_replace_that() {
     plan(&["--shapes", "gone.csv"]).exits(2).says(&["cannot read gone.csv"]);
     let suite = own_cases(sandbox.run(&["plan", "fft", "--shapes", "fft-short", "--format", "json"]));
     assert_eq!((suite.len(), suite[189]["tags"]["table"].as_str()), (190, Some("short_d4")));
+}
+
+#[test]
+fn the_keys_around_a_json_list_hold_for_its_rows_or_are_named() {
+    let text = r#"{ "dtype": "fp32", "by": "me", "problems": [], "about": { "batch": 3 }, "defaults": { "batch": 8 },
+        "set": { "shapes": [[1, 2, 3], { "M": 4, "N": 5, "K": 6, "Batch": 2 }], "dtype": "bf16" } }"#;
+    let ran = plan("gemm", text, &[]);
+    assert_has(&ran.stderr, &["ignored columns: by, problems, about\n"]);
+    assert_eq!(shapes(ran), ["1 2 3 8 bf16 same rcr", "4 5 6 2 bf16 same rcr"]);
+    assert_has(&shapes(plan("gemm", r#"{ "bias": true, "shapes": [[1, 2, 3]] }"#, &[]))[0], &["bias is true"]);
+}
+
+#[test]
+fn no_row_or_cell_is_left_out_without_a_word() {
+    for (text, note) in [
+        ("name,M,N,K\n# by size\nqkv,1,2,3\n#2 proj,4,5,6\n#3,7,8,9\n", "comments: 2, from line 4"),
+        ("1x2x3\n# 4x5x6\n", "comments: 1, from line 2"),
+        ("M,N,K,batch,dtype\n1,2,3\n", "where a row has no `dtype`"),
+        (r#"[{ "M": 1, "N": 2, "K": 3, "dtype": "bf16" }, [4, 5, 6]]"#, "where a row has no `dtype`"),
+    ] {
+        plan("gemm", text, &[]).exits(0).says(&[note]);
+    }
+}
+
+#[test]
+fn every_token_of_a_line_runs_once_whatever_tables_the_suite_has() {
+    let tokens = "complex_forward_len_64_single_ip_batch_1, complex_forward_len_128_double_op_batch_2";
+    let meant = ["[64] 1 forward complex in single interleaved", "[128] 2 forward complex out double interleaved"];
+    assert_eq!(shapes(plan("fft", format!("[\"{tokens}\"]"), &[])), meant);
+    assert_eq!(shapes(plan("fft-short", format!("[rocFFT] mine\n{tokens}\n"), &[])), meant);
+    let [only] = &own_cases(plan("fft-short", "length\n64\n", &[]))[..] else { panic!("expected one case") };
+    assert!(only["bench"] == "fft-short" && only["tags"]["table"].is_null(), "{only}");
 }

@@ -6,9 +6,11 @@ use itertools::Itertools;
 
 /// Whether they differ only in letter case, spaces and punctuation.
 pub fn is_named(text: &str, name: &str) -> bool {
-    let [text, name] =
+    let [ours, theirs] =
         [text, name].map(|one| one.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()));
-    text.eq(name)
+    // BLAS's `d_type` is the type of the output D, and no spelling of `dtype`.
+    let is_of_d = |one: &str| ["d_type", "d-type", "d type"].iter().any(|of_d| one.trim().eq_ignore_ascii_case(of_d));
+    ours.eq(theirs) && is_of_d(text) == is_of_d(name)
 }
 
 /// The digits of what may be written in thousands, as `5,120` and `5.120` may.
@@ -22,9 +24,10 @@ fn ungrouped(text: &str) -> Option<String> {
     is_grouped.then(|| groups.concat())
 }
 
-/// Whether it is a size, or one that is written ambiguously.
+/// Whether it is a size, or one that is written ambiguously. `007` and `2024_01` are more likely names.
 pub fn is_like_a_size(text: &str) -> bool {
-    ungrouped(text).is_some() || numbers(text).is_ok_and(|sizes| sizes.iter().all(|size| *size >= 0))
+    let is_code = text.contains('_') || (text.starts_with('0') && !["0", "0.0"].contains(&text));
+    !is_code && (ungrouped(text).is_some() || numbers(text).is_ok_and(|sizes| sizes.iter().all(|size| *size >= 0)))
 }
 
 /// Takes `4096`, `4096.0` and `4.096e3`. The error continues a sentence that begins with the text.

@@ -53,7 +53,10 @@ static GENERAL: [Concept; 23] = [
         ],
         Kind::InputType,
     ),
-    concept(&["out_dtype", "output_dtype", "dtype_out", "dtype_c", "c_dtype", "c_type"], Kind::OutputType),
+    concept(
+        &["out_dtype", "output_dtype", "dtype_out", "dtype_c", "c_dtype", "c_type", "dtype_d", "d_dtype", "d_type"],
+        Kind::OutputType,
+    ),
     concept(&["compute_type", "dtype_acc", "acc_dtype"], Kind::Neutral(&["fp32", "c_f32_r"])),
     concept(&["layout", "trans", "transpose"], Kind::Layout),
     concept(&["transA", "transpose_a"], Kind::Part),

@@ -92,9 +92,10 @@ fn is_row_major(text: &str) -> Result<bool, String> {
     }
 }
 
-/// Whether `stride` is that of the packed matrix A, B or C: between rows or columns, or between matrices.
-pub fn is_packed(matrix: usize, stride: i64, [m, n, k]: [i64; 3], layout: &str) -> bool {
+/// Whether `stride` is that of the packed matrix A, B or C, between rows or columns. A column `stride_*` is that
+/// in CK, and the stride between matrices in rocBLAS.
+pub fn is_packed(column: &str, matrix: usize, stride: i64, [m, n, k]: [i64; 3], layout: &str) -> bool {
     let (rows, columns) = [(m, k), (k, n), (m, n)][matrix];
     let (lines, length) = if layout.as_bytes().get(matrix) == Some(&b'c') { (columns, rows) } else { (rows, columns) };
-    stride == length || lines == 1 || Some(stride) == rows.checked_mul(columns)
+    stride == length || lines == 1 || (column.starts_with("stride") && Some(stride) == rows.checked_mul(columns))
 }

@@ -19,7 +19,9 @@ pub fn shape(target: &Target<'_>, mut row: Vec<Cell<'_, '_>>) -> Result<(Row, Ro
         let key_of = |column: &Column<'_>| column.key.map(std::ptr::from_ref);
         let claimed = row[..index].iter().find(|(earlier, _)| key_of(earlier) == key_of(column));
         let is_honoured = match (column.key, claimed) {
-            (None, _) => is_neutral(target, column, text, &row),
+            (None, _) => {
+                column.param.map_or_else(|| is_neutral(target, column, text, &row), |param| param.is_always(text))
+            }
             (Some(key), _) if key.is_set => true,
             (Some(_), Some((_, first))) if cells::is_same(first, text) => true,
             (Some(_), Some((earlier, first))) if earlier.name == column.name => {
@@ -34,7 +36,10 @@ pub fn shape(target: &Target<'_>, mut row: Vec<Cell<'_, '_>>) -> Result<(Row, Ro
                 unmet.get(&key.name).is_none()
             }
         };
-        reasons.extend((!is_honoured).then(|| format!("{} is {}", column.name, cells::word(text))));
+        if !is_honoured {
+            let advice = column.param.map(|param| format!(" (`{}` is a param; make it a shape key)", param.name));
+            reasons.push(format!("{} is {}{}", column.name, cells::word(text), advice.unwrap_or_default()));
+        }
     }
     let is_given = |name: &str| shape.get(name).or(unmet.get(name)).is_some();
     if let Some(key) = target.keys.iter().find(|key| key.is_required && !is_given(&key.name)) {
@@ -65,7 +70,8 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
         Some(Kind::Leading(matrix)) => {
             let sizes = ["M", "N", "K"].iter().filter_map(|size| cells::whole(find(size)?).ok()).collect_array();
             let layout = find("layout").unwrap_or("rcr").to_lowercase();
-            let is_packed = |stride| sizes.is_some_and(|sizes| composite::is_packed(matrix, stride, sizes, &layout));
+            let is_packed =
+                |stride| sizes.is_some_and(|sizes| composite::is_packed(column.name, matrix, stride, sizes, &layout));
             // Zero and -1 ask for the default.
             cells::whole(text).is_ok_and(|stride| stride <= 0 || is_packed(stride))
         }

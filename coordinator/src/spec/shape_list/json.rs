@@ -1,47 +1,52 @@
 //! Shapes in JSON: a list of them, at the top or inside an object, or one a line.
 
 use hipsweep_kernels::document::{Kind, Node};
-use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::error::Result;
 use itertools::Itertools;
 
-use super::lines::{add_token, token_in};
+use super::lines::{add_tokens, has_token};
 use super::reader::Reader;
 
 /// Where an object has several lists, the shapes are under the first of these.
 const LISTS: [&str; 5] = ["shapes", "problems", "input_shape", "cases", "test_cases"];
 
-/// Also behind a comment or a fence, so that the message is about those.
-pub fn is_meant(text: &str) -> bool {
+/// Objects beside the list whose keys hold for all of it.
+const COMMON: [&str; 3] = ["defaults", "common", "config"];
+
+/// The first line, if it begins as JSON does. Also behind a comment or a fence, so that the message is about those.
+pub fn opening(text: &str) -> Option<&str> {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines
-        .find(|line| !line.starts_with("//") && !line.starts_with("```"))
-        .is_some_and(|line| line.starts_with(['{', '[']))
+    lines.find(|line| !line.starts_with("//") && !line.starts_with("```")).filter(|line| line.starts_with(['{', '[']))
 }
 
-pub fn read(file: &Place, text: &str, reader: &mut Reader<'_>) -> Result<()> {
-    let roots = crate::spec::json::parse(&file.origin, text)?;
-    let shapes = match &roots[..] {
+/// As `[Llama 3] decode shapes` is.
+pub fn may_be_title(opening: &str) -> bool {
+    opening.contains([']', '}']) && !opening.contains('"')
+}
+
+pub fn read(roots: &[Node], reader: &mut Reader<'_>) -> Result<()> {
+    let shapes = match roots {
         [root] => shapes_in(root, reader)?,
         lines => lines,
     };
     for shape in shapes {
         let line = shape.place.line.unwrap_or(1);
-        match (&shape.kind, token_in(shape.text().unwrap_or_default())) {
-            (Kind::Table(entries), _) => {
+        match &shape.kind {
+            Kind::Table(entries) => {
                 let cells = cells(entries);
                 reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))?;
             }
-            (_, Some(token)) => add_token(reader, line, token)?,
-            (_, None) => reader.add_sizes(line, &written(shape))?,
+            Kind::Text(text) if has_token(text) => add_tokens(reader, line, text)?,
+            _ => reader.add_sizes(line, &written(shape))?,
         }
     }
     Ok(())
 }
 
-fn shapes_in<'a>(root: &'a Node, reader: &Reader<'_>) -> Result<&'a [Node]> {
+fn shapes_in<'a>(root: &'a Node, reader: &mut Reader<'_>) -> Result<&'a [Node]> {
     let Kind::Table(entries) = &root.kind else { return Ok(root.items()) };
-    let is_size =
-        |name: &str| reader.target.column(name).and_then(|column| column.key).is_some_and(|key| key.is_required);
+    let target = reader.target;
+    let is_size = |name: &str| target.column(name).and_then(|column| column.key).is_some_and(|key| key.is_required);
     if let Some((name, node)) = entries.iter().find(|(name, node)| is_size(name) && matches!(node.kind, Kind::List(_)))
     {
         let why = "which could be one shape or several; write a list with an object for each shape";
@@ -50,18 +55,39 @@ fn shapes_in<'a>(root: &'a Node, reader: &Reader<'_>) -> Result<&'a [Node]> {
     let mut lists = Vec::new();
     gather(entries, &mut lists);
     let known = LISTS.iter().find_map(|known| lists.iter().filter(|(name, _)| name == known).exactly_one().ok());
+    let sizes = entries.iter().filter(|(name, _)| is_size(name)).count();
+    let has_all = sizes >= target.keys.iter().filter(|key| key.is_required).count();
     match (known, &lists[..]) {
-        _ if entries.iter().any(|(name, _)| is_size(name)) => Ok(root.items()),
-        (Some((_, shapes)), _) | (None, [(_, shapes)]) => Ok(shapes),
+        _ if sizes > 0 && (has_all || known.is_none()) => Ok(root.items()),
+        (Some((_, list)), _) | (None, [(_, list)]) => read_around(entries, list, reader).map(|()| list.items()),
         (None, []) if cells(entries).iter().duplicates_by(|(name, _)| *name).next().is_none() => Ok(root.items()),
         _ => Err(root.place.error("it is not clear which are the shapes; put them in one list, under `shapes`")),
     }
 }
 
-fn gather<'a>(entries: &'a [(String, Node)], lists: &mut Vec<(&'a str, &'a [Node])>) {
+/// The other keys of the objects that enclose the list hold for its rows, or are named as ignored.
+fn read_around(entries: &[(String, Node)], list: &Node, reader: &mut Reader<'_>) -> Result<()> {
+    let mut nearer = None;
+    for (name, node) in entries.iter().filter(|(_, node)| !std::ptr::eq(node, list)) {
+        match &node.kind {
+            Kind::Table(inner) if encloses(node, list) => nearer = Some(inner),
+            Kind::Table(inner) if COMMON.contains(&name.as_str()) => read_around(inner, list, reader)?,
+            Kind::Table(_) => reader.ignore(name),
+            _ => reader.add_common(node.place.line.unwrap_or(1), name, written(node))?,
+        }
+    }
+    nearer.map_or(Ok(()), |inner| read_around(inner, list, reader))
+}
+
+fn encloses(node: &Node, list: &Node) -> bool {
+    std::ptr::eq(node, list)
+        || matches!(&node.kind, Kind::Table(entries) if entries.iter().any(|(_, inner)| encloses(inner, list)))
+}
+
+fn gather<'a>(entries: &'a [(String, Node)], lists: &mut Vec<(&'a str, &'a Node)>) {
     for (name, node) in entries {
         match &node.kind {
-            Kind::List(items) => lists.push((name, items)),
+            Kind::List(_) => lists.push((name, node)),
             Kind::Table(inner) => gather(inner, lists),
             _ => {}
         }

@@ -17,6 +17,10 @@ pub fn is_comment(line: &str) -> bool {
     !is_error && cell != "N/A"
 }
 
+pub fn uncommented(line: &str) -> &str {
+    line.trim_start().trim_start_matches('#').trim()
+}
+
 /// Blank, bare separators, a rule under a header, or a Markdown fence.
 pub fn is_decoration(line: &str) -> bool {
     line.trim_start().starts_with("```") || line.chars().all(|c| c.is_whitespace() || ",;|\"-=+:".contains(c))
@@ -26,8 +30,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|c: char| c.is_whitespace() || ",;|\"".contains(c)).filter(|word| !word.is_empty())
 }
 
-pub fn token_in(line: &str) -> Option<&str> {
-    words(line).find(|word| word.contains("_len_"))
+pub fn has_token(text: &str) -> bool {
+    text.contains("_len_")
 }
 
 fn is_tunable_op(line: &str) -> bool {
@@ -46,19 +50,23 @@ pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
             let misfit = || {
                 reader
                     .place(line)
-                    .error("expected one of TunableOp's GEMMs, as in `GemmTunableOp_Half_TN,tn_64_32_128`")
+                    .error("expected one of TunableOp's GEMMs a line, as in `GemmTunableOp_Half_TN,tn_64_32_128`")
             };
             add(reader, line, &tunable_op(text).ok_or_else(misfit)?)?;
         }
-    } else if let Some(first) = lines().position(|(_, line)| token_in(line).is_some()) {
+    } else if let Some(first) = lines().position(|(_, line)| has_token(line)) {
         for (line, text) in lines().skip(first) {
-            add_token(reader, line, token_in(text).unwrap_or(text))?;
+            add_tokens(reader, line, text)?;
         }
     } else if lines().next().is_some_and(|(_, line)| cells::numbers(line.trim()).is_ok()) {
         lines().try_for_each(|(line, text)| reader.add_sizes(line, text.trim()))?;
     } else {
         return Ok(lines().any(|(_, line)| is_validator(line)));
     }
+    let is_entry =
+        |text: &str| is_tunable_op(text) || words(text).next().is_some_and(has_token) || cells::numbers(text).is_ok();
+    let comments = (1..).zip(text.lines()).filter(|(_, text)| is_comment(text) && is_entry(uncommented(text)));
+    reader.note_comments(comments.map(|(line, _)| line));
     Ok(true)
 }
 
@@ -66,7 +74,15 @@ fn add(reader: &mut Reader<'_>, line: usize, cells: &Cells) -> Result<()> {
     reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))
 }
 
-pub fn add_token(reader: &mut Reader<'_>, line: usize, token: &str) -> Result<()> {
+/// Every token of a line, which must have one.
+pub fn add_tokens(reader: &mut Reader<'_>, line: usize, text: &str) -> Result<()> {
+    if !has_token(text) {
+        return add_token(reader, line, text);
+    }
+    words(text).filter(|word| has_token(word)).try_for_each(|token| add_token(reader, line, token))
+}
+
+fn add_token(reader: &mut Reader<'_>, line: usize, token: &str) -> Result<()> {
     let (fft, options) = Fft::from_token(token).ok_or_else(|| {
         reader.place(line).error("expected a rocFFT token, as in `complex_forward_len_64_single_ip_batch_1`")
     })?;
@@ -82,7 +98,7 @@ pub fn add_token(reader: &mut Reader<'_>, line: usize, token: &str) -> Result<()
 /// The signature is BLAS's, and column-major. PyTorch's own row-major product has the operands the other way round, so
 /// that the second size, the count of tokens, is M.
 fn tunable_op(line: &str) -> Option<Cells> {
-    let (operator, signature) = words(line).next_tuple()?;
+    let (operator, signature) = words(line).next_tuple().filter(|_| !words(line).skip(2).any(is_tunable_op))?;
     let (operator, types) = operator.split_once("TunableOp_")?;
     let types = types.rsplit_once('_')?.0.replace("Float8_", "Float8-");
     let spelled = |dtype: &str| match dtype {

@@ -19,12 +19,12 @@ use hipsweep_kernels::builtin;
 use hipsweep_kernels::document::{Kind, Node};
 use hipsweep_kernels::error::{Place, Result, unknown};
 use hipsweep_kernels::files::Folder;
-use hipsweep_kernels::space::{Grid, MAX_CASES, Space};
+use hipsweep_kernels::space::{Grid, MAX_CASES, Reading, Space};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::{BenchSpec, Spec};
-pub use cells::whole;
+pub use cells::{is_like_a_size, whole};
 use reader::Reader;
 use target::Target;
 
@@ -75,10 +75,10 @@ pub enum Shapes {
 
 impl Shapes {
     /// The `shapes` of a sweep file.
-    pub fn parse(node: &Node, folder: &Folder) -> Result<Self> {
+    pub fn parse(node: &Node, folder: &Folder, read: Reading) -> Result<Self> {
         match &node.kind {
             Kind::Text(name) => Self::named(name, folder, &node.place),
-            _ => Space::parse(node).map(Self::Tables),
+            _ => Space::parse_with(node, read).map(Self::Tables),
         }
     }
 
@@ -116,12 +116,14 @@ impl ShapeList {
     pub fn read_for(&self, bench: &BenchSpec, sets: &[(&str, &str)], notes: &mut Notes) -> Result<Space> {
         let target = Target::of(bench, sets);
         let mut reader = Reader::new(&target, &self.place);
-        if json::is_meant(&self.text) {
-            json::read(&self.place, &self.text, &mut reader)?;
+        let opening = json::opening(&self.text);
+        let parsed = opening.map(|_| super::json::parse(&self.place.origin, &self.text)).transpose();
+        if let Ok(Some(roots)) = &parsed {
+            json::read(roots, &mut reader)?;
         } else if let Some(header) = table::find_header(&self.text, &target) {
             table::read(&header, &self.text, &mut reader)?;
-        } else if !lines::read(&self.text, &mut reader)? {
-            return Err(table::missing_header(&self.text, &reader));
+        } else if !(opening.is_none_or(json::may_be_title) && lines::read(&self.text, &mut reader)?) {
+            return Err(parsed.err().unwrap_or_else(|| table::missing_header(&self.text, &reader)));
         }
         let Listed { shapes, ignored, overridden, assumed } = reader.finish()?;
         let by_all = notes.ignored.entry(self.place.origin.clone()).or_insert_with(|| ignored.clone());

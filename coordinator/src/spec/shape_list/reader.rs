@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::error::{InputError, Place, Result};
 use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
 use hipsweep_kernels::value::{Row, Value};
 use itertools::Itertools;
@@ -24,10 +24,16 @@ pub struct Reader<'a> {
     pub target: &'a Target<'a>,
     file: &'a Place,
     columns: HashMap<String, Option<Column<'a>>>,
+    /// What the file says once, for every row that does not say otherwise.
+    common: Vec<Cell<'a, 'static>>,
     seen: HashSet<(Row, Row)>,
     /// They become tables only at the end, so that a list over the limit costs little.
     rows: Vec<(usize, Row, Row, Row)>,
     listed: Listed,
+}
+
+fn left_out(key: &Key) -> String {
+    format!("where a row has no `{}`, it has the sweep's own value", key.name)
 }
 
 impl<'a> Reader<'a> {
@@ -36,6 +42,7 @@ impl<'a> Reader<'a> {
             target,
             file,
             columns: HashMap::new(),
+            common: Vec::new(),
             seen: HashSet::new(),
             rows: Vec::new(),
             listed: Listed::default(),
@@ -44,6 +51,36 @@ impl<'a> Reader<'a> {
 
     pub fn place(&self, line: usize) -> Place {
         Place { line: Some(line), ..self.file.clone() }
+    }
+
+    pub fn ignore(&mut self, name: &str) {
+        self.listed.ignored.insert(name.into());
+    }
+
+    /// `lines` are those of the comments that would otherwise be rows.
+    pub fn note_comments(&mut self, mut lines: impl Iterator<Item = usize>) {
+        if let Some(first) = lines.next() {
+            let note = format!("rows left out as `#` comments: {}, from line {first}", 1 + lines.count());
+            self.listed.assumed.insert(note);
+        }
+    }
+
+    /// A cell for every row that follows.
+    pub fn add_common(&mut self, line: usize, header: &str, text: String) -> Result<()> {
+        match self.cell(header, text.into()) {
+            None => self.ignore(header),
+            Some((_, text)) if text.len() > MAX_CELL_BYTES => return Err(self.too_large(line)),
+            Some((_, text)) if text.is_empty() => {}
+            Some(cell) => {
+                self.common.retain(|(column, _)| column.name != cell.0.name);
+                self.common.push(cell);
+            }
+        }
+        Ok(())
+    }
+
+    fn too_large(&self, line: usize) -> InputError {
+        self.place(line).error(format!("a shape is limited to {MAX_CELLS} values of up to {MAX_CELL_BYTES} bytes"))
     }
 
     /// A row that has only the kernel's sizes, in order.
@@ -66,18 +103,19 @@ impl<'a> Reader<'a> {
                 (None, None) if header.is_empty() || self.listed.ignored.contains(header) => {}
                 (None, None) => drop(self.listed.ignored.insert(header.into())),
                 _ if text.len() > MAX_CELL_BYTES || cells.len() > MAX_CELLS => {
-                    let limits = format!("{MAX_CELLS} values of up to {MAX_CELL_BYTES} bytes");
-                    return Err(self.place(line).error(format!("a shape is limited to {limits}")));
+                    return Err(self.too_large(line));
                 }
                 (Some((column, text)), _) if text.is_empty() => {
-                    let note = |key: &Key| format!("where `{}` is empty, it has the sweep's own value", key.name);
-                    self.listed.assumed.extend(column.key.filter(|key| !key.is_set).map(note));
+                    let is_common = self.common.iter().any(|(common, _)| common.name == column.name);
+                    self.listed.assumed.extend(column.key.filter(|key| !key.is_set && !is_common).map(left_out));
                 }
                 (Some(cell), _) => cells.push(cell),
                 (None, Some(_)) if text.is_empty() => {}
                 (None, Some(tag)) => tags.set(tag, Value::Word(text.into())),
             }
         }
+        let lacking = self.common.iter().filter(|(common, _)| cells.iter().all(|(own, _)| own.name != common.name));
+        cells.extend(lacking.cloned().collect_vec());
         let judged = self.translate(&mut cells).and_then(|()| honour::shape(self.target, cells));
         let (shape, unmet) = judged.map_err(|why| self.place(line).error(why))?;
         if self.seen.insert((shape.clone(), unmet.clone())) {
@@ -98,7 +136,9 @@ impl<'a> Reader<'a> {
 
     /// Replaces the cells that mean something only together, or in another convention, with what they mean.
     fn translate(&mut self, cells: &mut Vec<Cell<'a, '_>>) -> std::result::Result<(), String> {
-        let part = |column: &Column<'_>| column.concept.filter(|one| one.kind == Kind::Part && column.key.is_none());
+        let part = |column: &Column<'_>| {
+            column.concept.filter(|one| one.kind == Kind::Part && column.key.is_none() && column.param.is_none())
+        };
         let parts = cells.iter().filter_map(|(column, text)| Some((part(column)?.name(), &**text))).collect_vec();
         let joined = composite::join(&parts, self.target.key("layout").is_some())?;
         self.listed.assumed.extend(joined.assumed.map(String::from));
@@ -118,6 +158,14 @@ impl<'a> Reader<'a> {
         if self.rows.is_empty() {
             return Err(self.file.error("it lists no shapes, so there would be no cases"));
         }
+        let is_in_some_rows = |key: &&Key| {
+            !self
+                .rows
+                .iter()
+                .map(|(_, shape, unmet, _)| shape.get(&key.name).or(unmet.get(&key.name)).is_some())
+                .all_equal()
+        };
+        self.listed.assumed.extend(self.target.keys.iter().filter(is_in_some_rows).map(left_out));
         for (line, shape, unmet, tags) in std::mem::take(&mut self.rows) {
             let place = self.place(line);
             let axes =

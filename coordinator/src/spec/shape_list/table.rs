@@ -4,7 +4,7 @@ use hipsweep_kernels::error::{InputError, Result};
 use itertools::Itertools;
 
 use super::cells::{self, is_named};
-use super::lines::{is_comment, is_decoration};
+use super::lines::{is_comment, is_decoration, uncommented};
 use super::reader::Reader;
 use super::target::Target;
 
@@ -103,16 +103,20 @@ pub fn read(header: &Header<'_>, text: &str, reader: &mut Reader<'_>) -> Result<
     if let Some((line, _)) = above.filter(|(_, text)| Header { text, ..*header }.cells().count() == width) {
         return Err(reader.place(line).error(format!("this row is above the header, on line {}", header.line)));
     }
+    let comments = lines.clone().filter(|(_, text)| is_comment(text) && is_row(uncommented(text)));
+    reader.note_comments(comments.map(|(line, _)| line));
     // Every line keeps its place, and holds a cell, so that the parser's count of lines is the file's.
     let body = lines.map(|(line, text)| match text {
         _ if line != header.line && (is_comment(text) || is_decoration(text)) => " ".into(),
         _ if header.separator == b' ' => text.trim_start_matches('#').split_whitespace().join(" "),
         _ => text.to_owned(),
     });
-    let body = body.collect_vec().join("\n");
+    let body = unpadded(&body.collect_vec().join("\n"), header.separator.into());
     let mut format = csv::ReaderBuilder::new();
     let records = format.delimiter(header.separator).has_headers(false).flexible(true).from_reader(body.as_bytes());
     let mut names: Vec<String> = Vec::new();
+    // The places of the columns that give keys. A row that ends early has them empty.
+    let mut keyed = Vec::new();
     for record in records.into_records() {
         let record = record.map_err(|why| reader.place(header.line).error(why))?;
         let line = header.line + record.position().map_or(0, |at| at.line() as usize - 1);
@@ -122,6 +126,9 @@ pub fn read(header: &Header<'_>, text: &str, reader: &mut Reader<'_>) -> Result<
             "a quote that opens here is not closed, and takes in the rows below".into()
         } else if names.is_empty() {
             names = cells.into_iter().map(|cell| name(cell).into()).collect();
+            let keys =
+                names.iter().enumerate().filter_map(|(at, name)| Some((at, &reader.target.column(name)?.key?.name)));
+            keyed = keys.unique_by(|(_, key)| *key).map(|(at, _)| at).collect();
             continue;
         } else if cells.is_empty() || is_header_again(&cells, &names) {
             continue;
@@ -131,12 +138,30 @@ pub fn read(header: &Header<'_>, text: &str, reader: &mut Reader<'_>) -> Result<
         } else if cells.iter().any(|cell| TOTALS.iter().any(|total| is_named(cell, total))) {
             "this row is a spreadsheet's total, and not a shape; remove it".into()
         } else {
-            reader.add(line, names.iter().map(String::as_str).zip(cells))?;
+            let empty = keyed.iter().filter(|at| **at >= cells.len()).map(|at| (names[*at].as_str(), ""));
+            reader.add(line, names.iter().map(String::as_str).zip(cells.iter().copied()).chain(empty))?;
             continue;
         };
         return Err(reader.place(line).error(fault));
     }
     Ok(())
+}
+
+/// Drops the spaces before a quote that opens a cell, since the parser would take that quote for text.
+fn unpadded(body: &str, separator: char) -> String {
+    let (mut out, mut is_quoted, mut closed_at) = (String::with_capacity(body.len()), false, None);
+    for c in body.chars() {
+        if c == '"' && is_quoted {
+            (is_quoted, closed_at) = (false, Some(out.len() + 1));
+        } else if c == '"' {
+            let bare = out.trim_end_matches(|c: char| c.is_whitespace() && c != separator && c != '\n');
+            let opens = bare.is_empty() || bare.ends_with([separator, '\n']);
+            is_quoted = opens || closed_at == Some(out.len());
+            out.truncate(if opens { bare.len() } else { out.len() });
+        }
+        out.push(c);
+    }
+    out
 }
 
 /// As in files that were joined end to end.

@@ -16,8 +16,22 @@ const MAX_EXAMPLES: usize = 64;
 pub struct Target<'a> {
     pub bench: &'a BenchSpec,
     pub keys: Vec<Key>,
+    params: Vec<Param<'a>>,
     /// Those that name no key and no param, and so may name a column.
     column_sets: Vec<(&'a str, &'a str)>,
+}
+
+/// A row cannot choose a param's value, so a column of that name must agree with every variant.
+pub struct Param<'a> {
+    pub name: &'a str,
+    is_set: bool,
+    only_value: Option<String>,
+}
+
+impl Param<'_> {
+    pub fn is_always(&self, text: &str) -> bool {
+        self.is_set || self.only_value.as_ref().is_some_and(|value| cells::is_same(text, value))
+    }
 }
 
 pub struct Key {
@@ -25,6 +39,8 @@ pub struct Key {
     pub is_size: bool,
     /// A program's size that nothing declares, and so may be a word or a fraction after all.
     is_guessed: bool,
+    /// A program is given the cell as it is written.
+    is_verbatim: bool,
     /// Every row must give it.
     pub is_required: bool,
     /// By `--set`, whatever the list has.
@@ -39,6 +55,8 @@ pub struct Column<'a> {
     /// As the kernel or the table of concepts spells it, so that a header's letter case changes no shape.
     pub name: &'a str,
     pub key: Option<&'a Key>,
+    /// Only where there is no key.
+    pub param: Option<&'a Param<'a>>,
     pub concept: Option<&'static Concept>,
     /// Lower for a column that has more claim to its key.
     pub rank: usize,
@@ -70,6 +88,7 @@ impl<'a> Target<'a> {
                 name: name.into(),
                 is_size,
                 is_guessed: kernel.external().is_some() && !kernel.is_fft && !has_counts,
+                is_verbatim: kernel.external().is_some() && choices.is_none(),
                 is_required,
                 is_set,
                 is_closed: choices.is_some(),
@@ -78,7 +97,14 @@ impl<'a> Target<'a> {
         });
         let keys = keys.collect_vec();
         let is_free = |(name, _): &(&str, &str)| !params.contains(name) && keys.iter().all(|key| key.name != *name);
-        Self { bench, column_sets: sets.iter().copied().filter(is_free).collect(), keys }
+        let column_sets = sets.iter().copied().filter(is_free).collect();
+        let params = params.into_iter().unique().map(|name| {
+            let space = if bench.params.keys().contains(name) { &bench.params } else { &kernel.params };
+            let mut values = space.axes().filter(|axis| axis.key == name).flat_map(|axis| axis.values.iter());
+            let only_value = values.all_equal_value().ok().map(Value::to_string);
+            Param { name, is_set: sets.iter().any(|(key, _)| *key == name), only_value }
+        });
+        Self { bench, column_sets, keys, params: params.collect() }
     }
 
     pub fn key(&self, name: &str) -> Option<&Key> {
@@ -102,14 +128,16 @@ impl<'a> Target<'a> {
         let loosely = || self.keys.iter().filter(|key| is_named(header, &key.name)).exactly_one().ok();
         if let Some(key) = self.key(header).or_else(loosely) {
             let concept = concept.map(|(concept, _)| concept);
-            return Some(Column { name: &key.name, key: Some(key), concept, rank: 0, set: named(header) });
+            return Some(Column { name: &key.name, key: Some(key), param: None, concept, rank: 0, set: named(header) });
         }
         let (concept, rank) = concept?;
         // A `B` that is a size may be anything, and a `batch` beside it is then a further dimension.
         let key = self.keys.iter().find(|key| !key.is_size && concept.rank_of(&key.name).is_some());
         let key = self.key(concept.name()).or(key);
         let set = named(header).or_else(|| named(concept.name()));
-        Some(Column { name: concept.names[rank], key, concept: Some(concept), rank: rank + 1, set })
+        let is_meant = |param: &&Param<'_>| is_named(param.name, header) || is_named(param.name, concept.name());
+        let param = self.params.iter().find(is_meant).filter(|_| key.is_none());
+        Some(Column { name: concept.names[rank], key, param, concept: Some(concept), rank: rank + 1, set })
     }
 
     /// That of the kernel's first input or output, where no key chooses it.
@@ -140,25 +168,38 @@ impl Key {
                 }
                 ref sizes => Value::Tuple(sizes.into()),
             }
-        } else if let Some(known) = self.known.iter().find(|known| cells::is_same(text, &known.to_string())) {
+        } else if let Some(known) = self.known.iter().find(|known| self.is_spelling_of(text, known)) {
             return Ok(Some(known.clone()));
         } else if are_all(|value| matches!(value, Value::Bool(_))) {
             Value::Bool(cells::flag(text).ok_or("is not true or false")?)
         } else {
-            match text.parse()? {
+            let parsed =
+                text.parse().or_else(|why| if self.is_verbatim { Ok(Value::verbatim(text)) } else { Err(why) });
+            match parsed? {
                 Value::Word(_) if are_all(|value| matches!(value, Value::Int(_) | Value::Float(_))) => {
                     return Err("is not a number".into());
                 }
-                Value::Float(_) if self.known.is_empty() => {
+                Value::Float(_) if self.known.is_empty() && !self.is_verbatim => {
                     cells::whole(text).map(Value::Int).or_else(|_| text.parse())?
                 }
                 Value::Word(_) if DType::named(text).is_none() && cells::dtype(text).is_some() => {
                     Value::Word(cells::word(text))
                 }
+                _ if self.is_verbatim => Value::verbatim(text),
                 other => other,
             }
         };
         Ok((!self.is_closed || self.known.contains(&value)).then_some(value))
+    }
+
+    /// To a program, `6.10` is not `6.1`.
+    fn is_spelling_of(&self, text: &str, known: &Value) -> bool {
+        let known = known.to_string();
+        if self.is_verbatim && text.starts_with(|c: char| !c.is_alphabetic()) {
+            text == known
+        } else {
+            cells::is_same(text, &known)
+        }
     }
 
     pub fn knows(&self, text: &str) -> bool {
