@@ -8,7 +8,7 @@ use hipsweep_kernels::error::{InputError, Place};
 
 use crate::client::Client;
 use crate::gate::{Former, Rules, Terms, files};
-use crate::record::Report;
+use crate::record::{Report, State};
 use crate::report::Format;
 use crate::store::Store;
 
@@ -76,6 +76,7 @@ impl Shelf<'_> {
     /// Reads the baseline here if it is a file, since the sweep may run elsewhere.
     pub fn settle(self, terms: &mut Terms) -> Result<()> {
         let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();
+        terms.is_unfinished = file.as_ref().is_some_and(|report| report.sweep.state != State::Done);
         terms.from_file = file.map(|report| Former::all_of(&report)).transpose()?;
         Ok(())
     }

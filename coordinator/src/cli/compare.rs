@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Ending;
 use super::baseline::{Shelf, Strictness};
 use super::output::Output;
 use super::remote::Remote;
 use crate::gate;
+use crate::record::State;
 use crate::report::table::View;
 
 const EXAMPLES: &str = "\
@@ -17,7 +18,7 @@ Examples:
   coordinator compare baseline.json results.json --threshold 3
   coordinator compare out0 out1
 
-Exit status: 1 if a case is slower or newly fails, or if nothing could be paired.";
+Exit status: 1 if a case is slower or newly fails, or if nothing could be paired; else 3 if NEW is not finished.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -42,6 +43,10 @@ impl Options {
         let (base, new) = (shelf.report(&self.base)?, shelf.report(&self.new)?);
         let report = gate::compare(&self.base, &base, new, self.strictness.rules())?;
         self.output.write(&report, View::Changes { top: self.output.top(20) })?;
-        Ok(if report.tally()?.changes.is_clean() { Ending::Good } else { Ending::CasesFailed })
+        if !report.tally()?.changes.is_clean() {
+            return Ok(Ending::CasesFailed);
+        }
+        ensure!(report.sweep.state == State::Done, "{} is not finished, so not all its cases were compared", self.new);
+        Ok(Ending::Good)
     }
 }

@@ -85,7 +85,7 @@ impl Options {
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
         let origin = origin::gather(&self.selection.targets);
-        let terms = Terms { rules: self.strictness.rules(), baseline: self.baseline, from_file: None };
+        let terms = Terms { rules: self.strictness.rules(), baseline: self.baseline, ..Terms::default() };
         let order = Order { plan, settings, label: self.label, placement, origin, terms, build_only: false };
         self.venue.run(Task::New(Box::new(order)), state)
     }

@@ -134,15 +134,24 @@ impl Finding {
         };
         let is_suspect = matches!(reruns.last(), Some(Rerun::Timed { .. })) && !pooled.is_settled(rules);
         let shift = self.baseline_us.map_or(0.0, |stored| stored.ln() - pooled.equal_us.ln());
-        let persists = shift * first.logarithm.signum() > rules.limit();
-        if persists
-            && pooled.difference.logarithm.abs() <= rules.limit()
-            && former.is_some_and(|one| !one.is_all_stored)
+        // Both versions now take what the new one took, and not what the old one did.
+        let persists =
+            shift * first.logarithm.signum() > rules.limit() && pooled.difference.logarithm.abs() <= rules.limit();
+        let is_all_stored = former.is_none_or(|former| former.is_all_stored);
+        if let Evidence::Stored { difference, jitter, apart } = self.evidence
+            && persists
+            && (!is_all_stored || timed.method == Method::Program)
         {
-            let note = Some("its code is on the node and not stored, so a rerun cannot show the old one".into());
-            return Self { note, ..self };
+            // A shipped program may call what is on the node, or its machine may have drifted, as far as devices do.
+            let may_drift = is_all_stored && apart.is_none();
+            let difference = difference.biased(if may_drift { BETWEEN_DEVICES } else { 1.0 });
+            let apart = apart.or(may_drift.then_some("the machine may have changed"));
+            let note = Some("the old version has changed alike, so the cause is not in its stored files".into());
+            return Self { evidence: Evidence::Stored { difference, jitter, apart }, note, ..self };
         }
-        let has_moved = timed.method != Method::Host && shift.abs() > BETWEEN_DEVICES.ln();
+        let is_on_its_device = matches!(self.evidence, Evidence::Stored { apart: None, .. });
+        let has_moved =
+            timed.method != Method::Host && (shift.abs() > BETWEEN_DEVICES.ln() || (persists && is_on_its_device));
         let note = has_moved.then(|| format!("the baseline's source now takes {:.2}× as long", (-shift).exp()));
         Self { evidence: Evidence::Interleaved(pooled.difference), basis, note, is_suspect, has_moved, ..self }
     }

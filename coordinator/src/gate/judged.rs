@@ -18,6 +18,7 @@ struct Remarks {
     unlike: BTreeMap<String, usize>,
     moved: usize,
     has_foreign: bool,
+    is_unfinished: bool,
 }
 
 impl Remarks {
@@ -34,7 +35,9 @@ impl Remarks {
                 counted(self.moved, "case")
             )
         });
-        unlike.chain(self.has_foreign.then(|| foreign.into())).chain(moved).collect()
+        let unfinished =
+            self.is_unfinished.then(|| "the baseline was not finished, so what it never reached is not gated".into());
+        unlike.chain(unfinished).chain(self.has_foreign.then(|| foreign.into())).chain(moved).collect()
     }
 }
 
@@ -43,7 +46,8 @@ impl Gate {
     pub fn judge(self, report: Report) -> io::Result<Report> {
         let (formers, cards) = (self.formers(), Cards::new(&report.devices));
         let (mut is_found, mut evidence, mut logarithms) = (vec![false; formers.len()], Vec::new(), Vec::new());
-        let (mut remarks, mut bases) = (Remarks::default(), BTreeSet::new());
+        let (mut remarks, mut bases) =
+            (Remarks { is_unfinished: self.is_unfinished, ..Remarks::default() }, BTreeSet::new());
         for case in report.cases() {
             let case = case?;
             let (own, index) = self.against_baseline(&case, &cards).unzip();

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use former::{Card, Former, Formers};
 pub use rerun::Rerun;
 
-use crate::record::{Basis, Case, Judgement, Report};
+use crate::record::{Basis, Case, Judgement, Report, State};
 use finding::{Evidence, Finding};
 use former::{Cards, has_run};
 
@@ -56,6 +56,8 @@ pub struct Terms {
     /// The id or label of a stored sweep, unless `from_file` is given.
     pub baseline: Option<String>,
     pub from_file: Option<Vec<Former>>,
+    /// That file is of a sweep that was cut short.
+    pub is_unfinished: bool,
 }
 
 /// A case that is to take turns with its equal.
@@ -71,6 +73,8 @@ pub struct Gate {
     pub rules: Rules,
     /// With its name.
     pub baseline: Option<(String, Formers)>,
+    /// The baseline was cut short.
+    pub is_unfinished: bool,
     pub has_bases: bool,
     /// By the case's number, and whether they were with the baseline or the base.
     pub reruns: HashMap<(usize, Basis), Vec<Rerun>>,
@@ -79,7 +83,9 @@ pub struct Gate {
 /// The `new` sweep, with each case's change from `base`, which goes by `name`.
 pub fn compare(name: &str, base: &Report, new: Report, rules: Rules) -> io::Result<Report> {
     let formers = Former::all_of(base)?.into_iter().map(|former| Former { number: None, ..former });
-    Gate { rules, baseline: Some((name.into(), Formers::new(formers.collect()))), ..Gate::default() }.judge(new)
+    let is_unfinished = base.sweep.state != State::Done;
+    Gate { rules, is_unfinished, baseline: Some((name.into(), Formers::new(formers.collect()))), ..Gate::default() }
+        .judge(new)
 }
 
 impl Gate {
@@ -97,7 +103,10 @@ impl Gate {
     /// With the index of the baseline's case that it accounts for.
     fn against_baseline(&self, case: &Case, cards: &Cards) -> Option<(Finding, Option<usize>)> {
         let ((_, formers), card) = (self.baseline.as_ref().filter(|_| has_run(case))?, cards.of(case));
-        let Some(index) = formers.equal_of(case, card.as_deref()) else { return Some((Finding::added(), None)) };
+        let Some(index) = formers.equal_of(case, card.as_deref()) else {
+            let note = formers.knows(case).then(|| "the baseline ran it on each device, but not on this one".into());
+            return Some((Finding { note, ..Finding::added() }, None));
+        };
         let finding = Finding::against_former(case, card.as_deref(), &formers.cases[index], self.rules);
         let is_added = matches!(finding.evidence, Evidence::Plain(Judgement::Added));
         Some((self.with_reruns(finding, case, Some(&formers.cases[index])), Some(index).filter(|_| !is_added)))

@@ -63,6 +63,8 @@ pub struct Case {
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
     pub model: Option<Arc<str>>,
+    /// Its device under `--each-device`, which is then part of its identity.
+    pub only_on: Option<Arc<str>>,
     pub progress: Progress,
     /// The bench with the equal variant that is this one's base, unless that has failed.
     pub base: Option<Arc<BenchName>>,
@@ -80,7 +82,19 @@ impl Case {
         model: Option<Arc<str>>,
         progress: Progress,
     ) -> Self {
-        Self { contest, number: None, name, variant, shape, model, progress, base: None, is_tied: false, change: None }
+        Self {
+            contest,
+            number: None,
+            only_on: None,
+            name,
+            variant,
+            shape,
+            model,
+            progress,
+            base: None,
+            is_tied: false,
+            change: None,
+        }
     }
 
     /// The base and the speed-up over it, unless either case has failed since.
@@ -147,6 +161,12 @@ impl Case {
 
     pub fn share(&self) -> Option<f64> {
         self.measurement().and(self.verdict()?.share)
+    }
+
+    /// What its contest runs on: a model, or one device of it.
+    pub fn target(&self) -> Option<Arc<str>> {
+        let one_device = self.model.as_ref().zip(self.only_on.as_ref());
+        one_device.map(|(model, device)| format!("{device}, {model}").into()).or_else(|| self.model.clone())
     }
 
     pub fn judgement(&self) -> Option<Judgement> {

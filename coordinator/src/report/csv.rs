@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use hipsweep_kernels::terminal::printable;
 use hipsweep_kernels::value::Value;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
@@ -16,9 +17,10 @@ const FIELDS: &str = "bench group kernel variant shape model device status reaso
                       shared second_opinion command tied verdict verdict_basis verdict_note baseline_us";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
+/// A terminal would obey control characters, so those are spelled out.
 pub fn text_cell(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    format!("{}{text}", if is_formula { "'" } else { "" })
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }
 
 pub(super) fn value_cell(value: Option<&Value>) -> String {

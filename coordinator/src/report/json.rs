@@ -144,7 +144,7 @@ pub(super) fn missing(case: &Case) -> Json {
     let (shape, tags) = (row(&case.shape.shape.canonical()), row(&case.shape.tags));
     json!({
         "bench": bench, "group": group, "kernel": kernel, "variant": variant, "shape": shape, "tags": tags,
-        "model": case.model, "verdict": "missing",
+        "model": case.model, "device": case.only_on, "verdict": "missing",
     })
 }
 

@@ -116,8 +116,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     with_gate(totals).enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
         for contest in report.contests() {
             let contest = contest?;
-            let device = contest.iter().find_map(Case::device).filter(|_| report.is_each_device);
-            let name = contest.first().map(heading).into_iter().chain(device.map(str::to_owned)).join("  ");
+            let name = contest.first().map(heading).unwrap_or_default();
             contest.iter().fold(Counts::default(), count).enclose(xml, "testsuite", &name, |xml| {
                 contest.iter().try_for_each(|case| test(xml, report, &name, case))
             })?;

@@ -37,7 +37,10 @@ impl Referee {
 
     pub fn recognise(&self, joined: &JoinedDevice) -> Option<FormerDevice> {
         let card = Card::of(joined);
-        self.cards.iter().position(|former| former.is(&card)).map(|index| FormerDevice(index as u32))
+        self.cards
+            .get_index_of(&card)
+            .or_else(|| self.cards.iter().position(|former| former.is(&card)))
+            .map(|index| FormerDevice(index as u32))
     }
 
     /// The suspect's equal, and then the suspect.

@@ -33,6 +33,8 @@ pub(super) struct StoredCases {
     pub store: Store,
     pub sweep: i64,
     pub benches: Vec<Bench>,
+    /// Each lane's only device, and how many cases a lane has.
+    pub lanes: (Vec<Option<Arc<str>>>, usize),
 }
 
 /// A row's columns, taken in order. Finding each by its name would take longer than all else that a report does.
@@ -129,7 +131,8 @@ impl StoredCases {
             }
         };
         let case = Case::new(contest, bench.name.clone(), variant, shape, model, progress);
-        Ok((number, base, Case { number: Some(number), ..case }))
+        let only_on = usize::checked_div(number, self.lanes.1).and_then(|lane| self.lanes.0.get(lane)?.clone());
+        Ok((number, base, Case { number: Some(number), only_on, ..case }))
     }
 }
 

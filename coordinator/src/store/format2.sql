@@ -64,6 +64,7 @@ CREATE TABLE gates (
     sweep INTEGER PRIMARY KEY REFERENCES sweeps,
     rules TEXT NOT NULL,
     baseline TEXT,                  -- As it was named.
+    is_unfinished INTEGER NOT NULL,
     source INTEGER REFERENCES sweeps -- The baseline, unless that was a file.
 ) STRICT;
 

@@ -10,11 +10,13 @@ use super::read::{from_json, from_word};
 use super::{Key, Store};
 use crate::gate::{Former, Formers, Gate, Suspect, Terms};
 use crate::plan::Plan;
+use crate::record::State;
 
 /// A stored sweep that is to be another's baseline.
 pub(super) struct Source {
     key: Key,
     cases: Vec<Former>,
+    is_unfinished: bool,
 }
 
 impl Store {
@@ -25,7 +27,10 @@ impl Store {
 
     pub(super) fn source_of(&self, terms: &Terms) -> Result<Option<Source>> {
         let (Some(name), None) = (&terms.baseline, &terms.from_file) else { return Ok(None) };
-        let key = self.find(Some(name))?;
+        // A later sweep of that label may have been cut short, or be running still.
+        let done = "SELECT number, id FROM sweeps WHERE id = ?1 OR (label = ?1 AND state = 'done')
+                    ORDER BY id = ?1 DESC, number DESC LIMIT 1";
+        let key = self.rows(done, [name], Key::of)?.pop().map_or_else(|| self.find(Some(name)), Ok)?;
         let (report, _) = self.reopen()?.into_ungated_report(Some(&key.id))?;
         if !report.sweep.state.has_ended() {
             return Err(Place::whole(format!("--baseline {name}"))
@@ -34,14 +39,16 @@ impl Store {
         }
         // Damage to its sources is found now, and not once the sweep has started.
         self.recover(&key)?;
-        Ok(Some(Source { cases: Former::all_of(&report)?, key }))
+        Ok(Some(Source { cases: Former::all_of(&report)?, is_unfinished: report.sweep.state != State::Done, key }))
     }
 
     /// Nothing if the sweep has neither a baseline nor a base.
     pub fn gate(&self, key: &Key) -> Result<Option<Gate>> {
         let terms = "SELECT * FROM gates WHERE sweep = ?";
-        let terms = self.rows(terms, [key.number], |row| Ok((from_json(row, "rules")?, row.get("baseline")?)))?;
-        let (rules, name): (_, Option<String>) = terms.into_iter().next().unwrap_or_default();
+        let terms = self.rows(terms, [key.number], |row| {
+            Ok((from_json(row, "rules")?, row.get("baseline")?, row.get("is_unfinished")?))
+        })?;
+        let (rules, name, is_unfinished): (_, Option<String>, _) = terms.into_iter().next().unwrap_or_default();
         let formers = "SELECT former FROM formers WHERE sweep = ? ORDER BY number";
         let mut formers = self.rows(formers, [key.number], |row| from_json::<Former>(row, "former"))?;
         formers.shrink_to_fit();
@@ -52,7 +59,7 @@ impl Store {
             Ok(((row.get("number")?, from_word(row, "basis")?), from_json(row, "outcome")?))
         })?;
         let reruns = reruns.into_iter().into_group_map();
-        Ok((has_bases || baseline.is_some()).then_some(Gate { rules, baseline, has_bases, reruns }))
+        Ok((has_bases || baseline.is_some()).then_some(Gate { rules, baseline, is_unfinished, has_bases, reruns }))
     }
 
     /// With its sources, if the baseline is a stored sweep.
@@ -74,8 +81,10 @@ pub(super) fn insert(
     terms: &Terms,
     source: Option<&Source>,
 ) -> rusqlite::Result<()> {
-    let columns = params![sweep, json!(terms.rules), terms.baseline, source.map(|source| source.key.number)];
-    open.execute("INSERT INTO gates VALUES (?, ?, ?, ?)", columns)?;
+    let is_unfinished = source.map_or(terms.is_unfinished, |source| source.is_unfinished);
+    let columns =
+        params![sweep, json!(terms.rules), terms.baseline, is_unfinished, source.map(|source| source.key.number)];
+    open.execute("INSERT INTO gates VALUES (?, ?, ?, ?, ?)", columns)?;
     let mut insert = open.prepare("INSERT INTO formers VALUES (?, ?, ?)")?;
     let from_file = terms.from_file.iter().flatten().map(|former| Former { number: None, ..former.clone() });
     let formers = from_file.chain(source.into_iter().flat_map(|source| source.cases.iter().cloned()));

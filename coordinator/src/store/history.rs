@@ -14,7 +14,8 @@ const SWEEPS: &str = "SELECT number, id FROM sweeps WHERE number IN (SELECT swee
 impl Store {
     /// On every model, from the latest sweeps of its bench, the newest first.
     pub fn history(self, wanted: &OneCase) -> Result<Vec<(Sweep, Case)>> {
-        let (mut stored, mut found) = (StoredCases { store: self, sweep: 0, benches: Vec::new() }, Vec::new());
+        let (mut stored, mut found) =
+            (StoredCases { store: self, sweep: 0, benches: Vec::new(), lanes: Default::default() }, Vec::new());
         for key in stored.store.rows(SWEEPS, [&wanted.bench], Key::of)? {
             (stored.sweep, stored.benches) = (key.number, stored.store.rows(BENCHES, [key.number], bench)?);
             let sweep = stored.store.summary(&key)?.sweep;

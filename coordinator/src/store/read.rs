@@ -15,7 +15,6 @@ use serde_json::Value as Json;
 use super::cases::StoredCases;
 use super::{Key, Store};
 use crate::gate::Gate;
-use crate::plan::Placement;
 use crate::record::{
     BenchName, BenchSources, JoinedDevice, Origin, Provenance, Report, State, Summary, Sweep, TaggedShape,
 };
@@ -96,13 +95,17 @@ impl Store {
             self.sweep_row(&key, |row| Ok((origin(row)?, row.get("hipsweep_version")?)))?;
         let provenance = Some(Provenance { hipsweep_version, origin, benches: sources });
         let (sweep, devices, gate) = (self.summary(&key)?.sweep, self.devices(&key)?, self.gate(&key)?);
+        let lanes: Option<Vec<(String, Option<Arc<str>>)>> = self.sweep_row(&key, |row| from_json(row, "lanes"))?;
+        let lanes: Vec<_> = lanes.into_iter().flatten().map(|(_, device)| device).collect();
+        let count = "SELECT coalesce(max(number) + 1, 0) FROM cases WHERE sweep = ?";
+        let count: usize = self.rows(count, [key.number], |row| Ok(row.get(0)?))?.pop().unwrap_or_default();
+        let (cases_a_lane, is_each_device) = (count / lanes.len().max(1), lanes.iter().any(Option::is_some));
         // A snapshot keeps the log from being reused, for however long its reader stalls.
         if sweep.state == State::Done {
             self.connection.execute_batch("COMMIT")?;
         }
-        let placement: Option<Placement> = self.sweep_row(&key, |row| from_json(row, "placement"))?;
-        let is_each_device = placement.is_some_and(|placement| placement.each_device);
-        let report = Report::new(sweep, StoredCases { store: self, sweep: key.number, benches });
+        let report =
+            Report::new(sweep, StoredCases { store: self, sweep: key.number, benches, lanes: (lanes, cases_a_lane) });
         Ok((Report { devices, is_each_device, provenance, ..report }, gate))
     }
 

@@ -114,12 +114,13 @@ fn a_sweep_that_pairs_with_nothing_fails_and_a_baseline_that_is_not_there_runs_n
     assert_eq!(field(&ran, "verdict_note"), ["not compared: warm cache against cold"]);
 }
 
+const PROGRAM: &str = "[[bench]]\nname = 'p'\nfiles = ['p.sh']\ncommand = ['sh', 'p.sh', '{{ V }}']\nparams = { V = [1, 2] }\n\
+                 shapes = { N = 1 }\nrepeats = 2\noutput = { time = 'took (\\S+)', unit = 'us' }\n";
+
 #[test]
 fn a_program_that_takes_a_tenth_longer_is_caught_on_each_of_two_devices() {
     let sandbox = Sandbox::new();
-    let bench = "[[bench]]\nname = 'p'\nfiles = ['p.sh']\ncommand = ['sh', 'p.sh', '{{ V }}']\nparams = { V = [1, 2] }\n\
-                 shapes = { N = 1 }\nrepeats = 2\noutput = { time = 'took (\\S+)', unit = 'us' }\n";
-    sandbox.write("sweep.toml", bench);
+    sandbox.write("sweep.toml", PROGRAM);
     let sweep = |second: u32, more: &[&str]| {
         sandbox.write("p.sh", format!("if [ $1 = 1 ]; then echo took 100; else echo took {second}; fi"));
         sandbox.sweep_on("cpu", &[&["sweep.toml", "--each-device"], more].concat())
@@ -129,4 +130,23 @@ fn a_program_that_takes_a_tenth_longer_is_caught_on_each_of_two_devices() {
     let ran = sweep(220, &["--baseline", "main"]).exits(1);
     assert_eq!(verdicts(&ran), ["same", "slower", "same", "slower"]);
     assert_eq!(field(&ran, "verdict_basis"), ["stored", "rerun", "stored", "rerun"]);
+    for format in ["table", "junit"] {
+        let devices =
+            field(&ran, "device").iter().map(|device| format!("on {}, ", device.as_str().unwrap())).collect::<Vec<_>>();
+        assert_has(&sandbox.run(&["report", "--format", format]).stdout, &[&devices[0], &devices[3]]);
+    }
+}
+
+#[test]
+fn a_rerun_does_not_clear_a_script_whose_time_comes_from_the_node() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sweep.toml", PROGRAM);
+    sandbox.write("p.sh", format!("echo took $(cat {:?})", sandbox.path("outside")));
+    let sweep = |time: &str, more: &[&str]| {
+        sandbox.write("outside", time);
+        sandbox.sweep_on("cpu", &[&["sweep.toml", "--device", "0", "--limit", "1"], more].concat())
+    };
+    sweep("100", &["--label", "main"]).exits(0);
+    assert_eq!(verdicts(&sweep("120", &["--baseline", "main"]).exits(0)), ["unsure"]);
+    assert_eq!(verdicts(&sweep("300", &["--baseline", "main"]).exits(1)), ["slower"]);
 }

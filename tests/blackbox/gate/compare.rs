@@ -166,3 +166,51 @@ fn finalists_that_cannot_be_told_from_the_winner_are_tied() {
     let tied: Vec<_> = compare(&cases, &cases, &[]).cases().iter().map(|case| case["tied"] == true).collect();
     assert_eq!(tied, [false, true, false, false]);
 }
+
+#[test]
+fn values_that_hold_commas_keep_their_variants_apart() {
+    let cases = [case("perm=0,1,2", 200.0), case("perm=0,2,1", 100.0)];
+    assert_eq!(verdicts(&compare(&cases, &cases, &[]).exits(0)), ["same"; 2]);
+}
+
+#[test]
+fn a_gpu_is_known_by_its_uuid_under_any_host_name() {
+    let sandbox = Sandbox::new();
+    for (name, uuid, time) in [("a", "GPU-1", 10.0), ("b", "GPU-1", 12.0), ("c", "GPU-2", 12.0)] {
+        let (id, case) = (format!("{name}/0"), case("v", time));
+        let (devices, cases) = (json!([{ "id": id, "uuid": uuid }]), [with(case, json!({ "device": id }))]);
+        sandbox.write(name, json!({ "format": 1, "devices": devices, "cases": cases }).to_string());
+    }
+    let verdict = |new| verdicts(&sandbox.run(&["compare", "a", new, "--format", "json"])).remove(0);
+    assert_eq!(["b", "c"].map(verdict), ["slower", "unsure"]);
+}
+
+#[test]
+fn a_stray_slow_sample_does_not_hide_a_slowdown() {
+    let samples = |samples: [u32; 7]| [with(case("a", 1.0), json!({ "samples_us": samples }))];
+    compare(&samples([100, 99, 101, 100, 100, 99, 101]), &samples([170, 169, 171, 170, 170, 171, 700]), &[]).exits(1);
+}
+
+#[test]
+fn an_unfinished_side_is_never_taken_for_a_whole_one() {
+    let sandbox = saved(&[case("a", 1.0), case("b", 1.0)], &[]);
+    sandbox.write("cut.json", super::report(&[case("a", 1.0), failed("b", "pending")]).replace("done", "interrupted"));
+    sandbox.run(&["compare", "base.json", "cut.json"]).exits(3).says(&["not finished"]);
+    assert_has(&sandbox.run(&["compare", "cut.json", "base.json"]).exits(0).stdout, &["baseline was not finished"]);
+}
+
+#[test]
+fn a_task_that_fails_before_it_names_its_shapes_newly_fails() {
+    let (whole, broken) =
+        ([case("a", 1.0), case("b", 1.0)], [case("a", 1.0), with(failed("b", "wrong"), json!({ "shape": {} }))]);
+    assert_eq!(verdicts(&compare(&whole, &broken, &[]).exits(1)), ["same", "newly_failing"]);
+    assert_eq!(verdicts(&compare(&broken, &whole, &[]).exits(0)), ["same", "mended"]);
+}
+
+#[test]
+fn a_programs_own_check_is_read_back_and_csv_spells_out_escape_codes() {
+    let cases = [with(case("a\u{1b}[2J", 1.0), json!({ "max_error": null, "method": "program" }))];
+    assert_eq!(compare(&cases, &cases, &[]).cases()[0]["checked"], true);
+    let csv = saved(&cases, &cases).run(&["compare", "base.json", "new.json", "--format", "csv"]).stdout;
+    assert!(csv.contains("[2J") && !csv.contains('\u{1b}'), "{csv}");
+}

@@ -53,16 +53,19 @@ fn serve_gates_a_detached_sweep_through_a_restart_and_compares_for_a_client() {
     save_old(&sandbox);
     client(&sweep("--label main --out main.json")).exits(0);
     save_slower(&sandbox);
-    let id = client(&sweep("--baseline main --detach")).exits(0).stdout;
+    let id = client(&sweep("--baseline main --label main --detach")).exits(0).stdout;
     wait_until("a rerun has begun", || sandbox.path("held").exists());
     client(&sweep(&format!("--baseline {id}"))).exits(2).says(&["has not ended"]);
+    let other = client(&sweep("--baseline main --on none --detach")).exits(0).stdout;
+    client(&format!("cancel {other}")).exits(0);
     kill_in_a_rerun(&sandbox, serve);
 
     let _serve = start(&sandbox, "serve --listen 127.0.0.1:0");
     assert_caught(&client(&format!("resume {id} --format json")).exits(1));
-    for ran in
-        [client(&format!("compare main {id} --threshold 400 --format json")), client(&sweep("--baseline main.json"))]
-    {
+    for ran in [
+        client(&format!("compare main.json {id} --threshold 400 --format json")),
+        client(&sweep("--baseline main.json")),
+    ] {
         assert_eq!(verdicts(&ran.exits(1)), ["slower", "same", "same"]);
     }
     client(&sweep("--baseline mian")).exits(2).says(&["no such file"]);

@@ -146,7 +146,7 @@ fn each_device_has_its_own_winner_beside_the_others() {
     let [device, model] = ["device", "model"].map(|field| move |case: &Json| case[field].as_str().unwrap().to_owned());
     assert_eq!(titles, best.map(|case| format!("{}, {}", device(case), model(case))).collect::<Json>());
     assert_has(&browser.text("#devices figure"), &["device against device"]);
-    assert_has(&read(&sandbox, "r.xml"), &["/0\" name=\"k MODE=0", "/1\" name=\"k MODE=0"]);
+    assert_has(&read(&sandbox, "r.xml"), &["/0, CPU", "/1, CPU"]);
     assert_has(&sandbox.run(&words("report --format winners")).stdout, &[",device\n", "/0\n", "/1\n"]);
     sandbox.run(&words("report --out r.json")).exits(0);
     assert_has(&sandbox.run(&words("compare r.json r.json --format markdown")).stdout, &["/0, CPU", "/1, CPU"]);

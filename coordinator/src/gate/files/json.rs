@@ -155,11 +155,14 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
             ..Case::new(contest, name, variant, shape, model, progress)
         });
     }
+    let is_each_device = copies.values().any(|copies| *copies > 1);
+    if is_each_device {
+        cases.iter_mut().for_each(|case| case.only_on = case.device().map(|device| shared::<str>(&mut words, device)));
+    }
     cases.sort_by_key(|case| case.contest);
     let SweepEntry { id, name, label, state } = file.sweep;
     let named = Sweep::unstored(name.unwrap_or_else(|| place.origin.to_string()));
     let sweep = Sweep { id, label, state: state.unwrap_or(State::Done), ..named };
-    let is_each_device = copies.values().any(|copies| *copies > 1);
     Ok(Report {
         is_each_device,
         devices: file.devices.into_iter().map(device).collect(),

@@ -49,13 +49,14 @@ impl Digest {
                 let round = case.measurement().and(case.verdict()).map(|verdict| verdict.round);
                 (!case.is_best(), case.status(), round, case.estimate().map(|estimate| estimate.median.to_bits()))
             });
-            digest.add(&contest, target(report, &contest)).map_or(Ok(()), |panel| visit(&contest, panel))?;
+            digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;
         }
         Ok(digest)
     }
 
-    fn add(&mut self, contest: &[Case], target: Option<String>) -> Option<usize> {
+    fn add(&mut self, contest: &[Case]) -> Option<usize> {
         let first = contest.first()?;
+        let target = first.target().map(|target| target.to_string());
         let panel = self.panels.entry((first.name.group.clone(), target.clone()));
         let number = panel.index();
         panel.or_insert_with(|| Panel::of(first, target)).add(contest, self.cases);
@@ -105,13 +106,6 @@ pub fn unfinished(report: &Report) -> Option<&'static str> {
         State::Queued if report.sweep.id.is_some() => Some("is queued"),
         State::Queued | State::Done => None,
     }
-}
-
-/// What a contest ran on: its model, after its device where that is part of its identity.
-pub fn target(report: &Report, contest: &[Case]) -> Option<String> {
-    let model = contest.first()?.model.as_deref()?;
-    let device = contest.iter().find_map(Case::device).filter(|_| report.is_each_device);
-    Some(device.map_or_else(|| model.into(), |device| format!("{device}, {model}")))
 }
 
 /// A case's variant, with its bench where the group's name does not tell that.

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::digest::{Digest, Marks, target, variant_name};
+use super::digest::{Digest, Marks, variant_name};
 use super::words::{counted, figure, tally, time};
 use crate::record::{Case, Judgement, Report, word};
 use table::{MAX_ROWS, code, table};
@@ -55,7 +55,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Ok(())
     })?;
     let models = digest.panels.values().filter_map(|panel| panel.model.as_deref()).unique().collect_vec();
-    let names = Names { report, has_targets: models.len() > 1 || report.is_each_device };
+    let names = Names { has_targets: !digest.panels.values().map(|panel| &panel.target).all_equal() };
 
     let label = report.sweep.label.as_ref().map(|label| format!(" ({})", code(label))).unwrap_or_default();
     let model = models.iter().exactly_one().map(|model| format!(" Model: {}.", code(model))).unwrap_or_default();
@@ -73,12 +73,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 #[derive(Clone, Copy)]
-struct Names<'a> {
-    report: &'a Report,
+struct Names {
     has_targets: bool,
 }
 
-impl Names<'_> {
+impl Names {
     fn group(self, group: &str, target: Option<&str>) -> String {
         let target = target.filter(|_| self.has_targets).map(|target| format!(" on {}", code(target)));
         code(group) + &target.unwrap_or_default()
@@ -87,15 +86,11 @@ impl Names<'_> {
     /// The group, the shape and the variant.
     fn of(self, case: &Case) -> [String; 3] {
         let shape = code(&case.shape.shape.canonical().to_string());
-        [
-            self.group(&case.name.group, target(self.report, std::slice::from_ref(case)).as_deref()),
-            shape,
-            code(&variant_name(case)),
-        ]
+        [self.group(&case.name.group, case.target().as_deref()), shape, code(&variant_name(case))]
     }
 }
 
-fn changes(report: &Report, picked: &Picked, names: Names<'_>) -> Option<String> {
+fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
     if report.baseline.is_none() && picked.judgements.is_empty() {
         return None;
     }
@@ -128,7 +123,7 @@ fn changes(report: &Report, picked: &Picked, names: Names<'_>) -> Option<String>
     Some(text)
 }
 
-fn overall(digest: &Digest, names: Names<'_>) -> Option<String> {
+fn overall(digest: &Digest, names: Names) -> Option<String> {
     let rows = digest.panels.values().filter_map(|panel| {
         let best = panel.overall()?;
         let group = names.group(&panel.group, panel.target.as_deref());
@@ -139,7 +134,7 @@ fn overall(digest: &Digest, names: Names<'_>) -> Option<String> {
     (total > 0).then(|| format!("### Best overall\n\n{}", table(["Group", "Variant", "Record", "Notes"], rows, total)))
 }
 
-fn winners(picked: &Picked, names: Names<'_>) -> Option<String> {
+fn winners(picked: &Picked, names: Names) -> Option<String> {
     let rows = picked.winners.iter().map(|(case, ties)| {
         let [group, shape, variant] = names.of(case);
         let [taken, gbps, gflops, share] = [
@@ -158,7 +153,7 @@ fn winners(picked: &Picked, names: Names<'_>) -> Option<String> {
         .then(|| format!("### Best for each shape\n\n{}", table(titles, rows, picked.winner_count)))
 }
 
-fn failures(digest: &Digest, names: Names<'_>) -> Option<String> {
+fn failures(digest: &Digest, names: Names) -> Option<String> {
     let causes = digest.causes().filter(|cause| cause.first.status().is_failure()).collect_vec();
     let rows = causes.iter().map(|cause| {
         let headline = cause.first.failure().and_then(|failure| failure.reason.lines().next()).unwrap_or_default();

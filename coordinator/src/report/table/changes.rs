@@ -65,7 +65,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
     if cases.is_empty() {
         return String::new();
     }
-    let has_one_model = cases.iter().map(|case| &case.model).all_equal();
+    let has_one_model = cases.iter().map(Case::target).all_equal();
     let rows = cases.iter().map(|case| {
         let change = case.change.as_deref();
         let speedup = |text: fn(Estimate) -> String| change.and_then(|change| change.speedup).map(text);
@@ -82,7 +82,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
         [
             Some(full_name(case)),
             Some(case.shape.shape.canonical().to_string()),
-            case.model.as_deref().filter(|_| !has_one_model).map(str::to_owned),
+            case.target().filter(|_| !has_one_model).map(|target| target.to_string()),
             change.and_then(|change| change.baseline_us).map(time),
             case.estimate().map(|estimate| time(estimate.median)),
             speedup(|speedup| format!("{:.3}×", speedup.median)),
@@ -91,8 +91,9 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
         ]
         .map(Option::unwrap_or_default)
     });
-    let grid = Grid::new(["case", "shape", "model", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
-    let model = cases[0].model.as_ref().filter(|_| has_one_model && count == cases.len());
+    let grid = Grid::new(["case", "shape", "on", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
+    let model =
+        cases[0].target().filter(|_| has_one_model && count == cases.len()).map(|target| target.replace('\n', " "));
     let mut text =
         format!("{title} ({count}){}\n{grid}", model.map(|model| format!("  on {model}")).unwrap_or_default());
     if count > cases.len() {
@@ -107,7 +108,7 @@ pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
     let parts = [
         Some(counts.map(|(count, name)| format!("{count} {name}")).join(", ")).filter(|counts| !counts.is_empty()),
         baseline.geometric_mean.map(|mean| format!("geometric mean of the speed-ups {mean:.3}×")),
-        (changes.paired == 0).then(|| "nothing could be paired".into()),
+        (changes.paired == 0).then(|| "nothing could be paired, since no case passed on both sides".into()),
     ];
     let (name, threshold) = (&baseline.name, baseline.threshold_percent);
     let line = format!("against {name}, with a threshold of {threshold}%: {}", parts.into_iter().flatten().join("; "));

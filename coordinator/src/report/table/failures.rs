@@ -42,7 +42,7 @@ impl Failures {
             let name = format!("    {} on {}", full_name(case), case.shape.shape.canonical());
             let opinion = case.verdict().and_then(|verdict| verdict.second_opinion.as_ref());
             let opinion = opinion.map(|opinion| format!(" ({opinion})")).unwrap_or_default();
-            group.named.push(format!("{}{opinion}", name.trim_end_matches(" on ")));
+            group.named.push(format!("{}{opinion}", name.trim_end_matches(" on ").replace('\n', " ")));
         }
     }
 
