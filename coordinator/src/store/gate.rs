@@ -48,7 +48,9 @@ impl Store {
         let terms = self.rows(terms, [key.number], |row| {
             Ok((from_json(row, "rules")?, row.get("baseline")?, row.get("is_unfinished")?))
         })?;
-        let (rules, name, is_unfinished): (_, Option<String>, _) = terms.into_iter().next().unwrap_or_default();
+        // A sweep from before format 2 was not gated, and keeps the figures that it had.
+        let Some(terms) = terms.into_iter().next() else { return Ok(None) };
+        let (rules, name, is_unfinished): (_, Option<String>, _) = terms;
         let formers = "SELECT former FROM formers WHERE sweep = ? ORDER BY number";
         let mut formers = self.rows(formers, [key.number], |row| from_json::<Former>(row, "former"))?;
         formers.shrink_to_fit();
