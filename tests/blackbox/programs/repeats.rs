@@ -46,7 +46,8 @@ fn a_pair_and_its_final_run_in_turns() {
     let keys = format!("{}\nbase = true\n[[bench]]\n{}", bench("A", 30), bench("B", 20));
     let sandbox = with_program("echo $1 >> $LOG; echo Perf: $2 us", &keys);
     let cases = sweep(&sandbox, "").exits(0).cases();
-    assert_eq!(logged(&sandbox).concat(), "ABBAAB".to_owned() + "BAABBA");
+    // The gate then reruns a pair that differs this much, twice.
+    assert_eq!(logged(&sandbox).concat(), ["ABBAAB", "BAABBA", "ABBAAB", "ABBAAB"].concat());
     assert!(cases[1]["best"] == true && cases[1]["base"] == "A" && cases[1]["speedup"] == 1.5, "{}", cases[1]);
     assert_eq!(column(&cases, "round"), ["final"; 2]);
 }
