@@ -134,7 +134,9 @@ fn a_device_that_fails_what_others_pass_is_set_aside_and_none_of_its_failures_st
     for seed in 0..400 {
         let mut world = any_world(seed, 2);
         world.bad_device = Some(DeviceId(0));
-        world.finish(Mishaps { crashes: 0.004, ..CALM });
+        // An inquiry starts over after a crash, so the crashes must stop at some time.
+        (0..1500).for_each(|_| world.step(Mishaps { crashes: 0.004, ..CALM }));
+        world.finish(CALM);
         assert_decided(&world, seed);
         assert!(world.set_aside.iter().eq(&world.bad_device), "seed {seed}");
     }
