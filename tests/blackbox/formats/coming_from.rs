@@ -50,6 +50,11 @@ fn every_command_of_the_page_runs() {
     let commands: Vec<&str> = page.split('`').filter(|span| span.starts_with("coordinator ")).collect();
     assert!(commands.len() > 30);
     for command in commands {
+        // Drawing every table of a suite would take a third of the test's time.
+        if command.contains("--format png") {
+            let small = "sweep fft --runtime cpu --samples 2 --set length=64 --set batch=64";
+            sandbox.run(&small.split(' ').collect::<Vec<_>>()).exits(0);
+        }
         let line = format!("\"$0\" {} {}", &command["coordinator ".len()..], narrowing(command));
         let ran = Ran::from(sandbox.command("sh", &["-c", &line, env!("CARGO_BIN_EXE_coordinator")]).output().unwrap());
         assert_eq!(ran.status, Some(0), "{line}\n{}\n{}", ran.stdout, ran.stderr);
