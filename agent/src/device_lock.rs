@@ -56,7 +56,7 @@ impl DeviceLock {
         };
         let _first_in_line = wait_for(&self.queue, || ()).await?;
         let held = wait_for(&self.device, tell).await?;
-        let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+        let user = hipsweep_proto::user_name();
         self.device
             .write_all_at(format!("{:80}", format!("process {} of user {user}", std::process::id())).as_bytes(), 0)?;
         Ok(held)

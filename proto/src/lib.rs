@@ -39,3 +39,7 @@ pub fn require_protocol(peer: &str, protocol: u32) -> Result<(), tonic::Status> 
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
+
+pub fn user_name() -> String {
+    std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())
+}

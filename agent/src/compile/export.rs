@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use blake3::Hash;
 use hipsweep_kernels::device::{Device, Runtime};
@@ -66,7 +66,7 @@ impl Export {
     pub fn write(&self, instance: &Instance<'_>) -> io::Result<()> {
         let (name, build) = (instance.name(), &instance.kernels.build);
         let key = digest(&(&instance.device.target, build));
-        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut written = super::lock(&self.written);
         let namesakes = written.entry(name.clone()).or_default();
         if namesakes.iter().any(|(other, _)| *other == key) {
             return Ok(());

@@ -27,7 +27,7 @@ pub fn gather(targets: &[String]) -> Origin {
         arguments: std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect(),
         targets: targets.into(),
         folder: std::env::current_dir().ok().map(|folder| folder.display().to_string()),
-        user: Some(std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())),
+        user: Some(hipsweep_proto::user_name()),
         host: Some(hipsweep_proto::host_name()),
         spec: spec.collect(),
         git_commit,
