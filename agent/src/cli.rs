@@ -12,11 +12,12 @@ use hipsweep_kernels::device::Runtime;
 use hipsweep_proto::access::{AGENT_ACCESS, AccessError, Route, state_folder};
 use hipsweep_proto::logs::{LogOptions, last_words};
 use hipsweep_proto::options::{DeviceOptions, LocalAgent, parse_seconds};
+use hipsweep_proto::signals::Signals;
 use hipsweep_proto::tls::Peer;
 
 use crate::node::Node;
 use crate::session::Session;
-use crate::shift::{self, Limits, Signals};
+use crate::shift::{self, Limits};
 use crate::supervisor::Supervisor;
 use crate::{connection, slurm};
 

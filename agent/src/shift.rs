@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use hipsweep_proto::signals::{Signalled, Signals};
 
 use crate::session::Session;
 use crate::supervisor::Supervisor;
@@ -14,25 +14,6 @@ const POLL: Duration = Duration::from_millis(20);
 /// For the coordinator to acknowledge the last results, and then to read the last words.
 const ACKNOWLEDGE_LIMIT: Duration = Duration::from_secs(3);
 const LAST_WORDS: Duration = Duration::from_millis(100);
-
-pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-}
-
-impl Signals {
-    pub fn catch() -> Result<Self> {
-        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
-    }
-
-    /// Says whether it was SIGTERM.
-    pub async fn next(&mut self) -> bool {
-        tokio::select! {
-            _ = self.interrupt.recv() => false,
-            _ = self.terminate.recv() => true,
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -53,7 +34,7 @@ pub async fn work(
         let mut working = pin!(session.work(supervisors));
         let allowed = tokio::select! {
             ended = &mut working => return ended,
-            is_sigterm = signals.next() => if is_sigterm { limits.drain } else { Duration::ZERO },
+            signal = signals.next() => if signal == Signalled::Terminate { limits.drain } else { Duration::ZERO },
             () = has_lasted(limits.idle, || session.is_idle()) => Duration::ZERO,
         };
         tracing::info!("draining");

@@ -8,6 +8,7 @@ pub mod convert;
 pub mod logs;
 pub mod messages;
 pub mod options;
+pub mod signals;
 pub mod tls;
 
 /// Generated from the `.proto` files.

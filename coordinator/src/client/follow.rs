@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use hipsweep_proto::logs::last_words;
+use hipsweep_proto::signals::Signals;
 use hipsweep_proto::v1;
 
 use super::{Client, dial, explained, naming, parsed};
 use crate::record::{Summary, Sweep};
-use crate::run::{Progress, Signals};
+use crate::run::Progress;
 
 const POLL: Duration = Duration::from_millis(100);
 const REDIAL: Duration = Duration::from_millis(500);

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hipsweep_proto::signals::Signals;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Desk;
 use crate::launch::Launched;
@@ -14,27 +14,6 @@ use crate::service::{Event, Events, FromAgent};
 const EVENTS_A_COMMIT: usize = 2000;
 const TICK: Duration = Duration::from_millis(250);
 const GOODBYE_LIMIT: Duration = Duration::from_secs(2);
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Signalled(&'static str);
-
-/// Not SIGHUP: a handler would undo `nohup`, and dying of it loses nothing and leaves nothing.
-pub struct Signals([Signal; 2]);
-
-impl Signals {
-    pub fn catch() -> Result<Self> {
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    pub async fn next(&mut self) -> Signalled {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => Signalled("interrupted"),
-            _ = terminate.recv() => Signalled("terminated"),
-        }
-    }
-}
 
 pub struct Inputs {
     events: Events,

@@ -12,7 +12,6 @@ mod serve;
 use std::time::Duration;
 
 pub use desk::Census;
-pub use inputs::Signals;
 pub use one_off::{Run, Work, survey};
 pub use progress::Progress;
 pub use serve::serve;

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
+use hipsweep_proto::signals::Signals;
 use serde_json::Value as Json;
 
 use super::inputs::Inputs;
-use super::{Desk, GRACE, GRACE_REASON, Progress, Signals, runtime};
+use super::{Desk, GRACE, GRACE_REASON, Progress, runtime};
 use crate::launch::{Launched, Source};
 use crate::plan::Order;
 use crate::record::{Report, State};

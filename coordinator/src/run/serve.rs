@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use hipsweep_kernels::terminal::printable;
+use hipsweep_proto::signals::{Signalled, Signals};
 
-use super::inputs::{Inputs, Signalled};
-use super::{Desk, GRACE, GRACE_REASON, Signals, runtime};
+use super::inputs::Inputs;
+use super::{Desk, GRACE, GRACE_REASON, runtime};
 use crate::launch::{Launched, Listener};
 use crate::record::word;
 use crate::report::tally;
