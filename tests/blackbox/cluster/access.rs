@@ -3,8 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::machine::helpers::{processes_in, read};
-use crate::support::assert_has;
+use crate::support::{assert_has, processes_in, read};
 
 #[test]
 fn an_agents_token_can_neither_submit_nor_read() {

@@ -10,8 +10,7 @@ use tonic_health::pb::health_client::HealthClient;
 use tonic_reflection::pb::v1 as reflection;
 
 use super::*;
-use crate::machine::helpers::read;
-use crate::support::assert_has;
+use crate::support::{assert_has, read};
 
 async fn channel(sandbox: &Sandbox, token: Option<&str>) -> tls::Signed {
     let mut access = access(sandbox, "client.access");

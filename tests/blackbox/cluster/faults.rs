@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::Signal;
 
 use super::*;
-use crate::machine::helpers::{column, processes_in};
-use crate::support::{assert_ends, assert_has};
+use crate::support::{assert_ends, assert_has, column, processes_in};
 
 #[test]
 fn a_frozen_agents_work_goes_to_another_and_its_stale_results_change_nothing() {

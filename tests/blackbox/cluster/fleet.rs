@@ -4,9 +4,8 @@ use hipsweep_proto::v1::agent_message::Message as Said;
 use hipsweep_proto::{PROTOCOL, v1};
 
 use super::*;
-use crate::machine::helpers::column;
-use crate::machine::helpers::fake::{FakeAgent, timed};
-use crate::support::assert_has;
+use crate::support::fake::{FakeAgent, timed};
+use crate::support::{assert_has, column};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn on_chooses_models_and_each_has_its_own_cases() {

@@ -16,8 +16,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value as Json;
 
-use crate::machine::helpers::{Background, DOUBLING, Kernel, assert_consistent, wait_until, words};
-use crate::support::Sandbox;
+use crate::support::{Background, DOUBLING, Kernel, Sandbox, assert_consistent, wait_until, words};
 
 /// One case a shape. Each run adds its `N` to the file `runs`, and then sleeps for `$NAP_MS`. From `N` = `$STALL_FROM`
 /// on, it makes the file `stalled` and waits for the file `go`.

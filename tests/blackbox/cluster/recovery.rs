@@ -7,8 +7,7 @@ use rusqlite::Connection;
 use rustix::process::Signal;
 
 use super::*;
-use crate::machine::helpers::column;
-use crate::support::{assert_has, repo};
+use crate::support::{assert_has, column, repo};
 
 #[test]
 fn serve_carries_on_with_its_queue_after_each_sigkill_and_nothing_runs_twice() {
@@ -136,7 +135,7 @@ fn a_database_of_format_1_reports_all_that_it_did() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_sweep_that_was_interrupted_in_format_1_can_be_resumed() {
-    use crate::machine::helpers::fake::{FakeAgent, timed};
+    use crate::support::fake::{FakeAgent, timed};
 
     let sandbox = with_format_1();
     let rename = "UPDATE cases SET model = 'Fake (gfx942, 0 CUs)'";

@@ -3,8 +3,7 @@
 use rustix::process::Signal;
 
 use super::*;
-use crate::machine::helpers::{column, processes_in, read};
-use crate::support::assert_has;
+use crate::support::{assert_has, column, processes_in, read};
 
 #[test]
 fn a_client_that_shares_no_folder_with_the_cluster_runs_a_sweep_and_reads_it_back() {

@@ -4,8 +4,7 @@ use rustix::process::Signal;
 
 use super::baseline::{GATE, save};
 use super::verdicts;
-use crate::machine::helpers::{Background, wait_until, words};
-use crate::support::{Ran, Sandbox};
+use crate::support::{Background, Ran, Sandbox, wait_until, words};
 
 fn start(sandbox: &Sandbox, line: &str) -> Background {
     let mut command = Background::start(&mut sandbox.coordinator(&words(line)));

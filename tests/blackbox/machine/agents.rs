@@ -7,11 +7,10 @@ use hipsweep_proto::access::Identity;
 use rustix::process::Signal;
 use serde_json::{Value as Json, json};
 
-use super::helpers::{
-    Background, DOUBLING, Kernel, STALLING, assert_consistent, column, files_in, processes_in, read, wait_until,
-    without_gpus, words,
+use crate::support::{
+    Background, DOUBLING, Kernel, STALLING, Sandbox, assert_consistent, assert_has, column, files_in, processes_in,
+    read, wait_until, without_gpus, words,
 };
-use crate::support::{Sandbox, assert_has};
 
 fn agent(sandbox: &Sandbox, flags: &str) -> Background {
     Background::start(&mut agent_command(sandbox, flags))

@@ -1,7 +1,6 @@
 //! Mistakes are refused with their place, before anything runs; other editors' habits are not mistakes.
 
-use super::helpers::{DOUBLING, edit, read, words};
-use crate::support::Sandbox;
+use crate::support::{DOUBLING, Sandbox, edit, read, words};
 
 /// Makes one edit to a good manifest, and expects to be pointed at its line.
 #[track_caller]

@@ -1,7 +1,6 @@
 //! Wrong answers that other tools have let through, and right ones that look wrong.
 
-use super::helpers::{DOUBLING, Kernel, assert_consistent, statuses};
-use crate::support::{assert_ends, assert_has};
+use crate::support::{DOUBLING, Kernel, assert_consistent, assert_ends, assert_has, statuses};
 
 /// Asserts that mode 0 passes and that every other is wrong. Gives the cases.
 #[track_caller]

@@ -2,8 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::helpers::{DOUBLING, Kernel, column, statuses, without_gpus, words};
-use crate::support::{Sandbox, assert_ends, assert_has, repo};
+use crate::support::{DOUBLING, Kernel, Sandbox, assert_ends, assert_has, column, repo, statuses, without_gpus, words};
 
 #[track_caller]
 fn plan(line: &str) -> Vec<Json> {

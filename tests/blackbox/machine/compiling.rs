@@ -1,7 +1,8 @@
 //! The build cache, and compilers that fail.
 
-use super::helpers::{Background, DOUBLING, Kernel, column, edit, files_in, statuses, words};
-use crate::support::{Ran, Sandbox, assert_ends};
+use crate::support::{
+    Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, column, edit, files_in, statuses, words,
+};
 
 /// `build` with an architecture compiles only the user's code, which keeps an empty cache cheap.
 const BUILD: &str = "build k.toml --arch cpu --format json";

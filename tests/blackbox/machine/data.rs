@@ -2,8 +2,7 @@
 
 use half::{bf16, f16};
 
-use super::helpers::{DOUBLING, Kernel, statuses};
-use crate::support::Sandbox;
+use crate::support::{DOUBLING, Kernel, Sandbox, statuses};
 
 const FLOATS: [(&str, usize); 4] = [("fp16", 2), ("bf16", 2), ("fp32", 4), ("fp64", 8)];
 const COUNT: usize = 20_000;

@@ -2,8 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::helpers::{DOUBLING, words};
-use crate::support::Sandbox;
+use crate::support::{DOUBLING, Sandbox, words};
 
 const DATABASE: &str = "state/hipsweep.db";
 

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::helpers::{assert_consistent, column, language_manifests, statuses, without_gpus};
-use crate::support::{Sandbox, assert_ends, repo};
+use crate::support::{
+    Sandbox, assert_consistent, assert_ends, column, language_manifests, repo, statuses, without_gpus,
+};
 
 #[test]
 fn saxpy_passes_on_every_shape_with_rates_that_follow_from_its_time() {

@@ -7,9 +7,10 @@ use hipsweep_proto::v1::{self, Assignment, CaseResult};
 use serde_json::json;
 use tonic::Code;
 
-use super::helpers::fake::{FakeAgent, failed, measured, timed};
-use super::helpers::{Background, DOUBLING, Kernel, assert_consistent, column, statuses};
-use crate::support::{Sandbox, assert_ends, assert_has};
+use crate::support::fake::{FakeAgent, failed, measured, timed};
+use crate::support::{
+    Background, DOUBLING, Kernel, Sandbox, assert_consistent, assert_ends, assert_has, column, statuses,
+};
 
 fn listening(modes: u32, flags: &str) -> (Sandbox, Background) {
     let sandbox = Kernel { modes, ..DOUBLING }.in_sandbox();

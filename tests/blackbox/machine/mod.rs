@@ -10,7 +10,6 @@ mod data;
 mod database;
 mod examples;
 mod fake_agent;
-pub mod helpers;
 mod progress;
 mod references;
 mod reports;

@@ -1,7 +1,6 @@
 //! A broken reference is blamed, and no variant gets a time from it.
 
-use super::helpers::{DOUBLING, Kernel, assert_consistent, read, statuses};
-use crate::support::assert_ends;
+use crate::support::{DOUBLING, Kernel, assert_consistent, assert_ends, read, statuses};
 
 /// The reference runs as mode -1, which no variant has.
 const MISBEHAVING: Kernel = Kernel {

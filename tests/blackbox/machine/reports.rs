@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::helpers::{DOUBLING, Kernel, assert_consistent, edit, read, words};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{DOUBLING, Kernel, Sandbox, assert_consistent, assert_has, edit, read, words};
 
 /// Mode `n % 10` is thousands of times faster than the rest, which no load on the machine can hide.
 const PLANTED: Kernel = Kernel {

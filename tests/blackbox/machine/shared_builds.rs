@@ -11,8 +11,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Status, Streaming};
 
-use super::helpers::{Background, DOUBLING, Kernel, edit, files_in, read, statuses, wait_until, words};
-use crate::support::Sandbox;
+use crate::support::{Background, DOUBLING, Kernel, Sandbox, edit, files_in, read, statuses, wait_until, words};
 
 /// Notes who compiles which variant. `$STALL` names one that never ends, and `$FAIL` one that fails.
 const WRAPPER: &str = r#"case "$*" in *unit.cpp*)

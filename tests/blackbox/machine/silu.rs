@@ -2,8 +2,7 @@
 
 use half::bf16;
 
-use super::helpers::{edit, words};
-use crate::support::{Sandbox, assert_ends, repo};
+use crate::support::{Sandbox, assert_ends, edit, repo, words};
 
 const ROWS: usize = 37;
 const COLUMNS: usize = 101;

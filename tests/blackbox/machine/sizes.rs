@@ -1,7 +1,6 @@
 //! Sizes beyond 32 bits, and beyond the device.
 
-use super::helpers::{DOUBLING, Kernel, assert_consistent, edit, statuses, words};
-use crate::support::{Sandbox, assert_ends, repo};
+use crate::support::{DOUBLING, Kernel, Sandbox, assert_consistent, assert_ends, edit, repo, statuses, words};
 
 /// Writes the `n` that it was given, in decimal. The reference takes it from the shape, by another road.
 const ECHOING: Kernel = Kernel {

@@ -4,8 +4,10 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use super::helpers::{Background, DOUBLING, STALLING, edit, files_in, processes_in, statuses, wait_until, words};
-use crate::support::{Sandbox, assert_ends, assert_has};
+use crate::support::{
+    Background, DOUBLING, STALLING, Sandbox, assert_ends, assert_has, edit, files_in, processes_in, statuses,
+    wait_until, words,
+};
 
 fn sweep(sandbox: &Sandbox) -> Command {
     sandbox.coordinator(&words("sweep k.toml --runtime cpu --device 0 --samples 2 --format json --label stalled"))

@@ -6,9 +6,8 @@ use hipsweep_proto::access::Identity;
 use serde_json::Value as Json;
 
 use super::{assert_flags_exist, free_ports};
-use crate::machine::helpers::{Background, wait_until, words};
 use crate::support::rocm::installed;
-use crate::support::{Ran, Sandbox, repo};
+use crate::support::{Background, Ran, Sandbox, repo, wait_until, words};
 
 struct Cluster {
     _servers: [Background; 2],

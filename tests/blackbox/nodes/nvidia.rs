@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use serde_json::{Value as Json, json};
 
 use super::conditions;
-use crate::machine::helpers::{Background, DOUBLING, Kernel, words};
 use crate::support::rocm::installed;
-use crate::support::{Ran, Sandbox, assert_ends, assert_has, repo};
+use crate::support::{Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, assert_has, repo, words};
 
 static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cuda_standin");

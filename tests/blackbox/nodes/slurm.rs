@@ -6,12 +6,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
 
 use super::slurm_cluster::Slurm;
-use crate::machine::helpers::{
-    Background, DOUBLING, Kernel, STALLING, assert_consistent, column, files_in, processes_in, statuses, wait_until,
-    words,
-};
 use crate::support::rocm::with_stand_in;
-use crate::support::{Sandbox, repo};
+use crate::support::{
+    Background, DOUBLING, Kernel, STALLING, Sandbox, assert_consistent, column, files_in, processes_in, repo, statuses,
+    wait_until, words,
+};
 
 const BOTH_NODES: &str = "--nodes 2 --gpus-per-node 2";
 

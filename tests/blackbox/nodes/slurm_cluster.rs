@@ -4,9 +4,8 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 
 use super::free_ports;
-use crate::machine::helpers::{Background, wait_until, words};
 use crate::support::rocm::installed;
-use crate::support::{Ran, Sandbox};
+use crate::support::{Background, Ran, Sandbox, wait_until, words};
 
 pub struct Slurm {
     /// Those of munge, the controller, and the two nodes.

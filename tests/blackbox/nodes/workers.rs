@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::machine::helpers::{Background, DOUBLING, Kernel, STALLING, processes_in, read, wait_until, words};
-use crate::support::Sandbox;
+use crate::support::{Background, DOUBLING, Kernel, STALLING, Sandbox, processes_in, read, wait_until, words};
 
 fn sweep(sandbox: &Sandbox, flags: &str) -> Background {
     let line = format!("sweep k.toml --runtime cpu --samples 2 --format json {flags}");

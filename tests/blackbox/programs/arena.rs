@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{assert_times, assert_untimed, logged, sandbox};
-use crate::machine::helpers::{column, statuses, words};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, column, statuses, words};
 
 const CONFIG: &str = "source_file_path:
 - kernel.hip

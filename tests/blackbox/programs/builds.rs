@@ -4,8 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use super::{agent, assert_times, assert_untimed, listening, logged, sandbox, sweep, with_program};
-use crate::machine::helpers::{column, edit, files_in, statuses, words};
-use crate::support::{Sandbox, repo};
+use crate::support::{Sandbox, column, edit, files_in, repo, statuses, words};
 
 /// Each build makes a program that prints its tile as its time.
 fn tiled() -> Sandbox {

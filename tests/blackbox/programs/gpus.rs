@@ -1,9 +1,8 @@
 //! Programs beside AMD's real runtime, on the stand-in.
 
 use super::{assert_times, logged};
-use crate::machine::helpers::{Background, wait_until, words};
-use crate::support::Sandbox;
 use crate::support::rocm::with_stand_in;
+use crate::support::{Background, Sandbox, wait_until, words};
 
 fn with_gpus(script: &str) -> Option<Sandbox> {
     let sandbox = with_stand_in()?;

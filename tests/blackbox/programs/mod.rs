@@ -12,8 +12,7 @@ mod rocfft;
 
 use serde_json::Value as Json;
 
-use crate::machine::helpers::{Background, read, words};
-use crate::support::{Ran, Sandbox};
+use crate::support::{Background, Ran, Sandbox, read, words};
 
 /// Its scripts can append to the file `$LOG`.
 fn sandbox() -> Sandbox {

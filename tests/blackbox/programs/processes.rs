@@ -3,8 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{agent, assert_times, assert_untimed, listening, logged, sweep, with_program};
-use crate::machine::helpers::{Background, processes_in, read, wait_until, words};
-use crate::support::Sandbox;
+use crate::support::{Background, Sandbox, processes_in, read, wait_until, words};
 
 /// Starts descendants that a signal to its group would miss, and waits until they have logged their ids.
 const ESCAPE: &str = r#"trap '' TERM

@@ -1,7 +1,7 @@
 //! How often programs run, and in what order.
 
 use super::{assert_times, logged, sweep, with_program};
-use crate::machine::helpers::column;
+use crate::support::column;
 
 /// Its time is the number of its run.
 const COUNTING: &str = "echo >> $LOG; echo Perf: $(wc -l < $LOG) us";

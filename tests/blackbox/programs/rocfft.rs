@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_times, assert_untimed, logged, sweep, with_program};
-use crate::machine::helpers::{column, words};
+use crate::support::{column, words};
 
 const BENCH: &str = "command = ['./run.sh']\noutput = 'rocfft-bench'";
 

@@ -1,5 +1,10 @@
 //! A scratch folder in which to run the binaries, and ways to read what they print.
 
+mod background;
+pub mod fake;
+mod files;
+mod kernel;
+mod report;
 pub mod rocm;
 
 use std::ffi::{OsStr, OsString};
@@ -8,6 +13,11 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value as Json;
 use tempfile::TempDir;
+
+pub use background::{Background, processes_in, wait_until};
+pub use files::{edit, files_in, language_manifests, read};
+pub use kernel::{DOUBLING, Kernel, STALLING};
+pub use report::{assert_consistent, column, statuses};
 
 /// A path in the repository.
 pub fn repo(path: &str) -> String {
@@ -68,6 +78,16 @@ impl Sandbox {
     pub fn sweep(&self, args: &[&str]) -> Ran {
         self.sweep_on("cpu", &[&["--samples", "2"], args].concat())
     }
+}
+
+/// A command line with no spaces inside its words.
+pub fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
+/// Hides every GPU, so that `auto` behaves alike on all machines.
+pub fn without_gpus() -> Sandbox {
+    Sandbox::new().with("ROCR_VISIBLE_DEVICES", "").with("HIP_VISIBLE_DEVICES", "").with("CUDA_VISIBLE_DEVICES", "")
 }
 
 /// A command that has ended.

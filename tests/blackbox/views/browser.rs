@@ -7,8 +7,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use crate::machine::helpers::wait_until;
 use crate::support::rocm::installed;
+use crate::support::wait_until;
 
 /// The last keeps it from looking up any name, and leaves it only loopback.
 const FLAGS: [&str; 8] = [

@@ -6,8 +6,7 @@ use super::MARKUP;
 use super::browser::Browser;
 use super::served::Served;
 use crate::cluster::agent;
-use crate::machine::helpers::{STALLING, words};
-use crate::support::assert_has;
+use crate::support::{STALLING, assert_has, words};
 
 #[test]
 fn a_team_follows_a_sweep_from_the_queue_to_its_comparison() {

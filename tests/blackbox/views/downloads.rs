@@ -3,8 +3,7 @@
 use super::served::Served;
 use super::with_sweep_file;
 use crate::cluster::access;
-use crate::machine::helpers::{read, words};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, read, words};
 
 #[test]
 fn nothing_is_served_without_the_clients_token_or_its_cookie() {

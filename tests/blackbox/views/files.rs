@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::{MARKUP, with_sweep_file};
-use crate::machine::helpers::{files_in, read, words};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, files_in, read, words};
 
 /// What is left of `MARKUP` once its control character is spelled out.
 fn legible() -> String {

@@ -7,8 +7,7 @@ mod files;
 mod page;
 mod served;
 
-use crate::machine::helpers::{DOUBLING, Kernel};
-use crate::support::Sandbox;
+use crate::support::{DOUBLING, Kernel, Sandbox};
 
 /// Would do something in HTML, XML, Markdown, a shell or a terminal, if any of them took it for more than text.
 const MARKUP: &str = "</script><img src=x onerror=\"window.ran=1\"> ]]> &amp; `|*b* [l](u) '$(touch ran)' \u{1b}[31m";

@@ -6,8 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::browser::Browser;
 use super::{MARKUP, with_sweep_file};
-use crate::machine::helpers::{Background, DOUBLING, Kernel, STALLING, read, wait_until, words};
-use crate::support::{Ran, Sandbox, assert_has};
+use crate::support::{Background, DOUBLING, Kernel, Ran, STALLING, Sandbox, assert_has, read, wait_until, words};
 
 #[test]
 fn the_page_gives_the_sweeps_answer_offline_and_keeps_names_as_text() {

@@ -3,9 +3,8 @@
 use hipsweep_proto::access::Access;
 
 use crate::cluster::{access, serve};
-use crate::machine::helpers::{Background, words};
 use crate::support::rocm::installed;
-use crate::support::{Ran, Sandbox};
+use crate::support::{Background, Ran, Sandbox, words};
 
 pub struct Served {
     pub sandbox: Sandbox,

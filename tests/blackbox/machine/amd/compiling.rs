@@ -1,9 +1,8 @@
 //! The real hiprtc, for each architecture that we support.
 
 use super::runs_a_vendors_library;
-use crate::machine::helpers::{DOUBLING, Kernel, language_manifests, statuses, words};
 use crate::support::rocm::with_rocm;
-use crate::support::{assert_ends, assert_has};
+use crate::support::{DOUBLING, Kernel, assert_ends, assert_has, language_manifests, statuses, words};
 
 fn assert_everything_compiles_for(arch: &str) {
     let Some(sandbox) = with_rocm() else { return };

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use rustix::process::Signal;
 
 use super::{dispatches, log, sweep_probe, with_probe};
-use crate::machine::helpers::{Background, assert_consistent, column, read, wait_until, words};
 use crate::support::rocm::with_stand_in;
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Background, Sandbox, assert_consistent, assert_has, column, read, wait_until, words};
 
 fn gpus_used(sandbox: &Sandbox) -> Vec<u64> {
     let events = log(sandbox).into_iter().filter(|event| event["event"] == "dispatch");

@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 
 use super::{checked_pointers, dispatches, log, runs_a_vendors_library, sweep_probe, with_probe};
-use crate::machine::helpers::{assert_consistent, processes_in, statuses};
 use crate::support::rocm::with_stand_in;
-use crate::support::{Sandbox, assert_ends, repo};
+use crate::support::{Sandbox, assert_consistent, assert_ends, processes_in, repo, statuses};
 
 const FENCE_SCOPES: u64 = 0x1e00;
 

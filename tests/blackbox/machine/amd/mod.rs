@@ -8,8 +8,7 @@ mod telemetry;
 
 use serde_json::Value as Json;
 
-use super::helpers::{read, words};
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, read, words};
 
 /// With no reference, so that a kernel which does nothing is timed all the same.
 const MANIFEST: &str = r#"

@@ -3,10 +3,9 @@
 use serde_json::{Value as Json, json};
 
 use super::{sweep_probe, with_probe};
-use crate::machine::helpers::{Background, read, wait_until, words};
 use crate::nodes::conditions;
 use crate::support::rocm::with_stand_in;
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Background, Sandbox, assert_has, read, wait_until, words};
 
 /// The stand-in's second GPU. The first has a folder with nothing in it.
 const CARD: &str = "sys/bus/pci/devices/0000:11:00.0";

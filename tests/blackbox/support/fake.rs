@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Status, Streaming};
 
-use crate::support::Sandbox;
+use super::Sandbox;
 
 pub struct FakeAgent {
     outgoing: UnboundedSender<v1::AgentMessage>,

@@ -1,6 +1,6 @@
 //! A one-thread kernel whose variants differ only in an argument, so that a whole test costs one build.
 
-use crate::support::{Ran, Sandbox};
+use super::{Ran, Sandbox};
 
 /// Variant `MODE=0` gives the right answer: the reference is the same code, with `mode` 0.
 #[derive(Clone, Copy)]

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::NamedTempFile;
 
-use super::words;
-use crate::support::{Ran, Sandbox};
+use super::{Ran, Sandbox, words};
 
 /// Only a failing test waits this long.
 const DEADLINE: Duration = Duration::from_secs(120);
@@ -74,7 +73,7 @@ impl Background {
     #[track_caller]
     pub fn wait_to_say(&mut self, phrase: &str) {
         comes_true(|| self.has_ended() || self.said().contains(phrase));
-        crate::support::assert_has(&self.said(), &[phrase]);
+        super::assert_has(&self.said(), &[phrase]);
     }
 
     /// To the whole group, as a terminal sends Ctrl-C.
