@@ -19,6 +19,7 @@ use tokio::task::JoinHandle;
 
 pub use parent::Parent;
 
+use crate::runtime::signals::deferring_termination;
 use crate::workspace::Workspace;
 
 /// A killed process can take seconds to hand back a GPU.
@@ -79,15 +80,17 @@ impl Child {
             // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
-        let mut process = command
+        command
             .arg0(std::env::args_os().next().unwrap_or_default())
             .arg(role.flag())
             .env("TMPDIR", workspace.temporary())
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()?;
+            .process_group(0);
+        // SIGTERM is meant to end a keeper, and its program.
+        let mut process =
+            if role == Role::Keeper { command.spawn() } else { deferring_termination(|| command.spawn()) }?;
         let mut stderr = process.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let last_words = tokio::spawn(async move {
             let (mut kept, mut chunk) = (VecDeque::new(), [0; 4096]);

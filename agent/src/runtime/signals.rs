@@ -1,21 +1,35 @@
 //! Slurm and systemd send SIGTERM to every process of an agent, which needs its children in order to drain.
 
+fn mask_termination(how: libc::c_int) {
+    // SAFETY: the set is initialised by the first call that is given it.
+    unsafe {
+        let mut set = std::mem::MaybeUninit::uninit();
+        libc::sigemptyset(set.as_mut_ptr());
+        libc::sigaddset(set.as_mut_ptr(), libc::SIGTERM);
+        libc::pthread_sigmask(how, set.as_ptr(), std::ptr::null_mut());
+    }
+}
+
+/// A child that `spawn` starts inherits the mask, and so is safe while it loads, before it can make its own choice.
+pub fn deferring_termination<T>(spawn: impl FnOnce() -> T) -> T {
+    mask_termination(libc::SIG_BLOCK);
+    let spawned = spawn();
+    mask_termination(libc::SIG_UNBLOCK);
+    spawned
+}
+
 /// For this process alone: whatever it starts can be terminated as usual.
 pub fn survive_termination() {
     extern "C" fn carry_on(_signal: libc::c_int) {}
     // SAFETY: the handler does nothing.
     unsafe { libc::signal(libc::SIGTERM, carry_on as *const () as libc::sighandler_t) };
+    mask_termination(libc::SIG_UNBLOCK);
 }
 
 /// For this process, and for all that it starts from now on.
 pub fn shield_from_termination() {
-    // SAFETY: the set is initialised by the first call that is given it.
-    unsafe {
-        libc::signal(libc::SIGTERM, libc::SIG_IGN);
-        // Clang installs a handler even for a signal that is ignored, and deletes its output in it.
-        let mut blocked = std::mem::MaybeUninit::uninit();
-        libc::sigemptyset(blocked.as_mut_ptr());
-        libc::sigaddset(blocked.as_mut_ptr(), libc::SIGTERM);
-        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), std::ptr::null_mut());
-    }
+    // SAFETY: it installs no code.
+    unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
+    // Clang installs a handler even for a signal that is ignored, and deletes its output in it.
+    mask_termination(libc::SIG_BLOCK);
 }

@@ -54,6 +54,30 @@ fn a_compiler_outlives_sigterm() {
     running.end().all_pass();
 }
 
+/// Preloaded, it signals each worker and compile process before its `main`.
+const EARLY_SIGTERM: &str = r#"#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <unistd.h>
+__attribute__((constructor)) static void strike(int count, char** words) {
+  if (count < 2 || (strcmp(words[1], "--as-worker") && strcmp(words[1], "--as-compiler"))) return;
+  fclose(fopen(words[1], "w"));
+  kill(getpid(), SIGTERM);
+}"#;
+
+#[test]
+fn workers_and_compilers_outlive_a_sigterm_that_comes_as_they_start() {
+    let sandbox = DOUBLING.in_sandbox();
+    sandbox.write("early.cpp", EARLY_SIGTERM);
+    let mut compile = std::process::Command::new("c++");
+    compile.args(["-shared", "-fPIC", "early.cpp", "-o", "early.so"]).current_dir(sandbox.path(""));
+    assert!(compile.status().unwrap().success());
+    let library = sandbox.path("early.so");
+    let sandbox = sandbox.with("LD_PRELOAD", library);
+    sweep(&sandbox, "--device 0").end().all_pass();
+    assert!(sandbox.path("--as-worker").exists() && sandbox.path("--as-compiler").exists());
+}
+
 #[test]
 fn a_reference_command_that_sigterm_ends_runs_again() {
     let copying = Kernel { body: "EACH out[i] = x[i];", reference: r#"command = ["sh", "copy.sh"]"#, ..DOUBLING };
