@@ -136,6 +136,11 @@ impl Fleet {
         found.unwrap_or_else(|| self.add_seat(JoinedDevice { set_aside: None, ..stored.clone() }))
     }
 
+    /// Whether a device that was recalled has yet to join.
+    pub fn expects_more(&self) -> bool {
+        self.seats.values().any(|seat| seat.agent.is_none() && seat.instance.is_empty())
+    }
+
     fn add_seat(&mut self, joined: JoinedDevice) -> DeviceId {
         let (id, instance) = (DeviceId(self.next_device), String::new());
         self.next_device += 1;

@@ -20,6 +20,8 @@ use desk::Desk;
 
 /// Agents try again every second. Until all have had their chance, what they hold must not go to others.
 const GRACE: Duration = Duration::from_millis(1500);
+/// For the devices that a sweep ran on before the restart, which a busy network or node can delay.
+const LONGEST_GRACE: Duration = Duration::from_secs(10);
 const GRACE_REASON: &str = "agents to come back";
 
 /// The desk has the calling thread, and these serve the connections.

@@ -8,7 +8,7 @@ use hipsweep_kernels::terminal::printable;
 use hipsweep_proto::signals::{Signalled, Signals};
 
 use super::inputs::Inputs;
-use super::{Desk, GRACE, GRACE_REASON, runtime};
+use super::{Desk, GRACE, GRACE_REASON, LONGEST_GRACE, runtime};
 use crate::launch::{Launched, Listener};
 use crate::record::word;
 use crate::report::tally;
@@ -25,7 +25,8 @@ pub fn serve(listener: Listener, state: &Path) -> Result<()> {
         tracing::info!("listening on {}; the access files are in {}", listening.address, state.display());
         let (mut inputs, started) = (Inputs::new((Launched::Listening(listening), events), signals), Instant::now());
         loop {
-            desk.step((started.elapsed() < GRACE).then_some(GRACE_REASON))?;
+            let grace = if desk.fleet.expects_more() { LONGEST_GRACE } else { GRACE };
+            desk.step((started.elapsed() < grace).then_some(GRACE_REASON))?;
             desk.news.drain(..).for_each(|text| tracing::info!("{}", printable(&text).replace('\n', " ")));
             for summary in desk.ended.drain(..) {
                 let (sweep, state) = (summary.sweep.id.unwrap_or_default(), word(summary.sweep.state));
