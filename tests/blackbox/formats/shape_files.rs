@@ -52,6 +52,8 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line_and_cause() {
         ("{\"M\": [1, 2], \"N\": [3, 4], \"K\": [5, 6]}", 1, "one shape or several"),
         ("GemmTunableOp_Half_TN,tn_1_2_3\nGemmTunableOp_Half_TN,tn_1_2\n", 2, "TunableOp"),
         ("GemmTunableOp_Half_TN,tn_1_2_3,GemmTunableOp_Half_TN,tn_4_5_6\n", 1, "a line"),
+        ("Validator,PT_VERSION,2\nGemmTunabelOp_Half_TN,tn_1_2_3\nGemmTunableOp_Half_TN,tn_4_5_6\n", 2, "TunableOp"),
+        ("real_forward_lne_8_single_ip_batch_1\nreal_forward_len_9_single_ip_batch_1\n", 1, "rocFFT token"),
         ("", 1, "empty"),
     ] {
         plan("gemm", text, &[]).exits(2).says(&[&format!("list.csv:{line}: "), cause]);

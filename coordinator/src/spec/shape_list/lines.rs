@@ -38,6 +38,23 @@ fn is_tunable_op(line: &str) -> bool {
     words(line).next().is_some_and(|first| first.contains("TunableOp_"))
 }
 
+/// Even with its operator garbled, such a line is no title.
+fn resembles_tunable_op(line: &str) -> bool {
+    let is_signature = |word: &str| {
+        word.split_once('_').is_some_and(|(transposes, sizes)| {
+            transposes.len() == 2
+                && transposes.chars().all(|c| "ntcNTC".contains(c))
+                && sizes.starts_with(|c: char| c.is_ascii_digit())
+        })
+    };
+    is_tunable_op(line) || words(line).any(is_signature)
+}
+
+/// Likewise, even with its `_len_` garbled.
+fn resembles_token(line: &str) -> bool {
+    has_token(line) || ["_ip_batch_", "_op_batch_"].iter().any(|part| line.contains(part))
+}
+
 fn is_validator(line: &str) -> bool {
     words(line).next().is_some_and(|first| first.eq_ignore_ascii_case("Validator"))
 }
@@ -45,7 +62,7 @@ fn is_validator(line: &str) -> bool {
 /// Says whether the text is any of them. What comes before the first entry is a title.
 pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
     let lines = || (1..).zip(text.lines()).filter(|(_, line)| !is_comment(line) && !is_decoration(line));
-    if let Some(first) = lines().position(|(_, line)| is_tunable_op(line)) {
+    if let Some(first) = lines().position(|(_, line)| resembles_tunable_op(line)) {
         for (line, text) in lines().skip(first).filter(|(_, text)| !is_validator(text)) {
             let misfit = || {
                 reader
@@ -54,7 +71,7 @@ pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
             };
             add(reader, line, &tunable_op(text).ok_or_else(misfit)?)?;
         }
-    } else if let Some(first) = lines().position(|(_, line)| has_token(line)) {
+    } else if let Some(first) = lines().position(|(_, line)| resembles_token(line)) {
         for (line, text) in lines().skip(first) {
             add_tokens(reader, line, text)?;
         }
