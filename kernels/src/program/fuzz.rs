@@ -117,3 +117,10 @@ fn whatever_a_task_writes_its_times_are_usable_and_its_shapes_distinct() {
     assert!(read > 100, "only {read} reports were JSON");
     assert!(arena::read_report("[".repeat(100_000).as_bytes(), false).is_err());
 }
+
+#[test]
+fn a_failure_after_more_tallies_than_are_kept_is_not_a_pass() {
+    let output = "3 passed, 0 FAILED\n".repeat(super::MAX_SAMPLES) + "2 passed, 1 FAILED\n";
+    let sifted = sift(&sieve_for(&arena::CORRECTNESS_PATTERNS), output.as_bytes(), 4096);
+    assert!(arena::judge_correctness(&sifted).unwrap_err().reason.contains("more lines with FAIL"));
+}

@@ -57,11 +57,21 @@ impl Found {
 pub struct Sifted {
     pub text: String,
     matches: Vec<(String, Vec<Found>)>,
+    /// The patterns that matched more than is kept.
+    overflowed: Vec<String>,
 }
 
 impl Sifted {
     pub fn matches(&self, pattern: &str) -> &[Found] {
         self.matches.iter().find(|(known, _)| known == pattern).map_or(&[], |(_, found)| found)
+    }
+
+    /// For a pattern of which a match that was not kept could change the result.
+    pub fn require_all(&self, pattern: &str, what: &str) -> Result<(), String> {
+        if self.overflowed.iter().any(|known| known == pattern) {
+            return Err(format!("it printed more {what} than the {} that can be read", self.matches(pattern).len()));
+        }
+        Ok(())
     }
 
     /// `what`, and under it the last lines, where a program usually gives its reason.
@@ -77,6 +87,7 @@ struct Catch {
     regex: Regex,
     found: Vec<Found>,
     bytes: usize,
+    has_overflowed: bool,
 }
 
 impl Catch {
@@ -87,9 +98,11 @@ impl Catch {
     /// Takes the matches that begin before `limit`.
     fn search(&mut self, line: &[u8], limit: usize) {
         for captures in self.regex.captures_iter(line) {
-            let Some(whole) = captures.get_match().filter(|whole| whole.start() < limit && !self.is_full()) else {
+            let Some(whole) = captures.get_match().filter(|whole| whole.start() < limit) else { return };
+            if self.is_full() {
+                self.has_overflowed = true;
                 return;
-            };
+            }
             let from = whole.start().saturating_sub(CONTEXT_BYTES);
             let text = line[from..line.len().min(whole.end() + CONTEXT_BYTES)].to_vec();
             let groups = captures.iter().map(|span| span.map(|span| span.start - from..span.end - from)).collect();
@@ -116,7 +129,8 @@ fn ends_line(byte: &u8) -> bool {
 impl Sieve {
     pub fn new(patterns: &[String]) -> Result<Self, String> {
         let catch = |pattern: &String| {
-            compile(pattern).map(|regex| Catch { pattern: pattern.clone(), regex, found: Vec::new(), bytes: 0 })
+            let (pattern, regex) = (pattern.clone(), compile(pattern)?);
+            Ok::<_, String>(Catch { pattern, regex, found: Vec::new(), bytes: 0, has_overflowed: false })
         };
         let catches = patterns.iter().unique().map(catch).try_collect()?;
         Ok(Self { catches, open_lines: Default::default(), head: Vec::new(), tail: VecDeque::new(), bytes: 0 })
@@ -151,7 +165,7 @@ impl Sieve {
     /// Matches that begin in the last `overlap` bytes are left for the next search.
     fn search(&mut self, lines: &[u8], overlap: usize) {
         let lines = without_colours(lines);
-        for catch in self.catches.iter_mut().filter(|catch| !catch.is_full() && catch.regex.is_match(&*lines)) {
+        for catch in self.catches.iter_mut().filter(|catch| !catch.has_overflowed && catch.regex.is_match(&*lines)) {
             lines.split(ends_line).for_each(|line| catch.search(line, line.len().saturating_sub(overlap)));
         }
     }
@@ -161,8 +175,10 @@ impl Sieve {
         let left_out = self.bytes - (self.head.len() + self.tail.len()) as u64;
         let gap = if left_out > 0 { format!("\n[{left_out} bytes left out]\n") } else { String::new() };
         let kept = [self.head, gap.into(), self.tail.into()].concat();
+        let overflowed = self.catches.iter().filter(|catch| catch.has_overflowed);
+        let overflowed = overflowed.map(|catch| catch.pattern.clone()).collect();
         let matches = self.catches.into_iter().map(|catch| (catch.pattern, catch.found)).collect();
-        Sifted { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches }
+        Sifted { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches, overflowed }
     }
 }
 

@@ -98,6 +98,15 @@ fn perf_lines_of_both_kinds_are_read() {
 }
 
 #[test]
+fn more_named_kernels_than_can_be_read_fail_their_case() {
+    let named = |count| format!("seq -f 'Perf: 2 ms, 1 GB/s, Slow<%g>' {count}; echo 'Perf: 1 ms, 2 GB/s, Quick'");
+    let [whole, cut, unnamed] = ran("", [&named(9999), &named(10_000), "yes 'Perf: 5 us' | head -10001"]);
+    assert_times(&whole, &[1000.0]);
+    assert_untimed(&cut, "failed", &["more `Perf:` lines", "10000"]);
+    assert_times(&unnamed, &[5.0; 10_000]);
+}
+
+#[test]
 fn a_flood_is_cut_short_in_the_record_and_hides_nothing() {
     let (lines, line) = ("yes 'a line of noise' | head -c 4000000", r"head -c 4000000 /dev/zero | tr '\0' '\377'");
     let [timed, buried, one_line] = ran(

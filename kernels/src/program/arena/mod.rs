@@ -104,7 +104,8 @@ pub fn printed_failure(output: &Sifted) -> Option<String> {
         let count = [2, 1].map(|group| found.group(group)).into_iter().find(|count| !count.is_empty());
         count.is_some_and(|count| count.trim_end_matches('.') == "0") && found.line().to_lowercase().contains("pass")
     };
-    output.matches(VERDICT).iter().find(|found| !counts_none(found)).map(said)
+    let failure = output.matches(VERDICT).iter().find(|found| !counts_none(found)).map(said);
+    failure.or_else(|| output.require_all(VERDICT, "lines with FAIL").err())
 }
 
 fn said(found: &Found) -> String {

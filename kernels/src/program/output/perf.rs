@@ -22,6 +22,10 @@ pub fn read(output: &Sifted, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
     for found in output.matches(LINE).iter().filter(|found| found.group(1).is_empty()) {
         kernels.entry(found.group(4).into()).or_default().extend(times_with_unit(found, 2, LINE)?);
     }
+    // One kernel's first times stand for the rest, but the fastest of several may come last.
+    if kernels.keys().any(|name| !name.is_empty()) {
+        output.require_all(LINE, "`Perf:` lines of named kernels")?;
+    }
     if kernels.is_empty() {
         for found in output.matches(SUMMARY) {
             kernels.entry(String::new()).or_default().extend(times_with_unit(found, 1, SUMMARY)?);
