@@ -12,12 +12,15 @@ use super::CHUNK_BYTES;
 /// A running sweep's report holds a snapshot, and the database's log grows for as long as it does.
 const STALL_LIMIT: Duration = Duration::from_secs(300);
 
-struct Chunks(mpsc::Sender<io::Result<Vec<u8>>>);
+struct Chunks {
+    sender: mpsc::Sender<io::Result<Vec<u8>>>,
+    patience: Duration,
+}
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
-        let sent = Handle::current().block_on(self.0.send_timeout(Ok(chunk.into()), STALL_LIMIT));
+        let sent = Handle::current().block_on(self.sender.send_timeout(Ok(chunk.into()), self.patience));
         sent.map(|()| chunk.len()).map_err(|_| io::Error::other("the report was not read for five minutes"))
     }
 
@@ -30,13 +33,40 @@ impl Write for Chunks {
 pub(super) fn streamed(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
 ) -> ReceiverStream<io::Result<Vec<u8>>> {
+    streamed_within(STALL_LIMIT, write)
+}
+
+fn streamed_within(
+    patience: Duration,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
+) -> ReceiverStream<io::Result<Vec<u8>>> {
     let (chunks, stream) = mpsc::channel(4);
     tokio::task::spawn_blocking(move || {
-        let mut out = BufWriter::with_capacity(CHUNK_BYTES / 4, Chunks(chunks.clone()));
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES / 4, Chunks { sender: chunks.clone(), patience });
         let written = write(&mut out).and_then(|()| out.flush());
         // Dropped as it is, it would send what it holds after the error.
         drop(out.into_parts());
         written.or_else(|why| chunks.blocking_send(Err(why))).ok();
     });
     ReceiverStream::new(stream)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_stream::StreamExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reader_that_stalls_frees_the_report_and_then_finds_an_error_at_its_end() {
+        let (report, freed) = tokio::sync::oneshot::channel::<()>();
+        let stream = streamed_within(Duration::from_millis(1), move |out| {
+            let _held = report;
+            (0..100).try_for_each(|_| out.write_all(&vec![0; CHUNK_BYTES]))
+        });
+        freed.await.unwrap_err();
+        let mut chunks: Vec<_> = stream.collect().await;
+        assert!(chunks.pop().unwrap().unwrap_err().to_string().contains("was not read"));
+        assert!(chunks.len() < 100 && chunks.iter().all(Result::is_ok));
+    }
 }
