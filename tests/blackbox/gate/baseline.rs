@@ -4,19 +4,15 @@ use serde_json::Value as Json;
 
 use super::verdicts;
 use crate::real_kernels::manifest::{Manifest, kernel};
-use crate::support::{Ran, Sandbox, assert_has};
+use crate::support::{Ran, Sandbox, assert_has, with_sleep_clock};
 
-/// The planted differences are a hundredfold, so that a threshold of fivefold parts them from a busy machine's noise.
 pub const GATE: [&str; 4] = ["--samples", "9", "--threshold", "400"];
 
-/// Saves a kernel of three variants that waits for `factor` times 30 µs, and a hundred times that while the file `busy`
+/// Saves a kernel of three variants that sleeps for `factor` times 30 µs, and a hundred times that while the file `busy`
 /// is there.
 pub fn save(sandbox: &Sandbox, factor: &str) {
     let busy = sandbox.path("busy");
-    let body = format!(
-        "long long wait = 30000LL * ({factor}); if (i == 0 && access({busy:?}, F_OK) == 0) wait *= 100; \
-         if (i == 0) for (const long long start = clock64(); clock64() - start < wait;) {{}} out[i] = x[i];"
-    );
+    let body = format!("if (i == 0) usleep(30 * ({factor}) * (access({busy:?}, F_OK) ? 1 : 100)); out[i] = x[i];");
     let manifest = Manifest::of(&format!("#include <unistd.h>\n{}", kernel("copy", &body)));
     manifest.set("params", "{ MODE = [1, 2, 3] }").save(sandbox, ".");
 }
@@ -26,7 +22,7 @@ fn sweep(sandbox: &Sandbox, more: &[&str]) -> Ran {
 }
 
 fn with_baseline(factor: &str, more: &[&str]) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = with_sleep_clock();
     save(&sandbox, factor);
     sweep(&sandbox, &[&["--label", "main", "--out", "main.json"], more].concat());
     sandbox
@@ -81,7 +77,7 @@ fn each_case_goes_to_its_former_device_and_is_rerun_if_that_is_gone() {
 
 #[test]
 fn the_stored_figures_decide_where_the_old_source_no_longer_runs() {
-    let sandbox = Sandbox::new();
+    let sandbox = with_sleep_clock();
     let gone = sandbox.path("gone");
     save(&sandbox, &format!("access({gone:?}, F_OK) == 0 ? (__builtin_trap(), 0) : MODE"));
     sweep(&sandbox, &["--label", "main", "--limit", "1", "--device", "0"]).exits(0);

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::baseline::{GATE, save};
 use super::verdicts;
-use crate::support::{Background, Ran, Sandbox, wait_until, words};
+use crate::support::{Background, Ran, Sandbox, wait_until, with_sleep_clock, words};
 
 fn start(sandbox: &Sandbox, line: &str) -> Background {
     let mut command = Background::start(&mut sandbox.coordinator(&words(line)));
@@ -46,7 +46,7 @@ fn assert_caught(ran: &Ran) {
 
 #[test]
 fn serve_gates_a_detached_sweep_through_a_restart_and_compares_for_a_client() {
-    let sandbox = Sandbox::new();
+    let sandbox = with_sleep_clock();
     let (serve, _agent) = (start(&sandbox, "serve --listen 127.0.0.1:0"), agent(&sandbox));
     let client = |line: &str| sandbox.run(&words(&format!("{line} --state elsewhere --access state/client.access")));
     save_old(&sandbox);
@@ -72,7 +72,7 @@ fn serve_gates_a_detached_sweep_through_a_restart_and_compares_for_a_client() {
 
 #[test]
 fn a_suspect_is_unsure_until_a_resumed_sweep_has_rerun_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = with_sleep_clock();
     save_old(&sandbox);
     sandbox.run(&words(&sweep("--label main --runtime cpu --device 0"))).exits(0);
     save_slower(&sandbox);

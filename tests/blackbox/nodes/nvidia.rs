@@ -1,26 +1,18 @@
 //! The `cuda` runtime and NVML, over a stand-in whose launches take exactly 500 µs of a clock of its own.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use serde_json::{Value as Json, json};
 
 use super::conditions;
 use crate::support::rocm::installed;
-use crate::support::{Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, assert_has, repo, words};
+use crate::support::{Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, assert_has, stand_in, words};
 
+/// The folder of both libraries.
 static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cuda_standin");
-    std::fs::create_dir_all(&folder).unwrap();
-    for name in ["libcuda.so.1", "libnvidia-ml.so.1"] {
-        let fresh = tempfile::NamedTempFile::new_in(&folder).unwrap().into_temp_path();
-        let mut compile = Command::new("c++");
-        compile.args(words("-std=c++17 -shared -fPIC -Wall -Wextra -Werror -o")).arg(&fresh);
-        assert!(compile.arg(repo("tests/fixtures/cuda_standin/driver.cpp")).status().unwrap().success());
-        fresh.persist(folder.join(name)).unwrap();
-    }
-    folder
+    let [driver, _] = ["libcuda.so.1", "libnvidia-ml.so.1"].map(|name| stand_in("cuda_standin", name, &[]));
+    driver.with_file_name("")
 });
 
 /// With no reference, so that a kernel which does nothing is timed all the same.

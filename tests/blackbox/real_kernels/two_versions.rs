@@ -3,15 +3,16 @@
 use serde_json::Value as Json;
 
 use super::manifest::{Manifest, kernel};
-use crate::support::{Ran, Sandbox, assert_ends, assert_has};
+use crate::support::{Ran, Sandbox, assert_ends, assert_has, with_sleep_clock};
 
-/// A copy whose time is in proportion to `turns`.
+/// A copy that takes `turns` times 100 µs.
 fn taking(turns: &str) -> Manifest {
-    Manifest::with_body(&format!("for (volatile int turn = 0; turn < 100 * ({turns}); turn = turn + 1) out[i] = x[i];"))
+    let copy = kernel("copy", &format!("if (i == 0) usleep(100 * ({turns})); out[i] = x[i];"));
+    Manifest::of(&format!("#include <unistd.h>\n{copy}"))
 }
 
 fn versions(old: &Manifest, new: &Manifest) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = with_sleep_clock();
     old.save(&sandbox, "old");
     new.save(&sandbox, "new");
     sandbox
@@ -30,15 +31,11 @@ fn find<'a>(cases: &'a [Json], bench: &str, variant: &str) -> &'a Json {
     cases.iter().find(|case| case["bench"] == bench && case["variant"] == variant).unwrap()
 }
 
-/// The planted differences are a hundredfold, so these bounds hold on a busy machine.
-const FASTER: std::ops::Range<f64> = 5.0..f64::INFINITY;
-const SLOWER: std::ops::Range<f64> = 0.0..0.2;
-
 #[track_caller]
-fn assert_speedup(case: &Json, base: &str, expected: std::ops::Range<f64>) {
+fn assert_speedup(case: &Json, base: &str, expected: f64) {
     assert_eq!(case["base"], base, "{case}");
     let [low, median, high] = ["speedup_low", "speedup", "speedup_high"].map(|key| case[key].as_f64().unwrap());
-    assert!(expected.contains(&median) && low <= median && median <= high, "{case}");
+    assert!((median / expected - 1.0).abs() < 1e-3 && low <= median && median <= high, "{case}");
 }
 
 #[test]
@@ -48,13 +45,14 @@ fn each_variant_is_measured_against_its_equal_in_the_base() {
     sandbox.write("sweep.toml", sweep_file("group = 'copy'"));
     let cases = sandbox.sweep_on("cpu", &["sweep.toml", "--samples", "9"]).exits(1).cases();
     assert_eq!(["MODE=1", "MODE=2"].map(|variant| &find(&cases, "new", variant)["verdict"]), ["faster", "slower"]);
-    assert_speedup(find(&cases, "new", "MODE=1"), "old", FASTER);
-    assert_speedup(find(&cases, "new", "MODE=2"), "old", SLOWER);
+    assert_speedup(find(&cases, "new", "MODE=1"), "old", 100.0);
+    assert_speedup(find(&cases, "new", "MODE=2"), "old", 0.01);
     assert!(find(&cases, "old", "MODE=1")["speedup"].is_null());
     assert_eq!(cases.iter().filter(|case| case["best"] == true).count(), 1);
 
     let table = sandbox.run(&["report"]).stdout;
     assert_has(&table, &["against old, interleaved", "speed-up", "95% interval", "new MODE=1"]);
+    assert_has(&sandbox.run(&["report", "--format", "junit"]).stdout, &["slower than its base: 0.010× its speed"]);
 }
 
 #[test]
@@ -73,7 +71,9 @@ fn every_value_of_a_new_param_is_paired_with_one_old_variant() {
     let bases: Vec<_> = cases.iter().filter(|case| case["bench"] == "copy-base").map(|case| &case["variant"]).collect();
     assert_eq!(bases, ["TILE=1", "TILE=2"], "the old kernel runs with the new one's values");
     assert_eq!(cases.len(), 6);
-    cases.iter().filter(|case| case["bench"] == "copy").for_each(|case| assert_speedup(case, "copy-base", FASTER));
+    for case in cases.iter().filter(|case| case["bench"] == "copy") {
+        assert_speedup(case, "copy-base", 200.0 / case["params"]["TURNS"].as_f64().unwrap());
+    }
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn the_old_kernel_follows_the_command_lines_shapes() {
     let cases = against(&sandbox, &["--shape", "70", "--shape", "300"]).all_pass();
     let sizes: Vec<_> = cases.iter().map(|case| case["shape"]["N"].clone()).collect();
     assert_eq!(sizes, [70, 70, 300, 300]);
-    cases.iter().filter(|case| case["bench"] == "copy").for_each(|case| assert_speedup(case, "copy-base", FASTER));
+    cases.iter().filter(|case| case["bench"] == "copy").for_each(|case| assert_speedup(case, "copy-base", 100.0));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_wrong_version_has_no_speed_up_and_does_not_cost_the_other_its_time() {
 #[test]
 fn a_param_that_only_the_old_kernel_has_does_not_prevent_a_pair() {
     let sandbox = versions(&taking("TURNS").set("params", "{ TURNS = 100 }"), &taking("1"));
-    assert_speedup(find(&against(&sandbox, &[]).all_pass(), "copy", "default"), "copy-base", FASTER);
+    assert_speedup(find(&against(&sandbox, &[]).all_pass(), "copy", "default"), "copy-base", 100.0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod files;
 mod kernel;
 mod report;
 pub mod rocm;
+mod stand_ins;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ pub use background::{Background, processes_in, wait_until};
 pub use files::{edit, files_in, language_manifests, read};
 pub use kernel::{DOUBLING, Kernel, STALLING};
 pub use report::{assert_consistent, column, statuses};
+pub use stand_ins::{stand_in, with_sleep_clock};
 
 /// A path in the repository.
 pub fn repo(path: &str) -> String {

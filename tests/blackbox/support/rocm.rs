@@ -1,11 +1,10 @@
 //! AMD's real libraries, where they are installed, and the HSA stand-in that lets them start with no GPU.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use super::{Sandbox, repo};
+use super::{Sandbox, stand_in};
 
 /// The folder that `variable` names. Without it the test is skipped, visibly, unless skips are forbidden.
 pub fn installed(variable: &str) -> Option<PathBuf> {
@@ -35,20 +34,7 @@ pub fn preloading_stand_in(sandbox: Sandbox) -> Sandbox {
     sandbox.with("LD_PRELOAD", &*STAND_IN).with("STANDIN_LOG", log)
 }
 
-/// Built again only when a source is newer.
 static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libstandin.so");
-    let files = std::fs::read_dir(repo("tests/fixtures/hsa_standin")).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<PathBuf> = files.collect();
-    let changed = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
-    if changed(&library) < files.iter().map(changed).max().flatten() {
-        let fresh = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
-        let mut compile = Command::new("c++");
-        compile.args("-std=c++20 -O1 -shared -fPIC -pthread -Wall -Wextra -Werror -isystem".split(' '));
-        compile.arg(installed("HIPSWEEP_TEST_ROCM").unwrap().join("include")).arg("-o").arg(&fresh);
-        compile.args(files.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cpp")));
-        assert!(compile.status().unwrap().success());
-        fresh.persist(&library).unwrap();
-    }
-    library
+    let headers = installed("HIPSWEEP_TEST_ROCM").unwrap().join("include");
+    stand_in("hsa_standin", "libstandin.so", &["-isystem".as_ref(), headers.as_ref()])
 });

@@ -27,6 +27,7 @@ fn a_cold_graph_gives_each_launch_of_a_sample_its_own_buffers() {
     let Some(sandbox) = with_stand_in().map(with_probe) else { return };
     let (case, pointers) = replay(&sandbox, "");
     assert!(case["method"] == "graph" && case["cache"] == "cold" && batch_of(&case) > 1, "{case}");
+    assert!((case["median_us"].as_f64().unwrap() - 20.0).abs() < 0.01, "not the time of one dispatch: {case}");
     let last_sample = &pointers[pointers.len() - batch_of(&case)..];
     assert_eq!(last_sample.as_flattened().iter().collect::<HashSet<_>>().len(), 2 * batch_of(&case));
 
