@@ -43,7 +43,9 @@ fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
     sandbox.run(&words("access --rotate agent")).exits(0);
     copied.wait_to_say("refused");
     wait_for_devices(&sandbox, 1);
-    sandbox.write("old.agent", read(&sandbox, "state/agent.access"));
+    // Whole or not at all, since the agent is reading it.
+    sandbox.write("new.agent", read(&sandbox, "state/agent.access"));
+    std::fs::rename(sandbox.path("new.agent"), sandbox.path("old.agent")).unwrap();
     wait_for_devices(&sandbox, 2);
     let before = access(&sandbox, "agent.access");
     sandbox.run(&words("access --rotate")).exits(0);

@@ -1,7 +1,6 @@
 //! Agents that die, freeze, are cut off or get things wrong.
 
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::Signal;
@@ -88,6 +87,7 @@ fn sigterm_lets_the_running_case_finish_and_hands_back_the_rest() {
     assert!(!draining.has_ended());
     sandbox.write("go", "");
     draining.end().exits(0);
+    wait_for_devices(&sandbox, 0);
     assert_eq!((status(&sandbox, &id)["counts"]["pass"].as_u64(), runs(&sandbox).len()), (Some(5), 5));
 
     let _next = agent(&sandbox, "--device 1", &[]);
@@ -145,9 +145,8 @@ fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarte
 #[test]
 fn an_agent_that_cannot_start_its_device_costs_no_case_however_often_it_is_restarted() {
     let sandbox = Kernel { modes: 3, ..DOUBLING }.in_sandbox();
-    sandbox.write("failing", "#!/bin/sh\ncase \"$*\" in *-shared*) exit 1;; esac\nexec c++ \"$@\"\n");
-    std::fs::set_permissions(sandbox.path("failing"), PermissionsExt::from_mode(0o755)).unwrap();
-    let (sweep, compiler) = (Background::listening(&sandbox, ""), sandbox.path("failing").display().to_string());
+    sandbox.write("failing", "case \"$*\" in *-shared*) exit 1;; esac\nexec c++ \"$@\"\n");
+    let (sweep, compiler) = (Background::listening(&sandbox, ""), format!("sh {}", sandbox.path("failing").display()));
     for _ in 0..4 {
         agent(&sandbox, "--device 0 --cache-dir empty", &[("CXX", &compiler)]).end().exits(3).says(&["cannot build"]);
     }
@@ -158,14 +157,13 @@ fn an_agent_that_cannot_start_its_device_costs_no_case_however_often_it_is_resta
 #[test]
 fn a_device_that_comes_back_with_another_compiler_keeps_its_lane_under_a_new_name() {
     let sandbox = LOGGING.in_sandbox();
-    sandbox.write("newer", "#!/bin/sh\n[ \"$1\" = --version ] && echo 'c++ 99' && exit\nexec c++ \"$@\"\n");
-    std::fs::set_permissions(sandbox.path("newer"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write("newer", "[ \"$1\" = --version ] && echo 'c++ 99' && exit\nexec c++ \"$@\"\n");
     let sweep = Background::listening(&sandbox, "--each-device");
     let first = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
     wait_until("a kernel stalls", || sandbox.path("stalled").exists());
     drop(first);
     wait_for_devices(&sandbox, 0);
-    agent(&sandbox, "--device 0", &[("CXX", &sandbox.path("newer").display().to_string())]).end().exits(0);
+    agent(&sandbox, "--device 0", &[("CXX", &format!("sh {}", sandbox.path("newer").display()))]).end().exits(0);
     let ran = sweep.end();
     assert!(ran.json()["devices"][1]["id"].as_str().unwrap().ends_with("/0#2"));
     ran.all_pass();

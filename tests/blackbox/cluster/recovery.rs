@@ -37,7 +37,9 @@ fn resume_finishes_a_killed_sweep_with_the_results_that_its_agent_held() {
     let sandbox = LOGGING.in_sandbox();
     let sweep = Background::listening(&sandbox, "--label it");
     let agent = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    wait_until("a kernel stalls", || sandbox.path("stalled").exists() && status(&sandbox, "it")["counts"]["pass"] == 9);
+    // The desk answers this only once it has sent the work that follows those results.
+    wait_for_devices(&sandbox, 1);
     drop(sweep);
     sandbox.write("go", "");
     std::fs::remove_file(sandbox.path("k.hip")).unwrap();

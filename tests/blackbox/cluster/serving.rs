@@ -137,7 +137,8 @@ fn flags_that_need_a_serve_say_so_and_one_that_is_down_is_named() {
         .exits(3)
         .says(&["cannot reach the coordinator at 127.0.0.1:"]);
 
-    let _one_off = Background::listening(&sandbox, "");
+    let mut one_off = Background::listening(&sandbox, "");
+    one_off.wait_to_say("waiting for a device");
     sandbox.run(&words("sweep k.toml --access state/client.access")).exits(3).says(&["only `coordinator serve`"]);
     assert_has(&sandbox.run(&words("status --access state/client.access")).exits(0).stdout, &["queued"]);
 }

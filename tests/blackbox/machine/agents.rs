@@ -104,10 +104,10 @@ fn the_work_of_an_agent_that_is_killed_or_stopped_goes_to_the_next_and_no_case_i
             Background::start(agent_command(&sandbox, "--runtime cpu --device 0 --drain 0.2").env("STALL_FROM", "2"));
         wait_until("a kernel stalls", || sandbox.path("stalled").exists());
         doomed.signal(signal);
-        sweep.wait_to_say("waiting for a device");
+        sweep.wait_to_say("/0 has left");
 
         agent(&sandbox, "--runtime cpu --device 1").end().exits(0);
-        let ran = sweep.end().says(&["/0 has left"]);
+        let ran = sweep.end();
         assert_consistent(&ran.json());
         assert_eq!(ran.all_pass().len(), 4);
         wait_until("the dead agent's worker is gone", || processes_in(&sandbox).is_empty());

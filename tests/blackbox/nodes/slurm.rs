@@ -193,7 +193,10 @@ fn a_job_that_the_user_names_is_used_and_left_running() {
 
 #[test]
 fn resume_carries_on_in_a_new_allocation_after_the_first_expires() {
-    let Some((slurm, sandbox)) = Slurm::start(STALLING.in_sandbox().with("STALL_FROM", "2")) else { return };
+    // Slurm says that the time is up before it signals the agent, which must not finish the sweep in between.
+    let body = format!("while (mode == 3 && access(\"resumed\", F_OK)) usleep(10000);\n{}", STALLING.body);
+    let sandbox = Kernel { body: &body, ..STALLING }.in_sandbox().with("STALL_FROM", "2");
+    let Some((slurm, sandbox)) = Slurm::start(sandbox) else { return };
     let mut running = stalled(&sandbox, "--gpus 1 --time 5");
     slurm.run(&format!("scontrol update job={} EndTime=now", slurm.jobs()));
     running.wait_to_say("TIME LIMIT");
@@ -202,6 +205,7 @@ fn resume_carries_on_in_a_new_allocation_after_the_first_expires() {
     assert_eq!(first.json()["sweep"]["state"], "interrupted");
     assert!(statuses(&first.cases()).starts_with(&["pass", "pass"]));
 
+    sandbox.write("resumed", "");
     let ran = start(&sandbox, "resume mine --runtime cpu", BOTH_NODES).end();
     assert_eq!(ran.json()["sweep"]["id"], first.json()["sweep"]["id"]);
     assert_eq!(ran.all_pass().len(), 4);

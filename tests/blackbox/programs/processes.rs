@@ -52,7 +52,9 @@ fn the_agents_death_kills_the_whole_tree() {
 #[test]
 fn a_program_does_not_outlive_the_process_that_watches_it() {
     for (signal, reason) in [(Signal::KILL, "SIGKILL"), (Signal::TERM, "stopped from outside")] {
-        let sandbox = with_program("sleep 0.2; echo $PPID >> $LOG; sleep 600", "command = ['./run.sh']");
+        // More than a pipe holds, which the watcher reads only once it has told the agent of the program.
+        let script = "yes | head -c 2000000; echo $PPID >> $LOG; sleep 600";
+        let sandbox = with_program(script, "command = ['./run.sh']");
         let sweep = Background::start(
             &mut sandbox.coordinator(&words("sweep sweep.toml --runtime cpu --device 0 --format json")),
         );
