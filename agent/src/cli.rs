@@ -1,12 +1,13 @@
 //! The `agent` command, and the agent that a coordinator starts for itself.
 
-use std::io::BufRead;
+use std::io::{BufRead, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Runtime;
 use hipsweep_proto::access::{AGENT_ACCESS, AccessError, Route, state_folder};
@@ -15,6 +16,7 @@ use hipsweep_proto::options::{DeviceOptions, LocalAgent, parse_seconds};
 use hipsweep_proto::signals::Signals;
 use hipsweep_proto::tls::Peer;
 
+use crate::check::Check;
 use crate::node::Node;
 use crate::session::Session;
 use crate::shift::{self, Limits};
@@ -24,16 +26,23 @@ use crate::{connection, slurm};
 /// Slurm and Kubernetes send SIGKILL after 30.
 const DRAIN_SECONDS: &str = "25";
 
+const EXAMPLES: &str = "\
+Examples:
+  agent --check                                  # is this machine ready?
+  agent                                          # all GPUs, beside `coordinator serve`
+  agent --device 0,1 --access agent.access       # on another machine
+  agent --completions bash > ~/.local/share/bash-completion/completions/agent
+
+Exit status: 0 all is well; 2 bad usage or a bad access file; 3 no device, a failed check, or a refusal.";
+
 /// Runs hipsweep's cases on this machine's GPUs, for a coordinator.
 #[derive(Parser)]
-#[command(name = "agent", version, after_help = "Example, beside `coordinator serve`:\n  agent --device all")]
+#[command(name = "agent", version, after_help = EXAMPLES)]
 struct Options {
-    #[command(flatten)]
-    devices: DeviceOptions,
     /// The coordinator's access file [default: agent.access in the state folder]
     #[arg(long, value_name = "FILE")]
     access: Option<PathBuf>,
-    /// Dial this address instead of the one in the access file
+    /// The address to dial [default: the one in the access file]
     #[arg(long, value_name = "HOST:PORT")]
     coordinator: Option<String>,
     /// The folder with the access file and the build cache [default: ~/.hipsweep]
@@ -47,10 +56,32 @@ struct Options {
     drain: Duration,
     #[command(flatten)]
     logs: LogOptions,
+    /// Print this shell's completions, and exit
+    #[arg(long, value_name = "SHELL")]
+    completions: Option<Shell>,
+    /// Say what is found here, run a self-test on each device, say how to mend what is wrong, and exit
+    #[arg(long, conflicts_with_all = ["idle_exit", "drain", "completions"], help_heading = "Check")]
+    check: bool,
+    /// How long each step of the check may take
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
+    #[arg(requires = "check", help_heading = "Check")]
+    check_timeout: Duration,
+    #[command(flatten)]
+    devices: DeviceOptions,
+}
+
+pub fn command() -> clap::Command {
+    Options::command()
 }
 
 pub fn main() -> ExitCode {
     let options = Options::parse();
+    if let Some(shell) = options.completions {
+        return print_completions(shell);
+    }
+    if options.check {
+        return check(options);
+    }
     options.logs.start("info");
     run(async |signals| {
         let state = state_folder(options.state).map_err(anyhow::Error::msg)?;
@@ -70,6 +101,30 @@ pub fn main() -> ExitCode {
         let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
         shift::work(&session, &mut supervisors, connection::until_ended(|| route.read(), &session), signals, limits)
             .await
+    })
+}
+
+fn print_completions(shell: Shell) -> ExitCode {
+    // The generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "agent", &mut script);
+    match std::io::stdout().write_all(&script) {
+        Err(why) if why.kind() != std::io::ErrorKind::BrokenPipe => {
+            last_words(&format!("cannot print the completions: {why}"));
+            ExitCode::from(3)
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn check(Options { devices, access, coordinator, state, logs, check_timeout, .. }: Options) -> ExitCode {
+    logs.start("error");
+    let check = Check { devices, access, coordinator, state: state_folder(state), limit: check_timeout };
+    run(async |signals| {
+        tokio::select! {
+            is_usable = check.run() => is_usable.then_some(()).context("this machine did not pass the check"),
+            signal = signals.next() => Err(signal.into()),
+        }
     })
 }
 

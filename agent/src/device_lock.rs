@@ -63,7 +63,7 @@ impl DeviceLock {
     }
 }
 
-fn folder() -> PathBuf {
+pub fn folder() -> PathBuf {
     std::env::var_os(FOLDER_VARIABLE).map_or(FOLDER.into(), PathBuf::from)
 }
 

@@ -3,6 +3,7 @@
 //! Internal to hipsweep, with no stable API.
 
 mod bench;
+mod check;
 mod child;
 mod cli;
 mod compile;
@@ -25,7 +26,7 @@ mod workspace;
 
 use std::process::ExitCode;
 
-pub use cli::main;
+pub use cli::{command, main};
 
 use child::Role;
 
@@ -38,6 +39,7 @@ pub fn run_hidden_role() -> Option<ExitCode> {
         flag if flag == Role::Worker.flag() => worker::run(),
         flag if flag == Role::Compile.flag() => compile::role::run(),
         flag if flag == Role::Keeper.flag() => program::keeper::run(),
+        flag if flag == Role::Probe.flag() => check::probe::run(),
         _ => return None,
     };
     Some(

@@ -28,7 +28,7 @@ pub struct Node {
 impl Node {
     pub fn new(options: &DeviceOptions, state: &Path) -> Result<Arc<Self>> {
         let compile_processes = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let cache_folder = options.cache_dir.clone().unwrap_or_else(|| state.join("cache"));
+        let cache_folder = options.cache_folder(state);
         let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
         let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
         let (files, build) = crate::worker::tools_build();

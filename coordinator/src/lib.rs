@@ -18,4 +18,4 @@ mod spec;
 mod stats;
 mod store;
 
-pub use cli::main;
+pub use cli::{command, main};

@@ -1,7 +1,7 @@
 //! The flags that `agent` and a local `coordinator sweep` share, and the orders that one gives the other.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -52,6 +52,10 @@ impl DeviceOptions {
     /// Naming devices of this machine's asks for a run on it.
     pub fn are_chosen(&self) -> bool {
         self.device.is_some() || self.runtime.is_some()
+    }
+
+    pub fn cache_folder(&self, state: &Path) -> PathBuf {
+        self.cache_dir.clone().unwrap_or_else(|| state.join("cache"))
     }
 
     pub fn indices(&self) -> Devices {

@@ -34,6 +34,7 @@ pub enum Role {
     Worker,
     Compile,
     Keeper,
+    Probe,
 }
 
 impl Role {
@@ -42,6 +43,7 @@ impl Role {
             Self::Worker => "--as-worker",
             Self::Compile => "--as-compiler",
             Self::Keeper => "--as-keeper",
+            Self::Probe => "--as-probe",
         }
     }
 }

@@ -118,10 +118,10 @@ pub fn sysfs(path: &str) -> PathBuf {
 }
 
 /// A sensor that a GPU lacks is a missing file, or one that fails when it is read.
-fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
+pub fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
     std::fs::read_to_string(file).ok()?.trim().parse().ok()
 }
 
-fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+pub fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

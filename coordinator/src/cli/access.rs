@@ -17,9 +17,17 @@ use crate::store::create_folder;
 
 const MAX_PEM_BYTES: u64 = 1 << 20;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator access --advertise head-node:7070
+  coordinator access --rotate agent
+  coordinator access --certificate site.pem --key site.key";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// Make new tokens, so that old copies of the files stop working. A coordinator that is up follows within a second
+    /// Make new tokens, so that old copies of the files stop working; a coordinator that is up follows within a second
+    /// [default: all, if no value is given]
     #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, default_missing_value = "all")]
     rotate: Option<Rotation>,
     /// The address that the access files give [default: the one that they have, or this host's name and port 7070]

@@ -22,10 +22,16 @@ use crate::report::table::View;
 use crate::run::{Run, Work};
 use crate::store::Store;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator build kernel.toml
+  coordinator build gemm --arch gfx942 --limit 20
+  coordinator build kernel.toml --arch gfx90a --out instances/
+
+With --out DIR/, each variant is written there as a source file that compiles by itself, beside its code object.";
+
 #[derive(clap::Args)]
-#[command(
-    after_help = "With --out DIR/, each variant is written there as a source file that compiles by itself, beside its code object."
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// Compile for this architecture, such as gfx942, sm_90 or cpu [default: this machine's]
     #[arg(long, value_parser = nominal_device, conflicts_with_all = ["device", "runtime"])]

@@ -10,7 +10,13 @@ use super::remote::Remote;
 use crate::record::State;
 use crate::store::Store;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator cancel nightly
+  coordinator cancel nightly --access client.access";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A sweep's id or label
     id: String,

@@ -24,8 +24,10 @@ Exit status: 1 if a case is slower or newly fails, or if nothing could be paired
 #[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A sweep's id or label, a JSON report, a rocfft-perf folder or a rocFFT table
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     base: String,
     /// The same, of the results to judge
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
     new: String,
     #[command(flatten)]
     strictness: Strictness,

@@ -15,8 +15,16 @@ use crate::report::table::Grid;
 use crate::report::{figure, json};
 use crate::run::survey;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator devices
+  coordinator devices --runtime hip --format json
+  coordinator devices --access client.access";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
+    /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
     #[command(flatten)]

@@ -14,13 +14,26 @@ use crate::report::table::Grid;
 use crate::report::{duration, json, tally};
 use crate::store::Store;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator list
+  coordinator list --access client.access --format json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
+    /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
     #[command(flatten)]
     remote: Remote,
 }
+
+/// Set on the command, since those of the flattened `list` would win over any set here.
+pub const STATUS_EXAMPLES: &str = "\
+Examples:
+  coordinator status
+  coordinator status nightly --access client.access";
 
 #[derive(clap::Args)]
 pub struct StatusOptions {

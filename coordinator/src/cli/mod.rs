@@ -5,8 +5,10 @@ mod baseline;
 mod build;
 mod cancel;
 mod compare;
+mod completions;
 mod devices;
 mod first_report;
+mod init;
 mod list;
 mod origin;
 mod output;
@@ -24,17 +26,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use hipsweep_kernels::error::{InputError, Place};
 use hipsweep_proto::access::state_folder;
 use hipsweep_proto::logs::{LogOptions, last_words};
 
-const EXIT_STATUSES: &str = "Exit status: 0 all is well; 1 a case failed, none ran or one got slower; \
-                             2 bad input or usage; 3 the sweep could not be finished.";
+const EXAMPLES: &str = "\
+Examples:
+  coordinator sweep quick          # a small sweep of every built-in kernel
+  coordinator init my-kernel       # a kernel of your own to start from
+  coordinator report --out report.html
+  agent --check                    # if a GPU is not found, or does not work
+
+Exit status: 0 all is well; 1 a case failed, none ran or one got slower; 2 bad input or usage; \
+3 the sweep could not be finished.";
 
 /// Sweeps HIP kernel variants across GPUs, and reports which are correct and which is fastest.
 #[derive(Parser)]
-#[command(name = "coordinator", version, after_help = EXIT_STATUSES)]
+#[command(name = "coordinator", version, after_help = EXAMPLES)]
 struct Options {
     #[command(subcommand)]
     command: Command,
@@ -45,6 +54,8 @@ struct Options {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a kernel, its manifest and a sweep file to start from
+    Init(init::Options),
     /// Compile, check and time every case, and print the ranking
     Sweep(sweep::Options),
     /// List the cases, and why any would be skipped; needs no GPU
@@ -58,6 +69,7 @@ enum Command {
     /// List the stored sweeps
     List(list::Options),
     /// Show how far sweeps have come, and what they wait for
+    #[command(after_help = list::STATUS_EXAMPLES)]
     Status(list::StatusOptions),
     /// Finish a sweep that was interrupted or cancelled
     Resume(resume::Options),
@@ -71,6 +83,8 @@ enum Command {
     Access(access::Options),
     /// List the built-in suites, or print one
     Suites(suites::Options),
+    /// Print a shell's completions
+    Completions(completions::Options),
 }
 
 /// How a command that ran to its end turned out.
@@ -78,6 +92,10 @@ enum Command {
 enum Ending {
     Good,
     CasesFailed,
+}
+
+pub fn command() -> clap::Command {
+    Options::command()
 }
 
 pub fn main() -> ExitCode {
@@ -98,6 +116,7 @@ fn run(Options { command, state }: Options) -> Result<Ending> {
     }
     let state = state_folder(state).map_err(|why| Place::whole("--state").error(why));
     match command {
+        Command::Init(options) => options.run(),
         Command::Sweep(options) => options.run(&state?),
         Command::Plan(options) => options.run(),
         Command::Build(options) => options.run(&state?),
@@ -111,5 +130,6 @@ fn run(Options { command, state }: Options) -> Result<Ending> {
         Command::Serve(options) => options.run(&state?),
         Command::Access(options) => options.run(&state?),
         Command::Suites(options) => options.run(),
+        Command::Completions(options) => options.run(),
     }
 }

@@ -13,9 +13,16 @@ use crate::record::{Report, Status, Sweep};
 use crate::report::table::View;
 use crate::report::{Format, counted};
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator plan sweep.toml
+  coordinator plan gemm --arch gfx942 --shape 4096x4096x512
+  coordinator plan silu --only 'BLOCK=256,*' --format json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// Apply the rules and limits of this architecture, such as gfx942, sm_90 or cpu
+    /// Apply the rules and limits of this architecture, such as gfx942, sm_90 or cpu [default: no device's]
     #[arg(long, value_parser = nominal_device)]
     arch: Option<Device>,
     #[command(flatten)]

@@ -15,7 +15,7 @@ pub struct Remote {
     /// Use the coordinator that this client.access names [default: the state folder's `serve`, if it is up]
     #[arg(long, value_name = "FILE")]
     access: Option<PathBuf>,
-    /// Dial this address instead of the one in the access file
+    /// The address to dial [default: the one in the access file]
     #[arg(long, value_name = "HOST:PORT")]
     coordinator: Option<String>,
 }

@@ -9,7 +9,14 @@ use super::output::Output;
 use super::remote::Remote;
 use crate::store::Store;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator report
+  coordinator report main --top 0
+  coordinator report --out report.html --out results.csv";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A sweep's id or label [default: the latest sweep]
     id: Option<String>,

@@ -7,7 +7,14 @@ use anyhow::Result;
 use super::Ending;
 use super::venue::{Task, Venue};
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator resume
+  coordinator resume nightly --device 0,1
+  coordinator resume nightly --access client.access --detach";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
     /// A sweep's id or label [default: the latest sweep]
     id: Option<String>,

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use clap::ValueHint::AnyPath;
 use globset::{Glob, GlobSet};
 use hipsweep_kernels::device::Device;
 use hipsweep_kernels::error::{Place, Result};
@@ -14,28 +15,28 @@ use crate::spec::{Overrides, Spec};
 #[command(next_help_heading = "Cases")]
 pub struct Selection {
     /// A built-in suite, a sweep file, a kernel manifest, another tool's config or a folder of arena tasks
-    #[arg(required = true, value_name = "SWEEP", help_heading = "Arguments")]
+    #[arg(required = true, value_name = "SWEEP", value_hint = AnyPath, help_heading = "Arguments")]
     pub targets: Vec<String>,
-    /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable
+    /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable [default: the sweep's]
     #[arg(long, value_name = "SIZES")]
     shape: Vec<String>,
     /// Replace the shapes with a list: CSV, TSV, JSON, AITER's, TunableOp's, rocFFT tokens or a built-in suite; repeatable
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = AnyPath)]
     shapes: Vec<String>,
     /// Give a param or a shape key these values; repeatable
     #[arg(long, value_name = "KEY=V1,V2")]
     set: Vec<String>,
-    /// Keep the variants whose names match, such as 'BLOCK=256,*'; repeatable
+    /// Keep the variants whose names match, such as 'BLOCK=256,*'; repeatable [default: all]
     #[arg(long, value_name = "GLOB")]
     only: Vec<Glob>,
-    /// Keep each bench's first N variants
+    /// Keep each bench's first N variants [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
     /// Keep one case, named as the CSV report names it
     #[arg(long, num_args = 3, value_names = ["BENCH", "VARIANT", "SHAPE"], allow_hyphen_values = true, action = clap::ArgAction::Set)]
     case: Vec<String>,
     /// Pair each variant with its equal in this older manifest, and report the speed-ups
-    #[arg(long, value_name = "OLD")]
+    #[arg(long, value_name = "OLD", value_hint = AnyPath)]
     against: Option<String>,
 }
 

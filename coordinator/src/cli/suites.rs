@@ -12,9 +12,15 @@ use crate::plan::{Expansion, Filter};
 use crate::report::table::Grid;
 use crate::spec::Spec;
 
+const EXAMPLES: &str = "\
+Examples:
+  coordinator suites
+  coordinator suites gemm-tune > my-sweep.toml";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// Print this suite's sweep file, to read or to copy and edit
+    /// Print this suite's sweep file, to read or to copy and edit [default: list them all]
     name: Option<String>,
 }
 

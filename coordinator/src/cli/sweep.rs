@@ -48,7 +48,7 @@ pub struct Options {
     #[arg(long)]
     each_device: bool,
     /// Fail on what is slower than in this sweep, JSON report, rocfft-perf folder or rocFFT table
-    #[arg(long, value_name = "ID|LABEL|FILE", help_heading = "Gate")]
+    #[arg(long, value_name = "ID|LABEL|FILE", value_hint = clap::ValueHint::AnyPath, help_heading = "Gate")]
     baseline: Option<String>,
     #[command(flatten)]
     strictness: Strictness,

@@ -1,7 +1,7 @@
 //! Nodes as a cluster has them: their clocks and sensors, their signals, and Slurm, systemd and Kubernetes.
 
 mod kubernetes;
-mod nvidia;
+pub mod nvidia;
 mod slurm;
 mod slurm_cluster;
 mod systemd;

@@ -16,7 +16,7 @@ static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 /// With no reference, so that a kernel which does nothing is timed all the same.
-fn with_stand_in() -> Option<Sandbox> {
+pub fn with_stand_in() -> Option<Sandbox> {
     let nvrtc = installed("HIPSWEEP_TEST_NVRTC")?;
     let sandbox = Kernel { reference: "", keys: "flops = \"N\"\nbytes = \"N\"", ..DOUBLING }.in_sandbox();
     Some(

@@ -43,9 +43,12 @@ struct Cuda {
     parameter_info: Option<unsafe extern "C" fn(Function, usize, *mut usize, *mut usize) -> Status>,
 }
 
+pub(super) fn library() -> std::result::Result<Library, String> {
+    Library::open(Runtime::Cuda, &["libcuda.so.1"])
+}
+
 pub fn driver() -> std::result::Result<Box<dyn Driver>, String> {
-    let library = Library::open(Runtime::Cuda, &["libcuda.so.1"]);
-    let library = library.map_err(|why| format!("{why}; install NVIDIA's driver"))?;
+    let library = library().map_err(|why| format!("{why}; install NVIDIA's driver"))?;
     // SAFETY: the type is the one in cuda.h.
     let parameter_info = unsafe { library.function("cuFuncGetParamInfo") }.ok();
     let vendor = Cuda { own: Own::load(library, str::to_owned)?, parameter_info };

@@ -10,16 +10,10 @@ use itertools::Itertools;
 pub struct Library(&'static libloading::Library);
 
 impl Library {
-    /// Tries `names` in order: where the vendor's variables point, then by the loader's rules, then the usual folder.
+    /// Tries `names` in order, in each of the runtime's folders.
     pub fn open(runtime: Runtime, names: &[impl AsRef<str>]) -> Result<Self, String> {
-        let (variables, usual, subfolder) = match runtime {
-            Runtime::Hip => (["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib"),
-            Runtime::Cuda | Runtime::Cpu => (["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda", "lib64"),
-        };
-        let chosen = variables.iter().filter_map(std::env::var_os).map(|root| PathBuf::from(root).join(subfolder));
-        let folders = chosen.chain([PathBuf::new(), Path::new(usual).join(subfolder)]);
         let mut broken = None;
-        for (folder, name) in folders.cartesian_product(names) {
+        for (folder, name) in folders(runtime).cartesian_product(names) {
             let path = folder.join(name.as_ref());
             match Self::at(&path) {
                 Ok(library) => return Ok(library),
@@ -49,6 +43,17 @@ impl Library {
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
         unsafe { self.0.get::<T>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|why| why.to_string())
     }
+}
+
+/// Where the vendor's variables point, then an empty path for the loader's own rules, then the usual folder.
+pub fn folders(runtime: Runtime) -> impl Iterator<Item = PathBuf> {
+    let (variables, usual, subfolder) = match runtime {
+        Runtime::Hip => (["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib"),
+        Runtime::Cuda | Runtime::Cpu => (["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda", "lib64"),
+    };
+    let chosen =
+        variables.into_iter().filter_map(std::env::var_os).map(move |root| PathBuf::from(root).join(subfolder));
+    chosen.chain([PathBuf::new(), Path::new(usual).join(subfolder)])
 }
 
 /// The real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.

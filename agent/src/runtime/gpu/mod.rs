@@ -2,6 +2,7 @@
 
 pub mod cuda;
 pub mod hip;
+pub mod inventory;
 mod library;
 pub mod nvml;
 mod objects;

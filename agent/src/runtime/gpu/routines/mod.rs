@@ -22,6 +22,21 @@ use crate::runtime::{Plan, Result};
 
 type Handle = *mut c_void;
 
+/// A library's name, and the major releases of it that are known, newest first.
+#[derive(Clone, Copy)]
+pub(super) struct Releases(&'static str, &'static [u8]);
+
+pub(super) const ROCFFT: Releases = Releases("librocfft", &[1, 0]);
+pub(super) const ROCBLAS: Releases = Releases("librocblas", &[5, 4, 3, 0]);
+pub(super) const CUFFT: Releases = Releases("libcufft", &[12, 11, 10]);
+pub(super) const CUBLAS: Releases = Releases("libcublas", &[13, 12, 11]);
+
+impl Releases {
+    pub(super) fn open(self, runtime: Runtime) -> std::result::Result<Library, String> {
+        Library::open(runtime, &self.1.iter().map(|major| format!("{}.so.{major}", self.0)).collect_vec())
+    }
+}
+
 thread_local! {
     static INSTALLED: RefCell<HashMap<&'static str, std::result::Result<Library, String>>> = RefCell::default();
 }
@@ -30,9 +45,9 @@ pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> 
     let runtime = queue.api.vendor.constants().runtime;
     // The loader answers a bare name with any loaded library of that name, so the installed one is always looked for
     // before a user's build is loaded.
-    let open = |stem: &'static str, majors: &[u8], package: &str| {
-        let find = || Library::open(runtime, &majors.iter().map(|major| format!("{stem}.so.{major}")).collect_vec());
-        let installed = INSTALLED.with_borrow_mut(|found| found.entry(stem).or_insert_with(find).clone());
+    let open = |releases: Releases, package: &str| {
+        let find = || releases.open(runtime);
+        let installed = INSTALLED.with_borrow_mut(|found| found.entry(releases.0).or_insert_with(find).clone());
         // A library that the user named must be there. One that is merely not installed costs only its own rows.
         match path {
             Some(path) => Library::at(Path::new(path)).map_err(failed),
@@ -40,12 +55,10 @@ pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> 
         }
     };
     match (routine, runtime) {
-        (Routine::Fft(fft), Runtime::Hip) => rocfft::plan(open("librocfft", &[1, 0], "rocFFT")?, queue, fft),
-        (Routine::Fft(fft), _) => cufft::plan(open("libcufft", &[12, 11, 10], "cuFFT")?, queue, fft),
-        (Routine::Gemm(gemm), Runtime::Hip) => {
-            rocblas::plan(open("librocblas", &[5, 4, 3, 0], "rocBLAS")?, queue, gemm)
-        }
-        (Routine::Gemm(gemm), _) => cublas::plan(open("libcublas", &[13, 12, 11], "cuBLAS")?, queue, gemm),
+        (Routine::Fft(fft), Runtime::Hip) => rocfft::plan(open(ROCFFT, "rocFFT")?, queue, fft),
+        (Routine::Fft(fft), _) => cufft::plan(open(CUFFT, "cuFFT")?, queue, fft),
+        (Routine::Gemm(gemm), Runtime::Hip) => rocblas::plan(open(ROCBLAS, "rocBLAS")?, queue, gemm),
+        (Routine::Gemm(gemm), _) => cublas::plan(open(CUBLAS, "cuBLAS")?, queue, gemm),
     }
 }
 

@@ -1,0 +1,139 @@
+//! `agent --check`: what this machine has, whether kernels run on it, and how to mend what is wrong.
+//!
+//! Whatever could reach a driver is asked of a child process, under a time limit.
+
+mod access;
+mod device_files;
+mod hardware;
+mod host;
+mod libraries;
+mod masks;
+pub mod probe;
+mod self_test;
+mod sheet;
+mod survey;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hipsweep_kernels::device::Runtime;
+use hipsweep_proto::access::{AGENT_ACCESS, Route};
+use hipsweep_proto::options::DeviceOptions;
+use itertools::Itertools;
+
+use crate::node::Node;
+use sheet::{Finding, Level, Sheet};
+use survey::Survey;
+
+pub struct Check {
+    pub devices: DeviceOptions,
+    pub access: Option<PathBuf>,
+    pub coordinator: Option<String>,
+    pub state: Result<PathBuf, &'static str>,
+    /// Of each step.
+    pub limit: Duration,
+}
+
+/// What the devices turned out to be good for.
+#[derive(Default)]
+struct Tested {
+    /// Nothing if none of the runtimes that were asked for has a device.
+    runtime: Option<Runtime>,
+    passed: Vec<u32>,
+    cpu_works: bool,
+}
+
+impl Check {
+    /// Prints as it goes, and says whether the machine is usable.
+    pub async fn run(&self) -> bool {
+        let mut sheet = Sheet::default();
+        sheet.section("System", host::system());
+        sheet.section("Variables", host::variables());
+        sheet.section("Folders", host::folders(self.state.as_deref().map(|state| self.devices.cache_folder(state))));
+        let tested = match self.node() {
+            Ok((_cache, node)) => self.test_devices(&node, &mut sheet).await,
+            Err(why) => {
+                sheet.section("Self-test", [Level::Fail.of("not run", format!("{why:#}"))]);
+                Tested::default()
+            }
+        };
+        let access_file = self.access.clone().or(self.state.as_ref().ok().map(|state| state.join(AGENT_ACCESS)));
+        if let Some(access_file) = access_file {
+            // A file that merely lies in the state folder may be an old one, and local sweeps do without it.
+            let level = if self.access.is_some() || self.coordinator.is_some() { Level::Fail } else { Level::Warn };
+            let route = Route { access_file, address: self.coordinator.clone() };
+            sheet.section("Coordinator", access::examine(&route, level, self.limit).await);
+        }
+        let is_usable = !tested.passed.is_empty() && sheet.failures == 0;
+        sheet::print(&tested.verdict(is_usable));
+        is_usable
+    }
+
+    /// With an empty cache, since a build from an earlier day would hide a compiler that no longer works.
+    fn node(&self) -> anyhow::Result<(tempfile::TempDir, Arc<Node>)> {
+        let cache = tempfile::Builder::new().prefix("hipsweep-").tempdir()?;
+        let node = Node::new(&DeviceOptions { cache_dir: None, ..self.devices.clone() }, cache.path())?;
+        Ok((cache, node))
+    }
+
+    async fn test_devices(&self, node: &Arc<Node>, sheet: &mut Sheet) -> Tested {
+        let runtimes = self.devices.runtimes();
+        let surveys = join_all(runtimes.iter().map(|&runtime| Survey::take(node, runtime, self.limit))).await;
+        let chosen = surveys.iter().position(|survey| survey.device_count() > 0);
+        let has_any_card = surveys.iter().any(Survey::has_cards);
+        for (place, survey) in surveys.iter().enumerate() {
+            // An agent tries each runtime up to the first that has devices, and stops at one that crashes or hangs.
+            let level = match chosen {
+                Some(chosen) if place == chosen || (place < chosen && survey.has_broken_down()) => Level::Fail,
+                None if survey.has_cards() || !has_any_card => Level::Fail,
+                _ if survey.has_cards() => Level::Warn,
+                _ => Level::Note,
+            };
+            sheet.section(&format!("Runtime {}", survey.runtime), survey.findings(level));
+        }
+        let mut tested = Tested { runtime: chosen.map(|place| runtimes[place]), ..Tested::default() };
+        if let Some(survey) = chosen.map(|place| &surveys[place]) {
+            let all = || (0..survey.device_count()).collect();
+            let indices: Vec<u32> = self.devices.indices().listed().map_or_else(all, <[u32]>::to_vec);
+            tested.passed = self.self_test(node, survey.runtime, &indices, sheet).await;
+        } else if runtimes.len() > 1 {
+            sheet.section("Runtime cpu", Survey::take(node, Runtime::Cpu, self.limit).await.findings(Level::Fail));
+            tested.cpu_works = !self.self_test(node, Runtime::Cpu, &[0], sheet).await.is_empty();
+        }
+        tested
+    }
+
+    /// Gives the devices that passed. They run at once, so that a node of hung GPUs takes no longer than one.
+    async fn self_test(&self, node: &Arc<Node>, runtime: Runtime, indices: &[u32], sheet: &mut Sheet) -> Vec<u32> {
+        let tests = indices.iter().map(|&index| self_test::run(node, runtime, index, self.limit));
+        let mut passed = Vec::new();
+        for (&index, findings) in indices.iter().zip(join_all(tests).await) {
+            passed.extend((!findings.iter().any(Finding::is_failure)).then_some(index));
+            sheet.section(&format!("Self-test of {runtime} device {index}"), findings);
+        }
+        passed
+    }
+}
+
+impl Tested {
+    fn verdict(&self, is_usable: bool) -> String {
+        let flags = |runtime| format!("--runtime {runtime} --device {}", self.passed.iter().join(","));
+        match self.runtime {
+            Some(runtime) if is_usable => format!("Usable. Next: coordinator sweep quick {}", flags(runtime)),
+            Some(runtime) if !self.passed.is_empty() => {
+                format!("Not usable as it is: see each FAIL above. The self-test passed with {}.", flags(runtime))
+            }
+            None if self.cpu_works => {
+                "Not usable: no GPU was found. `--runtime cpu` works, but its times say nothing of a GPU.".into()
+            }
+            _ => "Not usable: no device passed the self-test. Mend the first FAIL above, and check again.".into(),
+        }
+    }
+}
+
+/// The error says that the time ran out.
+async fn within<T>(limit: Duration, step: impl Future<Output = T>) -> Result<T, String> {
+    tokio::time::timeout(limit, step).await.map_err(|_| format!("no answer within {} s", limit.as_secs_f64()))
+}

@@ -1,0 +1,140 @@
+//! A right kernel and a wrong one, taken down the same path as a sweep's cases.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use hipsweep_kernels::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::files::{Blob, Bundle};
+use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement};
+use hipsweep_kernels::settings::{Mode, Settings};
+use hipsweep_kernels::value::{Row, Value, Variant};
+use hipsweep_proto::messages::Entrant;
+use hipsweep_proto::v1;
+use itertools::Itertools;
+
+use super::sheet::{Finding, Level};
+use super::within;
+use crate::bench::{Bench, Ready};
+use crate::node::Node;
+use crate::supervisor::Supervisor;
+use crate::worker::protocol::{Case, Open};
+
+const FILES: [(&str, &str); 2] =
+    [("mirror.toml", include_str!("mirror.toml")), ("mirror.hip", include_str!("mirror.hip"))];
+const ELEMENTS: i64 = 1 << 16;
+const SETTINGS: Settings = Settings { timeout: None, samples: Some(9), cache: None, gated: false };
+
+const CANNOT_START: &str = "mend what is marked above, or choose other devices with --device";
+const CANNOT_COMPILE: &str =
+    "install a compiler that works and knows this architecture; for a GPU, a newer ROCm or NVRTC";
+const CANNOT_RUN: &str = "see that the driver and the libraries are of releases that go together and support this \
+                          device, and read `sudo dmesg`; if all that is well, send this output to hipsweep's authors";
+
+struct Steps {
+    findings: Vec<Finding>,
+    limit: Duration,
+    /// What the supervisor last said, such as who holds the GPU.
+    notice: RefCell<Option<String>>,
+}
+
+/// It stops at the first step that fails.
+pub async fn run(node: &Arc<Node>, runtime: Runtime, index: u32, limit: Duration) -> Vec<Finding> {
+    let mut steps = Steps { findings: Vec::new(), limit, notice: RefCell::default() };
+    steps.all(node, Open { runtimes: vec![runtime], index }).await;
+    steps.findings
+}
+
+impl Steps {
+    async fn all(&mut self, node: &Arc<Node>, open: Open) -> Option<()> {
+        let mut supervisor = self
+            .take("start", CANNOT_START, async |_| {
+                let (supervisor, opened) = Supervisor::open(node, open).await?;
+                let facts = [opened.device.model(), opened.device.firmware_version];
+                Ok((supervisor, facts.iter().filter(|fact| !fact.is_empty()).join(", ")))
+            })
+            .await?;
+        let device = supervisor.device.clone();
+        let [right, wrong] = self.take("compile", CANNOT_COMPILE, async |_| compile(node, &device).await).await?;
+        let mut outcome = async |case, notify: &dyn Fn(String)| {
+            let outcome = supervisor.run(Mode::Heats, SETTINGS, vec![case], notify).await?.pop();
+            outcome.ok_or_else(|| anyhow::anyhow!("it has no outcome"))
+        };
+        self.take("right kernel", CANNOT_RUN, async |notify| Ok(((), passed(outcome(right, notify).await??)?))).await?;
+        self.take("wrong kernel", CANNOT_RUN, async |notify| Ok(((), caught(outcome(wrong, notify).await?)?))).await?;
+        self.take("speed", CANNOT_RUN, async |notify| Ok(((), speed(supervisor.ceilings(notify).await?)))).await
+    }
+
+    /// A step gives its product, and what to say of it.
+    async fn take<T>(
+        &mut self,
+        subject: &str,
+        fix: &str,
+        step: impl AsyncFnOnce(&dyn Fn(String)) -> Result<(T, String)>,
+    ) -> Option<T> {
+        let ended = within(self.limit, step(&|text| drop(self.notice.replace(Some(text))))).await;
+        let notice = self.notice.take().map(|text| format!("\n{text}")).unwrap_or_default();
+        let (product, finding) = match ended {
+            Ok(Ok((product, text))) => (Some(product), Level::Ok.of(subject, text + &notice)),
+            Ok(Err(why)) => (None, Level::Fail.of(subject, format!("{why:#}")).fixed_by(fix)),
+            Err(why) => {
+                let fix = format!("if the machine is busy, raise --check-timeout; otherwise {fix}");
+                (None, Level::Fail.of(subject, why + &notice).fixed_by(fix))
+            }
+        };
+        self.findings.push(finding);
+        product
+    }
+}
+
+async fn compile(node: &Node, device: &Device) -> Result<([Arc<Case>; 2], String)> {
+    let started = Instant::now();
+    let files = Bundle::from(FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))));
+    let bench = Bench::open(node, v1::Bench { manifest: FILES[0].0.into(), ..v1::Bench::default() }, files)?;
+    let case = async |spoiled| {
+        let row = |name: &str, value| Row(vec![(name.into(), Value::Int(value))]);
+        let variant = Variant { name: String::new(), params: row("SPOILED", spoiled), is_yardstick: false };
+        let entrant = Entrant { case: 0, bench: 0, shape: row("N", ELEMENTS), variant };
+        match bench.prepare(node, device, &entrant, &mut Facts::default()).await? {
+            Ready::Kernel(case) => Ok(case),
+            Ready::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
+        }
+    };
+    let (_, right, wrong) = tokio::try_join!(node.tools(device), case(-1), case(ELEMENTS - 1))?;
+    Ok(([right, wrong], format!("for {}, in {:.1} s", device.target, started.elapsed().as_secs_f64())))
+}
+
+fn passed(Measurement { samples, method, cache, check, conditions, .. }: Measurement) -> Result<String> {
+    if let Check::Unchecked { reason } = check {
+        bail!("its answer was not checked: {reason}");
+    }
+    let (time, how) = (samples.estimate(), format!("method {method:?}, cache {cache:?}").to_lowercase());
+    let Conditions { clock_mhz, temperature_c, power_w, throttled, shared, .. } = conditions;
+    let readings = [
+        clock_mhz.map(|clock| format!("; {clock} MHz")),
+        temperature_c.map(|heat| format!("; {heat:.0} C")),
+        power_w.map(|power| format!("; {power:.0} W")),
+        (throttled == Some(true)).then(|| "; throttled".into()),
+        (shared == Some(true)).then(|| "; another process uses this GPU".into()),
+    ];
+    let readings: String = readings.into_iter().flatten().collect();
+    Ok(format!(
+        "passes its check, and takes {:.2} us ({:.2} to {:.2}); {how}{readings}",
+        time.median, time.low, time.high
+    ))
+}
+
+fn caught(outcome: Result<Measurement, Failure>) -> Result<String> {
+    match outcome {
+        Err(Failure { kind: FailureKind::Wrong, reason }) => Ok(format!("is caught: {reason}")),
+        Err(failure) => Err(failure.into()),
+        Ok(_) => bail!("it passed, so no check on this device can be trusted"),
+    }
+}
+
+fn speed(Ceilings { copy_gbps, fp32_tflops }: Ceilings) -> String {
+    let copy = copy_gbps.map_or("no figure for copies".into(), |rate| format!("copies {rate:.0} GB/s"));
+    let sums = fp32_tflops.map_or("no figure for fp32".into(), |rate| format!("{rate:.3} TFLOP/s of fp32"));
+    format!("{copy}; {sums}")
+}

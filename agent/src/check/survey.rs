@@ -1,0 +1,117 @@
+//! All that can be learnt of one runtime without running a kernel.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::job::Compiler;
+use itertools::Itertools;
+
+use super::hardware::{self, Card};
+use super::libraries::{self, Sought};
+use super::probe::{self, Listed, Question, Trouble, without_advice};
+use super::sheet::{Finding, Level};
+use super::{device_files, masks, within};
+use crate::node::Node;
+
+pub struct Survey {
+    pub runtime: Runtime,
+    cards: Vec<Card>,
+    libraries: Vec<Sought>,
+    /// The version of hipcc, or of the host's compiler.
+    compiler: Option<Result<String, String>>,
+    devices: Result<Vec<Listed>, Trouble>,
+}
+
+impl Survey {
+    pub async fn take(node: &Node, runtime: Runtime, limit: Duration) -> Self {
+        let compiler = async {
+            let compiler = match runtime {
+                Runtime::Hip => Compiler::Hipcc,
+                Runtime::Cuda => return None,
+                Runtime::Cpu => Compiler::Default,
+            };
+            Some(within(limit, node.pool.identify(runtime, compiler)).await.flatten())
+        };
+        let (libraries, compiler, devices) = tokio::join!(
+            libraries::seek(&node.workspace, runtime, limit),
+            compiler,
+            probe::ask(&node.workspace, Question::Devices(runtime), limit)
+        );
+        let cards = if runtime == Runtime::Cpu { Vec::new() } else { hardware::cards(runtime) };
+        Self { runtime, cards, libraries, compiler, devices }
+    }
+
+    pub fn device_count(&self) -> u32 {
+        self.devices.as_ref().map_or(0, |devices| devices.len() as u32)
+    }
+
+    pub fn has_cards(&self) -> bool {
+        !self.cards.is_empty()
+    }
+
+    pub fn has_broken_down(&self) -> bool {
+        matches!(self.devices, Err(Trouble::BrokeDown(_)))
+    }
+
+    /// From the card up, so that the first failure is the one to mend. `level` is how much the runtime matters.
+    pub fn findings(&self, level: Level) -> Vec<Finding> {
+        let (runtime, mut findings) = (self.runtime, Vec::new());
+        if runtime != Runtime::Cpu {
+            // Where devices show all the same, as in a sandbox, the usual files are evidently not needed.
+            let (denied, missing) = if self.devices.is_ok() { (Level::Warn, Level::Note) } else { (level, level) };
+            let driver = if device_files::is_under_wsl() { Level::Note } else { missing };
+            findings.extend(hardware::examine(runtime, &self.cards, driver));
+            findings.extend(device_files::examine(runtime, denied.min(level), missing));
+        }
+        findings.extend(self.libraries.iter().map(|library| library.finding(level)));
+        findings.extend(self.compiler.iter().map(|version| self.compiler_finding(version, level)));
+        if self.libraries.iter().any(Sought::is_a_missing_runtime) && !self.has_broken_down() {
+            return findings;
+        }
+        if runtime != Runtime::Cpu && !self.has_broken_down() {
+            let visible = self.devices.iter().flatten().flatten().collect_vec();
+            findings.extend(masks::examine(runtime, &self.cards, &visible, level));
+        }
+        let tool = if runtime == Runtime::Hip { "rocminfo" } else { "nvidia-smi" };
+        match &self.devices {
+            Ok(devices) => findings.extend(devices.iter().enumerate().map(|(index, device)| match device {
+                Ok(device) => Level::Ok.of(format!("device {index}"), described(device)),
+                Err(why) => Level::Warn.of(format!("device {index}"), why).fixed_by("leave it out with --device"),
+            })),
+            Err(Trouble::Refused(why)) => findings.push(level.of("devices", why).fixed_by(format!(
+                "mend what is marked above; if `{tool}` lists no GPU either, match the runtime's release to the \
+                 card and the driver"
+            ))),
+            Err(Trouble::BrokeDown(why)) => findings.push(level.of("devices", why).fixed_by(format!(
+                "the driver or its library is at fault: try `{tool}`, read `sudo dmesg`, and reboot if a GPU has hung"
+            ))),
+        }
+        findings
+    }
+
+    fn compiler_finding(&self, version: &Result<String, String>, level: Level) -> Finding {
+        let subject = if self.runtime == Runtime::Hip { "hipcc" } else { "compiler" };
+        match version.as_deref().map_err(|why| without_advice(why)) {
+            Ok(version) => Level::Ok.of(subject, version.lines().next().unwrap_or_default()),
+            Err(why) if self.runtime == Runtime::Hip => Level::Note.of(
+                subject,
+                format!("{why}; optional, for `compiler = \"hipcc\"`: install ROCm's packages hipcc and hip-dev"),
+            ),
+            Err(why) => level.of(subject, why).fixed_by("install g++ or clang++, or set CXX"),
+        }
+    }
+}
+
+fn described(device: &Device) -> String {
+    let Device { name, target, compute_units, warp_size, pci_address, runtime_version, driver_version, .. } = device;
+    let [memory, shared, cache] =
+        [device.memory_bytes, device.shared_memory_bytes, device.last_level_cache_bytes].map(ByteSize);
+    if device.runtime == Runtime::Cpu {
+        return format!("{name}, {memory}");
+    }
+    format!(
+        "{name}, {target}, at {pci_address}; runtime {runtime_version}, driver {driver_version}\n\
+         {compute_units} CUs, waves of {warp_size}, {memory}, {shared} of shared memory, {cache} of cache"
+    )
+}

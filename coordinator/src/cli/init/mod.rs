@@ -1,0 +1,70 @@
+//! `coordinator init`.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use hipsweep_kernels::error::Place;
+use hipsweep_kernels::terminal::printable;
+
+use super::Ending;
+use super::output::print;
+
+const SWEEP: &str = "sweep.toml";
+
+/// Each one's name, what it is, and its text.
+const FILES: [(&str, &str, &str); 3] = [
+    ("kernel.hip", "the kernel and its reference", include_str!("kernel.hip")),
+    ("kernel.toml", "how to launch and check it", include_str!("kernel.toml")),
+    (SWEEP, "the shapes and variants to try", include_str!("sweep.toml")),
+];
+
+const EXAMPLES: &str = "\
+Examples:
+  coordinator init
+  coordinator init my-kernel
+  coordinator sweep my-kernel/sweep.toml
+
+It writes kernel.hip, kernel.toml and sweep.toml, or nothing if any of them exists.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// The folder to write in, which is made if need be
+    #[arg(value_name = "DIR", default_value = ".", value_hint = clap::ValueHint::DirPath)]
+    folder: PathBuf,
+}
+
+impl Options {
+    pub fn run(self) -> Result<Ending> {
+        let at = |path: &Path| Place::whole(path.display().to_string());
+        std::fs::create_dir_all(&self.folder)
+            .map_err(|why| at(&self.folder).error(format!("cannot make the folder: {why}")))?;
+        let mut made = Vec::new();
+        for (name, _, text) in FILES {
+            let path = self.folder.join(name);
+            let file = File::create_new(&path).inspect(|_| made.push(path.clone()));
+            if let Err(why) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
+                // The three are of use only together.
+                made.iter().for_each(|ours| drop(std::fs::remove_file(ours)));
+                let why = match why.kind() {
+                    io::ErrorKind::AlreadyExists => "it exists, so nothing was written; name another folder".into(),
+                    _ => format!("cannot write it: {why}"),
+                };
+                return Err(at(&path).error(why).into());
+            }
+        }
+        // With a leading `./`, no name can be taken for a flag.
+        let shown = |name| Path::new(".").join(&self.folder).join(name).components().collect::<PathBuf>();
+        print(|out| {
+            for (name, what, _) in FILES {
+                writeln!(out, "wrote {}: {what}", printable(&shown(name).to_string_lossy()))?;
+            }
+            let sweep = shown(SWEEP);
+            let quoted = shlex::try_quote(&sweep.to_string_lossy()).map_err(io::Error::other)?.into_owned();
+            writeln!(out, "\nNext:\n  coordinator sweep {}", printable(&quoted))
+        })?;
+        Ok(Ending::Good)
+    }
+}
