@@ -171,7 +171,7 @@ async fn serve_locally(
     let fell_back = !passed_over.is_empty() && supervisors.iter().all(|one| one.device.runtime == Runtime::Cpu);
     let greeting = fell_back.then(|| {
         format!(
-            "no GPU was found, so this runs on the CPU, whose times say nothing of a GPU\n  {}",
+            "no GPU was found, so this runs on the CPU, whose times say nothing of a GPU\n  {}\n  `agent --check` says more",
             passed_over.join("\n  ")
         )
     });

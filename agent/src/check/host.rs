@@ -71,7 +71,7 @@ pub fn folders(cache: Result<PathBuf, &&str>) -> Vec<Finding> {
     };
     let cache = match cache {
         Ok(cache) => later("cache", &cache, "HIPSWEEP_CACHE_DIR"),
-        Err(why) => Level::Fail.of("cache", *why),
+        Err(why) => Level::Fail.of("cache", *why).fixed_by("set HOME or HIPSWEEP_STATE"),
     };
     vec![temporary, cache, later("GPU locks", &device_lock::folder(), "HIPSWEEP_LOCK_DIR")]
 }

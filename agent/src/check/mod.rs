@@ -42,7 +42,8 @@ struct Tested {
     /// Nothing if none of the runtimes that were asked for has a device.
     runtime: Option<Runtime>,
     passed: Vec<u32>,
-    cpu_works: bool,
+    /// Only where `auto` found no GPU.
+    has_cpu_passed: Option<bool>,
 }
 
 impl Check {
@@ -52,10 +53,11 @@ impl Check {
         sheet.section("System", host::system());
         sheet.section("Variables", host::variables());
         sheet.section("Folders", host::folders(self.state.as_deref().map(|state| self.devices.cache_folder(state))));
+        let are_folders_sound = sheet.failures == 0;
         let tested = match self.node() {
             Ok((_cache, node)) => self.test_devices(&node, &mut sheet).await,
             Err(why) => {
-                sheet.section("Self-test", [Level::Fail.of("not run", format!("{why:#}"))]);
+                sheet.section("Self-test", [Level::Fail.of("not run", format!("{why:#}")).fixed_by("set TMPDIR")]);
                 Tested::default()
             }
         };
@@ -67,7 +69,7 @@ impl Check {
             sheet.section("Coordinator", access::examine(&route, level, self.limit).await);
         }
         let is_usable = !tested.passed.is_empty() && sheet.failures == 0;
-        sheet::print(&tested.verdict(is_usable));
+        sheet::print(&tested.verdict(is_usable, are_folders_sound));
         is_usable
     }
 
@@ -100,7 +102,7 @@ impl Check {
             tested.passed = self.self_test(node, survey.runtime, &indices, sheet).await;
         } else if runtimes.len() > 1 {
             sheet.section("Runtime cpu", Survey::take(node, Runtime::Cpu, self.limit).await.findings(Level::Fail));
-            tested.cpu_works = !self.self_test(node, Runtime::Cpu, &[0], sheet).await.is_empty();
+            tested.has_cpu_passed = Some(!self.self_test(node, Runtime::Cpu, &[0], sheet).await.is_empty());
         }
         tested
     }
@@ -118,18 +120,23 @@ impl Check {
 }
 
 impl Tested {
-    fn verdict(&self, is_usable: bool) -> String {
+    fn verdict(&self, is_usable: bool, are_folders_sound: bool) -> String {
         let flags = |runtime| format!("--runtime {runtime} --device {}", self.passed.iter().join(","));
-        match self.runtime {
-            Some(runtime) if is_usable => format!("Usable. Next: coordinator sweep quick {}", flags(runtime)),
-            Some(runtime) if !self.passed.is_empty() => {
-                format!("Not usable as it is: see each FAIL above. The self-test passed with {}.", flags(runtime))
+        let why = match (self.runtime, self.has_cpu_passed) {
+            (Some(runtime), _) if is_usable => {
+                return format!("Usable. Next: coordinator sweep quick {}", flags(runtime));
             }
-            None if self.cpu_works => {
-                "Not usable: no GPU was found. `--runtime cpu` works, but its times say nothing of a GPU.".into()
+            (Some(runtime), _) if !self.passed.is_empty() => {
+                format!("see each FAIL above. The self-test passed with {}", flags(runtime))
             }
-            _ => "Not usable: no device passed the self-test. Mend the first FAIL above, and check again.".into(),
-        }
+            (_, Some(true)) => {
+                let proviso = if are_folders_sound { "" } else { " once the folders are mended" };
+                format!("no GPU was found. `--runtime cpu` works{proviso}, but its times say nothing of a GPU")
+            }
+            (_, Some(false)) => "no GPU was found, and the CPU failed the self-test".into(),
+            (_, None) => "no device passed the self-test. Mend the first FAIL above, and check again".into(),
+        };
+        format!("Not usable: {why}.")
     }
 }
 

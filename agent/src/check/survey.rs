@@ -64,9 +64,14 @@ impl Survey {
             findings.extend(hardware::examine(runtime, &self.cards, driver));
             findings.extend(device_files::examine(runtime, denied.min(level), missing));
         }
+        let missing = self.libraries.iter().find(|library| library.is_a_missing_runtime());
+        // With no cards and no use for it, the rest would only be noise.
+        if let (Some(missing), Level::Note) = (missing, level) {
+            return vec![missing.finding(level)];
+        }
         findings.extend(self.libraries.iter().map(|library| library.finding(level)));
         findings.extend(self.compiler.iter().map(|version| self.compiler_finding(version, level)));
-        if self.libraries.iter().any(Sought::is_a_missing_runtime) && !self.has_broken_down() {
+        if missing.is_some() && !self.has_broken_down() {
             return findings;
         }
         if runtime != Runtime::Cpu && !self.has_broken_down() {

@@ -33,26 +33,25 @@ fn a_sound_machine_passes_with_no_coordinator_and_is_left_as_it_was() {
 
 #[test]
 fn with_no_gpu_and_bad_folders_it_goes_on_to_show_that_the_cpu_works() {
-    let sandbox = without_gpus().with("TMPDIR", "gone").with("HIPSWEEP_CACHE_DIR", "file/cache");
+    let sandbox = without_gpus().with("HIPSWEEP_CACHE_DIR", "file/cache");
     sandbox.write("file", "");
     assert_found(
         &run(&sandbox.with("HIPSWEEP_LOCK_DIR", "file"), "agent --check").exits(3),
         &[
-            "FAIL temporary cannot write in gone",
-            "or set TMPDIR",
             "WARN cache cannot write in",
             "WARN GPU locks cannot write in",
             "Runtime hip",
             "Runtime cuda",
-            "no GPU was found. `--runtime cpu` works",
+            "no GPU was found. `--runtime cpu` works, but",
         ],
     );
 }
 
 #[test]
-fn the_cpu_is_not_said_to_work_without_a_compiler() {
-    let check = run(&without_gpus().with("CXX", "no-such-compiler"), "agent --check").exits(3);
-    assert_found(&check, &["FAIL compiler cannot run `no-such-compiler`", "fix: install g++", "no device passed"]);
+fn it_goes_on_without_a_temporary_folder_and_does_not_say_that_a_cpu_with_no_compiler_works() {
+    let check = run(&without_gpus().with("CXX", "no-such-compiler").with("TMPDIR", "gone"), "agent --check").exits(3);
+    assert_found(&check, &["FAIL temporary cannot write in gone", "or set TMPDIR"]);
+    assert_found(&check, &["FAIL compiler cannot run `no-such-compiler`", "fix: install g++", "the CPU failed"]);
 }
 
 #[test]
