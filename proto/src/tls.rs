@@ -107,6 +107,10 @@ impl Bearer {
     pub fn is_in(&self, header: &[u8]) -> bool {
         header.ct_eq(self.0.as_bytes()).into()
     }
+
+    pub fn has_token(&self, token: &str) -> bool {
+        Self::new(token).is_some_and(|given| self.is_in(given.0.as_bytes()))
+    }
 }
 
 impl Interceptor for Bearer {

@@ -100,12 +100,12 @@ impl Office {
             ))
             .add_service(InterceptedService::new(reflection().build_v1()?, either.clone()))
             .add_service(InterceptedService::new(reflection().build_v1alpha()?, either));
-        let metrics = metrics::route(self.clone(), [client, bearer(&identity.metrics_token())?]);
+        let metrics = metrics::route(self.clone(), [client.clone(), bearer(&identity.metrics_token())?]);
         let https = Router::new().route("/healthz", get("ok\n")).route("/metrics", metrics);
         let router = grpc
             .into_axum_router()
             .merge(https)
-            .merge(dashboard::routes(self.clone(), &identity.client_token))
+            .merge(dashboard::routes(self.clone(), &identity.client_token, client))
             .fallback(StatusCode::NOT_FOUND);
         Ok(Door { acceptor: tls::acceptor(identity).map_err(|why| anyhow!(why))?, router })
     }

@@ -15,6 +15,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use clap::ValueEnum;
+use hipsweep_proto::tls::Bearer;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
@@ -36,8 +37,8 @@ const MODULES: [&str; 5] = [
 
 static PAGE: LazyLock<Page> = LazyLock::new(|| Page::new(&MODULES, "connect-src 'self'; form-action 'self'"));
 
-pub fn routes(office: Office, client_token: &str) -> Router {
-    let keys = Keys::new(client_token);
+pub fn routes(office: Office, client_token: &str, bearer: Bearer) -> Router {
+    let keys = Keys::new(client_token, bearer);
     Router::new()
         .route("/", get(async || page(&PAGE.closing())))
         .route("/sweeps/{sweep}", get(sweeps::download))

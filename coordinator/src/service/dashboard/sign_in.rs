@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hipsweep_proto::tls::Bearer;
 use ring::hmac;
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
@@ -20,26 +21,22 @@ const LIFETIME_SECONDS: u32 = 30 * 24 * 3600;
 
 #[derive(Clone)]
 pub struct Keys {
-    header: String,
+    bearer: Bearer,
     cookie: String,
 }
 
 impl Keys {
-    pub fn new(token: &str) -> Self {
+    pub fn new(token: &str, bearer: Bearer) -> Self {
         // Browsers send a cookie to every port of its host, so it must not be the token, which can run code.
         let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()), b"dashboard");
-        Self { header: format!("Bearer {token}"), cookie: format!("{NAME}{}", BASE64_URL_SAFE_NO_PAD.encode(derived)) }
+        Self { bearer, cookie: format!("{NAME}{}", BASE64_URL_SAFE_NO_PAD.encode(derived)) }
     }
 
     fn admit(&self, headers: &HeaderMap) -> bool {
         let mut cookies = headers.get_all(COOKIE).iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b';'));
-        headers.get(AUTHORIZATION).is_some_and(|given| is_same(given.as_bytes(), &self.header))
-            || cookies.any(|given| is_same(given.trim_ascii(), &self.cookie))
+        headers.get(AUTHORIZATION).is_some_and(|given| self.bearer.is_in(given.as_bytes()))
+            || cookies.any(|given| given.trim_ascii().ct_eq(self.cookie.as_bytes()).into())
     }
-}
-
-fn is_same(given: &[u8], secret: &str) -> bool {
-    given.ct_eq(secret.as_bytes()).into()
 }
 
 fn unauthorized(body: impl IntoResponse) -> Response {
@@ -67,7 +64,7 @@ pub struct Given {
 pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(Given { token }): Form<Given>) -> Response {
     // It is copied out of a JSON file, often with what stands around it.
     let token = token.trim_matches(|c: char| c.is_whitespace() || "\",".contains(c));
-    if !is_same(format!("Bearer {token}").as_bytes(), &keys.header) {
+    if !keys.bearer.has_token(token) {
         return form("That is not this coordinator's client token.");
     }
     let cookie = format!("{}; {ATTRIBUTES}; Max-Age={LIFETIME_SECONDS}", keys.cookie);
