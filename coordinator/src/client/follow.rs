@@ -3,9 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use hipsweep_proto::access::Route;
 use hipsweep_proto::logs::last_words;
 use hipsweep_proto::signals::Signals;
+use hipsweep_proto::tls::Signed;
 use hipsweep_proto::v1;
+use hipsweep_proto::v1::sweeps_client::SweepsClient;
+use tonic::Code;
 
 use super::{Client, dial, explained, naming, parsed};
 use crate::record::{Summary, Sweep};
@@ -22,60 +26,11 @@ impl Client {
     pub fn follow(&mut self, id: &str) -> Result<Sweep> {
         let Self { runtime, route, sweeps } = self;
         runtime.block_on(async {
-            let (mut signals, mut progress) = (Signals::catch()?, Progress::new());
-            let polling = async {
-                let (mut notes_after, mut lost_at, mut last_trouble) = (0, None, "");
-                loop {
-                    match sweeps
-                        .status(v1::StatusRequest { sweep: Some(id.into()), notes_after: Some(notes_after) })
-                        .await
-                    {
-                        Ok(status) => {
-                            let (v1::SweepStatus { json, notes }, _) = (status.into_inner(), lost_at.take());
-                            let summary: Summary = parsed(&json)?;
-                            notes.iter().for_each(|note| progress.note(&note.text));
-                            if let Some(last) = notes.last() {
-                                notes_after = last.number;
-                            } else if summary.sweep.state.has_ended() {
-                                progress.show(&summary);
-                                return Ok(summary.sweep);
-                            }
-                            if !summary.sweep.state.has_ended() {
-                                progress.show(&summary);
-                                tokio::time::sleep(POLL).await;
-                            }
-                        }
-                        Err(status) if status.code() == tonic::Code::InvalidArgument => return Err(explained(status)),
-                        Err(status) => {
-                            let since = *lost_at.get_or_insert_with(Instant::now);
-                            let trouble = match status.code() {
-                                tonic::Code::Unauthenticated => {
-                                    "the token was refused; waiting for a new client.access"
-                                }
-                                _ => "lost the coordinator; waiting for it to come back",
-                            };
-                            if std::mem::replace(&mut last_trouble, trouble) != trouble || since.elapsed() < REDIAL {
-                                progress.note(trouble);
-                            }
-                            if since.elapsed() > PATIENCE {
-                                return Err(explained(status)).context(format!("gave up following sweep {id}"));
-                            }
-                            tokio::time::sleep(REDIAL).await;
-                            // Its address or its token may have changed.
-                            if let Ok(fresh) = dial(route).await {
-                                *sweeps = fresh;
-                            }
-                        }
-                    }
-                }
-            };
+            let mut signals = Signals::catch()?;
+            let mut follower = Follower { id, route, sweeps, progress: Progress::new() };
             let ended = tokio::select! {
-                ended = polling => ended,
-                _ = signals.next() => {
-                    let cancelled = sweeps.cancel(naming(Some(id))).await.map_err(explained);
-                    let cancelled = cancelled.with_context(|| format!("sweep {id} could not be cancelled"))?;
-                    Ok(parsed::<Summary>(&cancelled.get_ref().json)?.sweep)
-                }
+                ended = follower.until_ended() => ended,
+                _ = signals.next() => follower.cancel().await,
             };
             // A signal that has once been caught no longer ends the process by itself.
             tokio::spawn(async move {
@@ -84,5 +39,65 @@ impl Client {
             });
             ended
         })
+    }
+}
+
+struct Follower<'a> {
+    id: &'a str,
+    route: &'a Route,
+    sweeps: &'a mut SweepsClient<Signed>,
+    progress: Progress,
+}
+
+impl Follower<'_> {
+    async fn until_ended(&mut self) -> Result<Sweep> {
+        let mut notes_after = 0;
+        loop {
+            let v1::SweepStatus { json, notes } = self.status(notes_after).await?;
+            let summary: Summary = parsed(&json)?;
+            notes.iter().for_each(|note| self.progress.note(&note.text));
+            notes_after = notes.last().map_or(notes_after, |last| last.number);
+            if !summary.sweep.state.has_ended() {
+                self.progress.show(&summary);
+                tokio::time::sleep(POLL).await;
+            } else if notes.is_empty() {
+                self.progress.show(&summary);
+                return Ok(summary.sweep);
+            }
+        }
+    }
+
+    /// Waits for a coordinator that has gone, or that refuses the token.
+    async fn status(&mut self, notes_after: i64) -> Result<v1::SweepStatus> {
+        let (mut lost_at, mut last_trouble) = (None, "");
+        loop {
+            let request = v1::StatusRequest { sweep: Some(self.id.into()), notes_after: Some(notes_after) };
+            let refusal = match self.sweeps.status(request).await {
+                Ok(status) => return Ok(status.into_inner()),
+                Err(refusal) => refusal,
+            };
+            let trouble = match refusal.code() {
+                Code::InvalidArgument => return Err(explained(refusal)),
+                Code::Unauthenticated => "the token was refused; waiting for a new client.access",
+                _ => "lost the coordinator; waiting for it to come back",
+            };
+            if std::mem::replace(&mut last_trouble, trouble) != trouble {
+                self.progress.note(trouble);
+            }
+            if lost_at.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                return Err(explained(refusal)).context(format!("gave up following sweep {}", self.id));
+            }
+            tokio::time::sleep(REDIAL).await;
+            // Its address or its token may have changed.
+            if let Ok(fresh) = dial(self.route).await {
+                *self.sweeps = fresh;
+            }
+        }
+    }
+
+    async fn cancel(&mut self) -> Result<Sweep> {
+        let cancelled = self.sweeps.cancel(naming(Some(self.id))).await.map_err(explained);
+        let cancelled = cancelled.with_context(|| format!("sweep {} could not be cancelled", self.id))?;
+        Ok(parsed::<Summary>(&cancelled.get_ref().json)?.sweep)
     }
 }
