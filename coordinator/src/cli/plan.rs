@@ -35,8 +35,8 @@ impl Options {
     pub fn run(self) -> Result<Ending> {
         self.output.check()?;
         let expansion = self.selection.expand(false)?;
-        let cases = expansion.preview(self.arch.as_ref()).try_collect()?;
-        let report = Report::in_memory(Sweep::unstored(expansion.plan.name), cases);
+        let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;
+        let report = Report::new(Sweep::unstored(expansion.plan.name), cases);
         self.output.write(&report, View::Plan { top: self.output.top(100) })?;
         if self.output.format() == Some(Format::Names)
             && let Some(skipped) = report.tally()?.counts.get(&Status::Skipped)

@@ -77,8 +77,8 @@ impl Gate {
             missing: missing.map(|(case, _)| case.as_missing()).collect(),
             notes: remarks.into_notes(self.rules.allows_unlike),
         };
-        let list = Judged { scales: Scales::new(&evidence, self.rules), gate: self, cards, list: report.list };
-        Ok(Report { baseline: Some(baseline), list: Box::new(list), ..report })
+        let scales = Scales::new(&evidence, self.rules);
+        Ok(report.against(baseline, |list| Judged { gate: self, cards, scales, list }))
     }
 }
 

@@ -128,7 +128,7 @@ impl World {
                 cases[recorded.case].progress = Progress::Decided { device, verdict: Box::new(recorded.verdict) };
             }
         }
-        let report = Report::in_memory(Sweep::unstored(String::new()), cases);
+        let report = Report::new(Sweep::unstored(String::new()), cases);
         let mut gate =
             Gate { baseline: formers.map(|formers| (String::new(), Formers::new(formers))), ..Gate::default() };
         while let Some(suspects) = gate.suspects(&report).ok().filter(|suspects| !suspects.is_empty()) {

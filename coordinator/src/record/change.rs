@@ -24,6 +24,11 @@ impl Judgement {
     pub const ALL: [Self; 7] =
         [Self::NewlyFailing, Self::Slower, Self::Unsure, Self::Faster, Self::Mended, Self::Added, Self::Same];
 
+    /// As prose has it.
+    pub fn spoken(self) -> String {
+        super::word(self).replace('_', " ")
+    }
+
     pub fn is_regression(self) -> bool {
         matches!(self, Self::NewlyFailing | Self::Slower)
     }
@@ -73,7 +78,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn add(&mut self, case: &Case) {
+    pub(super) fn add(&mut self, case: &Case) {
         let Some(Change { judgement, speedup, .. }) = case.change.as_deref() else { return };
         *self.counts.entry(*judgement).or_default() += 1;
         self.paired +=
@@ -82,6 +87,11 @@ impl Changes {
 
     pub fn count(&self, judgement: Judgement) -> usize {
         self.counts.get(&judgement).copied().unwrap_or_default()
+    }
+
+    /// Those that some case has, the gravest first.
+    pub fn counts(&self) -> impl Iterator<Item = (Judgement, usize)> {
+        self.counts.iter().map(|(judgement, count)| (*judgement, *count))
     }
 
     /// Whether the gate lets the sweep through.

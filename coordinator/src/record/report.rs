@@ -1,5 +1,6 @@
 //! A sweep's cases, read a contest at a time so that a million of them need not fit in memory.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -29,7 +30,9 @@ pub struct Report {
     /// Each device ran every case, and so is part of a case's identity.
     pub is_each_device: bool,
     pub baseline: Option<Baseline>,
-    pub list: Box<dyn ContestList>,
+    list: Box<dyn ContestList>,
+    /// Left by the first reading that reaches the end, so that an exit status costs no second one.
+    tally: OnceCell<Tally>,
 }
 
 impl Report {
@@ -41,16 +44,32 @@ impl Report {
             is_each_device: false,
             baseline: None,
             list: Box::new(list),
+            tally: OnceCell::new(),
         }
     }
 
-    pub fn in_memory(sweep: Sweep, cases: Vec<Case>) -> Self {
-        Self::new(sweep, cases)
+    /// `judge` wraps its cases in a list that gives each its change from the baseline.
+    pub fn against<L: ContestList + 'static>(
+        self,
+        baseline: Baseline,
+        judge: impl FnOnce(Box<dyn ContestList>) -> L,
+    ) -> Self {
+        Self { baseline: Some(baseline), list: Box::new(judge(self.list)), tally: OnceCell::new(), ..self }
     }
 
     /// The cases of each group, shape and model.
     pub fn contests(&self) -> Contests<'_> {
-        Box::new(self.list.read().map_ok(with_ties))
+        let mut contests = self.list.read().map_ok(with_ties);
+        let mut tally = Some(Tally { is_gated: self.baseline.is_some(), ..Tally::default() });
+        Box::new(std::iter::from_fn(move || {
+            let next = contests.next();
+            match &next {
+                Some(Ok(contest)) => tally.iter_mut().for_each(|tally| tally.add(contest)),
+                Some(Err(_)) => tally = None,
+                None => drop(tally.take().map(|tally| self.tally.set(tally))),
+            }
+            next
+        }))
     }
 
     pub fn cases(&self) -> impl Iterator<Item = io::Result<Case>> {
@@ -63,9 +82,10 @@ impl Report {
     }
 
     pub fn tally(&self) -> io::Result<Tally> {
-        let mut tally = Tally { is_gated: self.baseline.is_some(), ..Tally::default() };
-        self.contests().try_for_each(|contest| contest.map(|contest| tally.add(&contest)))?;
-        Ok(tally)
+        if self.tally.get().is_none() {
+            self.contests().try_for_each(|contest| contest.map(drop))?;
+        }
+        Ok(self.tally.get().cloned().unwrap_or_default())
     }
 }
 
@@ -83,7 +103,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, contest: &[Case]) {
+    fn add(&mut self, contest: &[Case]) {
         for case in contest {
             *self.counts.entry(case.status()).or_default() += 1;
             self.changes.add(case);

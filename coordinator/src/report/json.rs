@@ -160,14 +160,13 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", json!(report.sweep))?;
     write!(out, ",\n  \"provenance\": {}", json!(report.provenance))?;
     list(out, "devices", report.devices.iter().map(device))?;
-    let mut changes = Changes::default();
     report.contests().process_results(|contests| {
         let cases = contests.flat_map(|contest| {
-            contest.iter().for_each(|case| changes.add(case));
             super::with_twins(&contest).map(|(one, twin)| case(one, twin).to_string()).collect_vec()
         });
         list(out, "cases", cases)
     })??;
+    let changes = report.tally()?.changes;
     write!(out, ",\n  \"baseline\": {}", json!(report.baseline.as_ref().map(|known| baseline(known, &changes))))?;
     list(out, "missing", report.missing().iter().map(missing))?;
     writeln!(out, "\n}}")

@@ -10,7 +10,7 @@ use super::digest::{Marks, NOTHING_PAIRED, unfinished};
 use super::table::heading;
 use super::words::{legible, time};
 use super::{full_name, rerun};
-use crate::record::{Basis, Case, Changes, Report, Status, word};
+use crate::record::{Basis, Case, Report, Status, word};
 
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
@@ -102,12 +102,8 @@ fn of_the_gate(report: &Report, paired: usize) -> Vec<(String, Ending)> {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let count = |counts: Counts, case: &Case| counts.with(&ending(report, case));
-    let mut changes = Changes::default();
-    let totals = report.cases().fold_ok(Counts::default(), |counts, case| {
-        changes.add(&case);
-        count(counts, &case)
-    })?;
-    let gate = of_the_gate(report, changes.paired);
+    let totals = report.cases().fold_ok(Counts::default(), |counts, case| count(counts, &case))?;
+    let gate = of_the_gate(report, report.tally()?.changes.paired);
     let with_gate = |counts: Counts| gate.iter().fold(counts, |counts, (_, ending)| counts.with(ending));
 
     let state = unfinished(report).map(|state| format!(" (the sweep {state})")).unwrap_or_default();

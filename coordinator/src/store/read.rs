@@ -104,9 +104,10 @@ impl Store {
         if sweep.state == State::Done {
             self.connection.execute_batch("COMMIT")?;
         }
-        let report =
+        let mut report =
             Report::new(sweep, StoredCases { store: self, sweep: key.number, benches, lanes: (lanes, cases_a_lane) });
-        Ok((Report { devices, is_each_device, provenance, ..report }, gate))
+        (report.devices, report.is_each_device, report.provenance) = (devices, is_each_device, provenance);
+        Ok((report, gate))
     }
 
     fn summarize(&self, row: &Row<'_>) -> Result<Summary> {

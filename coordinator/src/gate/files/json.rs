@@ -163,11 +163,9 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     let SweepEntry { id, name, label, state } = file.sweep;
     let named = Sweep::unstored(name.unwrap_or_else(|| place.origin.to_string()));
     let sweep = Sweep { id, label, state: state.unwrap_or(State::Done), ..named };
-    Ok(Report {
-        is_each_device,
-        devices: file.devices.into_iter().map(device).collect(),
-        ..Report::in_memory(sweep, cases)
-    })
+    let mut report = Report::new(sweep, cases);
+    (report.is_each_device, report.devices) = (is_each_device, file.devices.into_iter().map(device).collect());
+    Ok(report)
 }
 
 impl Entry {

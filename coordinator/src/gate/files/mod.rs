@@ -47,7 +47,7 @@ pub fn read(path: &Path) -> Result<Report> {
     if cases.is_empty() {
         return Err(place.error(format!("it holds no results; expected {KINDS}")));
     }
-    Ok(Report::in_memory(Sweep { state: State::Done, ..Sweep::unstored(name) }, cases))
+    Ok(Report::new(Sweep { state: State::Done, ..Sweep::unstored(name) }, cases))
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {

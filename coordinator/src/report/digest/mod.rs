@@ -51,7 +51,7 @@ impl Digest {
             });
             digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;
         }
-        Ok(digest)
+        Ok(Self { tally: report.tally()?, ..digest })
     }
 
     fn add(&mut self, contest: &[Case]) -> Option<usize> {
@@ -60,7 +60,6 @@ impl Digest {
         let panel = self.panels.entry((first.name.group.clone(), target.clone()));
         let number = panel.index();
         panel.or_insert_with(|| Panel::of(first, target)).add(contest, self.cases);
-        self.tally.add(contest);
         for (case, index) in contest.iter().zip(self.cases..) {
             Marks::of(case).words().for_each(|mark| *self.marked.entry(mark).or_default() += 1);
             if let Some(failure) = case.failure() {

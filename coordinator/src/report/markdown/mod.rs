@@ -2,14 +2,13 @@
 
 mod table;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
 
 use super::digest::{Digest, Marks, variant_name};
 use super::words::{counted, figure, tally, time};
-use crate::record::{Case, Judgement, Report, word};
+use crate::record::{Case, Changes, Judgement, Report, word};
 use table::{MAX_ROWS, code, table};
 
 const MAX_NOTES: usize = 4;
@@ -21,7 +20,6 @@ struct Picked {
     winners: Vec<(Case, usize)>,
     winner_count: usize,
     changes: Vec<Case>,
-    judgements: BTreeMap<Judgement, usize>,
 }
 
 impl Picked {
@@ -31,9 +29,7 @@ impl Picked {
             if case.is_best() && self.winners.len() < MAX_ROWS {
                 self.winners.push((case.clone(), contest.iter().filter(|rival| rival.is_tied).count()));
             }
-            let Some(change) = &case.change else { continue };
-            *self.judgements.entry(change.judgement).or_default() += 1;
-            if change.judgement != Judgement::Same {
+            if case.judgement().is_some_and(|judgement| judgement != Judgement::Same) {
                 let place = self.changes.partition_point(|kept| gravity(kept) <= gravity(case));
                 self.changes.insert(place, case.clone());
                 self.changes.truncate(MAX_ROWS);
@@ -64,7 +60,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Some(format!("## hipsweep: {}{label}", code(&report.sweep.name))),
         Some(format!("{}: {}.{model}{id}", digest.summary(report), tally(digest.tally.counts.clone()))),
         Some(digest.notices(report).iter().map(|notice| format!("> - {notice}")).join("\n")),
-        changes(report, &picked, names),
+        changes(report, &digest.tally.changes, &picked, names),
         overall(&digest, names),
         winners(&picked, names),
         failures(&digest, names),
@@ -90,12 +86,11 @@ impl Names {
     }
 }
 
-fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
-    if report.baseline.is_none() && picked.judgements.is_empty() {
+fn changes(report: &Report, all: &Changes, picked: &Picked, names: Names) -> Option<String> {
+    if report.baseline.is_none() && all.counts().next().is_none() {
         return None;
     }
-    let said = |judgement: Judgement| word(judgement).replace('_', " ");
-    let counts = picked.judgements.iter().map(|(judgement, count)| format!("{count} {}", said(*judgement))).join(", ");
+    let counts = all.counts().map(|(judgement, count)| format!("{count} {}", judgement.spoken())).join(", ");
     let mut text = format!("### Changes\n\n**{}.**", if counts.is_empty() { "No case was paired" } else { &counts });
     if let Some(baseline) = &report.baseline {
         text += &format!(" Against {}, with a threshold of {}%.", code(&baseline.name), baseline.threshold_percent);
@@ -108,9 +103,9 @@ fn changes(report: &Report, picked: &Picked, names: Names) -> Option<String> {
         let [before, now] = [change.baseline_us, case.estimate().map(|estimate| estimate.median)]
             .map(|microseconds| microseconds.map(time).unwrap_or_default());
         let notes = Marks::of(case).words().map(str::to_owned).chain(change.note.as_deref().map(code)).join(", ");
-        Some([said(change.judgement), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
+        Some([change.judgement.spoken(), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
     });
-    let changed = picked.judgements.iter().filter(|(kind, _)| **kind != Judgement::Same).map(|(_, count)| count).sum();
+    let changed = all.counts().filter(|(kind, _)| *kind != Judgement::Same).map(|(_, count)| count).sum();
     if changed > 0 {
         let titles = ["Change", "Group", "Shape", "Variant", ">Baseline", ">Now", ">Speed-up", "Notes"];
         text += &format!("\n\n{}", table(titles, rows, changed));

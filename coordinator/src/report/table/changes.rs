@@ -17,10 +17,6 @@ pub struct Listed {
     cases: BTreeMap<Judgement, Vec<Case>>,
 }
 
-fn name(judgement: Judgement) -> String {
-    word(judgement).replace('_', " ")
-}
-
 fn keep_largest(cases: &mut Vec<Case>, top: usize) {
     let size = |case: &Case| Some(case.change.as_ref()?.speedup?.median.ln().abs());
     cases.sort_by(|a, b| size(b).unwrap_or_default().total_cmp(&size(a).unwrap_or_default()));
@@ -55,7 +51,7 @@ impl Listed {
         let mut sections = vec![section("missing", missing, baseline.missing.len())];
         for (judgement, mut cases) in self.cases.into_iter().rev() {
             keep_largest(&mut cases, self.top);
-            sections.push(section(&name(judgement), &cases, changes.count(judgement)));
+            sections.push(section(&judgement.spoken(), &cases, changes.count(judgement)));
         }
         sections
     }
@@ -103,7 +99,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
 }
 
 pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
-    let counts = Judgement::ALL.into_iter().map(|judgement| (changes.count(judgement), name(judgement)));
+    let counts = changes.counts().map(|(judgement, count)| (count, judgement.spoken()));
     let counts = counts.chain([(baseline.missing.len(), "missing".into())]).filter(|(count, _)| *count > 0);
     let parts = [
         Some(counts.map(|(count, name)| format!("{count} {name}")).join(", ")).filter(|counts| !counts.is_empty()),

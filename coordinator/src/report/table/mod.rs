@@ -38,8 +38,7 @@ pub enum View {
 
 pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()> {
     let mut section = |text: String| if text.is_empty() { Ok(()) } else { writeln!(out, "{}\n", printable(&text)) };
-    let (mut failures, mut builds, mut tally) = (Failures::default(), Builds::default(), Tally::default());
-    let mut listed = Listed::new(view);
+    let (mut failures, mut builds, mut listed) = (Failures::default(), Builds::default(), Listed::new(view));
     for contest in report.contests() {
         let contest = contest?;
         match view {
@@ -54,8 +53,8 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
                 failures.add(case);
             }
         }
-        tally.add(&contest);
     }
+    let tally = report.tally()?;
     section(builds.to_string())?;
     failures.by_cause().try_for_each(&mut section)?;
     report

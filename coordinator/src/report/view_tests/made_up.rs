@@ -66,7 +66,9 @@ pub fn report(cases: Vec<Case>) -> Report {
         ceilings: Ceilings { copy_gbps: Some(2000.0), fp32_tflops: Some(50.0) },
         set_aside: None,
     };
-    Report { devices: vec![device], ..Report::in_memory(sweep, cases) }
+    let mut report = Report::new(sweep, cases);
+    report.devices.push(device);
+    report
 }
 
 pub fn written(report: &Report, format: Format) -> String {

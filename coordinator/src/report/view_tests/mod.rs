@@ -100,7 +100,8 @@ fn junit_fails_what_got_slower() {
 fn a_gate_that_paired_nothing_fails_in_every_view() {
     let mut added = changed(winning(timed(1, "new", 1.0)), Judgement::Added, 1.0);
     added.change.as_mut().unwrap().speedup = None;
-    let unpaired = Report { baseline: against_a_baseline().baseline, ..report(vec![added]) };
+    let mut unpaired = report(vec![added]);
+    unpaired.baseline = against_a_baseline().baseline;
     for format in [Format::Markdown, Format::Junit, Format::Html] {
         assert!(written(&unpaired, format).contains("The gate fails"));
         assert!(!written(&against_a_baseline(), format).contains("The gate fails"));
