@@ -11,7 +11,7 @@ mod task;
 mod timing;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::Result;
 use hipsweep_kernels::device::Device;
@@ -23,6 +23,7 @@ use hipsweep_kernels::program::{Invocation, Timed};
 use hipsweep_kernels::samples::Samples;
 use hipsweep_kernels::settings::{Cache, Method, Mode, Settings};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 pub use builds::Builds;

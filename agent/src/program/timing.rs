@@ -1,6 +1,6 @@
 //! Times programs on one device: one by itself, or several in turns.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use hipsweep_kernels::device::Device;
@@ -51,7 +51,7 @@ impl Case {
     }
 
     fn take_spare(&self, device: &Device) -> Option<Runs> {
-        let mut spares = self.program.spares.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spares = self.program.spares.lock();
         let spare = spares
             .get_mut(&device.index)
             .filter(|spare| are_one_run(&spare.of, &self.timed) && !spare.taken.contains(&self.timed.series))?;
@@ -61,7 +61,7 @@ impl Case {
 
     fn leave_spare(&self, device: &Device, runs: &Runs) {
         let spare = Spare { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
-        self.program.spares.lock().unwrap_or_else(PoisonError::into_inner).insert(device.index, spare);
+        self.program.spares.lock().insert(device.index, spare);
     }
 }
 

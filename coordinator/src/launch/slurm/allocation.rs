@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use hipsweep_proto::SLURM_TASK_ROLE;
 use hipsweep_proto::options::LocalAgent;
+use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, Command};
@@ -42,14 +43,7 @@ pub struct Allocation {
     owns_job: bool,
 }
 
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Standing>>);
-
-impl Shared {
-    fn get(&self) -> MutexGuard<'_, Standing> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Shared = Arc<Mutex<Standing>>;
 
 /// This machine's masks say nothing of the nodes' GPUs. An enclosing job's variables would make this one a step of it.
 fn is_left_behind(name: &OsString) -> bool {
@@ -97,7 +91,7 @@ impl Allocation {
     }
 
     pub fn standing(&self) -> MutexGuard<'_, Standing> {
-        self.standing.get()
+        self.standing.lock()
     }
 
     /// Returns only once the job has ended, with the reason.
@@ -115,9 +109,9 @@ impl Allocation {
     pub async fn stop(self) {
         let Self { mut srun, lifeline, mut watchdog, group, standing, listening, owns_job } = self;
         drop(lifeline);
-        let has_agents = standing.get().has_agents();
+        let has_agents = standing.lock().has_agents();
         if !has_agents || timeout(STOP_LIMIT, srun.wait()).await.is_err() {
-            let job = standing.get().job().filter(|_| owns_job);
+            let job = standing.lock().job().filter(|_| owns_job);
             if let Some(job) = job {
                 timeout(STOP_LIMIT, Command::new("scancel").arg(job).output()).await.ok();
             }
@@ -134,7 +128,7 @@ impl Allocation {
 async fn listen(stream: impl AsyncRead + Unpin, standing: &Shared) {
     let mut lines = BufReader::new(stream).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
-        standing.get().hear(String::from_utf8_lossy(&line).trim());
+        standing.lock().hear(String::from_utf8_lossy(&line).trim());
     }
 }
 
@@ -142,7 +136,7 @@ async fn listen(stream: impl AsyncRead + Unpin, standing: &Shared) {
 async fn follow_the_job(standing: &Shared, mut watchdog: ChildStdin, owns_job: bool) {
     let mut delay = Duration::from_millis(50);
     let job = loop {
-        if let Some(job) = standing.get().job() {
+        if let Some(job) = standing.lock().job() {
             break job;
         }
         sleep(delay).await;
@@ -153,13 +147,13 @@ async fn follow_the_job(standing: &Shared, mut watchdog: ChildStdin, owns_job: b
     loop {
         delay = (4 * delay).min(SLOWEST_QUERY);
         sleep(delay).await;
-        if !standing.get().is_queued {
+        if !standing.lock().is_queued {
             continue;
         }
         let mut squeue = Command::new("squeue");
         squeue.args(["--noheader", "--states=PENDING", "--format=%S %r", "--jobs", &job]).stdin(Stdio::null());
         if let Ok(output) = squeue.env_remove("SLURM_TIME_FORMAT").kill_on_drop(true).output().await {
-            standing.get().hear_of_the_queue(&String::from_utf8_lossy(&output.stdout));
+            standing.lock().hear_of_the_queue(&String::from_utf8_lossy(&output.stdout));
         }
     }
 }

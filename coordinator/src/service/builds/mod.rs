@@ -8,10 +8,11 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Once, OnceLock};
 
 use hipsweep_proto::builds::{Key, PIECE_BYTES};
 use hipsweep_proto::v1::{BuildNote, BuildWord};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
@@ -42,19 +43,15 @@ impl Builds {
         Self { folder, file: OnceLock::new(), ledger: Mutex::default(), disk_warning: Once::new() }
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Serves one agent's stream.
     pub fn attend(self: Arc<Self>, incoming: Streaming<BuildNote>) -> Replies<BuildNote> {
-        let ((node, parcels), (outgoing, replies)) = (self.ledger().join(), mpsc::channel(1));
+        let ((node, parcels), (outgoing, replies)) = (self.ledger.lock().join(), mpsc::channel(1));
         tokio::spawn(async move {
             let ended = tokio::select! {
                 ended = self.listen(node, incoming) => ended,
                 _ = self.deliver(parcels, &outgoing) => Ok(()),
             };
-            self.ledger().leave(node);
+            self.ledger.lock().leave(node);
             if let Err(status) = ended {
                 outgoing.send(Err(status)).await.ok();
             }
@@ -68,7 +65,7 @@ impl Builds {
             let key = note.valid_key().ok_or_else(|| invalid("a build's key has 32 bytes"))?;
             match note.word() {
                 BuildWord::Piece => upload = self.store(upload, key, note).await?,
-                word => self.ledger().hear(node, key, word),
+                word => self.ledger.lock().hear(node, key, word),
             }
         }
         Ok(())
@@ -84,7 +81,7 @@ impl Builds {
         let end =
             piece.piece_end().ok_or_else(|| invalid("a build is at most 64 MiB, and its pieces lie inside it"))?;
         let span = match upload {
-            _ if piece.offset == 0 => self.ledger().ring.reserve(piece.size),
+            _ if piece.offset == 0 => self.ledger.lock().ring.reserve(piece.size),
             Some(Upload { key: begun, span, received })
                 if (begun, span.size, received) == (key, piece.size, piece.offset) =>
             {
@@ -94,9 +91,9 @@ impl Builds {
         };
         let write = move |file: &File| file.write_all_at(&piece.data, span.position + u64::from(piece.offset));
         if self.on_disk(span, write).await.is_none() {
-            self.ledger().unshared(key);
+            self.ledger.lock().unshared(key);
         } else if end == span.size {
-            self.ledger().stored(key, span);
+            self.ledger.lock().stored(key, span);
         } else {
             return Ok(Some(Upload { key, span, received: end }));
         }
@@ -134,7 +131,7 @@ impl Builds {
         span: Span,
         work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
     ) -> Option<T> {
-        if !self.ledger().ring.is_intact(span) {
+        if !self.ledger.lock().ring.is_intact(span) {
             return None;
         }
         let builds = self.clone();
