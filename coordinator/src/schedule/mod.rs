@@ -5,6 +5,7 @@ mod favourites;
 mod inquiry;
 mod lane;
 mod past;
+mod scheduler;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -12,19 +13,12 @@ mod tiles;
 mod work;
 mod yardstick;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
-
-use hipsweep_kernels::outcome::CaseResult;
-use itertools::Itertools;
-
 pub use favourites::FormerDevice;
 pub use inquiry::{Finding, Opinion};
 pub use past::{Past, PastResult, Stage};
+pub use scheduler::Scheduler;
 pub use sweep::Sweep;
 pub use work::{Assigned, Effect, Recorded};
-
-use work::Work;
 
 /// An entry's index in the plan, counting on through the lanes.
 pub type CaseId = usize;
@@ -39,16 +33,6 @@ pub struct AgentId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SweepId(pub i64);
 
-/// However often a device pulls, and however many sweeps want it.
-const MAX_IN_HAND: usize = 64;
-
-/// One to run and one to follow it, so that another sweep's long case does not slip in between the two.
-const UNASKED_A_SWEEP: usize = 2;
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the results are late, repeated or unasked for")]
-pub struct Unexpected;
-
 /// Whether the work that an agent held may be why it went.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Parting {
@@ -56,210 +40,4 @@ pub enum Parting {
     Sudden,
     /// Only this assignment was running.
     During(u64),
-}
-
-struct Seat {
-    agent: AgentId,
-    pulls: usize,
-    held: Vec<u64>,
-    cases_in_hand: usize,
-}
-
-#[derive(Default)]
-struct Agent {
-    devices: Vec<DeviceId>,
-    /// It shares a device's time among sweeps itself, so each sweep can hand it work without waiting for a pull.
-    interleaves: bool,
-    /// Work on its last try, which starts once the agent holds nothing else.
-    reserved: Option<Out>,
-    /// That work's assignment, while it runs.
-    solo: Option<u64>,
-}
-
-struct Out {
-    sweep: SweepId,
-    device: DeviceId,
-    work: Work,
-}
-
-pub struct Scheduler {
-    sweeps: BTreeMap<SweepId, Sweep>,
-    seats: BTreeMap<DeviceId, Seat>,
-    agents: BTreeMap<AgentId, Agent>,
-    out: HashMap<u64, Out>,
-    next_id: u64,
-}
-
-impl Scheduler {
-    /// Agents may hold assignments of an earlier coordinator, so `first_id` must be past all of those.
-    pub fn new(first_id: u64) -> Self {
-        let (sweeps, seats, agents, out) = Default::default();
-        Self { sweeps, seats, agents, out, next_id: first_id }
-    }
-
-    pub fn add(&mut self, id: SweepId, sweep: Sweep) {
-        self.sweeps.insert(id, sweep);
-    }
-
-    /// Gives the assignments that were out, as `adopt` takes them.
-    pub fn remove(&mut self, sweep: SweepId) -> Vec<Assigned> {
-        self.sweeps.remove(&sweep);
-        self.agents.values_mut().for_each(|agent| drop(agent.reserved.take_if(|out| out.sweep == sweep)));
-        let ids = self.out.iter().filter(|(_, out)| out.sweep == sweep).map(|(id, _)| *id).sorted().collect_vec();
-        ids.into_iter().filter_map(|id| Some(self.take_back(id)?.describe(id))).collect()
-    }
-
-    pub fn sweep(&mut self, id: SweepId) -> Option<&mut Sweep> {
-        self.sweeps.get_mut(&id)
-    }
-
-    pub fn on_joined(&mut self, agent: AgentId, devices: &[DeviceId], interleaves: bool) {
-        let seat = || Seat { agent, pulls: 0, held: Vec::new(), cases_in_hand: 0 };
-        self.seats.extend(devices.iter().map(|device| (*device, seat())));
-        self.agents.insert(agent, Agent { devices: devices.into(), interleaves, ..Agent::default() });
-    }
-
-    /// Lets a device run the cases of one of a sweep's lanes.
-    pub fn admit(&mut self, sweep: SweepId, device: DeviceId, lane: usize) {
-        if let Some((sweep, seat)) = self.sweeps.get_mut(&sweep).zip(self.seats.get(&device)) {
-            sweep.admit(device, seat.agent, lane);
-        }
-    }
-
-    pub fn on_pulled(&mut self, device: DeviceId) {
-        self.seats.entry(device).and_modify(|seat| seat.pulls += 1);
-    }
-
-    /// It finishes what it can of what it holds, and gets no more.
-    pub fn on_draining(&mut self, device: DeviceId) {
-        self.sweeps.values_mut().for_each(|sweep| sweep.dismiss(device));
-    }
-
-    /// What it has not reported goes back to the front of the queue, and those assignments' ids are given.
-    pub fn on_left(&mut self, device: DeviceId, parting: Parting) -> Vec<u64> {
-        self.on_draining(device);
-        let Some(seat) = self.seats.get(&device) else { return Vec::new() };
-        let (agent, ids) = (seat.agent, seat.held.clone());
-        let blame = |id: u64| if parting == Parting::During(id) { Parting::Sudden } else { parting };
-        let held = ids.iter().rev().filter_map(|id| Some((self.take_back(*id)?, blame(*id)))).collect_vec();
-        self.seats.remove(&device);
-        let Some(owner) = self.agents.get_mut(&agent) else { return ids };
-        owner.devices.retain(|other| *other != device);
-        let reserved = owner.reserved.take_if(|out| out.device == device).map(|out| (out, Parting::Orderly));
-        if owner.devices.is_empty() {
-            self.agents.remove(&agent);
-        }
-        for (Out { sweep, work, .. }, parting) in held.into_iter().chain(reserved) {
-            self.sweeps.entry(sweep).and_modify(|sweep| sweep.on_lost(work, device, parting));
-        }
-        ids
-    }
-
-    /// Takes up an assignment that an agent still holds from before a break, unless its cases have gone to others.
-    pub fn adopt(&mut self, held: &Assigned) -> bool {
-        let has_room = self.seats.get(&held.device).is_some_and(|seat| seat.held.len() < MAX_IN_HAND);
-        let sweep = self.sweeps.get_mut(&held.sweep).filter(|_| has_room && !self.out.contains_key(&held.id));
-        let Some(work) = sweep.and_then(|sweep| sweep.adopt(held)) else { return false };
-        self.hand_out(held.id, Out { sweep: held.sweep, device: held.device, work });
-        true
-    }
-
-    pub fn holder(&self, assignment: u64) -> Option<DeviceId> {
-        self.out.get(&assignment).map(|out| out.device)
-    }
-
-    pub fn held_by(&self, device: DeviceId) -> Vec<Assigned> {
-        let ids = self.seats.get(&device).into_iter().flat_map(|seat| &seat.held);
-        ids.filter_map(|id| Some(self.out.get(id)?.describe(*id))).collect()
-    }
-
-    /// Results that were not awaited change nothing.
-    pub fn on_reported(&mut self, id: u64, attempt: u32, results: Vec<(CaseId, CaseResult)>) -> Result<(), Unexpected> {
-        let out = self.out.get_mut(&id).filter(|out| out.work.attempt == attempt).ok_or(Unexpected)?;
-        let results = out.work.tick_off(results).ok_or(Unexpected)?;
-        self.seats.entry(out.device).and_modify(|seat| seat.cases_in_hand -= results.len());
-        self.sweeps.entry(out.sweep).and_modify(|sweep| sweep.on_results(&out.work, out.device, results));
-        if out.work.cases.is_empty() {
-            self.take_back(id);
-        }
-        Ok(())
-    }
-
-    /// Hands out as much as there is room and work for, always to the least loaded device first.
-    pub fn assign(&mut self) -> Vec<Assigned> {
-        let mut assigned = Vec::new();
-        if self.sweeps.values().any(Sweep::has_queued) {
-            let wants = |seat: &Seat| seat.pulls > 0 || self.sweeps.len() > 1;
-            let hungry = self.seats.iter().filter(|(_, seat)| wants(seat));
-            let mut hungry: BinaryHeap<_> = hungry.map(|(id, seat)| Reverse((seat.cases_in_hand, *id))).collect();
-            while let Some(Reverse((load, device))) = hungry.pop() {
-                if let Some(fed) = self.feed(device) {
-                    hungry.push(Reverse((load + fed.cases.len(), device)));
-                    assigned.push(fed);
-                }
-            }
-        }
-        let is_clear = |device: &DeviceId| self.seats.get(device).is_none_or(|seat| seat.held.is_empty());
-        let cleared = self.agents.iter().filter(|(_, one)| one.reserved.is_some() && one.devices.iter().all(is_clear));
-        for id in cleared.map(|(id, _)| *id).collect_vec() {
-            let Some(agent) = self.agents.get_mut(&id) else { continue };
-            agent.solo = Some(self.next_id);
-            assigned.extend(agent.reserved.take().map(|out| self.send(out)));
-        }
-        assigned
-    }
-
-    /// From the sweep of which the device holds least, and of those the one that has waited longest.
-    fn feed(&mut self, device: DeviceId) -> Option<Assigned> {
-        let seat = self.seats.get(&device).filter(|seat| seat.held.len() < MAX_IN_HAND)?;
-        let agent = self.agents.get_mut(&seat.agent).filter(|one| one.reserved.is_none() && one.solo.is_none())?;
-        let held = |sweep| seat.held.iter().filter(|id| self.out.get(id).is_some_and(|out| out.sweep == sweep)).count();
-        let unasked = if agent.interleaves && self.sweeps.len() > 1 { UNASKED_A_SWEEP } else { 0 };
-        let turns = self.sweeps.iter_mut().map(|(id, sweep)| (held(*id), *id, sweep));
-        let turns = turns.filter(|(held, ..)| seat.pulls > 0 || *held < unasked);
-        let out =
-            turns.sorted_by_key(|(held, _, sweep)| (*held, sweep.last_served)).find_map(|(held, id, sweep)| {
-                let work = sweep.take(device, held == 0)?;
-                sweep.last_served = self.next_id;
-                Some(Out { sweep: id, device, work })
-            })?;
-        if out.work.is_on_last_try() {
-            agent.reserved = Some(out);
-            return None;
-        }
-        Some(self.send(out))
-    }
-
-    fn send(&mut self, out: Out) -> Assigned {
-        let assigned = out.describe(self.next_id);
-        self.next_id += 1;
-        self.seats.entry(out.device).and_modify(|seat| seat.pulls = seat.pulls.saturating_sub(1));
-        self.hand_out(assigned.id, out);
-        assigned
-    }
-
-    fn hand_out(&mut self, id: u64, out: Out) {
-        self.seats.entry(out.device).and_modify(|seat| {
-            seat.held.push(id);
-            seat.cases_in_hand += out.work.cases.len();
-        });
-        self.out.insert(id, out);
-    }
-
-    fn take_back(&mut self, id: u64) -> Option<Out> {
-        let out = self.out.remove(&id)?;
-        let seat = self.seats.get_mut(&out.device)?;
-        seat.held.retain(|held| *held != id);
-        seat.cases_in_hand -= out.work.cases.len();
-        self.agents.get_mut(&seat.agent)?.solo.take_if(|solo| *solo == id);
-        Some(out)
-    }
-}
-
-impl Out {
-    fn describe(&self, id: u64) -> Assigned {
-        let Self { sweep, device, work } = self;
-        let cases = work.cases.iter().copied().collect();
-        Assigned { id, attempt: work.attempt, sweep: *sweep, device: *device, mode: work.mode, cases }
-    }
 }

@@ -66,6 +66,10 @@ pub(super) struct Work {
 }
 
 impl Work {
+    pub fn new(lane: usize, contest: usize, round: Round, mode: Mode, cases: VecDeque<CaseId>) -> Self {
+        Self { lane, contest, round, mode, attempt: 1, strikes: 0, cases, inquiry: None, is_rerun: false }
+    }
+
     pub fn is_divisible(&self) -> bool {
         matches!(self.mode, Mode::Heats | Mode::Build)
     }

@@ -65,18 +65,8 @@ impl Contest {
     }
 
     fn work(&self, round: Round, mode: Mode, cases: impl IntoIterator<Item = CaseId>) -> Work {
-        let (mode, cases) = (if self.build_only { Mode::Build } else { mode }, cases.into_iter().collect());
-        Work {
-            lane: self.lane,
-            contest: self.index,
-            round,
-            mode,
-            attempt: 1,
-            strikes: 0,
-            cases,
-            inquiry: None,
-            is_rerun: false,
-        }
+        let mode = if self.build_only { Mode::Build } else { mode };
+        Work::new(self.lane, self.index, round, mode, cases.into_iter().collect())
     }
 
     pub fn heats(&self, cases: impl IntoIterator<Item = CaseId>) -> Work {

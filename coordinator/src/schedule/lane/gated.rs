@@ -21,18 +21,8 @@ impl Lane {
 
     /// No rerun is adopted after a break: one that was stored already would be counted twice.
     pub fn rerun(&mut self, pair: [CaseId; 2]) {
-        let (lane, round, mode, cases) = (self.index, Round::Heat, Mode::Pairs, pair.into());
-        self.urgent.push_back(Work {
-            lane,
-            contest: usize::MAX,
-            round,
-            mode,
-            attempt: 1,
-            strikes: 0,
-            cases,
-            inquiry: None,
-            is_rerun: true,
-        });
+        let work = Work::new(self.index, usize::MAX, Round::Heat, Mode::Pairs, pair.into());
+        self.urgent.push_back(Work { is_rerun: true, ..work });
         self.reruns_owed += 1;
     }
 

@@ -91,7 +91,7 @@ impl World {
 
     fn disconnect(&mut self, index: usize, parting: Parting) {
         if self.nodes[index].connection.take().is_some() {
-            self.nodes[index].devices.iter().for_each(|device| drop(self.scheduler.on_left(*device, parting)));
+            self.nodes[index].devices.iter().for_each(|device| self.scheduler.on_left(*device, parting));
         }
     }
 
@@ -165,7 +165,7 @@ impl World {
         };
         node.delivered += 1;
         self.scheduler.on_reported(of.id, of.attempt, results.clone()).ok();
-        assert_eq!(self.scheduler.on_reported(of.id, of.attempt, results.clone()), Err(Unexpected));
+        assert_eq!(self.scheduler.on_reported(of.id, of.attempt, results.clone()), Err(scheduler::Unexpected));
     }
 
     fn commit(&mut self) {

@@ -1,25 +1,20 @@
 //! A sweep's queue for one model, or for one device under `--each-device`.
 
 mod gated;
+mod take;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use hipsweep_kernels::outcome::{FailureKind, Outcome};
-use itertools::Itertools;
 
 use super::contest::Contest;
 use super::favourites::Favourites;
 use super::inquiry::{Inquiries, Inquiry};
-use super::tiles::{Tile, Tiles};
+use super::tiles::Tiles;
 use super::work::{MAX_STRIKES, Results, Work};
 use super::{AgentId, Assigned, CaseId, DeviceId, Effect, Opinion, Parting, Past, PastResult};
 use crate::plan::Contest as Field;
-
-const MAX_HEATS_AN_ASSIGNMENT: usize = 16;
-
-/// Heats are cut so that each device gets about this many more assignments, and so all end together.
-const ASSIGNMENTS_A_DEVICE: usize = 4;
 
 pub(super) struct Lane {
     index: usize,
@@ -127,54 +122,6 @@ impl Lane {
     fn inquire(&mut self, work: Work, suspect: DeviceId, kind: FailureKind) {
         if kind != FailureKind::Skipped {
             self.inquiries.queue(Work { inquiry: Some(Inquiry { suspect, kind, runs: 0 }), ..work });
-        }
-    }
-
-    pub fn take(&mut self, device: DeviceId, is_idle: bool) -> Option<Work> {
-        if let Some(work) = self.inquiries.take(device, &self.devices) {
-            return Some(work);
-        }
-        let returned = self.urgent.front().map_or(0, |work| work.cases.len());
-        let share = (self.fresh_cases + returned).div_ceil(self.devices.len().max(1) * ASSIGNMENTS_A_DEVICE);
-        let share = share.clamp(1, MAX_HEATS_AN_ASSIGNMENT);
-        let mut work = self.take_favoured(device, |lane| {
-            lane.take_urgent(share).or_else(|| lane.take_fresh(device, is_idle, share))
-        })?;
-        if !work.is_rerun {
-            self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
-        }
-        Some(work)
-    }
-
-    fn take_urgent(&mut self, share: usize) -> Option<Work> {
-        let front = self.urgent.front_mut()?;
-        let share = if front.is_on_last_try() { 1 } else { share };
-        if !front.is_divisible() || front.cases.len() <= share {
-            return self.urgent.pop_front();
-        }
-        let cases = front.cases.drain(..share).collect_vec();
-        Some(front.with(cases))
-    }
-
-    fn take_fresh(&mut self, device: DeviceId, is_idle: bool, share: usize) -> Option<Work> {
-        loop {
-            let first = *self.fresh.first()?;
-            if let Some(mut tile) =
-                self.tiles.claimed.get(&device).filter(|tile| self.fresh.contains(&tile.contest)).cloned()
-                && let share = share.min(self.tiles.most_at_once(&tile))
-                && let Some(work) =
-                    self.with_contest(tile.contest, |contest| contest.take_fresh(&mut tile.cases, share))
-            {
-                self.tiles.claimed.insert(device, tile);
-                return Some(work);
-            }
-            let whole =
-                |&contest: &usize| Tile { contest, cases: self.fields[contest].shifted(self.first_case).singles };
-            let next = self.fresh.range(self.tiles.uncut..).next().map(whole);
-            if !self.tiles.claim(device, next, self.devices.len() == 1, is_idle) {
-                // Lots of pairs belong to no tile.
-                return self.with_contest(first, |contest| contest.take_fresh(&mut (0..0), share));
-            }
         }
     }
 
