@@ -4,6 +4,7 @@ pub mod files;
 mod finding;
 mod former;
 mod judged;
+mod pairing;
 mod rerun;
 mod scales;
 #[cfg(test)]
@@ -14,7 +15,8 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-pub use former::{Card, Former, Formers};
+pub use former::{Card, Former};
+pub use pairing::Formers;
 pub use rerun::Rerun;
 
 use crate::record::{Basis, Case, Judgement, Report, State};

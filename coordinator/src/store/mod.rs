@@ -1,5 +1,6 @@
 //! The SQLite database in which every result is kept.
 
+mod aside;
 mod cases;
 mod gate;
 mod history;
