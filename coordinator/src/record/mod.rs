@@ -5,6 +5,7 @@ mod change;
 mod parts;
 mod provenance;
 mod report;
+pub mod rows;
 mod status;
 
 use std::collections::BTreeMap;

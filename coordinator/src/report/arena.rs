@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::folder::Folder;
-use super::{full_name, json::row};
+use super::full_name;
+use crate::record::rows::row;
 use crate::record::{Case, Report, Status, word};
 
 /// What is wrong at one stage: the first few cases, and how many there are.

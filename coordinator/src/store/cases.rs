@@ -15,8 +15,8 @@ use serde::de::value::StrDeserializer;
 
 use super::Store;
 use super::read::Bench;
+use crate::record::rows::parse_row;
 use crate::record::{Case, ContestList, Contests, Progress, Status, TaggedShape, Verdict, split_into_parts};
-use crate::report::json::parse_row;
 
 const CASES: &str = "
     SELECT number, base, contest, bench, variant, shape, model, device,

@@ -8,8 +8,8 @@ use serde_json::{Value as Json, json};
 
 use super::{Claim, Store};
 use crate::plan::{Lane, Order, Plan};
+use crate::record::rows::row;
 use crate::record::{Status, word};
-use crate::report::json::row;
 
 #[derive(Clone, Debug)]
 pub struct Key {

@@ -15,10 +15,10 @@ use serde_json::Value as Json;
 use super::cases::StoredCases;
 use super::{Key, Store};
 use crate::gate::Gate;
+use crate::record::rows::parse_row;
 use crate::record::{
     BenchName, BenchSources, JoinedDevice, Origin, Provenance, Report, State, Summary, Sweep, TaggedShape,
 };
-use crate::report::json::parse_row;
 
 pub(super) struct Bench {
     pub name: Arc<BenchName>,

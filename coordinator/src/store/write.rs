@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::Store;
 use crate::gate::Rerun;
+use crate::record::rows::row;
 use crate::record::{Basis, JoinedDevice, State, Status, Verdict, word};
-use crate::report::json::row;
 use crate::schedule::{CaseId, Stage};
 
 /// One sweep's changes since the last commit, and where they leave it.

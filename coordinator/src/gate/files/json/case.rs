@@ -8,8 +8,8 @@ use hipsweep_kernels::value::Row;
 use serde::{Deserialize, Deserializer};
 
 use crate::gate::files::{result, timed};
+use crate::record::rows::parse_row;
 use crate::record::{Round, Status, Verdict};
-use crate::report::json::parse_row;
 
 #[derive(Deserialize)]
 pub struct Entry {
