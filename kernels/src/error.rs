@@ -15,6 +15,10 @@ impl Place {
         Self { origin: origin.into(), line: None }
     }
 
+    pub fn at(&self, line: usize) -> Self {
+        Self { line: Some(line), ..self.clone() }
+    }
+
     pub fn error(&self, message: impl fmt::Display) -> InputError {
         InputError { place: self.clone(), message: message.to_string() }
     }

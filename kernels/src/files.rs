@@ -45,13 +45,8 @@ pub fn join(folder: &str, path: &str) -> String {
 pub fn safe_name(text: &str) -> String {
     const MAX_CHARS: usize = 180;
     let safe = |(index, c): (usize, char)| match c {
-        '.' | '-' | '=' if index > 0 => {
-            if c == '=' {
-                '-'
-            } else {
-                c
-            }
-        }
+        '.' | '-' if index > 0 => c,
+        '=' if index > 0 => '-',
         _ if c.is_ascii_alphanumeric() => c,
         _ => '_',
     };

@@ -14,6 +14,11 @@ pub fn printable(text: &str) -> String {
     if text.chars().any(is_control) { text.chars().map(shown).collect() } else { text.into() }
 }
 
+/// The same, for a cell, a comment or a log's entry.
+pub fn on_one_line(text: &str) -> String {
+    printable(text).replace('\n', " ")
+}
+
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that has been closed.
 pub fn complain(text: &str) {
     writeln!(std::io::stderr(), "{}", printable(text)).ok();

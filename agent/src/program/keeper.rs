@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use hipsweep_kernels::program::Line;
 use hipsweep_kernels::program::sieve::{Sieve, Sifted};
+use hipsweep_proto::signals::Signals;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
@@ -75,7 +75,7 @@ async fn keep(
     sieve: &RefCell<Sieve>,
     abandoned: oneshot::Receiver<()>,
 ) -> io::Result<Ending> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = Signals::catch()?;
     let mut program = start(order).await?;
     parent.send(&Event::Started(program.id().unwrap_or(0).cast_signed())).ok();
     let (stdout, stderr) = (program.stdout.take(), program.stderr.take());
@@ -85,8 +85,7 @@ async fn keep(
         status = program.wait() => status.map_or(Ending::Stopped, |status| Ending::Exited(status.into_raw())),
         () = sleep(order.limit.unwrap_or(Duration::MAX)) => Ending::TimedOut,
         _ = abandoned => Ending::Stopped,
-        _ = terminate.recv() => Ending::Stopped,
-        _ = interrupt.recv() => Ending::Stopped,
+        _ = signals.next() => Ending::Stopped,
         ending = async { reading.as_mut().await; std::future::pending().await } => ending,
     };
     if matches!(ending, Ending::Exited(_)) {

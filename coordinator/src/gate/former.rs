@@ -92,7 +92,7 @@ impl Former {
             number: case.number,
             is_all_stored: has_sources.contains(&*case.name.bench)
                 && !case.variant.is_yardstick
-                && case.shape.tags.get("token").is_none(),
+                && case.shape.token().is_none(),
             timing: case.measurement().map(Timing::from),
             name: case.name,
             variant: case.variant,

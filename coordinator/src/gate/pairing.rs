@@ -38,7 +38,7 @@ fn on_card(identity: u64, card: Option<&Card>) -> impl Iterator<Item = u64> {
 }
 
 fn token(shape: &TaggedShape) -> Option<u64> {
-    shape.tags.get("token").map(key)
+    shape.token().map(key)
 }
 
 impl Formers {

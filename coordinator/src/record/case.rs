@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hipsweep_kernels::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
 use hipsweep_kernels::samples::Estimate;
-use hipsweep_kernels::value::{Row, Shape, Variant};
+use hipsweep_kernels::value::{Row, Shape, Value, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Judgement, Round, Status};
@@ -20,6 +20,18 @@ pub struct BenchName {
 pub struct TaggedShape {
     pub shape: Shape,
     pub tags: Row,
+}
+
+impl TaggedShape {
+    /// What a user calls it, besides its sizes.
+    pub fn title(&self) -> Option<&Value> {
+        self.tags.get("name").or(self.tags.get("table"))
+    }
+
+    /// Only an FFT has one.
+    pub fn token(&self) -> Option<&Value> {
+        self.tags.get("token")
+    }
 }
 
 /// A case's latest result.

@@ -23,11 +23,14 @@ mod words;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use clap::ValueEnum;
+use hipsweep_kernels::error::unknown;
+
 pub use words::{counted, duration, figure, tally};
 
 use crate::record::{Case, Report};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
     Json,
@@ -53,20 +56,24 @@ pub enum Format {
 
 impl Format {
     pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    pub fn names() -> impl Iterator<Item = String> {
+        Self::value_variants().iter().map(|format| format.name())
+    }
+
+    /// As a peer asks for one.
+    pub fn named(name: &str) -> Result<Self, String> {
+        Self::from_str(name, true).map_err(|_| unknown("format", name, Self::names()))
     }
 
     /// Whether it is several files, which `write` gives as a tar archive.
     pub fn is_folder(self) -> bool {
-        match self {
-            Self::Html | Self::Markdown | Self::Junit => false,
-            Self::Svg | Self::Png => true,
-            Self::Table | Self::Json | Self::Csv | Self::Winners | Self::Names => false,
-            Self::Arena | Self::RocfftPerf | Self::RocfftTable => true,
-        }
+        self.file_type().is_none()
     }
 
-    /// The ending of a file's name that asks for it, and the kind of content that it is.
+    /// The ending of a file's name that asks for it, and the kind of content that it is. Nothing for a folder.
     pub fn file_type(self) -> Option<(&'static str, &'static str)> {
         match self {
             Self::Table => Some(("txt", "text/plain; charset=utf-8")),
@@ -75,10 +82,9 @@ impl Format {
             Self::Html => Some(("html", "text/html; charset=utf-8")),
             Self::Markdown => Some(("md", "text/markdown; charset=utf-8")),
             Self::Junit => Some(("xml", "application/xml")),
-            Self::Svg | Self::Png => None,
             Self::Winners => Self::Csv.file_type(),
             Self::Names => Self::Table.file_type(),
-            Self::Arena | Self::RocfftPerf | Self::RocfftTable => None,
+            Self::Svg | Self::Png | Self::Arena | Self::RocfftPerf | Self::RocfftTable => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::terminal::on_one_line;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
@@ -35,7 +35,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             variants.iter().flat_map(|(variant, shapes)| shapes.iter().map(move |shape| (variant, shape)))
         {
             let name = [family, variant, shape].into_iter().filter(|part| !part.is_empty()).join("_");
-            writeln!(out, "{}", printable(&name).replace('\n', " "))?;
+            writeln!(out, "{}", on_one_line(&name))?;
         }
     }
     Ok(())

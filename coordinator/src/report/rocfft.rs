@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use hipsweep_kernels::fft::Fft;
 use hipsweep_kernels::files::safe_name;
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::terminal::on_one_line;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
@@ -35,7 +35,7 @@ pub fn gather(report: &Report, mut add: impl FnMut(&mut Run, &Transform<'_>)) ->
         let contest = contest?;
         let has_rivals = !contest.iter().map(|case| &case.name.bench).all_equal();
         for case in contest.iter().filter(|case| case.measurement().is_some()) {
-            let token = case.shape.tags.get("token").map(ToString::to_string).unwrap_or_default();
+            let token = case.shape.token().map(ToString::to_string).unwrap_or_default();
             let Some((fft, _)) = Fft::from_token(&token) else { continue };
             let bench = if has_rivals { &case.name.bench } else { "" };
             let key = [case.model.as_deref().unwrap_or_default(), bench, &case.variant.name].map(String::from);
@@ -69,7 +69,7 @@ pub fn write(runs: &Runs, heading: impl Fn(&str, &[(&str, String)]) -> String, o
             ("devices", run.devices.iter().join(" ")),
             ("checked", (!run.has_unchecked).to_string()),
         ];
-        let facts = facts.map(|(fact, text)| (fact, printable(&text).replace('\n', " ")));
+        let facts = facts.map(|(fact, text)| (fact, on_one_line(&text)));
         for (file, rows) in &run.files {
             let path = if varying.is_empty() { file.clone() } else { format!("{name}/{file}") };
             folder.add(&path, (heading(file, &facts) + rows).as_bytes())?;

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::fft::{Elements, Side};
 use hipsweep_kernels::files::safe_name;
 use itertools::Itertools;
 
@@ -27,15 +26,6 @@ fn aligned(cells: [String; 11]) -> String {
     cells.iter().zip(COLUMNS).map(|(cell, (_, width))| format!("{cell:>width$}")).join(",")
 }
 
-/// rocFFT's `fft_array_type`.
-fn array_type(side: Side) -> u8 {
-    match side.elements {
-        Elements::Complex => side.is_planar.into(),
-        Elements::Real => 2,
-        Elements::Hermitian => 3 + u8::from(side.is_planar),
-    }
-}
-
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let runs = rocfft::gather(report, |run, Transform { case, fft, .. }| {
         let table = case.shape.tags.get("table").map_or_else(|| case.name.group.clone(), ToString::to_string);
@@ -44,7 +34,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let label = report.sweep.label.as_deref().or(table.split('_').next()).unwrap_or_default();
         let device = report.devices.iter().find(|joined| Some(&*joined.id) == case.device());
         let [x, y, z] = [0, 1, 2].map(|axis| fft.lengths.get(axis).unwrap_or(&1).to_string());
-        let [input, output] = fft.sides().map(|side| array_type(side).to_string());
+        let [input, output] = fft.sides().map(|side| side.array_type().to_string());
         let [_, _, place, precision, _] = fft.words().map(|(_, word)| word.to_owned());
         let gflops = case.estimate().map(|time| fft.flops() / time.median / 1e3).filter(|rate| rate.is_finite());
         let Some(gflops) = gflops else { return };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::terminal::on_one_line;
 use hipsweep_proto::signals::{Signalled, Signals};
 
 use super::inputs::Inputs;
@@ -27,7 +27,7 @@ pub fn serve(listener: Listener, state: &Path) -> Result<()> {
         loop {
             let grace = if desk.fleet.expects_more() { LONGEST_GRACE } else { GRACE };
             desk.step((started.elapsed() < grace).then_some(GRACE_REASON))?;
-            desk.news.drain(..).for_each(|text| tracing::info!("{}", printable(&text).replace('\n', " ")));
+            desk.news.drain(..).for_each(|text| tracing::info!("{}", on_one_line(&text)));
             for summary in desk.ended.drain(..) {
                 let (sweep, state) = (summary.sweep.id.unwrap_or_default(), word(summary.sweep.state));
                 tracing::info!(sweep, state, "a sweep has ended: {}", tally(summary.counts));

@@ -1,8 +1,7 @@
 //! The gRPC service for clients. All but `Devices` read or change the database, which the desk follows.
 
 use anyhow::Result;
-use clap::ValueEnum;
-use hipsweep_kernels::error::{InputError, unknown};
+use hipsweep_kernels::error::InputError;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::sweeps_server::Sweeps;
 use serde_json::json;
@@ -109,9 +108,7 @@ impl Sweeps for Office {
 
     async fn report(&self, request: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
         let v1::ReportRequest { sweep, format, top } = request.into_inner();
-        let known = Format::value_variants().iter().map(|format| format.name());
-        let unknown = || invalid(format!("{}, unless the coordinator is upgraded", unknown("format", &format, known)));
-        let format = Format::from_str(&format, true).map_err(|_| unknown())?;
+        let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;
         let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
         let report = self.with_store(move |store| store.into_report(sweep.as_deref())).await?;
         let chunks = streamed(move |out| report::write(&report, format, view, out));

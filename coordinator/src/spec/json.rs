@@ -1,7 +1,5 @@
 //! JSON whose every value remembers its file and line, as TOML's do.
 
-use std::sync::Arc;
-
 use hipsweep_kernels::document::{Kind, Node};
 use hipsweep_kernels::error::{InputError, Place, Result};
 use indexmap::IndexMap;
@@ -11,7 +9,7 @@ use serde_json::value::RawValue;
 const MAX_DEPTH: usize = 16;
 
 struct Source<'a> {
-    origin: Arc<str>,
+    file: Place,
     text: &'a str,
     line_ends: Vec<usize>,
 }
@@ -19,23 +17,20 @@ struct Source<'a> {
 /// One node, or one a line for JSON Lines. A number stays as it was written, and `null` is empty text.
 pub fn parse(origin: &str, text: &str) -> Result<Vec<Node>> {
     let source =
-        Source { origin: origin.into(), text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+        Source { file: Place::whole(origin), text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
     let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     values.map(|value| source.node(value.map_err(|why| source.invalid(why.line(), &why))?, 0)).try_collect()
 }
 
 impl Source<'_> {
-    fn place(&self, line: usize) -> Place {
-        Place { origin: self.origin.clone(), line: Some(line) }
-    }
-
     fn invalid(&self, line: usize, why: &serde_json::Error) -> InputError {
         let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let start = written.floor_char_boundary(why.column().saturating_sub(1));
         let near: String = written[start..].chars().take(24).collect();
         let hint = if near.starts_with(['}', ']']) { "; is there a comma too many before it?" } else { "" };
         let why = why.to_string();
-        self.place(line)
+        self.file
+            .at(line)
             .error(format!("not valid JSON at `{near}`: {}{hint}", why.split(" at line ").next().unwrap_or_default()))
     }
 
@@ -45,7 +40,7 @@ impl Source<'_> {
         let line = 1 + self.line_ends.partition_point(|&end| end < offset);
         let invalid = |why| self.invalid(line, &why);
         let kind = match written.chars().next() {
-            _ if depth > MAX_DEPTH => return Err(self.place(line).error(format!("nested over {MAX_DEPTH} deep"))),
+            _ if depth > MAX_DEPTH => return Err(self.file.at(line).error(format!("nested over {MAX_DEPTH} deep"))),
             Some('{') => {
                 let entries: IndexMap<String, &RawValue> = serde_json::from_str(written).map_err(invalid)?;
                 let entries = entries.into_iter().map(|(key, value)| Ok((key, self.node(value, depth + 1)?)));
@@ -59,6 +54,6 @@ impl Source<'_> {
             Some('n') => Kind::Text(String::new()),
             _ => Kind::Text(written.into()),
         };
-        Ok(Node { place: self.place(line), kind })
+        Ok(Node { place: self.file.at(line), kind })
     }
 }

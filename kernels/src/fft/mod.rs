@@ -52,6 +52,15 @@ impl Side {
         self.rows * self.pitch * if self.elements == Elements::Real { 1 } else { 2 }
     }
 
+    /// rocFFT's `fft_array_type`.
+    pub fn array_type(self) -> u8 {
+        match self.elements {
+            Elements::Complex => self.is_planar.into(),
+            Elements::Real => 2,
+            Elements::Hermitian => 3 + u8::from(self.is_planar),
+        }
+    }
+
     /// In scalars: from one element to the next, and from a real part to its imaginary part.
     pub fn steps(&self) -> (u64, u64) {
         match self.elements {
@@ -122,7 +131,7 @@ impl Fft {
     }
 
     /// The signal, and its spectrum.
-    pub fn domains(&self) -> [Side; 2] {
+    fn domains(&self) -> [Side; 2] {
         let length = self.lengths.last().copied().unwrap_or(1);
         let (rows, half) = (self.batch * self.points() / length, length / 2 + 1);
         let complex =

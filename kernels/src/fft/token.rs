@@ -2,25 +2,18 @@
 
 use itertools::Itertools;
 
-use super::{Elements, Fft, Side};
+use super::Fft;
 use crate::dtype::Float;
 use crate::value::Row;
 
-fn array_type(side: Side) -> &'static str {
-    match (side.elements, side.is_planar) {
-        (Elements::Real, _) => "R",
-        (Elements::Complex, false) => "CI",
-        (Elements::Complex, true) => "CP",
-        (Elements::Hermitian, false) => "HI",
-        (Elements::Hermitian, true) => "HP",
-    }
-}
+/// By `Side::array_type`.
+const ARRAY_TYPES: [&str; 5] = ["CI", "CP", "R", "HI", "HP"];
 
 /// What follows the batch, as each word with the numbers and the array type after it.
 fn sections(token: &str) -> Vec<String> {
     let mut sections: Vec<String> = Vec::new();
     for part in token.split('_').skip_while(|part| *part != "batch").skip(2) {
-        let is_value = part.starts_with(|c: char| c.is_ascii_digit()) || ["R", "CI", "CP", "HI", "HP"].contains(&part);
+        let is_value = part.starts_with(|c: char| c.is_ascii_digit()) || ARRAY_TYPES.contains(&part);
         match sections.last_mut().filter(|_| is_value) {
             Some(section) => section.extend(["_", part]),
             None => sections.push(part.into()),
@@ -71,8 +64,9 @@ impl Fft {
     pub fn token(&self) -> String {
         let [kind, direction, _, precision, _] = self.words().map(|(_, word)| word);
         let place = if self.is_in_place { "ip" } else { "op" };
-        let [istride, ostride] =
-            self.sides().map(|side| format!("{}_{}", self.strides(side).iter().join("_"), array_type(side)));
+        let [istride, ostride] = self.sides().map(|side| {
+            format!("{}_{}", self.strides(side).iter().join("_"), ARRAY_TYPES[usize::from(side.array_type())])
+        });
         let [idist, odist] = self.sides().map(|side| self.distance(side));
         let (lengths, batch) = (self.lengths.iter().join("_"), self.batch);
         format!(

@@ -19,7 +19,7 @@ pub const MASKS: [&str; 4] =
     ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
 /// Of one case, and so of its runs too.
-pub const MAX_SAMPLES: usize = 10_000;
+pub const MAX_SAMPLES: usize = crate::settings::MAX_SAMPLES as usize;
 
 /// One process. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,8 +5,7 @@ use itertools::Itertools;
 use super::MAX_SAMPLES;
 use super::output::times;
 use super::sieve::Sifted;
-use crate::dtype::Float;
-use crate::fft::{Elements, Fft, Side};
+use crate::fft::{Fft, Side};
 use crate::value::{Row, Value};
 
 /// The param that tells apart the libraries of one command.
@@ -65,17 +64,8 @@ pub fn libraries<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 }
 
 pub fn arguments(fft: &Fft) -> Vec<String> {
-    let array_type = |side: Side| match side.elements {
-        Elements::Complex => u8::from(side.is_planar),
-        Elements::Real => 2,
-        Elements::Hermitian => 3 + u8::from(side.is_planar),
-    };
-    let precision = match fft.precision {
-        Float::Fp16 => "half",
-        Float::Fp64 => "double",
-        _ => "single",
-    };
-    let (lengths, batch, [itype, otype]) = (fft.lengths.iter().join(" "), fft.batch, fft.sides().map(array_type));
+    let [_, _, _, (_, precision), _] = fft.words();
+    let (lengths, batch, [itype, otype]) = (fft.lengths.iter().join(" "), fft.batch, fft.sides().map(Side::array_type));
     let (kind, place) = (2 * u8::from(fft.is_real) + u8::from(fft.is_inverse), if fft.is_in_place { "" } else { "-o" });
     let line = format!(
         "--length {lengths} -b {batch} -t {kind} {place} --precision {precision} --itype {itype} --otype {otype}"

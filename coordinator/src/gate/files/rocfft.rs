@@ -44,7 +44,7 @@ impl Transforms {
         let is_row = |(line, _): &(&str, usize)| {
             line.chars().find(|c| *c == '#' || c.is_alphanumeric()).is_some_and(|c| c != '#')
         };
-        let at = |line: usize| move |why| Place { line: Some(line), ..place.clone() }.error(why);
+        let at = |line: usize| move |why| place.at(line).error(why);
         let Some((header, start)) = lines.clone().find(|(line, _)| line.to_lowercase().contains("lengthx")) else {
             return lines.filter(is_row).try_for_each(|(line, number)| self.add_trials(line).map_err(at(number)));
         };

@@ -44,7 +44,7 @@ impl Pool {
         json!({
             "panel": panel,
             "shape": first.shape.shape.canonical().to_string(),
-            "name": first.shape.tags.get("name").or(first.shape.tags.get("table")).map(ToString::to_string),
+            "name": first.shape.title().map(ToString::to_string),
             "words": rerun::shape_words(report, first),
             "cases": with_twins(contest).map(|(case, twin)| self.case(case, twin)).collect_vec(),
         })

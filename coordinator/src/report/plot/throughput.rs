@@ -20,7 +20,7 @@ enum Measure {
 }
 
 fn is_fft(shape: &TaggedShape) -> bool {
-    shape.tags.get("token").is_some()
+    shape.token().is_some()
 }
 
 impl Measure {

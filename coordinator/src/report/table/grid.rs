@@ -1,7 +1,7 @@
 //! Aligned columns, without those that have nothing in them.
 
 use comfy_table::{CellAlignment, Table, presets};
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::terminal::on_one_line;
 use itertools::Itertools;
 
 pub struct Grid {
@@ -24,9 +24,7 @@ impl std::fmt::Display for Grid {
         table
             .load_preset(presets::NOTHING)
             .set_header(used.iter().map(|&column| self.titles[column].trim_start_matches('>')));
-        table.add_rows(
-            self.rows.iter().map(|row| used.iter().map(|&column| printable(&row[column]).replace('\n', " "))),
-        );
+        table.add_rows(self.rows.iter().map(|row| used.iter().map(|&column| on_one_line(&row[column]))));
         for (column, &index) in table.column_iter_mut().zip(&used) {
             column.set_padding((2, 0));
             if self.titles[index].starts_with('>') {

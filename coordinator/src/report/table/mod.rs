@@ -72,7 +72,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
 
 /// Such as `silu  B=256,H=1024  on MODEL`.
 pub fn heading(case: &Case) -> String {
-    let tags = case.shape.tags.get("name").or(case.shape.tags.get("table")).map(|name| format!("({name})"));
+    let tags = case.shape.title().map(|name| format!("({name})"));
     let model = case.target().map(|model| format!("on {model}"));
     let parts = [Some(case.name.group.clone()), Some(case.shape.shape.canonical().to_string()), tags, model];
     parts.into_iter().flatten().filter(|part| !part.is_empty()).join("  ").replace('\n', " ")

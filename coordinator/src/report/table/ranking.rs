@@ -58,8 +58,7 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
 /// The yardstick comes first, and has no rank.
 fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
     // FFTs are quoted in GFLOP/s, and anything as slow reads better so.
-    let is_giga =
-        lines.first().is_some_and(|line| line.case.shape.tags.get("token").is_some() || line.case.tflops() < Some(1.0));
+    let is_giga = lines.first().is_some_and(|line| line.case.shape.token().is_some() || line.case.tflops() < Some(1.0));
     let (rate, per_tera) = if is_giga { (">GFLOP/s", 1e3) } else { (">TFLOP/s", 1.0) };
     let ranked = lines.iter().zip((1..).map(|rank: usize| rank.to_string()));
     let (unit, size) = time_unit(lines.first().and_then(|line| line.estimate).map_or(0.0, |estimate| estimate.median));

@@ -14,7 +14,6 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use clap::ValueEnum;
 use hipsweep_proto::tls::Bearer;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -95,7 +94,7 @@ impl IntoResponse for Refusal {
 async fn overview(State(office): State<Office>) -> Result<Json<Value>, Refusal> {
     let devices = office.ask(Event::CensusWanted).await?.devices;
     let sweeps = office.with_store(|store| store.summaries()).await?;
-    let formats = Format::value_variants().iter().map(|format| format.name()).collect_vec();
+    let formats = Format::names().collect_vec();
     Ok(Json(json!({ "devices": devices, "sweeps": sweeps, "formats": formats })))
 }
 

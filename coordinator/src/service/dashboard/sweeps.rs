@@ -7,8 +7,6 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use clap::ValueEnum;
-use hipsweep_kernels::error::unknown;
 use serde::Deserialize;
 use tokio_stream::StreamExt;
 
@@ -34,8 +32,7 @@ pub struct Asked {
 impl Asked {
     fn format(&self) -> Result<Format, Refusal> {
         let Some(name) = &self.format else { return Ok(Format::Html) };
-        let known = Format::value_variants().iter().map(|format| format.name());
-        Format::from_str(name, true).map_err(|_| Refusal(StatusCode::BAD_REQUEST, unknown("format", name, known)))
+        Format::named(name).map_err(|why| Refusal(StatusCode::BAD_REQUEST, why))
     }
 
     async fn report(&self, office: &Office, sweep: String) -> Result<Report, Refusal> {
@@ -76,10 +73,7 @@ pub async fn download(
     let report = asked.report(&office, sweep).await?;
     let view =
         if asked.baseline.is_some() { View::Changes { top: usize::MAX } } else { View::Ranking { top: usize::MAX } };
-    let (ending, kind) = match format.file_type() {
-        _ if format.is_folder() => ("tar", "application/x-tar"),
-        known => known.unwrap_or(("txt", "text/plain; charset=utf-8")),
-    };
+    let (ending, kind) = format.file_type().unwrap_or(("tar", "application/x-tar"));
     // By its id, since a label is a user's text.
     let name = format!("{}-{}.{ending}", report.sweep.id.as_deref().unwrap_or_default(), format.name());
     let placing = if asked.format.is_some() { "attachment" } else { "inline" };

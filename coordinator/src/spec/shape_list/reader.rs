@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn place(&self, line: usize) -> Place {
-        Place { line: Some(line), ..self.file.clone() }
+        self.file.at(line)
     }
 
     pub fn ignore(&mut self, name: &str) {

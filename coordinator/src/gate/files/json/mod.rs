@@ -58,7 +58,7 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     }
     let file: File = serde_json::from_str(text).map_err(|why| match serde_json::from_str(text) {
         Ok(Stamp { format }) if format > FORMAT => newer(format, place),
-        _ => Place { line: Some(why.line()), ..place.clone() }.error(format!("not a hipsweep report: {why}")),
+        _ => place.at(why.line()).error(format!("not a hipsweep report: {why}")),
     })?;
     if file.format > FORMAT {
         return Err(newer(file.format, place));
