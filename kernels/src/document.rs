@@ -197,7 +197,7 @@ impl<'a> Table<'a> {
     }
 
     /// Those of `keys` that it has, as a document of their own.
-    pub fn to_toml(self, keys: &[&str]) -> String {
+    pub(crate) fn to_toml(self, keys: &[&str]) -> String {
         let entries = keys.iter().filter_map(|key| Some((key.to_string(), self.get(key)?.to_toml())));
         toml::Table::from_iter(entries).to_string()
     }

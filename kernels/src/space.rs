@@ -164,7 +164,7 @@ impl Space {
     }
 
     /// Puts keys in the given order, so that a name does not depend on how its table was written.
-    pub fn order_keys(&mut self, order: &[&str]) {
+    pub(crate) fn order_keys(&mut self, order: &[&str]) {
         for grid in &mut self.grids {
             grid.axes.sort_by_key(|axis| order.iter().position(|key| *key == axis.key).unwrap_or(order.len()));
         }

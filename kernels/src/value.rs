@@ -46,7 +46,7 @@ impl Value {
     }
 
     /// `0x10` is two sizes in a shape, but a param has no sizes of zero.
-    pub fn as_param(&self) -> Self {
+    pub(crate) fn as_param(&self) -> Self {
         let hexadecimal = match self {
             Self::Tuple(parts) if parts.len() == 2 && parts[0] == 0 => {
                 i64::from_str_radix(&parts[1].to_string(), 16).ok()

@@ -82,18 +82,7 @@ impl<'a> Shipper<'a> {
         let mut files = BTreeSet::new();
         while let Some(file) = pending.pop() {
             if files.insert(file.clone()) {
-                let content = self.ship_text(&file, place)?;
-                for name in content.lines().filter_map(included_name) {
-                    if name.starts_with('/') {
-                        let (file, cure) =
-                            (self.folder.display(&file), "list its folder in `include`, and name it from there");
-                        return Err(
-                            place.error(format!("{file} includes {name}, which an agent would not find; {cure}"))
-                        );
-                    }
-                    let folders = std::iter::once(parent(&file)).chain(include.iter().map(String::as_str));
-                    pending.extend(folders.map(|folder| join(folder, name)).find(|path| self.folder.has_file(path)));
-                }
+                pending.extend(self.ship_with_includes(&file, &include, place)?);
             }
         }
         let mut digest = blake3::Hasher::new();
@@ -101,6 +90,19 @@ impl<'a> Shipper<'a> {
             digest.update(format!("{file}\0{}\0", blob.hash).as_bytes());
         }
         Ok(Source { path, include, files, digest: digest.finalize().to_string() })
+    }
+
+    /// Gives the files that it includes, of those that lie beside it or in the `include` folders.
+    fn ship_with_includes(&mut self, file: &str, include: &[String], place: &Place) -> Result<Vec<String>> {
+        let content = self.ship_text(file, place)?;
+        let names: Vec<&str> = content.lines().filter_map(included_name).collect();
+        if let Some(name) = names.iter().find(|name| name.starts_with('/')) {
+            let (file, cure) = (self.folder.display(file), "list its folder in `include`, and name it from there");
+            return Err(place.error(format!("{file} includes {name}, which an agent would not find; {cure}")));
+        }
+        let folders = std::iter::once(parent(file)).chain(include.iter().map(String::as_str));
+        let find = |name| folders.clone().map(|folder| join(folder, name)).find(|path| self.folder.has_file(path));
+        Ok(names.into_iter().filter_map(find).collect())
     }
 
     /// Ships the file as UTF-8, the one encoding that every compiler reads.

@@ -6,7 +6,7 @@ mod fuzz;
 mod number;
 pub mod output;
 pub mod package;
-pub mod rocfft;
+pub(crate) mod rocfft;
 pub mod sieve;
 
 use serde::{Deserialize, Serialize};

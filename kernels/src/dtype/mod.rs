@@ -1,10 +1,15 @@
 //! Element types, and how numbers are stored in them.
 
+mod float;
+mod number;
+
 use std::fmt;
 use std::str::FromStr;
 
-use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
+
+pub use float::{Float, FloatLayout, NonFinite};
+pub use number::Number;
 
 use crate::error::unknown;
 
@@ -13,69 +18,6 @@ pub enum DType {
     Bool,
     Int { bytes: u8, signed: bool },
     Float(Float),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Float {
-    E4m3,
-    E4m3Fnuz,
-    E5m2,
-    Fp16,
-    Bf16,
-    Fp32,
-    Fp64,
-}
-
-/// Which bit patterns of a float are not finite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NonFinite {
-    /// The top exponent holds infinities and NaNs.
-    Ieee,
-    /// Only all ones, with either sign, is a NaN.
-    AllOnes,
-    /// Only the pattern of negative zero is a NaN.
-    NegativeZero,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct FloatLayout {
-    pub exponent_bits: u32,
-    pub mantissa_bits: u32,
-    pub bias: i32,
-    pub non_finite: NonFinite,
-}
-
-/// The result of an expression, exact where it is whole.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Number {
-    Int(i128),
-    Float(f64),
-}
-
-impl Number {
-    pub fn as_f64(self) -> f64 {
-        match self {
-            Self::Int(value) => value as f64,
-            Self::Float(value) => value,
-        }
-    }
-
-    /// A float counts only while it is exact.
-    pub fn whole(self) -> Option<i128> {
-        match self {
-            Self::Int(value) => Some(value),
-            Self::Float(value) => (value.fract() == 0.0 && value.abs() <= 2f64.powi(53)).then_some(value as i128),
-        }
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Int(value) => write!(f, "{value}"),
-            Self::Float(value) => write!(f, "{value:?}"),
-        }
-    }
 }
 
 const fn int(bytes: u8, signed: bool) -> DType {
@@ -115,7 +57,7 @@ impl DType {
         }
     }
 
-    pub fn default_tolerance(self) -> f64 {
+    pub(crate) fn default_tolerance(self) -> f64 {
         match self {
             Self::Bool | Self::Int { .. } => 0.0,
             // One unit in the last place, which a different order of rounding can cost.
@@ -162,65 +104,6 @@ impl DType {
             Self::Bool | Self::Int { .. } => Number::Int(bits.into()),
             Self::Float(float) => Number::Float(float.decode(bits)),
         }
-    }
-}
-
-impl Float {
-    pub fn layout(self) -> FloatLayout {
-        let (exponent_bits, mantissa_bits, bias, non_finite) = match self {
-            Self::E4m3 => (4, 3, 7, NonFinite::AllOnes),
-            Self::E4m3Fnuz => (4, 3, 8, NonFinite::NegativeZero),
-            Self::E5m2 => (5, 2, 15, NonFinite::Ieee),
-            Self::Fp16 => (5, 10, 15, NonFinite::Ieee),
-            Self::Bf16 => (8, 7, 127, NonFinite::Ieee),
-            Self::Fp32 => (8, 23, 127, NonFinite::Ieee),
-            Self::Fp64 => (11, 52, 1023, NonFinite::Ieee),
-        };
-        FloatLayout { exponent_bits, mantissa_bits, bias, non_finite }
-    }
-
-    fn encode(self, value: f64) -> Option<u64> {
-        let bits = match self {
-            Self::Fp64 => value.to_bits(),
-            Self::Fp32 => (value as f32).to_bits().into(),
-            Self::Fp16 => f16::from_f64(value).to_bits().into(),
-            Self::Bf16 => bf16::from_f64(value).to_bits().into(),
-            Self::E4m3 | Self::E4m3Fnuz | Self::E5m2 => self.nearest_byte(value)?,
-        };
-        (self.decode(bits).is_finite() == value.is_finite()).then_some(bits)
-    }
-
-    fn nearest_byte(self, value: f64) -> Option<u64> {
-        let exact = (0..256).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
-        exact.or_else(|| {
-            let finite = |bits: &u64| self.decode(*bits).is_finite();
-            let above = (1..128).filter(finite).find(|&bits| self.decode(bits) >= value.abs())?;
-            let middle = (self.decode(above - 1) + self.decode(above)) / 2.0;
-            let rounds_up = value.abs() > middle || (value.abs() == middle && above % 2 == 0);
-            let magnitude = if rounds_up { above } else { above - 1 };
-            Some(if value < 0.0 && magnitude > 0 { magnitude | 128 } else { magnitude })
-        })
-    }
-
-    fn decode(self, bits: u64) -> f64 {
-        if self == Self::Fp64 {
-            return f64::from_bits(bits);
-        }
-        let FloatLayout { exponent_bits, mantissa_bits, bias, non_finite } = self.layout();
-        let (top_exponent, top_mantissa) = ((1 << exponent_bits) - 1, (1 << mantissa_bits) - 1);
-        let (exponent, mantissa) = (bits >> mantissa_bits & top_exponent, bits & top_mantissa);
-        let negative = bits >> (exponent_bits + mantissa_bits) & 1 == 1;
-        let magnitude = match non_finite {
-            NonFinite::Ieee if exponent == top_exponent && mantissa == 0 => f64::INFINITY,
-            NonFinite::Ieee if exponent == top_exponent => f64::NAN,
-            NonFinite::AllOnes if exponent == top_exponent && mantissa == top_mantissa => f64::NAN,
-            NonFinite::NegativeZero if negative && exponent == 0 && mantissa == 0 => f64::NAN,
-            _ => {
-                let significand = mantissa | u64::from(exponent > 0) << mantissa_bits;
-                significand as f64 * 2f64.powi(exponent.max(1) as i32 - bias - mantissa_bits as i32)
-            }
-        };
-        if negative { -magnitude } else { magnitude }
     }
 }
 

@@ -1,0 +1,84 @@
+//! What a case compiles: its launches' entries, its flags and its defines.
+
+use itertools::Itertools;
+
+use super::{Case, Result, Unresolved};
+use crate::device::Runtime;
+use crate::expr::Template;
+use crate::job::{Action, Arg, Build, Compiler, Kernels, Program};
+use crate::manifest::Code;
+use crate::value::{Value, is_identifier};
+
+impl Case<'_> {
+    pub(super) fn program(&self, code: &Code) -> Result<Program> {
+        let (buffers, args) = self.arguments()?;
+        Ok(Program { buffers, action: Action::Kernels(self.kernels(code, &args)?) })
+    }
+
+    pub(super) fn kernels(&self, code: &Code, args: &[Arg]) -> Result<Kernels> {
+        if let Some(device) = self.device.filter(|device| device.runtime != Runtime::Hip) {
+            let needs_hip = |what| Unresolved::Skipped(format!("{what} needs the hip runtime, not {}", device.runtime));
+            match code.compiler {
+                Compiler::Default => {}
+                Compiler::Hipcc => return Err(needs_hip("`compiler = \"hipcc\"`")),
+                Compiler::None => return Err(needs_hip("a ready .hsaco")),
+            }
+        }
+        let mut entries = Vec::new();
+        let mut launches = Vec::new();
+        for spec in &code.launches {
+            if spec.when.as_ref().map_or(Ok(true), |condition| self.truth(condition))? {
+                launches.push(self.launch(spec, args, &mut entries)?);
+            }
+        }
+        if launches.is_empty() {
+            return Err(Unresolved::Skipped("no launch's `when` holds".into()));
+        }
+        Ok(Kernels { build: self.build(code, entries)?, launches, setup: Vec::new() })
+    }
+
+    fn build(&self, code: &Code, entries: Vec<String>) -> Result<Build> {
+        let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
+        let defines = match &code.defines {
+            _ if code.compiler == Compiler::None => Vec::new(),
+            Some(table) => {
+                table.iter().map(|(name, value)| Ok((name.clone(), self.one_line(value)?))).collect::<Result<_>>()?
+            }
+            None => self.automatic_defines(),
+        };
+        let flags = flags.join(" ").replace("-D ", "-D").split_whitespace().map(str::to_owned).collect_vec();
+        let mut flagged = flags.iter().filter_map(|flag| flag.strip_prefix("-D")?.split('=').next());
+        if let Some(name) = flagged.find(|name| defines.iter().any(|(own, _)| own == name)) {
+            let clash = format!("a flag defines `{name}`, which a param defines too");
+            return Err(self.kernel().place.error(clash).into());
+        }
+        Ok(Build {
+            compiler: code.compiler,
+            source: code.source.path.clone(),
+            digest: code.source.digest.clone(),
+            include: code.source.include.clone(),
+            flags,
+            defines,
+            entries,
+        })
+    }
+
+    /// For text that is pasted into a line of C++.
+    pub(super) fn one_line(&self, template: &Template) -> Result<String> {
+        Ok(self.text(template)?.replace(['\n', '\r'], " ").trim().to_owned())
+    }
+
+    /// A shape's numbers are left out, so that one build serves every size.
+    fn automatic_defines(&self) -> Vec<(String, String)> {
+        let words = self.shape.iter().filter(|(_, value)| matches!(value, Value::Word(_) | Value::Bool(_)));
+        let defines = self.params.iter().chain(words).flat_map(|(name, value)| match value {
+            Value::Int(_) | Value::Float(_) => vec![(name.to_owned(), value.to_string())],
+            Value::Bool(flag) => vec![(name.to_owned(), u8::from(*flag).to_string())],
+            Value::Word(_) | Value::Tuple(_) => {
+                let spellings = [value.clone(), value.canonical()].map(|word| (format!("{name}_{word}"), "1".into()));
+                spellings.into_iter().dedup().collect()
+            }
+        });
+        defines.filter(|(name, _)| is_identifier(name)).collect()
+    }
+}
