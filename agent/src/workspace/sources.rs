@@ -1,4 +1,4 @@
-//! The agent's private folder: our headers, shipped files and temporary ones. It goes when the agent does.
+//! Shipped files on disk, kept inside one folder whatever their paths.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::OsStr;
@@ -7,91 +7,16 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use hipsweep_kernels::files::Bundle;
-use include_dir::{Dir, DirEntry, include_dir};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");
+use super::Slow;
 
 /// How many `..` a shipped path may begin with.
 const MAX_ASCENT: usize = 32;
 
 /// Where files that a manifest names by absolute paths are put.
 const ABSOLUTE: &str = "absolute";
-
-pub struct Workspace {
-    root: TempDir,
-}
-
-impl Workspace {
-    pub fn create() -> io::Result<Self> {
-        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()? };
-        std::fs::create_dir(workspace.temporary())?;
-        std::fs::create_dir(workspace.headers())?;
-        HEADERS.extract(workspace.headers())?;
-        Ok(workspace)
-    }
-
-    pub fn headers(&self) -> PathBuf {
-        self.root.path().join("include")
-    }
-
-    pub fn temporary(&self) -> PathBuf {
-        self.root.path().join("tmp")
-    }
-
-    pub fn headers_digest(&self) -> String {
-        fn add(hasher: &mut blake3::Hasher, folder: &Dir<'_>) {
-            for entry in folder.entries() {
-                hasher.update(entry.path().as_os_str().as_encoded_bytes());
-                match entry {
-                    DirEntry::Dir(inner) => add(hasher, inner),
-                    DirEntry::File(file) => drop(hasher.update(file.contents())),
-                }
-            }
-        }
-        let mut hasher = blake3::Hasher::new();
-        add(&mut hasher, &HEADERS);
-        hasher.finalize().to_string()
-    }
-
-    pub fn unpack(&self, bundle: &Bundle) -> io::Result<Sources> {
-        let root = TempDir::with_prefix_in("files-", &self.root)?;
-        let mut sources = Sources::at(root.path().into(), bundle);
-        sources._owned = Some(Arc::new(Slow::to_drop(root)));
-        std::fs::create_dir_all(sources.locate(""))?;
-        let mut written = HashMap::new();
-        for (path, blob) in bundle {
-            let path = sources.locate(path);
-            std::fs::create_dir_all(path.parent().unwrap_or(&sources.root))?;
-            // A header that was reached by two paths must stay one file, or `#pragma once` would let it in twice.
-            match written.entry((path.file_name().map(OsStr::to_owned), &blob.hash)) {
-                Entry::Occupied(first) => std::fs::hard_link(first.get(), path)?,
-                Entry::Vacant(place) => std::fs::write(place.insert(path), &blob.bytes)?,
-            }
-        }
-        Ok(sources)
-    }
-}
-
-/// Drops what it holds on another thread, since a large folder takes long to remove.
-#[derive(Debug)]
-pub struct Slow<T: Send + 'static>(Option<T>);
-
-impl<T: Send> Slow<T> {
-    pub fn to_drop(value: T) -> Self {
-        Self(Some(value))
-    }
-}
-
-impl<T: Send> Drop for Slow<T> {
-    fn drop(&mut self) {
-        // With no runtime, or one that is stopping, it is dropped here.
-        if let (Some(value), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn_blocking(move || drop(value));
-        }
-    }
-}
 
 /// A bundle on disk. The manifest's folder lies deep enough inside `root` for every `..` to stay in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,6 +40,23 @@ impl Sources {
             _owned: None,
             next_to_compile: Arc::default(),
         }
+    }
+
+    pub(super) fn unpack(root: TempDir, bundle: &Bundle) -> io::Result<Self> {
+        let mut sources = Self::at(root.path().into(), bundle);
+        sources._owned = Some(Arc::new(Slow::to_drop(root)));
+        std::fs::create_dir_all(sources.locate(""))?;
+        let mut written = HashMap::new();
+        for (path, blob) in bundle {
+            let path = sources.locate(path);
+            std::fs::create_dir_all(path.parent().unwrap_or(&sources.root))?;
+            // A header that was reached by two paths must stay one file, or `#pragma once` would let it in twice.
+            match written.entry((path.file_name().map(OsStr::to_owned), &blob.hash)) {
+                Entry::Occupied(first) => std::fs::hard_link(first.get(), path)?,
+                Entry::Vacant(place) => std::fs::write(place.insert(path), &blob.bytes)?,
+            }
+        }
+        Ok(sources)
     }
 
     fn folder(&self, ascended: usize) -> PathBuf {
@@ -142,6 +84,7 @@ impl Sources {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::workspace::Workspace;
 
     #[test]
     fn no_path_leaves_the_root() {

@@ -1,0 +1,20 @@
+//! Keeps a slow drop off the agent's one thread.
+
+/// Drops what it holds on another thread, since a large folder takes long to remove.
+#[derive(Debug)]
+pub struct Slow<T: Send + 'static>(Option<T>);
+
+impl<T: Send> Slow<T> {
+    pub fn to_drop(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T: Send> Drop for Slow<T> {
+    fn drop(&mut self) {
+        // With no runtime, or one that is stopping, it is dropped here.
+        if let (Some(value), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn_blocking(move || drop(value));
+        }
+    }
+}
