@@ -171,7 +171,7 @@ impl Case<'_> {
         if matches!(dtype, DType::Float(_)) {
             return Ok(Data::Uniform { low: self.finite(arg, low, dtype)?, high: self.finite(arg, high, dtype)? });
         }
-        let last = to.whole().map_or(to, |end| Number::Int(end - 1));
+        let last = to.whole().map_or(to, |end| Number::Int(end.saturating_sub(1)));
         let (first, last) = (self.bits(arg, low, dtype, from)?, self.bits(arg, high, dtype, last)?);
         Ok(Data::Integers { first, span: last.wrapping_sub(first) & (u64::MAX >> (64 - 8 * dtype.bytes())) })
     }
