@@ -1,9 +1,10 @@
 //! Tokens, their rotation, and a site's own certificate.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 
 use super::*;
-use crate::support::{assert_has, processes_in, read};
+use crate::support::{assert_has, contents, processes_in, read};
 
 #[test]
 fn an_agents_token_can_neither_submit_nor_read() {
@@ -27,7 +28,7 @@ fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
         .for_each(|kind| sandbox.write(&format!("old.{kind}"), read(&sandbox, &format!("state/{kind}.access"))));
     let _sharing = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
     let id = detach(&sandbox, "");
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
 
     sandbox.run(&words("access --rotate client")).exits(0);
     serve.wait_to_say("took up the new");
@@ -79,12 +80,10 @@ fn a_sites_certificate_works_under_any_name_and_its_key_stays_out_of_the_access_
 fn no_token_is_in_a_log_a_command_line_an_environment_or_a_report() {
     let sandbox = LOGGING.in_sandbox().with("HIPSWEEP_LOG", "trace");
     let (serve, agent) = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[("STALL_FROM", "1")]));
-    let follower = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --shape 1 --format json")));
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
-    let files =
-        processes_in(&sandbox).into_iter().flat_map(|process| ["cmdline", "environ"].map(|file| process.join(file)));
-    let mut seen: String =
-        files.map(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()).collect();
+    let follower = sandbox.start("sweep k.toml --shape 1 --format json");
+    sandbox.wait_for_a_stall();
+    let shown = |process: &PathBuf| contents(process, "cmdline") + &contents(process, "environ");
+    let mut seen: String = processes_in(&sandbox).iter().map(shown).collect();
     assert_has(&seen, &["--as-worker", "STALL_FROM"]);
     sandbox.write("go", "");
     let ran = follower.end().exits(0);

@@ -63,7 +63,7 @@ fn an_agent_that_is_cut_off_works_on_and_delivers_when_it_is_back() {
     let (link, is_cut) = unreliable_link(access(&sandbox, "agent.access").address);
     let _agent = agent(&sandbox, &format!("--device 0 --coordinator {link}"), &[("STALL_FROM", "10")]);
     let id = detach(&sandbox, "");
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     is_cut.store(true, Ordering::SeqCst);
     sandbox.write("go", "");
     serve.wait_to_say("/0 has left");
@@ -81,7 +81,7 @@ fn sigterm_lets_the_running_case_finish_and_hands_back_the_rest() {
     let _serve = serve(&sandbox, "");
     let mut draining = agent(&sandbox, "--device 0 --drain 120", &[("STALL_FROM", "5")]);
     let id = detach(&sandbox, "");
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     draining.signal(Signal::TERM);
     wait_until("it is seen to drain", || devices(&sandbox)[0]["state"] == "draining");
     assert!(!draining.has_ended());
@@ -160,7 +160,7 @@ fn a_device_that_comes_back_with_another_compiler_keeps_its_lane_under_a_new_nam
     sandbox.write("newer", "[ \"$1\" = --version ] && echo 'c++ 99' && exit\nexec c++ \"$@\"\n");
     let sweep = Background::listening(&sandbox, "--each-device");
     let first = agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]);
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     drop(first);
     wait_for_devices(&sandbox, 0);
     agent(&sandbox, "--device 0", &[("CXX", &format!("sh {}", sandbox.path("newer").display()))]).end().exits(0);

@@ -53,14 +53,11 @@ fn reruns(sandbox: &Sandbox) -> usize {
 }
 
 pub fn serve(sandbox: &Sandbox, flags: &str) -> Background {
-    let mut serve = Background::start(&mut sandbox.coordinator(&words(&format!("serve --listen 127.0.0.1:0 {flags}"))));
-    serve.wait_to_say("listening on");
-    serve
+    sandbox.listen(&format!("serve {flags}"))
 }
 
 pub fn agent(sandbox: &Sandbox, flags: &str, variables: &[(&str, &str)]) -> Background {
-    let mut command = sandbox.command(env!("CARGO_BIN_EXE_agent"), &words(&format!("--runtime cpu {flags}")));
-    Background::start(command.envs(variables.iter().copied()))
+    Background::start(sandbox.agent(&format!("--runtime cpu {flags}")).envs(variables.iter().copied()))
 }
 
 /// Gives the sweep's id.

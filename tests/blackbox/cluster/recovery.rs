@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use rustix::process::Signal;
 
 use super::*;
-use crate::support::{assert_has, column, repo};
+use crate::support::{assert_has, column, read_in_repo};
 
 #[test]
 fn serve_carries_on_with_its_queue_after_each_sigkill_and_nothing_runs_twice() {
@@ -15,7 +15,7 @@ fn serve_carries_on_with_its_queue_after_each_sigkill_and_nothing_runs_twice() {
     let mut coordinator = serve(&sandbox, "");
     let _agents = ["--device 0", "--device 1"].map(|flags| agent(&sandbox, flags, &[("NAP_MS", "150")]));
     wait_for_devices(&sandbox, 2);
-    let mut follower = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --samples 2 --format json")));
+    let mut follower = sandbox.start("sweep k.toml --samples 2 --format json");
     follower.wait_to_say("following");
     let second = detach(&sandbox, "--set N=101,102,103,104,105,106,107,108,109,110,111,112");
     let mut random = fastrand::Rng::with_seed(1);
@@ -55,8 +55,8 @@ fn resume_finishes_a_killed_sweep_with_the_results_that_its_agent_held() {
 fn resume_finishes_a_local_sweep_and_keeps_its_pairs() {
     let sandbox = Kernel { modes: 3, shapes: "{ N = [1, 2, 3, 4] }", ..LOGGING }.in_sandbox().with("STALL_FROM", "3");
     let line = "sweep k.toml --against k.toml --runtime cpu --device 0 --samples 2 --fail-on no-winner";
-    let sweep = Background::start(&mut sandbox.coordinator(&words(line)));
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    let sweep = sandbox.start(line);
+    sandbox.wait_for_a_stall();
     sweep.signal(Signal::KILL);
     sweep.end();
     sandbox.write("go", "");
@@ -108,7 +108,7 @@ fn serve_refuses_a_damaged_or_newer_database_and_leaves_it_as_it_is() {
 fn with_format_1() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("state/hipsweep.db", "");
-    let dump = std::fs::read_to_string(repo("tests/fixtures/format1/database.sql")).unwrap();
+    let dump = read_in_repo("tests/fixtures/format1/database.sql");
     Connection::open(sandbox.path("state/hipsweep.db")).unwrap().execute_batch(&dump).unwrap();
     sandbox
 }
@@ -129,7 +129,7 @@ fn assert_keeps(now: &Json, then: &Json) {
 fn a_database_of_format_1_reports_all_that_it_did() {
     let sandbox = with_format_1();
     for label in ["whole", "cut"] {
-        let then = std::fs::read_to_string(repo(&format!("tests/fixtures/format1/{label}.json"))).unwrap();
+        let then = read_in_repo(&format!("tests/fixtures/format1/{label}.json"));
         assert_keeps(&sandbox.run(&["report", label, "--format", "json"]).exits(0).json(), &then.parse().unwrap());
     }
     assert_has(&sandbox.run(&["list"]).stdout, &["4 pass, 2 wrong", "interrupted", "pending"]);
@@ -142,9 +142,7 @@ async fn a_sweep_that_was_interrupted_in_format_1_can_be_resumed() {
     let sandbox = with_format_1();
     let rename = "UPDATE cases SET model = 'Fake (gfx942, 0 CUs)'";
     Connection::open(sandbox.path("state/hipsweep.db")).unwrap().execute(rename, []).unwrap();
-    let mut resumed =
-        Background::start(&mut sandbox.coordinator(&words("resume cut --listen 127.0.0.1:0 --format json")));
-    resumed.wait_to_say("listening on");
+    let resumed = sandbox.listen("resume cut --format json");
     let agent = FakeAgent::register(&sandbox, PROTOCOL, "node", "Fake").await.unwrap();
     agent.finish(|_| timed(&[5.0])).await;
     let ran = resumed.end().exits(1);

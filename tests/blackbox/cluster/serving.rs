@@ -66,7 +66,7 @@ fn a_short_sweep_does_not_wait_for_all_the_builds_that_a_long_one_has_asked_for(
 fn a_sweep_says_what_it_waits_for_and_starts_when_that_comes() {
     let sandbox = DOUBLING.in_sandbox();
     let _serve = serve(&sandbox, "");
-    let mut follower = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --samples 2 --format json")));
+    let mut follower = sandbox.start("sweep k.toml --samples 2 --format json");
     follower.wait_to_say("waiting for a device: none is connected");
     let choosy = detach(&sandbox, "--on MI300X");
     let _agent = agent(&sandbox, "--device 0", &[]);
@@ -82,8 +82,7 @@ fn a_sweep_says_what_it_waits_for_and_starts_when_that_comes() {
 fn cancelling_stops_a_running_kernel_and_resuming_runs_only_the_rest() {
     let sandbox = LOGGING.in_sandbox();
     let _up = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[("STALL_FROM", "30")]));
-    let follower =
-        Background::start(&mut sandbox.coordinator(&words("sweep k.toml --samples 2 --label it --format json")));
+    let follower = sandbox.start("sweep k.toml --samples 2 --label it --format json");
     wait_until("the first cases are stored", || {
         sandbox.path("stalled").exists() && status(&sandbox, "it")["counts"]["pass"] == 29
     });
@@ -113,8 +112,8 @@ fn ctrl_c_cancels_a_sweep_that_is_followed_and_a_killed_client_does_not() {
 #[test]
 fn another_process_can_cancel_a_local_sweep_but_cannot_resume_it_while_it_runs() {
     let sandbox = LOGGING.in_sandbox().with("STALL_FROM", "3");
-    let sweep = Background::start(&mut sandbox.coordinator(&words("sweep k.toml --runtime cpu --label it")));
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    let sweep = sandbox.start("sweep k.toml --runtime cpu --label it");
+    sandbox.wait_for_a_stall();
     sandbox.run(&words("resume it --runtime cpu")).exits(3).says(&[&format!("process {}", sweep.id())]);
     sandbox.run(&words("cancel it")).exits(0);
     assert_has(&sweep.end().exits(3).stdout, &[", cancelled"]);

@@ -3,8 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{assert_found, run};
-use crate::support::Sandbox;
-use crate::support::{Background, files_in, read, wait_until, without_gpus, words};
+use crate::support::{Sandbox, files_in, read, wait_until, without_gpus};
 
 /// The self-test then ends at once.
 fn without_a_compiler() -> Sandbox {
@@ -57,7 +56,7 @@ fn it_goes_on_without_a_temporary_folder_and_does_not_say_that_a_cpu_with_no_com
 #[test]
 fn a_coordinator_is_asked_without_joining_it_and_no_token_is_printed() {
     let sandbox = without_a_compiler();
-    let serve = Background::start(&mut sandbox.coordinator(&words("serve --listen 127.0.0.1:0")));
+    let serve = sandbox.start("serve --listen 127.0.0.1:0");
     wait_until("the access file is written", || sandbox.path("state/agent.access").exists());
     let files = ["state/agent.access", "state/client.access"].map(|name| read(&sandbox, name));
     let tokens = files.each_ref().map(|file| file.parse::<Json>().unwrap()["token"].as_str().unwrap().to_owned());

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::programs::arena::{TIMED, write_task};
 use crate::support::rocm::with_rocm;
-use crate::support::{Ran, repo};
+use crate::support::{Ran, read_in_repo};
 
 /// One line of times, and one more for a second library.
 const CLIENT: &str = "#!/bin/sh
@@ -35,7 +35,7 @@ fn narrowing(command: &str) -> String {
 #[test]
 fn every_command_of_the_page_runs() {
     let Some(sandbox) = with_rocm() else { return };
-    let page = std::fs::read_to_string(repo("docs/coming-from.md")).unwrap();
+    let page = read_in_repo("docs/coming-from.md");
     let files = page.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     for (name, text) in ["client.toml", "dyna.toml"].into_iter().zip(files) {
         sandbox.write(name, text.replace("/opt/rocm/bin", sandbox.path("bin").to_str().unwrap()));

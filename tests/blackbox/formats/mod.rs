@@ -10,7 +10,7 @@ mod verbatim;
 
 use serde_json::Value as Json;
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, read};
 
 /// Plans one variant of `sweep` on a list with this content.
 fn plan(sweep: &str, list: impl AsRef<[u8]>, args: &[&str]) -> Ran {
@@ -32,10 +32,6 @@ fn shapes(ran: Ran) -> Vec<String> {
         case["reason"].as_str().map_or_else(|| values.collect::<Vec<_>>().join(" "), String::from)
     };
     own_cases(ran).iter().map(shown).collect()
-}
-
-fn read(sandbox: &Sandbox, name: &str) -> String {
-    std::fs::read_to_string(sandbox.path(name)).unwrap_or_else(|why| panic!("{name}: {why}"))
 }
 
 fn files(sandbox: &Sandbox, folder: &str) -> Vec<String> {

@@ -1,11 +1,9 @@
 //! Results in other tools' formats.
 
-use std::collections::HashMap;
-
 use serde_json::{Value as Json, json};
 
 use super::{files, read};
-use crate::support::{Sandbox, assert_has, repo};
+use crate::support::{Sandbox, assert_has, csv_rows, read_in_repo, repo};
 
 fn arena_reports(sandbox: &Sandbox) -> [Json; 3] {
     sandbox.run(&["report", "--format", "arena", "--out", "build"]).exits(0);
@@ -29,8 +27,7 @@ fn winners_and_arena_reports_have_each_shapes_best() {
         &text,
         &["group,model,B,H,bench,variant,BLOCK,VEC,UNROLL,median_us,vendor_us,share,tflops,gbps,checked\n"],
     );
-    let rows: Vec<HashMap<String, String>> =
-        csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let rows = csv_rows(&text);
     let [compile, correctness, performance] = arena_reports(&sandbox);
     assert_eq!(compile, json!({ "status": "ok", "error": null }));
     assert_eq!(correctness, json!({ "status": "ok", "error": null, "num_shapes": 2 }));
@@ -55,7 +52,7 @@ fn winners_and_arena_reports_have_each_shapes_best() {
 #[test]
 fn arena_reports_fail_at_the_stage_that_a_case_did() {
     let sandbox = Sandbox::new();
-    let manifest = std::fs::read_to_string(repo("examples/saxpy/kernel.toml")).unwrap();
+    let manifest = read_in_repo("examples/saxpy/kernel.toml");
     sandbox.write("kernel.toml", &manifest);
     sandbox.write("saxpy.hip", "this is not C++");
     sandbox.sweep(&["kernel.toml", "--limit", "1", "--shape", "64"]).exits(1);

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{assert_near, case, compare, saved, verdicts, with};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, csv_rows, read};
 
 fn failed(variant: &str, status: &str) -> Json {
     let changes = json!({ "status": status, "reason": "as planted", "median_us": null, "samples_us": [] });
@@ -67,8 +67,7 @@ fn cases_pair_by_identity_and_those_that_do_not_are_listed() {
         &table,
         &["missing (2)", "saxpy gone", "added (1)", "newly failing (1)", "as planted", "geometric mean"],
     );
-    let mut csv = csv::Reader::from_path(sandbox.path("changes.csv")).unwrap();
-    let rows: Vec<std::collections::HashMap<String, String>> = csv.deserialize().map(Result::unwrap).collect();
+    let rows = csv_rows(&read(&sandbox, "changes.csv"));
     let verdict = |variant: &str| &rows.iter().find(|row| row["variant"] == variant).unwrap()["verdict"];
     assert_eq!(["'=fresh", "gone", "breaks"].map(verdict), ["added", "missing", "newly_failing"]);
 

@@ -6,15 +6,7 @@ use super::baseline::{GATE, save};
 use super::verdicts;
 use crate::support::{Background, Ran, Sandbox, wait_until, with_sleep_clock, words};
 
-fn start(sandbox: &Sandbox, line: &str) -> Background {
-    let mut command = Background::start(&mut sandbox.coordinator(&words(line)));
-    command.wait_to_say("listening on");
-    command
-}
-
-fn agent(sandbox: &Sandbox) -> Background {
-    Background::start(&mut sandbox.command(env!("CARGO_BIN_EXE_agent"), &words("--runtime cpu --device 0")))
-}
+const AGENT: &str = "--runtime cpu --device 0";
 
 fn sweep(more: &str) -> String {
     format!("sweep kernel.toml --format json {} {more}", GATE.join(" "))
@@ -47,7 +39,7 @@ fn assert_caught(ran: &Ran) {
 #[test]
 fn serve_gates_a_detached_sweep_through_a_restart_and_compares_for_a_client() {
     let sandbox = with_sleep_clock();
-    let (serve, _agent) = (start(&sandbox, "serve --listen 127.0.0.1:0"), agent(&sandbox));
+    let (serve, _agent) = (sandbox.listen("serve"), sandbox.start_agent(AGENT));
     let client = |line: &str| sandbox.run(&words(&format!("{line} --state elsewhere --access state/client.access")));
     save_old(&sandbox);
     client(&sweep("--label main --out main.json")).exits(0);
@@ -59,7 +51,7 @@ fn serve_gates_a_detached_sweep_through_a_restart_and_compares_for_a_client() {
     client(&format!("cancel {other}")).exits(0);
     kill_in_a_rerun(&sandbox, serve);
 
-    let _serve = start(&sandbox, "serve --listen 127.0.0.1:0");
+    let _serve = sandbox.listen("serve");
     assert_caught(&client(&format!("resume {id} --format json")).exits(1));
     for ran in [
         client(&format!("compare main.json {id} --threshold 400 --format json")),
@@ -76,7 +68,7 @@ fn a_suspect_is_unsure_until_a_resumed_sweep_has_rerun_it() {
     save_old(&sandbox);
     sandbox.run(&words(&sweep("--label main --runtime cpu --device 0"))).exits(0);
     save_slower(&sandbox);
-    let (listening, _agent) = (start(&sandbox, &sweep("--baseline main --listen 127.0.0.1:0")), agent(&sandbox));
+    let (listening, _agent) = (sandbox.listen(&sweep("--baseline main")), sandbox.start_agent(AGENT));
     kill_in_a_rerun(&sandbox, listening);
 
     let cases = sandbox.run(&words("report --format json")).cases();

@@ -12,14 +12,6 @@ use crate::support::{
     read, wait_until, without_gpus, words,
 };
 
-fn agent(sandbox: &Sandbox, flags: &str) -> Background {
-    Background::start(&mut agent_command(sandbox, flags))
-}
-
-fn agent_command(sandbox: &Sandbox, flags: &str) -> std::process::Command {
-    sandbox.command(env!("CARGO_BIN_EXE_agent"), &words(flags))
-}
-
 /// Writes `changed.access`, which differs from the published file in one field.
 fn change_access(sandbox: &Sandbox, field: &str, value: Json) {
     let mut access: Json = read(sandbox, "state/agent.access").parse().unwrap();
@@ -30,7 +22,7 @@ fn change_access(sandbox: &Sandbox, field: &str, value: Json) {
 /// Shows that the sweep is unharmed, and that nobody else has joined it.
 #[track_caller]
 fn finish_with_a_good_agent(sandbox: &Sandbox, sweep: Background) {
-    agent(sandbox, "--runtime cpu --device 9").end().exits(0);
+    sandbox.start_agent("--runtime cpu --device 9").end().exits(0);
     let ran = sweep.end();
     assert_eq!(ran.json()["devices"].as_array().unwrap().len(), 1);
     ran.all_pass();
@@ -41,9 +33,9 @@ fn a_sweep_waits_for_its_devices_and_is_shared_among_them_all() {
     // One variant a shape, since a final would hide which device ran a heat.
     let sandbox = Kernel { shapes: "{ N = { from = 1, to = 60, step = 1 } }", ..DOUBLING }.in_sandbox();
     let mut sweep = Background::listening(&sandbox, "--wait-for 3");
-    let first = agent(&sandbox, "--runtime cpu --device 0,1");
+    let first = sandbox.start_agent("--runtime cpu --device 0,1");
     sweep.wait_to_say("/1 joined");
-    let second = agent(&sandbox, "--runtime cpu --device 7");
+    let second = sandbox.start_agent("--runtime cpu --device 7");
     let ran = sweep.end().says(&["60 cases on 3 devices"]);
     first.end().exits(0);
     second.end().exits(0);
@@ -72,14 +64,14 @@ fn an_agent_that_shares_no_folder_with_the_coordinator_gets_every_file() {
     change_access(&sandbox, "address", json!("not an address"));
     node.write("copied.access", read(&sandbox, "changed.access"));
     let flags = format!("--runtime cpu --access copied.access --coordinator {}", access["address"].as_str().unwrap());
-    agent(&node, &flags).end().exits(0);
+    node.start_agent(&flags).end().exits(0);
     sweep.end().all_pass();
 }
 
 #[test]
 fn an_agent_that_starts_first_waits_for_the_coordinator() {
     let sandbox = DOUBLING.in_sandbox();
-    let mut early = agent(&sandbox, "--runtime cpu --device 0");
+    let mut early = sandbox.start_agent("--runtime cpu --device 0");
     early.wait_to_say("agent.access yet");
     Background::listening(&sandbox, "").end().all_pass();
     early.end().exits(0);
@@ -89,7 +81,7 @@ fn an_agent_that_starts_first_waits_for_the_coordinator() {
 fn two_agents_with_the_same_index_are_told_apart() {
     let sandbox = Kernel { modes: 4, ..DOUBLING }.in_sandbox();
     let sweep = Background::listening(&sandbox, "--wait-for 2");
-    let _agents = [(); 2].map(|()| agent(&sandbox, "--runtime cpu --device 0"));
+    let _agents = [(); 2].map(|()| sandbox.start_agent("--runtime cpu --device 0"));
     let report = sweep.end().exits(0).json();
     assert_eq!(column(report["devices"].as_array().unwrap(), "id").into_iter().collect::<HashSet<_>>().len(), 2);
     assert_consistent(&report);
@@ -100,13 +92,12 @@ fn the_work_of_an_agent_that_is_killed_or_stopped_goes_to_the_next_and_no_case_i
     for signal in [Signal::KILL, Signal::TERM] {
         let sandbox = STALLING.in_sandbox();
         let mut sweep = Background::listening(&sandbox, "");
-        let doomed =
-            Background::start(agent_command(&sandbox, "--runtime cpu --device 0 --drain 0.2").env("STALL_FROM", "2"));
-        wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+        let doomed = Background::start(sandbox.agent("--runtime cpu --device 0 --drain 0.2").env("STALL_FROM", "2"));
+        sandbox.wait_for_a_stall();
         doomed.signal(signal);
         sweep.wait_to_say("/0 has left");
 
-        agent(&sandbox, "--runtime cpu --device 1").end().exits(0);
+        sandbox.start_agent("--runtime cpu --device 1").end().exits(0);
         let ran = sweep.end();
         assert_consistent(&ran.json());
         assert_eq!(ran.all_pass().len(), 4);
@@ -125,7 +116,7 @@ fn access_files_are_private_and_versioned_and_no_token_is_printed() {
     assert!(for_agents["format"] == 1 && for_clients["format"] == 1 && for_agents["token"] != for_clients["token"]);
     assert!(!for_agents.to_string().contains("PRIVATE KEY"));
 
-    let printed = agent(&sandbox, "--runtime cpu").end().exits(0).stderr + &sweep.end().exits(0).stderr;
+    let printed = sandbox.start_agent("--runtime cpu").end().exits(0).stderr + &sweep.end().exits(0).stderr;
     assert!(!printed.contains(for_agents["token"].as_str().unwrap()));
 }
 
@@ -145,7 +136,7 @@ fn a_wrong_token_and_the_clients_token_are_refused() {
     let sweep = Background::listening(&sandbox, "");
     change_access(&sandbox, "token", json!("0".repeat(64)));
     for file in ["changed.access", "state/client.access"] {
-        agent(&sandbox, &format!("--runtime cpu --access {file}")).end().exits(3).says(&["refused", "token"]);
+        sandbox.start_agent(&format!("--runtime cpu --access {file}")).end().exits(3).says(&["refused", "token"]);
     }
     finish_with_a_good_agent(&sandbox, sweep);
 }
@@ -155,7 +146,7 @@ fn an_agent_does_not_join_a_coordinator_with_another_certificate() {
     let sandbox = DOUBLING.in_sandbox();
     let sweep = Background::listening(&sandbox, "");
     change_access(&sandbox, "certificate", json!(Identity::generate().unwrap().certificate));
-    agent(&sandbox, "--runtime cpu --access changed.access").wait_to_say("certificate is not the one");
+    sandbox.start_agent("--runtime cpu --access changed.access").wait_to_say("certificate is not the one");
     finish_with_a_good_agent(&sandbox, sweep);
 }
 
@@ -164,23 +155,23 @@ fn an_access_file_that_is_newer_or_damaged_is_bad_input() {
     let sandbox = Sandbox::new();
     for (content, phrase) in [(r#"{ "format": 2 }"#, "upgrade"), (r#"{ "format": 1, "token": "secr"#, "damaged")] {
         sandbox.write("odd.access", content);
-        let ran = agent(&sandbox, "--runtime cpu --access odd.access").end().exits(2).says(&["odd.access", phrase]);
+        let ran = sandbox.start_agent("--runtime cpu --access odd.access").end().exits(2).says(&["odd.access", phrase]);
         assert!(!ran.stderr.contains("secr"));
     }
 }
 
 #[test]
 fn an_agent_on_auto_with_no_gpu_stops_with_each_runtimes_reason() {
-    agent(&without_gpus(), "--device 0").end().exits(3).says(&["no GPU was found", "hip: ", "cuda: "]);
+    without_gpus().start_agent("--device 0").end().exits(3).says(&["no GPU was found", "hip: ", "cuda: "]);
 }
 
 #[test]
 fn an_idle_agent_exits_0_and_the_sweep_no_longer_counts_it() {
     let sandbox = DOUBLING.in_sandbox();
     let mut sweep = Background::listening(&sandbox, "--wait-for 2");
-    agent(&sandbox, "--runtime cpu --device 5 --idle-exit 5").end().exits(0);
+    sandbox.start_agent("--runtime cpu --device 5 --idle-exit 5").end().exits(0);
     sweep.wait_to_say("/5 has left");
-    agent(&sandbox, "--runtime cpu --device 0,1").end().exits(0);
+    sandbox.start_agent("--runtime cpu --device 0,1").end().exits(0);
     assert_has(&sweep.end().exits(0).stderr, &["1 case on 2 devices"]);
 }
 
@@ -188,8 +179,8 @@ fn an_idle_agent_exits_0_and_the_sweep_no_longer_counts_it() {
 fn an_agent_inside_a_long_case_is_not_idle() {
     let sandbox = STALLING.in_sandbox().with("STALL_FROM", "1");
     let sweep = Background::listening(&sandbox, "");
-    let busy = agent(&sandbox, "--runtime cpu --device 0 --idle-exit 5");
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    let busy = sandbox.start_agent("--runtime cpu --device 0 --idle-exit 5");
+    sandbox.wait_for_a_stall();
     std::thread::sleep(std::time::Duration::from_secs(6));
     sandbox.write("go", "");
     sweep.end().all_pass();

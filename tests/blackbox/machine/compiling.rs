@@ -1,8 +1,6 @@
 //! The build cache, and compilers that fail.
 
-use crate::support::{
-    Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, column, edit, files_in, statuses, words,
-};
+use crate::support::{DOUBLING, Kernel, Ran, Sandbox, assert_ends, column, edit, files_in, statuses, words};
 
 /// `build` with an architecture compiles only the user's code, which keeps an empty cache cheap.
 const BUILD: &str = "build k.toml --arch cpu --format json";
@@ -107,7 +105,7 @@ fn a_truncated_or_damaged_entry_is_a_miss_and_is_mended() {
 #[test]
 fn racing_writers_leave_one_whole_entry() {
     let sandbox = with_empty_cache(DOUBLING);
-    for racer in [(); 3].map(|()| Background::start(&mut sandbox.coordinator(&words(BUILD)))) {
+    for racer in [(); 3].map(|()| sandbox.start(BUILD)) {
         racer.end().exits(0);
     }
     assert_eq!((files_in(&sandbox, "cache").len(), builds(&sandbox)), (1, 0));

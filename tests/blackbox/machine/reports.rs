@@ -1,8 +1,6 @@
 //! Heats and finals, and what the table and the CSV say of them.
 
-use std::collections::HashMap;
-
-use crate::support::{DOUBLING, Kernel, Sandbox, assert_consistent, assert_has, edit, read, words};
+use crate::support::{DOUBLING, Kernel, Sandbox, assert_consistent, assert_has, csv_rows, edit, read, words};
 
 /// Mode `n % 10` is thousands of times faster than the rest, which no load on the machine can hide.
 const PLANTED: Kernel = Kernel {
@@ -13,10 +11,6 @@ const PLANTED: Kernel = Kernel {
     keys: "bytes = \"8 * N\"\nflops = \"N\"",
     ..DOUBLING
 };
-
-fn csv_rows(text: &str) -> Vec<HashMap<String, String>> {
-    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
-}
 
 #[test]
 fn each_shapes_much_faster_variant_wins_a_final_on_one_device() {

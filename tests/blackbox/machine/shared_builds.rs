@@ -35,15 +35,9 @@ fn fleet(modes: u32) -> Sandbox {
 
 fn node(sandbox: &Sandbox, index: u32, env: &[(&str, &str)]) -> Background {
     let flags = format!("--runtime cpu --device {index} --jobs 1 --cache-dir cache{index}");
-    let mut command = sandbox.command(env!("CARGO_BIN_EXE_agent"), &words(&flags));
+    let mut command = sandbox.agent(&flags);
     command.env("NODE", index.to_string()).env("HIPSWEEP_LOG", "hipsweep_agent=debug").envs(env.iter().copied());
     Background::start(&mut command)
-}
-
-fn serve(sandbox: &Sandbox) -> Background {
-    let mut server = Background::start(&mut sandbox.coordinator(&words("serve --listen 127.0.0.1:0")));
-    server.wait_to_say("listening on");
-    server
 }
 
 /// Each as `NODE MODE`, sorted.
@@ -98,7 +92,7 @@ fn one_nodes_compile_error_is_not_anothers() {
 #[test]
 fn an_agent_remembers_neither_a_failure_nor_its_compiler_beyond_a_sweep() {
     let sandbox = fleet(2);
-    let (_server, _node) = (serve(&sandbox), node(&sandbox, 0, &[("FAIL", "1")]));
+    let (_server, _node) = (sandbox.listen("serve"), node(&sandbox, 0, &[("FAIL", "1")]));
     let sweep = || sandbox.run(&words("sweep k.toml --shape 1 --samples 2 --format json"));
     assert_eq!(statuses(&sweep().exits(1).cases()), ["pass", "compile_error"]);
     edit(&sandbox, "wrapper.sh", "FAIL", "MENDED");
@@ -121,7 +115,7 @@ async fn a_warm_nodes_cache_serves_a_cold_node_and_a_damaged_build_is_compiled_a
     });
     let keys: Vec<(Key, _)> = keys.collect();
 
-    let _server = serve(&sandbox);
+    let _server = sandbox.listen("serve");
     let sweep =
         |flags: &str| sandbox.run(&words(&format!("sweep k.toml --samples 2 --format json {flags}"))).all_pass();
     let _warm = node(&sandbox, 0, &[]);

@@ -21,7 +21,7 @@ fn stored(sandbox: &Sandbox) -> serde_json::Value {
 fn stalled_sweep() -> (Sandbox, Background) {
     let sandbox = STALLING.in_sandbox();
     let running = Background::start(sweep(&sandbox).env("STALL_FROM", "2"));
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     wait_until("two results are stored", || stored(&sandbox)["cases"][1]["status"] == "pass");
     assert!(processes_in(&sandbox).len() >= 3, "a coordinator, an agent and a worker should be seen");
     (sandbox, running)
@@ -109,7 +109,7 @@ fn a_sweep_under_nohup_outlives_its_terminal() {
     let sandbox = STALLING.in_sandbox().with("STALL_FROM", "2");
     let mut nohup = sandbox.command("nohup", &[env!("CARGO_BIN_EXE_coordinator")]);
     let running = Background::start(nohup.args(sweep(&sandbox).get_args()));
-    wait_until("a kernel stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     running.signal(Signal::HUP);
     sandbox.write("go", "");
     assert_eq!(running.end().all_pass().len(), 4);

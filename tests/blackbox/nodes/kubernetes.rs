@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::{assert_flags_exist, free_ports};
 use crate::support::rocm::installed;
-use crate::support::{Background, Ran, Sandbox, repo, wait_until, words};
+use crate::support::{Background, Ran, Sandbox, read_in_repo, repo, wait_until, words};
 
 struct Cluster {
     _servers: [Background; 2],
@@ -87,7 +87,7 @@ fn the_manifests_apply_and_fit_each_other_and_the_binaries() {
     assert_eq!(agent["spec"]["volumes"][0]["secret"]["defaultMode"], 0o400);
 
     // The manual's command, given the file that it would read from the coordinator's pod.
-    let manual = std::fs::read_to_string(repo("docs/deploy.md")).unwrap();
+    let manual = read_in_repo("docs/deploy.md");
     let filling = manual.split_once("/agent.access |\n").unwrap().1.split_once("\n```").unwrap().0;
     let line = format!("PATH={}:$PATH; printf token | {filling}", tools.display());
     Ran::from(cluster.sandbox.command("sh", &["-c", &line]).output().unwrap()).exits(0);

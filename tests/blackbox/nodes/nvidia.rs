@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::conditions;
 use crate::support::rocm::installed;
-use crate::support::{Background, DOUBLING, Kernel, Ran, Sandbox, assert_ends, assert_has, stand_in, words};
+use crate::support::{DOUBLING, Kernel, Ran, Sandbox, assert_ends, assert_has, stand_in, words};
 
 /// The folder of both libraries.
 static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -55,7 +55,7 @@ fn a_second_process_is_a_stranger_unless_it_is_another_agents_worker() {
     let Some(sandbox) = with_stand_in() else { return };
     let sandbox = sandbox.with("STANDIN_PROCESSES", "2");
     assert_eq!(only_case(&sandbox, 1)["shared"], true);
-    let mut idle = Background::start(&mut sandbox.command(env!("CARGO_BIN_EXE_agent"), &words("--runtime cuda")));
+    let mut idle = sandbox.start_agent("--runtime cuda");
     idle.wait_to_say("waiting");
     assert_eq!(only_case(&sandbox, 1)["shared"], false);
     drop(idle);

@@ -1,6 +1,6 @@
 //! Sweeps in allocations of a real Slurm.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::slurm_cluster::Slurm;
 use crate::support::rocm::with_stand_in;
 use crate::support::{
-    Background, DOUBLING, Kernel, STALLING, Sandbox, assert_consistent, column, files_in, processes_in, repo, statuses,
-    wait_until, words,
+    Background, DOUBLING, Kernel, STALLING, Sandbox, assert_consistent, column, contents, files_in, processes_in, repo,
+    statuses, wait_until, words,
 };
 
 const BOTH_NODES: &str = "--nodes 2 --gpus-per-node 2";
@@ -36,10 +36,6 @@ fn stalled(sandbox: &Sandbox, arguments: &str) -> Background {
     wait_until("a kernel stalls", || running.has_ended() || sandbox.path("stalled").exists());
     assert!(!running.has_ended(), "{}", running.said());
     running
-}
-
-fn contents(process: &Path, file: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(process.join(file)).unwrap_or_default()).into()
 }
 
 fn on_second_node(sandbox: &Sandbox) -> impl Iterator<Item = PathBuf> {

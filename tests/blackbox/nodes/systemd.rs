@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use super::assert_flags_exist;
 use crate::support::rocm::installed;
-use crate::support::{Ran, Sandbox, assert_has, repo};
+use crate::support::{Ran, Sandbox, assert_has, read_in_repo, repo};
 
 #[test]
 fn the_units_pass_systemds_check_and_run_as_users_that_are_made_for_them() {
@@ -18,7 +18,7 @@ fn the_units_pass_systemds_check_and_run_as_users_that_are_made_for_them() {
     symlink(env!("CARGO_BIN_EXE_coordinator"), sandbox.path("coordinator")).unwrap();
     symlink(env!("CARGO_BIN_EXE_agent"), sandbox.path("agent")).unwrap();
     for name in ["hipsweep-coordinator.service", "hipsweep-agent.service"] {
-        let unit = std::fs::read_to_string(repo(&format!("deploy/systemd/{name}"))).unwrap();
+        let unit = read_in_repo(&format!("deploy/systemd/{name}"));
         sandbox.write(name, unit.replace("/usr/local/bin/", &sandbox.path("").display().to_string()));
         // A misspelt key is only a warning.
         let verified = run("systemd-analyze", &["verify", &format!("./{name}")]).exits(0);

@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Background, DOUBLING, Kernel, STALLING, Sandbox, processes_in, read, wait_until, words};
+use crate::support::{Background, DOUBLING, Kernel, STALLING, Sandbox, contents, processes_in, read, wait_until};
 
 fn sweep(sandbox: &Sandbox, flags: &str) -> Background {
     let line = format!("sweep k.toml --runtime cpu --samples 2 --format json {flags}");
-    Background::start(&mut sandbox.coordinator(&words(&line)))
+    sandbox.start(&line)
 }
 
 /// As Slurm and systemd do, but sparing the coordinator and the agent, so that the sweep goes on.
 fn terminate_the_agents_children(sandbox: &Sandbox) {
-    wait_until("a child stalls", || sandbox.path("stalled").exists());
+    sandbox.wait_for_a_stall();
     let is_spared = |process: &PathBuf| {
-        let line = String::from_utf8_lossy(&std::fs::read(process.join("cmdline")).unwrap_or_default()).into_owned();
+        let line = contents(process, "cmdline");
         line.split('\0').any(|word| word == "sweep" || word == hipsweep_proto::LOCAL_AGENT_ROLE)
     };
     let children: Vec<_> = processes_in(sandbox).into_iter().filter(|process| !is_spared(process)).collect();

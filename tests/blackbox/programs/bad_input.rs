@@ -1,7 +1,7 @@
 //! Mistakes in a program's bench or a task's config are named, with their lines, before anything runs.
 
 use super::{sandbox, with_program};
-use crate::support::repo;
+use crate::support::read_in_repo;
 
 #[test]
 fn each_mistake_in_a_bench_is_refused_at_its_line() {
@@ -51,7 +51,7 @@ fn each_mistake_in_a_bench_is_refused_at_its_line() {
 fn every_key_of_an_output_table_is_documented() {
     let refusal =
         with_program("", "command = ['a']\noutput = { zzzzzzzzzzzz = 1 }").run(&["plan", "sweep.toml"]).stderr;
-    let page = std::fs::read_to_string(repo("docs/programs.md")).unwrap();
+    let page = read_in_repo("docs/programs.md");
     let keys = refusal.split_once("expected one of ").unwrap().1.lines().next().unwrap();
     keys.split(", ").for_each(|key| assert!(page.contains(&format!("| `{key}` |")), "{key}"));
 }

@@ -4,7 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use super::{agent, assert_times, assert_untimed, listening, logged, sandbox, sweep, with_program};
-use crate::support::{Sandbox, column, edit, files_in, repo, statuses, words};
+use crate::support::{Sandbox, column, edit, files_in, read_in_repo, repo, statuses, words};
 
 /// Each build makes a program that prints its tile as its time.
 fn tiled() -> Sandbox {
@@ -114,7 +114,7 @@ fn each_tile_of_the_ck_style_example_is_its_own_program() {
 
 #[test]
 fn the_first_example_of_the_page_runs() {
-    let (sandbox, page) = (sandbox(), std::fs::read_to_string(repo("docs/programs.md")).unwrap());
+    let (sandbox, page) = (sandbox(), read_in_repo("docs/programs.md"));
     sandbox.write("sweep.toml", page.split("```").nth(1).unwrap().strip_prefix("toml").unwrap());
     sandbox.write("sum.cpp", std::fs::read(repo("examples/program/sum.cpp")).unwrap());
     assert_eq!(sweep(&sandbox, "--samples 1 --limit 1").all_pass().len(), 2);

@@ -2,7 +2,7 @@
 
 use super::{assert_times, logged};
 use crate::support::rocm::with_stand_in;
-use crate::support::{Background, Sandbox, wait_until, words};
+use crate::support::{Sandbox, wait_until, words};
 
 fn with_gpus(script: &str) -> Option<Sandbox> {
     let sandbox = with_stand_in()?;
@@ -34,9 +34,7 @@ fn under_stacked_masks_a_program_sees_its_own_gpu_alone() {
 #[test]
 fn a_program_runs_under_its_gpus_lock() {
     let Some(sandbox) = with_gpus("echo >> $LOG; until [ -e $LOG.go ]; do sleep 0.02; done") else { return };
-    let start = || {
-        Background::start(&mut sandbox.coordinator(&words("sweep sweep.toml --runtime hip --device 2 --format json")))
-    };
+    let start = || sandbox.start("sweep sweep.toml --runtime hip --device 2 --format json");
     let holder = start();
     wait_until("the first program runs", || logged(&sandbox).len() == 1);
     let mut waiter = start();

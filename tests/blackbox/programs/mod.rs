@@ -35,14 +35,11 @@ fn sweep(sandbox: &Sandbox, flags: &str) -> Ran {
 }
 
 fn listening(sandbox: &Sandbox, flags: &str) -> Background {
-    let line = format!("sweep sweep.toml --listen 127.0.0.1:0 --format json {flags}");
-    let mut sweep = Background::start(&mut sandbox.coordinator(&words(&line)));
-    sweep.wait_to_say("listening on");
-    sweep
+    sandbox.listen(&format!("sweep sweep.toml --format json {flags}"))
 }
 
 fn agent(sandbox: &Sandbox, device: &str) -> Background {
-    Background::start(&mut sandbox.command(env!("CARGO_BIN_EXE_agent"), &["--runtime", "cpu", "--device", device]))
+    sandbox.start_agent(&format!("--runtime cpu --device {device}"))
 }
 
 fn logged(sandbox: &Sandbox) -> Vec<String> {

@@ -3,7 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{agent, assert_times, assert_untimed, listening, logged, sweep, with_program};
-use crate::support::{Background, Sandbox, processes_in, read, wait_until, words};
+use crate::support::{Sandbox, processes_in, read, wait_until};
 
 /// Starts descendants that a signal to its group would miss, and waits until they have logged their ids.
 const ESCAPE: &str = r#"trap '' TERM
@@ -55,9 +55,7 @@ fn a_program_does_not_outlive_the_process_that_watches_it() {
         // More than a pipe holds, which the watcher reads only once it has told the agent of the program.
         let script = "yes | head -c 2000000; echo $PPID >> $LOG; sleep 600";
         let sandbox = with_program(script, "command = ['./run.sh']");
-        let sweep = Background::start(
-            &mut sandbox.coordinator(&words("sweep sweep.toml --runtime cpu --device 0 --format json")),
-        );
+        let sweep = sandbox.start("sweep sweep.toml --runtime cpu --device 0 --format json");
         wait_until("the program has started", || read(&sandbox, "log").ends_with('\n'));
         kill_process(Pid::from_raw(logged(&sandbox)[0].parse().unwrap()).unwrap(), signal).unwrap();
         assert_untimed(&sweep.end().exits(1).cases()[0], "failed", &[reason]);

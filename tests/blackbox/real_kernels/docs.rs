@@ -1,13 +1,13 @@
 //! The reference pages keep up with the readers.
 
 use super::manifest::Manifest;
-use crate::support::{Ran, Sandbox, repo};
+use crate::support::{Ran, Sandbox, read_in_repo, repo};
 
 /// Near no real name, so that the message lists them all.
 const UNKNOWN: &str = "zzzzzzzzzzzz";
 
 fn page(name: &str) -> String {
-    std::fs::read_to_string(repo(&format!("docs/{name}"))).unwrap()
+    read_in_repo(&format!("docs/{name}"))
 }
 
 #[track_caller]

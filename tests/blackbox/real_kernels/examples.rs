@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::toolchains::Toolchain;
-use crate::support::{Sandbox, assert_ends, repo, rocm};
+use crate::support::{Sandbox, assert_ends, read_in_repo, repo, rocm};
 
 /// Those that build on every runtime, with their numbers of cases.
 const PORTABLE: [(&str, usize); 7] = [
@@ -106,7 +106,7 @@ fn nvrtc_builds_the_examples_for_sm_90() {
 
 #[test]
 fn the_readme_has_a_row_for_every_folder() {
-    let readme = std::fs::read_to_string(repo("examples/README.md")).unwrap();
+    let readme = read_in_repo("examples/README.md");
     for entry in std::fs::read_dir(repo("examples")).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
         assert!(entry.path().is_file() || readme.contains(&format!("| [`{name}`]({name}) |")), "{name} has no row");

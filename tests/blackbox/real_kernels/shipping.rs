@@ -1,23 +1,10 @@
 //! The files of a kernel reach an agent that cannot see the originals.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Stdio};
-
 use super::manifest::{Manifest, N, OUT, bytes_of, kernel};
 use super::toolchains::Toolchain;
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, read};
 
 const ONE: &str = "#pragma once\nconstexpr float kOne = 1;\n";
-
-/// Killed if the test ends first.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().ok();
-        self.0.wait().ok();
-    }
-}
 
 fn including(lines: &str) -> Manifest {
     Manifest::of(&format!("{lines}\n{}", kernel("copy", "out[i] = kOne * x[i];")))
@@ -26,25 +13,12 @@ fn including(lines: &str) -> Manifest {
 /// Sweeps `project/kernel`, on an agent with its own cache that joins only once `project` is gone.
 fn sweep_remotely(home: &Sandbox, manifest: &Manifest) -> Ran {
     manifest.save(home, "project/kernel");
-    let args = ["sweep", "project/kernel/kernel.toml", "--listen", "127.0.0.1:0", "--samples", "2", "--format", "json"];
-    let mut coordinator =
-        Running(home.coordinator(&args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
-    let mut log = BufReader::new(coordinator.0.stderr.take().unwrap());
-    let mut stderr = String::new();
-    while !stderr.contains("listening on") {
-        assert!(log.read_line(&mut stderr).unwrap() > 0, "{stderr}");
-    }
+    let sweep = home.listen("sweep project/kernel/kernel.toml --samples 2 --format json");
     std::fs::remove_dir_all(home.path("project")).unwrap();
-
     let node = Sandbox::new();
-    let access = home.path("state/agent.access");
-    let mut agent = node.command(env!("CARGO_BIN_EXE_agent"), &["--runtime", "cpu", "--device", "0", "--access"]);
-    agent.arg(access).env("HIPSWEEP_CACHE_DIR", node.path("cache")).stderr(Stdio::null());
-    let _agent = Running(agent.spawn().unwrap());
-
-    let stdout = std::io::read_to_string(coordinator.0.stdout.take().unwrap()).unwrap();
-    log.read_to_string(&mut stderr).unwrap();
-    Ran { status: coordinator.0.wait().unwrap().code(), stdout, stderr }
+    node.write("agent.access", read(home, "state/agent.access"));
+    let _agent = node.start_agent("--runtime cpu --device 0 --access agent.access --cache-dir cache");
+    sweep.end()
 }
 
 #[test]

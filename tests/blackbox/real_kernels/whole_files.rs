@@ -6,12 +6,12 @@ use serde_json::{Value as Json, json};
 
 use super::manifest::{Manifest, N, OUT, X, copy_kernel, kernel, only};
 use super::toolchains::{Toolchain, debian_hip};
-use crate::support::{Ran, Sandbox, assert_ends, repo, rocm};
+use crate::support::{Ran, Sandbox, assert_ends, read_in_repo, repo, rocm};
 
 const TRANSPOSE_16: &str = "_Z9transposeILi16EEvPfPKfii";
 
 fn example(name: &str) -> String {
-    std::fs::read_to_string(repo(&format!("examples/whole_file/{name}"))).unwrap()
+    read_in_repo(&format!("examples/whole_file/{name}"))
 }
 
 /// The example's program, built as `ready.toml` says.

@@ -1,7 +1,7 @@
 //! Commands that run while a test goes on.
 
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,35 @@ pub fn processes_in(sandbox: &Sandbox) -> Vec<PathBuf> {
     all.filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&folder))).collect()
 }
 
+/// One of a process's files, or nothing if it has ended.
+pub fn contents(process: &Path, file: &str) -> String {
+    String::from_utf8_lossy(&std::fs::read(process.join(file)).unwrap_or_default()).into()
+}
+
+impl Sandbox {
+    /// A `coordinator` with this command line.
+    pub fn start(&self, line: &str) -> Background {
+        Background::start(&mut self.coordinator(&words(line)))
+    }
+
+    /// The same on a loopback port, once it has published its access files.
+    pub fn listen(&self, line: &str) -> Background {
+        let mut coordinator = self.start(&format!("{line} --listen 127.0.0.1:0"));
+        coordinator.wait_to_say("listening on");
+        coordinator
+    }
+
+    pub fn start_agent(&self, flags: &str) -> Background {
+        Background::start(&mut self.agent(flags))
+    }
+
+    /// For `STALLING` and its like.
+    #[track_caller]
+    pub fn wait_for_a_stall(&self) {
+        wait_until("something stalls", || self.path("stalled").exists());
+    }
+}
+
 /// Leads its own process group, as a shell's job does. Dropping it kills that group.
 pub struct Background {
     child: Child,
@@ -52,10 +81,7 @@ impl Background {
 
     /// A sweep of `k.toml` that has published its access files.
     pub fn listening(sandbox: &Sandbox, more: &str) -> Self {
-        let line = format!("sweep k.toml --listen 127.0.0.1:0 --samples 2 --format json {more}");
-        let mut sweep = Self::start(&mut sandbox.coordinator(&words(&line)));
-        sweep.wait_to_say("listening on");
-        sweep
+        sandbox.listen(&format!("sweep k.toml --samples 2 --format json {more}"))
     }
 
     pub fn id(&self) -> u32 {

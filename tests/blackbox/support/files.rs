@@ -3,7 +3,11 @@
 use super::{Sandbox, repo};
 
 pub fn read(sandbox: &Sandbox, name: &str) -> String {
-    std::fs::read_to_string(sandbox.path(name)).unwrap()
+    std::fs::read_to_string(sandbox.path(name)).unwrap_or_else(|why| panic!("{name}: {why}"))
+}
+
+pub fn read_in_repo(path: &str) -> String {
+    std::fs::read_to_string(repo(path)).unwrap()
 }
 
 /// Replaces text that must be in the file.

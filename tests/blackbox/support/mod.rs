@@ -15,10 +15,10 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
-pub use background::{Background, processes_in, wait_until};
-pub use files::{edit, files_in, language_manifests, read};
+pub use background::{Background, contents, processes_in, wait_until};
+pub use files::{edit, files_in, language_manifests, read, read_in_repo};
 pub use kernel::{DOUBLING, Kernel, STALLING};
-pub use report::{assert_consistent, column, statuses};
+pub use report::{assert_consistent, column, csv_rows, statuses};
 pub use stand_ins::{stand_in, with_sleep_clock};
 
 /// A path in the repository.
@@ -65,6 +65,10 @@ impl Sandbox {
 
     pub fn coordinator(&self, args: &[&str]) -> Command {
         self.command(env!("CARGO_BIN_EXE_coordinator"), args)
+    }
+
+    pub fn agent(&self, flags: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_agent"), &words(flags))
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {

@@ -1,4 +1,4 @@
-//! Reads JSON reports, and holds them to what the format promises.
+//! Reads reports, and holds them to what the JSON format promises.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,6 +10,10 @@ pub fn column<'a>(rows: &'a [Json], field: &str) -> Vec<&'a str> {
 
 pub fn statuses(cases: &[Json]) -> Vec<&str> {
     column(cases, "status")
+}
+
+pub fn csv_rows(text: &str) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
 /// For the report of a sweep that ran to its end. Gives its cases.

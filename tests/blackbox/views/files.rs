@@ -1,11 +1,9 @@
 //! Markdown, JUnit and the plots' files, each read by a parser of its format; and `--case`.
 
-use std::collections::HashMap;
-
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::{MARKUP, with_sweep_file};
-use crate::support::{Sandbox, assert_has, files_in, read, words};
+use crate::support::{Sandbox, assert_has, csv_rows, files_in, read, words};
 
 /// What is left of `MARKUP` once its control character is spelled out.
 fn legible() -> String {
@@ -55,8 +53,8 @@ fn every_kind_of_case_can_be_singled_out_by_its_name_in_the_csv() {
     let sandbox = Sandbox::new();
     let names = |flags: &[&str]| {
         let listed = sandbox.run(&[&["plan", "quick", "--format", "csv"], flags].concat()).exits(0).stdout;
-        let rows = csv::Reader::from_reader(listed.as_bytes()).into_deserialize::<HashMap<String, String>>();
-        rows.map(Result::unwrap)
+        csv_rows(&listed)
+            .iter()
             .map(|row| ["bench", "variant", "shape"].map(|key| row[key].clone()))
             .collect::<Vec<_>>()
     };

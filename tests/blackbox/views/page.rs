@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::browser::Browser;
 use super::{MARKUP, with_sweep_file};
-use crate::support::{Background, DOUBLING, Kernel, Ran, STALLING, Sandbox, assert_has, read, wait_until, words};
+use crate::support::{DOUBLING, Kernel, Ran, STALLING, Sandbox, assert_has, read, wait_until, words};
 
 #[test]
 fn the_page_gives_the_sweeps_answer_offline_and_keeps_names_as_text() {
@@ -110,8 +110,7 @@ fn a_cases_command_runs_that_case_and_no_other() {
 fn an_unfinished_or_unchecked_sweep_says_so() {
     let Some(mut browser) = Browser::start() else { return };
     let sandbox = Kernel { reference: "", ..STALLING }.in_sandbox().with("STALL_FROM", "2");
-    let sweep =
-        Background::start(&mut sandbox.coordinator(&words("sweep k.toml --runtime cpu --device 0 --samples 2")));
+    let sweep = sandbox.start("sweep k.toml --runtime cpu --device 0 --samples 2");
     let mut notices = |awaited: &str| {
         wait_until(awaited, || sandbox.run(&words("report --format markdown")).stdout.contains(awaited));
         sandbox.run(&words("report --out r.html")).exits(0);

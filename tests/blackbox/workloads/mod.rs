@@ -8,12 +8,11 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
-use crate::support::{Sandbox, repo};
+use crate::support::{Sandbox, csv_rows, read_in_repo};
 
 /// The rows of a table in `tests/fixtures/workloads`, by column.
 fn table(name: &str) -> Vec<HashMap<String, String>> {
-    let mut reader = csv::Reader::from_path(repo(&format!("tests/fixtures/workloads/{name}"))).unwrap();
-    reader.deserialize().map(Result::unwrap).collect()
+    csv_rows(&read_in_repo(&format!("tests/fixtures/workloads/{name}")))
 }
 
 fn planned(args: &[&str]) -> Vec<Json> {

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::{assert_all_differ, cpp_type, planned, values, write_as};
 use crate::support::rocm::with_rocm;
-use crate::support::{Sandbox, assert_ends, repo};
+use crate::support::{Sandbox, assert_ends, read_in_repo, repo};
 
 #[test]
 fn both_algorithms_are_right_in_both_types_on_three_and_four_dimensions() {
@@ -47,7 +47,7 @@ fn tiles_that_break_a_validity_rule_are_skipped_with_the_numbers() {
 #[test]
 fn a_constant_cannot_pass_for_the_mean_of_squares() {
     let sandbox = Sandbox::new();
-    let read = |name| std::fs::read_to_string(repo(&format!("kernels/builtin/reduce/{name}"))).unwrap();
+    let read = |name| read_in_repo(&format!("kernels/builtin/reduce/{name}"));
     // The reference, but with the first row's mean of squares for every row.
     let cheat = read("reference.hip").replace("reduce_reference", "reduce");
     let cheat = cheat.replace(

@@ -17,7 +17,7 @@ fn gpus_used(sandbox: &Sandbox) -> Vec<u64> {
 fn an_agent_registers_the_facts_of_each_gpu_and_runs_cases_on_both() {
     let Some(sandbox) = with_stand_in().map(with_probe) else { return };
     let sweep = Background::listening(&sandbox, "--wait-for 2 --set N=1000,2000,3000,4000");
-    Background::start(&mut sandbox.command(env!("CARGO_BIN_EXE_agent"), &[])).end().exits(0);
+    sandbox.start_agent("").end().exits(0);
     let report = sweep.end().exits(0).json();
     assert_consistent(&report);
     let devices = report["devices"].as_array().unwrap();
@@ -81,7 +81,7 @@ fn gpus_of_two_architectures_each_run_every_case_under_their_own_rules() {
 fn a_sweep_waits_for_a_gpu_that_another_is_timing_on_and_names_the_holder() {
     let Some(sandbox) = with_stand_in().map(with_probe) else { return };
     let _listener = Background::listening(&sandbox, "--set ENTRY=doomed");
-    let mut agent = sandbox.command(env!("CARGO_BIN_EXE_agent"), &["--device", "1"]);
+    let mut agent = sandbox.agent("--device 1");
     sandbox.write("standin.log", "");
     let holder = Background::start(agent.env("STANDIN_HANG", "doomed"));
     wait_until("the holder's kernel hangs", || read(&sandbox, "standin.log").contains("doomed"));
