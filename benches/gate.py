@@ -56,7 +56,7 @@ class Trial:
         """Gives the manifest."""
         shutil.copytree(SILU, self.slow, dirs_exist_ok=True)
         repeated = "blockIdx.x % unsigned((packs - 1) / (BLOCK * UNROLL) + 1)"
-        replace_once(self.slow / "silu.hip", "Index(blockIdx.x)", f"Index({IS_PLANTED} ? {repeated} : blockIdx.x)")
+        replace_once(self.slow / "silu.hip", "first = blockIdx.x", f"first = ({IS_PLANTED} ? {repeated} : blockIdx.x)")
         millionths = " + ".join(f"({round(1e6 * s)} if B == {b} and H == {h} else 0)" for (b, h), s in shares.items())
         extra = f"({BLOCKS} * ({millionths}) // 1000000 if {IS_PLANTED} else 0)"
         replace_once(self.slow / "kernel.toml", BLOCKS, f"{BLOCKS} + {extra}")

@@ -11,23 +11,23 @@ __device__ inline __hip_bfloat16 gated_silu(__hip_bfloat16 gate, __hip_bfloat16 
   return __float2bfloat16(__fdividef(x, 1.0f + __expf(-x)) * __bfloat162float(up));
 }
 
-// Rows are whole packs, so every access is aligned. Index is 32 bits where that is enough, since it divides faster.
-template <typename Index>
-__device__ inline void by_packs(Pack* __restrict__ out, const Pack* __restrict__ in, Index packs, Index packs_per_row) {
-  const Index first = Index(blockIdx.x) * (BLOCK * UNROLL) + threadIdx.x;
+// Rows are whole packs, so every access is aligned. Indices have 32 bits, since those divide faster.
+__device__ inline void by_packs(Pack* __restrict__ out, const Pack* __restrict__ in, unsigned packs,
+                                unsigned packs_per_row) {
+  const unsigned first = blockIdx.x * (BLOCK * UNROLL) + threadIdx.x;
   Pack gates[UNROLL], ups[UNROLL];
 #pragma unroll
   for (int step = 0; step < UNROLL; ++step) {
-    const Index pack = first + step * BLOCK;
+    const unsigned pack = first + step * BLOCK;
     if (pack < packs) {
-      const Index gate = pack + pack / packs_per_row * packs_per_row;
+      const unsigned gate = pack + pack / packs_per_row * packs_per_row;
       gates[step] = in[gate];
       ups[step] = in[gate + packs_per_row];
     }
   }
 #pragma unroll
   for (int step = 0; step < UNROLL; ++step) {
-    const Index pack = first + step * BLOCK;
+    const unsigned pack = first + step * BLOCK;
     if (pack < packs) {
       Pack result;
 #pragma unroll
@@ -40,12 +40,11 @@ __device__ inline void by_packs(Pack* __restrict__ out, const Pack* __restrict__
 extern "C" __global__ void __launch_bounds__(BLOCK)
     silu(__hip_bfloat16* __restrict__ out, const __hip_bfloat16* __restrict__ in, long long rows, long long columns) {
   const long long elements = rows * columns;
-  if (columns % VEC == 0 && elements < (1LL << 30)) {
-    by_packs<unsigned>(reinterpret_cast<Pack*>(out), reinterpret_cast<const Pack*>(in), elements / VEC, columns / VEC);
-  } else if (columns % VEC == 0) {
-    by_packs<long long>(reinterpret_cast<Pack*>(out), reinterpret_cast<const Pack*>(in), elements / VEC, columns / VEC);
+  if (columns % VEC == 0 && elements / VEC < (1LL << 31)) {
+    by_packs(reinterpret_cast<Pack*>(out), reinterpret_cast<const Pack*>(in), elements / VEC, columns / VEC);
   } else {
-    // Rows start at any alignment, so elements go one at a time.
+    // Rows start at any alignment, or the input has more packs than 32 bits can count, so elements go one at a time.
+#pragma unroll 1
     for (long long i = (long long)blockIdx.x * BLOCK + threadIdx.x; i < elements; i += (long long)gridDim.x * BLOCK) {
       const long long gate = i + i / columns * columns;
       out[i] = gated_silu(in[gate], in[gate + columns]);
