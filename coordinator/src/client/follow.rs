@@ -15,7 +15,9 @@ use super::{Client, dial, explained, naming, parsed};
 use crate::record::{Summary, Sweep};
 use crate::run::Progress;
 
-const POLL: Duration = Duration::from_millis(100);
+/// Between these, a poll comes every hundredth of the time so far, which is then all that polling adds to a sweep.
+const QUICKEST_POLL: Duration = Duration::from_millis(10);
+const SLOWEST_POLL: Duration = Duration::from_millis(100);
 const REDIAL: Duration = Duration::from_millis(500);
 
 /// Long enough for a restart or an upgrade, and short enough that a CI job does not hang on a dead coordinator.
@@ -51,7 +53,7 @@ struct Follower<'a> {
 
 impl Follower<'_> {
     async fn until_ended(&mut self) -> Result<Sweep> {
-        let mut notes_after = 0;
+        let (started, mut notes_after) = (Instant::now(), 0);
         loop {
             let v1::SweepStatus { json, notes } = self.status(notes_after).await?;
             let summary: Summary = parsed(&json)?;
@@ -59,7 +61,7 @@ impl Follower<'_> {
             notes_after = notes.last().map_or(notes_after, |last| last.number);
             if !summary.sweep.state.has_ended() {
                 self.progress.show(&summary);
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep((started.elapsed() / 100).clamp(QUICKEST_POLL, SLOWEST_POLL)).await;
             } else if notes.is_empty() {
                 self.progress.show(&summary);
                 return Ok(summary.sweep);
