@@ -26,13 +26,15 @@ pub async fn until_ended(access: impl Fn() -> Result<Access, AccessError>, sessi
             Err(AccessError::Io { path, why }) if why.kind() == std::io::ErrorKind::NotFound => {
                 anyhow::anyhow!("there is no {} yet", path.display())
             }
+            // A rotated file may be only half copied.
+            Err(error) if session.has_been_accepted.get() => error.into(),
             Err(error) => return Err(error.into()),
             Ok(access) => match once(&access, Peer::Remote, session).await {
                 Ok(()) => return Ok(()),
                 Err(error) => error,
             },
         };
-        if matches!(error.downcast_ref(), Some(ConnectError::Invalid(_))) {
+        if matches!(error.downcast_ref(), Some(ConnectError::Invalid(_))) && !session.has_been_accepted.get() {
             return Err(error);
         }
         let status = error.downcast_ref::<Status>();
