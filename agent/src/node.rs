@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::job::Compiler;
 use hipsweep_kernels::outcome::Failure;
 use hipsweep_proto::options::{DeviceOptions, Devices};
 
@@ -14,6 +14,7 @@ use crate::compile::{Artifact, Export, Pool};
 use crate::program::Builds;
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::Open;
+use crate::worker::tool_sources;
 use crate::workspace::{Sources, Workspace};
 
 pub struct Node {
@@ -22,7 +23,7 @@ pub struct Node {
     pub export: Option<Export>,
     pub builds: Builds,
     pub compile_processes: usize,
-    tools: (Sources, Build),
+    tools: Sources,
 }
 
 impl Node {
@@ -31,16 +32,16 @@ impl Node {
         let cache_folder = options.cache_folder(state);
         let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
         let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
-        let (files, build) = crate::worker::tools_build();
-        let tools = (workspace.unpack(&files).with_context(in_temp)?, build);
+        let tools = workspace.unpack(&tool_sources::files()).with_context(in_temp)?;
         let builds = Builds::new(&cache_folder, compile_processes);
         let pool = Pool::new(workspace.clone(), cache_folder, compile_processes);
         let export = options.export.clone().map(|folder| Export::new(folder, workspace.headers()));
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, tools }))
     }
 
-    pub async fn tools(&self, device: &Device) -> Result<Arc<Artifact>, Failure> {
-        self.pool.build(device, &self.tools.0, &self.tools.1).await
+    pub async fn tools(&self, device: &Device) -> Result<Vec<Arc<Artifact>>, Failure> {
+        let builds = tool_sources::builds(device.runtime);
+        try_join_all(builds.iter().map(|build| self.pool.build(device, &self.tools, build))).await
     }
 
     /// Opens the devices of the first of `runtimes` that has any. Also says why the earlier ones were passed over.

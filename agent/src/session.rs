@@ -18,10 +18,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
 
 use crate::bench::{self, Bench};
+use crate::holding::Holding;
 use crate::node::Node;
 use crate::outbox::Outbox;
 use crate::station::Station;
-use crate::step;
+use crate::step::Preparing;
 use crate::supervisor::Supervisor;
 
 /// How many assignments a device holds at least.
@@ -163,10 +164,10 @@ impl Session {
         let station = station.context("work came for an unknown device")?;
         let cases = assignment.entrants.iter().map(|entrant| {
             let (_, bench) = benches.get(&entrant.bench).context("work came for an unknown bench")?;
-            anyhow::Ok((entrant.case, step::prepare(&self.node, bench, &station.device, entrant)))
+            anyhow::Ok(Preparing::start(&self.node, bench, &station.device, entrant))
         });
         let cases = cases.try_collect()?;
-        station.accept(assignment, cases);
+        station.accept(Holding::new(assignment, cases));
         Ok(())
     }
 

@@ -1,40 +1,25 @@
 //! One device at work: holds its assignments, asks for more, and runs them a step at a time, connected or not.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashSet, VecDeque};
-use std::ops::Range;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::device::{Ceilings, Device};
-use hipsweep_kernels::outcome::CaseResult;
-use hipsweep_kernels::settings::{Mode, Settings};
-use hipsweep_proto::messages::Assignment;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::agent_message::Message as Said;
 use itertools::Itertools;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::holding::{Holding, Terms};
 use crate::outbox::Outbox;
-use crate::step::{self, Preparing};
+use crate::pace::Paces;
+use crate::step::{Results, Step};
 use crate::supervisor::Supervisor;
-use crate::turns::{Account, Turns};
+use crate::turns::Turns;
 
 /// How often a device looks again when all that it holds is still compiling.
 const COMPILE_POLL: Duration = Duration::from_millis(1);
-
-struct Holding {
-    /// With the cases that are not yet reported.
-    held: v1::Held,
-    account: Account,
-    mode: Mode,
-    settings: Settings,
-    /// Those not yet started.
-    cases: VecDeque<(u64, Preparing)>,
-    /// The heats that follow it are measured against it.
-    yardstick: Option<u64>,
-    withdrawn: CancellationToken,
-}
 
 pub struct Station {
     pub device: Device,
@@ -42,6 +27,7 @@ pub struct Station {
     appetite: usize,
     holdings: RefCell<Vec<Holding>>,
     turns: RefCell<Turns>,
+    paces: RefCell<Paces>,
     /// On the current stream.
     unanswered_pulls: Cell<usize>,
     arrived: Notify,
@@ -51,22 +37,10 @@ pub struct Station {
     lost: RefCell<Option<String>>,
 }
 
-impl Holding {
-    /// Where its next step lies among its cases: any heat that is built, or else all of them once all are.
-    fn ready(&self) -> Option<Range<usize>> {
-        let mut are_built = self.cases.iter().map(|(_, preparing)| preparing.is_finished());
-        if !matches!(self.mode, Mode::Heats | Mode::Build) {
-            return are_built.all(|is_built| is_built).then_some(0..self.cases.len());
-        }
-        let waits_its_turn = self.cases.front().is_some_and(|(case, _)| Some(*case) == self.yardstick);
-        are_built.take(if waits_its_turn { 1 } else { usize::MAX }).position(|is_built| is_built).map(|at| at..at + 1)
-    }
-}
-
 impl Station {
     pub fn new(device: Device, appetite: usize) -> Self {
-        let (holdings, turns, unanswered_pulls, arrived, ceilings, running, lost) = Default::default();
-        Self { device, appetite, holdings, turns, unanswered_pulls, arrived, ceilings, running, lost }
+        let (holdings, turns, paces, unanswered_pulls, arrived, ceilings, running, lost) = Default::default();
+        Self { device, appetite, holdings, turns, paces, unanswered_pulls, arrived, ceilings, running, lost }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -74,7 +48,7 @@ impl Station {
     }
 
     pub fn held(&self) -> Vec<v1::Held> {
-        self.holdings.borrow().iter().map(|holding| holding.held.clone()).collect()
+        self.holdings.borrow().iter().map(Holding::held).collect()
     }
 
     /// Tells a new stream where the device stands.
@@ -98,34 +72,23 @@ impl Station {
         }
     }
 
-    pub fn accept(&self, assignment: Assignment, cases: VecDeque<(u64, Preparing)>) {
+    pub fn accept(&self, holding: Holding) {
         self.unanswered_pulls.update(|count| count.saturating_sub(1));
         // A lost device takes no more, and the coordinator has been told.
-        if self.lost.borrow().is_some() || cases.is_empty() {
+        if self.lost.borrow().is_some() || holding.cases.is_empty() {
             return;
         }
-        let Assignment { id, attempt, device, mode, settings, sweep, owner, entrants } = assignment;
-        let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
-        let (account, ids) = (Account { owner, sweep: sweep.clone() }, cases.iter().map(|(id, _)| *id).collect());
-        let held = v1::Held { assignment: id, attempt, sweep, device, mode: v1::Mode::from(mode).into(), cases: ids };
-        self.turns.borrow_mut().open(&account);
-        self.holdings.borrow_mut().push(Holding {
-            held,
-            account,
-            mode,
-            settings,
-            cases,
-            yardstick,
-            withdrawn: CancellationToken::new(),
-        });
+        self.turns.borrow_mut().open(&holding.terms.account);
+        self.holdings.borrow_mut().push(holding);
         self.arrived.notify_one();
     }
 
     /// Stops one that is running, too.
     pub fn withdraw(&self, outbox: &Outbox, is_unwanted: impl Fn(&v1::Held) -> bool) {
         let mut holdings = self.holdings.borrow_mut();
-        holdings.extract_if(.., |holding| is_unwanted(&holding.held)).for_each(|holding| holding.withdrawn.cancel());
-        self.turns.borrow_mut().keep_only(holdings.iter().map(|holding| &holding.account));
+        let unwanted = holdings.extract_if(.., |holding| is_unwanted(&holding.held()));
+        unwanted.for_each(|holding| holding.terms.withdrawn.cancel());
+        self.turns.borrow_mut().keep_only(holdings.iter().map(|holding| &holding.terms.account));
         drop(holdings);
         self.top_up(outbox);
     }
@@ -165,54 +128,55 @@ impl Station {
         outbox.say(Said::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
         let mut sweeps_seen = HashSet::new();
-        while let Some(step) = draining.run_until_cancelled(self.next_step()).await {
-            let Holding { held, account, mode, settings, cases, withdrawn, .. } = step;
+        while let Some((terms, step)) = draining.run_until_cancelled(self.next_step()).await {
             // Whatever made a reference fail may have been mended by the time of another sweep.
-            if sweeps_seen.insert(held.sweep.clone()) {
+            if sweeps_seen.insert(terms.held.sweep.clone()) {
                 supervisor.forget_failures();
             }
+            let report = |results: Results| {
+                // The signal that began a drain may have reached a compiler or a program too.
+                if !draining.is_cancelled() || results.iter().all(|(_, result)| result.measurement().is_some()) {
+                    self.tick_off(&terms, &results);
+                    outbox.report(&terms.held, results);
+                }
+            };
             let started = Instant::now();
-            self.running.set(Some(held.assignment));
-            let ran = withdrawn.run_until_cancelled(step::run(supervisor, mode, settings, cases.into(), &notify)).await;
-            self.turns.borrow_mut().charge(&account, started.elapsed());
-            // The signal that began a drain may have reached a compiler or a program too.
-            let has_failed =
-                |results: &[(u64, CaseResult)]| results.iter().any(|(_, result)| result.measurement().is_none());
-            if let Some(cases) = ran.transpose()?.filter(|results| !(draining.is_cancelled() && has_failed(results))) {
-                self.tick_off(held.assignment, &cases);
-                outbox.report(&held, cases);
-                self.withdraw(outbox, |held| held.cases.is_empty());
-            }
+            self.running.set(Some(terms.held.assignment));
+            let ran = terms.withdrawn.run_until_cancelled(step.run(supervisor, &notify, &report)).await;
+            self.turns.borrow_mut().charge(&terms.account, started.elapsed());
+            ran.transpose()?;
+            self.withdraw(outbox, |held| held.cases.is_empty());
         }
         Ok(())
     }
 
-    fn tick_off(&self, assignment: u64, results: &[(u64, CaseResult)]) {
-        for holding in self.holdings.borrow_mut().iter_mut().filter(|holding| holding.held.assignment == assignment) {
-            holding.held.cases.retain(|case| results.iter().all(|(reported, _)| reported != case));
+    fn tick_off(&self, terms: &Terms, results: &Results) {
+        let mut holdings = self.holdings.borrow_mut();
+        for holding in holdings.iter_mut().filter(|holding| holding.terms.held == terms.held) {
+            holding.cases.retain(|case| results.iter().all(|(reported, _)| *reported != case.id));
+        }
+        let rivals = results.iter().filter(|(case, _)| Some(*case) != terms.yardstick);
+        for (contest, heat) in rivals.filter_map(|(_, result)| terms.contest.zip(result.measurement())) {
+            self.paces.borrow_mut().note(&terms.held.sweep, contest, heat.samples.estimate());
         }
     }
 
     /// Each sweep's assignments run in the order they came, and no sweep waits for another's compiler.
-    async fn next_step(&self) -> Holding {
+    async fn next_step(&self) -> (Terms, Step) {
         loop {
-            if let Some(step) = self.take_step() {
+            if let Some(step) = self.find_step() {
                 return step;
             }
             if self.is_idle() { self.arrived.notified().await } else { tokio::time::sleep(COMPILE_POLL).await }
         }
     }
 
-    fn take_step(&self) -> Option<Holding> {
-        let (mut holdings, turns) = (self.holdings.borrow_mut(), self.turns.borrow());
-        let firsts = holdings
-            .iter_mut()
-            .filter(|holding| !holding.cases.is_empty())
-            .unique_by(|holding| holding.account.clone());
-        let ready = firsts.filter_map(|holding| Some((holding.ready()?, holding)));
-        let (step, next) = ready.min_by_key(|(_, holding)| turns.rank(&holding.account))?;
-        let cases = next.cases.drain(step).collect();
-        let held = v1::Held { cases: Vec::new(), sweep: next.held.sweep.clone(), ..next.held };
-        Some(Holding { held, cases, account: next.account.clone(), withdrawn: next.withdrawn.clone(), ..*next })
+    fn find_step(&self) -> Option<(Terms, Step)> {
+        let (holdings, turns) = (self.holdings.borrow(), self.turns.borrow());
+        let firsts = holdings.iter().unique_by(|holding| &holding.terms.account);
+        let ready = firsts.filter_map(|holding| Some((&holding.terms, holding.ready()?)));
+        let (terms, cases) = ready.min_by_key(|(terms, _)| turns.rank(&terms.account))?;
+        let pace = terms.contest.map(|contest| self.paces.borrow().of(&terms.held.sweep, contest));
+        Some((terms.clone(), Step { mode: terms.mode, settings: terms.settings, pace, cases }))
     }
 }

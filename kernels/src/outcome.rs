@@ -23,6 +23,8 @@ pub struct Measurement {
     pub cache: Cache,
     /// Sampling stopped at its cap, with the interval still wide.
     pub noisy: bool,
+    /// It was far behind its contest's leader, and so has fewer samples.
+    pub stopped_early: bool,
     pub check: Check,
     pub conditions: Conditions,
 }

@@ -38,6 +38,8 @@ pub struct Settings {
     pub cache: Option<Cache>,
     /// Skips the attempt to capture a graph.
     pub gated: bool,
+    /// Cuts short the heats of clear losers.
+    pub stops_early: bool,
 }
 
 /// What a device does with the cases of one assignment.

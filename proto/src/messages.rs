@@ -21,6 +21,7 @@ pub struct Assignment {
     /// Empty from a coordinator that acknowledges nothing.
     pub sweep: String,
     pub owner: String,
+    pub contest: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +41,7 @@ pub struct Report {
 }
 
 impl From<Assignment> for v1::Assignment {
-    fn from(Assignment { id, attempt, device, mode, settings, entrants, sweep, owner }: Assignment) -> Self {
+    fn from(Assignment { id, attempt, device, mode, settings, entrants, sweep, owner, contest }: Assignment) -> Self {
         let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, variant }| v1::Entrant {
             case,
             bench,
@@ -50,7 +51,7 @@ impl From<Assignment> for v1::Assignment {
             yardstick: variant.is_yardstick,
         });
         let (mode, settings) = (v1::Mode::from(mode).into(), Some(settings.into()));
-        Self { id, attempt, device, mode, settings, entrants: entrants.collect(), sweep, owner }
+        Self { id, attempt, device, mode, settings, entrants: entrants.collect(), sweep, owner, contest }
     }
 }
 
@@ -74,6 +75,7 @@ impl TryFrom<v1::Assignment> for Assignment {
             entrants,
             sweep: sent.sweep,
             owner: sent.owner,
+            contest: sent.contest,
         })
     }
 }

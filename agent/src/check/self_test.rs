@@ -24,7 +24,7 @@ use crate::worker::protocol::{Case, Open};
 const FILES: [(&str, &str); 2] =
     [("mirror.toml", include_str!("mirror.toml")), ("mirror.hip", include_str!("mirror.hip"))];
 const ELEMENTS: i64 = 1 << 16;
-const SETTINGS: Settings = Settings { timeout: None, samples: Some(9), cache: None, gated: false };
+const SETTINGS: Settings = Settings { timeout: None, samples: Some(9), cache: None, gated: false, stops_early: false };
 
 const CANNOT_START: &str = "mend what is marked above, or choose other devices with --device";
 const CANNOT_COMPILE: &str =

@@ -82,6 +82,10 @@ impl Child {
             // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
+        if role == Role::Worker {
+            // It has one stream. CUDA's default of eight channels doubles the time to make a context and to end it.
+            command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+        }
         command
             .arg0(std::env::args_os().next().unwrap_or_default())
             .arg(role.flag())

@@ -2,6 +2,7 @@
 
 use hipsweep_kernels::outcome::Resources;
 use itertools::Itertools;
+use object::elf::SHF_WRITE;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use serde::Deserialize;
@@ -26,6 +27,29 @@ pub fn fingerprint(code: &[u8]) -> Result<String, String> {
         }
     }
     Ok(hasher.finalize().to_string())
+}
+
+/// Whether anything writable outlasts a launch. Where symbols have been stripped, it may.
+pub fn has_variables(code: &[u8]) -> bool {
+    // The loader's own, and those that last for one block or one thread.
+    const SECTIONS: [&str; 5] = [".dynamic", ".got", ".relro_padding", ".nv.shared", ".nv.local"];
+    // The compilers' own, and the constants of our headers, which NVRTC puts among the variables.
+    const SYMBOLS: [&str; 4] = ["__hip_cuid_", "__amdgcn_name_expr_", "$str", "hipsweep_"];
+    let is_among = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let is_constant = |name: &str| {
+        let outermost = name.strip_prefix("_ZN").or(name.strip_prefix("_ZL")).unwrap_or(name);
+        is_among(outermost.trim_start_matches(|c: char| c.is_ascii_digit()), &SYMBOLS)
+    };
+    let Ok(file) = parse(code) else { return true };
+    file.sections().any(|section| {
+        let is_writable = section.elf_section_header().sh_flags(file.endian()) & u64::from(SHF_WRITE) != 0;
+        if !is_writable || section.size() == 0 || section.name().is_ok_and(|name| is_among(name, &SECTIONS)) {
+            return false;
+        }
+        let symbols = file.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
+        let mut objects = symbols.filter(|symbol| symbol.size() > 0).peekable();
+        objects.peek().is_none() || !objects.all(|symbol| symbol.name().is_ok_and(is_constant))
+    })
 }
 
 /// LLVM's AMDGPU usage guide defines these, under "Code Object V3 and Above Metadata".

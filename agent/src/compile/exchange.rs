@@ -1,13 +1,14 @@
 //! Builds to and from other nodes, through the coordinator. With no connection, all of this does nothing.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use blake3::Hash;
 use hipsweep_proto::builds::{MAX_BUILD_BYTES, PIECE_BYTES};
 use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1::{BuildNote, BuildWord};
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -15,7 +16,6 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Status;
 
 use super::cache::{Cache, Sealed};
-use super::lock;
 
 /// The tools are wanted before the agent has dialled, and are worth sharing too.
 const FIRST_CONNECTION_LIMIT: Duration = Duration::from_secs(2);
@@ -77,7 +77,7 @@ impl Exchange {
     /// At most one for a key at a time.
     pub fn inquire(&self, key: Hash) -> Option<Inquiry> {
         let (link, (answerer, answers)) = (self.link()?, unbounded_channel());
-        lock(&link.inquiries).insert(key, answerer);
+        link.inquiries.lock().insert(key, answerer);
         link.say(key, BuildWord::Want);
         Some(Inquiry { key, link: Arc::downgrade(&link), answers })
     }
@@ -85,7 +85,7 @@ impl Exchange {
     /// Says that the cache has a build, once on each stream, and waits for nothing.
     pub fn offer(&self, key: Hash) {
         let Some(link) = self.link() else { return };
-        let mut offered = lock(&link.offered);
+        let mut offered = link.offered.lock();
         if offered.len() >= REMEMBERED_OFFERS {
             offered.clear();
         }
@@ -129,7 +129,7 @@ impl Exchange {
                 }
                 _ => None,
             };
-            answer.and_then(|answer| lock(&link.inquiries).get(&key)?.send(answer).ok());
+            answer.and_then(|answer| link.inquiries.lock().get(&key)?.send(answer).ok());
         }
         Ok(())
     }
@@ -177,7 +177,7 @@ impl Inquiry {
 impl Drop for Inquiry {
     fn drop(&mut self) {
         if let Some(link) = self.link.upgrade() {
-            lock(&link.inquiries).remove(&self.key);
+            link.inquiries.lock().remove(&self.key);
             link.say(self.key, BuildWord::Release);
         }
     }

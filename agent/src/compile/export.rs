@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use blake3::Hash;
 use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::files::safe_name;
 use hipsweep_kernels::job::{Build, Compiler, Kernels};
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::terminal::on_one_line;
 use hipsweep_kernels::value::Value;
 use hipsweep_proto::messages::Entrant;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::inline::Inliner;
 use super::{Artifact, flags, hipcc, host, unit};
@@ -66,7 +66,7 @@ impl Export {
     pub fn write(&self, instance: &Instance<'_>) -> io::Result<()> {
         let (name, build) = (instance.name(), &instance.kernels.build);
         let key = digest(&(&instance.device.target, build));
-        let mut written = super::lock(&self.written);
+        let mut written = self.written.lock();
         let namesakes = written.entry(name.clone()).or_default();
         if namesakes.iter().any(|(other, _)| *other == key) {
             return Ok(());
@@ -136,7 +136,7 @@ impl Instance<'_> {
         ];
         let lines = lines.into_iter().chain(entries.map(|(name, entry)| format!("Entry: {name}, as {}", entry.symbol)));
         // A backslash at the end would make the next line part of the comment.
-        lines.map(|line| format!("// {}\n", printable(&line).replace('\n', " ").trim_end_matches(['\\', ' ']))).join("")
+        lines.map(|line| format!("// {}\n", on_one_line(&line).trim_end_matches(['\\', ' ']))).join("")
     }
 
     fn source(&self, headers: &Path) -> io::Result<String> {
@@ -163,7 +163,7 @@ impl Instance<'_> {
         inliner.add(prelude, headers)?;
         let defines = unit::macros(build).map(|(name, value)| format!("#define {name} {value}\n")).join("");
         inliner.add(&format!("\n// ---- the variant ----\n{defines}\n"), headers)?;
-        inliner.add_file(&self.sources.locate(&build.source), &printable(&build.source).replace('\n', " "))?;
+        inliner.add_file(&self.sources.locate(&build.source), &on_one_line(&build.source))?;
         let entries = build.entries.iter().enumerate().map(|(index, name)| match runtime {
             Runtime::Hip => hipcc::pointer_to(index, name),
             Runtime::Cuda => format!("__device__ auto* hipsweep_entry_{index} = &{name};"),

@@ -16,7 +16,6 @@ mod rtc;
 mod unit;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::{Build, Compiler};
@@ -28,18 +27,22 @@ pub use pool::Pool;
 
 use crate::workspace::Sources;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A code object, or a shared library for the `cpu` runtime.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Artifact {
+    #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     /// One for each entry of the build.
     pub entries: Vec<Entry>,
     /// Of the machine code and its data, without the names and notes that differ between equal builds.
     pub fingerprint: String,
+}
+
+impl Artifact {
+    /// Whether a launch could leave something in the loaded code for a later one to find.
+    pub fn has_variables(&self) -> bool {
+        code_object::has_variables(&self.code)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

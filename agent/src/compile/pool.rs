@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use blake3::Hash;
@@ -11,12 +11,13 @@ use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 use hipsweep_proto::tls::Client;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 use super::cache::{Cache, Sealed};
 use super::exchange::{Exchange, Verdict};
-use super::{Artifact, Order, Request, Toolchain, lock};
+use super::{Artifact, Order, Request, Toolchain};
 use crate::child::{Child, Role, digest};
 use crate::workspace::{Sources, Workspace};
 
@@ -87,15 +88,15 @@ impl Pool {
     /// For the end of a sweep. By the next, a full disk may have been mended, or the compiler replaced.
     /// Compile processes go too, since each keeps the compiler that it first found.
     pub fn refresh(&self) {
-        lock(&self.builds).retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
-        lock(&self.identities).clear();
-        *lock(&self.idle) = Arc::default();
+        self.builds.lock().retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
+        self.identities.lock().clear();
+        *self.idle.lock() = Arc::default();
     }
 
     /// The error says what to install.
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, String> {
         let toolchain = Toolchain { runtime, compiler };
-        let cell = lock(&self.identities).entry(toolchain).or_default().clone();
+        let cell = self.identities.lock().entry(toolchain).or_default().clone();
         cell.get_or_init(async || self.ask(Request::Identify(toolchain), None).await).await.clone()
     }
 
@@ -103,7 +104,7 @@ impl Pool {
         let compiler = self.identify(device.runtime, build.compiler).await;
         let compiler = compiler.map_err(|why| FailureKind::CompileError.because(why))?;
         let key = digest(&(self.recipe.as_bytes(), compiler, &device.target, build));
-        let cell = lock(&self.builds).entry(key).or_default().clone();
+        let cell = self.builds.lock().entry(key).or_default().clone();
         let built = cell.get_or_init(async || {
             let artifact = match self.cache.read(key).and_then(|sealed| sealed.open(key)) {
                 Some(artifact) => artifact,
@@ -111,7 +112,7 @@ impl Pool {
             };
             if self.remembered_bytes.fetch_add(artifact.code.len(), Ordering::Relaxed) > REMEMBERED_BYTES {
                 self.remembered_bytes.store(0, Ordering::Relaxed);
-                lock(&self.builds).retain(|_, cell| !cell.initialized());
+                self.builds.lock().retain(|_, cell| !cell.initialized());
             }
             Ok(Arc::new(artifact))
         });
@@ -173,8 +174,8 @@ impl Pool {
             Some(permit) => permit,
             None => self.permits.acquire().await.map_err(|why| why.to_string())?,
         };
-        let idle = lock(&self.idle).clone();
-        let mut child = match std::iter::from_fn(|| lock(&idle).pop()).find_map(Child::if_running) {
+        let idle = self.idle.lock().clone();
+        let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
             Some(child) => child,
             None => {
                 Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
@@ -186,7 +187,7 @@ impl Pool {
         };
         match tokio::time::timeout(COMPILE_LIMIT, exchange).await {
             Ok(Ok(answer)) => {
-                lock(&idle).push(child);
+                idle.lock().push(child);
                 answer
             }
             Ok(Err(_)) => {

@@ -30,6 +30,7 @@ pub use builds::Builds;
 
 use crate::child::digest;
 use crate::node::Node;
+use crate::pace::Pace;
 use crate::supervisor::Supervisor;
 use crate::workspace::Workspace;
 use builds::{BUILD_LIMIT, Broken, Order, Shed};
@@ -55,7 +56,16 @@ pub enum Ready {
 fn measurement(samples: Samples, check: Check, conditions: Conditions) -> Measurement {
     // Reports show no cache state for this method.
     let (method, cache) = (Method::Program, Cache::Warm);
-    Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check, conditions }
+    Measurement {
+        samples,
+        launches_per_sample: 1,
+        method,
+        cache,
+        noisy: false,
+        stopped_early: false,
+        check,
+        conditions,
+    }
 }
 
 impl Program {
@@ -122,6 +132,7 @@ pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,
     settings: Settings,
+    pace: Pace,
     cases: Vec<(&Ready, &mut Facts)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<Result<Measurement, Failure>>> {
@@ -138,6 +149,6 @@ pub async fn run(
             }
         });
     }
-    let mut timed = timing::run(supervisor, mode, settings, programs, notify).await?.into_iter();
+    let mut timed = timing::run(supervisor, mode, settings, pace, programs, notify).await?.into_iter();
     Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| timed.next())).collect())
 }

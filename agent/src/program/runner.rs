@@ -30,6 +30,7 @@ pub struct Runs {
     check: Option<Check>,
     tags: Row,
     transcript: Option<Box<Transcript>>,
+    pub stopped_early: bool,
     pub conditions: Conditions,
     pub failure: Option<Failure>,
 }
@@ -99,9 +100,9 @@ impl Runs {
         self.failure.clone().map_or(Ok(()), Err)?;
         let (samples, check) =
             self.samples(timed.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
-        let adapts = self.is_short_of_its_count(timed, settings).is_none();
+        let adapts = self.is_short_of_its_count(timed, settings).is_none() && !self.stopped_early;
         let noisy = adapts && self.standing(timed.series).is_some_and(|standing| standing.is_noisy());
-        Ok(Measurement { noisy, ..measurement(samples, check, self.conditions) })
+        Ok(Measurement { noisy, stopped_early: self.stopped_early, ..measurement(samples, check, self.conditions) })
     }
 }
 

@@ -13,6 +13,7 @@ use super::folder::WorkFolder;
 use super::process::Site;
 use super::runner::Runs;
 use super::{Program, stopping};
+use crate::pace::Pace;
 use crate::supervisor::Supervisor;
 
 /// A program's case, built and ready to run.
@@ -70,6 +71,7 @@ pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,
     settings: Settings,
+    pace: Pace,
     cases: Vec<(&Case, &mut Facts)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<Result<Measurement, Failure>>> {
@@ -91,7 +93,7 @@ pub async fn run(
     }
     let field = entries.iter_mut().filter(|entry| entry.folder.is_some()).collect_vec();
     if !field.is_empty() {
-        let (ended, conditions) = supervisor.watch(notify, take_turns(device, mode, settings, field)).await?;
+        let (ended, conditions) = supervisor.watch(notify, take_turns(device, mode, settings, pace, field)).await?;
         ended?;
         entries.iter_mut().for_each(|entry| entry.runs.conditions = conditions);
     }
@@ -105,7 +107,13 @@ pub async fn run(
     Ok(outcomes.collect())
 }
 
-async fn take_turns(device: &Device, mode: Mode, settings: Settings, mut field: Vec<&mut Entry<'_>>) -> Result<()> {
+async fn take_turns(
+    device: &Device,
+    mode: Mode,
+    settings: Settings,
+    pace: Pace,
+    mut field: Vec<&mut Entry<'_>>,
+) -> Result<()> {
     let is_alone = field.len() == 1;
     while !field.is_empty() {
         for Entry { cases, folder, runs } in field.iter_mut().map(|entry| &mut **entry) {
@@ -126,6 +134,13 @@ async fn take_turns(device: &Device, mode: Mode, settings: Settings, mut field: 
         };
         // Reversed, so that nobody always follows the same rival.
         field = field.into_iter().enumerate().filter(wants_more).map(|(_, entry)| entry).rev().collect();
+        if let ([Entry { cases, runs, .. }], [heat]) = (&mut field[..], &standings[..])
+            && cases.iter().all(|case| case.timed.repeats.is_none())
+            && pace.leaves_behind(heat.estimate, heat.samples)
+        {
+            runs.stopped_early = true;
+            break;
+        }
     }
     Ok(())
 }

@@ -43,8 +43,8 @@ enum Step {
     Running(usize),
 }
 
-/// A measurement for every case, or the one case that failed.
-type Attempt = std::result::Result<Vec<Measurement>, (usize, Failure)>;
+/// The measurements that end a task, or the one case that failed. Each comes with the index of its first case.
+type Attempt = std::result::Result<(usize, Vec<Measurement>), (usize, Failure)>;
 
 impl Worker {
     async fn open(node: &Node, open: &Open) -> Result<(Self, Opened)> {
@@ -133,20 +133,48 @@ impl Supervisor {
             if field.is_empty() {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
-            let task = Task { mode, settings, cases: field.iter().map(|&index| cases[index].clone()).collect() };
-            match self.attempt(&task, notify).await? {
-                Ok(measurements) => {
-                    field.iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
+            let cases = field.iter().map(|&index| cases[index].clone()).collect();
+            match self.attempt(&Task { mode, settings, pace: None, cases }, notify, &|_, _| ()).await? {
+                Ok((first, measurements)) => {
+                    field[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
                 }
                 Err((position, failure)) => outcomes[field[position]] = Some(Err(failure)),
             }
         }
     }
 
-    async fn attempt(&mut self, task: &Task, notify: &dyn Fn(String)) -> Result<Attempt> {
+    /// Runs the first of the heats, and as many more as the worker has time for. An error means the device is lost.
+    pub async fn run_heats(
+        &mut self,
+        mut task: Task,
+        notify: &dyn Fn(String),
+        on_heat: &dyn Fn(usize, Result<Measurement, Failure>),
+    ) -> Result<()> {
+        let known = |(index, case): (usize, &Arc<Case>)| Some((index, self.broken_problems.get(&case.problem_key())?));
+        match task.cases.iter().enumerate().find_map(known) {
+            Some((0, failure)) => on_heat(0, Err(failure.clone())),
+            broken => {
+                task.cases.truncate(broken.map_or(usize::MAX, |(index, _)| index));
+                match self.attempt(&task, notify, &|index, heat| on_heat(index, Ok(heat))).await? {
+                    Ok((index, last)) => last.into_iter().for_each(|heat| on_heat(index, Ok(heat))),
+                    Err((index, failure)) => on_heat(index, Err(failure)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn attempt(
+        &mut self,
+        task: &Task,
+        notify: &dyn Fn(String),
+        on_heat: &dyn Fn(usize, Measurement),
+    ) -> Result<Attempt> {
         let mut child = self.ready_worker().await?;
         let held = self.reserve(notify).await?;
         let mut step = Step::Running(0);
+        // The cases whose turn it is.
+        let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
         // A worker that cannot take the task shows that by not answering.
         child.send(&Request::Time(task.clone())).await.ok();
         let (failure, survivor) = loop {
@@ -157,12 +185,16 @@ impl Supervisor {
             });
             let limit = limit.unwrap_or(Duration::MAX);
             match tokio::time::timeout(limit, child.receive()).await {
-                Ok(Ok(Event::Preparing(index))) if index < task.cases.len() => step = Step::Preparing(index),
-                Ok(Ok(Event::Running(index))) if index < task.cases.len() => step = Step::Running(index),
-                Ok(Ok(Event::Passed(measurements))) if measurements.len() == task.cases.len() => {
+                Ok(Ok(Event::Preparing(index))) if current.contains(&index) => step = Step::Preparing(index),
+                Ok(Ok(Event::Running(index))) if current.contains(&index) => step = Step::Running(index),
+                Ok(Ok(Event::Heat(measurement))) if current.end < task.cases.len() => {
+                    on_heat(current.start, measurement);
+                    (step, current) = (Step::Running(current.end), current.end..current.end + 1);
+                }
+                Ok(Ok(Event::Passed(measurements))) if measurements.len() == current.len() => {
                     drop(held);
                     self.worker = Some(Worker { child, has_tools: true });
-                    return Ok(Ok(measurements));
+                    return Ok(Ok((current.start, measurements)));
                 }
                 Ok(Ok(Event::Failed(failure))) if failure.kind != FailureKind::Crashed => break (failure, Some(child)),
                 // After a fault, every later call to the runtime fails too.

@@ -20,7 +20,7 @@ const READING_LASTS: Duration = Duration::from_millis(100);
 /// Where readings are slow, they are spaced to take one part in this many of the time.
 const COST_RATIO: u32 = 100;
 
-trait Sensors {
+trait Sensors: Send {
     /// All but `shared`.
     fn read(&mut self) -> Conditions;
     /// Only while nothing of ours runs on the device.

@@ -1,11 +1,12 @@
 //! Runs a task: one case by itself, or several in turns.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::device::{Ceilings, Runtime};
 use hipsweep_kernels::outcome::{FailureKind, Measurement};
-use hipsweep_kernels::settings::Cache;
+use hipsweep_kernels::settings::{Cache, Mode};
 use itertools::Itertools;
 
 use super::measure::Timer;
@@ -13,11 +14,15 @@ use super::problem::{Key, Problem};
 use super::protocol::{Event, Task};
 use super::tools::Tools;
 use super::{ceilings, stopping};
+use crate::pace::Pace;
 use crate::runtime::Result;
 use crate::telemetry::Monitor;
 
 /// After a pause this long, a GPU's clocks may have dropped.
 const PAUSE: Duration = Duration::from_millis(200);
+
+/// Heats follow one another with no word from the agent for this long, and then others may have a turn on the device.
+const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(50);
 
 /// Short, so that drift in clocks or temperature falls on all the cases alike.
 const INTERLEAVED_TURN: usize = 3;
@@ -47,35 +52,64 @@ impl<'a> Venue<'a> {
     /// Leaves the device's memory to a program, and gives the means to watch that.
     pub fn vacate(&mut self) -> &mut Monitor {
         self.problems.clear();
+        self.tools.modules.forget();
         &mut self.monitor
     }
 
-    /// One measurement for each case, or the first failure.
+    /// The measurements of the last heat that it runs or of all the cases, or else the first failure.
     pub fn hold(&mut self, task: &Task, announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
+        if task.mode != Mode::Heats {
+            return self.hold_together(task, 0..task.cases.len(), Pace::default(), announce);
+        }
+        let (started, mut leader) = (Instant::now(), task.pace);
+        for (index, case) in task.cases.iter().enumerate() {
+            let pace = leader.as_mut().filter(|_| !case.kernel.program.is_yardstick());
+            let heat =
+                self.hold_together(task, index..index + 1, pace.as_deref().copied().unwrap_or_default(), announce)?;
+            pace.into_iter().zip(&heat).for_each(|(pace, heat)| pace.note(heat.samples.estimate()));
+            if index + 1 == task.cases.len() || started.elapsed() >= HEATS_AT_A_STRETCH {
+                return Ok(heat);
+            }
+            heat.into_iter().map(Event::Heat).for_each(announce);
+        }
+        Ok(Vec::new())
+    }
+
+    fn hold_together(
+        &mut self,
+        task: &Task,
+        cases: Range<usize>,
+        pace: Pace,
+        announce: &dyn Fn(Event),
+    ) -> Result<Vec<Measurement>> {
         let is_cpu = self.tools.device.runtime == Runtime::Cpu;
         let cache = task.settings.cache.unwrap_or(if is_cpu { Cache::Warm } else { Cache::Cold });
-        let keys = task.cases.iter().map(|case| Key::of(self.tools, case, cache)).collect_vec();
-        self.problems.retain(|problem| keys.contains(&problem.key));
+        let keys = cases.clone().map(|index| (index, Key::of(self.tools, &task.cases[index], cache))).collect_vec();
+        self.problems.retain(|problem| keys.iter().any(|(_, key)| *key == problem.key));
         let inherited = !self.problems.is_empty();
 
-        for (index, (case, &key)) in task.cases.iter().zip(&keys).enumerate() {
+        for &(index, key) in &keys {
             if self.problem(key).is_none() {
                 announce(Event::Preparing(index));
-                self.problems.push(Rc::new(Problem::prepare(self.tools, case, key)?));
+                self.problems.push(Rc::new(Problem::prepare(self.tools, &task.cases[index], key)?));
             }
         }
         if !is_cpu && self.last_busy.is_none_or(|busy| busy.elapsed() > PAUSE) {
             self.tools.warm_up()?;
             self.monitor.resume();
         }
-        let outcome = self.time(task, &keys, announce);
+        let outcome = self.time(task, &keys, pace, announce);
         self.last_busy = Some(Instant::now());
 
-        if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) && !self.is_intact()? {
-            self.problems.clear();
-            // An earlier case may have done the damage, so this one is judged again on fresh data.
-            if inherited {
-                return self.hold(task, announce);
+        if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) {
+            // Code lies in the same memory as the data that a wild store can reach.
+            self.tools.modules.forget();
+            if !self.is_intact()? {
+                self.problems.clear();
+                // An earlier case may have done the damage, so this one is judged again on fresh data.
+                if inherited {
+                    return self.hold_together(task, cases, pace, announce);
+                }
             }
         }
         outcome
@@ -89,39 +123,60 @@ impl<'a> Venue<'a> {
         self.problems.iter().try_fold(true, |intact, problem| Ok(intact && problem.is_intact(self.tools)?))
     }
 
-    fn time(&mut self, task: &Task, keys: &[Key], announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
+    /// Each key comes with its case's index.
+    fn time(
+        &mut self,
+        task: &Task,
+        keys: &[(usize, Key)],
+        pace: Pace,
+        announce: &dyn Fn(Event),
+    ) -> Result<Vec<Measurement>> {
         let mut timers = Vec::new();
-        for (index, (case, problem)) in
-            task.cases.iter().zip(keys.iter().filter_map(|&key| self.problem(key))).enumerate()
-        {
+        for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
             announce(Event::Running(index));
-            timers.push(Timer::start(self.tools, problem, case, task.settings.gated)?);
+            timers.push(Timer::start(self.tools, problem, &task.cases[index], task.settings.gated)?);
         }
-        let is_alone = timers.len() == 1;
         let slowest = timers.iter().map(Timer::sample_microseconds).fold(0.0, f64::max);
-        let mut wanted = task.settings.samples.map_or(stopping::first_round(slowest), |count| count as usize);
-        let mut field = (0..timers.len()).collect_vec();
-        while !field.is_empty() {
-            while field.iter().any(|&index| timers[index].sample_count() < wanted) {
-                for &index in &field {
-                    let missing = wanted.saturating_sub(timers[index].sample_count());
-                    if missing > 0 {
-                        // A lone case is announced once, so that its time limit covers all its turns.
-                        if !is_alone {
-                            announce(Event::Running(index));
-                        }
-                        timers[index].take_turn(missing.min(if is_alone { LONE_TURN } else { INTERLEAVED_TURN }))?;
-                        timers[index].note(self.monitor.after_work());
-                    }
-                }
-                // Nobody always follows the same rival.
-                field.reverse();
-            }
+        let rounds = stopping::rounds(task.settings.samples, slowest, pace);
+        let (mut field, mut stopped_early) = ((0..timers.len()).collect_vec(), false);
+        for round in rounds {
+            self.sample(&mut timers, &mut field, round.samples, &|timer| announce(Event::Running(keys[timer].0)))?;
             let standings: Vec<_> = field.iter().map(|&index| timers[index].standing()).try_collect()?;
-            let mut going_on = stopping::going_on(task.mode, &standings).into_iter();
-            field.retain(|_| going_on.next() == Some(true) && task.settings.samples.is_none());
-            wanted *= 2;
+            let going_on = if round.is_glance { vec![true] } else { stopping::going_on(task.mode, &standings) };
+            field = field.into_iter().zip(going_on).filter_map(|(index, goes_on)| goes_on.then_some(index)).collect();
+            stopped_early =
+                !field.is_empty() && standings.iter().all(|heat| pace.leaves_behind(heat.estimate, heat.samples));
+            if field.is_empty() || stopped_early {
+                break;
+            }
         }
-        timers.iter().map(Timer::measurement).collect()
+        timers.iter().map(|timer| timer.measurement(stopped_early)).collect()
+    }
+
+    /// Brings each timer of the `field` up to `wanted` samples.
+    fn sample(
+        &mut self,
+        timers: &mut [Timer<'_>],
+        field: &mut [usize],
+        wanted: usize,
+        announce: &dyn Fn(usize),
+    ) -> Result<()> {
+        let is_alone = timers.len() == 1;
+        while field.iter().any(|&index| timers[index].sample_count() < wanted) {
+            for &index in &*field {
+                let missing = wanted.saturating_sub(timers[index].sample_count());
+                if missing > 0 {
+                    // A lone case is announced once, so that its time limit covers all its turns.
+                    if !is_alone {
+                        announce(index);
+                    }
+                    timers[index].take_turn(missing.min(if is_alone { LONE_TURN } else { INTERLEAVED_TURN }))?;
+                    timers[index].note(self.monitor.after_work());
+                }
+            }
+            // Nobody always follows the same rival.
+            field.reverse();
+        }
+        Ok(())
     }
 }

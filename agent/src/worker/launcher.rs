@@ -5,6 +5,7 @@ use hipsweep_kernels::outcome::FailureKind;
 use itertools::Itertools;
 
 use super::buffers::{Placed, require_room, stride};
+use super::modules::Functions;
 use super::protocol::Built;
 use super::tools::Tools;
 use crate::compile::Artifact;
@@ -18,12 +19,11 @@ pub struct Launcher<'a> {
 }
 
 enum Loaded<'a> {
-    Kernels(&'a Kernels, Vec<Box<dyn Function>>),
+    Kernels(&'a Kernels, Functions),
     Library(Box<dyn Plan>),
 }
 
 impl<'a> Launcher<'a> {
-    /// Loads the code afresh, so that no `__device__` variable remembers an earlier case.
     pub fn load(tools: &Tools, built: &'a Built, copies: u32, sources: &Sources) -> Result<Self> {
         let program = &built.program;
         let loaded = match (&program.action, &built.artifact) {
@@ -70,13 +70,16 @@ impl<'a> Launcher<'a> {
     }
 }
 
-fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
-    let functions = tools.backend.load(artifact)?;
-    for (index, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
-        let launches = || kernels.launches.iter().chain(&kernels.setup).filter(|launch| launch.entry == index);
-        launches().try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
-        if let Some(bytes @ 1..) = launches().map(|launch| launch.shared_bytes).max() {
-            function.allow_shared(bytes)?;
+fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result<Functions> {
+    let launches = |entry| kernels.launches.iter().chain(&kernels.setup).filter(move |launch| launch.entry == entry);
+    let most_shared = |entry| launches(entry).map(|launch| launch.shared_bytes).max().unwrap_or(0);
+    let shared_bytes = (0..kernels.build.entries.len()).map(most_shared).collect_vec();
+    let functions = tools.modules.load(&*tools.backend, artifact, &shared_bytes)?;
+    for (entry, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
+        launches(entry)
+            .try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
+        if shared_bytes[entry] > 0 {
+            function.allow_shared(shared_bytes[entry])?;
         }
     }
     Ok(functions)

@@ -200,7 +200,7 @@ impl<'a> Timer<'a> {
         Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, is_yardstick })
     }
 
-    pub fn measurement(&self) -> Result<Measurement> {
+    pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {
         let samples = self.usable_samples()?;
         let method = match (&self.graph, self.tools.backend.gate()) {
             (Some(_), _) => Method::Graph,
@@ -208,7 +208,8 @@ impl<'a> Timer<'a> {
             (None, None) => Method::Host,
         };
         Ok(Measurement {
-            noisy: samples.estimate().spread() > SETTLED,
+            noisy: !stopped_early && samples.estimate().spread() > SETTLED,
+            stopped_early,
             launches_per_sample: self.batch.launches,
             cache: self.problem.rotation().cache,
             check: self.check.clone(),

@@ -7,6 +7,7 @@ mod command;
 mod contest;
 mod launcher;
 mod measure;
+mod modules;
 mod problem;
 pub mod protocol;
 mod rotation;
@@ -17,7 +18,7 @@ use std::io;
 
 use hipsweep_kernels::outcome::Failure;
 
-pub use tools::tools_build;
+pub use tools::sources as tool_sources;
 
 use crate::child::Parent;
 use crate::runtime::{self, Driver};
@@ -39,10 +40,12 @@ pub fn run() -> io::Result<()> {
     };
     // Starting a device takes a while, which the agent spends registering and compiling.
     parent.send(&Ok::<_, String>(&opened))?;
+    let device = opened.device.clone();
+    let monitor = std::thread::Builder::new().spawn(move || Monitor::open(&device))?;
     let backend = driver.start(opened.device.index);
-    let monitor = Monitor::open(&opened.device);
-    let artifact = parent.receive()?;
-    let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifact)) {
+    let monitor = monitor.join().map_err(|_| io::Error::other("the sensors could not be opened"))?;
+    let artifacts: Vec<_> = parent.receive()?;
+    let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifacts)) {
         Ok(tools) => tools,
         Err(failure) => return parent.send(&Err::<(), _>(failure)),
     };

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::child::digest;
 use crate::compile::Artifact;
+use crate::pace::Pace;
 use crate::workspace::Sources;
 
-/// The first message, answered with a `Result<Opened, String>`. Then comes the `Artifact` of the worker's tools,
+/// The first message, answered with a `Result<Opened, String>`. Then come the `Artifact`s of the worker's tools,
 /// answered with a `Result<(), Failure>`, and then any number of `Request`s.
 #[derive(Serialize, Deserialize)]
 pub struct Open {
@@ -40,11 +41,13 @@ pub enum Request {
     Watch,
 }
 
-/// Cases to time together.
+/// Cases to time together, or heats to run one after another. The worker may end those before the last.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
     pub mode: Mode,
     pub settings: Settings,
+    /// Nothing where no heat may be cut short.
+    pub pace: Option<Pace>,
     pub cases: Vec<Arc<Case>>,
 }
 
@@ -97,6 +100,9 @@ pub enum Event {
     /// Making the case's inputs and running its reference.
     Preparing(usize),
     Running(usize),
+    /// A heat has passed, and the next follows at once.
+    Heat(Measurement),
+    /// The last heat, or all the cases.
     Passed(Vec<Measurement>),
     /// The task ends at its first failure.
     Failed(Failure),

@@ -5,6 +5,8 @@ use std::time::Duration;
 use hipsweep_kernels::samples::Estimate;
 use hipsweep_kernels::settings::Mode;
 
+use crate::pace::{LOSER_SAMPLES, Pace};
+
 /// A median is settled once both ends of its interval are this close to it.
 pub const SETTLED: f64 = 0.01;
 
@@ -25,9 +27,25 @@ pub struct Standing {
     pub is_yardstick: bool,
 }
 
-/// With nine samples the interval can leave out the highest and the lowest. Slow ones make do with seven.
-pub fn first_round(sample_microseconds: f64) -> usize {
-    if sample_microseconds > 5000.0 { 7 } else { 9 }
+#[derive(Debug, PartialEq, Eq)]
+pub struct Round {
+    /// In all, by its end.
+    pub samples: usize,
+    /// It can show a clear loser, but is too short to settle a median.
+    pub is_glance: bool,
+}
+
+/// With nine samples the interval can leave out the highest and the lowest. Slow ones make do with seven, and so do
+/// heats that have a leader, since those that matter run again in a final.
+pub fn rounds(fixed: Option<u32>, sample_microseconds: f64, pace: Pace) -> Vec<Round> {
+    let full = |samples| Round { samples, is_glance: false };
+    if let Some(samples) = fixed {
+        return vec![full(samples as usize)];
+    }
+    let glance = pace.is_set().then_some(Round { samples: LOSER_SAMPLES, is_glance: true });
+    let first = if sample_microseconds > 5000.0 || pace.is_set() { 7 } else { 9 };
+    let doubling = std::iter::successors(Some(first), |samples| Some(2 * samples).filter(|next| *next <= MAX_SAMPLES));
+    glance.into_iter().chain(doubling.map(full)).collect()
 }
 
 /// Which of the cases go on to another round, in which their samples are doubled.

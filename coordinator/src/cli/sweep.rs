@@ -32,6 +32,9 @@ pub struct Options {
     /// Take exactly this many samples [default: until the median is known to 1%]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     samples: Option<u32>,
+    /// Sample even a variant that is far behind its shape's leader in full, as --samples and --baseline do
+    #[arg(long)]
+    no_early_stop: bool,
     /// Whether a launch finds its data in the caches [default: cold, and warm on the cpu runtime]
     #[arg(long, value_enum)]
     cache: Option<CacheChoice>,
@@ -82,6 +85,8 @@ impl Options {
                 CacheChoice::Warm => Cache::Warm,
             }),
             gated: self.method == MethodChoice::Gated,
+            // The gate judges every case's time, a loser's too.
+            stops_early: !self.no_early_stop && self.baseline.is_none(),
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
         let origin = origin::gather(&self.selection.targets);

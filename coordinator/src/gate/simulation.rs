@@ -81,7 +81,16 @@ impl World {
         let results = samples.iter().map(|samples| {
             let (method, cache, check) = (Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
             let (samples, conditions) = (usable(samples), Conditions::default());
-            let timed = Measurement { samples, launches_per_sample: 1, method, cache, noisy: false, check, conditions };
+            let timed = Measurement {
+                samples,
+                launches_per_sample: 1,
+                method,
+                cache,
+                noisy: false,
+                stopped_early: false,
+                check,
+                conditions,
+            };
             CaseResult { outcome: Outcome::Pass(timed), facts: Facts::default() }
         });
         cases.iter().copied().zip(results).collect()

@@ -95,6 +95,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Cases are numbered lane after lane, and each lane has every entry.
+    pub fn contest_of(&self, case: usize) -> usize {
+        let entry = case.checked_rem(self.entries.len()).unwrap_or(0);
+        self.contests.partition_point(|contest| contest.entries().end <= entry)
+    }
+
     pub fn new(name: String, benches: Vec<Bench>) -> Result<Self> {
         let place = Place::whole(name.as_str());
         let counts =

@@ -14,7 +14,7 @@ const FIELDS: &str = "bench group kernel variant shape model device status reaso
                       round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
                       shared_bytes scratch_bytes spills clock_mhz memory_clock_mhz temperature_c power_w throttled \
-                      shared second_opinion command tied verdict verdict_basis verdict_note baseline_us";
+                      shared second_opinion command tied verdict verdict_basis verdict_note baseline_us stopped_early";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 /// A terminal would obey control characters, so those are spelled out.

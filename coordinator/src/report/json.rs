@@ -67,6 +67,7 @@ pub(super) fn case(case: &Case, twin: Option<&Case>) -> Json {
         "samples_us": timed.map_or(&[][..], |timed| timed.samples.values()),
         "launches_per_sample": timed.map(|timed| timed.launches_per_sample),
         "noisy": timed.is_some_and(|timed| timed.noisy),
+        "stopped_early": timed.is_some_and(|timed| timed.stopped_early),
         "method": timed.map(|timed| timed.method),
         "cache": timed.and_then(|timed| timed.known_cache()),
         "tflops": case.tflops(),

@@ -6,6 +6,7 @@ ALTER TABLE sweeps ADD placement TEXT;                      -- The devices that 
 ALTER TABLE sweeps ADD lanes TEXT;                          -- [[model, device or null]], once it has started.
 ALTER TABLE sweeps ADD counts TEXT NOT NULL DEFAULT '{}';   -- {status: cases}
 ALTER TABLE sweeps ADD waits_for TEXT;
+ALTER TABLE sweeps ADD stops_early INTEGER NOT NULL DEFAULT 0;
 
 CREATE INDEX unfinished_sweeps ON sweeps (number) WHERE state IN ('queued', 'running');
 
@@ -35,6 +36,7 @@ ALTER TABLE results ADD command TEXT;
 ALTER TABLE results ADD output TEXT;
 ALTER TABLE results ADD tags TEXT;
 ALTER TABLE results ADD parts BLOB;                         -- A hipsweep.v1.CaseResult that has only parts.
+ALTER TABLE results ADD stopped_early INTEGER NOT NULL DEFAULT 0;
 
 -- The entrants of each contest's current round of races.
 CREATE TABLE racers (

@@ -30,13 +30,14 @@ impl Store {
         // The letter keeps an id from being read as a number.
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
-        let Order { plan, settings: Settings { timeout, samples, cache, gated }, label, placement, origin, .. } = order;
+        let Order { plan, settings, label, placement, origin, .. } = order;
+        let Settings { timeout, samples, cache, gated, stops_early } = settings;
         let number = self.change(|open| {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
             let (timeout, cache) = (timeout.map(|time| time.as_secs_f64()), cache.map(word));
             let counts = json!({ word(Status::Pending): plan.entries.len() });
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL)",
+                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?)",
                 params![
                     id,
                     plan.name,
@@ -50,7 +51,8 @@ impl Store {
                     json!(origin),
                     is_served,
                     json!(placement),
-                    counts
+                    counts,
+                    stops_early
                 ],
             )?;
             let sweep = open.last_insert_rowid();

@@ -41,7 +41,8 @@ impl Store {
             let cache = row.get::<_, Option<String>>("cache")?.map(|_| from_word(row, "cache")).transpose()?;
             let (timeout, samples, gated) = (seconds(row, "timeout_seconds")?, row.get("samples")?, row.get("gated")?);
             let placement = from_json::<Option<_>>(row, "placement")?.unwrap_or_default();
-            let (settings, elapsed) = (Settings { timeout, samples, cache, gated }, seconds(row, "elapsed_seconds")?);
+            let settings = Settings { timeout, samples, cache, gated, stops_early: row.get("stops_early")? };
+            let elapsed = seconds(row, "elapsed_seconds")?;
             Ok((row.get("name")?, settings, row.get("label")?, placement, read::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };

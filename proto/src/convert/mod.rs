@@ -131,15 +131,15 @@ impl TryFrom<v1::Row> for Row {
 }
 
 impl From<Settings> for v1::Settings {
-    fn from(Settings { timeout, samples, cache, gated }: Settings) -> Self {
+    fn from(Settings { timeout, samples, cache, gated, stops_early }: Settings) -> Self {
         let timeout_ms = timeout.map(|timeout| timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(u64::MAX));
-        Self { timeout_ms, samples, cache: cache.map(v1::Cache::from).unwrap_or_default().into(), gated }
+        Self { timeout_ms, samples, cache: cache.map(v1::Cache::from).unwrap_or_default().into(), gated, stops_early }
     }
 }
 
 impl From<v1::Settings> for Settings {
     fn from(sent: v1::Settings) -> Self {
         let (timeout, cache) = (sent.timeout_ms.map(Duration::from_millis), sent.cache().try_into().ok());
-        Self { timeout, samples: sent.samples, cache, gated: sent.gated }
+        Self { timeout, samples: sent.samples, cache, gated: sent.gated, stops_early: sent.stops_early }
     }
 }

@@ -100,7 +100,7 @@ fn failed(sent: v1::Failure) -> Result<Outcome, Malformed> {
 
 impl From<Measurement> for v1::Measurement {
     fn from(
-        Measurement { samples, launches_per_sample, method, cache, noisy, check, conditions }: Measurement,
+        Measurement { samples, launches_per_sample, method, cache, noisy, stopped_early, check, conditions }: Measurement,
     ) -> Self {
         let check = Some(match check {
             Check::Passed { max_error } => v1::measurement::Check::MaxError(max_error),
@@ -113,7 +113,16 @@ impl From<Measurement> for v1::Measurement {
             [clock_mhz, memory_clock_mhz, temperature_c, power_w, throttled, shared]
         ));
         let (method, cache) = (v1::Method::from(method).into(), v1::Cache::from(cache).into());
-        Self { samples_us: samples.values().to_vec(), launches_per_sample, method, cache, noisy, check, conditions }
+        Self {
+            samples_us: samples.values().to_vec(),
+            launches_per_sample,
+            method,
+            cache,
+            noisy,
+            stopped_early,
+            check,
+            conditions,
+        }
     }
 }
 
@@ -133,11 +142,18 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
         temperature_c: finite(seen.temperature_c),
         power_w: finite(seen.power_w)
     );
-    let (launches_per_sample, noisy) = (sent.launches_per_sample, sent.noisy);
+    let v1::Measurement { launches_per_sample, noisy, stopped_early, .. } = sent;
     Ok(match Samples::try_from(sent.samples_us) {
-        Ok(samples) => {
-            Outcome::Pass(Measurement { samples, launches_per_sample, method, cache, noisy, check, conditions })
-        }
+        Ok(samples) => Outcome::Pass(Measurement {
+            samples,
+            launches_per_sample,
+            method,
+            cache,
+            noisy,
+            stopped_early,
+            check,
+            conditions,
+        }),
         Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
     })
 }

@@ -36,6 +36,9 @@ pub struct Nvml {
     gpu: Handle,
 }
 
+// SAFETY: NVML is thread-safe, and its handles belong to no thread.
+unsafe impl Send for Nvml {}
+
 fn answer<T: Default>(call: impl FnOnce(*mut T) -> Status) -> Option<T> {
     let mut value = T::default();
     (call(&raw mut value) == 0).then_some(value)

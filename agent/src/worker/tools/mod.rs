@@ -1,6 +1,7 @@
 //! Launches the kernels in `tools/`, which make data and inspect it on the device.
 
 mod arguments;
+pub mod sources;
 
 use std::cell::{Cell, OnceCell};
 use std::time::{Duration, Instant};
@@ -8,56 +9,21 @@ use std::time::{Duration, Instant};
 use bytemuck::{bytes_of, bytes_of_mut};
 use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::dtype::DType;
-use hipsweep_kernels::files::{Blob, Bundle};
-use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::FailureKind;
+use itertools::Itertools;
 
 pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
 
+use super::modules::Modules;
 use super::rotation::COLD_MULTIPLE;
-use crate::child::digest;
 use crate::compile::Artifact;
 use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
+use sources::Tool;
 
 pub const WORD_BYTES: u64 = 16;
 
-const FILES: [(&str, &str); 3] = [
-    ("tools.hip", include_str!("../../../tools/tools.hip")),
-    ("tally.h", include_str!("../../../tools/tally.h")),
-    ("formats.h", include_str!("../../../tools/formats.h")),
-];
-const ENTRIES: [&str; 9] =
-    ["generate", "poison", "copy", "checksum", "differences", "summarize", "compare", "gate", "multiply_add"];
-
-/// In the order of `ENTRIES`.
-#[derive(Clone, Copy)]
-enum Tool {
-    Generate,
-    Poison,
-    Copy,
-    Checksum,
-    Differences,
-    Summarize,
-    Compare,
-    Gate,
-    MultiplyAdd,
-}
-
 /// Tallies are zeroed this many at a time.
 const TALLIES: usize = 256;
-
-pub fn tools_build() -> (Bundle, Build) {
-    let build = Build {
-        compiler: Compiler::Default,
-        source: FILES[0].0.into(),
-        digest: digest(&FILES).to_string(),
-        include: Vec::new(),
-        defines: Vec::new(),
-        flags: Vec::new(),
-        entries: ENTRIES.map(|name| format!("hipsweep_{name}")).into(),
-    };
-    (FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))).into(), build)
-}
 
 pub struct Tools {
     functions: Vec<Box<dyn Function>>,
@@ -65,19 +31,21 @@ pub struct Tools {
     next_tally: Cell<usize>,
     next_ticket: Cell<u32>,
     flush_buffer: OnceCell<Box<dyn Memory>>,
+    pub modules: Modules,
     pub backend: Box<dyn Backend>,
     pub device: Device,
 }
 
 impl Tools {
-    pub fn load(backend: Box<dyn Backend>, device: Device, artifact: &Artifact) -> Result<Self> {
+    pub fn load(backend: Box<dyn Backend>, device: Device, artifacts: &[Artifact]) -> Result<Self> {
         Ok(Self {
-            functions: backend.load(artifact)?,
+            functions: artifacts.iter().map(|artifact| backend.load(artifact)).flatten_ok().try_collect()?,
             // The one past the last takes the sums of flushes, which nobody reads.
             tallies: backend.allocate(((TALLIES + 1) * size_of::<Tally>()) as u64)?,
             next_tally: Cell::new(TALLIES),
             next_ticket: Cell::new(1),
             flush_buffer: OnceCell::new(),
+            modules: Modules::default(),
             backend,
             device,
         })

@@ -72,6 +72,7 @@ fn timed(samples: Samples) -> Measurement {
         method: Method::Program,
         cache: Cache::Warm,
         noisy: false,
+        stopped_early: false,
         check: Check::Unchecked { reason: "its file records no check".into() },
         conditions: Conditions::default(),
     }

@@ -4,8 +4,9 @@ use crate::record::Case;
 use crate::report::counted;
 
 /// Each with what it means for the time, if that calls for a notice.
-const MARKS: [(&str, Option<&str>); 5] = [
+const MARKS: [(&str, Option<&str>); 6] = [
     ("tied", None),
+    ("stopped early", None),
     ("not checked", Some("timed, but not known to give the right answer")),
     ("noisy", Some("the median is not known to within 1%")),
     ("throttled", Some("the device held its clocks down during the timing")),
@@ -20,7 +21,8 @@ impl Marks {
         case.measurement().map_or_else(Self::default, |timed| {
             let [throttled, shared] =
                 [timed.conditions.throttled, timed.conditions.shared].map(|flag| flag == Some(true));
-            Self([case.is_tied && !case.is_best(), case.unchecked_reason().is_some(), timed.noisy, throttled, shared])
+            let (is_tied, is_unchecked) = (case.is_tied && !case.is_best(), case.unchecked_reason().is_some());
+            Self([is_tied, timed.stopped_early, is_unchecked, timed.noisy, throttled, shared])
         })
     }
 

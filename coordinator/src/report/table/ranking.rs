@@ -70,6 +70,7 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
                 case.is_tied.then(|| "tied".into()),
                 case.unchecked_reason().map(|_| "NOT CHECKED".into()),
                 case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
+                case.measurement().filter(|timed| timed.stopped_early).map(|_| "stopped early".into()),
                 case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
                 case.measurement().filter(|timed| timed.conditions.shared == Some(true)).map(|_| "GPU shared".into()),
                 twin.map(|twin| format!("same code as {}", name_from(case, twin))),

@@ -24,6 +24,7 @@ pub fn timed(size: usize, variant: &str, microseconds: f64) -> Case {
         method: Method::Graph,
         cache: Cache::Cold,
         noisy: false,
+        stopped_early: false,
         check: Check::Passed { max_error: 0.0 },
         conditions: Conditions::default(),
     };

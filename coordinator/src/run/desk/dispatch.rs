@@ -19,7 +19,7 @@ impl Desk {
     pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, cases }: Assigned) {
         let Some((job, seat)) = self.jobs.get(&sweep).zip(self.fleet.seats.get(&device)) else { return };
         let Some(agent) = seat.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
-        let order = &job.order;
+        let (order, contest) = (&job.order, cases.first().map(|&case| job.order.plan.contest_of(case) as u64));
         let entrants = cases.into_iter().map(|case| {
             let (plan, entry, number) = job.entry(case);
             let (bench, shape, variant) = plan.parts(entry);
@@ -37,6 +37,7 @@ impl Desk {
             id,
             attempt,
             mode,
+            contest,
             entrants: entrants.collect(),
             device: seat.joined.device.index,
             settings: order.settings,

@@ -35,6 +35,7 @@ pub struct Entry {
     samples_us: Option<Vec<f64>>,
     launches_per_sample: Option<u32>,
     noisy: Option<bool>,
+    stopped_early: Option<bool>,
     method: Option<Method>,
     cache: Option<Cache>,
     tflops: Option<f64>,
@@ -82,6 +83,7 @@ impl Entry {
         let (method, cache) = if is_on_cpu { (Method::Host, Cache::Warm) } else { (Method::Graph, Cache::Cold) };
         (timed.method, timed.cache) = (self.method.unwrap_or(method), self.cache.unwrap_or(cache));
         timed.launches_per_sample = self.launches_per_sample.unwrap_or(1);
+        timed.stopped_early = self.stopped_early == Some(true);
         (timed.noisy, timed.conditions) = (self.noisy == Some(true), self.conditions);
         match (self.max_error, self.unchecked_reason.take()) {
             (Some(max_error), _) => timed.check = Check::Passed { max_error },

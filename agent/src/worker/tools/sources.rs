@@ -1,0 +1,57 @@
+//! The sources of the worker's own kernels, and how they are built.
+
+use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::files::{Blob, Bundle};
+use hipsweep_kernels::job::{Build, Compiler};
+
+use crate::child::digest;
+
+const FILES: [(&str, &str); 6] = [
+    ("all.hip", include_str!("../../../tools/all.hip")),
+    ("answers.hip", include_str!("../../../tools/answers.hip")),
+    ("data.hip", include_str!("../../../tools/data.hip")),
+    ("device.hip", include_str!("../../../tools/device.hip")),
+    ("formats.h", include_str!("../../../tools/formats.h")),
+    ("tally.h", include_str!("../../../tools/tally.h")),
+];
+
+const ENTRIES: [(&str, &[&str]); 3] = [
+    ("data.hip", &["generate", "poison"]),
+    ("answers.hip", &["summarize", "compare"]),
+    ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add"]),
+];
+
+/// In the order of `ENTRIES`.
+#[derive(Clone, Copy)]
+pub enum Tool {
+    Generate,
+    Poison,
+    Summarize,
+    Compare,
+    Copy,
+    Checksum,
+    Differences,
+    Gate,
+    MultiplyAdd,
+}
+
+pub fn files() -> Bundle {
+    FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))).into()
+}
+
+/// Nothing runs until they are built, so a GPU's compile in parallel. On `cpu`, each build's prelude costs more.
+pub fn builds(runtime: Runtime) -> Vec<Build> {
+    let build = |source: &str, entries: &[&str]| Build {
+        compiler: Compiler::Default,
+        source: source.into(),
+        digest: digest(&FILES).to_string(),
+        include: Vec::new(),
+        defines: Vec::new(),
+        flags: Vec::new(),
+        entries: entries.iter().map(|name| format!("hipsweep_{name}")).collect(),
+    };
+    match runtime {
+        Runtime::Cpu => vec![build("all.hip", &ENTRIES.map(|(_, entries)| entries).concat())],
+        Runtime::Hip | Runtime::Cuda => ENTRIES.map(|(source, entries)| build(source, entries)).into(),
+    }
+}

@@ -1,0 +1,66 @@
+// Moves and inspects memory whatever it holds, and keeps a device waiting or busy.
+#include "tally.h"
+
+extern "C" __global__ void hipsweep_copy(Copies copies, const Word* source, u64 words) {
+  FOR_EACH(word, words) copies.mine()[word] = source[word];
+}
+
+// Also serves to flush the caches, since it reads everything and leaves no line dirty.
+extern "C" __global__ void hipsweep_checksum(const Word* data, u64 words, Tally* total) {
+  Tally mine = {};
+  FOR_EACH(word, words) {
+    const Word bits = data[word];
+    mine.noted += (bits.low + 3 * bits.high) * (2 * word + 1);
+    ++mine.seen;
+  }
+  add_to(total, mine);
+}
+
+// Flags the bytes that differ from the image, apart from those from `skip_from` up to `skip_to`.
+extern "C" __global__ void hipsweep_differences(Copies copies, const Word* image, u64 skip_from, u64 skip_to,
+                                                Tally* total) {
+  const u64 skipped_words = (skip_to - skip_from) / 16;
+  Tally mine = {};
+  FOR_EACH(visited, copies.stride - skipped_words) {
+    const u64 word = visited < skip_from / 16 ? visited : visited + skipped_words;
+    const Word got = copies.mine()[word], want = image[word];
+    ++mine.seen;
+    if (got == want) continue;
+#pragma unroll 1
+    for (u32 byte = 0; byte < 16; ++byte) {
+      const u64 offset = 16 * word + byte;
+      if (element(got, 1, byte) == element(want, 1, byte) || (offset >= skip_from && offset < skip_to)) continue;
+      ++mine.flagged;
+      mine.worst = max(mine.worst, ranked(1, offset));
+    }
+  }
+  add_to(total, mine);
+}
+
+// Holds the queue until the host has put a whole batch behind it. It gives up after a second or so, and says so.
+extern "C" __global__ void hipsweep_gate(volatile u32* words, u32 ticket) {
+  for (u32 polls = 0; int(words[0] - ticket) < 0; ++polls) {
+    if (polls < 1000000) continue;
+    words[1] = 1;
+    return;
+  }
+}
+
+// Does 128 multiply-adds a step, in chains enough to fill the pipeline. Each adds three, so the sums say how many
+// ran. Adding one would take an instruction that RDNA cannot issue in pairs.
+extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* total) {
+  constexpr int kChains = 32;
+  float sums[kChains];
+  // Sums that were equal in all threads could be moved to a scalar unit.
+  UNROLLED for (int chain = 0; chain < kChains; ++chain) sums[chain] = threadIdx.x + chain;
+#pragma unroll 1
+  for (u32 step = 0; step < steps; ++step) {
+    UNROLLED for (int chain = 0; chain < kChains; ++chain) {
+      sums[chain] = (((sums[chain] * one + 3) * one + 3) * one + 3) * one + 3;
+    }
+  }
+  Tally mine = {};
+  UNROLLED for (int chain = 0; chain < kChains; ++chain) mine.seen += u32(sums[chain]) - threadIdx.x - chain;
+  mine.seen /= 3;
+  add_to(total, mine);
+}
