@@ -7,6 +7,8 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from typing import Any
 import torch
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+FIRST_GPU = ["--runtime", "cuda", "--device", "0"]
 
 Case = dict[str, Any]
 
@@ -38,18 +41,48 @@ class Coordinator:
         parser.add_argument("coordinator", nargs="?", default=REPOSITORY / "target/release/coordinator")
         self.binary = str(parser.parse_args().coordinator)
 
-    def sweep(self, *arguments: str) -> Sweep:
-        """From start to exit, with hipsweep's cache and NVRTC's own both empty."""
-        with tempfile.TemporaryDirectory() as state:
-            environment = {**os.environ, "HIPSWEEP_CACHE_DIR": f"{state}/cache", "CUDA_CACHE_PATH": f"{state}/nv"}
-            command = [self.binary, "sweep", *arguments, "--state", state, "--format", "json"]
-            command += ["--runtime", "cuda", "--device", "0"]
-            started = time.perf_counter()
-            ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-            seconds = time.perf_counter() - started
+    def sweep(self, *arguments: str, caches: str | None = None, variables: dict[str, str] | None = None) -> Sweep:
+        """The database and the build caches are in `caches`, or else are new."""
+        with tempfile.TemporaryDirectory() as empty:
+            state = caches or empty
+            return self.timed([*arguments, "--state", state, *FIRST_GPU], {**cached_in(state), **(variables or {})})
+
+    def timed(self, arguments: list[str], environment: dict[str, str] | None = None) -> Sweep:
+        """From start to exit."""
+        command = [self.binary, "sweep", *arguments, "--format", "json"]
+        started = time.perf_counter()
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - started
         if ran.returncode not in (0, 1):
             raise RuntimeError(ran.stderr)
         return Sweep(seconds, json.loads(ran.stdout)["cases"])
+
+    @contextmanager
+    def serving(self, folder: str, agents: list[dict[str, str]]) -> Iterator[list[str]]:
+        """Runs `serve`, and an agent in each environment. Gives a sweep's flags. All log to `log` in the folder."""
+        state, agent = f"{folder}/served", str(Path(self.binary).with_name("agent"))
+        with open(f"{folder}/log", "a") as log:
+            processes = [
+                subprocess.Popen([self.binary, "serve", "--listen", "127.0.0.1:0", "--state", state], stderr=log)
+            ]
+            try:
+                command = [agent, "--state", state, *FIRST_GPU]
+                processes += [subprocess.Popen(command, env=environment, stderr=log) for environment in agents]
+                while Path(log.name).read_text().count("connected, with") < len(agents):
+                    if any(process.poll() is not None for process in processes):
+                        raise RuntimeError(Path(log.name).read_text())
+                    time.sleep(0.05)
+                yield ["--access", f"{state}/client.access"]
+            finally:
+                for process in reversed(processes):
+                    process.terminate()
+                    process.wait()
+
+
+def cached_in(folder: str) -> dict[str, str]:
+    """An environment in which every tool that caches builds, the driver included, does so in `folder`."""
+    names = ["HIPSWEEP_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR"]
+    return {**os.environ, **{name: f"{folder}/{name.lower()}" for name in names}}
 
 
 def copy_bandwidth() -> float:

@@ -1,0 +1,70 @@
+"""How much of a warm gemm-tune sweep's wall time the GPU spends running kernels, as CUPTI records them.
+
+Needs PyTorch, g++, and CUDA's headers in CUDA_HOME or /usr/local/cuda.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import TextIO
+
+from harness import REPOSITORY, Coordinator, Sweep, Targets, cached_in
+
+RUNS = 5
+
+
+def build_tracer(folder: str) -> str:
+    """Against the CUPTI that comes with PyTorch."""
+    files = {file.name: Path(file.locate()) for file in metadata.files("nvidia-cuda-cupti") or []}
+    library = next(path for name, path in files.items() if name.startswith("libcupti.so"))
+    includes = [f"-I{files['cupti.h'].parent}", f"-I{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include"]
+    source, tracer = REPOSITORY / "benches/kernel_trace.cpp", f"{folder}/kernel_trace.so"
+    link = [str(library), f"-Wl,-rpath,{library.parent}"]
+    subprocess.run(["g++", "-O2", "-shared", "-fPIC", *includes, source, *link, "-o", tracer], check=True)
+    return tracer
+
+
+def milliseconds_by_kind(lines: list[str]) -> Counter[str]:
+    """A worker has one stream, so no two kernels overlap."""
+    nanoseconds: Counter[str] = Counter()
+    for line in lines:
+        start, end, name = line.split(maxsplit=2)
+        kind = "inputs, checks and warm-up" if name.startswith("hipsweep_") else "variants and cuBLAS"
+        nanoseconds["the reference" if name.strip() == "gemm_reference" else kind] += int(end) - int(start)
+    return Counter({kind: round(total / 1e6) for kind, total in nanoseconds.items()})
+
+
+def check_share(targets: Targets, name: str, trace: TextIO, sweep: Callable[[], Sweep]) -> None:
+    """The run with the median share. The first run is left out: it fills the cache."""
+    runs = []
+    for _ in range(1 + RUNS):
+        seconds = sweep().seconds
+        # The last records are still on their way.
+        time.sleep(0.05)
+        kinds = milliseconds_by_kind(trace.readlines())
+        runs.append((kinds.total() / 1e3 / seconds, seconds, kinds))
+    share, seconds, kinds = sorted(runs[1:], key=lambda run: run[0])[RUNS // 2]
+    parts = ", ".join(f"{kind} {milliseconds} ms" for kind, milliseconds in kinds.most_common())
+    targets.check(share >= 0.8, f"{name}: kernels ran for {share:.0%} of {seconds:.2f} s (80%): {parts}")
+
+
+def main() -> int:
+    coordinator, targets = Coordinator(__doc__), Targets()
+    with tempfile.TemporaryDirectory() as folder, open(f"{folder}/trace", "w+") as trace:
+        tracing = {"CUDA_INJECTION64_PATH": build_tracer(folder), "KERNEL_TRACE": trace.name}
+        check_share(
+            targets, "one command", trace, lambda: coordinator.sweep("gemm-tune", caches=folder, variables=tracing)
+        )
+        with coordinator.serving(folder, [{**cached_in(folder), **tracing}]) as flags:
+            check_share(targets, "through serve", trace, lambda: coordinator.timed(["gemm-tune", *flags]))
+    return 1 if targets.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
