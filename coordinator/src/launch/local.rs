@@ -1,11 +1,12 @@
 //! An agent on this machine, reached over loopback with a certificate and token that last for this one run.
 
 use std::net::Ipv4Addr;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hipsweep_proto::LOCAL_AGENT_ROLE;
 use hipsweep_proto::options::{DeviceOptions, LocalAgent};
 use hipsweep_proto::tls::Peer;
@@ -18,15 +19,27 @@ use crate::service::Events;
 /// Longer than the agent itself waits for its workers.
 const STOP_LIMIT: Duration = Duration::from_secs(15);
 
+/// It takes three deaths to fail a case, and more where the blame falls on several.
+const MAX_BARREN_DEATHS: u32 = 10;
+
 pub struct Agent {
+    orders: String,
     process: Child,
     /// The agent stops when this closes, so it cannot outlive even a coordinator that is killed.
     lifeline: ChildStdin,
+    /// How many results there were at its last death, and how often it has died with that many.
+    results: u64,
+    barren_deaths: u32,
 }
 
 pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(Agent, Events)> {
     let (access, events) = listen_privately((Ipv4Addr::LOCALHOST, 0).into(), Peer::Local, state).await?;
     let orders = serde_json::to_string(&LocalAgent { access, devices, state: state.into(), build_for })? + "\n";
+    let (process, lifeline) = spawn(&orders).await?;
+    Ok((Agent { orders, process, lifeline, results: 0, barren_deaths: 0 }, events))
+}
+
+async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
     // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in good order.
     let mut process = Command::new("/proc/self/exe")
         .arg0(std::env::args_os().next().unwrap_or_default())
@@ -38,17 +51,33 @@ pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Pa
         .context("cannot start an agent")?;
     let mut lifeline = process.stdin.take().context("the agent has no input")?;
     lifeline.write_all(orders.as_bytes()).await.context("cannot start an agent")?;
-    Ok((Agent { process, lifeline }, events))
+    Ok((process, lifeline))
 }
 
 impl Agent {
     pub async fn exited(&mut self) {
-        // It has printed its own reason.
         self.process.wait().await.ok();
     }
 
+    /// Nothing if it ended by itself. It has then printed its reason, and another would end the same way.
+    pub fn fatal_signal(&mut self) -> Option<i32> {
+        self.process.try_wait().ok()??.signal()
+    }
+
+    /// Starts another in place of one that was killed. `results` is how many have been recorded by now.
+    pub async fn restart(&mut self, results: u64) -> Result<()> {
+        self.barren_deaths = if results > self.results { 1 } else { self.barren_deaths + 1 };
+        self.results = results;
+        ensure!(
+            self.barren_deaths < MAX_BARREN_DEATHS,
+            "the agent on this machine was killed {MAX_BARREN_DEATHS} times with no result in between"
+        );
+        (self.process, self.lifeline) = spawn(&self.orders).await?;
+        Ok(())
+    }
+
     pub async fn stop(self) {
-        let Self { mut process, lifeline } = self;
+        let Self { mut process, lifeline, .. } = self;
         drop(lifeline);
         if tokio::time::timeout(STOP_LIMIT, process.wait()).await.is_err() {
             process.kill().await.ok();

@@ -65,6 +65,10 @@ impl Source {
 }
 
 impl Launched {
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Local(_))
+    }
+
     /// What the start is held for, with `joined` devices connected. Also adds what the user should hear to `news`.
     pub fn waits_for(&self, joined: usize, news: &mut Vec<String>) -> Result<Option<String>> {
         let Self::Slurm(allocation) = self else { return Ok(None) };
@@ -83,7 +87,7 @@ impl Launched {
         }
     }
 
-    /// Returns only if no agent can come any more, with the reason.
+    /// Returns only if no agent can come any more of its own accord, with the reason.
     pub async fn exhausted(&mut self) -> anyhow::Error {
         match self {
             Self::Local(agent) => {

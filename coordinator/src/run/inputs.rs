@@ -20,21 +20,25 @@ pub struct Inputs {
     pub launched: Launched,
     signals: Signals,
     queue_read: Instant,
+    has_local_agent_joined: bool,
 }
 
 impl Inputs {
     pub fn new((launched, events): (Launched, Events), signals: Signals) -> Self {
-        Self { events, launched, signals, queue_read: Instant::now() }
+        Self { events, launched, signals, queue_read: Instant::now(), has_local_agent_joined: false }
     }
 
     /// Hands the desk the events that have come, or none after a tick. An error ends the run.
     pub async fn feed(&mut self, desk: &mut Desk, serves: bool) -> Result<()> {
         let mut batch = Vec::new();
+        // The desk must see a dead agent off first, so that the next one takes over its seats and its work.
+        let is_local_agent_seated = self.launched.is_local() && !desk.fleet.agents.is_empty();
+        self.has_local_agent_joined |= is_local_agent_seated;
         tokio::select! {
             biased;
             signalled = self.signals.next() => return Err(signalled.into()),
             1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => {}
-            why = self.launched.exhausted() => return Err(why),
+            why = self.launched.exhausted(), if !is_local_agent_seated => self.replace_agent(desk, why).await?,
             () = tokio::time::sleep(TICK) => {}
         }
         if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, Event::QueueChanged)) {
@@ -43,6 +47,19 @@ impl Inputs {
         }
         batch.into_iter().for_each(|event| desk.handle(event));
         Ok(())
+    }
+
+    /// A case may have killed this machine's agent, and fails only once it has killed more. Otherwise `why` stands.
+    async fn replace_agent(&mut self, desk: &mut Desk, why: anyhow::Error) -> Result<()> {
+        if let Launched::Local(agent) = &mut self.launched
+            && self.has_local_agent_joined
+            && let Some(signal) = agent.fatal_signal()
+        {
+            agent.restart(desk.results_committed).await?;
+            desk.news.push(format!("the agent on this machine died of signal {signal}, and is started again"));
+            return Ok(());
+        }
+        Err(why)
     }
 
     /// Waits until the agents have heard the goodbye, and says it to any that join meanwhile.

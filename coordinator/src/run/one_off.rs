@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::inputs::Inputs;
 use super::{Desk, GRACE, GRACE_REASON, Progress, runtime};
-use crate::launch::{Launched, Source};
+use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::{Report, State};
 use crate::store::{Key, Store};
@@ -82,12 +82,15 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
             return Err(refusal.into());
         }
         let summary = desk.ended.pop().or_else(|| desk.summaries().next()).context("the sweep has gone")?;
-        let lacks = summary.waits_for.as_ref().filter(|_| held_for.is_none() && desk.is_stalled());
+        // A local agent that has gone is either replaced, or ends the run with a better reason.
+        let is_between_agents = inputs.launched.is_local() && desk.fleet.agents.is_empty();
+        let lacks =
+            summary.waits_for.as_ref().filter(|_| held_for.is_none() && !is_between_agents && desk.is_stalled());
         stalled = lacks.and(stalled.or_else(|| Some(Instant::now())));
         if let Some((wanted, since)) = lacks.zip(stalled)
             && since.elapsed() >= inputs.launched.patience()
         {
-            let giver = if matches!(inputs.launched, Launched::Local(_)) { "this machine" } else { "its allocation" };
+            let giver = if inputs.launched.is_local() { "this machine" } else { "its allocation" };
             bail!("it needs {wanted}, which {giver} cannot give");
         }
         progress.show(&summary);

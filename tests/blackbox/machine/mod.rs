@@ -8,6 +8,7 @@ mod commands;
 mod compiling;
 mod data;
 mod database;
+mod dying_agent;
 mod early_stop;
 mod examples;
 mod fake_agent;

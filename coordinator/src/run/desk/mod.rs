@@ -37,7 +37,7 @@ pub struct Desk {
     pub ended: Vec<Summary>,
     /// Why the last sweep that could not start was refused.
     pub refusal: Option<InputError>,
-    results_committed: u64,
+    pub results_committed: u64,
     reports_ignored: u64,
 }
 
