@@ -44,9 +44,7 @@ fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
     sandbox.run(&words("access --rotate agent")).exits(0);
     copied.wait_to_say("refused");
     wait_for_devices(&sandbox, 1);
-    // Whole or not at all, since the agent is reading it.
-    sandbox.write("new.agent", read(&sandbox, "state/agent.access"));
-    std::fs::rename(sandbox.path("new.agent"), sandbox.path("old.agent")).unwrap();
+    sandbox.write("old.agent", read(&sandbox, "state/agent.access"));
     wait_for_devices(&sandbox, 2);
     let before = access(&sandbox, "agent.access");
     sandbox.run(&words("access --rotate")).exits(0);
@@ -55,6 +53,25 @@ fn a_rotation_locks_out_old_copies_at_once_and_a_running_sweep_goes_on() {
     for file in ["agent.access", "client.access", "metrics.token", "identity.json"] {
         assert_eq!(sandbox.path(&format!("state/{file}")).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
+}
+
+#[test]
+fn an_agent_that_has_been_accepted_waits_out_a_half_copied_access_file() {
+    let sandbox = DOUBLING.in_sandbox();
+    let _serve = serve(&sandbox, "");
+    let whole = read(&sandbox, "state/agent.access");
+    sandbox.write("copy.access", &whole);
+    let mut accepted = agent(&sandbox, "--device 0 --access copy.access", &[]);
+    accepted.wait_to_say("connected");
+
+    sandbox.write("copy.access", &whole[..whole.len() / 2]);
+    sandbox.run(&words("access --rotate agent")).exits(0);
+    accepted.wait_to_say("copy.access is not a file that hipsweep wrote");
+    wait_for_devices(&sandbox, 0);
+    agent(&sandbox, "--device 1 --access copy.access", &[]).end().exits(2);
+    assert!(!accepted.has_ended(), "{}", accepted.said());
+    sandbox.write("copy.access", read(&sandbox, "state/agent.access"));
+    assert_all_passed(&finished(&sandbox, &detach(&sandbox, "")), 1);
 }
 
 #[test]

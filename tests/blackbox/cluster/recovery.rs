@@ -1,6 +1,6 @@
 //! A coordinator that is killed, runs out of disk, or opens an older database.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hipsweep_proto::PROTOCOL;
 use rusqlite::Connection;
@@ -30,6 +30,32 @@ fn serve_carries_on_with_its_queue_after_each_sigkill_and_nothing_runs_twice() {
     assert_all_passed(&follower.end().exits(0).json(), 40);
     assert_all_passed(&finished(&sandbox, &second), 12);
     assert_eq!(reruns(&sandbox), 0);
+}
+
+#[test]
+fn a_restarted_serve_waits_for_a_slow_agent_that_holds_its_work() {
+    let sandbox = LOGGING.in_sandbox();
+    let (first, slow) = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[("STALL_FROM", "10")]));
+    let id = detach(&sandbox, "");
+    wait_until("a kernel stalls", || sandbox.path("stalled").exists() && status(&sandbox, &id)["counts"]["pass"] == 9);
+    slow.signal(Signal::STOP);
+    drop(first);
+
+    let restarted = Instant::now();
+    let (_second, _idle) = (serve(&sandbox, ""), agent(&sandbox, "--device 1", &[]));
+    wait_for_devices(&sandbox, 1);
+    // Longer than it waits when no device is missing.
+    std::thread::sleep(Duration::from_secs(2));
+    let waits_for = status(&sandbox, &id)["waits_for"].clone();
+    slow.signal(Signal::CONT);
+    wait_for_devices(&sandbox, 2);
+    // It may give up after this long, which a busy machine can take to get here.
+    let was_in_time = restarted.elapsed() < Duration::from_secs(10);
+    sandbox.write("go", "");
+    assert_all_passed(&finished(&sandbox, &id), 40);
+    if was_in_time {
+        assert_eq!((waits_for.as_str(), reruns(&sandbox)), (Some("agents to come back"), 0));
+    }
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! `agent --check` over the stand-ins, whose kernels do nothing, and over drivers that are broken.
 
+use std::fs::File;
+use std::path::PathBuf;
 use std::process::Command;
 
+use rustix::process::Signal;
+
 use super::{assert_found, run};
-use crate::support::Sandbox;
 use crate::support::rocm::with_stand_in;
-use crate::support::{processes_in, wait_until};
+use crate::support::{Sandbox, assert_has, processes_in, read, wait_until};
 
 /// With three MI300s, of which the last is given to a virtual machine, and an AMD bridge.
 fn with_sysfs(sandbox: Sandbox) -> Sandbox {
@@ -66,6 +69,36 @@ fn it_names_a_mask_that_hides_every_gpu_and_a_device_that_is_not_there() {
     assert_found(&check, &["ok device 1 Stand-in GPU", "FAIL start hip: there is no device 2"]);
     let check = run(&sandbox.with("CUDA_VISIBLE_DEVICES", "-1"), "agent --check --runtime hip").exits(3);
     assert_found(&check, &["FAIL mask CUDA_VISIBLE_DEVICES=-1 hides every GPU fix: unset CUDA_VISIBLE_DEVICES"]);
+}
+
+#[test]
+fn it_waits_for_a_gpus_lock_and_leaves_no_process_behind() {
+    let Some(sandbox) = with_stand_in() else { return };
+    run(&sandbox, "coordinator devices --runtime hip --device 0").exits(0);
+    let [lock, queue] = ["lock", "queue"].map(|ending| {
+        let files = std::fs::read_dir(sandbox.path("locks")).unwrap().map(|entry| entry.unwrap().path());
+        File::open(files.into_iter().find(|file| file.extension().unwrap() == ending).unwrap()).unwrap()
+    });
+    lock.lock().unwrap();
+    sandbox.write("standin.log", "");
+    let waiting = || {
+        let mut check = sandbox.start_agent("--check --check-timeout 600 --runtime hip --device 0");
+        let is_in_line = || queue.try_lock_shared().map(|()| queue.unlock().unwrap()).is_err();
+        wait_until("it is in line for the GPU", || check.has_ended() || is_in_line());
+        assert!(!check.has_ended() && !read(&sandbox, "standin.log").contains("mirror"));
+        check
+    };
+
+    let check = waiting();
+    check.signal(Signal::INT);
+    check.end().exits(3).says(&["interrupted"]);
+    assert_eq!(processes_in(&sandbox), Vec::<PathBuf>::new());
+
+    let check = waiting();
+    lock.unlock().unwrap();
+    assert_found(&check.end().exits(3), &["FAIL right kernel the check did not run"]);
+    assert_has(&read(&sandbox, "standin.log"), &["mirror"]);
+    assert_eq!(processes_in(&sandbox), Vec::<PathBuf>::new());
 }
 
 #[test]
