@@ -1,6 +1,7 @@
 //! Errors in what a user wrote, each with its place.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 /// A file and line, or a command-line flag.
@@ -13,6 +14,10 @@ pub struct Place {
 impl Place {
     pub fn whole(origin: impl Into<Arc<str>>) -> Self {
         Self { origin: origin.into(), line: None }
+    }
+
+    pub fn file(path: &Path) -> Self {
+        Self::whole(path.display().to_string())
     }
 
     pub fn at(&self, line: usize) -> Self {

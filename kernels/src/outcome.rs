@@ -30,6 +30,17 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// Of one launch a sample, with nothing flagged and no conditions known.
+    pub fn new(samples: Samples, method: Method, cache: Cache, check: Check) -> Self {
+        let (noisy, stopped_early, conditions) = Default::default();
+        Self { samples, launches_per_sample: 1, method, cache, noisy, stopped_early, check, conditions }
+    }
+
+    /// Of an external program, whose cache state is never shown.
+    pub fn of_program(samples: Samples, check: Check) -> Self {
+        Self::new(samples, Method::Program, Cache::Warm, check)
+    }
+
     /// Nothing for an external program, which does as it likes.
     pub fn known_cache(&self) -> Option<Cache> {
         (self.method != Method::Program).then_some(self.cache)

@@ -21,7 +21,7 @@ use hipsweep_kernels::program::arena::Task;
 use hipsweep_kernels::program::package::MANIFEST;
 use hipsweep_kernels::program::{Invocation, Timed};
 use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Cache, Method, Mode, Settings};
+use hipsweep_kernels::settings::{Mode, Settings};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -54,18 +54,7 @@ pub enum Ready {
 }
 
 fn measurement(samples: Samples, check: Check, conditions: Conditions) -> Measurement {
-    // Reports show no cache state for this method.
-    let (method, cache) = (Method::Program, Cache::Warm);
-    Measurement {
-        samples,
-        launches_per_sample: 1,
-        method,
-        cache,
-        noisy: false,
-        stopped_early: false,
-        check,
-        conditions,
-    }
+    Measurement { conditions, ..Measurement::of_program(samples, check) }
 }
 
 impl Program {

@@ -60,8 +60,7 @@ impl SiteCertificate {
     fn put_in(&self, identity: &mut Identity) -> Result<bool, InputError> {
         let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) else { return Ok(false) };
         let read = |path: &Path| {
-            let bytes =
-                read_within(path, MAX_PEM_BYTES).map_err(|why| Place::whole(path.display().to_string()).error(why));
+            let bytes = read_within(path, MAX_PEM_BYTES).map_err(|why| Place::file(path).error(why));
             bytes.map(|bytes| text(&bytes).into_owned())
         };
         (identity.certificate, identity.private_key, identity.is_sites_own) =

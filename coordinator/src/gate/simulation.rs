@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use hipsweep_kernels::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome};
+use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
 use hipsweep_kernels::samples::Samples;
 use hipsweep_kernels::settings::{Cache, Method, Mode};
 use hipsweep_kernels::value::{Row, Value, Variant};
@@ -79,18 +79,7 @@ impl World {
             field = standings.into_iter().map(|(index, _)| index).collect();
         }
         let results = samples.iter().map(|samples| {
-            let (method, cache, check) = (Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
-            let (samples, conditions) = (usable(samples), Conditions::default());
-            let timed = Measurement {
-                samples,
-                launches_per_sample: 1,
-                method,
-                cache,
-                noisy: false,
-                stopped_early: false,
-                check,
-                conditions,
-            };
+            let timed = Measurement::new(usable(samples), Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
             CaseResult { outcome: Outcome::Pass(timed), facts: Facts::default() }
         });
         cases.iter().copied().zip(results).collect()

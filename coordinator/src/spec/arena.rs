@@ -80,7 +80,7 @@ pub fn tell_apart(benches: &mut [BenchSpec]) {
 fn bench(path: &Path, asked_at: &Place, shelf: &mut Shelf) -> Result<BenchSpec> {
     let bytes = read_within(path, MAX_CONFIG_BYTES)
         .map_err(|why| asked_at.error(format!("cannot read {}: {why}", path.display())))?;
-    let (text, place) = (text(&bytes), Place::whole(path.display().to_string()));
+    let (text, place) = (text(&bytes), Place::file(path));
     let values = serde_saphyr::from_str(&text).map_err(|why: serde_saphyr::Error| {
         let line = why.location().map(|location| location.line() as usize);
         Place { line, ..place.clone() }.error(format!("not valid YAML: {}", why.without_snippet()))

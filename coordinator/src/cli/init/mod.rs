@@ -38,9 +38,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self) -> Result<Ending> {
-        let at = |path: &Path| Place::whole(path.display().to_string());
         std::fs::create_dir_all(&self.folder)
-            .map_err(|why| at(&self.folder).error(format!("cannot make the folder: {why}")))?;
+            .map_err(|why| Place::file(&self.folder).error(format!("cannot make the folder: {why}")))?;
         let mut made = Vec::new();
         for (name, _, text) in FILES {
             let path = self.folder.join(name);
@@ -52,7 +51,7 @@ impl Options {
                     io::ErrorKind::AlreadyExists => "it exists, so nothing was written; name another folder".into(),
                     _ => format!("cannot write it: {why}"),
                 };
-                return Err(at(&path).error(why).into());
+                return Err(Place::file(&path).error(why).into());
             }
         }
         // With a leading `./`, no name can be taken for a flag.

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use hipsweep_kernels::document::text;
 use hipsweep_kernels::error::{Place, Result};
 use hipsweep_kernels::files::{MAX_SPEC_BYTES, read_within};
-use hipsweep_kernels::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome};
+use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
 use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Cache, Method};
 use hipsweep_kernels::space::refuse_too_many;
 use itertools::Itertools;
 
@@ -28,7 +27,7 @@ pub fn read(path: &Path) -> Result<Report> {
     let (place, mut transforms) = (Place::whole(name.as_str()), Transforms::default());
     if path.is_dir() {
         for file in files_of_a_run(path, &place)? {
-            let place = Place::whole(file.display().to_string());
+            let place = Place::file(&file);
             let bytes = read_within(&file, MAX_SPEC_BYTES).map_err(|why| place.error(why))?;
             transforms.add(&file, &text(&bytes), &place)?;
         }
@@ -66,16 +65,7 @@ fn files_of_a_run(folder: &Path, place: &Place) -> Result<Vec<PathBuf>> {
 
 /// A pass of which only the times are known.
 fn timed(samples: Samples) -> Measurement {
-    Measurement {
-        samples,
-        launches_per_sample: 1,
-        method: Method::Program,
-        cache: Cache::Warm,
-        noisy: false,
-        stopped_early: false,
-        check: Check::Unchecked { reason: "its file records no check".into() },
-        conditions: Conditions::default(),
-    }
+    Measurement::of_program(samples, Check::Unchecked { reason: "its file records no check".into() })
 }
 
 fn result(outcome: Outcome, flops: Option<f64>) -> CaseResult {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Ceilings;
-use hipsweep_kernels::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome};
+use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
 use hipsweep_kernels::samples::{Estimate, Samples};
 use hipsweep_kernels::settings::{Cache, Method};
 use hipsweep_kernels::value::{Row, Value, Variant};
@@ -18,16 +18,8 @@ use crate::report::{Format, write};
 
 /// A finalist of the group `axpy` on `N=size`, which moves 8 bytes and does 2 operations for each element.
 pub fn timed(size: usize, variant: &str, microseconds: f64) -> Case {
-    let measurement = Measurement {
-        samples: Samples::keeping_usable([0.99, 1.0, 1.01].map(|noise| noise * microseconds)).unwrap(),
-        launches_per_sample: 1,
-        method: Method::Graph,
-        cache: Cache::Cold,
-        noisy: false,
-        stopped_early: false,
-        check: Check::Passed { max_error: 0.0 },
-        conditions: Conditions::default(),
-    };
+    let samples = Samples::keeping_usable([0.99, 1.0, 1.01].map(|noise| noise * microseconds)).unwrap();
+    let measurement = Measurement::new(samples, Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
     let facts = Facts { flops: Some(2.0 * size as f64), bytes: Some(8.0 * size as f64), ..Facts::default() };
     let verdict = Box::new(Verdict::of(CaseResult { outcome: Outcome::Pass(measurement), facts }, Round::Final));
     Case::new(

@@ -21,17 +21,6 @@ fn singles(singles: Range<CaseId>) -> Field {
 /// Nine samples, each up to `noise` over `time`.
 fn timed(time: f64, noise: f64, random: &mut fastrand::Rng) -> CaseResult {
     let samples = Samples::keeping_usable((0..9).map(|_| time * (1.0 + noise * random.f64()))).unwrap();
-    let (method, cache, check, conditions) =
-        (Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 }, Default::default());
-    let measurement = Measurement {
-        samples,
-        launches_per_sample: 1,
-        method,
-        cache,
-        noisy: false,
-        stopped_early: false,
-        check,
-        conditions,
-    };
+    let measurement = Measurement::new(samples, Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 });
     CaseResult { outcome: Outcome::Pass(measurement), facts: Facts::default() }
 }
