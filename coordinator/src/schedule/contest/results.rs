@@ -1,0 +1,117 @@
+//! What results do to a contest: who still stands, who goes on, and what is recorded.
+
+use hipsweep_kernels::outcome::{CaseResult, Outcome};
+use hipsweep_kernels::samples::{Estimate, Samples};
+use hipsweep_kernels::settings::Mode;
+use itertools::Itertools;
+
+use super::Contest;
+use crate::record::{Round, Verdict};
+use crate::schedule::work::{Results, Work};
+use crate::schedule::{CaseId, DeviceId, Effect, Recorded, Stage};
+use crate::stats;
+
+impl Contest {
+    /// Gives the work that follows.
+    pub fn on_results(
+        &mut self,
+        work: &Work,
+        device: DeviceId,
+        mut results: Results,
+        effects: &mut Vec<Effect>,
+    ) -> Vec<Work> {
+        self.awaited -= results.len();
+        let yardstick = self.take_yardstick(device, &mut results);
+        let base = if work.mode == Mode::Pairs { self.take_base(&mut results) } else { None };
+        if work.mode == Mode::Race {
+            self.knock_out_failures(&mut results);
+        }
+        let mut best = None;
+        match work.round {
+            Round::Heat => self.standing.extend(passes(&results).map(|(case, estimate)| (case, device, estimate))),
+            Round::Semifinal => self.qualify(&results, effects),
+            Round::Final => best = self.crown(&mut results),
+        }
+        let next = if self.awaited == 0 { self.next_round(work, effects) } else { Vec::new() };
+
+        let records = results.into_iter().map(|(case, result)| {
+            let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));
+            let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
+            let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, &new.samples));
+            (case, Verdict { best: best == Some(case), speedup, share, ..Verdict::of(result, work.round) })
+        });
+        let records = records.chain(yardstick.map(|(case, result)| (case, Verdict::of(result, work.round))));
+        effects.extend(records.map(|(case, verdict)| Effect::Result(Box::new(Recorded { case, device, verdict }))));
+        next
+    }
+
+    /// It is nobody's rival. Gives its result if that is to be recorded.
+    fn take_yardstick(&mut self, device: DeviceId, results: &mut Results) -> Option<(CaseId, CaseResult)> {
+        let yardstick = self.yardstick.as_mut()?;
+        let (case, result) = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
+        yardstick.on_result(device, &result).then_some((case, result))
+    }
+
+    /// The base's samples, from the first result. If it has run before, that result counts only if it is a failure.
+    fn take_base(&mut self, results: &mut Results) -> Option<(CaseId, Samples)> {
+        let (base, result) = results.first()?;
+        let (base, samples) = (*base, result.measurement().map(|timed| timed.samples.clone()));
+        if samples.is_none() {
+            self.standing.retain(|(case, ..)| *case != base);
+        }
+        if !self.bases_heard.insert(base) && samples.is_some() {
+            results.remove(0);
+        }
+        Some((base, samples?))
+    }
+
+    fn knock_out_failures(&mut self, results: &mut Results) {
+        for (racer, result) in results.iter_mut().filter(|(_, result)| result.measurement().is_none()) {
+            self.standing.retain(|(case, ..)| case != racer);
+            self.is_upset = true;
+            if let Outcome::Failed(failure) = &mut result.outcome {
+                *failure = failure.clone().within("it passed its heat, but not its race");
+            }
+        }
+    }
+
+    fn qualify(&mut self, results: &Results, effects: &mut Vec<Effect>) {
+        let winner = fastest(results);
+        self.qualified.extend(winner);
+        effects.extend(results.iter().map(|(case, result)| {
+            let stage = match result.measurement() {
+                Some(_) => (winner == Some(*case)).then_some(Stage::Qualified),
+                None => Some(Stage::Fell),
+            };
+            Effect::Racer(*case, stage.map(|stage| (0, stage)))
+        }));
+    }
+
+    /// Gives the final's winner. If the final must be run again, there is none, and only its failures are kept.
+    fn crown(&mut self, results: &mut Results) -> Option<CaseId> {
+        let passed = passes(results).map(|(case, _)| case).collect_vec();
+        // Those who were left out, or knocked out, may have lost only to a case that has now failed.
+        if self.is_upset && !self.contenders().iter().all(|case| passed.contains(case)) {
+            results.retain(|(case, _)| !passed.contains(case));
+            return None;
+        }
+        self.standing = Vec::new();
+        fastest(results)
+    }
+
+    /// After `last`, which completes its round.
+    fn next_round(&mut self, last: &Work, effects: &mut Vec<Effect>) -> Vec<Work> {
+        let qualified = std::mem::take(&mut self.qualified);
+        let starts_over = std::mem::take(&mut self.is_upset) || last.round != Round::Semifinal;
+        effects.extend((last.mode == Mode::Race).then(|| Effect::RoundOver(self.field.entries())));
+        self.races(if starts_over { self.contenders() } else { qualified }, effects)
+    }
+}
+
+fn passes(results: &Results) -> impl Iterator<Item = (CaseId, Estimate)> {
+    results.iter().filter_map(|(case, result)| Some((*case, result.measurement()?.samples.estimate())))
+}
+
+fn fastest(results: &Results) -> Option<CaseId> {
+    passes(results).min_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).map(|(case, _)| case)
+}
