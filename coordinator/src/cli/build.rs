@@ -1,10 +1,8 @@
 //! `coordinator build`.
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::ValueEnum;
 use hipsweep_kernels::arch::nominal_device;
 use hipsweep_kernels::device::Device;
 use hipsweep_kernels::error::Place;
@@ -12,12 +10,11 @@ use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
 use super::Ending;
-use super::output::Output;
+use super::output::{Output, format_by_extension};
 use super::selection::Selection;
 use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::Status;
-use crate::report::Format;
 use crate::report::table::View;
 use crate::run::{Run, Work};
 use crate::store::Store;
@@ -46,11 +43,7 @@ pub struct Options {
 
 /// A path is a report's if its extension or `--format` says which, unless it plainly is a folder's.
 fn is_folder(path: &Path, has_format: bool) -> bool {
-    let is_report = |extension: &OsStr| {
-        let mut known = Format::value_variants().iter().filter_map(|format| format.file_type());
-        known.any(|(known, _)| extension.eq_ignore_ascii_case(known))
-    };
-    let is_new = !has_format && !path.exists() && !path.extension().is_some_and(is_report);
+    let is_new = !has_format && !path.exists() && format_by_extension(path).is_none();
     is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 

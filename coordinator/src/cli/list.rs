@@ -1,4 +1,4 @@
-//! `coordinator list` and `coordinator status`.
+//! `coordinator list`.
 
 use std::path::Path;
 
@@ -26,35 +26,7 @@ pub struct Options {
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
     #[command(flatten)]
-    remote: Remote,
-}
-
-/// Set on the command, since those of the flattened `list` would win over any set here.
-pub const STATUS_EXAMPLES: &str = "\
-Examples:
-  coordinator status
-  coordinator status nightly --access client.access";
-
-#[derive(clap::Args)]
-pub struct StatusOptions {
-    /// A sweep's id or label [default: all that are queued or running, or else the latest]
-    id: Option<String>,
-    #[command(flatten)]
-    list: Options,
-}
-
-impl StatusOptions {
-    pub fn run(self, state: &Path) -> Result<Ending> {
-        let Some(id) = self.id.as_deref() else {
-            let (open, ended): (Vec<_>, Vec<_>) =
-                self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());
-            return self.list.show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open });
-        };
-        self.list.show(vec![match self.list.remote.client(state)? {
-            Some(client) => client.summary(Some(id))?,
-            None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
-        }])
-    }
+    pub remote: Remote,
 }
 
 impl Options {
@@ -62,11 +34,11 @@ impl Options {
         self.show(self.all(state)?)
     }
 
-    fn all(&self, state: &Path) -> Result<Vec<Summary>> {
+    pub fn all(&self, state: &Path) -> Result<Vec<Summary>> {
         self.remote.client(state)?.map_or_else(|| Store::open_existing(state)?.summaries(), |client| client.summaries())
     }
 
-    fn show(&self, summaries: Vec<Summary>) -> Result<Ending> {
+    pub fn show(&self, summaries: Vec<Summary>) -> Result<Ending> {
         let text = match self.format {
             Listing::Json => format!("{:#}", json!({ "format": json::FORMAT, "sweeps": summaries })),
             Listing::Table if summaries.is_empty() => "no sweep has been run yet".into(),

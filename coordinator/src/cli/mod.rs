@@ -7,6 +7,7 @@ mod cancel;
 mod compare;
 mod completions;
 mod devices;
+mod fail_on;
 mod first_report;
 mod init;
 mod list;
@@ -18,6 +19,7 @@ mod report;
 mod resume;
 mod selection;
 mod serve;
+mod status;
 mod suites;
 mod sweep;
 mod venue;
@@ -69,8 +71,8 @@ enum Command {
     /// List the stored sweeps
     List(list::Options),
     /// Show how far sweeps have come, and what they wait for
-    #[command(after_help = list::STATUS_EXAMPLES)]
-    Status(list::StatusOptions),
+    #[command(after_help = status::EXAMPLES)]
+    Status(status::Options),
     /// Finish a sweep that was interrupted or cancelled
     Resume(resume::Options),
     /// Stop a sweep, and keep what it has finished

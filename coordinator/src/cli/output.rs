@@ -66,10 +66,8 @@ impl Output {
         if path.is_dir() || !folder.is_dir() {
             return Err(place.error("expected a file in a folder that exists"));
         }
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let named = || Format::value_variants().iter().filter_map(|format| Some((format.file_type()?.0, *format)));
-        self.format.or(named().find(|(known, _)| *known == extension).map(|(_, format)| format)).ok_or_else(|| {
-            let known = named().map(|(known, _)| format!(".{known}")).unique().join(", ");
+        self.format.or_else(|| format_by_extension(path)).ok_or_else(|| {
+            let known = extensions().map(|(known, _)| format!(".{known}")).unique().join(", ");
             place.error(format!("end it in one of {known}, or give --format"))
         })
     }
@@ -100,6 +98,15 @@ impl Output {
         print(|out| render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), out))?;
         files.into_iter().collect()
     }
+}
+
+fn extensions() -> impl Iterator<Item = (&'static str, Format)> {
+    Format::value_variants().iter().filter_map(|format| Some((format.file_type()?.0, *format)))
+}
+
+pub fn format_by_extension(path: &Path) -> Option<Format> {
+    let extension = path.extension()?;
+    extensions().find(|(known, _)| extension.eq_ignore_ascii_case(known)).map(|(_, format)| format)
 }
 
 pub fn save(render: Render<'_>, format: Format, path: &Path) -> io::Result<()> {

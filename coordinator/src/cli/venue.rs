@@ -1,22 +1,23 @@
-//! Where `sweep` and `resume` run, and how they end.
+//! Where `sweep` and `resume` run.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 use hipsweep_kernels::error::Place;
+use hipsweep_kernels::terminal::complain;
 use hipsweep_proto::options::DeviceOptions;
 
 use super::baseline::Shelf;
+use super::fail_on::FailOn;
 use super::output::{Output, print};
 use super::remote::Remote;
 use super::{Ending, first_report};
 use crate::client::Client;
 use crate::launch::{Source, slurm};
 use crate::plan::Order;
-use crate::record::{Report, State, Status, Sweep, Tally, word};
+use crate::record::{Report, State, Sweep, word};
 use crate::report::html;
 use crate::run::{Run, Work};
 use crate::store::Store;
@@ -50,13 +51,6 @@ pub struct Venue {
     devices: DeviceOptions,
     #[command(flatten)]
     pub output: Output,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FailOn {
-    Any,
-    Regression,
-    NoWinner,
 }
 
 /// What there is to run.
@@ -118,7 +112,7 @@ impl Venue {
     fn show(&self, report: &Report, state: &Path) -> Result<Ending> {
         self.output.write(report, self.output.ranking())?;
         first_report::offer(&report.sweep, state, &|_, out| html::write(report, out));
-        Ok(self.judge(&report.tally()?))
+        Ok(self.fail_on.judge(&report.tally()?))
     }
 
     fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
@@ -137,7 +131,7 @@ impl Venue {
         if self.detach {
             return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
         }
-        hipsweep_kernels::terminal::complain(&format!("following sweep {id}; Ctrl-C cancels it"));
+        complain(&format!("following sweep {id}; Ctrl-C cancels it"));
         let Sweep { state, elapsed_seconds, .. } = client.follow(&id)?;
         match (state, elapsed_seconds) {
             (State::Interrupted, None) => {
@@ -153,20 +147,6 @@ impl Venue {
         if state != State::Done {
             bail!("the sweep was not finished (`coordinator resume {id}` carries on): it was {}", word(state));
         }
-        Ok(self.judge(&client.tally(&id)?))
-    }
-
-    fn judge(&self, tally: &Tally) -> Ending {
-        let has_regressed = tally.is_gated && !tally.changes.is_clean();
-        let has_failed = match self.fail_on {
-            FailOn::Any => has_regressed || !tally.is_clean(Status::Pass),
-            FailOn::Regression if tally.is_gated => has_regressed,
-            FailOn::Regression => {
-                hipsweep_kernels::terminal::complain("with no --baseline and no base, nothing could be a regression");
-                !tally.counts.contains_key(&Status::Pass)
-            }
-            FailOn::NoWinner => tally.winnerless > 0,
-        };
-        if has_failed { Ending::CasesFailed } else { Ending::Good }
+        Ok(self.fail_on.judge(&client.tally(&id)?))
     }
 }

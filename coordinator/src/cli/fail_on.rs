@@ -1,0 +1,30 @@
+//! `--fail-on`: whether a finished sweep's exit status is 1.
+
+use clap::ValueEnum;
+use hipsweep_kernels::terminal::complain;
+
+use super::Ending;
+use crate::record::{Status, Tally};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Any,
+    Regression,
+    NoWinner,
+}
+
+impl FailOn {
+    pub fn judge(self, tally: &Tally) -> Ending {
+        let has_regressed = tally.is_gated && !tally.changes.is_clean();
+        let has_failed = match self {
+            Self::Any => has_regressed || !tally.is_clean(Status::Pass),
+            Self::Regression if tally.is_gated => has_regressed,
+            Self::Regression => {
+                complain("with no --baseline and no base, nothing could be a regression");
+                !tally.counts.contains_key(&Status::Pass)
+            }
+            Self::NoWinner => tally.winnerless > 0,
+        };
+        if has_failed { Ending::CasesFailed } else { Ending::Good }
+    }
+}

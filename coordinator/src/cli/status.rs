@@ -1,0 +1,38 @@
+//! `coordinator status`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Ending, list};
+use crate::store::Store;
+
+/// Set on the command, since those of the flattened `list` would win over any set here.
+pub const EXAMPLES: &str = "\
+Examples:
+  coordinator status
+  coordinator status nightly --access client.access";
+
+// Clap names a group after its struct, and `list` has one of this name.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// A sweep's id or label [default: all that are queued or running, or else the latest]
+    id: Option<String>,
+    #[command(flatten)]
+    list: list::Options,
+}
+
+impl Options {
+    pub fn run(self, state: &Path) -> Result<Ending> {
+        let Some(id) = self.id.as_deref() else {
+            let (open, ended): (Vec<_>, Vec<_>) =
+                self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());
+            return self.list.show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open });
+        };
+        self.list.show(vec![match self.list.remote.client(state)? {
+            Some(client) => client.summary(Some(id))?,
+            None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
+        }])
+    }
+}
