@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::de::value::StrDeserializer;
 
 use super::Store;
-use super::read::Bench;
+use super::rows::Bench;
 use crate::record::rows::parse_row;
 use crate::record::{Case, ContestList, Contests, Progress, Status, TaggedShape, Verdict, split_into_parts};
 

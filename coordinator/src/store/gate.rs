@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rusqlite::{Transaction, params};
 use serde_json::json;
 
-use super::read::{from_json, from_word};
+use super::rows::{from_json, from_word};
 use super::{Key, Store};
 use crate::gate::{Former, Formers, Gate, Suspect, Terms};
 use crate::plan::Plan;

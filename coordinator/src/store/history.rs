@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::cases::StoredCases;
-use super::read::{BENCHES, bench};
+use super::rows::{BENCHES, bench};
 use super::{Key, Store};
 use crate::plan::OneCase;
 use crate::record::{Case, Sweep};

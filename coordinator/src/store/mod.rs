@@ -8,6 +8,7 @@ mod locks;
 mod queue;
 mod read;
 mod recover;
+mod rows;
 mod write;
 
 use std::os::unix::fs::DirBuilderExt;

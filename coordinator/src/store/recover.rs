@@ -11,7 +11,7 @@ use hipsweep_kernels::settings::Settings;
 use itertools::Itertools;
 use rusqlite::{Row, params};
 
-use super::read::{self, BENCHES, StoredRow, from_json, from_word};
+use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::{Key, Store};
 use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
 use crate::record::{JoinedDevice, Status};
@@ -43,7 +43,7 @@ impl Store {
             let placement = from_json::<Option<_>>(row, "placement")?.unwrap_or_default();
             let settings = Settings { timeout, samples, cache, gated, stops_early: row.get("stops_early")? };
             let elapsed = seconds(row, "elapsed_seconds")?;
-            Ok((row.get("name")?, settings, row.get("label")?, placement, read::origin(row)?, elapsed))
+            Ok((row.get("name")?, settings, row.get("label")?, placement, rows::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };
         let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
@@ -51,7 +51,7 @@ impl Store {
     }
 
     fn bench(&self, row: &Row<'_>) -> Result<Bench> {
-        let (read::Bench { name, shapes, variants }, sources) = (read::bench(row)?, read::sources(row)?);
+        let (rows::Bench { name, shapes, variants }, sources) = (rows::bench(row)?, rows::sources(row)?);
         let files = sources.files.into_iter().map(|(path, hash)| {
             let content = |row: &Row<'_>| Ok(Blob::new(row.get_ref(0)?.as_blob()?));
             let blob = self.rows("SELECT content FROM blobs WHERE hash = ?", [&hash], content)?.pop();

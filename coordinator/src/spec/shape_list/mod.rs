@@ -6,6 +6,7 @@ mod columns;
 mod composite;
 mod honour;
 mod json;
+mod key;
 mod lines;
 mod reader;
 mod table;

@@ -10,7 +10,8 @@ use itertools::Itertools;
 
 use super::columns::Kind;
 use super::honour::{self, Cell};
-use super::target::{Column, Key, Target};
+use super::key::Key;
+use super::target::{Column, Target};
 use super::{Listed, cells, composite};
 
 /// Columns that are copied to the tags.
