@@ -2,25 +2,17 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::path::Path;
-
-fn lines_of(path: &str) -> impl Iterator<Item = String> {
-    File::open(path).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok))
-}
 
 /// `$CXX` may hide a `-march=native`.
 fn instruction_sets() -> Option<String> {
-    lines_of("/proc/cpuinfo").find(|line| ["flags", "Features", "isa"].iter().any(|name| line.starts_with(name)))
+    let mut lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+    lines.find(|line| ["flags", "Features", "isa"].iter().any(|name| line.starts_with(name)))
 }
 
 /// A library needs the symbol versions that it was linked against. Workers load the C library that this process has.
 fn c_library() -> Option<blake3::Hash> {
-    lines_of("/proc/self/maps").find_map(|line| {
-        let path = Path::new(&line[line.find('/')?..]);
-        let name = path.file_name()?.to_str()?;
-        let is_libc = ["libc.so", "libc-", "ld-musl-"].iter().any(|start| name.starts_with(start));
-        Some(blake3::hash(&is_libc.then(|| std::fs::read(path).ok())??))
-    })
+    let file = crate::runtime::mapped::file_named(&["libc.so", "libc-", "ld-musl-"])?;
+    Some(blake3::hash(&std::fs::read(file).ok()?))
 }
 
 pub fn describe() -> String {

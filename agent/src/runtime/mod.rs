@@ -7,6 +7,7 @@
 mod cpu;
 mod cpu_fft;
 pub mod gpu;
+pub mod mapped;
 pub mod signals;
 
 use hipsweep_kernels::device::{Device, Runtime};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use super::library::folders;
 use super::rtc::Rtc;
 use super::{cuda, hip, nvml, routines};
+use crate::runtime::mapped;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Part {
@@ -33,8 +34,5 @@ pub fn load(runtime: Runtime, part: Part) -> Result<Vec<PathBuf>, String> {
         (_, Part::Blas) => routines::CUBLAS.open(runtime).map(|_| &["libcublas."])?,
         (_, Part::Sensors) => nvml::library().map(|_| &["libnvidia-ml"])?,
     };
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let files = || maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
-    let named = |stem| files().find(|file| file.rsplit('/').next().is_some_and(|name| name.starts_with(stem)));
-    Ok(stems.iter().copied().filter_map(named).map(PathBuf::from).collect())
+    Ok(stems.iter().filter_map(|stem| mapped::file_named(&[stem])).collect())
 }

@@ -58,13 +58,7 @@ pub fn folders(runtime: Runtime) -> impl Iterator<Item = PathBuf> {
 
 /// The real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.
 pub fn file_holding(address: usize) -> Option<String> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let holds = |line: &&str| {
-        let bounds = line.split(['-', ' ']).take(2).filter_map(|hex| usize::from_str_radix(hex, 16).ok());
-        bounds.collect_tuple().is_some_and(|(start, end)| (start..end).contains(&address))
-    };
-    let line = maps.lines().find(holds)?;
-    let path = Path::new(&line[line.find('/')?..]);
+    let (_, path) = crate::runtime::mapped::files().into_iter().find(|(addresses, _)| addresses.contains(&address))?;
     Some(format!("{}\n{} bytes", path.file_name()?.display(), path.metadata().ok()?.len()))
 }
 
