@@ -1,0 +1,159 @@
+//! Has a worker time cases, holds its deadline, and decides whom a failure is laid on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
+use hipsweep_kernels::settings::{Mode, Settings};
+
+use super::{Supervisor, Worker, end};
+use crate::child::Child;
+use crate::worker::protocol::{Case, Event, Request, Task};
+
+/// What the worker last said that it was doing, and for which case.
+#[derive(Clone, Copy)]
+enum Step {
+    Preparing(usize),
+    Running(usize),
+}
+
+/// The measurements that end a task, or the one case that failed. Each comes with the index of its first case.
+type Attempt = std::result::Result<(usize, Vec<Measurement>), (usize, Failure)>;
+
+/// The same, with the step that failed.
+type Ending = std::result::Result<(usize, Vec<Measurement>), (Step, Failure)>;
+
+impl Supervisor {
+    /// Times `cases` together. One that fails drops out, and the rest start again. An error means the device is lost.
+    pub async fn run(
+        &mut self,
+        mode: Mode,
+        settings: Settings,
+        cases: Vec<Arc<Case>>,
+        notify: &dyn Fn(String),
+    ) -> Result<Vec<Result<Measurement, Failure>>> {
+        let known = |case: &Arc<Case>| self.broken_problems.get(&case.problem_key()).cloned().map(Err);
+        let mut outcomes: Vec<_> = cases.iter().map(known).collect();
+        loop {
+            let field: Vec<usize> = (0..cases.len()).filter(|&index| outcomes[index].is_none()).collect();
+            if field.is_empty() {
+                return Ok(outcomes.into_iter().flatten().collect());
+            }
+            let cases = field.iter().map(|&index| cases[index].clone()).collect();
+            match self.attempt(&Task { mode, settings, pace: None, cases }, notify, &|_, _| ()).await? {
+                Ok((first, measurements)) => {
+                    field[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
+                }
+                Err((position, failure)) => outcomes[field[position]] = Some(Err(failure)),
+            }
+        }
+    }
+
+    /// Runs the first of the heats, and as many more as the worker has time for. An error means the device is lost.
+    pub async fn run_heats(
+        &mut self,
+        mut task: Task,
+        notify: &dyn Fn(String),
+        on_heat: &dyn Fn(usize, Result<Measurement, Failure>),
+    ) -> Result<()> {
+        let known = |(index, case): (usize, &Arc<Case>)| Some((index, self.broken_problems.get(&case.problem_key())?));
+        match task.cases.iter().enumerate().find_map(known) {
+            Some((0, failure)) => on_heat(0, Err(failure.clone())),
+            broken => {
+                task.cases.truncate(broken.map_or(usize::MAX, |(index, _)| index));
+                match self.attempt(&task, notify, &|index, heat| on_heat(index, Ok(heat))).await? {
+                    Ok((index, last)) => last.into_iter().for_each(|heat| on_heat(index, Ok(heat))),
+                    Err((index, failure)) => on_heat(index, Err(failure)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn attempt(
+        &mut self,
+        task: &Task,
+        notify: &dyn Fn(String),
+        on_heat: &dyn Fn(usize, Measurement),
+    ) -> Result<Attempt> {
+        let child = self.ready_worker().await?;
+        let held = self.reserve(notify).await?;
+        let (ending, survivor) = follow(child, task, on_heat).await?;
+        drop(held);
+        self.worker = survivor.map(|child| Worker { child, has_tools: true });
+        Ok(ending.map_err(|(step, failure)| match step {
+            Step::Preparing(index) if failure.kind != FailureKind::Skipped => {
+                (index, self.note_broken_problem(&task.cases[index], failure))
+            }
+            Step::Preparing(index) | Step::Running(index) => (index, failure),
+        }))
+    }
+
+    fn note_broken_problem(&mut self, case: &Case, failure: Failure) -> Failure {
+        let key = case.problem_key();
+        let is_certain = failure.kind != FailureKind::Crashed || !self.suspect_problems.insert(key);
+        // The variant never ran, so it is neither wrong nor crashed.
+        let failure = FailureKind::Failed.because(failure.reason);
+        self.broken_problems.extend(is_certain.then(|| (key, failure.clone())));
+        failure
+    }
+}
+
+/// Hands the worker a task, and listens to its end. Gives the worker back if it can take another.
+async fn follow(
+    mut child: Child,
+    task: &Task,
+    on_heat: &dyn Fn(usize, Measurement),
+) -> Result<(Ending, Option<Child>)> {
+    let mut step = Step::Running(0);
+    // The cases whose turn it is.
+    let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
+    // A worker that cannot take the task shows that by not answering.
+    child.send(&Request::Time(task.clone())).await.ok();
+    let (failure, survivor) = loop {
+        let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| step.limit(timeout));
+        match tokio::time::timeout(limit, child.receive()).await {
+            Ok(Ok(Event::Preparing(index))) if current.contains(&index) => step = Step::Preparing(index),
+            Ok(Ok(Event::Running(index))) if current.contains(&index) => step = Step::Running(index),
+            Ok(Ok(Event::Heat(measurement))) if current.end < task.cases.len() => {
+                on_heat(current.start, measurement);
+                (step, current) = (Step::Running(current.end), current.end..current.end + 1);
+            }
+            Ok(Ok(Event::Passed(measurements))) if measurements.len() == current.len() => {
+                return Ok((Ok((current.start, measurements)), Some(child)));
+            }
+            Ok(Ok(Event::Failed(failure))) if failure.kind != FailureKind::Crashed => break (failure, Some(child)),
+            // After a fault, every later call to the runtime fails too.
+            Ok(Ok(Event::Failed(failure))) => {
+                end(&mut child).await?;
+                break (failure, None);
+            }
+            Ok(_) => {
+                end(&mut child).await?;
+                let death = FailureKind::Crashed.because(format!("the worker {}", child.cause_of_death().await));
+                break (step.blame(death), None);
+            }
+            Err(_) => {
+                let hang = FailureKind::Timeout.because(format!("still running after {} s", limit.as_secs_f64()));
+                end(&mut child).await?;
+                break (step.blame(hang), None);
+            }
+        }
+    };
+    Ok((Err((step, failure)), survivor))
+}
+
+impl Step {
+    /// A reference is often a plain loop, far slower than what it checks.
+    fn limit(self, timeout: Duration) -> Duration {
+        match self {
+            Self::Running(_) => timeout,
+            Self::Preparing(_) => timeout.saturating_mul(2).saturating_add(Duration::from_secs(60)),
+        }
+    }
+
+    fn blame(self, failure: Failure) -> Failure {
+        if matches!(self, Self::Preparing(_)) { failure.within("the reference") } else { failure }
+    }
+}
