@@ -11,6 +11,7 @@ mod host;
 mod inline;
 mod platform;
 mod pool;
+mod processes;
 pub mod role;
 mod rtc;
 mod unit;

@@ -1,10 +1,9 @@
-//! Builds each thing once, in child processes, for all of an agent's devices.
+//! Builds each thing once for all of an agent's devices: from memory, the cache, another node or a compiler.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
-use std::time::Duration;
 
 use blake3::Hash;
 use hipsweep_kernels::device::{Device, Runtime};
@@ -12,16 +11,14 @@ use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 use hipsweep_proto::tls::Client;
 use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use tokio::sync::OnceCell;
 
 use super::cache::{Cache, Sealed};
 use super::exchange::{Exchange, Verdict};
+use super::processes::Processes;
 use super::{Artifact, Order, Request, Toolchain};
-use crate::child::{Child, Role, digest};
+use crate::child::digest;
 use crate::workspace::{Sources, Workspace};
-
-const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 
 /// Past this, builds are forgotten and read from the cache again.
 const REMEMBERED_BYTES: usize = 256 << 20;
@@ -47,9 +44,7 @@ pub struct Pool {
     cache: Cache,
     exchange: Exchange,
     recipe: Hash,
-    permits: Semaphore,
-    /// Replaced whole, so that a child which is busy at the time is not used again either.
-    idle: Mutex<Arc<Mutex<Vec<Child>>>>,
+    processes: Processes,
     identities: Shared<Toolchain, Result<String, String>>,
     builds: Shared<Hash, Result<Arc<Artifact>, Failure>>,
     remembered_bytes: AtomicUsize,
@@ -60,11 +55,10 @@ impl Pool {
     pub fn new(workspace: Arc<Workspace>, cache_folder: std::path::PathBuf, processes: usize) -> Self {
         Self {
             recipe: digest(&(RECIPE, workspace.headers_digest(), FLAG_VARIABLES.map(std::env::var_os))),
+            processes: Processes::new(workspace.clone(), processes),
             workspace,
             cache: Cache::new(cache_folder),
             exchange: Exchange::default(),
-            permits: Semaphore::new(processes),
-            idle: Mutex::default(),
             identities: Mutex::default(),
             builds: Mutex::default(),
             remembered_bytes: AtomicUsize::new(0),
@@ -90,14 +84,14 @@ impl Pool {
     pub fn refresh(&self) {
         self.builds.lock().retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
         self.identities.lock().clear();
-        *self.idle.lock() = Arc::default();
+        self.processes.retire();
     }
 
     /// The error says what to install.
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, String> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
-        cell.get_or_init(async || self.ask(Request::Identify(toolchain), None).await).await.clone()
+        cell.get_or_init(async || self.processes.ask(Request::Identify(toolchain), None).await).await.clone()
     }
 
     pub async fn build(&self, device: &Device, sources: &Sources, build: &Build) -> Result<Arc<Artifact>, Failure> {
@@ -125,7 +119,7 @@ impl Pool {
         let (permit, _claim) = loop {
             // A node claims only what it can start at once, which spreads a sweep's builds over the fleet.
             let in_line = sources.next_to_compile.lock().await;
-            let mut permit = self.permits.acquire().await.ok();
+            let mut permit = self.processes.permit().await;
             drop(in_line);
             let Some(mut inquiry) = self.exchange.inquire(key) else { break (permit, None) };
             match inquiry.verdict(|| permit = None).await {
@@ -149,7 +143,7 @@ impl Pool {
             sources: sources.clone(),
             headers: self.workspace.headers(),
         };
-        let compiled = self.ask(Request::Compile(Box::new(order)), permit).await;
+        let compiled = self.processes.ask(Request::Compile(Box::new(order)), permit).await;
         let sealed = compiled.as_ref().ok().and_then(|artifact| Sealed::new(key, artifact));
         self.exchange.publish(key, sealed.as_ref());
         if let Some(sealed) = &sealed {
@@ -162,40 +156,6 @@ impl Pool {
     fn keep(&self, key: Hash, sealed: &Sealed) {
         if let Err(why) = self.cache.write(key, sealed) {
             self.cache_warning.call_once(|| tracing::warn!("builds cannot be cached: {why}"));
-        }
-    }
-
-    async fn ask<T: DeserializeOwned>(
-        &self,
-        request: Request,
-        permit: Option<SemaphorePermit<'_>>,
-    ) -> Result<T, String> {
-        let _permit = match permit {
-            Some(permit) => permit,
-            None => self.permits.acquire().await.map_err(|why| why.to_string())?,
-        };
-        let idle = self.idle.lock().clone();
-        let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
-            Some(child) => child,
-            None => {
-                Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
-            }
-        };
-        let exchange = async {
-            child.send(&request).await?;
-            child.receive().await
-        };
-        match tokio::time::timeout(COMPILE_LIMIT, exchange).await {
-            Ok(Ok(answer)) => {
-                idle.lock().push(child);
-                answer
-            }
-            Ok(Err(_)) => {
-                let target = if let Request::Compile(order) = &request { &order.target } else { "this machine" };
-                let hint = "hint: that is a fault in the compiler, or an architecture too new for it";
-                Err(format!("building for {target}, the compiler {}\n{hint}", child.cause_of_death().await))
-            }
-            Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs())),
         }
     }
 }

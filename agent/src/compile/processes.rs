@@ -1,0 +1,67 @@
+//! The compile processes: only so many at work at once, and each kept for the next request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::Request;
+use crate::child::{Child, Role};
+use crate::workspace::Workspace;
+
+const COMPILE_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Processes {
+    workspace: Arc<Workspace>,
+    permits: Semaphore,
+    /// Replaced whole, so that a child which is busy at the time is not used again either.
+    idle: Mutex<Arc<Mutex<Vec<Child>>>>,
+}
+
+impl Processes {
+    pub fn new(workspace: Arc<Workspace>, at_once: usize) -> Self {
+        Self { workspace, permits: Semaphore::new(at_once), idle: Mutex::default() }
+    }
+
+    /// Later requests get new processes.
+    pub fn retire(&self) {
+        *self.idle.lock() = Arc::default();
+    }
+
+    pub async fn permit(&self) -> Option<SemaphorePermit<'_>> {
+        self.permits.acquire().await.ok()
+    }
+
+    /// Waits for a permit, unless it is given one.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        permit: Option<SemaphorePermit<'_>>,
+    ) -> Result<T, String> {
+        let _permit = match permit {
+            Some(permit) => permit,
+            None => self.permits.acquire().await.map_err(|why| why.to_string())?,
+        };
+        let idle = self.idle.lock().clone();
+        let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
+            Some(child) => child,
+            None => {
+                Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
+            }
+        };
+        match tokio::time::timeout(COMPILE_LIMIT, child.exchange(&request)).await {
+            Ok(Ok(answer)) => {
+                idle.lock().push(child);
+                answer
+            }
+            Ok(Err(_)) => {
+                let target = if let Request::Compile(order) = &request { &order.target } else { "this machine" };
+                let hint = "hint: that is a fault in the compiler, or an architecture too new for it";
+                Err(format!("building for {target}, the compiler {}\n{hint}", child.cause_of_death().await))
+            }
+            Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs())),
+        }
+    }
+}
