@@ -1,10 +1,10 @@
 //! Launches the kernels in `tools/`, which make data and inspect it on the device.
 
 mod arguments;
+mod conditioning;
 pub mod sources;
 
 use std::cell::{Cell, OnceCell};
-use std::time::{Duration, Instant};
 
 use bytemuck::{bytes_of, bytes_of_mut};
 use hipsweep_kernels::device::{Device, Runtime};
@@ -15,7 +15,6 @@ use itertools::Itertools;
 pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
 
 use super::modules::Modules;
-use super::rotation::COLD_MULTIPLE;
 use crate::compile::Artifact;
 use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
 use sources::Tool;
@@ -169,43 +168,5 @@ impl Tools {
         let queued = queue();
         gate.admit(ticket);
         queued
-    }
-
-    fn flush_bytes(&self) -> u64 {
-        (COLD_MULTIPLE * self.device.last_level_cache_bytes).max(WORD_BYTES)
-    }
-
-    /// Reads enough to push everything else out of the caches.
-    pub fn flush(&self) -> Result<()> {
-        let words = self.flush_bytes() / WORD_BYTES;
-        let address = match self.flush_buffer.get() {
-            Some(buffer) => buffer.address(),
-            None => {
-                let buffer = self.backend.allocate(self.flush_bytes())?;
-                // Untouched pages of a CPU all map to one page of zeros, which would flush nothing.
-                self.scramble(buffer.address(), words * WORD_BYTES, 0)?;
-                self.flush_buffer.get_or_init(|| buffer).address()
-            }
-        };
-        let args = [address, words, self.tally_address(TALLIES)];
-        self.launch(Tool::Checksum, words, 1, &args.each_ref().map(bytes_of))
-    }
-
-    /// Keeps a GPU busy until the same work stops getting quicker, since an idle one has low clocks.
-    pub fn warm_up(&self) -> Result<()> {
-        const AT_LEAST: Duration = Duration::from_millis(30);
-        const AT_MOST: Duration = Duration::from_millis(500);
-        let (start, mut quickest) = (Instant::now(), f64::INFINITY);
-        loop {
-            self.backend.mark(0)?;
-            (0..64).try_for_each(|_| self.flush())?;
-            self.backend.mark(1)?;
-            self.backend.synchronize()?;
-            let time = self.backend.microseconds_between(0, 1)?;
-            if start.elapsed() >= if time < 0.99 * quickest { AT_MOST } else { AT_LEAST } {
-                return Ok(());
-            }
-            quickest = quickest.min(time);
-        }
     }
 }

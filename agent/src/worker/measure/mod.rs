@@ -1,14 +1,14 @@
 //! Times one case, a few checked samples at a time.
 
+mod batches;
+
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::outcome::{Check, Conditions, FailureKind, Measurement};
 use hipsweep_kernels::samples::Samples;
 use hipsweep_kernels::settings::{Cache, Method};
-use itertools::Itertools;
 
-use super::buffers::Placed;
 use super::launcher::Launcher;
 use super::problem::Problem;
 use super::protocol::Case;
@@ -21,10 +21,7 @@ use crate::telemetry;
 /// About what a pair of events adds to a lone launch on a GPU. It only sizes the batch, and is in no reported time.
 const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
 
-/// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
-const LONG_MICROSECONDS: f64 = 10_000.0;
-
-/// In a row.
+/// How many turns in a row may give no usable time before the case fails.
 const MAX_BARREN_TURNS: u32 = 3;
 
 pub struct Timer<'a> {
@@ -86,25 +83,6 @@ impl<'a> Timer<'a> {
         timer.arm().map(|()| timer)
     }
 
-    fn buffers(&self) -> impl Iterator<Item = &Placed> {
-        self.problem.buffers.iter().chain(&self.launcher.scratch)
-    }
-
-    /// Restores every copy that the batch uses, whatever other cases left there, and captures the batch.
-    fn arm(&mut self) -> Result<()> {
-        self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
-        self.graph = None;
-        if !self.gated {
-            let kernels = self.batch.launches as usize * self.launcher.kernels_per_launch();
-            self.graph = self.tools.backend.capture(kernels, &|| self.queue_batch())?;
-        }
-        Ok(())
-    }
-
-    fn queue_batch(&self) -> Result<()> {
-        (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
-    }
-
     pub fn sample_microseconds(&self) -> f64 {
         self.launch_microseconds * f64::from(self.batch.launches)
     }
@@ -148,47 +126,6 @@ impl<'a> Timer<'a> {
     /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
     pub fn note(&mut self, conditions: Conditions) {
         self.conditions = telemetry::combined(self.conditions, conditions);
-    }
-
-    /// Queues everything before it waits for anything, so that the device never idles between two marks.
-    fn time_batches(&self, count: usize) -> Result<Vec<f64>> {
-        let (backend, launches) = (&self.tools.backend, self.batch.launches);
-        let gate = backend.gate().filter(|_| self.graph.is_none());
-        let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
-        let warm_ups = usize::from(self.sample_microseconds() < LONG_MICROSECONDS);
-        let (mut spans, mut next_mark) = (Vec::new(), 0);
-        for replay in 0..warm_ups + count {
-            let is_last = replay + 1 == warm_ups + count;
-            for buffer in self.buffers() {
-                if buffer.spec.needs_restoring() {
-                    buffer.restore(self.tools, 0..launches)?;
-                } else if is_last && buffer.spec.data.is_none() {
-                    // Poisoning every copy would leave the caches in a state that no other sample starts from.
-                    buffer.restore(self.tools, launches - 1..launches)?;
-                }
-            }
-            if self.batch.flushes {
-                self.tools.flush()?;
-            }
-            let follows_on = is_back_to_back && replay > 0 && !is_last;
-            let start = next_mark - usize::from(follows_on);
-            let timed = || {
-                if !follows_on {
-                    backend.mark(start)?;
-                }
-                self.graph.as_ref().map_or_else(|| self.queue_batch(), |graph| graph.replay())?;
-                backend.mark(start + 1)
-            };
-            gate.map_or_else(timed, |gate| self.tools.behind(gate, timed))?;
-            spans.push(start);
-            next_mark = start + 2;
-        }
-        backend.synchronize()?;
-        // A gate that gave up let the host's delays into a sample.
-        if gate.is_some_and(|gate| gate.take_timed_out()) {
-            return Ok(Vec::new());
-        }
-        spans[warm_ups..].iter().map(|&start| backend.microseconds_between(start, start + 1)).try_collect()
     }
 
     fn usable_samples(&self) -> Result<Samples> {
