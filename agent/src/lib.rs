@@ -36,8 +36,8 @@ use child::Role;
 pub fn run_hidden_role() -> Option<ExitCode> {
     let flag = std::env::args_os().nth(1)?;
     let outcome = match flag.to_str()? {
-        hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::local()),
-        hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::in_slurm()),
+        hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::launched::local()),
+        hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::launched::in_slurm()),
         flag if flag == Role::Worker.flag() => worker::run(),
         flag if flag == Role::Compile.flag() => compile::role::run(),
         flag if flag == Role::Keeper.flag() => program::keeper::run(),

@@ -1,6 +1,8 @@
 //! Child processes that are this same binary, and the socket to each.
 
+mod frame;
 mod parent;
+mod reaping;
 
 use std::collections::VecDeque;
 use std::io;
@@ -8,26 +10,27 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process::{self, Pid, Signal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinHandle;
 
 pub use parent::Parent;
+pub use reaping::{adopt_orphans, reap_all};
 
 use crate::runtime::signals::deferring_termination;
 use crate::workspace::Workspace;
+use frame::{body_for, frame};
 
 /// A killed process can take seconds to hand back a GPU.
 pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
 /// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
 pub const KILLING_SPREE: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: usize = 2000;
-const MAX_FRAME_BYTES: u32 = 1 << 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -52,16 +55,6 @@ impl Role {
 pub fn digest(value: &impl Serialize) -> blake3::Hash {
     // Postcard fails only on sequences of unknown length, which derived types do not have.
     blake3::hash(&postcard::to_stdvec(value).unwrap_or_default())
-}
-
-fn frame(message: &impl Serialize) -> io::Result<Vec<u8>> {
-    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    Ok([&u32::try_from(body.len()).map_err(io::Error::other)?.to_le_bytes()[..], &body].concat())
-}
-
-fn body_for(header: [u8; 4]) -> io::Result<Vec<u8>> {
-    let length = u32::from_le_bytes(header);
-    if length > MAX_FRAME_BYTES { Err(io::ErrorKind::InvalidData.into()) } else { Ok(vec![0; length as usize]) }
 }
 
 /// Dropping it kills the child and whatever that has started.
@@ -164,10 +157,7 @@ impl Drop for Child {
         if self.role != Role::Keeper {
             self.kill_group();
         }
-        // Its orphans are now this process's, and an agent that runs for months would collect them as zombies.
-        let group = self.group;
-        let reap = move || while process::waitpgid(group, WaitOptions::empty()).is_ok() {};
-        std::thread::Builder::new().spawn(reap).ok();
+        reaping::reap_group(self.group);
     }
 }
 
@@ -183,22 +173,4 @@ pub fn ending(status: ExitStatus) -> String {
         _ => return format!("died of signal {number}"),
     };
     format!("died of {meaning}")
-}
-
-/// Makes orphaned grandchildren ours, so that `reap_all` can wait for them.
-pub fn adopt_orphans() {
-    // Without it they are still killed, only not waited for.
-    process::set_child_subreaper(Some(process::getpid())).ok();
-}
-
-/// Waits for every child that has been killed, so that none outlives the agent.
-pub fn reap_all() {
-    let deadline = Instant::now() + EXIT_LIMIT;
-    while let Ok(reaped) = process::wait(WaitOptions::NOHANG)
-        && Instant::now() < deadline
-    {
-        if reaped.is_none() {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    }
 }

@@ -10,7 +10,7 @@ use rustix::process::{self, Signal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{body_for, frame};
+use super::frame::{body_for, frame};
 
 pub struct Parent {
     socket: UnixStream,
