@@ -26,6 +26,9 @@ pub struct Bench {
     files: Files,
 }
 
+/// A bench that could not be opened fails each of its cases with the reason.
+pub type Opened = Arc<Result<Bench, Failure>>;
+
 enum Files {
     Kernel(Sources),
     Program(Arc<Program>),
@@ -104,29 +107,8 @@ async fn compile(
     job: Job,
     facts: &mut Facts,
 ) -> Result<Case, Failure> {
-    let build = async |program: job::Program| {
-        let artifact = match program.kernels() {
-            Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
-            None => None,
-        };
-        Ok::<_, Failure>(Built { program, artifact })
-    };
-    let reference = async {
-        let (common, own) = match job.reference {
-            None => return Ok((None, false)),
-            Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
-            Some(job::Reference::Kernel { common, own }) => (common, own),
-        };
-        let mut failure = FailureKind::Failed.because("it has no build");
-        for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
-            match build(*program).await {
-                Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
-                Err(why) => failure = why,
-            }
-        }
-        Err(failure.within("the reference"))
-    };
-    let (reference, kernel) = tokio::join!(reference, build(job.program));
+    let (reference, kernel) =
+        tokio::join!(build_reference(node, device, sources, job.reference), build(node, device, sources, job.program));
     let kernel = kernel?;
     if let Some((kernels, artifact)) = kernel.code() {
         if let Some(export) = &node.export {
@@ -149,5 +131,32 @@ async fn compile(
     Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: sources.clone() })
 }
 
-/// A bench that could not be opened fails each of its cases with the reason.
-pub type Opened = Arc<Result<Bench, Failure>>;
+async fn build(node: &Node, device: &Device, sources: &Sources, program: job::Program) -> Result<Built, Failure> {
+    let artifact = match program.kernels() {
+        Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
+        None => None,
+    };
+    Ok(Built { program, artifact })
+}
+
+/// The first of its builds that compiles, and whether that has the variant's own params.
+async fn build_reference(
+    node: &Node,
+    device: &Device,
+    sources: &Sources,
+    reference: Option<job::Reference>,
+) -> Result<(Option<Reference>, bool), Failure> {
+    let (common, own) = match reference {
+        None => return Ok((None, false)),
+        Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
+        Some(job::Reference::Kernel { common, own }) => (common, own),
+    };
+    let mut failure = FailureKind::Failed.because("it has no build");
+    for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
+        match build(node, device, sources, *program).await {
+            Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
+            Err(why) => failure = why,
+        }
+    }
+    Err(failure.within("the reference"))
+}

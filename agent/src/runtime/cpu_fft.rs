@@ -87,15 +87,12 @@ impl<T: FftNum> HostFft<T> {
                 pass.process_with_scratch(points, scratch);
             } else {
                 let line = &mut line[..pass.len()];
-                for (block, start) in (0..points.len())
-                    .step_by(stride * pass.len())
-                    .flat_map(|block| (0..stride).map(move |start| (block, start)))
-                {
-                    line.iter_mut()
-                        .zip(points[block + start..].iter().step_by(stride))
-                        .for_each(|(to, from)| *to = *from);
-                    pass.process_with_scratch(line, scratch);
-                    points[block + start..].iter_mut().step_by(stride).zip(&*line).for_each(|(to, from)| *to = *from);
+                for block in points.chunks_mut(stride * pass.len()) {
+                    for start in 0..stride {
+                        line.iter_mut().zip(block[start..].iter().step_by(stride)).for_each(|(to, from)| *to = *from);
+                        pass.process_with_scratch(line, scratch);
+                        block[start..].iter_mut().step_by(stride).zip(&*line).for_each(|(to, from)| *to = *from);
+                    }
                 }
             }
             stride *= pass.len();
@@ -110,17 +107,12 @@ impl<T: FftNum> Plan for HostFft<T> {
             .map(|address| std::ptr::with_exposed_provenance_mut::<T>(address as usize));
         for transform in 0..self.fft.batch {
             // SAFETY: the buffer is mapped, aligned and this long, and the slice is gone before the next one is made.
-            self.gather(
-                unsafe { std::slice::from_raw_parts(from, input.scalars() as usize) },
-                input,
-                transform,
-                &mut memory[0],
-            );
+            let scalars = unsafe { std::slice::from_raw_parts(from, input.scalars() as usize) };
+            self.gather(scalars, input, transform, &mut memory[0]);
             self.transform(&mut memory);
             // SAFETY: likewise.
-            self.scatter(&memory[0], output, transform, unsafe {
-                std::slice::from_raw_parts_mut(to, output.scalars() as usize)
-            });
+            let scalars = unsafe { std::slice::from_raw_parts_mut(to, output.scalars() as usize) };
+            self.scatter(&memory[0], output, transform, scalars);
         }
         Ok(())
     }
