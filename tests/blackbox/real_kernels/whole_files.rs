@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::manifest::{Manifest, N, OUT, X, copy_kernel, kernel, only};
 use super::toolchains::{Toolchain, debian_hip};
@@ -46,19 +46,11 @@ fn sweep_on_stand_in(sandbox: &Sandbox) -> Ran {
     sandbox.sweep_on("hip", &["kernel.toml", "--device", "0", "--samples", "2", "--cache", "warm", "--limit", "1"])
 }
 
-fn dispatches(sandbox: &Sandbox, kernel: &str) -> Vec<Json> {
-    let log = std::fs::read_to_string(sandbox.path("standin.log")).unwrap_or_default();
-    log.lines()
-        .map(|line| serde_json::from_str::<Json>(line).unwrap())
-        .filter(|line| line["kernel"] == kernel)
-        .collect()
-}
-
 #[track_caller]
 fn assert_transposes(sandbox: &Sandbox) {
     let case = only(sweep_on_stand_in(sandbox).exits(0).cases());
     assert!(case["status"] == "pass" && case["checked"] == false, "{case}");
-    let dispatch = &dispatches(sandbox, TRANSPOSE_16)[0];
+    let dispatch = &rocm::dispatches(sandbox, TRANSPOSE_16)[0];
     assert_eq!([&dispatch["grid"], &dispatch["block"]], [&json!([272, 112, 1]), &json!([16, 16, 1])]);
     assert_eq!(dispatch["lds"], 16 * 17 * 4);
     assert_eq!(&dispatch["args"].as_str().unwrap()[32..48], "6400000004010000", "100 and 260 follow two pointers");
@@ -125,7 +117,7 @@ fn a_ready_code_object_serves_as_its_own_reference() {
     sandbox.write("kernel.toml", example("ready.toml"));
     let case = only(sweep_on_stand_in(&sandbox).exits(1).cases());
     assert_ends(&case, "failed", &["the check did not run"]);
-    assert_eq!(dispatches(&sandbox, "_Z19transpose_referencePfPKfii").len(), 1);
+    assert_eq!(rocm::dispatches(&sandbox, "_Z19transpose_referencePfPKfii").len(), 1);
 }
 
 #[test]
@@ -139,10 +131,10 @@ fn arguments_that_a_code_object_contradicts_are_never_dispatched() {
         ready(code, "transpose<16>").args(args).without(&["reference"]).save(&sandbox, ".");
         assert_ends(&only(sweep_on_stand_in(&sandbox).exits(1).cases()), "failed", &[phrase]);
     }
-    assert!(dispatches(&sandbox, TRANSPOSE_16).is_empty());
+    assert!(rocm::dispatches(&sandbox, TRANSPOSE_16).is_empty());
     ready(code, "transpose<16>").without(&["reference"]).save(&sandbox, ".");
     sweep_on_stand_in(&sandbox).exits(0);
-    assert!(!dispatches(&sandbox, TRANSPOSE_16).is_empty(), "the right arguments are dispatched");
+    assert!(!rocm::dispatches(&sandbox, TRANSPOSE_16).is_empty(), "the right arguments are dispatched");
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use serde_json::Value as Json;
+
 use super::{Sandbox, stand_in};
 
 /// The folder that `variable` names. Without it the test is skipped, visibly, unless skips are forbidden.
@@ -32,6 +34,16 @@ pub fn with_stand_in() -> Option<Sandbox> {
 pub fn preloading_stand_in(sandbox: Sandbox) -> Sandbox {
     let log = sandbox.path("standin.log");
     sandbox.with("LD_PRELOAD", &*STAND_IN).with("STANDIN_LOG", log)
+}
+
+/// What the stand-in has logged.
+pub fn log(sandbox: &Sandbox) -> Vec<Json> {
+    let log = std::fs::read_to_string(sandbox.path("standin.log")).unwrap_or_default();
+    log.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+pub fn dispatches(sandbox: &Sandbox, kernel: &str) -> Vec<Json> {
+    log(sandbox).into_iter().filter(|event| event["kernel"] == kernel).collect()
 }
 
 static STAND_IN: LazyLock<PathBuf> = LazyLock::new(|| {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rustix::process::Signal;
 
-use super::{dispatches, log, sweep_probe, with_probe};
-use crate::support::rocm::with_stand_in;
+use super::{sweep_probe, with_probe};
+use crate::support::rocm::{dispatches, log, with_stand_in};
 use crate::support::{Background, Sandbox, assert_consistent, assert_has, column, read, wait_until, words};
 
 fn gpus_used(sandbox: &Sandbox) -> Vec<u64> {

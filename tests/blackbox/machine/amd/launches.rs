@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
-use super::{checked_pointers, dispatches, log, runs_a_vendors_library, sweep_probe, with_probe};
-use crate::support::rocm::with_stand_in;
+use super::{checked_pointers, runs_a_vendors_library, sweep_probe, with_probe};
+use crate::support::rocm::{dispatches, log, with_stand_in};
 use crate::support::{Sandbox, assert_consistent, assert_ends, processes_in, repo, statuses};
 
 const FENCE_SCOPES: u64 = 0x1e00;

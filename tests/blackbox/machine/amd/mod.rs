@@ -8,7 +8,7 @@ mod telemetry;
 
 use serde_json::Value as Json;
 
-use crate::support::{Ran, Sandbox, read, words};
+use crate::support::{Ran, Sandbox, words};
 
 /// With no reference, so that a kernel which does nothing is timed all the same.
 const MANIFEST: &str = r#"
@@ -60,14 +60,6 @@ fn with_probe(sandbox: Sandbox) -> Sandbox {
 fn sweep_probe(sandbox: &Sandbox, flags: &str) -> Ran {
     sandbox.write("standin.log", "");
     sandbox.sweep_on("hip", &words(&format!("k.toml --samples 3 {flags}")))
-}
-
-fn log(sandbox: &Sandbox) -> Vec<Json> {
-    read(sandbox, "standin.log").lines().map(|line| line.parse().unwrap()).collect()
-}
-
-fn dispatches(sandbox: &Sandbox, kernel: &str) -> Vec<Json> {
-    log(sandbox).into_iter().filter(|event| event["kernel"] == kernel).collect()
 }
 
 /// The probe's two pointers, once its geometry and its other arguments are seen to be the manifest's.

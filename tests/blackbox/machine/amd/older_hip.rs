@@ -1,7 +1,7 @@
 //! Debian's HIP 5.2, loaded at run time or linked in by the `rocm` feature.
 
-use super::{checked_pointers, dispatches, sweep_probe, with_probe};
-use crate::support::rocm::{installed, preloading_stand_in};
+use super::{checked_pointers, sweep_probe, with_probe};
+use crate::support::rocm::{dispatches, installed, preloading_stand_in};
 use crate::support::{Ran, Sandbox, assert_consistent, column, words};
 
 fn with_debians_hip() -> Option<Sandbox> {
