@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 /// The fewest that give a median which one stray sample cannot move.
 pub const LOSER_SAMPLES: usize = 3;
 
-/// Five times the margin within which a heat makes a contender, so that no case that is cut short would have raced.
+/// Five times the margin within which a heat makes a contender.
 const FAR_BEHIND: f64 = 1.1;
 
-/// Samples that disagree by more may all have been disturbed, unless there are `UNSTEADY_SAMPLES` of them.
-const STEADY: f64 = 0.05;
+/// So few samples that disagree by more may all have been disturbed, and would leave a later comparison unsure.
+const STEADY: f64 = 0.01;
 const UNSTEADY_SAMPLES: usize = 7;
 
 /// A device works through one contest of a sweep at a time.
@@ -73,7 +73,7 @@ mod tests {
         [[12.0; 3], [9.0, 9.5, 10.0], [20.0; 3]].iter().for_each(|samples| pace.note(heat(samples)));
         let is_left = |samples: &[f64]| pace.leaves_behind(heat(samples), samples.len());
         assert!(is_left(&[11.1, 11.2, 11.3]));
-        assert!(!is_left(&[10.9, 11.2, 11.3]) && !is_left(&[50.0, 50.0]) && !is_left(&[20.0, 30.0, 40.0]));
+        assert!(!is_left(&[10.95, 11.05, 11.1]) && !is_left(&[50.0, 50.0]) && !is_left(&[20.0, 20.3, 20.4]));
         assert!(is_left(&[20.0, 30.0, 40.0, 20.0, 30.0, 40.0, 30.0]));
     }
 
@@ -95,7 +95,7 @@ mod tests {
                 pace.note(heat(&samples[..if is_left { LOSER_SAMPLES } else { 9 }]));
             }
         }
-        assert!(left_behind > 30_000, "{left_behind}");
+        assert!(left_behind > 15_000, "{left_behind}");
     }
 
     #[test]

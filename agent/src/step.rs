@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{CaseResult, Facts, Failure, Measurement, Outcome};
+use hipsweep_kernels::outcome::{CaseResult, Facts, Failure, FailureKind, Measurement, Outcome};
 use hipsweep_kernels::settings::{Mode, Settings};
 use hipsweep_proto::messages::Entrant;
 use itertools::Itertools;
@@ -27,7 +27,7 @@ pub struct Prepared {
 pub struct Preparing {
     pub id: u64,
     prepared: Arc<OnceLock<Arc<Prepared>>>,
-    _task: AbortOnDropHandle<()>,
+    task: AbortOnDropHandle<()>,
 }
 
 impl Preparing {
@@ -43,11 +43,15 @@ impl Preparing {
             };
             slot.get_or_init(|| Arc::new(Prepared { id, facts, case }));
         });
-        Self { id, prepared, _task: AbortOnDropHandle::new(task) }
+        Self { id, prepared, task: AbortOnDropHandle::new(task) }
     }
 
     pub fn finished(&self) -> Option<Arc<Prepared>> {
-        self.prepared.get().cloned()
+        let lost = || {
+            let case = Err(FailureKind::Failed.because("the agent failed while it prepared the case"));
+            Arc::new(Prepared { id: self.id, facts: Facts::default(), case })
+        };
+        self.task.is_finished().then(|| self.prepared.get_or_init(lost).clone())
     }
 }
 

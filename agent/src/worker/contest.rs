@@ -144,8 +144,8 @@ impl<'a> Venue<'a> {
             let standings: Vec<_> = field.iter().map(|&index| timers[index].standing()).try_collect()?;
             let going_on = if round.is_glance { vec![true] } else { stopping::going_on(task.mode, &standings) };
             field = field.into_iter().zip(going_on).filter_map(|(index, goes_on)| goes_on.then_some(index)).collect();
-            stopped_early =
-                !field.is_empty() && standings.iter().all(|heat| pace.leaves_behind(heat.estimate, heat.samples));
+            let is_behind = standings.iter().all(|heat| pace.leaves_behind(heat.estimate, heat.samples));
+            stopped_early = is_behind && !field.is_empty() && !timers.iter().any(Timer::shares_its_device);
             if field.is_empty() || stopped_early {
                 break;
             }

@@ -54,6 +54,8 @@ pub struct Finding {
     pub is_suspect: bool,
     /// The baseline's own source no longer takes the time that it did.
     pub has_moved: bool,
+    /// One of two stored figures is a clear loser's, with few samples.
+    pub is_brief: bool,
 }
 
 /// `ratios` are of samples that were taken in turns.
@@ -64,7 +66,16 @@ pub fn interleaved(ratios: Summary, method: Method) -> Difference {
 
 impl Finding {
     fn new(basis: Basis, evidence: Evidence) -> Self {
-        Self { evidence, basis, baseline_us: None, note: None, unlike: None, is_suspect: false, has_moved: false }
+        Self {
+            evidence,
+            basis,
+            baseline_us: None,
+            note: None,
+            unlike: None,
+            is_suspect: false,
+            has_moved: false,
+            is_brief: false,
+        }
     }
 
     pub fn added() -> Self {
@@ -109,10 +120,11 @@ impl Finding {
             false => Some("it ran on another device"),
             true => (old.is_disturbed || new.is_disturbed).then_some("the device was throttled or shared"),
         };
+        let is_brief = old.stopped_early || new.stopped_early;
         let [old, own] = [old, new].map(|side| Difference::of_median(side.summary, Jitter::of(side.method).lone));
         let difference = old.over(own).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
         let evidence = Evidence::Stored { difference, jitter: Jitter::of(new.method), apart };
-        Self { baseline_us, unlike, ..Self::new(Basis::Stored, evidence) }
+        Self { baseline_us, unlike, is_brief, ..Self::new(Basis::Stored, evidence) }
     }
 
     /// For a case that can be rerun, with the reruns that it has had. `former` is nothing against a base.

@@ -45,12 +45,13 @@ pub struct Timing {
     pub cache: Cache,
     /// Its device was throttled, or in use by another process.
     pub is_disturbed: bool,
+    pub stopped_early: bool,
 }
 
 impl From<&Measurement> for Timing {
-    fn from(Measurement { samples, method, cache, conditions, .. }: &Measurement) -> Self {
+    fn from(Measurement { samples, method, cache, conditions, stopped_early, .. }: &Measurement) -> Self {
         let is_disturbed = conditions.throttled == Some(true) || conditions.shared == Some(true);
-        Self { summary: samples.into(), method: *method, cache: *cache, is_disturbed }
+        Self { summary: samples.into(), method: *method, cache: *cache, is_disturbed, stopped_early: *stopped_early }
     }
 }
 

@@ -90,13 +90,16 @@ struct Judged {
 }
 
 impl Judged {
-    fn change(&self, Finding { evidence, basis, baseline_us, note, unlike, is_suspect, .. }: Finding) -> Change {
+    fn change(&self, finding: Finding) -> Change {
+        let Finding { evidence, basis, baseline_us, note, unlike, is_suspect, is_brief, .. } = finding;
         let (judgement, doubt) = match is_suspect && basis == Basis::Stored {
             true => (Judgement::Unsure, Some("not rerun yet".into())),
             false => self.scales.judge(&evidence),
         };
         let label = if self.gate.rules.allows_unlike { "unlike" } else { "not compared" };
-        let notes = [doubt, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
+        let remedy = (is_brief && (judgement, basis) == (Judgement::Unsure, Basis::Stored))
+            .then(|| "it stopped early, which --no-early-stop prevents".into());
+        let notes = [doubt, remedy, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
         let speedup = self.scales.in_full(&evidence).ok().map(|difference| difference.estimate());
         Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
     }

@@ -1,5 +1,7 @@
 //! Clear losers get fewer samples.
 
+use std::collections::HashMap;
+
 use serde_json::Value as Json;
 
 use crate::support::{DOUBLING, Kernel, Sandbox, assert_has, column, with_sleep_clock, words};
@@ -41,8 +43,31 @@ fn a_variant_far_behind_its_shapes_leader_so_far_gets_three_checked_samples_and_
     let view = |format| sandbox.run(&["report", "--format", format]).exits(0).stdout;
     assert_eq!(stopped(serde_json::from_str::<Json>(&view("json")).unwrap()["cases"].as_array().unwrap()).len(), 6);
     assert_eq!(view("table").matches("pass, stopped early").count(), 6);
-    assert_has(&view("csv"), &["stopped_early"]);
-    ["html", "junit"].into_iter().for_each(|format| assert_has(&view(format), &["stopped early"]));
+    let csv = view("csv");
+    let rows = csv::Reader::from_reader(csv.as_bytes()).into_deserialize::<HashMap<String, String>>();
+    assert_eq!(rows.map(|row| row.unwrap()["stopped_early"].clone()).collect::<Vec<_>>(), ["false", "true"].repeat(6));
+    ["html", "markdown", "junit"].into_iter().for_each(|format| assert_has(&view(format), &["stopped early"]));
+}
+
+/// Launch after launch, each loser takes 3% less, just as much and 3% more than its time.
+#[test]
+fn compare_finds_that_one_unsteady_loser_among_many_is_a_tenth_slower_and_says_when_few_samples_leave_it_unsure() {
+    let body = "const int time = mode < 2 ? 1000 : mode == 20 ? atoi(getenv(\"TIME\")) : 2000;
+  usleep(time * (mode < 2 ? 100 : 97 + 3 * (launches++ % 3)) / 100);
+  EACH out[i] = 2 * x[i];";
+    let preamble = "#include <stdlib.h>\n#include <unistd.h>\n__device__ int launches;";
+    let mut sandbox = with_sleep_clock();
+    Kernel { preamble, body, modes: 40, ..DOUBLING }.write(&sandbox);
+    for time in ["2000", "2200", "2110"] {
+        sandbox = sandbox.with("TIME", time);
+        let cases = sweep(&sandbox, &format!("k.toml --label t{time}"));
+        assert_eq!(stopped(&cases), Vec::from_iter((2..40).map(|index| (index, 7))));
+    }
+    let compare = |label, status| sandbox.run(&["compare", "t2000", label, "--format", "json"]).exits(status).cases();
+    assert_eq!(compare("t2200", 1)[20]["verdict"], "slower");
+    let doubtful = &compare("t2110", 0)[20];
+    assert_eq!(doubtful["verdict"], "unsure");
+    assert_has(doubtful["verdict_note"].as_str().unwrap(), &["stopped early", "--no-early-stop"]);
 }
 
 #[test]
@@ -79,12 +104,8 @@ fn a_loser_that_goes_wrong_in_its_few_samples_is_still_caught() {
 #[test]
 fn a_program_far_behind_runs_three_times_unless_its_repeats_are_set() {
     let sandbox = Sandbox::new();
-    // The slow one takes 50 and 51 µs in turn, which is steady enough to lose but never settles.
-    let script = "echo >> runs; echo Perf: $(($0 + $0 / 50 * $(wc -l < runs) % 2)) us";
-    let bench = format!(
-        "[[bench]]\ncommand = ['sh', '-c', '{script}', '{{{{ TIME }}}}']\nparams = {{ TIME = [10, 11, 50] }}\n"
-    );
-    sandbox.write("echo.toml", &bench);
+    let bench = "[[bench]]\ncommand = ['echo', 'Perf: {{ TIME }} us']\nwarmup = 0\nparams = { TIME = [10, 11, 50] }\n";
+    sandbox.write("echo.toml", bench);
     assert_eq!(stopped(&sweep(&sandbox, "echo.toml")), [(2, 3)]);
     sandbox.write("echo.toml", format!("{bench}repeats = 5"));
     assert_eq!(sweep(&sandbox, "echo.toml")[2]["samples_us"].as_array().unwrap().len(), 5);

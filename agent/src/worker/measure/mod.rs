@@ -132,6 +132,11 @@ impl<'a> Timer<'a> {
         Samples::keeping_usable(self.samples.iter().copied()).ok_or_else(no_usable_time)
     }
 
+    /// Another process may then slow all of a few samples alike.
+    pub fn shares_its_device(&self) -> bool {
+        self.conditions.shared == Some(true)
+    }
+
     pub fn standing(&self) -> Result<Standing> {
         let (estimate, is_yardstick) = (self.usable_samples()?.estimate(), self.launcher.program.is_yardstick());
         Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, is_yardstick })

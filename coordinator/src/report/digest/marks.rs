@@ -3,10 +3,12 @@
 use crate::record::Case;
 use crate::report::counted;
 
+const STOPPED_EARLY: &str = "stopped early";
+
 /// Each with what it means for the time, if that calls for a notice.
 const MARKS: [(&str, Option<&str>); 6] = [
     ("tied", None),
-    ("stopped early", None),
+    (STOPPED_EARLY, Some("far behind the leader, and so given fewer samples")),
     ("not checked", Some("timed, but not known to give the right answer")),
     ("noisy", Some("the median is not known to within 1%")),
     ("throttled", Some("the device held its clocks down during the timing")),
@@ -32,7 +34,7 @@ impl Marks {
 
     /// Only those that cast doubt on the time.
     pub fn doubts(self) -> impl Iterator<Item = &'static str> {
-        self.words().filter(|word| meaning(word).is_some())
+        self.words().filter(|word| meaning(word).is_some() && *word != STOPPED_EARLY)
     }
 
     pub fn notice(word: &str, count: usize) -> Option<String> {
