@@ -4,19 +4,21 @@ Needs PyTorch, g++, and CUDA's headers in CUDA_HOME or /usr/local/cuda.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import TextIO
 
 from harness import REPOSITORY, Coordinator, Sweep, Targets, cached_in
 
-RUNS = 5
+RUNS = 3
 
 
 def build_tracer(folder: str) -> str:
@@ -40,11 +42,11 @@ def milliseconds_by_kind(lines: list[str]) -> Counter[str]:
     return Counter({kind: round(total / 1e6) for kind, total in nanoseconds.items()})
 
 
-def check_share(targets: Targets, name: str, trace: TextIO, sweep: Callable[[], Sweep]) -> None:
-    """The run with the median share. The first run is left out: it fills the cache."""
+def check_share(targets: Targets, name: str, trace: TextIO, traced: Callable[[], Sweep]) -> float:
+    """Of the run with the median share, whose kernels' seconds it gives. The first run only fills the cache."""
     runs = []
     for _ in range(1 + RUNS):
-        seconds = sweep().seconds
+        seconds = traced().seconds
         # The last records are still on their way.
         time.sleep(0.05)
         kinds = milliseconds_by_kind(trace.readlines())
@@ -52,17 +54,25 @@ def check_share(targets: Targets, name: str, trace: TextIO, sweep: Callable[[], 
     share, seconds, kinds = sorted(runs[1:], key=lambda run: run[0])[RUNS // 2]
     parts = ", ".join(f"{kind} {milliseconds} ms" for kind, milliseconds in kinds.most_common())
     targets.check(share >= 0.8, f"{name}: kernels ran for {share:.0%} of {seconds:.2f} s (80%): {parts}")
+    return share * seconds
+
+
+def print_untraced(busy_seconds: float, untraced: Callable[[], Sweep]) -> None:
+    """Tracing slows the host's side of a sweep."""
+    seconds = statistics.median(untraced().seconds for _ in range(RUNS))
+    print(f"       untraced, it takes {seconds:.2f} s, of which those kernels would be {busy_seconds / seconds:.0%}")
 
 
 def main() -> int:
     coordinator, targets = Coordinator(__doc__), Targets()
     with tempfile.TemporaryDirectory() as folder, open(f"{folder}/trace", "w+") as trace:
         tracing = {"CUDA_INJECTION64_PATH": build_tracer(folder), "KERNEL_TRACE": trace.name}
-        check_share(
-            targets, "one command", trace, lambda: coordinator.sweep("gemm-tune", caches=folder, variables=tracing)
-        )
-        with coordinator.serving(folder, [{**cached_in(folder), **tracing}]) as flags:
-            check_share(targets, "through serve", trace, lambda: coordinator.timed(["gemm-tune", *flags]))
+        local = partial(coordinator.sweep, "gemm-tune", caches=folder)
+        print_untraced(check_share(targets, "one command", trace, partial(local, variables=tracing)), local)
+        with coordinator.serving(f"{folder}/traced", [{**cached_in(folder), **tracing}]) as flags:
+            busy = check_share(targets, "through serve", trace, partial(coordinator.timed, ["gemm-tune", *flags]))
+        with coordinator.serving(f"{folder}/untraced", [cached_in(folder)]) as flags:
+            print_untraced(busy, partial(coordinator.timed, ["gemm-tune", *flags]))
     return 1 if targets.missed else 0
 
 

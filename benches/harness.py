@@ -61,6 +61,7 @@ class Coordinator:
     def serving(self, folder: str, agents: list[dict[str, str]]) -> Iterator[list[str]]:
         """Runs `serve`, and an agent in each environment. Gives a sweep's flags. All log to `log` in the folder."""
         state, agent = f"{folder}/served", str(Path(self.binary).with_name("agent"))
+        os.makedirs(folder, exist_ok=True)
         with open(f"{folder}/log", "a") as log:
             processes = [
                 subprocess.Popen([self.binary, "serve", "--listen", "127.0.0.1:0", "--state", state], stderr=log)

@@ -9,10 +9,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness import REPOSITORY, Case, Coordinator, Sweep, Targets, cached_in
-from profiler import profiled_microseconds
+from profiler import Cache, profiled_microseconds
 
 RUNS = 5
 
@@ -22,8 +22,10 @@ class Entrant:
     name: str
     seconds: float
     microseconds: list[float]
-    # Each is judged against the profiler in the state that its own method leaves the L2 in.
-    is_cold: bool
+    # The state that its own method leaves the L2 in, and so the one that it is judged in.
+    cache: Cache
+    # By index. A peer names none, so its pick is its shortest time.
+    winners: set[int] = field(default_factory=set)
 
 
 def identity(case: Case) -> tuple[str, str]:
@@ -33,28 +35,32 @@ def identity(case: Case) -> tuple[str, str]:
 def ours(name: str, sweeps: list[Sweep]) -> Entrant:
     """The run with the median wall time."""
     sweep = sorted(sweeps, key=lambda sweep: sweep.seconds)[len(sweeps) // 2]
-    return Entrant(name, sweep.seconds, [case["median_us"] for case in sorted(sweep.cases, key=identity)], True)
+    cases = sorted(sweep.cases, key=identity)
+    winners = {index for index, case in enumerate(cases) if case["best"]}
+    return Entrant(name, sweep.seconds, [case["median_us"] for case in cases], "rotating", winners)
 
 
-def peer(name: str, script: str, cases: list[Case], is_cold: bool) -> Entrant:
-    """In a new process with empty caches. Its time leaves out Python's start and imports."""
+def peer(name: str, script: str, cases: list[Case], cache: Cache) -> Entrant:
+    """One run, in a new process with empty caches. Its time leaves out Python's start and imports."""
     with tempfile.TemporaryDirectory() as caches:
-        command, cold = [sys.executable, script], cached_in(caches)
-        printed = subprocess.check_output(
-            command, input=json.dumps(cases), text=True, env=cold, cwd=REPOSITORY / "benches"
-        )
-    return Entrant(name, is_cold=is_cold, **json.loads(printed.splitlines()[-1]))
+        command = [sys.executable, str(REPOSITORY / "benches" / script)]
+        printed = subprocess.check_output(command, input=json.dumps(cases), text=True, env=cached_in(caches))
+    return Entrant(name, cache=cache, **json.loads(printed.splitlines()[-1]))
 
 
-def row(entrant: Entrant, cases: list[Case], truths: list[float]) -> str:
+def accuracy(entrant: Entrant, cases: list[Case], truths: list[float]) -> dict[str, float]:
     errors = [abs(reported / true - 1) for reported, true in zip(entrant.microseconds, truths, strict=True)]
-    regrets = []
+    picks, losses = [], []
     for _, group in itertools.groupby(range(len(cases)), key=lambda index: cases[index]["shape"]):
         rivals = list(group)
-        picked = min(rivals, key=entrant.microseconds.__getitem__)
-        regrets.append(truths[picked] / min(truths[index] for index in rivals) - 1)
-    figures = [statistics.median(errors), statistics.quantiles(errors, n=20)[-1], max(errors), max(regrets)]
-    return f"{entrant.name:32}{entrant.seconds:8.2f} s" + "".join(f"{figure:16.1%}" for figure in figures)
+        picks.append(min(rivals, key=lambda index: (index not in entrant.winners, entrant.microseconds[index])))
+        losses.append(truths[picks[-1]] / min(truths[index] for index in rivals) - 1)
+    return {
+        "median error": statistics.median(errors),
+        "95th centile": statistics.quantiles(errors, n=20)[-1],
+        "worst winner's": max(errors[pick] for pick in picks),
+        "its pick loses": max(losses),
+    }
 
 
 def main() -> int:
@@ -63,23 +69,28 @@ def main() -> int:
         # This also reads CUDA's libraries from disk, for everyone.
         cases = sorted(coordinator.sweep("silu", caches=caches).cases, key=identity)
         warm_sweeps = [coordinator.sweep("silu", caches=caches) for _ in range(RUNS)]
-        full_sweep = coordinator.sweep("silu", "--no-early-stop", caches=caches)
+        full = ours("hipsweep, warm, --no-early-stop", [coordinator.sweep("silu", "--no-early-stop", caches=caches)])
     cold_sweeps = [coordinator.sweep("silu") for _ in range(RUNS)]
-    cold, warm = ours("hipsweep, empty caches", cold_sweeps), ours("hipsweep, warm cache", warm_sweeps)
-    tuner = peer("Kernel Tuner", "peer_kernel_tuner.py", cases, is_cold=False)
-    do_bench = peer("do_bench", "peer_do_bench.py", cases, is_cold=True)
-
-    truths = {is_cold: profiled_microseconds(cases, is_cold) for is_cold in (True, False)}
-    columns = ["median error", "95th centile", "worst error", "its pick loses"]
-    print(f"{'':32}{'wall time':>10}" + "".join(f"{column:>16}" for column in columns))
-    for entrant in (cold, warm, ours("hipsweep, warm, --no-early-stop", [full_sweep]), tuner, do_bench):
-        print(row(entrant, cases, truths[entrant.is_cold]))
-
     passed = min(len(sweep.passed()) for sweep in cold_sweeps + warm_sweeps)
     targets.check(passed == len(cases), f"{passed} of {len(cases)} cases checked and passing, in our worst run")
+    cold, warm = ours("hipsweep, empty caches", cold_sweeps), ours("hipsweep, warm cache", warm_sweeps)
+
+    tuner = peer("Kernel Tuner", "peer_kernel_tuner.py", cases, "warm")
     for entrant, target in ((cold, 5), (warm, 7)):
         ratio = tuner.seconds / entrant.seconds
-        targets.check(ratio >= target, f"{entrant.name}: {ratio:.1f} times as fast as {tuner.name} ({target})")
+        figures = f"{entrant.seconds:.2f} s, {ratio:.1f} times as fast as Kernel Tuner's {tuner.seconds:.1f} s"
+        targets.check(ratio >= target, f"{entrant.name}: {figures} ({target} times)")
+
+    entrants = [cold, warm, full, tuner, peer("do_bench", "peer_do_bench.py", cases, "zeroed")]
+    truths = {cache: profiled_microseconds(cases, cache) for cache in {entrant.cache for entrant in entrants}}
+    rows = {entrant.name: accuracy(entrant, cases, truths[entrant.cache]) for entrant in entrants}
+    print(f"{'':32}{'wall time':>10}" + "".join(f"{column:>16}" for column in rows[cold.name]))
+    for entrant in entrants:
+        print(
+            f"{entrant.name:32}{entrant.seconds:8.2f} s", *(f"{share:15.1%}" for share in rows[entrant.name].values())
+        )
+    growth = max(rows[run.name][column] - share for run in (cold, warm) for column, share in rows[full.name].items())
+    targets.check(growth <= 0.01, f"no error is over {100 * growth:.1f} points above that of --no-early-stop (1)")
     return 1 if targets.missed else 0
 
 

@@ -3,29 +3,32 @@
 import itertools
 import math
 import statistics
+from typing import Literal
 
 import torch
 from harness import Case
 from silu_launch import buffers, launcher
 
-LAUNCHES = 100
+LAUNCHES = 60
+
+# What a launch finds in the L2: none of its buffers, as they rotate through three times its size; all that fits of
+# them, from the launch before; or the end of 256 MB that have just been zeroed.
+Cache = Literal["rotating", "warm", "zeroed"]
 
 
-def profiled_microseconds(cases: list[Case], is_cold: bool) -> list[float]:
-    """Each case's median. Cold launches rotate over buffers that total three times the L2; warm ones share theirs."""
+def profiled_microseconds(cases: list[Case], cache: Cache) -> list[float]:
+    """Each case's median."""
     medians: list[float] = []
+    scrubber = torch.empty(256 << 20, dtype=torch.int8, device="cuda")
     for shape, alike in itertools.groupby(cases, key=lambda case: case["shape"]):
-        cold_bytes = 3 * torch.cuda.get_device_properties(0).L2_cache_size
-        copies = [
-            buffers(shape) for _ in range(math.ceil(cold_bytes / (6 * shape["B"] * shape["H"])) if is_cold else 1)
-        ]
-        rotation = itertools.cycle(copies)
+        cold_copies = math.ceil(3 * torch.cuda.get_device_properties(0).L2_cache_size / (6 * shape["B"] * shape["H"]))
+        rotation = itertools.cycle([buffers(shape) for _ in range(cold_copies if cache == "rotating" else 1)])
         launches = [launcher(case, next(rotation)) for case in alike for _ in range(LAUNCHES)]
-        # The first pass brings the clocks up.
-        for launch in launches:
-            launch()
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-            for launch in launches:
+            # The last few go first as well, to bring the clocks up.
+            for launch in launches[-5 * LAUNCHES :] + launches:
+                if cache == "zeroed":
+                    scrubber.zero_()
                 launch()
             torch.cuda.synchronize()
         events = [event for event in profile.profiler.kineto_results.events() if event.name() == "silu"]

@@ -22,7 +22,7 @@ def main() -> int:
     spread = f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
     targets.check(max(seconds) < 4, f"start to exit with empty caches: {spread} (under 4 s)")
 
-    truths = profiled_microseconds(sweeps[0].winners(), is_cold=True)
+    truths = profiled_microseconds(sweeps[0].winners(), "rotating")
     for profiled, *winners in zip(truths, *(sweep.winners() for sweep in sweeps), strict=True):
         case, times = winners[0], [winner["median_us"] for winner in winners]
         shape, reported = "{B}x{H}".format(**case["shape"]), times[0]
