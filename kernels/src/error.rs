@@ -16,6 +16,11 @@ impl Place {
         Self { origin: origin.into(), line: None }
     }
 
+    /// An error there has no prefix.
+    pub fn command_line() -> Self {
+        Self::whole("")
+    }
+
     pub fn file(path: &Path) -> Self {
         Self::whole(path.display().to_string())
     }
@@ -39,7 +44,7 @@ impl fmt::Display for Place {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{place}: {message}")]
+#[error("{place}{}{message}", if place.origin.is_empty() { "" } else { ": " })]
 pub struct InputError {
     pub place: Place,
     pub message: String,

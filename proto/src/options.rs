@@ -13,8 +13,8 @@ use crate::access::Access;
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
 #[command(next_help_heading = "This machine")]
 pub struct DeviceOptions {
-    /// Which devices to use: 0, or 0,1,2, counted among those that are visible [default: all]
-    #[arg(long, value_name = "N,N|all")]
+    /// Which devices to use: all, or indices such as 0,1,2 among those that are visible [default: all]
+    #[arg(long, value_name = "LIST")]
     pub device: Option<Devices>,
     /// Which runtime to use; auto tries hip, then cuda [default: auto]
     #[arg(long, value_enum)]

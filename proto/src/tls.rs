@@ -122,6 +122,10 @@ impl Interceptor for Bearer {
 }
 
 /// Trusts one certificate as a leaf. As a CA, it would also vouch for whatever its key had signed.
+#[derive(Debug, thiserror::Error)]
+#[error("the server's certificate is not the one in the access file; if it has been rotated, copy the file again")]
+struct WrongCertificate;
+
 #[derive(Debug)]
 struct Pinned {
     certificate: CertificateDer<'static>,
@@ -138,7 +142,7 @@ impl ServerCertVerifier for Pinned {
         _now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if *leaf != self.certificate {
-            return Err(rustls::Error::General("the server's certificate is not the one in the access file".into()));
+            return Err(rustls::Error::Other(rustls::OtherError(Arc::new(WrongCertificate))));
         }
         Ok(ServerCertVerified::assertion())
     }

@@ -58,7 +58,8 @@ impl Processes {
             }
             Ok(Err(_)) => {
                 let target = if let Request::Compile(order) = &request { &order.target } else { "this machine" };
-                let hint = "hint: that is a fault in the compiler, or an architecture too new for it";
+                let hint = "hint: that is a fault in the compiler, or an architecture too new for it; `agent --check` shows \
+                            which compiler is used, and ROCM_PATH, CUDA_HOME or CXX picks another";
                 Err(format!("building for {target}, the compiler {}\n{hint}", child.cause_of_death().await))
             }
             Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs())),

@@ -34,11 +34,10 @@ impl Options {
             }
         };
         let id = summary.sweep.id.unwrap_or_default();
+        let resume = self.remote.resume_command(&id);
         print(|out| match summary.sweep.state {
             State::Done => writeln!(out, "sweep {id} was done already"),
-            _ => {
-                writeln!(out, "sweep {id} is cancelled; its results are kept, and `coordinator resume {id}` carries on")
-            }
+            _ => writeln!(out, "sweep {id} is cancelled; its results are kept, and `{resume}` carries on"),
         })?;
         Ok(Ending::Good)
     }

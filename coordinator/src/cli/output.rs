@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use hipsweep_kernels::error::{InputError, Place};
+use hipsweep_kernels::terminal::complain;
 use itertools::Itertools;
 
 use crate::client::Client;
@@ -25,7 +26,7 @@ pub struct Output {
     /// Also write to this file, in the format of its extension, such as .json or .csv; repeatable
     #[arg(long, value_name = "PATH")]
     out: Vec<PathBuf>,
-    /// How many rows a table shows for each shape; 0 for all [default: 8, and 100 in a plan]
+    /// How many rows a table shows for each shape, or up to two more if that is all; 0 for all [default: 8, and 100 in a plan]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 }
@@ -68,7 +69,9 @@ impl Output {
         }
         self.format.or_else(|| format_by_extension(path)).ok_or_else(|| {
             let known = extensions().map(|(known, _)| format!(".{known}")).unique().join(", ");
-            place.error(format!("end it in one of {known}, or give --format"))
+            place.error(format!(
+                "end it in one of {known}, or give --format; plots need --format svg or png, and a folder"
+            ))
         })
     }
 
@@ -77,7 +80,17 @@ impl Output {
         if self.out.is_empty() && self.format.is_some_and(Format::is_folder) {
             return Err(Place::whole("--format").error("that format is a folder of files; name it with --out DIR"));
         }
-        self.out.iter().try_for_each(|path| self.format_of(path).map(drop))
+        for path in &self.out {
+            let format = self.format_of(path)?;
+            if format_by_extension(path).is_some_and(|named| named.file_type() != format.file_type()) {
+                complain(&format!(
+                    "{} will hold {}, since --format overrides its ending",
+                    path.display(),
+                    format.name()
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn write(&self, report: &Report, view: View) -> Result<()> {

@@ -18,19 +18,34 @@ pub struct Remote {
     /// The address to dial [default: the one in the access file]
     #[arg(long, value_name = "HOST:PORT")]
     coordinator: Option<String>,
+    /// Use this machine and the state folder's own sweeps, even if a client.access has been copied there
+    #[arg(long, conflicts_with_all = ["access", "coordinator"])]
+    local: bool,
+}
+
+/// A state folder that has client.access but not the identity behind it was given a copy, to be used.
+pub fn has_copied_access(state: &Path) -> bool {
+    state.join(CLIENT_ACCESS).exists() && !state.join(IDENTITY).exists()
 }
 
 impl Remote {
+    /// The command that carries a sweep on, where this one found it.
+    pub fn resume_command(&self, id: &str) -> String {
+        let access = self.access.iter().flat_map(|file| ["--access".into(), file.display().to_string()]);
+        let address = self.coordinator.iter().flat_map(|address| ["--coordinator".into(), address.clone()]);
+        let words: Vec<String> = access.chain(address).chain(self.local.then(|| "--local".into())).collect();
+        let flags = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+        format!("coordinator resume {id} {flags}").trim_end().into()
+    }
+
     pub fn client(&self, state: &Path) -> Result<Option<Client>> {
         self.client_if_held(state, SERVE_LOCK)
     }
 
-    /// A state folder that has client.access but not the identity behind it was given a copy, to be used.
     pub fn client_if_held(&self, state: &Path, lock: &str) -> Result<Option<Client>> {
         let own = state.join(CLIENT_ACCESS);
-        let is_meant = self.coordinator.is_some()
-            || Claim::is_held(&state.join(lock))
-            || (own.exists() && !state.join(IDENTITY).exists());
+        let is_implied = Claim::is_held(&state.join(lock)) || has_copied_access(state);
+        let is_meant = self.coordinator.is_some() || (is_implied && !self.local);
         let access_file = self.access.clone().or(is_meant.then_some(own));
         access_file
             .map(|access_file| Client::connect(Route { access_file, address: self.coordinator.clone() }))

@@ -29,7 +29,7 @@ impl Options {
         let text = match self.name {
             Some(name) => {
                 let path = builtin::suite_path(&name).ok_or_else(|| {
-                    Place::whole("command line").error(unknown("suite", &name, builtin::suites().map(|(name, _)| name)))
+                    Place::command_line().error(unknown("suite", &name, builtin::suites().map(|(name, _)| name)))
                 })?;
                 String::from_utf8_lossy(&Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES)?).trim_end().into()
             }

@@ -32,7 +32,7 @@ pub struct Options {
     /// Take exactly this many samples [default: until the median is known to 1%]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     samples: Option<u32>,
-    /// Sample even a variant that is far behind its shape's leader in full, as --samples and --baseline do
+    /// Give clear losers all their samples; --samples and --baseline imply this
     #[arg(long)]
     no_early_stop: bool,
     /// Whether a launch finds its data in the caches [default: cold, and warm on the cpu runtime]
@@ -41,7 +41,7 @@ pub struct Options {
     /// How a GPU's launches are queued; graph falls back to gated where capture fails
     #[arg(long, value_enum, default_value = "graph")]
     method: MethodChoice,
-    /// A name by which `report` can find this sweep
+    /// A name to use in place of its id, with `report`, `compare`, --baseline and so on
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     /// Run only on the models whose names contain this, and wait for one; repeatable [default: each model present]

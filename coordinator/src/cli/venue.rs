@@ -12,7 +12,7 @@ use hipsweep_proto::options::DeviceOptions;
 use super::baseline::Shelf;
 use super::fail_on::FailOn;
 use super::output::{Output, print};
-use super::remote::Remote;
+use super::remote::{Remote, has_copied_access};
 use super::{Ending, first_report};
 use crate::client::Client;
 use crate::launch::{Source, slurm};
@@ -75,7 +75,7 @@ impl Venue {
             (Some(arguments), address) => Source::Slurm(slurm::Request { arguments, devices, address, advertised }),
             (None, Some(_)) if devices.are_chosen() || devices.jobs.is_some() => {
                 let why = "--listen cannot be used with --device, --runtime or --jobs; give those to each agent";
-                return Err(Place::whole("command line").error(why).into());
+                return Err(Place::command_line().error(why).into());
             }
             (None, Some(address)) => Source::Listen { address, advertised },
             (None, None) => Source::Local { devices, build_for: None },
@@ -90,10 +90,13 @@ impl Venue {
             }
             if self.detach || self.wait_for.is_some() {
                 let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
-                return Err(Place::whole("command line")
+                return Err(Place::command_line()
                     .error(format!("{needs} a `serve`: start one, or give --access"))
                     .into());
             }
+        }
+        if has_copied_access(state) {
+            complain("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
         }
         let store = Store::open(state)?;
         let work = match task {
@@ -101,6 +104,7 @@ impl Venue {
             Task::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
+                    complain(&format!("sweep {} was done already, so nothing is run", key.id));
                     return self.show(&store.into_report(Some(&key.id))?, state);
                 }
                 Work::Resumed(key, self.wait_for())
@@ -131,21 +135,25 @@ impl Venue {
         if self.detach {
             return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
         }
-        complain(&format!("following sweep {id}; Ctrl-C cancels it"));
+        complain(&match queued.sweep.state {
+            State::Done => format!("sweep {id} was done already, so nothing is run"),
+            _ => format!("following sweep {id}; Ctrl-C cancels it"),
+        });
+        let resume = self.remote.resume_command(&id);
         let Sweep { state, elapsed_seconds, .. } = client.follow(&id)?;
         match (state, elapsed_seconds) {
             (State::Interrupted, None) => {
                 return Err(Place::whole(format!("sweep {id}")).error("it cannot be run").into());
             }
             (_, None) => {
-                bail!("the sweep did not start (`coordinator resume {id}` carries on): it was {}", word(state))
+                bail!("the sweep did not start (`{resume}` carries on): it was {}", word(state))
             }
             _ => {}
         }
         self.output.fetch(&client, &id)?;
         first_report::offer(&queued.sweep, folder, &|format, out| client.report(&id, format, 0, out));
         if state != State::Done {
-            bail!("the sweep was not finished (`coordinator resume {id}` carries on): it was {}", word(state));
+            bail!("the sweep was not finished (`{resume}` carries on): it was {}", word(state));
         }
         Ok(self.fail_on.judge(&client.tally(&id)?))
     }

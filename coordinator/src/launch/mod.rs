@@ -92,7 +92,10 @@ impl Launched {
         match self {
             Self::Local(agent) => {
                 agent.exited().await;
-                anyhow!("the agent on this machine has stopped")
+                match agent.fatal_signal() {
+                    Some(signal) => anyhow!("the agent on this machine died of signal {signal}"),
+                    None => anyhow!("this machine cannot run it, for the reason above"),
+                }
             }
             Self::Listening(_) => std::future::pending().await,
             Self::Slurm(allocation) => allocation.exhausted().await,

@@ -32,13 +32,21 @@ use crate::record::{Case, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
+    /// For a terminal
     Table,
+    /// Every field of every case; serves as a baseline
     Json,
+    /// A row for each case
     Csv,
+    /// One page with plots, which opens offline
     Html,
+    /// For a pull request
     Markdown,
+    /// JUnit XML, for CI
     Junit,
+    /// A folder of plots
     Svg,
+    /// A folder of plots
     Png,
     /// A CSV of each shape and model's best params
     Winners,

@@ -102,12 +102,16 @@ impl Spec {
     }
 
     pub fn load(target: &str) -> Result<Self> {
-        let place = Place::whole("command line");
+        let place = Place::command_line();
         if let Some(path) = builtin::suite_path(target).or_else(|| builtin::kernel_path(target)) {
             return Self::from_file(&builtins(), path, &place);
         }
         if Path::new(target).is_dir() || [".yaml", ".yml"].iter().any(|extension| target.ends_with(extension)) {
             return arena::read(Path::new(target), &place);
+        }
+        if [".hip", ".cu", ".cpp", ".h"].iter().any(|extension| target.ends_with(extension)) {
+            let advice = "give the manifest that describes it; `coordinator init` writes one to start from";
+            return Err(place.error(format!("{target} is source code: {advice}")));
         }
         if !target.contains(['.', '/']) && !Path::new(target).exists() {
             return Err(place.error(unknown("suite", target, builtin::suites().map(|(name, _)| name))));

@@ -19,7 +19,7 @@ impl Store {
         let find = "SELECT number, id FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label)
                     ORDER BY id IS ?1 DESC, number DESC LIMIT 1";
         let missing = || {
-            Place::whole("command line").error(match id_or_label {
+            Place::command_line().error(match id_or_label {
                 Some(id) => {
                     format!("no sweep has the id or label `{id}`; `coordinator list` shows those that there are")
                 }

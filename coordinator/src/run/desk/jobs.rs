@@ -99,8 +99,9 @@ impl Desk {
         let Some(job) = self.jobs.get_mut(&id) else { return Ok(()) };
         let devices = self.fleet.ready().filter(|(device, _)| job.devices.contains_key(device)).count();
         let devices = if devices > 0 { format!(" on {}", counted(devices, "device")) } else { String::new() };
-        let headline =
-            format!("{}: {}{devices}; sweep {}", job.order.plan.name, counted(job.cases(), "case"), job.key.id);
+        // A build is not stored, and uses no device.
+        let place = if job.order.build_only { String::new() } else { format!("{devices}; sweep {}", job.key.id) };
+        let headline = format!("{}: {}{place}", job.order.plan.name, counted(job.cases(), "case"));
         job.note(&headline);
         self.news.push(headline);
         Ok(())
