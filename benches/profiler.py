@@ -26,7 +26,7 @@ def profiled_microseconds(cases: list[Case], cache: Cache) -> list[float]:
         launches = [launcher(case, next(rotation)) for case in alike for _ in range(LAUNCHES)]
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
             # The last few go first as well, to bring the clocks up.
-            for launch in launches[-5 * LAUNCHES :] + launches:
+            for launch in (5 * launches)[-5 * LAUNCHES :] + launches:
                 if cache == "zeroed":
                     scrubber.zero_()
                 launch()
