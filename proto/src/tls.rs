@@ -121,11 +121,11 @@ impl Interceptor for Bearer {
     }
 }
 
-/// Trusts one certificate as a leaf. As a CA, it would also vouch for whatever its key had signed.
 #[derive(Debug, thiserror::Error)]
 #[error("the server's certificate is not the one in the access file; if it has been rotated, copy the file again")]
 struct WrongCertificate;
 
+/// Trusts one certificate as a leaf. As a CA, it would also vouch for whatever its key had signed.
 #[derive(Debug)]
 struct Pinned {
     certificate: CertificateDer<'static>,

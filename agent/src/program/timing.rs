@@ -135,7 +135,7 @@ async fn take_turns(
         // Reversed, so that nobody always follows the same rival.
         field = field.into_iter().enumerate().filter(wants_more).map(|(_, entry)| entry).rev().collect();
         if let ([Entry { cases, runs, .. }], [heat]) = (&mut field[..], &standings[..])
-            && cases.iter().all(|case| case.timed.repeats.is_none())
+            && cases.iter().all(|case| runs.is_short_of_its_count(&case.timed, settings).is_none())
             && pace.leaves_behind(heat.estimate, heat.samples)
         {
             runs.stopped_early = true;

@@ -27,7 +27,6 @@ pub struct Standing {
     pub is_yardstick: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
 pub struct Round {
     /// In all, by its end.
     pub samples: usize,

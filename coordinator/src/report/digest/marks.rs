@@ -3,16 +3,21 @@
 use crate::record::Case;
 use crate::report::counted;
 
-const STOPPED_EARLY: &str = "stopped early";
+/// What a mark means for the time, where that calls for a notice.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Plain,
+    Remark(&'static str),
+    Doubt(&'static str),
+}
 
-/// Each with what it means for the time, if that calls for a notice.
-const MARKS: [(&str, Option<&str>); 6] = [
-    ("tied", None),
-    (STOPPED_EARLY, Some("far behind the leader, and so given fewer samples")),
-    ("not checked", Some("timed, but not known to give the right answer")),
-    ("noisy", Some("the median is not known to within 1%")),
-    ("throttled", Some("the device held its clocks down during the timing")),
-    ("shared", Some("another process was using the device during the timing")),
+const MARKS: [(&str, Meaning); 6] = [
+    ("tied", Meaning::Plain),
+    ("stopped early", Meaning::Remark("far behind the leader, and so given fewer samples")),
+    ("not checked", Meaning::Doubt("timed, but not known to give the right answer")),
+    ("noisy", Meaning::Doubt("the median is not known to within 1%")),
+    ("throttled", Meaning::Doubt("the device held its clocks down during the timing")),
+    ("shared", Meaning::Doubt("another process was using the device during the timing")),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -34,14 +39,15 @@ impl Marks {
 
     /// Only those that cast doubt on the time.
     pub fn doubts(self) -> impl Iterator<Item = &'static str> {
-        self.words().filter(|word| meaning(word).is_some() && *word != STOPPED_EARLY)
+        self.words().filter(|word| matches!(meaning(word), Meaning::Doubt(_)))
     }
 
     pub fn notice(word: &str, count: usize) -> Option<String> {
-        Some(format!("{} {word}: {}.", counted(count, "case"), meaning(word)?))
+        let (Meaning::Remark(text) | Meaning::Doubt(text)) = meaning(word) else { return None };
+        Some(format!("{} {word}: {text}.", counted(count, "case")))
     }
 }
 
-fn meaning(word: &str) -> Option<&'static str> {
-    MARKS.iter().find(|(known, _)| *known == word)?.1
+fn meaning(word: &str) -> Meaning {
+    MARKS.iter().find(|(known, _)| *known == word).map_or(Meaning::Plain, |(_, meaning)| *meaning)
 }
