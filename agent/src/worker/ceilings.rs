@@ -4,7 +4,7 @@ use hipsweep_kernels::device::{Ceilings, Runtime};
 use hipsweep_kernels::outcome::FailureKind;
 
 use super::rotation::COLD_MULTIPLE;
-use super::tools::{Copies, Tools, WORD_BYTES};
+use super::tools::{Copies, Survey, Tally, Tools, WORD_BYTES};
 use crate::runtime::Result;
 
 const ROUNDS: usize = 4;
@@ -57,10 +57,11 @@ fn rate(tools: &Tools, amount: f64, queue: impl FnOnce() -> Result<()>) -> Resul
 }
 
 fn multiply_add_round(tools: &Tools, steps: u32) -> Result<Option<f64>> {
-    let (wanted, tally) = (tools.multiply_adds_in(steps), tools.fresh_tally()?);
+    let (wanted, tally) = (tools.multiply_adds_in(steps), tools.fresh_tallies(1)?);
     let tflops = rate(tools, 2.0 * wanted as f64 / 1e6, || tools.multiply_add(steps, tally))?;
-    let done = tools.read_tally(tally)?.seen;
-    Ok(tflops.filter(|_| done == wanted))
+    let mut done = Tally::default();
+    tools.read_tallies(tally, std::slice::from_mut(&mut done))?;
+    Ok(tflops.filter(|_| done.seen == wanted))
 }
 
 fn copy_gbps(tools: &Tools, work: &Work) -> Result<Option<f64>> {
@@ -78,6 +79,6 @@ fn copy_gbps(tools: &Tools, work: &Work) -> Result<Option<f64>> {
         let moved = 2 * bytes * u64::from(work.copies);
         rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| copy()))
     })?;
-    let (tally, words) = tools.differences(target, source, 0..0)?;
-    Ok(gbps.filter(|_| tally.seen == words && tally.flagged == 0))
+    let tally = tools.survey(Survey::differences(target, source, 0..0))?;
+    Ok(gbps.filter(|_| tally.seen == bytes / WORD_BYTES && tally.flagged == 0))
 }

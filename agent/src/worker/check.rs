@@ -5,7 +5,7 @@ use hipsweep_kernels::job::{Padding, Role};
 use hipsweep_kernels::outcome::{Failure, FailureKind};
 
 use super::buffers::{GUARD_BYTES, Placed, read_element, stride};
-use super::tools::{Copies, Elements, Rule, Tally, Tools};
+use super::tools::{Copies, Elements, Rule, Survey, Tally, Tools};
 use crate::runtime::{Memory, Result};
 
 /// Whether the `count` values near `peak` are a mask, such as -1e9 or -1e4, given the `next` value below them. In the
@@ -43,7 +43,7 @@ fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
 impl Expected {
     pub fn new(tools: &Tools, buffer: &Placed, memory: Box<dyn Memory>) -> Result<Self> {
         let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
-        let summarize = |cutoff, unit| tools.summarize(data, cutoff, unit);
+        let summarize = |cutoff, unit| tools.survey(Survey::summary(data, cutoff, unit));
         let all = summarize(f64::INFINITY, 1.0)?;
         let (mut cutoff, mut kept) = (f64::INFINITY, all);
         while buffer.spec.scale.is_none() && kept.peak >= MASK_FROM {
@@ -62,7 +62,7 @@ impl Expected {
             Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
         if buffer.spec.data.is_some() {
             let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
-            expected.passes_untouched = expected.tally_of(tools, buffer, image)?.flagged == 0;
+            expected.passes_untouched = tools.survey(expected.comparison_with(buffer, image))?.flagged == 0;
         }
         Ok(expected)
     }
@@ -71,25 +71,30 @@ impl Expected {
         Elements { address: self.memory.address() + GUARD_BYTES, ..buffer.image_data() }
     }
 
-    pub fn checksum(&self, tools: &Tools, buffer: &Placed) -> Result<u64> {
-        tools.checksum(self.memory.address(), stride(&buffer.spec))
+    pub fn checksum(&self, buffer: &Placed) -> Survey {
+        Survey::checksum(self.memory.address(), stride(&buffer.spec))
     }
 
-    fn tally_of(&self, tools: &Tools, buffer: &Placed, copies: Copies) -> Result<Tally> {
+    fn comparison_with(&self, buffer: &Placed, copies: Copies) -> Survey {
         let Padding { pitch, used } = buffer.spec.padding.unwrap_or(Padding { pitch: 1, used: 1 });
         let rule = Rule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
-        tools.compare(copies, self.data(buffer), buffer.image_data().address, rule)
+        Survey::comparison(copies, self.data(buffer), buffer.image_data().address, rule)
     }
 
-    pub fn tally(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<Tally> {
-        let copies = Copies { address: buffer.address(0), ..buffer.used_by(0..launches) };
+    /// With the copies that `launches` launches wrote.
+    pub fn comparison(&self, buffer: &Placed, launches: u32) -> Survey {
+        self.comparison_with(buffer, Copies { address: buffer.address(0), ..buffer.used_by(0..launches) })
+    }
+
+    /// Fails unless a comparison saw every element.
+    pub fn require_whole(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<Tally> {
         require_seen(self.summary, buffer.spec.len)?;
-        require_seen(self.tally_of(tools, buffer, copies)?, buffer.spec.len * u64::from(copies.count))
+        require_seen(tally, buffer.spec.len * u64::from(buffer.used_by(0..launches).count))
     }
 
-    /// The largest error in the copies that `launches` launches wrote, if all are within tolerance.
-    pub fn compare(&self, tools: &Tools, buffer: &Placed, launches: u32) -> Result<f64> {
-        let tally = self.tally(tools, buffer, launches)?;
+    /// The largest error that a comparison found, if all are within tolerance.
+    pub fn judge(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<f64> {
+        let tally = self.require_whole(buffer, launches, tally)?;
         if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
     }
 
@@ -127,14 +132,16 @@ fn shown(dtype: DType, bits: u64) -> String {
     }
 }
 
-/// Fails if a launch wrote to a guard, or to an input. A `checked` case must also show that the inspection ran.
-pub fn untouched(tools: &Tools, buffer: &Placed, launches: u32, checked: bool) -> Result<()> {
+/// Looks for what `launches` launches wrote to a guard, or to an input.
+pub fn strays(buffer: &Placed, launches: u32) -> Survey {
+    let writable = if buffer.spec.role == Role::Input { 0..0 } else { buffer.data_range() };
+    Survey::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
+}
+
+/// Fails if `strays` found any. A case that is checked must also show that it saw all its `words`.
+pub fn judge_strays(buffer: &Placed, tally: Tally, words: Option<u64>) -> Result<()> {
     let (spec, data) = (&buffer.spec, buffer.data_range());
-    let writable = if spec.role == Role::Input { 0..0 } else { data.clone() };
-    let (tally, words) = tools.differences(buffer.used_by(0..launches), buffer.image().address(), writable)?;
-    if checked {
-        require_seen(tally, words)?;
-    }
+    words.map(|words| require_seen(tally, words)).transpose()?;
     if tally.flagged == 0 {
         return Ok(());
     }

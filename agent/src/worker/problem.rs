@@ -11,7 +11,7 @@ use super::command::Answers;
 use super::launcher::Launcher;
 use super::protocol::{Built, Case, Reference};
 use super::rotation::Rotation;
-use super::tools::{Copies, Tools};
+use super::tools::{Copies, Survey, Tools};
 use crate::runtime::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +95,8 @@ impl Problem {
         if let (Reference::Kernel(built), false) = (reference, doubtful.is_empty()) {
             self.run_reference(tools, case, built)?;
             for (buffer, answer) in doubtful {
-                if let unwritten @ 1.. = answer.tally(tools, buffer, 1)?.noted {
+                let tally = tools.survey(answer.comparison(buffer, 1))?;
+                if let unwritten @ 1.. = answer.require_whole(buffer, 1, tally)?.noted {
                     return Err(FailureKind::Failed.because(format!(
                         "it left {unwritten} of the {} elements of `{}` unwritten; if that is meant, use the role `zeroed`",
                         buffer.spec.len, buffer.spec.name
@@ -112,7 +113,7 @@ impl Problem {
         launcher.set_up(&self.buffers)?;
         buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         launcher.queue(&self.buffers, 0)?;
-        buffers().try_for_each(|buffer| check::untouched(tools, buffer, 1, false))
+        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.survey(check::strays(buffer, 1))?, None))
     }
 
     fn answers(&self) -> impl Iterator<Item = (&Placed, &Expected)> {
@@ -123,9 +124,16 @@ impl Problem {
     pub fn inspect(&self, tools: &Tools, scratch: &[Placed], launches: u32) -> Result<Check> {
         let mut faults: Vec<Failure> = Vec::new();
         let mut max_error: f64 = 0.0;
-        let errors = self.answers().map(|(buffer, expected)| expected.compare(tools, buffer, launches));
-        let strays = self.buffers.iter().chain(scratch);
-        let strays = strays.map(|buffer| check::untouched(tools, buffer, launches, !self.expected.is_empty()));
+        let buffers = || self.buffers.iter().chain(scratch);
+        let comparisons = self.answers().map(|(buffer, expected)| expected.comparison(buffer, launches));
+        let surveys = comparisons.chain(buffers().map(|buffer| check::strays(buffer, launches))).collect_vec();
+        let tallies = tools.survey_all(&surveys)?;
+        let errors =
+            self.answers().zip(&tallies).map(|((buffer, expected), tally)| expected.judge(buffer, launches, *tally));
+        let strays = buffers().zip(surveys.iter().zip(&tallies).skip(self.expected.len()));
+        let strays = strays.map(|(buffer, (survey, tally))| {
+            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| survey.words()))
+        });
         for verdict in errors.chain(strays.map(|verdict| verdict.map(|()| 0.0))) {
             match verdict {
                 Ok(error) => max_error = max_error.max(error),
@@ -148,8 +156,9 @@ impl Problem {
     }
 
     fn checksums(&self, tools: &Tools) -> Result<Vec<u64>> {
-        let images = self.buffers.iter().map(|buffer| tools.checksum(buffer.image().address(), stride(&buffer.spec)));
-        images.chain(self.answers().map(|(buffer, expected)| expected.checksum(tools, buffer))).collect()
+        let images = self.buffers.iter().map(|buffer| Survey::checksum(buffer.image().address(), stride(&buffer.spec)));
+        let surveys = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
+        Ok(tools.survey_all(&surveys)?.iter().map(|tally| tally.noted).collect())
     }
 
     /// Whether the inputs and answers are as they were made. A wild store can reach them, far past any guard.

@@ -3,16 +3,18 @@
 mod arguments;
 mod conditioning;
 pub mod sources;
+mod surveys;
 
 use std::cell::{Cell, OnceCell};
 
-use bytemuck::{bytes_of, bytes_of_mut};
+use bytemuck::bytes_of;
 use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::dtype::DType;
 use hipsweep_kernels::outcome::FailureKind;
 use itertools::Itertools;
 
 pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
+pub use surveys::Survey;
 
 use super::modules::Modules;
 use crate::compile::Artifact;
@@ -68,31 +70,6 @@ impl Tools {
         function.launch(geometry, args)
     }
 
-    fn tally_address(&self, index: usize) -> u64 {
-        self.tallies.address() + (index * size_of::<Tally>()) as u64
-    }
-
-    /// The index of one that is zero.
-    pub fn fresh_tally(&self) -> Result<usize> {
-        if self.next_tally.get() == TALLIES {
-            self.tallies.upload(0, bytes_of(&[Tally::default(); TALLIES]))?;
-            self.next_tally.set(0);
-        }
-        Ok(self.next_tally.replace(self.next_tally.get() + 1))
-    }
-
-    pub fn read_tally(&self, index: usize) -> Result<Tally> {
-        let mut tally = Tally::default();
-        self.tallies.download((index * size_of::<Tally>()) as u64, bytes_of_mut(&mut tally)).map(|()| tally)
-    }
-
-    /// Launches a kernel whose last argument is a tally, and waits for it.
-    fn tally(&self, tool: Tool, items: u64, copies: u32, args: &[&[u8]]) -> Result<Tally> {
-        let index = self.fresh_tally()?;
-        self.launch(tool, items, copies, &[args, &[bytes_of(&self.tally_address(index))]].concat())?;
-        self.read_tally(index)
-    }
-
     /// Fills the device with arithmetic, and counts what was done in the tally's `seen`.
     pub fn multiply_add(&self, steps: u32, tally: usize) -> Result<()> {
         let total = self.tally_address(tally);
@@ -133,32 +110,6 @@ impl Tools {
         let is_cpu = self.device.runtime == Runtime::Cpu;
         let spread = if is_cpu { (1, 1) } else { (words.div_ceil(256 * words_a_thread) as u32, 256) };
         self.launch_over(Tool::Copy, spread, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
-    }
-
-    pub fn checksum(&self, address: u64, bytes: u64) -> Result<u64> {
-        let words = bytes / WORD_BYTES;
-        Ok(self.tally(Tool::Checksum, words, 1, &[bytes_of(&address), bytes_of(&words)])?.noted)
-    }
-
-    /// Also gives how many words it should have seen.
-    pub fn differences(&self, copies: Copies, image: u64, skip: std::ops::Range<u64>) -> Result<(Tally, u64)> {
-        let (target, words) = (copies.argument(), copies.stride / WORD_BYTES - (skip.end - skip.start) / WORD_BYTES);
-        let args = [bytes_of(&target), bytes_of(&image), bytes_of(&skip.start), bytes_of(&skip.end)];
-        Ok((self.tally(Tool::Differences, words, copies.count, &args)?, words * u64::from(copies.count)))
-    }
-
-    pub fn summarize(&self, data: Elements, cutoff: f64, unit: f64) -> Result<Tally> {
-        let (format, unit) = (data.format(), unit.max(f64::MIN_POSITIVE));
-        let args =
-            [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&cutoff), bytes_of(&unit)];
-        self.tally(Tool::Summarize, data.words(), 1, &args)
-    }
-
-    pub fn compare(&self, copies: Copies, expected: Elements, image: u64, rule: Rule) -> Result<Tally> {
-        let (target, format) = (copies.argument(), expected.format());
-        let places = [bytes_of(&target), bytes_of(&expected.address), bytes_of(&image), bytes_of(&expected.len)];
-        let rule = [bytes_of(&format), bytes_of(&rule)];
-        self.tally(Tool::Compare, expected.words(), copies.count, &[&places[..], &rule].concat())
     }
 
     /// Holds the queue while `queue` fills it.
