@@ -1,5 +1,7 @@
 //! Reads what ELF code objects say of themselves.
 
+use std::collections::HashSet;
+
 use hipsweep_kernels::outcome::Resources;
 use itertools::Itertools;
 use object::elf::SHF_WRITE;
@@ -30,15 +32,15 @@ pub fn fingerprint(code: &[u8]) -> Result<String, String> {
 }
 
 /// Whether anything writable outlasts a launch. Where symbols have been stripped, it may.
-pub fn has_variables(code: &[u8]) -> bool {
+pub fn has_variables(code: &[u8], unused: &HashSet<&str>) -> bool {
     // The loader's own, and those that last for one block or one thread.
     const SECTIONS: [&str; 5] = [".dynamic", ".got", ".relro_padding", ".nv.shared", ".nv.local"];
-    // The compilers' own, and the constants of our headers, which NVRTC puts among the variables.
-    const SYMBOLS: [&str; 4] = ["__hip_cuid_", "__amdgcn_name_expr_", "$str", "hipsweep_"];
+    // The compilers' own.
+    const SYMBOLS: [&str; 3] = ["__hip_cuid_", "__amdgcn_name_expr_", "$str"];
     let is_among = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     let is_constant = |name: &str| {
-        let outermost = name.strip_prefix("_ZN").or(name.strip_prefix("_ZL")).unwrap_or(name);
-        is_among(outermost.trim_start_matches(|c: char| c.is_ascii_digit()), &SYMBOLS)
+        let unmangled = name.strip_prefix("_ZL").unwrap_or(name).trim_start_matches(|c: char| c.is_ascii_digit());
+        is_among(unmangled, &SYMBOLS) || unused.contains(name)
     };
     let Ok(file) = parse(code) else { return true };
     file.sections().any(|section| {

@@ -76,7 +76,7 @@ fn artifact(
     let code = code_object::unbundle(file, &order.target)?;
     let kernels = code_object::amd_kernels(code)?;
     let entries = (0..order.build.entries.len()).map(|index| find(code, &kernels, index)).try_collect()?;
-    Ok(Artifact { fingerprint: code_object::fingerprint(code)?, code: code.to_vec(), entries })
+    Artifact::new(code.to_vec(), entries, &Default::default())
 }
 
 /// By its symbol, or by its name in C++ without parameters.

@@ -73,7 +73,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     let resources = Resources { shared_bytes, ..Resources::default() };
     let entry = |name: &String| Entry { symbol: name.clone(), parameter_bytes: None, resources };
     let entries = order.build.entries.iter().map(entry).collect();
-    Ok(Artifact { fingerprint: code_object::fingerprint(&code)?, entries, code })
+    Artifact::new(code, entries, &Default::default())
 }
 
 /// These are the source's `extern __shared__` arrays.

@@ -18,6 +18,8 @@ mod unit;
 
 use std::path::PathBuf;
 
+use std::collections::HashSet;
+
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::outcome::Resources;
@@ -37,12 +39,16 @@ pub struct Artifact {
     pub entries: Vec<Entry>,
     /// Of the machine code and its data, without the names and notes that differ between equal builds.
     pub fingerprint: String,
+    /// Whether a launch could leave something in the loaded code for a later one to find.
+    pub has_variables: bool,
 }
 
 impl Artifact {
-    /// Whether a launch could leave something in the loaded code for a later one to find.
-    pub fn has_variables(&self) -> bool {
-        code_object::has_variables(&self.code)
+    /// No kernel names the `unused` symbols.
+    fn new(code: Vec<u8>, entries: Vec<Entry>, unused: &HashSet<&str>) -> Result<Self, String> {
+        let (fingerprint, has_variables) =
+            (code_object::fingerprint(&code)?, code_object::has_variables(&code, unused));
+        Ok(Self { code, entries, fingerprint, has_variables })
     }
 }
 

@@ -1,7 +1,10 @@
 //! Builds with hiprtc or NVRTC.
 
+use std::collections::HashSet;
+
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::outcome::Resources;
+use itertools::Itertools;
 
 use super::{Artifact, Entry, Order, code_object, flags, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
@@ -26,7 +29,7 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         options.remove(0);
     }
     let source = unit::text(order, "hipsweep/prelude.h", |_, _| String::new());
-    let Compiled { code, symbols, log } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
+    let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
     let entries = if order.runtime == Runtime::Hip {
         let kernels = code_object::amd_kernels(&code)?;
         let find = |symbol: &String| kernels.iter().find(|kernel| kernel.symbol == *symbol).cloned();
@@ -35,7 +38,13 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, parameter_bytes: None };
         Ok::<_, String>(symbols.into_iter().map(entry).collect())
     };
-    Ok(Artifact { fingerprint: code_object::fingerprint(&code)?, entries: entries?, code })
+    Artifact::new(code, entries?, &mentioned_once(&ptx))
+}
+
+/// NVRTC makes a variable of every `constexpr`. One that is only declared is out of any kernel's reach.
+fn mentioned_once(ptx: &str) -> HashSet<&str> {
+    let words = ptx.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$'));
+    words.counts().into_iter().filter_map(|(word, count)| (count == 1).then_some(word)).collect()
 }
 
 fn ptxas_resources(log: &str, symbol: &str) -> Resources {

@@ -27,7 +27,7 @@ impl Modules {
     /// A function remembers how much shared memory it was allowed, so `shared_bytes`, one for each, sets loads apart.
     pub fn load(&self, backend: &dyn Backend, artifact: &Artifact, shared_bytes: &[u32]) -> Result<Functions> {
         // A `__device__` variable would remember an earlier case.
-        if artifact.has_variables() {
+        if artifact.has_variables {
             return backend.load(artifact).map(Into::into);
         }
         let (key, mut kept) = (digest(&(artifact, shared_bytes)), self.0.borrow_mut());

@@ -3,7 +3,9 @@
 use crate::support::{DOUBLING, Kernel, Sandbox, read, rocm, words};
 
 /// The preamble and the body of each kernel, and whether it must be loaded for each case.
-const KERNELS: [(&str, &str, bool); 4] = [
+const KERNELS: [(&str, &str, bool); 6] = [
+    ("constexpr int kHalf = 2;", "*out = *x / kHalf;", false),
+    ("__device__ int launches;\n__device__ int* const volatile place = &launches;", "*out = ++*place;", true),
     ("", "__shared__ float tile[8];\n  tile[mode] = *x;\n  __syncthreads();\n  *out = tile[n];", false),
     ("__device__ int launches;", "*out = ++launches;", true),
     ("__device__ float seen[2] = {1, 2};", "*out = seen[mode] += *x;", true),

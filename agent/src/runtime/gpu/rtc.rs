@@ -27,30 +27,40 @@ functions! {
     }
 }
 
-pub struct Rtc(Calls);
+functions! {
+    struct PtxCalls {
+        fn nvrtcGetPTXSize(Program, *mut usize) -> c_int;
+        fn nvrtcGetPTX(Program, *mut c_char) -> c_int;
+    }
+}
+
+pub struct Rtc(Calls, Option<PtxCalls>);
 
 pub struct Compiled {
     pub code: Vec<u8>,
     /// One for each entry.
     pub symbols: Vec<String>,
     pub log: String,
+    /// Empty from hiprtc.
+    pub ptx: String,
 }
 
 impl Rtc {
     pub fn load(runtime: Runtime) -> Result<Self, String> {
-        let calls = if runtime == Runtime::Hip {
+        if runtime == Runtime::Hip {
             // Before ROCm 5.3, and on Debian's 5.x, hiprtc is part of the runtime's library.
             let library = Library::open(runtime, &hip::releases_of("libhiprtc"));
             let library = library.or_else(|why| hip::library().map_err(|_| why));
             let calls = library.and_then(|library| Calls::load(library, |name| format!("hiprtc{name}")));
-            calls.map_err(|why| format!("{why}; install hiprtc (the package hip-runtime-amd), or set ROCM_PATH"))
+            let mend = "install hiprtc (the package hip-runtime-amd), or set ROCM_PATH";
+            calls.map(|calls| Self(calls, None)).map_err(|why| format!("{why}; {mend}"))
         } else {
             let names = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
             let symbol = |name: &str| format!("nvrtc{}", name.replace("Code", "CUBIN"));
-            let calls = Library::open(runtime, &names).and_then(|library| Calls::load(library, symbol));
-            calls.map_err(|why| format!("{why}; install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
-        };
-        calls.map(Self)
+            let load = |library| Ok(Self(Calls::load(library, symbol)?, Some(PtxCalls::load(library, str::to_owned)?)));
+            let rtc = Library::open(runtime, &names).and_then(load);
+            rtc.map_err(|why| format!("{why}; install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
+        }
     }
 
     /// Always 9.0 for hiprtc.
@@ -108,7 +118,9 @@ impl Rtc {
             symbol.ok_or_else(|| format!("error: `{}` is not a kernel", entry.to_string_lossy()))
         });
         let symbols = symbols.collect::<Result<_, _>>()?;
-        Ok(Compiled { code: self.read(program, self.0.GetCodeSize, self.0.GetCode)?, symbols, log })
+        let ptx = self.1.as_ref().map(|calls| self.read(program, calls.nvrtcGetPTXSize, calls.nvrtcGetPTX));
+        let ptx = c_text(&ptx.transpose()?.unwrap_or_default());
+        Ok(Compiled { code: self.read(program, self.0.GetCodeSize, self.0.GetCode)?, symbols, log, ptx })
     }
 
     fn read(
