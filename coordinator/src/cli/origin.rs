@@ -14,7 +14,7 @@ pub fn gather(targets: &[String]) -> Origin {
     let spec = targets.iter().filter_map(|target| {
         let bytes = match builtin(target) {
             Some(path) => Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES),
-            // A pipe has been read already.
+            // A pipe can be read only once, and that is for the plan.
             None if !Path::new(target).is_file() => return None,
             None => Folder::Disk("".into()).read(target, MAX_SPEC_BYTES),
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use hipsweep_kernels::settings::{Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
@@ -76,6 +76,9 @@ enum MethodChoice {
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         self.venue.output.check()?;
+        // Asking git takes as long as planning.
+        let targets = self.selection.targets.clone();
+        let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
         let plan = self.selection.checked_plan(None, false)?;
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
@@ -89,7 +92,7 @@ impl Options {
             stops_early: !self.no_early_stop && self.baseline.is_none(),
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
-        let origin = origin::gather(&self.selection.targets);
+        let origin = origin.join().map_err(|_| anyhow!("cannot tell where the sweep comes from"))?;
         let terms = Terms { rules: self.strictness.rules(), baseline: self.baseline, ..Terms::default() };
         let order = Order { plan, settings, label: self.label, placement, origin, terms, build_only: false };
         self.venue.run(Task::New(Box::new(order)), state)
