@@ -23,8 +23,9 @@ const REMEMBERED_CONTESTS: usize = 64;
 pub struct Pace(Option<f64>);
 
 impl Pace {
-    pub fn is_set(self) -> bool {
-        self.0.is_some()
+    /// The time past which a case is far behind.
+    pub fn far_behind(self) -> Option<f64> {
+        self.0.map(|leader| FAR_BEHIND * leader)
     }
 
     pub fn note(&mut self, heat: Estimate) {
@@ -33,7 +34,7 @@ impl Pace {
 
     pub fn leaves_behind(self, heat: Estimate, samples: usize) -> bool {
         let needed = if heat.spread() <= STEADY { LOSER_SAMPLES } else { UNSTEADY_SAMPLES };
-        samples >= needed && self.0.is_some_and(|leader| heat.low > FAR_BEHIND * leader)
+        samples >= needed && self.far_behind().is_some_and(|time| heat.low > time)
     }
 }
 
@@ -106,6 +107,6 @@ mod tests {
             paces.note("b", 0, heat(&[2.0 + contest as f64]));
         }
         assert_eq!([paces.of("a", 999), paces.of("b", 0)], [Pace(Some(1.0)), Pace(Some(2.0))]);
-        assert!(!paces.of("b", 999).is_set() && !paces.of("a", 0).is_set());
+        assert_eq!([paces.of("b", 999), paces.of("a", 0)], [Pace(None); 2]);
     }
 }

@@ -9,6 +9,7 @@ mod runner;
 mod stopping;
 mod task;
 mod timing;
+mod turns;
 
 use std::collections::HashMap;
 use std::sync::Arc;

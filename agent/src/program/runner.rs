@@ -78,6 +78,10 @@ impl Runs {
         }
     }
 
+    pub fn start_over(&mut self) {
+        (self.series, self.counted, self.spent) = Default::default();
+    }
+
     /// Whether it needs another run, if their number is not left to adapt.
     pub fn is_short_of_its_count(&self, timed: &Timed, settings: Settings) -> Option<bool> {
         let most = self.series.iter().map(Vec::len).max().unwrap_or(0);

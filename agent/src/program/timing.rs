@@ -7,12 +7,12 @@ use hipsweep_kernels::device::Device;
 use hipsweep_kernels::outcome::{Facts, Failure, Measurement};
 use hipsweep_kernels::program::Timed;
 use hipsweep_kernels::settings::{Mode, Settings};
-use itertools::Itertools;
 
+use super::Program;
 use super::folder::WorkFolder;
 use super::process::Site;
 use super::runner::Runs;
-use super::{Program, stopping};
+use super::turns::{Entry, Turns};
 use crate::pace::Pace;
 use crate::supervisor::Supervisor;
 
@@ -28,13 +28,6 @@ pub struct Case {
 pub struct Spare {
     of: Timed,
     taken: Vec<usize>,
-    runs: Runs,
-}
-
-/// One process's command, and the cases that its output times.
-struct Entry<'a> {
-    cases: Vec<&'a Case>,
-    folder: Option<WorkFolder>,
     runs: Runs,
 }
 
@@ -91,9 +84,9 @@ pub async fn run(
             entries.push(Entry { cases: vec![case], folder: folder.ok(), runs });
         }
     }
-    let field = entries.iter_mut().filter(|entry| entry.folder.is_some()).collect_vec();
-    if !field.is_empty() {
-        let (ended, conditions) = supervisor.watch(notify, take_turns(device, mode, settings, pace, field)).await?;
+    if entries.iter().any(|entry| entry.folder.is_some()) {
+        let turns = Turns { device, mode, settings, pace };
+        let (ended, conditions) = supervisor.watch(notify, turns.time(&mut entries)).await?;
         ended?;
         entries.iter_mut().for_each(|entry| entry.runs.conditions = conditions);
     }
@@ -105,42 +98,4 @@ pub async fn run(
         .zip(places)
         .map(|((case, facts), place)| entries[place].runs.outcome(&case.timed, settings, facts));
     Ok(outcomes.collect())
-}
-
-async fn take_turns(
-    device: &Device,
-    mode: Mode,
-    settings: Settings,
-    pace: Pace,
-    mut field: Vec<&mut Entry<'_>>,
-) -> Result<()> {
-    let is_alone = field.len() == 1;
-    while !field.is_empty() {
-        for Entry { cases, folder, runs } in field.iter_mut().map(|entry| &mut **entry) {
-            if let Some((case, folder)) = cases.first().zip(folder.as_ref()) {
-                let site = Site { workspace: &case.program.workspace, device, folder: &folder.path };
-                runs.add(site, &case.timed, &case.timed.line(settings.samples), settings).await?;
-            }
-        }
-        field.retain(|entry| entry.runs.failure.is_none());
-        let standings = field.iter().enumerate().flat_map(|(index, entry)| {
-            entry.cases.iter().filter_map(move |case| Some((index, entry.runs.standing(case.timed.series)?)))
-        });
-        let (owners, standings): (Vec<_>, Vec<_>) = standings.unzip();
-        let going_on = owners.into_iter().zip(stopping::going_on(mode, &standings, is_alone)).collect_vec();
-        let wants_more = |(index, entry): &(usize, &mut Entry<'_>)| {
-            let fixed = entry.cases.first().and_then(|case| entry.runs.is_short_of_its_count(&case.timed, settings));
-            fixed.unwrap_or(going_on.contains(&(*index, true)))
-        };
-        // Reversed, so that nobody always follows the same rival.
-        field = field.into_iter().enumerate().filter(wants_more).map(|(_, entry)| entry).rev().collect();
-        if let ([Entry { cases, runs, .. }], [heat]) = (&mut field[..], &standings[..])
-            && cases.iter().all(|case| runs.is_short_of_its_count(&case.timed, settings).is_none())
-            && pace.leaves_behind(heat.estimate, heat.samples)
-        {
-            runs.stopped_early = true;
-            break;
-        }
-    }
-    Ok(())
 }

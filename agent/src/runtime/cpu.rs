@@ -121,6 +121,10 @@ impl Backend for Cpu {
         Ok(())
     }
 
+    fn wait_for(&self, _mark: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64> {
         let marks = self.marks.borrow();
         let between = marks.get(from).zip(marks.get(to)).map(|(from, to)| to.duration_since(*from));

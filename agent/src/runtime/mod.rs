@@ -36,6 +36,8 @@ pub trait Backend {
     fn synchronize(&self) -> Result<()>;
     /// Queues a reading of the clock, to be kept under `mark`.
     fn mark(&self, mark: usize) -> Result<()>;
+    /// Returns once the mark is reached, while later launches go on.
+    fn wait_for(&self, mark: usize) -> Result<()>;
     /// Both marks must have been reached.
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64>;
     /// Records the `launches` launches that `queue` makes. Nothing if this runtime cannot replay them.

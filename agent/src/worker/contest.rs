@@ -9,11 +9,12 @@ use hipsweep_kernels::outcome::{FailureKind, Measurement};
 use hipsweep_kernels::settings::{Cache, Mode};
 use itertools::Itertools;
 
+use super::ceilings;
+use super::field::Field;
 use super::measure::Timer;
 use super::problem::{Key, Problem};
 use super::protocol::{Event, Task};
 use super::tools::Tools;
-use super::{ceilings, stopping};
 use crate::pace::Pace;
 use crate::runtime::Result;
 use crate::telemetry::Monitor;
@@ -22,11 +23,7 @@ use crate::telemetry::Monitor;
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Heats follow one another with no word from the agent for this long, and then others may have a turn on the device.
-const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(50);
-
-/// Short, so that drift in clocks or temperature falls on all the cases alike.
-const INTERLEAVED_TURN: usize = 3;
-const LONE_TURN: usize = 64;
+const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(200);
 
 /// A device, with what the last task left on it.
 pub struct Venue<'a> {
@@ -136,47 +133,7 @@ impl<'a> Venue<'a> {
             announce(Event::Running(index));
             timers.push(Timer::start(self.tools, problem, &task.cases[index], task.settings.gated)?);
         }
-        let slowest = timers.iter().map(Timer::sample_microseconds).fold(0.0, f64::max);
-        let rounds = stopping::rounds(task.settings.samples, slowest, pace);
-        let (mut field, mut stopped_early) = ((0..timers.len()).collect_vec(), false);
-        for round in rounds {
-            self.sample(&mut timers, &mut field, round.samples, &|timer| announce(Event::Running(keys[timer].0)))?;
-            let standings: Vec<_> = field.iter().map(|&index| timers[index].standing()).try_collect()?;
-            let going_on = if round.is_glance { vec![true] } else { stopping::going_on(task.mode, &standings) };
-            field = field.into_iter().zip(going_on).filter_map(|(index, goes_on)| goes_on.then_some(index)).collect();
-            let is_behind = standings.iter().all(|heat| pace.leaves_behind(heat.estimate, heat.samples));
-            stopped_early = is_behind && !field.is_empty() && !timers.iter().any(Timer::shares_its_device);
-            if field.is_empty() || stopped_early {
-                break;
-            }
-        }
-        timers.iter().map(|timer| timer.measurement(stopped_early)).collect()
-    }
-
-    /// Brings each timer of the `field` up to `wanted` samples.
-    fn sample(
-        &mut self,
-        timers: &mut [Timer<'_>],
-        field: &mut [usize],
-        wanted: usize,
-        announce: &dyn Fn(usize),
-    ) -> Result<()> {
-        let is_alone = timers.len() == 1;
-        while field.iter().any(|&index| timers[index].sample_count() < wanted) {
-            for &index in &*field {
-                let missing = wanted.saturating_sub(timers[index].sample_count());
-                if missing > 0 {
-                    // A lone case is announced once, so that its time limit covers all its turns.
-                    if !is_alone {
-                        announce(index);
-                    }
-                    timers[index].take_turn(missing.min(if is_alone { LONE_TURN } else { INTERLEAVED_TURN }))?;
-                    timers[index].note(self.monitor.after_work());
-                }
-            }
-            // Nobody always follows the same rival.
-            field.reverse();
-        }
-        Ok(())
+        let (mode, announce) = (task.mode, &|timer: usize| announce(Event::Running(keys[timer].0)));
+        Field { timers, mode, pace, monitor: &mut self.monitor, announce }.time(task.settings.samples)
     }
 }

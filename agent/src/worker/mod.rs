@@ -5,6 +5,7 @@ mod ceilings;
 mod check;
 mod command;
 mod contest;
+mod field;
 mod launcher;
 mod measure;
 mod modules;

@@ -5,8 +5,8 @@ use hipsweep_kernels::settings::Cache;
 /// Cold launches cycle through this many times the last-level cache.
 pub const COLD_MULTIPLE: u64 = 3;
 
-/// Long enough that the few microseconds between two replays are about 1% of it.
-pub const SAMPLE_MICROSECONDS: f64 = 250.0;
+/// Long enough that the gap between two replays is about 1% of it. Shorter samples are noisier, so more are needed.
+pub const SAMPLE_MICROSECONDS: f64 = 200.0;
 
 const MAX_LAUNCHES: u32 = 256;
 
@@ -54,7 +54,7 @@ impl Rotation {
             (Cache::Warm, false) => Batch { launches: wanted, flushes: false },
             (Cache::Warm, true) => Batch { launches: wanted.min(copies), flushes: false },
             // Whole turns only, so that no copy comes round early where one replay meets the next.
-            (Cache::Cold, false) if evicts_itself && 2 * wanted >= copies => Batch {
+            (Cache::Cold, false) if evicts_itself && 3 * wanted >= copies => Batch {
                 launches: ((wanted + copies / 2) / copies).clamp(1, MAX_LAUNCHES / copies) * copies,
                 flushes: false,
             },

@@ -23,6 +23,8 @@ pub struct Standing {
     pub estimate: Estimate,
     pub samples: usize,
     pub spent: Duration,
+    /// The time of its latest turn over that of its first.
+    pub drift: f64,
     /// It stays to the end of a race, and nobody is dropped for being behind it.
     pub is_yardstick: bool,
 }
@@ -31,18 +33,29 @@ pub struct Round {
     /// In all, by its end.
     pub samples: usize,
     /// It can show a clear loser, but is too short to settle a median.
-    pub is_glance: bool,
+    pub glance: Option<Glance>,
+}
+
+/// A first sample that is not far behind rules out an early stop, so the turn goes on with no second warm-up.
+#[derive(Clone, Copy)]
+pub struct Glance {
+    pub far_behind_microseconds: f64,
+    pub samples_otherwise: usize,
 }
 
 /// With nine samples the interval can leave out the highest and the lowest. Slow ones make do with seven, and so do
 /// heats that have a leader, since those that matter run again in a final.
 pub fn rounds(fixed: Option<u32>, sample_microseconds: f64, pace: Pace) -> Vec<Round> {
-    let full = |samples| Round { samples, is_glance: false };
+    let full = |samples| Round { samples, glance: None };
     if let Some(samples) = fixed {
         return vec![full(samples as usize)];
     }
-    let glance = pace.is_set().then_some(Round { samples: LOSER_SAMPLES, is_glance: true });
-    let first = if sample_microseconds > 5000.0 || pace.is_set() { 7 } else { 9 };
+    let far_behind = pace.far_behind();
+    let first = if sample_microseconds > 5000.0 || far_behind.is_some() { 7 } else { 9 };
+    let glance = far_behind.map(|far_behind_microseconds| Round {
+        samples: LOSER_SAMPLES,
+        glance: Some(Glance { far_behind_microseconds, samples_otherwise: first }),
+    });
     let doubling = std::iter::successors(Some(first), |samples| Some(2 * samples).filter(|next| *next <= MAX_SAMPLES));
     glance.into_iter().chain(doubling.map(full)).collect()
 }
@@ -64,13 +77,24 @@ pub fn going_on(mode: Mode, field: &[Standing]) -> Vec<bool> {
     field.iter().map(|case| !is_over && is_level(case)).collect()
 }
 
+/// Whether the device's speed has changed under a race, as it does at a power cap. Those who dropped out before
+/// then look quicker than they are, and a median can fall on either side of the change.
+pub fn is_unfair(race: &[Standing]) -> bool {
+    let racers = || race.iter().filter(|case| !case.is_yardstick);
+    let most = racers().map(|case| case.samples).max();
+    let stayers = || racers().filter(|case| Some(case.samples) == most);
+    let leader = racers().min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
+    let all_moved = |way: f64| stayers().all(|case| way * (case.drift - 1.0) > SETTLED);
+    leader.is_some_and(|leader| Some(leader.samples) != most || all_moved(1.0) || all_moved(-1.0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn standing(median: f64, spread: f64, samples: usize) -> Standing {
         let estimate = Estimate { low: median * (1.0 - spread), median, high: median * (1.0 + spread) };
-        Standing { estimate, samples, spent: Duration::ZERO, is_yardstick: false }
+        Standing { estimate, samples, spent: Duration::ZERO, drift: 1.0, is_yardstick: false }
     }
 
     #[test]

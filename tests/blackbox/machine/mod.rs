@@ -12,6 +12,7 @@ mod dying_agent;
 mod early_stop;
 mod examples;
 mod fake_agent;
+mod finals;
 mod loading;
 mod progress;
 mod references;

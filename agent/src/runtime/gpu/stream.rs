@@ -26,7 +26,11 @@ pub(super) struct Queue {
 impl Queue {
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is never destroyed.
-        let status = unsafe { (self.api.table.synchronize)(self.stream) };
+        self.waited(unsafe { (self.api.table.synchronize)(self.stream) })
+    }
+
+    /// Whatever goes wrong in a wait is the doing of a kernel.
+    fn waited(&self, status: table::Status) -> Result<()> {
         self.api.check("running", status).map_err(|failure| FailureKind::Crashed.because(failure.reason))
     }
 }
@@ -98,6 +102,12 @@ impl Backend for Stream {
         let (Queue { api, stream }, event) = (&*self.queue, self.event(mark)?);
         // SAFETY: neither events nor the stream are ever destroyed.
         api.check("recording an event", unsafe { (api.table.record_event)(event, *stream) })
+    }
+
+    fn wait_for(&self, mark: usize) -> Result<()> {
+        let event = self.event(mark)?;
+        // SAFETY: events are never destroyed.
+        self.queue.waited(unsafe { (self.queue.api.table.await_event)(event) })
     }
 
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64> {

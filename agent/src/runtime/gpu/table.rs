@@ -52,6 +52,7 @@ macro_rules! each_function {
             );
             create_event, hipEventCreateWithFlags, cuEventCreate, (*mut Event, c_uint);
             record_event, hipEventRecord, cuEventRecord, (Event, Stream);
+            await_event, hipEventSynchronize, cuEventSynchronize, (Event);
             elapsed_ms, hipEventElapsedTime, cuEventElapsedTime, (*mut f32, Event, Event);
             begin_capture, hipStreamBeginCapture, cuStreamBeginCapture_v2, (Stream, CaptureMode);
             end_capture, hipStreamEndCapture, cuStreamEndCapture, (Stream, *mut Graph);

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Timer;
 use crate::runtime::Result;
 use crate::worker::buffers::Placed;
+use crate::worker::stopping::Glance;
 
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
 const LONG_MICROSECONDS: f64 = 10_000.0;
@@ -14,8 +15,9 @@ impl Timer<'_> {
         self.problem.buffers.iter().chain(&self.launcher.scratch)
     }
 
-    /// Restores every copy that the batch uses, whatever other cases left there, and captures the batch.
-    pub(super) fn arm(&mut self) -> Result<()> {
+    /// Also restores every copy that the batch uses, whatever other cases left there, and captures the batch.
+    pub fn size_batch(&mut self, launch_microseconds: f64) -> Result<()> {
+        self.batch = self.problem.rotation().batch(self.problem.copies, launch_microseconds);
         self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
         self.graph = None;
         if !self.gated {
@@ -29,14 +31,22 @@ impl Timer<'_> {
         (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
     }
 
-    /// Queues everything before it waits for anything, so that the device never idles between two marks.
-    pub(super) fn time_batches(&self, count: usize) -> Result<Vec<f64>> {
+    /// Gives the mark at which each starts. The queue never runs dry, so the device never idles between two marks.
+    pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<Glance>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
         let gate = backend.gate().filter(|_| self.graph.is_none());
         let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
         let warm_ups = usize::from(self.sample_microseconds() < LONG_MICROSECONDS);
         let (mut spans, mut next_mark) = (Vec::new(), 0);
-        for replay in 0..warm_ups + count {
+        while spans.len() < warm_ups + count {
+            let replay = spans.len();
+            // The second sample keeps the device busy meanwhile.
+            if let Some(glance) = glance.take_if(|_| replay == warm_ups + 2) {
+                backend.wait_for(spans[warm_ups] + 1)?;
+                if self.launch_time_from(spans[warm_ups])? <= glance.far_behind_microseconds {
+                    count = glance.samples_otherwise;
+                }
+            }
             let is_last = replay + 1 == warm_ups + count;
             for buffer in self.buffers() {
                 if buffer.spec.needs_restoring() {
@@ -62,11 +72,20 @@ impl Timer<'_> {
             spans.push(start);
             next_mark = start + 2;
         }
-        backend.synchronize()?;
+        Ok(spans.split_off(warm_ups))
+    }
+
+    /// In microseconds a launch.
+    pub(super) fn read_samples(&self, marks: &[usize]) -> Result<Vec<f64>> {
+        self.tools.backend.synchronize()?;
         // A gate that gave up let the host's delays into a sample.
-        if gate.is_some_and(|gate| gate.take_timed_out()) {
+        if self.tools.backend.gate().is_some_and(|gate| gate.take_timed_out()) {
             return Ok(Vec::new());
         }
-        spans[warm_ups..].iter().map(|&start| backend.microseconds_between(start, start + 1)).try_collect()
+        marks.iter().map(|&mark| self.launch_time_from(mark)).try_collect()
+    }
+
+    fn launch_time_from(&self, mark: usize) -> Result<f64> {
+        Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(self.batch.launches))
     }
 }

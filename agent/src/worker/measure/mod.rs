@@ -13,7 +13,7 @@ use super::launcher::Launcher;
 use super::problem::Problem;
 use super::protocol::Case;
 use super::rotation::{Batch, SAMPLE_MICROSECONDS};
-use super::stopping::{SETTLED, Standing};
+use super::stopping::{Glance, SETTLED, Standing};
 use super::tools::Tools;
 use crate::runtime::{Graph, Result};
 use crate::telemetry;
@@ -37,12 +37,14 @@ pub struct Timer<'a> {
     check: Check,
     conditions: Conditions,
     samples: Vec<f64>,
+    /// Of a launch, in the first turn that gave samples.
+    first_microseconds: Option<f64>,
     barren_turns: u32,
     spent: Duration,
 }
 
 impl<'a> Timer<'a> {
-    /// Launches the case once, checks it, and sizes its batch from how long that took.
+    /// Launches the case once, checks it, and notes how long that took. Its batch is yet to be sized.
     pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, gated: bool) -> Result<Self> {
         let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
         problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
@@ -62,25 +64,26 @@ impl<'a> Timer<'a> {
         tools.backend.synchronize()?;
         let overhead = tools.backend.gate().map_or(0.0, |_| LONE_LAUNCH_OVERHEAD_MICROSECONDS);
         let launch_microseconds = (tools.backend.microseconds_between(0, 1)? - overhead).max(0.1);
-        let batch = problem.rotation().batch(problem.copies, launch_microseconds);
-        let (samples, spent) = (Vec::new(), Duration::ZERO);
-        let (graph, may_resize, barren_turns) = (None, true, 0);
-        let mut timer = Self {
-            graph,
+        Ok(Self {
+            graph: None,
             launcher,
             problem,
             tools,
             gated,
-            batch,
+            batch: Batch { launches: 1, flushes: false },
             launch_microseconds,
-            may_resize,
+            may_resize: true,
             check,
             conditions: Conditions::default(),
-            samples,
-            barren_turns,
-            spent,
-        };
-        timer.arm().map(|()| timer)
+            samples: Vec::new(),
+            first_microseconds: None,
+            barren_turns: 0,
+            spent: Duration::ZERO,
+        })
+    }
+
+    pub fn launch_microseconds(&self) -> f64 {
+        self.launch_microseconds
     }
 
     pub fn sample_microseconds(&self) -> f64 {
@@ -91,10 +94,10 @@ impl<'a> Timer<'a> {
         self.samples.len()
     }
 
-    /// Takes up to `count` samples, and keeps them only if what the last one wrote is right.
-    pub fn take_turn(&mut self, count: usize) -> Result<()> {
+    /// Takes `count` samples, or more after a glance, and keeps them only if what the last one wrote is right.
+    pub fn take_turn(&mut self, count: usize, glance: Option<Glance>) -> Result<()> {
         let started = Instant::now();
-        let intervals = self.time_batches(count)?;
+        let marks = self.queue_samples(count, glance)?;
         let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
         let check = check.map_err(|fault| match fault.kind {
             FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
@@ -103,10 +106,10 @@ impl<'a> Timer<'a> {
         if let (Check::Passed { max_error }, Check::Passed { max_error: latest }) = (&mut self.check, check) {
             *max_error = max_error.max(latest);
         }
+        let times = self.read_samples(&marks)?;
         self.spent += started.elapsed();
 
-        let launches = f64::from(self.batch.launches);
-        let Some(samples) = Samples::keeping_usable(intervals.iter().map(|interval| interval / launches)) else {
+        let Some(samples) = Samples::keeping_usable(times) else {
             self.barren_turns += 1;
             return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
         };
@@ -116,11 +119,15 @@ impl<'a> Timer<'a> {
         let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);
         let is_short = self.sample_microseconds() < SAMPLE_MICROSECONDS / 2.0 && better.launches > self.batch.launches;
         if std::mem::take(&mut self.may_resize) && is_short {
-            self.batch = better;
-            return self.arm();
+            return self.size_batch(self.launch_microseconds);
         }
+        self.first_microseconds.get_or_insert(self.launch_microseconds);
         self.samples.extend(samples.values());
         Ok(())
+    }
+
+    pub fn start_over(&mut self) {
+        (self.samples, self.first_microseconds, self.spent) = Default::default();
     }
 
     /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
@@ -139,7 +146,8 @@ impl<'a> Timer<'a> {
 
     pub fn standing(&self) -> Result<Standing> {
         let (estimate, is_yardstick) = (self.usable_samples()?.estimate(), self.launcher.program.is_yardstick());
-        Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, is_yardstick })
+        let drift = self.first_microseconds.map_or(1.0, |first| self.launch_microseconds / first);
+        Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, drift, is_yardstick })
     }
 
     pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {

@@ -1,0 +1,68 @@
+//! A race is fair even if its device slows down or speeds up meanwhile.
+
+use serde_json::Value as Json;
+
+use crate::support::{DOUBLING, Kernel, Sandbox, column, with_sleep_clock, words};
+
+/// The worker's clock changes pace after `$STEP` launches in all. The first two variants are level and unsteady, so
+/// their race goes on after the third has dropped out.
+const DRIFTING: Kernel = Kernel {
+    preamble: "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n__device__ int own_launches;",
+    body: r#"char count[16];
+  const int launches = getenv("LAUNCHES") ? atoi(getenv("LAUNCHES")) : 0;
+  snprintf(count, sizeof count, "%d", launches + 1);
+  setenv("LAUNCHES", count, 1);
+  const int time = (mode == 2 ? 1018 : 1000) + 4 * (own_launches++ % 3);
+  usleep(time * (launches < atoi(getenv("STEP")) ? 100 : atoi(getenv("PERCENT"))) / 100);
+  EACH out[i] = 2 * x[i];"#,
+    modes: 3,
+    ..DOUBLING
+};
+
+fn race(step: u32, percent: u32) -> Vec<Json> {
+    let sandbox = with_sleep_clock().with("STEP", step.to_string()).with("PERCENT", percent.to_string());
+    DRIFTING.write(&sandbox);
+    let cases = sandbox.sweep_on("cpu", &words("k.toml --device 0")).exits(0).cases();
+    assert_eq!(column(&cases, "round"), ["final"; 3]);
+    cases
+}
+
+fn sample_counts(cases: &[Json]) -> Vec<usize> {
+    cases.iter().map(|case| case["samples_us"].as_array().unwrap().len()).collect()
+}
+
+#[test]
+fn on_a_steady_device_a_racer_that_is_behind_drops_out() {
+    let counts = sample_counts(&race(0, 100));
+    assert!(counts[2] == 9 && counts[0] > 9 && counts[1] == counts[0], "{counts:?}");
+}
+
+/// The heats take 29 launches, and the final's first round 39 more.
+#[test]
+fn all_finalists_are_timed_at_one_speed_whenever_the_device_changes_it() {
+    for (step, percent) in [(50, 108), (68, 108), (80, 108), (92, 108), (72, 92)] {
+        let cases = race(step, percent);
+        for (case, time) in cases.iter().zip([1004.0, 1004.0, 1022.0]) {
+            let median = case["median_us"].as_f64().unwrap() * 100.0 / f64::from(percent);
+            assert!((median - time).abs() < 5.0, "a step at {step} to {percent}%: {case}");
+        }
+        assert_eq!(cases[2]["best"], false);
+    }
+}
+
+#[test]
+fn a_program_that_dropped_out_does_not_win_because_the_others_slowed_down_afterwards() {
+    let script = r#"echo >> "$1"; runs=$(wc -l < "$1")
+time=$(( $2 + runs % 2 * 15 )); [ "$runs" -gt 42 ] && time=$(( time * 12 / 10 ))
+echo "Perf: $time us""#;
+    let sandbox = Sandbox::new();
+    sandbox.write("timed.sh", script);
+    let bench = format!(
+        "[[bench]]\ncommand = ['sh', 'timed.sh', '{}', '{{{{ TIME }}}}']\nwarmup = 0\nparams = {{ TIME = [1000, 1001, 1030] }}",
+        sandbox.path("runs").display()
+    );
+    sandbox.write("timed.toml", bench);
+    let cases = sandbox.sweep_on("cpu", &words("timed.toml --device 0")).exits(0).cases();
+    assert_eq!(column(&cases, "round"), ["final"; 3]);
+    assert!(cases[2]["best"] == false && cases[2]["median_us"].as_f64() > Some(1200.0), "{}", cases[2]);
+}
