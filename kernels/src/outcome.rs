@@ -25,6 +25,8 @@ pub struct Measurement {
     pub noisy: bool,
     /// It was far behind its contest's leader, and so has fewer samples.
     pub stopped_early: bool,
+    /// What a fixed piece of arithmetic took just after a GPU's heat. It grows as the GPU's clock falls.
+    pub probe_microseconds: Option<f64>,
     pub check: Check,
     pub conditions: Conditions,
 }
@@ -32,8 +34,18 @@ pub struct Measurement {
 impl Measurement {
     /// Of one launch a sample, with nothing flagged and no conditions known.
     pub fn new(samples: Samples, method: Method, cache: Cache, check: Check) -> Self {
-        let (noisy, stopped_early, conditions) = Default::default();
-        Self { samples, launches_per_sample: 1, method, cache, noisy, stopped_early, check, conditions }
+        let (noisy, stopped_early, probe_microseconds, conditions) = Default::default();
+        Self {
+            samples,
+            launches_per_sample: 1,
+            method,
+            cache,
+            noisy,
+            stopped_early,
+            probe_microseconds,
+            check,
+            conditions,
+        }
     }
 
     /// Of an external program, whose cache state is never shown.

@@ -131,7 +131,7 @@ impl<'a> Venue<'a> {
         let mut timers = Vec::new();
         for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
             announce(Event::Running(index));
-            timers.push(Timer::start(self.tools, problem, &task.cases[index], task.settings.gated)?);
+            timers.push(Timer::start(self.tools, problem, &task.cases[index], task)?);
         }
         let (mode, announce) = (task.mode, &|timer: usize| announce(Event::Running(keys[timer].0)));
         Field { timers, mode, pace, monitor: &mut self.monitor, announce }.time(task.settings.samples)

@@ -1,10 +1,10 @@
 //! What was stored of a case before its sweep was interrupted.
 
 use hipsweep_kernels::outcome::FailureKind;
-use hipsweep_kernels::samples::Estimate;
 use serde::{Deserialize, Serialize};
 
 use super::{CaseId, DeviceId};
+use crate::stats::Heat;
 
 #[derive(Clone, Debug)]
 pub struct Past {
@@ -18,7 +18,7 @@ pub struct Past {
 #[derive(Clone, Copy, Debug)]
 pub enum PastResult {
     Passed {
-        estimate: Estimate,
+        heat: Heat,
         is_best: bool,
     },
     /// With whether its inquiry came to an end.

@@ -20,14 +20,14 @@ use crate::record::{Case, ContestList, Contests, Progress, Status, TaggedShape, 
 
 const CASES: &str = "
     SELECT number, base, contest, bench, variant, shape, model, device,
-        status, reason, samples_us, launches_per_sample, method, cache, noisy, stopped_early, max_error,
+        status, reason, samples_us, launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error,
         clock_mhz, memory_clock_mhz, temperature_c, power_w, throttled, shared,
         flops, bytes, resources, fingerprint, command, output, tags, parts,
         round, best, speedup, share, second_opinion
     FROM cases LEFT JOIN results USING (sweep, number) WHERE sweep = ?";
 
 /// Where in `CASES` the columns of a result's facts begin.
-const FACTS: usize = 23;
+const FACTS: usize = 24;
 
 pub(super) struct StoredCases {
     pub store: Store,
@@ -148,6 +148,7 @@ fn outcome(row: &mut Columns<'_>) -> Result<Outcome> {
             cache: row.word()?,
             noisy: row.get()?,
             stopped_early: row.get()?,
+            probe_microseconds: row.get()?,
             check: match row.get()? {
                 Some(max_error) => Check::Passed { max_error },
                 None if reason.is_empty() => Check::Reported,

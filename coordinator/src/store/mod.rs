@@ -29,7 +29,7 @@ const FILE: &str = "hipsweep.db";
 const APPLICATION_ID: i32 = 0x6870_7377;
 
 /// Each takes the database from the format that is its index to the next. Released ones are never edited.
-const MIGRATIONS: [&str; 2] = [include_str!("format1.sql"), include_str!("format2.sql")];
+const MIGRATIONS: [&str; 3] = [include_str!("format1.sql"), include_str!("format2.sql"), include_str!("format3.sql")];
 
 pub struct Store {
     connection: Connection,

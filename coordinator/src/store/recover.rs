@@ -16,6 +16,7 @@ use super::{Key, Store};
 use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
 use crate::record::{JoinedDevice, Status};
 use crate::schedule::{DeviceId, Past, PastResult};
+use crate::stats::Heat;
 
 pub struct Recovered {
     pub order: Order,
@@ -106,7 +107,7 @@ impl Store {
     pub fn replay(&self, key: &Key, devices: &HashMap<&str, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
         let mut replay = || {
             let mut query = self.connection.prepare(
-                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage,
+                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage, probe_us,
                      coalesce(second_opinion NOT LIKE 'passed on %', false) AS is_examined
                  FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN racers USING (sweep, number)
                      LEFT JOIN strikes USING (sweep, number)
@@ -128,7 +129,10 @@ fn past(row: &Row<'_>, devices: &HashMap<&str, DeviceId>) -> Result<Past> {
     let result = row.get_ref(2)?.as_str_or_null()?.map(|device| {
         let result = match row.get_ref(3)?.as_str_or_null()? {
             Some(samples) => PastResult::Passed {
-                estimate: serde_json::from_str::<Samples>(samples)?.estimate(),
+                heat: Heat {
+                    estimate: serde_json::from_str::<Samples>(samples)?.estimate(),
+                    probe_microseconds: row.get("probe_us")?,
+                },
                 is_best: row.get(4)?,
             },
             None => PastResult::Failed {

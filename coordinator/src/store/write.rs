@@ -144,7 +144,7 @@ fn insert_result(
         "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
              coalesce(?, (SELECT speedup FROM results WHERE sweep = ?1 AND number = ?2)),
              coalesce(?, (SELECT share FROM results WHERE sweep = ?1 AND number = ?2)),
-             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     let columns = params![
         sweep,
@@ -178,6 +178,7 @@ fn insert_result(
         (!facts.tags.0.is_empty()).then(|| row(&facts.tags)),
         (!facts.parts.is_empty()).then(|| encode_parts(&facts.parts)),
         timed.is_some_and(|timed| timed.stopped_early),
+        timed.and_then(|timed| timed.probe_microseconds),
     ];
     insert.execute(columns).map(drop)
 }

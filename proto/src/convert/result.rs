@@ -99,10 +99,9 @@ fn failed(sent: v1::Failure) -> Result<Outcome, Malformed> {
 }
 
 impl From<Measurement> for v1::Measurement {
-    fn from(
-        Measurement { samples, launches_per_sample, method, cache, noisy, stopped_early, check, conditions }: Measurement,
-    ) -> Self {
-        let check = Some(match check {
+    fn from(timed: Measurement) -> Self {
+        let Measurement { samples, launches_per_sample, method, cache, noisy, stopped_early, conditions, .. } = timed;
+        let check = Some(match timed.check {
             Check::Passed { max_error } => v1::measurement::Check::MaxError(max_error),
             Check::Reported => v1::measurement::Check::Reported(true),
             Check::Unchecked { reason } => v1::measurement::Check::UncheckedReason(reason),
@@ -120,6 +119,7 @@ impl From<Measurement> for v1::Measurement {
             cache,
             noisy,
             stopped_early,
+            probe_us: timed.probe_microseconds,
             check,
             conditions,
         }
@@ -151,6 +151,7 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
             cache,
             noisy,
             stopped_early,
+            probe_microseconds: finite(sent.probe_us).filter(|time| *time > 0.0),
             check,
             conditions,
         }),

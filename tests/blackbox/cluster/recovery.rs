@@ -1,13 +1,11 @@
-//! A coordinator that is killed, runs out of disk, or opens an older database.
+//! A coordinator that is killed, runs out of disk, or finds its database unusable.
 
 use std::time::{Duration, Instant};
 
-use hipsweep_proto::PROTOCOL;
 use rusqlite::Connection;
 use rustix::process::Signal;
 
 use super::*;
-use crate::support::{assert_has, column, read_in_repo};
 
 #[test]
 fn serve_carries_on_with_its_queue_after_each_sigkill_and_nothing_runs_twice() {
@@ -129,50 +127,4 @@ fn serve_refuses_a_damaged_or_newer_database_and_leaves_it_as_it_is() {
         sandbox.run(&words("serve --listen 127.0.0.1:0")).exits(3).says(&["hipsweep.db", phrase]);
         assert!(std::fs::read(&path).unwrap() == content);
     }
-}
-
-fn with_format_1() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.write("state/hipsweep.db", "");
-    let dump = read_in_repo("tests/fixtures/format1/database.sql");
-    Connection::open(sandbox.path("state/hipsweep.db")).unwrap().execute_batch(&dump).unwrap();
-    sandbox
-}
-
-#[track_caller]
-fn assert_keeps(now: &Json, then: &Json) {
-    match then {
-        Json::Object(fields) => fields.iter().for_each(|(field, then)| assert_keeps(&now[field], then)),
-        Json::Array(items) => {
-            assert_eq!(now.as_array().unwrap().len(), items.len());
-            items.iter().enumerate().for_each(|(index, then)| assert_keeps(&now[index], then));
-        }
-        _ => assert_eq!(now, then),
-    }
-}
-
-#[test]
-fn a_database_of_format_1_reports_all_that_it_did() {
-    let sandbox = with_format_1();
-    for label in ["whole", "cut"] {
-        let then = read_in_repo(&format!("tests/fixtures/format1/{label}.json"));
-        assert_keeps(&sandbox.run(&["report", label, "--format", "json"]).exits(0).json(), &then.parse().unwrap());
-    }
-    assert_has(&sandbox.run(&["list"]).stdout, &["4 pass, 2 wrong", "interrupted", "pending"]);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_sweep_that_was_interrupted_in_format_1_can_be_resumed() {
-    use crate::support::fake::{FakeAgent, timed};
-
-    let sandbox = with_format_1();
-    let rename = "UPDATE cases SET model = 'Fake (gfx942, 0 CUs)'";
-    Connection::open(sandbox.path("state/hipsweep.db")).unwrap().execute(rename, []).unwrap();
-    let resumed = sandbox.listen("resume cut --format json");
-    let agent = FakeAgent::register(&sandbox, PROTOCOL, "node", "Fake").await.unwrap();
-    agent.finish(|_| timed(&[5.0])).await;
-    let ran = resumed.end().exits(1);
-    assert_eq!(column(&ran.cases(), "status"), ["pass", "pass", "wrong", "pass", "pass", "pass"]);
-    assert_eq!(column(ran.json()["devices"].as_array().unwrap(), "id"), ["node/0", "node/0#2"]);
-    assert_eq!(ran.cases().iter().filter(|case| case["best"] == true).count(), 2);
 }

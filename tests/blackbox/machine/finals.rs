@@ -1,8 +1,11 @@
-//! A race is fair even if its device slows down or speeds up meanwhile.
+//! The right variants race, and fairly, even if their device slows down or speeds up meanwhile.
 
+use hipsweep_proto::v1::case_result::Outcome;
+use rustix::process::Signal;
 use serde_json::Value as Json;
 
-use crate::support::{DOUBLING, Kernel, Sandbox, column, with_sleep_clock, words};
+use crate::support::fake::{FakeAgent, timed};
+use crate::support::{Background, DOUBLING, Kernel, Sandbox, column, with_sleep_clock, words};
 
 /// The worker's clock changes pace after `$STEP` launches in all. The first two variants are level and unsteady, so
 /// their race goes on after the third has dropped out.
@@ -65,4 +68,43 @@ echo "Perf: $time us""#;
     let cases = sandbox.sweep_on("cpu", &words("timed.toml --device 0")).exits(0).cases();
     assert_eq!(column(&cases, "round"), ["final"; 3]);
     assert!(cases[2]["best"] == false && cases[2]["median_us"].as_f64() > Some(1200.0), "{}", cases[2]);
+}
+
+/// The third variant's heat is as slow as its probe. The others' probes excuse nothing, and two cannot be times.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_heat_at_a_low_clock_still_races_even_if_the_sweep_is_resumed_after_it() {
+    let heats = [(100.0, 40.0), (101.0, 40.0), (120.0, 48.0), (110.0, 42.0), (105.0, f64::INFINITY), (106.0, -1.0)];
+    let heat = |case| {
+        let (time, probe) = heats[case as usize];
+        let mut result = timed(&[time]);
+        if let Some(Outcome::Pass(pass)) = &mut result.outcome {
+            pass.probe_us = Some(probe);
+        }
+        result
+    };
+    let sandbox = Kernel { modes: 6, ..DOUBLING }.in_sandbox();
+    let sweep = Background::listening(&sandbox, "");
+    let mut agent = FakeAgent::join(&sandbox, "node").await;
+    let mut work = agent.take().await;
+    // A result is stored before the next assignment is given.
+    while work.entrants.iter().all(|entrant| entrant.case != 5) {
+        agent.answer(&work, heat);
+        work = agent.take().await;
+    }
+    sweep.signal(Signal::INT);
+    sweep.end().exits(3);
+
+    let _resumed = sandbox.listen("resume");
+    let race = FakeAgent::join(&sandbox, "node").await.run_heats(heat).await;
+    assert_eq!(Vec::from_iter(race.entrants.iter().map(|entrant| entrant.case)), [0, 1, 2]);
+}
+
+#[test]
+fn a_gpus_heat_is_followed_by_a_probe_that_is_no_part_of_its_time() {
+    let Some(sandbox) = crate::nodes::nvidia::with_stand_in() else { return };
+    for case in sandbox.sweep_on("cuda", &words("k.toml --device 0 --cache warm")).exits(0).cases() {
+        assert_eq!(case["median_us"], 500.0);
+    }
+    let database = rusqlite::Connection::open(sandbox.path("state/hipsweep.db")).unwrap();
+    assert_eq!(database.query_one("SELECT probe_us FROM results", [], |row| row.get(0)), Ok(500.0));
 }

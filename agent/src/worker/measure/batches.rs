@@ -85,6 +85,20 @@ impl Timer<'_> {
         marks.iter().map(|&mark| self.launch_time_from(mark)).try_collect()
     }
 
+    /// Follows `mark` at once, before the clock can change. Sensors tell of it only a tenth of a second later.
+    pub(super) fn queue_probe(&self, mark: usize) -> Result<usize> {
+        self.tools.probe()?;
+        self.tools.backend.mark(mark + 1).map(|()| mark)
+    }
+
+    pub(super) fn read_probe(&mut self, mark: usize) -> Result<()> {
+        let time = self.tools.backend.microseconds_between(mark, mark + 1)?;
+        if time.is_finite() && time > self.probe_microseconds.unwrap_or(0.0) {
+            self.probe_microseconds = Some(time);
+        }
+        Ok(())
+    }
+
     fn launch_time_from(&self, mark: usize) -> Result<f64> {
         Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(self.batch.launches))
     }

@@ -5,13 +5,14 @@ mod batches;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::outcome::{Check, Conditions, FailureKind, Measurement};
 use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Cache, Method};
+use hipsweep_kernels::settings::{Cache, Method, Mode};
 
 use super::launcher::Launcher;
 use super::problem::Problem;
-use super::protocol::Case;
+use super::protocol::{Case, Task};
 use super::rotation::{Batch, SAMPLE_MICROSECONDS};
 use super::stopping::{Glance, SETTLED, Standing};
 use super::tools::Tools;
@@ -39,13 +40,16 @@ pub struct Timer<'a> {
     samples: Vec<f64>,
     /// Of a launch, in the first turn that gave samples.
     first_microseconds: Option<f64>,
+    /// Whether each turn ends with a probe of the clock, and the slowest of those.
+    probes: bool,
+    probe_microseconds: Option<f64>,
     barren_turns: u32,
     spent: Duration,
 }
 
 impl<'a> Timer<'a> {
     /// Launches the case once, checks it, and notes how long that took. Its batch is yet to be sized.
-    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, gated: bool) -> Result<Self> {
+    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, task: &Task) -> Result<Self> {
         let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
         problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.
@@ -69,7 +73,7 @@ impl<'a> Timer<'a> {
             launcher,
             problem,
             tools,
-            gated,
+            gated: task.settings.gated,
             batch: Batch { launches: 1, flushes: false },
             launch_microseconds,
             may_resize: true,
@@ -77,6 +81,8 @@ impl<'a> Timer<'a> {
             conditions: Conditions::default(),
             samples: Vec::new(),
             first_microseconds: None,
+            probes: task.mode != Mode::Race && tools.device.runtime != Runtime::Cpu,
+            probe_microseconds: None,
             barren_turns: 0,
             spent: Duration::ZERO,
         })
@@ -98,6 +104,7 @@ impl<'a> Timer<'a> {
     pub fn take_turn(&mut self, count: usize, glance: Option<Glance>) -> Result<()> {
         let started = Instant::now();
         let marks = self.queue_samples(count, glance)?;
+        let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
         let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
         let check = check.map_err(|fault| match fault.kind {
             FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
@@ -121,6 +128,7 @@ impl<'a> Timer<'a> {
         if std::mem::take(&mut self.may_resize) && is_short {
             return self.size_batch(self.launch_microseconds);
         }
+        probe.map_or(Ok(()), |mark| self.read_probe(mark))?;
         self.first_microseconds.get_or_insert(self.launch_microseconds);
         self.samples.extend(samples.values());
         Ok(())
@@ -160,6 +168,7 @@ impl<'a> Timer<'a> {
         Ok(Measurement {
             noisy: !stopped_early && samples.estimate().spread() > SETTLED,
             stopped_early,
+            probe_microseconds: self.probe_microseconds,
             launches_per_sample: self.batch.launches,
             cache: self.problem.rotation().cache,
             check: self.check.clone(),

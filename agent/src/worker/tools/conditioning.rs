@@ -30,6 +30,13 @@ impl Tools {
         self.launch(Tool::Checksum, words, 1, &args.each_ref().map(bytes_of))
     }
 
+    /// About 40 µs of arithmetic in one block, whose time only the clock decides.
+    pub fn probe(&self) -> Result<()> {
+        const STEPS: u32 = 300;
+        let unread = self.tally_address(TALLIES);
+        self.launch(Tool::MultiplyAdd, 1, 1, &[bytes_of(&STEPS), bytes_of(&1f32), bytes_of(&unread)])
+    }
+
     /// Keeps a GPU busy until the same work stops getting quicker, since an idle one has low clocks.
     pub fn warm_up(&self) -> Result<()> {
         const AT_LEAST: Duration = Duration::from_millis(30);

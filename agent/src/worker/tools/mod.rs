@@ -41,7 +41,7 @@ impl Tools {
     pub fn load(backend: Box<dyn Backend>, device: Device, artifacts: &[Artifact]) -> Result<Self> {
         Ok(Self {
             functions: artifacts.iter().map(|artifact| backend.load(artifact)).flatten_ok().try_collect()?,
-            // The one past the last takes the sums of flushes, which nobody reads.
+            // The one past the last takes the sums of flushes and probes, which nobody reads.
             tallies: backend.allocate(((TALLIES + 1) * size_of::<Tally>()) as u64)?,
             next_tally: Cell::new(TALLIES),
             next_ticket: Cell::new(1),

@@ -6,7 +6,6 @@ mod results;
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::Range;
 
-use hipsweep_kernels::samples::Estimate;
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
@@ -15,7 +14,7 @@ use super::yardstick::Yardstick;
 use super::{CaseId, DeviceId, Effect, Stage};
 use crate::plan::Contest as Field;
 use crate::record::Round;
-use crate::stats;
+use crate::stats::{self, Heat};
 
 /// More contenders than this race in groups first, which many devices can do at once.
 const MAX_RACERS: usize = 16;
@@ -31,7 +30,7 @@ pub(super) struct Contest {
     /// Cases of the current round that are not yet reported.
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
-    standing: Vec<(CaseId, DeviceId, Estimate)>,
+    standing: Vec<(CaseId, DeviceId, Heat)>,
     /// Those who go on from the current semifinals, and whether anyone failed in them.
     qualified: Vec<CaseId>,
     is_upset: bool,
@@ -99,7 +98,7 @@ impl Contest {
     }
 
     fn contenders(&self) -> Vec<CaseId> {
-        let heats = self.standing.iter().map(|&(_, device, estimate)| (device, estimate)).collect_vec();
+        let heats = self.standing.iter().map(|&(_, device, heat)| (device, heat)).collect_vec();
         stats::contenders(&heats).into_iter().map(|index| self.standing[index].0).collect()
     }
 

@@ -40,11 +40,11 @@ impl Contest {
     fn restore_standing(&mut self, past: &[Past]) {
         let runs_again = self.lots.iter().flat_map(|lot| lot.iter().skip(1)).counts();
         for (case, (device, result)) in past.iter().filter_map(|past| Some((past.case, past.result?))) {
-            let estimate = if let PastResult::Passed { estimate, .. } = result { Some(estimate) } else { None };
+            let heat = if let PastResult::Passed { heat, .. } = result { Some(heat) } else { None };
             if let Some(yardstick) = self.yardstick.as_mut().filter(|yardstick| yardstick.case == case) {
-                yardstick.note(device, estimate.map(|estimate| estimate.median));
+                yardstick.note(device, heat.map(|heat| heat.estimate.median));
             } else if !runs_again.contains_key(&case) {
-                self.standing.extend(estimate.map(|estimate| (case, device, estimate)));
+                self.standing.extend(heat.map(|heat| (case, device, heat)));
                 let is_base = self.field.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
                 self.bases_heard.extend(is_base.then_some(case));
             }

@@ -1,7 +1,7 @@
 //! What results do to a contest: who still stands, who goes on, and what is recorded.
 
 use hipsweep_kernels::outcome::{CaseResult, Outcome};
-use hipsweep_kernels::samples::{Estimate, Samples};
+use hipsweep_kernels::samples::Samples;
 use hipsweep_kernels::settings::Mode;
 use itertools::Itertools;
 
@@ -9,7 +9,7 @@ use super::Contest;
 use crate::record::{Round, Verdict};
 use crate::schedule::work::{Results, Work};
 use crate::schedule::{CaseId, DeviceId, Effect, Recorded, Stage};
-use crate::stats;
+use crate::stats::{self, Heat};
 
 impl Contest {
     /// Gives the work that follows.
@@ -28,7 +28,7 @@ impl Contest {
         }
         let mut best = None;
         match work.round {
-            Round::Heat => self.standing.extend(passes(&results).map(|(case, estimate)| (case, device, estimate))),
+            Round::Heat => self.standing.extend(passes(&results).map(|(case, heat)| (case, device, heat))),
             Round::Semifinal => self.qualify(&results, effects),
             Round::Final => best = self.crown(&mut results),
         }
@@ -108,10 +108,10 @@ impl Contest {
     }
 }
 
-fn passes(results: &Results) -> impl Iterator<Item = (CaseId, Estimate)> {
-    results.iter().filter_map(|(case, result)| Some((*case, result.measurement()?.samples.estimate())))
+fn passes(results: &Results) -> impl Iterator<Item = (CaseId, Heat)> {
+    results.iter().filter_map(|(case, result)| Some((*case, Heat::of(result.measurement()?))))
 }
 
 fn fastest(results: &Results) -> Option<CaseId> {
-    passes(results).min_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).map(|(case, _)| case)
+    passes(results).min_by(|(_, a), (_, b)| a.estimate.median.total_cmp(&b.estimate.median)).map(|(case, _)| case)
 }

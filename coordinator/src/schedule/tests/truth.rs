@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::Field;
 use crate::record::Round;
 use crate::schedule::*;
+use crate::stats::Heat;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Nature {
@@ -70,7 +71,7 @@ impl Truth {
                         _ => (
                             *device,
                             PastResult::Passed {
-                                estimate: verdict.result.measurement().unwrap().samples.estimate(),
+                                heat: Heat::of(verdict.result.measurement().unwrap()),
                                 is_best: verdict.best,
                             },
                         ),
