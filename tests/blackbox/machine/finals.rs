@@ -53,15 +53,16 @@ fn all_finalists_are_timed_at_one_speed_whenever_the_device_changes_it() {
     }
 }
 
+/// The heats take 21 runs, and the third drops out after 21 more. The others are unsteady, and so go on.
 #[test]
 fn a_program_that_dropped_out_does_not_win_because_the_others_slowed_down_afterwards() {
     let script = r#"echo >> "$1"; runs=$(wc -l < "$1")
-time=$(( $2 + runs % 2 * 15 )); [ "$runs" -gt 42 ] && time=$(( time * 12 / 10 ))
+time=$(( $2 - (runs > 21 && $2 < 1010) * runs % 2 * 20 )); [ "$runs" -gt 42 ] && time=$(( time * 12 / 10 ))
 echo "Perf: $time us""#;
     let sandbox = Sandbox::new();
     sandbox.write("timed.sh", script);
     let bench = format!(
-        "[[bench]]\ncommand = ['sh', 'timed.sh', '{}', '{{{{ TIME }}}}']\nwarmup = 0\nparams = {{ TIME = [1000, 1001, 1030] }}",
+        "[[bench]]\ncommand = ['sh', 'timed.sh', '{}', '{{{{ TIME }}}}']\nwarmup = 0\nparams = {{ TIME = [1000, 1001, 1015] }}",
         sandbox.path("runs").display()
     );
     sandbox.write("timed.toml", bench);
