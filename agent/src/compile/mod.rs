@@ -16,9 +16,8 @@ pub mod role;
 mod rtc;
 mod unit;
 
-use std::path::PathBuf;
-
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::{Build, Compiler};

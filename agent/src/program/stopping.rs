@@ -33,8 +33,8 @@ impl Standing {
     }
 }
 
-/// Which of the cases run again. They are `alone` if one process times them all.
-pub fn going_on(mode: Mode, field: &[Standing], alone: bool) -> Vec<bool> {
+/// Which of the cases run again. They are `alone` if one process times them all. Nobody drops out of a rerun.
+pub fn going_on(mode: Mode, field: &[Standing], alone: bool, is_rerun: bool) -> Vec<bool> {
     let has_enough = |case: &Standing| match case.takes_trials {
         // Rivals run as A, B, B, A, so that neither is always first.
         true => alone || case.runs >= 2,
@@ -52,9 +52,10 @@ pub fn going_on(mode: Mode, field: &[Standing], alone: bool) -> Vec<bool> {
         Mode::Race => 15,
         Mode::Heats | Mode::Build => 5,
     });
+    let stays = |case: &Standing| is_rerun || is_level(case);
     let is_over = level().all(|case| has_enough(case) && (case.takes_trials || is_won || !case.is_noisy()))
-        || level().any(|case| case.spent >= budget || case.runs >= MAX_RUNS);
-    field.iter().map(|case| !is_over && is_level(case)).collect()
+        || field.iter().any(|case| stays(case) && (case.spent >= budget || case.runs >= MAX_RUNS));
+    field.iter().map(|case| !is_over && stays(case)).collect()
 }
 
 #[cfg(test)]
@@ -72,7 +73,7 @@ mod tests {
                 let spent = Duration::from_secs_f64(seconds) * runs;
                 Standing { estimate, samples: runs as usize, runs, spent, takes_trials: false }
             }));
-            let mut going_on = going_on(mode, &standings, medians.len() == 1).into_iter();
+            let mut going_on = going_on(mode, &standings, medians.len() == 1, false).into_iter();
             field.retain(|_| going_on.next().unwrap());
         }
         runs
@@ -90,5 +91,15 @@ mod tests {
         assert_eq!(runs(Mode::Race, &[5.0, 5.1, 9.0], 0.05, 0.01), [24, 24, 7]);
         assert_eq!(runs(Mode::Race, &[5.0, 9.0], 0.05, 1.0), [3, 3]);
         assert_eq!(runs(Mode::Pairs, &[5.0, 9.0], 0.001, 1.0), [7, 7]);
+    }
+
+    #[test]
+    fn a_rerun_drops_nobody_but_ends_once_anybody_is_out_of_time() {
+        let racer = |median: f64, seconds| {
+            let estimate = Estimate { low: median * 0.9, median, high: median * 1.1 };
+            Standing { estimate, samples: 7, runs: 7, spent: Duration::from_secs(seconds), takes_trials: false }
+        };
+        let rerun = |seconds| going_on(Mode::Race, &[racer(5.0, 1), racer(5.1, 1), racer(9.0, seconds)], false, true);
+        assert_eq!([rerun(1), rerun(15)], [[true; 3], [false; 3]]);
     }
 }

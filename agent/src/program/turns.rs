@@ -62,7 +62,6 @@ impl Turns<'_> {
         leader.is_some_and(|leader| standings.iter().any(|other| other.runs > leader.runs))
     }
 
-    /// Nobody drops out of a rerun.
     async fn take(self, entries: &mut [Entry<'_>], is_rerun: bool) -> Result<()> {
         let Self { device, mode, settings, pace } = self;
         let mut field = entries.iter_mut().filter(|entry| entry.is_running()).collect_vec();
@@ -78,10 +77,10 @@ impl Turns<'_> {
             let standings =
                 field.iter().enumerate().flat_map(|(index, entry)| entry.standings().map(move |it| (index, it)));
             let (owners, standings): (Vec<_>, Vec<_>) = standings.unzip();
-            let going_on = owners.into_iter().zip(stopping::going_on(mode, &standings, is_alone)).collect_vec();
-            let goes_on = |index| going_on.iter().any(|&(owner, goes_on)| goes_on && (owner == index || is_rerun));
+            let going_on =
+                owners.into_iter().zip(stopping::going_on(mode, &standings, is_alone, is_rerun)).collect_vec();
             let wants_more = |(index, entry): &(usize, &mut Entry<'_>)| {
-                entry.is_short_of_its_count(settings).unwrap_or(goes_on(*index))
+                entry.is_short_of_its_count(settings).unwrap_or(going_on.contains(&(*index, true)))
             };
             // Reversed, so that nobody always follows the same rival.
             field = field.into_iter().enumerate().filter(wants_more).map(|(_, entry)| entry).rev().collect();

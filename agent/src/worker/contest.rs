@@ -23,7 +23,8 @@ use crate::telemetry::Monitor;
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Heats follow one another with no word from the agent for this long, and then others may have a turn on the device.
-const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(200);
+/// It is less than a pause, so that two agents can share a GPU without warming it up each time.
+const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(150);
 
 /// A device, with what the last task left on it.
 pub struct Venue<'a> {

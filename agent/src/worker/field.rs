@@ -75,27 +75,27 @@ impl Field<'_, '_> {
         self.timers.iter().map(Timer::sample_microseconds).fold(0.0, f64::max)
     }
 
-    /// Nobody drops out of a rerun, so all its medians are of the same stretch of time.
     fn run(&mut self, rounds: &[Round], is_rerun: bool) -> Result<Ending> {
         let mut running = (0..self.timers.len()).collect_vec();
-        for (number, round) in rounds.iter().enumerate() {
+        for round in rounds {
             self.sample(&mut running, round, is_rerun)?;
             let all: Vec<Standing> = self.timers.iter().map(Timer::standing).try_collect()?;
             let standings = running.iter().map(|&index| all[index]).collect_vec();
-            let going_on = if round.glance.is_some() { vec![true] } else { stopping::going_on(self.mode, &standings) };
-            let is_over = !going_on.contains(&true) || number + 1 == rounds.len();
-            // In a race of one round, everybody has had the same turns.
-            if self.mode == Mode::Race && !is_rerun && !(is_over && number == 0) && stopping::is_unfair(&all) {
+            let going_on =
+                if round.glance.is_some() { vec![true] } else { stopping::going_on(self.mode, &standings, is_rerun) };
+            // A count of samples that the user has fixed makes one round, which is taken as it comes.
+            if self.mode == Mode::Race && !is_rerun && rounds.len() > 1 && stopping::is_unfair(&all) {
                 return Ok(Ending::Unfair);
             }
-            if is_over {
+            if !going_on.contains(&true) {
                 break;
             }
             let is_behind = standings.iter().all(|heat| self.pace.leaves_behind(heat.estimate, heat.samples));
             if is_behind && !self.timers.iter().any(Timer::shares_its_device) {
                 return Ok(Ending::StoppedEarly);
             }
-            running = running.into_iter().zip(going_on).filter(|(_, on)| *on || is_rerun).map(|(it, _)| it).collect();
+            running =
+                running.into_iter().zip(going_on).filter_map(|(index, goes_on)| goes_on.then_some(index)).collect();
         }
         Ok(Ending::Sampled)
     }

@@ -60,8 +60,9 @@ pub fn rounds(fixed: Option<u32>, sample_microseconds: f64, pace: Pace) -> Vec<R
     glance.into_iter().chain(doubling.map(full)).collect()
 }
 
-/// Which of the cases go on to another round, in which their samples are doubled.
-pub fn going_on(mode: Mode, field: &[Standing]) -> Vec<bool> {
+/// Which of the cases go on to another round, in which their samples are doubled. Nobody drops out of a rerun, so all
+/// its medians are of the same stretch of time.
+pub fn going_on(mode: Mode, field: &[Standing], is_rerun: bool) -> Vec<bool> {
     let fastest =
         field.iter().filter(|case| !case.is_yardstick).min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
     let to_beat = fastest.filter(|_| mode == Mode::Race).map_or(f64::INFINITY, |leader| leader.estimate.high);
@@ -72,9 +73,10 @@ pub fn going_on(mode: Mode, field: &[Standing]) -> Vec<bool> {
     } else {
         (SETTLED, MAX_SAMPLES)
     };
+    let stays = |case: &Standing| is_rerun || is_level(case);
     let is_over = level().all(|case| case.estimate.spread() <= narrow)
-        || level().any(|case| 2 * case.samples > most || case.spent >= TIME_CAP);
-    field.iter().map(|case| !is_over && is_level(case)).collect()
+        || field.iter().any(|case| stays(case) && (2 * case.samples > most || case.spent >= TIME_CAP));
+    field.iter().map(|case| !is_over && stays(case)).collect()
 }
 
 /// Whether the device's speed has changed under a race, as it does at a power cap. Those who dropped out before
@@ -84,7 +86,8 @@ pub fn is_unfair(race: &[Standing]) -> bool {
     let most = racers().map(|case| case.samples).max();
     let stayers = || racers().filter(|case| Some(case.samples) == most);
     let leader = racers().min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
-    let all_moved = |way: f64| stayers().all(|case| way * (case.drift - 1.0) > SETTLED);
+    // One racer by itself may only be noisy.
+    let all_moved = |way: f64| stayers().count() > 1 && stayers().all(|case| way * (case.drift - 1.0) > SETTLED);
     leader.is_some_and(|leader| Some(leader.samples) != most || all_moved(1.0) || all_moved(-1.0))
 }
 
@@ -99,24 +102,40 @@ mod tests {
 
     #[test]
     fn a_heat_ends_when_it_settles_or_reaches_a_cap() {
-        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.009, 9)]), [false]);
-        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 36)]), [true]);
-        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 72)]), [false]);
-        assert_eq!(going_on(Mode::Heats, &[Standing { spent: TIME_CAP, ..standing(5.0, 0.5, 9) }]), [false]);
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.009, 9)], false), [false]);
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 36)], false), [true]);
+        assert_eq!(going_on(Mode::Heats, &[standing(5.0, 0.02, 72)], false), [false]);
+        assert_eq!(going_on(Mode::Heats, &[Standing { spent: TIME_CAP, ..standing(5.0, 0.5, 9) }], false), [false]);
     }
 
     #[test]
     fn a_yardstick_neither_knocks_out_nor_is_knocked_out() {
         for time in [1.0, 9.0] {
             let field = [Standing { is_yardstick: true, ..standing(time, 0.02, 9) }, standing(5.0, 0.02, 9)];
-            assert_eq!(going_on(Mode::Race, &field), [true, true]);
+            assert_eq!(going_on(Mode::Race, &field, false), [true, true]);
         }
     }
 
     #[test]
     fn a_race_drops_those_clearly_behind_and_pairs_drop_nobody() {
         let field = [standing(5.0, 0.02, 9), standing(5.1, 0.02, 9), standing(6.0, 0.02, 9)];
-        assert_eq!(going_on(Mode::Race, &field), [true, true, false]);
-        assert_eq!(going_on(Mode::Pairs, &field), [true, true, true]);
+        assert_eq!(going_on(Mode::Race, &field, false), [true, true, false]);
+        assert_eq!(going_on(Mode::Pairs, &field, false), [true, true, true]);
+    }
+
+    #[test]
+    fn a_rerun_drops_nobody_but_ends_once_anybody_is_out_of_time() {
+        let (leader, behind) = (standing(5.0, 0.02, 9), standing(500.0, 0.0, 9));
+        assert_eq!(going_on(Mode::Race, &[leader, behind], true), [true, true]);
+        assert_eq!(going_on(Mode::Race, &[leader, Standing { spent: TIME_CAP, ..behind }], true), [false, false]);
+    }
+
+    #[test]
+    fn a_race_is_unfair_if_several_racers_all_move_one_way_or_a_dropout_leads() {
+        let racer = |median, samples, drift| Standing { drift, ..standing(median, 0.0, samples) };
+        assert!(is_unfair(&[racer(5.0, 7, 1.02), racer(5.1, 7, 1.1)]));
+        assert!(is_unfair(&[racer(5.0, 18, 1.0), racer(4.9, 9, 1.0)]));
+        assert!(!is_unfair(&[racer(5.0, 18, 1.1), racer(5.1, 9, 1.1)]));
+        assert!(!is_unfair(&[racer(5.0, 9, 1.1), racer(5.1, 9, 0.9)]));
     }
 }

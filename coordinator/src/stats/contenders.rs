@@ -15,6 +15,9 @@ const ON_ONE_DEVICE: f64 = 1.02;
 /// Probes of a device whose clock is steady differ by less.
 const PROBE_NOISE: f64 = 1.03;
 
+/// A probe that is slower still was disturbed. At an H100's power cap they take up to a quarter longer.
+const MOST_SLOWDOWN: f64 = 1.5;
+
 /// The best two always meet, so that a winner has a runner-up from its own round.
 const FEWEST_CONTENDERS: usize = 2;
 
@@ -32,7 +35,7 @@ impl Heat {
     /// The least that it could take at `leader`'s clock. The quickest variants are the likeliest to reach a power cap.
     fn least_at_clock_of(&self, leader: &Self) -> f64 {
         let slowdown = self.probe_microseconds.zip(leader.probe_microseconds).map(|(own, leaders)| own / leaders);
-        self.estimate.low / slowdown.filter(|slowdown| *slowdown > PROBE_NOISE).unwrap_or(1.0)
+        self.estimate.low / slowdown.filter(|slowdown| *slowdown > PROBE_NOISE).unwrap_or(1.0).min(MOST_SLOWDOWN)
     }
 }
 
@@ -66,7 +69,7 @@ mod tests {
 
     #[test]
     fn a_slow_probe_excuses_a_heat_only_as_far_as_it_goes_and_a_quick_one_costs_it_nothing() {
-        let heats = [(10.0, 40.0), (10.1, 40.0), (10.2, 30.0), (10.4, 41.0), (11.0, 42.0), (13.0, 52.0)];
+        let heats = [(10.0, 40.0), (10.1, 40.0), (10.2, 30.0), (10.4, 41.0), (11.0, 42.0), (13.0, 52.0), (20.0, 900.0)];
         let heats = heats.map(|(median, probe)| (0, Heat { probe_microseconds: Some(probe), ..about(median) }));
         assert_eq!(contenders(&heats), [0, 1, 2, 5]);
     }

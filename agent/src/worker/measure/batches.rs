@@ -31,7 +31,7 @@ impl Timer<'_> {
         (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
     }
 
-    /// Gives the mark at which each starts. The queue never runs dry, so the device never idles between two marks.
+    /// Gives the mark at which each starts. It keeps ahead of the device, which then has no idle time between marks.
     pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<Glance>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
         let gate = backend.gate().filter(|_| self.graph.is_none());

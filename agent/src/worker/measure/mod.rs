@@ -106,6 +106,7 @@ impl<'a> Timer<'a> {
         let marks = self.queue_samples(count, glance)?;
         let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
         let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
+        let times = self.read_samples(&marks);
         let check = check.map_err(|fault| match fault.kind {
             FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
             _ => fault,
@@ -113,10 +114,9 @@ impl<'a> Timer<'a> {
         if let (Check::Passed { max_error }, Check::Passed { max_error: latest }) = (&mut self.check, check) {
             *max_error = max_error.max(latest);
         }
-        let times = self.read_samples(&marks)?;
         self.spent += started.elapsed();
 
-        let Some(samples) = Samples::keeping_usable(times) else {
+        let Some(samples) = Samples::keeping_usable(times?) else {
             self.barren_turns += 1;
             return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
         };
@@ -135,7 +135,7 @@ impl<'a> Timer<'a> {
     }
 
     pub fn start_over(&mut self) {
-        (self.samples, self.first_microseconds, self.spent) = Default::default();
+        (self.samples, self.first_microseconds, self.spent, self.conditions) = Default::default();
     }
 
     /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
