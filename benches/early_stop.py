@@ -21,6 +21,12 @@ def equal_in(sweep: Sweep, case: Case) -> Case:
     return next(its for its in sweep.cases if (its["shape"], its["variant"]) == (case["shape"], case["variant"]))
 
 
+def lag(sweep: Sweep, case: Case) -> float:
+    """The share by which it is slower than its shape's winner."""
+    best = next(winner for winner in sweep.winners() if winner["shape"] == case["shape"])
+    return float(case["median_us"] / best["median_us"] - 1)
+
+
 def main() -> int:
     coordinator, targets = Coordinator(__doc__), Targets()
     with tempfile.TemporaryDirectory() as caches:
@@ -34,12 +40,15 @@ def main() -> int:
     targets.check(early.seconds < full.seconds, saving)
     for best, pick in zip(full.winners(), early.winners(), strict=True):
         name, judged = "{M}x{N}x{K}".format(**best["shape"]), equal_in(full, pick)
-        behind = judged["median_us"] / best["median_us"] - 1
+        behind = lag(full, judged)
         outcome = "the same winner" if judged is best else f"its winner is {behind:.2%} behind in the full sweep"
         targets.check(judged["round"] == "final" and behind <= NOISE, f"{name}: {outcome}, in its {judged['round']}")
-    finalists = [case for case in full.cases if case["round"] == "final"]
-    lost = sum(equal_in(early, case)["stopped_early"] for case in finalists)
-    targets.check(lost == 0, f"{lost} of the full sweep's {len(finalists)} finalists were stopped early")
+    # A heat at a low clock can bring a variant to the final that then proves well behind.
+    finalists = [case for case in full.cases if case["round"] == "final" and not case["yardstick"]]
+    lost = [lag(full, case) for case in finalists if equal_in(early, case)["stopped_early"]]
+    lags = "".join(f", {behind:.1%} behind its winner" for behind in lost)
+    stopped = f"{len(lost)} of the full sweep's {len(finalists)} finalists were stopped early{lags}"
+    targets.check(all(behind > NOISE for behind in lost), f"{stopped} (none within {NOISE:.0%})")
     return 1 if targets.missed else 0
 
 
