@@ -194,7 +194,8 @@ fn resume_carries_on_in_a_new_allocation_after_the_first_expires() {
     let sandbox = Kernel { body: &body, ..STALLING }.in_sandbox().with("STALL_FROM", "2");
     let Some((slurm, sandbox)) = Slurm::start(sandbox) else { return };
     let mut running = stalled(&sandbox, "--gpus 1 --time 5");
-    slurm.run(&format!("scontrol update job={} EndTime=now", slurm.jobs()));
+    // Not `EndTime=now`, which the controller refuses as past if the second changes on the way.
+    slurm.run(&format!("scontrol update job={} TimeLimit=0", slurm.jobs()));
     running.wait_to_say("TIME LIMIT");
     sandbox.write("go", "");
     let first = running.end().exits(3).says(&["ran out of time", "coordinator resume"]);
