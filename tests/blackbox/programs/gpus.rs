@@ -26,7 +26,7 @@ fn under_stacked_masks_a_program_sees_its_own_gpu_alone() {
         let report = sandbox.sweep_on("hip", &["sweep.toml", &format!("--device={index}")]).exits(0).json();
         let address = format!("0000:1{physical}:00.0");
         assert_eq!(report["devices"][0]["pci_address"], address);
-        let seen: Vec<_> = logged(&sandbox).into_iter().filter(|line| line.contains(":00.0")).collect();
+        let seen: Vec<_> = logged(&sandbox).into_iter().filter(|line| line.contains("Stand-in GPU")).collect();
         assert!(seen.len() == 1 && seen[0].contains("device 0") && seen[0].contains(&address), "{masks}: {seen:?}");
     }
 }
