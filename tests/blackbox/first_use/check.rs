@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{assert_found, run};
+use super::{PATIENT_CHECK, assert_found, run};
 use crate::support::{Sandbox, files_in, read, wait_until, without_gpus};
 
 /// The self-test then ends at once.
@@ -13,7 +13,7 @@ fn without_a_compiler() -> Sandbox {
 #[test]
 fn a_sound_machine_passes_with_no_coordinator_and_is_left_as_it_was() {
     let sandbox = Sandbox::new().with("AMD_API_KEY", "secret").with("HIP_LAUNCH_BLOCKING", "1");
-    let check = run(&sandbox, "agent --check --runtime cpu --device 3").exits(0);
+    let check = run(&sandbox, &format!("{PATIENT_CHECK} --runtime cpu --device 3")).exits(0);
     assert_found(
         &check,
         &[
@@ -35,7 +35,7 @@ fn with_no_gpu_and_bad_folders_it_goes_on_to_show_that_the_cpu_works() {
     let sandbox = without_gpus().with("HIPSWEEP_CACHE_DIR", "file/cache");
     sandbox.write("file", "");
     assert_found(
-        &run(&sandbox.with("HIPSWEEP_LOCK_DIR", "file"), "agent --check").exits(3),
+        &run(&sandbox.with("HIPSWEEP_LOCK_DIR", "file"), PATIENT_CHECK).exits(3),
         &[
             "WARN cache cannot write in",
             "WARN GPU locks cannot write in",

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use super::{assert_found, run};
+use super::{PATIENT_CHECK, assert_found, run};
 use crate::support::rocm::with_stand_in;
 use crate::support::{Sandbox, assert_has, processes_in, read, wait_until};
 
@@ -43,7 +43,7 @@ fn with_hip_that_does(statement: &str) -> Sandbox {
 #[test]
 fn it_lists_an_amd_node_and_fails_a_gpu_whose_kernels_do_nothing() {
     let Some(sandbox) = with_stand_in().map(with_sysfs) else { return };
-    let check = run(&sandbox.with("ROCR_VISIBLE_DEVICES", "1,7"), "agent --check").exits(3);
+    let check = run(&sandbox.with("ROCR_VISIBLE_DEVICES", "1,7"), PATIENT_CHECK).exits(3);
     assert_found(
         &check,
         &[

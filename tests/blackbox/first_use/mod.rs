@@ -9,6 +9,9 @@ mod slips;
 use crate::support::words;
 use crate::support::{Ran, Sandbox};
 
+/// For a check that must get past its compile. Compilers give way to all else, so other tests can starve them.
+const PATIENT_CHECK: &str = "agent --check --check-timeout 600";
+
 /// Runs a line that begins with the name of either binary.
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
     command(sandbox, &words(line)).output().unwrap().into()
