@@ -26,6 +26,12 @@ fn aligned(cells: [String; 11]) -> String {
     cells.iter().zip(COLUMNS).map(|(cell, (_, width))| format!("{cell:>width$}")).join(",")
 }
 
+/// The script's three decimals would round a tiny transform's time away, so a rate under 1 gets four digits.
+fn rate(gflops: f64) -> String {
+    let decimals = (3.0 - gflops.log10().floor()).clamp(3.0, 9.0) as usize;
+    format!("{gflops:.decimals$}")
+}
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let runs = rocfft::gather(report, |run, Transform { case, fft, .. }| {
         let table = case.shape.tags.get("table").map_or_else(|| case.name.group.clone(), ToString::to_string);
@@ -39,19 +45,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let gflops = case.estimate().map(|time| fft.flops() / time.median / 1e3).filter(|rate| rate.is_finite());
         let Some(gflops) = gflops else { return };
         let index = device.map_or(0, |joined| joined.device.index).to_string();
-        let row = [
-            x,
-            y,
-            z,
-            fft.batch.to_string(),
-            index,
-            input,
-            output,
-            place,
-            precision,
-            safe_name(label),
-            format!("{gflops:.3}"),
-        ];
+        let row =
+            [x, y, z, fft.batch.to_string(), index, input, output, place, precision, safe_name(label), rate(gflops)];
         *run.files.entry(format!("{}{suffix}.csv", safe_name(&table))).or_default() += &format!("{},\n", aligned(row));
     })?;
     let started =

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_near, case, report, verdicts, with};
-use crate::support::{Ran, Sandbox, assert_has};
+use crate::support::{Ran, Sandbox, assert_has, files_in, words};
 
 const HEADER: &str = "#Timestamp: 2026-01-02 03:04:05\n#\n\
     #   lengthx,    lengthy,    lengthz,      batch, device, inlay, outlay, place, precision,       label,     GFLOPS\n";
@@ -81,6 +81,36 @@ fn what_hipsweep_writes_for_rocffts_tools_reads_back_as_the_same_times() {
     let cases = compare(&sandbox, "out0", "ours").exits(0).cases();
     assert_eq!(cases.len(), 8);
     cases.iter().for_each(|case| assert_near(&case["speedup"], 1.0));
+}
+
+#[test]
+fn a_table_of_tiny_transforms_keeps_enough_digits_to_be_a_baseline() {
+    let sandbox = Sandbox::new();
+    let shapes = "shapes = { length = [2, 4, 64, 4096] }";
+    sandbox.write("tiny.toml", format!("[[bench]]\ncommand = ['./run.sh']\noutput = 'rocfft-bench'\n{shapes}"));
+    let sweep = |milliseconds: f64, flags: &str| {
+        let times = format!("{milliseconds} ").repeat(20);
+        sandbox.write("run.sh", format!("#!/bin/sh\necho 'Execution gpu time: {times}ms'"));
+        sandbox.run(&words(&format!("sweep tiny.toml --runtime cpu {flags}")))
+    };
+    sweep(0.005, "--format rocfft-table --out ref").exits(0);
+    let written = std::fs::read_to_string(&files_in(&sandbox, "ref")[0]).unwrap();
+    let rates = written.lines().filter(|line| !line.starts_with('#')).map(|row| row.rsplit(',').nth(1).unwrap().trim());
+    assert_eq!(Vec::from_iter(rates), ["0.002000", "0.008000", "0.3840", "49.152"]);
+
+    let ran = sweep(0.01, "--baseline ref --format json").exits(1);
+    assert_eq!(verdicts(&ran), ["slower"; 4]);
+    ran.cases().iter().for_each(|case| assert_near(&case["baseline_us"], 5.0));
+}
+
+#[test]
+fn a_low_rate_counts_if_it_was_written_with_enough_digits() {
+    let sandbox = Sandbox::new();
+    let rows = [(2, "0.019"), (4, "0.02"), (8, "0.0019"), (16, "0.0020"), (32, "1E-05"), (64, "1.25E-05"), (128, "3")];
+    sandbox.write("ref.csv", table(&rows));
+    let ran = compare(&sandbox, "ref.csv", "ref.csv").exits(0);
+    assert_eq!(verdicts(&ran), ["none", "same", "none", "same", "none", "same", "same"]);
+    assert_near(&ran.cases()[5]["baseline_us"], 5.0 * 64.0 * 6.0 / 1.25e-5 / 1e3);
 }
 
 #[test]

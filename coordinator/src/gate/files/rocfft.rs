@@ -14,8 +14,8 @@ use itertools::Itertools;
 use super::{KINDS, result, timed};
 use crate::record::{BenchName, Case, Progress, Round, TaggedShape, Verdict};
 
-/// Three decimals leave a lower rate uncertain by more than 2.5%.
-const LEAST_GFLOPS: f64 = 0.02;
+/// In units of its last digit. Rounding leaves a lower rate uncertain by more than 2.5%.
+const LEAST_RATE: f64 = 20.0;
 
 /// By token and device. Both tools append to their files, so the last row wins.
 #[derive(Default)]
@@ -36,6 +36,12 @@ fn cells(line: &str) -> Vec<String> {
 fn number(what: &str, text: &str) -> Parsed<f64> {
     let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
     number.ok_or_else(|| format!("{what} is `{text:.40}`; expected a number such as 0.25 or 1.2e+06"))
+}
+
+/// A table has at least three decimals, even where a spreadsheet has dropped their zeros.
+fn has_enough_digits(gflops: f64, written: &str) -> bool {
+    let digits = written.split('e').next().unwrap_or_default().replace('.', "");
+    (gflops * 1e3).max(digits.parse().unwrap_or_default()) >= LEAST_RATE
 }
 
 impl Transforms {
@@ -115,8 +121,9 @@ impl Transforms {
             Row(vec![("length".into(), Value::Tuple(lengths)), ("batch".into(), Value::Int(size("batch")?))]);
         words.into_iter().for_each(|(key, word)| shape.set(key, Value::Word(word.into())));
 
-        let (fft, gflops) = (Fft::from_shape(&shape)?, number("GFLOPS", cell("gflops")?)?);
-        let time = Samples::keeping_usable([fft.flops() / gflops / 1e3]).filter(|_| gflops >= LEAST_GFLOPS);
+        let (fft, written) = (Fft::from_shape(&shape)?, cell("gflops")?);
+        let gflops = number("GFLOPS", written)?;
+        let time = Samples::keeping_usable([fft.flops() / gflops / 1e3]).filter(|_| has_enough_digits(gflops, written));
         let too_coarse =
             || Outcome::Failed(FailureKind::Skipped.because("its GFLOPS have too few digits to give a time"));
         let outcome = time.map_or_else(too_coarse, |time| Outcome::Pass(timed(time)));
