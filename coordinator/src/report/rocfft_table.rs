@@ -6,6 +6,7 @@ use hipsweep_kernels::files::safe_name;
 use itertools::Itertools;
 
 use super::rocfft::{self, Transform};
+use super::words::figure;
 use crate::record::Report;
 
 const COLUMNS: [(&str, usize); 11] = [
@@ -28,8 +29,7 @@ fn aligned(cells: [String; 11]) -> String {
 
 /// The script's three decimals would round a tiny transform's time away, so a rate under 1 gets four digits.
 fn rate(gflops: f64) -> String {
-    let decimals = (3.0 - gflops.log10().floor()).clamp(3.0, 9.0) as usize;
-    format!("{gflops:.decimals$}")
+    if gflops > 0.0 && gflops < 1.0 { figure(gflops) } else { format!("{gflops:.3}") }
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -114,16 +114,15 @@ fn ffts_are_written_as_rocfft_perf_and_the_table_suite_write_them() {
     );
     let rows: Vec<&str> = table.lines().filter(|line| !line.starts_with('#')).collect();
     assert_eq!(rows.len(), 3);
-    let device = cases[2]["device"].as_str().unwrap().rsplit('/').next().unwrap();
-    let (start, gflops) = rows[2].strip_suffix(',').unwrap().rsplit_once(',').unwrap();
+    let (device, gflops) =
+        (cases[2]["device"].as_str().unwrap().rsplit('/').next().unwrap(), figure(&cases[2], "gflops"));
+    let decimals = (3..).find(|decimals| gflops * 10_f64.powi(*decimals) >= 1e3).unwrap() as usize;
     assert_eq!(
-        start,
+        rows[2],
         format!(
-            "          8,          4,          1,         20,      {device},     3,      2,    in,    double,       short"
+            "          8,          4,          1,         20,      {device},     3,      2,    in,    double,       short,{gflops:11.decimals$},"
         )
     );
-    let error = gflops.trim().parse::<f64>().unwrap() / figure(&cases[2], "gflops") - 1.0;
-    assert!(gflops.len() == 11 && error.abs() < 1e-3, "{}", rows[2]);
     let listed = sandbox.run(&["plan", "fft", "--shapes", "tables/short_f6.csv", "--format", "json"]).exits(0).cases();
     assert!(listed.iter().map(|case| &case["shape"]).eq(cases[..3].iter().map(|case| &case["shape"])));
 }
