@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cluster;
+mod compatibility;
 mod first_use;
 mod formats;
 mod gate;

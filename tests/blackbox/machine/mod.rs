@@ -14,7 +14,6 @@ mod examples;
 mod fake_agent;
 mod finals;
 mod loading;
-mod migrations;
 mod progress;
 mod references;
 mod reports;

@@ -1,5 +1,7 @@
-//! An agent that the test scripts, to send what no sound agent would.
+//! An agent that the test scripts, to send what no sound agent would. It speaks protocol 1 as first released, and
+//! fails the test if it is sent anything that an agent of that release would not know.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hipsweep_proto::access::Access;
@@ -14,10 +16,12 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Status, Streaming};
 
 use super::Sandbox;
+use super::released::assert_in_protocol_1;
 
 pub struct FakeAgent {
     outgoing: UnboundedSender<v1::AgentMessage>,
     incoming: Streaming<v1::CoordinatorMessage>,
+    last_sequence: AtomicU64,
 }
 
 impl FakeAgent {
@@ -25,12 +29,16 @@ impl FakeAgent {
         let (name, target, runtime) = (model.into(), "gfx942".into(), v1::Runtime::Hip.into());
         let devices = vec![v1::Device { name, target, runtime, ..Default::default() }];
         let (outgoing, queued) = unbounded_channel();
-        outgoing
-            .send(Said::Register(v1::Register { protocol, host: host.into(), devices, ..Default::default() }).into())
-            .unwrap();
+        let instance = format!("{:x}", fastrand::u128(..));
+        let register = v1::Register { protocol, host: host.into(), devices, instance, ..Default::default() };
+        outgoing.send(Said::Register(register).into()).unwrap();
         let mut client =
             tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap(), tls::Peer::Remote).await.unwrap();
-        Ok(Self { outgoing, incoming: client.work(UnboundedReceiverStream::new(queued)).await?.into_inner() })
+        let incoming = client.work(UnboundedReceiverStream::new(queued)).await?.into_inner();
+        let agent = Self { outgoing, incoming, last_sequence: AtomicU64::new(0) };
+        // A real agent says this before it runs anything. A refused one may have lost its stream already.
+        agent.outgoing.send(Said::Measured(v1::Measured::default()).into()).ok();
+        Ok(agent)
     }
 
     pub async fn join(sandbox: &Sandbox, host: &str) -> Self {
@@ -38,7 +46,9 @@ impl FakeAgent {
     }
 
     pub fn say(&self, message: Said) {
-        self.outgoing.send(message.into()).unwrap();
+        let message = v1::AgentMessage::from(message);
+        assert_in_protocol_1("AgentMessage", &message);
+        self.outgoing.send(message).unwrap();
     }
 
     /// The next assignment, or nothing after a goodbye.
@@ -46,11 +56,12 @@ impl FakeAgent {
         // The coordinator may already have closed the stream, which reading it shows.
         self.outgoing.send(Said::Pull(v1::Pull { device: 0 }).into()).ok();
         loop {
-            match timeout(Duration::from_secs(120), self.incoming.message()).await.unwrap()?.unwrap().message.unwrap() {
+            let message = timeout(Duration::from_secs(120), self.incoming.message()).await.unwrap()?.unwrap();
+            assert_in_protocol_1("CoordinatorMessage", &message);
+            match message.message.unwrap() {
                 Heard::Assignment(work) => return Ok(Some(work)),
                 Heard::Goodbye(_) => return Ok(None),
-                Heard::Bench(_) => {}
-                other => panic!("an agent of the first release was sent {other:?}"),
+                Heard::Bench(_) | Heard::Ack(_) | Heard::Withdraw(_) | Heard::SweepEnded(_) => {}
             }
         }
     }
@@ -65,7 +76,7 @@ impl FakeAgent {
         self.say(Said::Report(v1::Report {
             assignment: work.id,
             attempt: work.attempt,
-            sequence: 0,
+            sequence: self.last_sequence.fetch_add(1, Ordering::Relaxed) + 1,
             cases: cases.collect(),
         }));
     }

@@ -4,6 +4,7 @@ mod background;
 pub mod fake;
 mod files;
 mod kernel;
+pub mod released;
 mod report;
 pub mod rocm;
 mod stand_ins;
