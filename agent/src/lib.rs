@@ -2,35 +2,24 @@
 //!
 //! Internal to hipsweep, with no stable API.
 
-mod bench;
 mod check;
-mod child;
 mod cli;
 mod compile;
-mod connection;
-mod device_lock;
-mod holding;
-mod node;
-mod outbox;
-mod pace;
+mod executor;
+mod link;
+mod os;
 mod program;
 mod runtime;
-mod session;
-mod shift;
-mod slurm;
-mod station;
-mod step;
+mod sampling;
 mod supervisor;
 mod telemetry;
-mod turns;
 mod worker;
-mod workspace;
 
 use std::process::ExitCode;
 
 pub use cli::{command, main};
 
-use child::Role;
+use os::child::Role;
 
 /// Runs the role for which this process was started by another of ours, if it was.
 pub fn run_hidden_role() -> Option<ExitCode> {
@@ -46,7 +35,7 @@ pub fn run_hidden_role() -> Option<ExitCode> {
     };
     Some(
         outcome
-            .inspect_err(|why| hipsweep_kernels::terminal::complain(&why.to_string()))
+            .inspect_err(|why| hipsweep_kernels::model::terminal::complain(&why.to_string()))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
     )
 }

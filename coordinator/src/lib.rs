@@ -4,14 +4,15 @@
 // A case has more fields than `json!` expands by default.
 #![recursion_limit = "256"]
 
+mod app;
 mod cli;
 mod client;
+mod engine;
 mod gate;
 mod launch;
 mod plan;
 mod record;
 mod report;
-mod run;
 mod schedule;
 mod service;
 mod spec;

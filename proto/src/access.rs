@@ -145,9 +145,9 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, AccessError> {
         format: u32,
     }
     const MAX_BYTES: u64 = 1 << 20;
-    let bytes = hipsweep_kernels::files::read_within(path, MAX_BYTES);
+    let bytes = hipsweep_kernels::input::files::read_within(path, MAX_BYTES);
     let bytes = bytes.map_err(|why| AccessError::Io { path: path.into(), why })?;
-    let text = hipsweep_kernels::document::text(&bytes);
+    let text = hipsweep_kernels::input::document::text(&bytes);
     // The parser's own message can quote the file, and so a token.
     let malformed = |error: serde_json::Error| {
         let why = format!("its JSON is damaged or incomplete at line {}", error.line());

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::terminal::complain;
 use tracing_subscriber::EnvFilter;
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);

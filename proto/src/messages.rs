@@ -1,8 +1,8 @@
 //! The messages that carry work, in the types of `kernels`. Whatever a peer sends is checked on the way in.
 
-use hipsweep_kernels::outcome::CaseResult;
-use hipsweep_kernels::settings::{Mode, Settings};
-use hipsweep_kernels::value::{Shape, Variant};
+use hipsweep_kernels::model::outcome::CaseResult;
+use hipsweep_kernels::model::settings::{Mode, Settings};
+use hipsweep_kernels::model::value::{Shape, Variant};
 
 use crate::v1;
 
@@ -18,7 +18,7 @@ pub struct Assignment {
     pub mode: Mode,
     pub settings: Settings,
     pub entrants: Vec<Entrant>,
-    /// Empty from a coordinator that acknowledges nothing.
+
     pub sweep: String,
     pub owner: String,
     pub contest: Option<u64>,

@@ -7,7 +7,7 @@ use hipsweep_proto::tls::{self, Peer};
 use hipsweep_proto::v1;
 use tonic::Code;
 
-use super::sheet::{Finding, Level};
+use super::checklist::{Finding, Level};
 use super::within;
 
 /// `level` is how much a coordinator matters.

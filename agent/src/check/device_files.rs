@@ -3,14 +3,14 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 use rustix::fs::Access;
 use rustix::io::Errno;
 use rustix::process::{getegid, getgroups};
 
-use super::sheet::{Finding, Level};
-use crate::telemetry::entries;
+use super::checklist::{Finding, Level};
+use crate::runtime::sysfs::entries;
 
 /// Under WSL, it stands for all of a vendor's files.
 const WSL: &str = "/dev/dxg";

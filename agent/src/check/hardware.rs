@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
-use super::sheet::{Finding, Level};
-use crate::telemetry::{entries, sysfs, value_in};
+use super::checklist::{Finding, Level};
+use crate::runtime::sysfs::{entries, sysfs, value_in};
 
 /// Display controllers, and the accelerators that an MI300 counts among.
 const GPU_CLASSES: [&str; 2] = ["0x03", "0x12"];

@@ -8,9 +8,9 @@ use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 use sysinfo::System;
 
+use super::checklist::{Finding, Level};
 use super::device_files::Account;
-use super::sheet::{Finding, Level};
-use crate::device_lock;
+use crate::os::device_lock;
 
 /// Named one by one, since a prefix could match a secret.
 const VARIABLES: &str = "ROCM_PATH HIP_PATH CUDA_HOME CUDA_PATH LD_LIBRARY_PATH LD_PRELOAD CXX SLURM_JOB_ID \

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
+use super::checklist::{Finding, Level};
 use super::probe::{self, Question, Trouble};
-use super::sheet::{Finding, Level};
+use crate::os::workspace::Workspace;
 use crate::runtime::gpu::inventory::{Part, folders};
-use crate::telemetry::{entries, value_in};
-use crate::workspace::Workspace;
+use crate::runtime::sysfs::{entries, value_in};
 
 pub struct Library {
     part: Part,

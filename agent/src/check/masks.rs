@@ -1,12 +1,12 @@
 //! What the visibility masks hide. They are never lifted to find out, since those GPUs may be another job's.
 
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 
+use super::checklist::{Finding, Level};
 use super::hardware::Card;
 use super::host::variable;
-use super::sheet::{Finding, Level};
 
 /// Those that the runtime obeys, with their values. ROCr's applies first, and HIP reads CUDA's if it has none of its own.
 fn in_force(runtime: Runtime) -> Vec<(&'static str, String)> {

@@ -3,6 +3,7 @@
 //! Whatever could reach a driver is asked of a child process, under a time limit.
 
 mod access;
+mod checklist;
 mod device_files;
 mod hardware;
 mod host;
@@ -10,7 +11,6 @@ mod libraries;
 mod masks;
 pub mod probe;
 mod self_test;
-mod sheet;
 mod survey;
 
 use std::path::PathBuf;
@@ -18,13 +18,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use hipsweep_proto::access::{AGENT_ACCESS, Route};
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
-use crate::node::Node;
-use sheet::{Finding, Level, Sheet};
+use crate::executor::node::Node;
+use checklist::{Finding, Level, Sheet};
 use survey::Survey;
 
 pub struct Check {
@@ -69,7 +69,7 @@ impl Check {
             sheet.section("Coordinator", access::examine(&route, level, self.limit).await);
         }
         let is_usable = !tested.passed.is_empty() && sheet.failures == 0;
-        sheet::print(&tested.verdict(is_usable, are_folders_sound));
+        checklist::print(&tested.verdict(is_usable, are_folders_sound));
         is_usable
     }
 

@@ -3,15 +3,15 @@
 use std::io;
 use std::time::Duration;
 
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_proto::options::Devices;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::within;
-use crate::child::{Child, Parent, Role};
+use crate::os::child::{Child, Parent, Role};
+use crate::os::workspace::Workspace;
 use crate::runtime::gpu::inventory::{self, Part};
-use crate::workspace::Workspace;
 
 #[derive(Serialize, Deserialize)]
 pub enum Question {

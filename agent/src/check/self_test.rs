@@ -5,19 +5,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use hipsweep_kernels::device::{Ceilings, Device, Runtime};
-use hipsweep_kernels::files::{Blob, Bundle};
-use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement};
-use hipsweep_kernels::settings::{Mode, Settings};
-use hipsweep_kernels::value::{Row, Value, Variant};
+use hipsweep_kernels::input::files::{Blob, Bundle};
+use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement};
+use hipsweep_kernels::model::settings::{Mode, Settings};
+use hipsweep_kernels::model::value::{Row, Value, Variant};
 use hipsweep_proto::messages::Entrant;
 use hipsweep_proto::v1;
 use itertools::Itertools;
 
-use super::sheet::{Finding, Level};
+use super::checklist::{Finding, Level};
 use super::within;
-use crate::bench::{Bench, Ready};
-use crate::node::Node;
+use crate::executor::bench::{Bench, Ready};
+use crate::executor::node::Node;
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::{Case, Open};
 
@@ -50,7 +50,7 @@ impl Steps {
     async fn all(&mut self, node: &Arc<Node>, open: Open) -> Option<()> {
         let mut supervisor = self
             .take("start", CANNOT_START, async |_| {
-                let (supervisor, opened) = Supervisor::open(node, open).await?;
+                let (supervisor, opened) = Supervisor::open(&node.workers, open).await?;
                 let facts = [opened.device.model(), opened.device.firmware_version];
                 Ok((supervisor, facts.iter().filter(|fact| !fact.is_empty()).join(", ")))
             })
@@ -101,7 +101,7 @@ async fn compile(node: &Node, device: &Device) -> Result<([Arc<Case>; 2], String
             Ready::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
         }
     };
-    let (_, right, wrong) = tokio::try_join!(node.tools(device), case(-1), case(ELEMENTS - 1))?;
+    let (_, right, wrong) = tokio::try_join!(node.workers.tools(device), case(-1), case(ELEMENTS - 1))?;
     Ok(([right, wrong], format!("for {}, in {:.1} s", device.target, started.elapsed().as_secs_f64())))
 }
 

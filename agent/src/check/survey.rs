@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use hipsweep_kernels::device::{Device, Runtime};
 use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::model::device::{Device, Runtime};
 use itertools::Itertools;
 
+use super::checklist::{Finding, Level};
 use super::hardware::{self, Card};
 use super::libraries::{self, Sought};
 use super::probe::{self, Listed, Question, Trouble, without_advice};
-use super::sheet::{Finding, Level};
 use super::{device_files, masks, within};
-use crate::node::Node;
+use crate::executor::node::Node;
 
 pub struct Survey {
     pub runtime: Runtime,

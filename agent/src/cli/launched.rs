@@ -5,18 +5,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::arch::nominal_device;
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Runtime;
 use hipsweep_proto::options::{LocalAgent, parse_seconds};
 use hipsweep_proto::signals::Signals;
 use hipsweep_proto::tls::Peer;
 
 use super::{DRAIN_SECONDS, run};
-use crate::node::Node;
-use crate::session::Session;
-use crate::shift::{self, Limits};
+use crate::executor::node::Node;
+use crate::link::connection;
+use crate::link::lifecycle::{self, Limits};
+use crate::link::session::Session;
+use crate::os::slurm;
 use crate::supervisor::Supervisor;
-use crate::{connection, slurm};
 
 pub fn local() -> ExitCode {
     under_orders(serve_locally)
@@ -50,7 +51,7 @@ async fn serve_locally(
     let (mut supervisors, passed_over) = if let Some(target) = build_for {
         let device = nominal_device(&target).map_err(anyhow::Error::msg)?;
         node.require_compiler(device.runtime).await?;
-        (vec![Supervisor::without_worker(&node, device)], Vec::new())
+        (vec![Supervisor::without_worker(&node.workers, device)], Vec::new())
     } else {
         let mut runtimes = devices.runtimes();
         if runtimes.len() > 1 {
@@ -67,7 +68,7 @@ async fn serve_locally(
     });
     let session = Session::new(node, &supervisors, greeting);
     let limits = Limits { drain: Duration::ZERO, idle: Duration::MAX };
-    shift::work(&session, &mut supervisors, connection::once(&access, Peer::Local, &session), signals, limits).await
+    lifecycle::work(&session, &mut supervisors, connection::once(&access, Peer::Local, &session), signals, limits).await
 }
 
 async fn serve_in_slurm(
@@ -86,5 +87,5 @@ async fn serve_in_slurm(
     let session = Session::new(node, &supervisors, None);
     let connection = connection::until_ended(|| Ok(access.clone()), &session);
     let limits = Limits { drain: parse_seconds(DRAIN_SECONDS).unwrap_or_default(), idle: Duration::MAX };
-    shift::work(&session, &mut supervisors, connection, signals, limits).await
+    lifecycle::work(&session, &mut supervisors, connection, signals, limits).await
 }

@@ -16,10 +16,11 @@ use hipsweep_proto::options::{DeviceOptions, parse_seconds};
 use hipsweep_proto::signals::Signals;
 
 use crate::check::Check;
-use crate::node::Node;
-use crate::session::Session;
-use crate::shift::{self, Limits};
-use crate::{connection, slurm};
+use crate::executor::node::Node;
+use crate::link::connection;
+use crate::link::lifecycle::{self, Limits};
+use crate::link::session::Session;
+use crate::os::slurm;
 
 /// Slurm and Kubernetes send SIGKILL after 30.
 const DRAIN_SECONDS: &str = "25";
@@ -97,7 +98,7 @@ pub fn main() -> ExitCode {
             Route { access_file: options.access.unwrap_or(state.join(AGENT_ACCESS)), address: options.coordinator };
         let session = Session::new(node, &supervisors, None);
         let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
-        shift::work(&session, &mut supervisors, connection::until_ended(|| route.read(), &session), signals, limits)
+        lifecycle::work(&session, &mut supervisors, connection::until_ended(|| route.read(), &session), signals, limits)
             .await
     })
 }
@@ -129,11 +130,11 @@ fn check(Options { devices, access, coordinator, state, logs, check_timeout, .. 
 /// Runs `agent` to its end, and then waits for every child to be gone.
 fn run(agent: impl AsyncFnOnce(&mut Signals) -> Result<()>) -> ExitCode {
     slurm::unstack_masks();
-    crate::child::adopt_orphans();
+    crate::os::child::adopt_orphans();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome =
         runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(async { agent(&mut Signals::catch()?).await }));
-    crate::child::reap_all();
+    crate::os::child::reap_all();
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     last_words(&format!("{error:#}"));
     ExitCode::from(if error.is::<AccessError>() { 2 } else { 3 })

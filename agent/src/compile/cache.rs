@@ -4,8 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use blake3::Hash;
-
-use super::Artifact;
+use hipsweep_kernels::job::Artifact;
 
 /// A build as it is stored and as it travels: a checksum that depends on the key, then the content.
 pub struct Sealed(pub Vec<u8>);

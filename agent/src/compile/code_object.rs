@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use hipsweep_kernels::outcome::Resources;
+use hipsweep_kernels::job::{Artifact, Entry};
+use hipsweep_kernels::model::outcome::Resources;
 use itertools::Itertools;
 use object::elf::SHF_WRITE;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use serde::Deserialize;
-
-use super::Entry;
 
 const AMDGPU_METADATA: u32 = 32;
 const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -19,7 +18,13 @@ pub fn parse(code: &[u8]) -> Result<ElfFile64<'_, Endianness>, String> {
     ElfFile64::parse(code).map_err(|why| format!("error: not a code object: {why}"))
 }
 
-pub fn fingerprint(code: &[u8]) -> Result<String, String> {
+/// `unused` holds the symbols that no kernel names.
+pub fn into_artifact(code: Vec<u8>, entries: Vec<Entry>, unused: &HashSet<&str>) -> Result<Artifact, String> {
+    let (fingerprint, has_variables) = (fingerprint(&code)?, has_variables(&code, unused));
+    Ok(Artifact { code, entries, fingerprint, has_variables })
+}
+
+fn fingerprint(code: &[u8]) -> Result<String, String> {
     const CONTENT: [&str; 6] = [".text", ".rodata", ".data", ".nv.constant", ".nv.global", ".nv.shared"];
     let file = parse(code)?;
     let mut hasher = blake3::Hasher::new();
@@ -32,7 +37,7 @@ pub fn fingerprint(code: &[u8]) -> Result<String, String> {
 }
 
 /// Whether anything writable outlasts a launch. Where symbols have been stripped, it may.
-pub fn has_variables(code: &[u8], unused: &HashSet<&str>) -> bool {
+fn has_variables(code: &[u8], unused: &HashSet<&str>) -> bool {
     // The loader's own, and those that last for one block or one thread.
     const SECTIONS: [&str; 5] = [".dynamic", ".got", ".relro_padding", ".nv.shared", ".nv.local"];
     // The compilers' own.

@@ -1,7 +1,7 @@
 //! Cuts a compiler's log down to the errors, in the user's own files and lines.
 
-use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 use regex_lite::Regex;
 

@@ -5,19 +5,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::files::safe_name;
-use hipsweep_kernels::job::{Build, Compiler, Kernels};
-use hipsweep_kernels::terminal::on_one_line;
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::input::files::safe_name;
+use hipsweep_kernels::job::{Artifact, Build, Compiler, Kernels};
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::terminal::on_one_line;
+use hipsweep_kernels::model::value::Value;
 use hipsweep_proto::messages::Entrant;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::inline::Inliner;
-use super::{Artifact, flags, hipcc, host, unit};
-use crate::child::digest;
-use crate::workspace::Sources;
+use super::{flags, hipcc, host, unit};
+use crate::os::child::digest;
+use crate::os::workspace::Sources;
 
 /// For hiprtc, or for hipcc, which must include what hiprtc has built in. What both need comes outside any `#if`, so
 /// that it is put in once.

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hipsweep_kernels::error::unknown;
+use hipsweep_kernels::job::{Artifact, Entry};
+use hipsweep_kernels::model::error::unknown;
 use itertools::Itertools;
 
 use super::role::output_of;
-use super::{Artifact, Entry, Order, code_object, flags, unit};
+use super::{Order, code_object, flags, unit};
 
 fn hipcc() -> Command {
     const ROOTS: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
@@ -76,7 +77,7 @@ fn artifact(
     let code = code_object::unbundle(file, &order.target)?;
     let kernels = code_object::amd_kernels(code)?;
     let entries = (0..order.build.entries.len()).map(|index| find(code, &kernels, index)).try_collect()?;
-    Artifact::new(code.to_vec(), entries, &Default::default())
+    code_object::into_artifact(code.to_vec(), entries, &Default::default())
 }
 
 /// By its symbol, or by its name in C++ without parameters.

@@ -3,13 +3,14 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use hipsweep_kernels::outcome::Resources;
+use hipsweep_kernels::job::{Artifact, Entry};
+use hipsweep_kernels::model::outcome::Resources;
 use object::elf::PT_TLS;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::role::output_of;
-use super::{Artifact, Entry, Order, code_object, flags, unit};
+use super::{Order, code_object, flags, unit};
 
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
@@ -73,7 +74,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     let resources = Resources { shared_bytes, ..Resources::default() };
     let entry = |name: &String| Entry { symbol: name.clone(), parameter_bytes: None, resources };
     let entries = order.build.entries.iter().map(entry).collect();
-    Artifact::new(code, entries, &Default::default())
+    code_object::into_artifact(code, entries, &Default::default())
 }
 
 /// These are the source's `extern __shared__` arrays.

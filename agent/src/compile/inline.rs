@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::files::MAX_SHIPPED_BYTES;
+use hipsweep_kernels::input::files::MAX_SHIPPED_BYTES;
 
 const MAX_DEPTH: usize = 200;
 

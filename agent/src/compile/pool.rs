@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 
 use blake3::Hash;
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::job::{Build, Compiler};
-use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_kernels::job::{Artifact, Build, Compiler};
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use hipsweep_proto::tls::Client;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -16,9 +16,9 @@ use tokio::sync::OnceCell;
 use super::cache::{Cache, Sealed};
 use super::exchange::{Exchange, Verdict};
 use super::processes::Processes;
-use super::{Artifact, Order, Request, Toolchain};
-use crate::child::digest;
-use crate::workspace::{Sources, Workspace};
+use super::{Order, Request, Toolchain};
+use crate::os::child::digest;
+use crate::os::workspace::{Sources, Workspace};
 
 /// Past this, builds are forgotten and read from the cache again.
 const REMEMBERED_BYTES: usize = 256 << 20;

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::Request;
-use crate::child::{Child, Role};
-use crate::workspace::Workspace;
+use crate::os::child::{Child, Role};
+use crate::os::workspace::Workspace;
 
 const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 

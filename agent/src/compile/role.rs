@@ -5,11 +5,11 @@ use std::collections::hash_map::Entry;
 use std::io;
 use std::process::Command;
 
-use hipsweep_kernels::device::Runtime;
-use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::job::{Artifact, Compiler};
+use hipsweep_kernels::model::device::Runtime;
 
-use super::{Artifact, Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
-use crate::child::Parent;
+use super::{Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
+use crate::os::child::Parent;
 use crate::runtime::gpu::rtc::Rtc;
 
 /// Below the workers, whose launches must not wait for a core.
@@ -72,8 +72,8 @@ pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
     }
     let log = String::from_utf8_lossy(&output.stderr);
     if output.status.code().is_none() || log.contains("Killed") {
-        std::thread::sleep(crate::child::KILLING_SPREE);
+        std::thread::sleep(crate::os::child::KILLING_SPREE);
     }
-    let ending = format!("error: `{name}` {}", crate::child::ending(output.status));
+    let ending = format!("error: `{name}` {}", crate::os::child::ending(output.status));
     Err(if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use hipsweep_kernels::device::Runtime;
-use hipsweep_kernels::outcome::Resources;
+use hipsweep_kernels::job::{Artifact, Entry};
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::outcome::Resources;
 use itertools::Itertools;
 
-use super::{Artifact, Entry, Order, code_object, flags, unit};
+use super::{Order, code_object, flags, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
 pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
@@ -38,7 +39,7 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, parameter_bytes: None };
         Ok::<_, String>(symbols.into_iter().map(entry).collect())
     };
-    Artifact::new(code, entries?, &mentioned_once(&ptx))
+    code_object::into_artifact(code, entries?, &mentioned_once(&ptx))
 }
 
 /// NVRTC makes a variable of every `constexpr`. One that is only declared is out of any kernel's reach.

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use hipsweep_kernels::device::Device;
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::outcome::{Failure, FailureKind, Transcript};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind, Transcript};
 use hipsweep_kernels::program::{Line, Timed};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -17,8 +17,8 @@ use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::folder::{no_folder, off_thread, unpack};
 use super::process::Site;
-use crate::child::digest;
-use crate::workspace::{Slow, Workspace};
+use crate::os::child::digest;
+use crate::os::workspace::{Slow, Workspace};
 
 pub const BUILD_LIMIT: Duration = Duration::from_secs(3600);
 

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use hipsweep_kernels::program::Line;
 use hipsweep_kernels::program::package::MANIFEST;
 use tempfile::TempDir;
 
 use super::process::Site;
-use crate::workspace::{Slow, Sources};
+use crate::os::workspace::{Slow, Sources};
 
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?

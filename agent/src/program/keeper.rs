@@ -11,7 +11,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::program::Line;
-use hipsweep_kernels::program::sieve::{Sieve, Sifted};
+use hipsweep_kernels::program::filter::{Sieve, Sifted};
 use hipsweep_proto::signals::Signals;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use crate::child::{EXIT_LIMIT, Parent, adopt_orphans};
+use crate::os::child::{EXIT_LIMIT, Parent, adopt_orphans};
 
 /// How long a process such as `tee` has, after the program has ended, to pass on the last of its output.
 const GRACE: Duration = Duration::from_millis(500);

@@ -1,6 +1,6 @@
 //! The variables that leave a program one GPU.
 
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 
@@ -25,7 +25,7 @@ fn through(mask: Option<String>, name: String) -> String {
 
 #[cfg(test)]
 mod tests {
-    use hipsweep_kernels::arch::nominal_device;
+    use hipsweep_kernels::model::arch::nominal_device;
 
     use super::*;
 

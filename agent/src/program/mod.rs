@@ -6,7 +6,6 @@ pub mod keeper;
 mod masks;
 mod process;
 mod runner;
-mod stopping;
 mod task;
 mod timing;
 mod turns;
@@ -15,26 +14,26 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use hipsweep_kernels::device::Device;
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, Measurement};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, Measurement};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_kernels::program::arena::Task;
 use hipsweep_kernels::program::package::MANIFEST;
 use hipsweep_kernels::program::{Invocation, Timed};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Mode, Settings};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 pub use builds::Builds;
 
-use crate::child::digest;
-use crate::node::Node;
-use crate::pace::Pace;
-use crate::supervisor::Supervisor;
-use crate::workspace::Workspace;
 use builds::{BUILD_LIMIT, Broken, Order, Shed};
+
+use crate::os::child::digest;
+use crate::os::workspace::Workspace;
+use crate::sampling::incumbent::Pace;
+use crate::supervisor::Supervisor;
 use folder::WorkFolder;
 use process::Site;
 
@@ -59,29 +58,23 @@ fn measurement(samples: Samples, check: Check, conditions: Conditions) -> Measur
 }
 
 impl Program {
-    pub fn new(node: &Node, kernel: Arc<Kernel>) -> Arc<Self> {
+    pub fn new(workspace: Arc<Workspace>, kernel: Arc<Kernel>) -> Arc<Self> {
         let hashes = kernel.files.iter().filter(|(path, _)| *path != MANIFEST).map(|(path, blob)| (path, &blob.hash));
         let files = digest(&(hashes.collect_vec(), kernel.external().map(|external| &external.package))).into();
-        Arc::new(Self {
-            kernel,
-            workspace: node.workspace.clone(),
-            files,
-            shed: OnceCell::new(),
-            spares: Mutex::default(),
-        })
+        Arc::new(Self { kernel, workspace, files, shed: OnceCell::new(), spares: Mutex::default() })
     }
 
     /// Builds a case, away from its device's lock.
     pub async fn prepare(
         self: &Arc<Self>,
-        node: &Node,
+        builds: &Builds,
         device: &Device,
         invocation: &Invocation,
         facts: &mut Facts,
     ) -> Result<Ready, Failure> {
         let ready = match invocation {
-            Invocation::Program(timed) => self.build(node, device, timed, facts).await,
-            Invocation::Task(task) => self.compile(node, device, task).await,
+            Invocation::Program(timed) => self.build(builds, device, timed, facts).await,
+            Invocation::Task(task) => self.compile(builds, device, task).await,
         };
         ready.map_err(|Broken { failure, transcript }| {
             facts.transcript = transcript;
@@ -91,7 +84,7 @@ impl Program {
 
     async fn build(
         self: &Arc<Self>,
-        node: &Node,
+        builds: &Builds,
         device: &Device,
         timed: &Timed,
         facts: &mut Facts,
@@ -100,19 +93,19 @@ impl Program {
         facts.fingerprint = Some(digest(&(key.as_bytes(), &timed.command, timed.series)).to_hex()[..16].into());
         let mut built = None;
         if let Some(external) = self.kernel.external().filter(|_| !timed.build.is_empty()) {
-            let shed = self.shed.get_or_try_init(|| node.builds.shed(&external.package.sweep, &self.workspace)).await?;
+            let shed = self.shed.get_or_try_init(|| builds.shed(&external.package.sweep, &self.workspace)).await?;
             let order = Order { workspace: &self.workspace, device, kernel: &self.kernel, timed };
-            built = Some(node.builds.build(shed, key, order).await?);
+            built = Some(builds.build(shed, key, order).await?);
         }
         Ok(Ready::Program(timing::Case { program: self.clone(), timed: timed.clone(), built }))
     }
 
     /// A task's compile command may write its folder's path into what it makes, so all its stages share one.
-    async fn compile(&self, node: &Node, device: &Device, task: &Task) -> Result<Ready, Broken> {
+    async fn compile(&self, builds: &Builds, device: &Device, task: &Task) -> Result<Ready, Broken> {
         let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
         let site = Site { workspace: &self.workspace, device, folder: &folder.path };
         let (steps, limit) = (task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
-        node.builds.build_in_place(site, &steps, limit).await?;
+        builds.build_in_place(site, &steps, limit).await?;
         Ok(Ready::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
     }
 }

@@ -5,17 +5,17 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{Failure, FailureKind, Transcript};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind, Transcript};
 use hipsweep_kernels::program::Line;
-use hipsweep_kernels::program::sieve::Sifted;
+use hipsweep_kernels::program::filter::Sifted;
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::keeper::{Ending, Event, Order};
 use super::masks;
-use crate::child::{self, Child, KILLING_SPREE, Role};
-use crate::workspace::Workspace;
+use crate::os::child::{self, Child, KILLING_SPREE, Role};
+use crate::os::workspace::Workspace;
 
 /// Beyond a run's own limit, for a keeper that has itself been stopped.
 const KEEPER_LIMIT: Duration = Duration::from_secs(120);

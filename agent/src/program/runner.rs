@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Transcript};
+use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Transcript};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::Settings;
+use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::program::{Line, MAX_SAMPLES, Timed};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Settings;
-use hipsweep_kernels::value::Row;
 
 use super::measurement;
 use super::process::Site;
-use super::stopping::{ENOUGH, Standing};
+use crate::sampling::program::{ENOUGH, Standing};
 
 /// A first run that takes longer has warmed the device by itself, and costs too much to throw away.
 const WARMING: Duration = Duration::from_secs(1);

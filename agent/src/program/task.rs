@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 
 use anyhow::Result;
-use hipsweep_kernels::files::{MAX_SPEC_BYTES, read_within};
-use hipsweep_kernels::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part};
+use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
+use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::program::Line;
 use hipsweep_kernels::program::arena::{self, Stage, Task, TestCase};
-use hipsweep_kernels::program::sieve::Sifted;
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Settings;
+use hipsweep_kernels::program::filter::Sifted;
 
 use super::folder::off_thread;
 use super::measurement;

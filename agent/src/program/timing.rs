@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::{Facts, Failure, Measurement};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{Facts, Failure, Measurement};
+use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_kernels::program::Timed;
-use hipsweep_kernels::settings::{Mode, Settings};
 
 use super::Program;
 use super::folder::WorkFolder;
 use super::process::Site;
 use super::runner::Runs;
 use super::turns::{Entry, Turns};
-use crate::pace::Pace;
+use crate::sampling::incumbent::Pace;
 use crate::supervisor::Supervisor;
 
 /// A program's case, built and ready to run.

@@ -1,16 +1,16 @@
 //! Runs programs in turns, until each has been run often enough.
 
 use anyhow::Result;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::settings::{Mode, Settings};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::settings::{Mode, Settings};
 use itertools::Itertools;
 
 use super::folder::WorkFolder;
 use super::process::Site;
 use super::runner::Runs;
-use super::stopping::{self, Standing};
 use super::timing::Case;
-use crate::pace::Pace;
+use crate::sampling::incumbent::Pace;
+use crate::sampling::program::{self, Standing};
 
 /// One process's command, and the cases that its output times.
 pub struct Entry<'a> {
@@ -78,7 +78,7 @@ impl Turns<'_> {
                 field.iter().enumerate().flat_map(|(index, entry)| entry.standings().map(move |it| (index, it)));
             let (owners, standings): (Vec<_>, Vec<_>) = standings.unzip();
             let going_on =
-                owners.into_iter().zip(stopping::going_on(mode, &standings, is_alone, is_rerun)).collect_vec();
+                owners.into_iter().zip(program::going_on(mode, &standings, is_alone, is_rerun)).collect_vec();
             let wants_more = |(index, entry): &(usize, &mut Entry<'_>)| {
                 entry.is_short_of_its_count(settings).unwrap_or(going_on.contains(&(*index, true)))
             };

@@ -8,17 +8,16 @@ use std::os::fd::AsRawFd;
 use std::rc::Rc;
 use std::time::Instant;
 
-use hipsweep_kernels::arch::nominal_device;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::job::Routine;
-use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_kernels::job::{Artifact, Routine};
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use memmap2::MmapMut;
 use rustix::fs::{MemfdFlags, memfd_create};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use super::{Backend, Driver, Function, Gate, Geometry, Graph, Limits, Memory, Plan, Result, transfer_range};
-use crate::compile::Artifact;
 
 /// What `--device all` means here. Any other index is valid too.
 const DEVICES: u32 = 2;

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use hipsweep_kernels::dtype::Float;
-use hipsweep_kernels::fft::{Elements, Fft, Side};
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
 use rustfft::num_complex::Complex;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 

@@ -9,12 +9,11 @@ mod cpu_fft;
 pub mod gpu;
 pub mod mapped;
 pub mod signals;
+pub mod sysfs;
 
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::job::Routine;
-use hipsweep_kernels::outcome::Failure;
-
-use crate::compile::Artifact;
+use hipsweep_kernels::job::{Artifact, Routine};
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::Failure;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -104,6 +103,6 @@ pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, String> 
 fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<std::ops::Range<usize>> {
     match offset.checked_add(bytes as u64) {
         Some(end) if end <= capacity => Ok(offset as usize..end as usize),
-        _ => Err(hipsweep_kernels::outcome::FailureKind::Failed.because("a transfer lies outside its buffer")),
+        _ => Err(hipsweep_kernels::model::outcome::FailureKind::Failed.because("a transfer lies outside its buffer")),
     }
 }

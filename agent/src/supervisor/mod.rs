@@ -1,6 +1,7 @@
 //! Keeps one device's worker: starts it, reserves its GPU, and replaces it when a kernel takes it down.
 
-mod errands;
+mod factory;
+mod requests;
 mod timing;
 
 use std::collections::{HashMap, HashSet};
@@ -8,21 +9,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::outcome::Failure;
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::Failure;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::child::{Child, Role};
-use crate::device_lock::{DeviceLock, Held};
-use crate::node::Node;
+use crate::os::child::Child;
+use crate::os::device_lock::{DeviceLock, Held};
 use crate::worker::protocol::{Open, Opened};
+pub use factory::WorkerFactory;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Supervisor {
     pub device: Device,
-    node: Arc<Node>,
+    factory: Arc<WorkerFactory>,
     /// Taken out while it works, so that abandoning a task kills it.
     worker: Option<Worker>,
     lock: Option<DeviceLock>,
@@ -38,8 +39,8 @@ struct Worker {
 }
 
 impl Worker {
-    async fn open(node: &Node, open: &Open) -> Result<(Self, Opened)> {
-        let child = Child::spawn(Role::Worker, &node.workspace).context("cannot start a worker")?;
+    async fn open(factory: &WorkerFactory, open: &Open) -> Result<(Self, Opened)> {
+        let child = factory.spawn().context("cannot start a worker")?;
         let (child, opened): (_, Result<Opened, String>) = exchange(child, open).await?;
         Ok((Self { child, has_tools: false }, opened.map_err(anyhow::Error::msg)?))
     }
@@ -55,18 +56,18 @@ async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serializ
 }
 
 impl Supervisor {
-    pub async fn open(node: &Arc<Node>, open: Open) -> Result<(Self, Opened)> {
-        let (worker, opened) = Worker::open(node, &open).await?;
+    pub async fn open(factory: &Arc<WorkerFactory>, open: Open) -> Result<(Self, Opened)> {
+        let (worker, opened) = Worker::open(factory, &open).await?;
         let is_gpu = opened.device.runtime != Runtime::Cpu;
         let lock = is_gpu.then(|| DeviceLock::open(&opened.device)).transpose();
         let lock = lock.with_context(|| format!("device {}", open.index))?;
-        Ok((Self { worker: Some(worker), lock, ..Self::without_worker(node, opened.device.clone()) }, opened))
+        Ok((Self { worker: Some(worker), lock, ..Self::without_worker(factory, opened.device.clone()) }, opened))
     }
 
-    pub fn without_worker(node: &Arc<Node>, device: Device) -> Self {
+    pub fn without_worker(factory: &Arc<WorkerFactory>, device: Device) -> Self {
         Self {
             device,
-            node: node.clone(),
+            factory: factory.clone(),
             worker: None,
             lock: None,
             broken_problems: HashMap::new(),
@@ -94,7 +95,7 @@ impl Supervisor {
             Some(worker) => worker,
             None => {
                 let open = Open { runtimes: vec![self.device.runtime], index: self.device.index };
-                let (worker, Opened { device, .. }) = Worker::open(&self.node, &open).await?;
+                let (worker, Opened { device, .. }) = Worker::open(&self.factory, &open).await?;
                 if (&device.pci_address, &device.uuid) != (&self.device.pci_address, &self.device.uuid) {
                     bail!("its index now names another GPU, at {}", device.pci_address);
                 }
@@ -104,7 +105,7 @@ impl Supervisor {
         if worker.has_tools {
             return Ok(worker.child);
         }
-        let tools = self.node.tools(&self.device).await.context("cannot build the kernels that check answers")?;
+        let tools = self.factory.tools(&self.device).await.context("cannot build the kernels that check answers")?;
         let (child, loaded): (_, Result<(), Failure>) = exchange(worker.child, &tools).await?;
         loaded.map(|()| child).context("cannot start the device")
     }

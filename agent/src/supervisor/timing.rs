@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use hipsweep_kernels::outcome::{Failure, FailureKind, Measurement};
-use hipsweep_kernels::settings::{Mode, Settings};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind, Measurement};
+use hipsweep_kernels::model::settings::{Mode, Settings};
 
 use super::{Supervisor, Worker, end};
-use crate::child::Child;
+use crate::os::child::Child;
 use crate::worker::protocol::{Case, Event, Request, Task};
 
 /// What the worker last said that it was doing, and for which case.

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::outcome::Conditions;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::Conditions;
 use itertools::Itertools;
 
 use super::gpu_metrics::{self, Throttling};
-use super::{Sensors, Users, entries, kfd, sysfs, value_in};
+use super::{Sensors, Users, kfd};
+use crate::runtime::sysfs::{entries, sysfs, value_in};
 
 pub struct Amdgpu {
     card: PathBuf,

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::{Users, entries, sysfs, value_in};
+use super::Users;
+use crate::runtime::sysfs::{entries, sysfs, value_in};
 
 /// A GPU, or one partition of it.
 pub struct Node {

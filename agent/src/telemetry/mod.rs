@@ -5,14 +5,12 @@ mod gpu_metrics;
 mod kfd;
 mod nvidia;
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::outcome::Conditions;
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::Conditions;
 
-use crate::device_lock;
+use crate::os::device_lock;
 
 /// A reading asks the GPU's firmware, and can take as long as a short case. It serves all the cases of this long.
 const READING_LASTS: Duration = Duration::from_millis(100);
@@ -111,17 +109,4 @@ pub fn firmware_version(device: &Device) -> String {
         Runtime::Cuda => nvidia::firmware_version(&device.pci_address).unwrap_or_default(),
         Runtime::Cpu => String::new(),
     }
-}
-
-pub fn sysfs(path: &str) -> PathBuf {
-    std::env::var_os("HIPSWEEP_SYSFS").map_or("/sys".into(), PathBuf::from).join(path)
-}
-
-/// A sensor that a GPU lacks is a missing file, or one that fails when it is read.
-pub fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
-    std::fs::read_to_string(file).ok()?.trim().parse().ok()
-}
-
-pub fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,6 +1,6 @@
 //! What NVIDIA's driver says of a GPU.
 
-use hipsweep_kernels::outcome::Conditions;
+use hipsweep_kernels::model::outcome::Conditions;
 
 use super::{Sensors, Users};
 use crate::runtime::gpu::nvml::{Clock, Nvml};

@@ -1,30 +1,22 @@
 //! The worker process: the only one that touches a device.
 
-mod buffers;
-mod ceilings;
-mod check;
-mod command;
-mod contest;
-mod field;
-mod launcher;
-mod measure;
-mod modules;
-mod problem;
+mod context;
+mod launch;
 pub mod protocol;
-mod rotation;
-mod stopping;
+mod timing;
 mod tools;
+mod verify;
 
 use std::io;
 
-use hipsweep_kernels::outcome::Failure;
+use hipsweep_kernels::model::outcome::Failure;
 
 pub use tools::sources as tool_sources;
 
-use crate::child::Parent;
+use crate::os::child::Parent;
 use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
-use contest::Venue;
+use context::Venue;
 use protocol::{Event, Open, Opened, Request};
 use tools::Tools;
 

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::job::{Command, Kernels, Program};
-use hipsweep_kernels::outcome::{Failure, Measurement};
-use hipsweep_kernels::settings::{Mode, Settings};
+use hipsweep_kernels::job::{Artifact, Command, Kernels, Program};
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::{Failure, Measurement};
+use hipsweep_kernels::model::settings::{Mode, Settings};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::child::digest;
-use crate::compile::Artifact;
-use crate::pace::Pace;
-use crate::workspace::Sources;
+use crate::os::child::digest;
+use crate::os::workspace::Sources;
+use crate::sampling::incumbent::Pace;
 
 /// The first message, answered with a `Result<Opened, String>`. Then come the `Artifact`s of the worker's tools,
 /// answered with a `Result<(), Failure>`, and then any number of `Request`s.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use hipsweep_kernels::document::text;
-use hipsweep_kernels::error::{InputError, Place};
-use hipsweep_kernels::files::read_within;
+use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::input::files::read_within;
+use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::access::{AGENT_ACCESS, Access, CLIENT_ACCESS, IDENTITY, Identity, METRICS_TOKEN};
 use hipsweep_proto::tls;
 

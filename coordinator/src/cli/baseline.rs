@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hipsweep_kernels::document::text;
-use hipsweep_kernels::error::{InputError, Place};
+use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::model::error::{InputError, Place};
 
 use crate::client::Client;
-use crate::gate::{Former, Rules, Terms, files};
-use crate::record::{Report, State};
+use crate::gate::files;
+use crate::record::{Former, Report, Rules, State, Terms};
 use crate::report::Format;
 use crate::store::Store;
 
@@ -77,7 +77,7 @@ impl Shelf<'_> {
     pub fn settle(self, terms: &mut Terms) -> Result<()> {
         let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();
         terms.is_unfinished = file.as_ref().is_some_and(|report| report.sweep.state != State::Done);
-        terms.from_file = file.map(|report| Former::all_of(&report)).transpose()?;
+        terms.from_file = file.map(|report| Former::all_of(&report).collect()).transpose()?;
         Ok(())
     }
 }

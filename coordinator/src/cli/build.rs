@@ -3,20 +3,20 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hipsweep_kernels::arch::nominal_device;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::error::Place;
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
 use super::Ending;
 use super::output::{Output, format_by_extension};
 use super::selection::Selection;
+use crate::app::{Run, Work};
 use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::Status;
 use crate::report::table::View;
-use crate::run::{Run, Work};
 use crate::store::Store;
 
 const EXAMPLES: &str = "\

@@ -10,10 +10,11 @@ use serde_json::{Value as Json, json};
 use super::Ending;
 use super::output::{Listing, print};
 use super::remote::Remote;
+use crate::app::survey;
 use crate::launch::{ACCESS_LOCK, Source};
+use crate::record::json::FORMAT;
+use crate::report::figure;
 use crate::report::table::Grid;
-use crate::report::{figure, json};
-use crate::run::survey;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +42,7 @@ impl Options {
             None => survey(&Source::Local { devices: self.devices, build_for: None }, state)?,
         };
         let text = match self.format {
-            Listing::Json => format!("{:#}", json!({ "format": json::FORMAT, "devices": devices })),
+            Listing::Json => format!("{:#}", json!({ "format": FORMAT, "devices": devices })),
             Listing::Table if devices.is_empty() => "no agent is connected".into(),
             Listing::Table => {
                 let titles = ["device", "model", ">copy GB/s", ">fp32 TFLOP/s", "state", "sweeps", "notes"];

@@ -1,7 +1,7 @@
 //! `--fail-on`: whether a finished sweep's exit status is 1.
 
 use clap::ValueEnum;
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::terminal::complain;
 
 use super::Ending;
 use crate::record::{Status, Tally};

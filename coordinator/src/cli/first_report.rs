@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::terminal::complain;
 
 use super::output::{Render, save};
 use crate::record::Sweep;

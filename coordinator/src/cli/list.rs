@@ -9,9 +9,10 @@ use serde_json::json;
 use super::Ending;
 use super::output::{Listing, print};
 use super::remote::Remote;
+use crate::record::json::FORMAT;
 use crate::record::{Summary, word};
 use crate::report::table::Grid;
-use crate::report::{duration, json, tally};
+use crate::report::{duration, tally};
 use crate::store::Store;
 
 const EXAMPLES: &str = "\
@@ -40,7 +41,7 @@ impl Options {
 
     pub fn show(&self, summaries: Vec<Summary>) -> Result<Ending> {
         let text = match self.format {
-            Listing::Json => format!("{:#}", json!({ "format": json::FORMAT, "sweeps": summaries })),
+            Listing::Json => format!("{:#}", json!({ "format": FORMAT, "sweeps": summaries })),
             Listing::Table if summaries.is_empty() => "no sweep has been run yet".into(),
             Listing::Table => {
                 let rows = summaries.into_iter().map(|Summary { sweep, counts, waits_for, user }| {

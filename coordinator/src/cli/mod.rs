@@ -7,6 +7,7 @@ mod cancel;
 mod compare;
 mod completions;
 mod devices;
+mod execution;
 mod fail_on;
 mod first_report;
 mod init;
@@ -22,14 +23,13 @@ mod serve;
 mod status;
 mod suites;
 mod sweep;
-mod venue;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use hipsweep_kernels::error::{InputError, Place};
+use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::access::state_folder;
 use hipsweep_proto::logs::{LogOptions, last_words};
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use hipsweep_kernels::builtin;
-use hipsweep_kernels::document::text;
-use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
+use hipsweep_kernels::input::builtin;
+use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
 
 use crate::record::Origin;
 

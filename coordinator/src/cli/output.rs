@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use hipsweep_kernels::error::{InputError, Place};
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::error::{InputError, Place};
+use hipsweep_kernels::model::terminal::complain;
 use itertools::Itertools;
 
 use crate::client::Client;

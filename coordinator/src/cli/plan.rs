@@ -1,17 +1,17 @@
 //! `coordinator plan`.
 
 use anyhow::Result;
-use hipsweep_kernels::arch::nominal_device;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::terminal::complain;
 use itertools::Itertools;
 
 use super::Ending;
 use super::output::Output;
 use super::selection::Selection;
-use crate::record::{Report, Status, Sweep};
+use crate::record::{Report, Status, Sweep, counted};
+use crate::report::Format;
 use crate::report::table::View;
-use crate::report::{Format, counted};
 
 const EXAMPLES: &str = "\
 Examples:

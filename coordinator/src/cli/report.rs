@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::Ending;
 use super::output::Output;
 use super::remote::Remote;
+use crate::engine::reports;
 use crate::store::Store;
 
 const EXAMPLES: &str = "\
@@ -35,7 +36,7 @@ impl Options {
             }
             None => self
                 .output
-                .write(&Store::open_existing(state)?.into_report(self.id.as_deref())?, self.output.ranking())?,
+                .write(&reports::gated(Store::open_existing(state)?, self.id.as_deref())?, self.output.ranking())?,
         }
         Ok(Ending::Good)
     }

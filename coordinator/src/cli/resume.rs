@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Ending;
-use super::venue::{Task, Venue};
+use super::execution::{Task, Venue};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use clap::ValueHint::AnyPath;
 use globset::{Glob, GlobSet};
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::error::{Place, Result};
 use itertools::Itertools;
 
 use crate::plan::{Expansion, Filter, OneCase, Plan};

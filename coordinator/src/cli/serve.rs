@@ -8,7 +8,7 @@ use hipsweep_proto::logs::LogOptions;
 
 use super::Ending;
 use super::access::SiteCertificate;
-use super::venue::parse_address;
+use super::execution::parse_address;
 use crate::launch::Listener;
 
 pub const DEFAULT_ADDRESS: &str = "0.0.0.0:7070";
@@ -38,6 +38,6 @@ impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         let listener = Listener::claim(self.listen, self.advertise, state)?;
         self.certificate.install(state)?;
-        crate::run::serve(listener, state).map(|()| Ending::Good)
+        crate::app::serve(listener, state).map(|()| Ending::Good)
     }
 }

@@ -1,9 +1,9 @@
 //! `coordinator suites`.
 
 use anyhow::Result;
-use hipsweep_kernels::builtin;
-use hipsweep_kernels::error::{Place, unknown};
-use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
+use hipsweep_kernels::input::builtin;
+use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
+use hipsweep_kernels::model::error::{Place, unknown};
 use itertools::Itertools;
 
 use super::Ending;

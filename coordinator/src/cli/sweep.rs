@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use hipsweep_kernels::settings::{Cache, MAX_SAMPLES, Settings};
+use hipsweep_kernels::model::settings::{Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
 
 use super::baseline::Strictness;
+use super::execution::{Task, Venue};
 use super::selection::Selection;
-use super::venue::{Task, Venue};
 use super::{Ending, origin};
-use crate::gate::Terms;
 use crate::plan::{Order, Placement};
+use crate::record::Terms;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -12,8 +12,8 @@ use hipsweep_proto::v1::sweeps_client::SweepsClient;
 use tonic::Code;
 
 use super::{Client, dial, explained, naming, parsed};
+use crate::app::Progress;
 use crate::record::{Summary, Sweep};
-use crate::run::Progress;
 
 /// Between these, a poll comes every hundredth of the time so far, which is then all that polling adds to a sweep.
 const QUICKEST_POLL: Duration = Duration::from_millis(10);

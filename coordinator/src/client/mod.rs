@@ -5,7 +5,7 @@ mod follow;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow};
-use hipsweep_kernels::error::Place;
+use hipsweep_kernels::model::error::Place;
 use hipsweep_proto::access::Route;
 use hipsweep_proto::tls::{self, Peer, Signed};
 use hipsweep_proto::v1::sweeps_client::SweepsClient;
@@ -55,7 +55,7 @@ fn naming(sweep: Option<&str>) -> v1::SweepRequest {
 
 impl Client {
     pub fn connect(route: Route) -> Result<Self> {
-        let runtime = crate::run::runtime()?;
+        let runtime = crate::app::runtime()?;
         Ok(Self { sweeps: runtime.block_on(dial(&route))?, runtime, route })
     }
 

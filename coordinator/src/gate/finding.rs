@@ -1,11 +1,10 @@
 //! What one case shows against its equal, before the sweep as a whole is weighed.
 
-use hipsweep_kernels::settings::Method;
+use hipsweep_kernels::model::settings::Method;
 
-use super::Rules;
-use super::former::{Card, Former, Timing};
-use super::rerun::{Pooled, Rerun};
-use crate::record::{Basis, Case, Judgement, word};
+use super::rerun::Pooled;
+use crate::record::baseline::{Card, Former, Timing};
+use crate::record::{Basis, Case, Judgement, Rerun, Rules, word};
 use crate::stats::{BETWEEN_DEVICES, Difference, Summary};
 
 /// Noise that samples do not show, as standard deviations of a time's logarithm.

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::Gate;
 use super::finding::Finding;
-use super::former::Cards;
-use super::scales::Scales;
-use crate::record::{Baseline, Basis, Case, Change, ContestList, Contests, Judgement, Progress, Report};
-use crate::report::counted;
+use super::significance::Scales;
+use crate::record::baseline::Cards;
+use crate::record::{
+    Baseline, Basis, Case, Change, ContestList, Contests, Judgement, MissingCases, Progress, Report, counted,
+};
 
 /// What is to be said of a comparison as a whole.
 #[derive(Default)]
@@ -44,16 +46,19 @@ impl Remarks {
 impl Gate {
     /// Reads the report once, for what depends on all its cases. Each is then judged whenever it is read.
     pub fn judge(self, report: Report) -> io::Result<Report> {
-        let (formers, cards) = (self.formers(), Cards::new(&report.devices));
-        let (mut is_found, mut evidence, mut logarithms) = (vec![false; formers.len()], Vec::new(), Vec::new());
+        let cards = Cards::new(&report.devices);
+        let formers =
+            self.baseline.as_ref().map_or_else(|| Arc::new(Vec::new()) as _, |baseline| baseline.cases.clone());
+        let (mut is_found, mut evidence, mut logarithms) = (vec![false; formers.count()], Vec::new(), Vec::new());
         let (mut remarks, mut bases) =
             (Remarks { is_unfinished: self.is_unfinished, ..Remarks::default() }, BTreeSet::new());
         for case in report.cases() {
             let case = case?;
-            let (own, index) = self.against_baseline(&case, &cards).unzip();
-            if let Some(index) = index.flatten() {
+            let (own, equal) =
+                self.against_baseline(&case, &cards)?.map(|paired| (paired.finding, paired.equal)).unzip();
+            if let Some((index, equal)) = equal.flatten() {
                 is_found[index] = true;
-                remarks.has_foreign |= formers[index].model.is_none() != case.model.is_none();
+                remarks.has_foreign |= equal.model.is_none() != case.model.is_none();
             }
             bases.extend(case.base.as_ref().map(|base| base.bench.clone()));
             let findings = [own, self.against_base(&case)].into_iter().flatten().collect_vec();
@@ -65,16 +70,17 @@ impl Gate {
             }
         }
         let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
-        let missing = formers.iter().zip(is_found).filter(|(_, is_found)| !is_found);
+        let missing =
+            MissingCases { among: formers, indices: is_found.into_iter().positions(|found| !found).collect() };
         let baseline = Baseline {
             name: match &self.baseline {
-                Some((name, _)) => name.clone(),
+                Some(baseline) => baseline.name.clone(),
                 None if bases.is_empty() => "the base".into(),
                 None => bases.iter().join(", "),
             },
             threshold_percent: self.rules.threshold_percent,
             geometric_mean: Some(mean.exp()).filter(|mean| mean.is_normal()),
-            missing: missing.map(|(case, _)| case.as_missing()).collect(),
+            missing,
             notes: remarks.into_notes(self.rules.allows_unlike),
         };
         let scales = Scales::new(&evidence, self.rules);
@@ -105,22 +111,24 @@ impl Judged {
     }
 
     /// A case with both a baseline and a base answers to the baseline, unless only the base shows a regression.
-    fn fill_in(&self, case: &mut Case) {
-        let own = self.gate.against_baseline(case, &self.cards).map(|(finding, _)| self.change(finding));
+    fn fill_in(&self, case: &mut Case) -> io::Result<()> {
+        let own = self.gate.against_baseline(case, &self.cards)?.map(|paired| self.change(paired.finding));
         let over_base = self.gate.against_base(case).map(|finding| self.change(finding));
         if let (Some(change), Progress::Decided { verdict, .. }) = (&over_base, &mut case.progress) {
             verdict.speedup = change.speedup;
         }
         let rank = |change: &Change| (!change.judgement.is_regression(), change.basis == Basis::Base);
         case.change = [own, over_base].into_iter().flatten().min_by_key(rank).map(Box::new);
+        Ok(())
     }
 }
 
 impl ContestList for Judged {
     fn read(&self) -> Contests<'_> {
-        Box::new(self.list.read().map_ok(|mut contest| {
-            contest.iter_mut().for_each(|case| self.fill_in(case));
-            contest
+        Box::new(self.list.read().map(|contest| {
+            let mut contest = contest?;
+            contest.iter_mut().try_for_each(|case| self.fill_in(case))?;
+            Ok(contest)
         }))
     }
 }

@@ -2,65 +2,22 @@
 
 pub mod files;
 mod finding;
-mod former;
 mod judged;
 mod pairing;
 mod rerun;
-mod scales;
-#[cfg(test)]
-mod simulation;
+mod significance;
 
 use std::collections::HashMap;
 use std::io;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use itertools::Itertools;
 
-pub use former::{Card, Former};
 pub use pairing::Formers;
-pub use rerun::Rerun;
 
-use crate::record::{Basis, Case, Judgement, Report, State};
+use crate::record::baseline::{Cards, has_run};
+use crate::record::{Basis, Case, Former, Judgement, Report, Rerun, Rules, State, StoredGate};
 use finding::{Evidence, Finding};
-use former::{Cards, has_run};
-
-/// It is stored, so fields are only ever added.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rules {
-    pub threshold_percent: f64,
-    /// Whether different models, cache modes and timing methods are compared.
-    pub allows_unlike: bool,
-}
-
-impl Default for Rules {
-    fn default() -> Self {
-        Self { threshold_percent: 5.0, allows_unlike: false }
-    }
-}
-
-impl Rules {
-    /// The logarithm of the largest ratio that is no change. The margin keeps rounding from deciding a case at it.
-    fn limit(self) -> f64 {
-        (self.threshold_percent / 100.0).ln_1p() + 1e-9
-    }
-
-    /// The same of the largest that calls for no second look.
-    fn suspicion(self) -> f64 {
-        Self { threshold_percent: self.threshold_percent / 2.0, ..self }.limit()
-    }
-}
-
-/// How a sweep is to be gated.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Terms {
-    pub rules: Rules,
-    /// The id or label of a stored sweep, unless `from_file` is given.
-    pub baseline: Option<String>,
-    pub from_file: Option<Vec<Former>>,
-    /// That file is of a sweep that was cut short.
-    pub is_unfinished: bool,
-}
 
 /// A case that is to take turns with its equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,8 +30,7 @@ pub struct Suspect {
 #[derive(Default)]
 pub struct Gate {
     pub rules: Rules,
-    /// With its name.
-    pub baseline: Option<(String, Formers)>,
+    pub baseline: Option<Formers>,
     /// The baseline was cut short.
     pub is_unfinished: bool,
     pub has_bases: bool,
@@ -82,17 +38,25 @@ pub struct Gate {
     pub reruns: HashMap<(usize, Basis), Vec<Rerun>>,
 }
 
+/// One case against the baseline.
+struct Pairing {
+    finding: Finding,
+    /// The baseline's case that it accounts for, and that case's index.
+    equal: Option<(usize, Former)>,
+}
+
 /// The `new` sweep, with each case's change from `base`, which goes by `name`.
 pub fn compare(name: &str, base: &Report, new: Report, rules: Rules) -> io::Result<Report> {
-    let formers = Former::all_of(base)?.into_iter().map(|former| Former { number: None, ..former });
-    let is_unfinished = base.sweep.state != State::Done;
-    Gate { rules, is_unfinished, baseline: Some((name.into(), Formers::new(formers.collect()))), ..Gate::default() }
-        .judge(new)
+    let formers: Vec<_> = Former::all_of(base).map_ok(|former| Former { number: None, ..former }).try_collect()?;
+    let baseline = Some(Formers::new(name.into(), Arc::new(formers))?);
+    Gate { rules, is_unfinished: base.sweep.state != State::Done, baseline, ..Gate::default() }.judge(new)
 }
 
 impl Gate {
-    fn formers(&self) -> &[Former] {
-        self.baseline.as_ref().map_or(&[], |(_, formers)| &formers.cases)
+    pub fn new(stored: StoredGate) -> io::Result<Self> {
+        let StoredGate { rules, baseline_name, baseline_cases, is_unfinished, has_bases, reruns } = stored;
+        let baseline = baseline_name.map(|name| Formers::new(name, baseline_cases)).transpose()?;
+        Ok(Self { rules, baseline, is_unfinished, has_bases, reruns })
     }
 
     fn with_reruns(&self, finding: Finding, case: &Case, former: Option<&Former>) -> Finding {
@@ -102,16 +66,19 @@ impl Gate {
         finding.with_reruns(case, reruns.map_or(&[], Vec::as_slice), former, self.rules)
     }
 
-    /// With the index of the baseline's case that it accounts for.
-    fn against_baseline(&self, case: &Case, cards: &Cards) -> Option<(Finding, Option<usize>)> {
-        let ((_, formers), card) = (self.baseline.as_ref().filter(|_| has_run(case))?, cards.of(case));
-        let Some(index) = formers.equal_of(case, card.as_deref()) else {
-            let note = formers.knows(case).then(|| "the baseline ran it on each device, but not on this one".into());
-            return Some((Finding { note, ..Finding::added() }, None));
+    /// Gives `None` if there is no baseline, or the case has not run.
+    fn against_baseline(&self, case: &Case, cards: &Cards) -> io::Result<Option<Pairing>> {
+        let Some(baseline) = self.baseline.as_ref().filter(|_| has_run(case)) else { return Ok(None) };
+        let card = cards.of(case);
+        let Some(index) = baseline.equal_of(case, card.as_deref()) else {
+            let note = baseline.knows(case).then(|| "the baseline ran it on each device, but not on this one".into());
+            return Ok(Some(Pairing { finding: Finding { note, ..Finding::added() }, equal: None }));
         };
-        let finding = Finding::against_former(case, card.as_deref(), &formers.cases[index], self.rules);
+        let former = baseline.cases.get(index)?;
+        let finding = Finding::against_former(case, card.as_deref(), &former, self.rules);
         let is_added = matches!(finding.evidence, Evidence::Plain(Judgement::Added));
-        Some((self.with_reruns(finding, case, Some(&formers.cases[index])), Some(index).filter(|_| !is_added)))
+        let finding = self.with_reruns(finding, case, Some(&former));
+        Ok(Some(Pairing { finding, equal: (!is_added).then_some((index, former)) }))
     }
 
     fn against_base(&self, case: &Case) -> Option<Finding> {
@@ -123,8 +90,8 @@ impl Gate {
         let (cards, mut suspects) = (Cards::new(&report.devices), Vec::new());
         for case in report.cases() {
             let case = case?;
-            let own = self.against_baseline(&case, &cards);
-            let own = own.map(|(finding, index)| (finding, index.and_then(|index| self.formers()[index].number)));
+            let own = self.against_baseline(&case, &cards)?;
+            let own = own.map(|Pairing { finding, equal }| (finding, equal.and_then(|(_, equal)| equal.number)));
             let findings = own.into_iter().chain(self.against_base(&case).map(|finding| (finding, None)));
             let wanted = findings.filter(|(finding, _)| finding.is_suspect);
             suspects.extend(wanted.filter_map(|(_, former)| Some(Suspect { case: case.number?, former })));

@@ -1,19 +1,29 @@
 //! How a sweep's cases find their equals among a baseline's.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io;
+use std::sync::Arc;
 
-use hipsweep_kernels::value::{Row, Variant, is_identifier};
+use hipsweep_kernels::model::value::{Row, Variant, is_identifier};
 use itertools::Itertools;
 
-use super::{Card, Former};
-use crate::record::{BenchName, Case, TaggedShape};
+use crate::record::{BaselineCases, BenchName, Card, Case, TaggedShape, interned};
 
-/// Keys are hashes, since a million identities in full would take more memory than the cases.
-#[derive(Default)]
+/// Finds cases in a baseline. It keeps about a hundred bytes of each, and leaves the rest where it is stored.
 pub struct Formers {
-    pub cases: Vec<Former>,
-    by_key: HashMap<u64, Vec<usize>>,
+    pub name: String,
+    pub cases: Arc<dyn BaselineCases>,
+    outlines: Vec<Outline>,
+    /// Hashes of identities, sorted, each with the index of a case that has it.
+    keys: Vec<(u64, usize)>,
+}
+
+/// What tells apart the cases that share a key.
+struct Outline {
+    model: Option<Arc<str>>,
+    device: Option<Arc<Card>>,
+    median: Option<f64>,
 }
 
 fn key(parts: impl Hash) -> u64 {
@@ -42,23 +52,38 @@ fn token(shape: &TaggedShape) -> Option<u64> {
 }
 
 impl Formers {
-    pub fn new(cases: Vec<Former>) -> Self {
-        let keys = cases.iter().enumerate().flat_map(|(index, case)| {
+    pub fn new(name: String, cases: Arc<dyn BaselineCases>) -> io::Result<Self> {
+        let (mut outlines, mut keys, mut models, mut devices) =
+            (Vec::new(), Vec::new(), HashSet::new(), HashSet::new());
+        for index in 0..cases.count() {
+            let case = cases.get(index)?;
             let entrant = entrant(&case.name, &case.variant);
             let identity = identity(entrant, &case.shape.shape);
-            let keys = [Some(identity), case.timing.map(|_| entrant), token(&case.shape)].into_iter().flatten();
-            keys.chain(on_card(identity, case.device.as_deref())).map(move |key| (key, index))
-        });
-        Self { by_key: keys.into_group_map(), cases }
+            let own = [Some(identity), case.timing.map(|_| entrant), token(&case.shape)].into_iter().flatten();
+            keys.extend(own.chain(on_card(identity, case.device.as_deref())).map(|key| (key, index)));
+            outlines.push(Outline {
+                model: case.model.map(|model| interned(&mut models, model)),
+                device: case.device.map(|device| interned(&mut devices, device)),
+                median: case.timing.map(|timing| timing.summary.estimate.median),
+            });
+        }
+        keys.sort_unstable();
+        Ok(Self { name, cases, outlines, keys })
     }
 
     fn under(&self, key: u64) -> impl Iterator<Item = usize> {
-        self.by_key.get(&key).into_iter().flatten().copied()
+        let from_first = &self.keys[self.keys.partition_point(|(other, _)| *other < key)..];
+        from_first.iter().take_while(move |(other, _)| *other == key).map(|(_, index)| *index)
+    }
+
+    /// The device on which the case's equal ran.
+    pub fn device_of(&self, case: &Case) -> Option<Arc<Card>> {
+        self.outlines[self.equal_of(case, None)?].device.clone()
     }
 
     /// The index of the case's equal, or else of one that differs only in its model.
     pub fn equal_of(&self, case: &Case, card: Option<&Card>) -> Option<usize> {
-        let is_alike = |index: &usize| self.cases[*index].model == case.model;
+        let is_alike = |index: &usize| self.outlines[*index].model == case.model;
         let entrant = entrant(&case.name, &case.variant);
         let identity = identity(entrant, &case.shape.shape);
         match self.under(identity).filter(is_alike).at_most_one() {
@@ -68,8 +93,8 @@ impl Formers {
             }
             // The baseline ran on each device. The partitions of a card can share its UUID.
             Err(_) => on_card(identity, card).flat_map(|key| self.under(key)).filter(is_alike).min_by_key(|index| {
-                let former = &self.cases[*index];
-                (!former.ran_on(card), former.device.as_deref() != card)
+                let device = self.outlines[*index].device.as_deref();
+                (!device.zip(card).is_some_and(|(device, card)| device.is(card)), device != card)
             }),
         }
     }
@@ -81,10 +106,10 @@ impl Formers {
 
     /// rocFFT's files know no bench or model, so there a transform's token is its identity. Of several, the fastest.
     fn by_token(&self, case: &Case) -> Option<usize> {
-        let time =
-            |index: &usize| self.cases[*index].timing.map_or(f64::INFINITY, |timing| timing.summary.estimate.median);
-        let foreign =
-            self.under(token(&case.shape)?).filter(|index| case.model.is_none() || self.cases[*index].model.is_none());
+        let time = |index: &usize| self.outlines[*index].median.unwrap_or(f64::INFINITY);
+        let foreign = self
+            .under(token(&case.shape)?)
+            .filter(|index| case.model.is_none() || self.outlines[*index].model.is_none());
         foreign.min_by(|a, b| time(a).total_cmp(&time(b)))
     }
 
@@ -95,6 +120,8 @@ impl Formers {
             return None;
         }
         let mut others = self.under(if has_failed { entrant } else { identity(entrant, &Row::default()) });
-        others.find(|index| self.cases[*index].model == case.model && self.cases[*index].timing.is_some() == has_failed)
+        others.find(|index| {
+            self.outlines[*index].model == case.model && self.outlines[*index].median.is_some() == has_failed
+        })
     }
 }

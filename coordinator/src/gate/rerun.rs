@@ -1,51 +1,17 @@
 //! A suspect's further turns with its equal, and when it has had enough of them.
 
-use hipsweep_kernels::outcome::{CaseResult, FailureKind, Outcome};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Method;
-use serde::{Deserialize, Serialize};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::Method;
 
-use super::Rules;
 use super::finding::interleaved;
-use crate::record::{Status, word};
-use crate::stats::{self, Difference};
+use crate::record::{Rerun, Rules};
+use crate::stats::Difference;
 
 /// Enough that one disturbed rerun is outvoted.
 const MAX_RERUNS: usize = 3;
 
 /// A change must show in this many, since each load of a kernel has a luck of its own.
 const CONFIRMING_RERUNS: usize = 2;
-
-/// It is stored, so variants and fields are only ever added.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Rerun {
-    /// Its equal's time over its own, sample by sample.
-    Timed {
-        ratios: Samples,
-        equal_us: f64,
-    },
-    /// It failed, and its equal did not.
-    Failed(String),
-    Impossible(String),
-}
-
-impl Rerun {
-    pub fn of(equal: &CaseResult, own: &CaseResult) -> Self {
-        let why = |result: &CaseResult| match &result.outcome {
-            Outcome::Failed(failure) => {
-                format!("{}: {}", word(Status::of(&result.outcome)), failure.reason.lines().next().unwrap_or_default())
-            }
-            Outcome::Pass(_) | Outcome::Built => "no usable time".into(),
-        };
-        let Some(theirs) = equal.measurement() else { return Self::Impossible(why(equal)) };
-        match (own.measurement().and_then(|timed| stats::ratios(&theirs.samples, &timed.samples)), &own.outcome) {
-            (Some(ratios), _) => Self::Timed { ratios, equal_us: theirs.samples.estimate().median },
-            (None, Outcome::Failed(failure)) if failure.kind != FailureKind::Skipped => Self::Failed(why(own)),
-            (None, _) => Self::Impossible(why(own)),
-        }
-    }
-}
 
 /// What a case's reruns show together.
 pub struct Pooled {

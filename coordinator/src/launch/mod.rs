@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use hipsweep_kernels::terminal::complain;
+use hipsweep_kernels::model::terminal::complain;
 use hipsweep_proto::access::AGENT_ACCESS;
 use hipsweep_proto::options::DeviceOptions;
 

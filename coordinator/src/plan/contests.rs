@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use hipsweep_kernels::error::Result;
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::model::error::Result;
+use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 use itertools::Itertools;
 

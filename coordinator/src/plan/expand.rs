@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use globset::GlobSet;
-use hipsweep_kernels::device::Device;
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::fft::Fft;
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::value::{Row, Value, Variant};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_kernels::space::refuse_too_many;
-use hipsweep_kernels::value::{Row, Value, Variant};
+use hipsweep_kernels::workload::fft::Fft;
 use itertools::Itertools;
 
 use super::{Bench, OneCase, Plan, Shipment};

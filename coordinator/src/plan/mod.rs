@@ -10,18 +10,17 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
-use hipsweep_kernels::settings::Settings;
+use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::settings::Settings;
+use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_kernels::space::refuse_too_many;
-use hipsweep_kernels::value::{Row, Variant};
 
 pub use expand::{Expansion, Filter};
 pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
 
-use crate::gate::Terms;
-use crate::record::{BenchName, Origin, TaggedShape};
+use crate::record::{BenchName, Origin, TaggedShape, Terms};
 
 /// A plan, with how and where it is to run.
 pub struct Order {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::value::{Shape, Variant};
+use hipsweep_kernels::model::value::{Shape, Variant};
 
 use super::Bench;
 use crate::record::{BenchName, TaggedShape};

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hipsweep_kernels::error::{InputError, Place};
-use hipsweep_kernels::files::Blob;
-use hipsweep_kernels::settings::{MAX_SAMPLES, Settings};
-use hipsweep_kernels::value::{Row, Variant};
+use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::model::error::{InputError, Place};
+use hipsweep_kernels::model::settings::{MAX_SAMPLES, Settings};
+use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_proto::messages::Malformed;
 use hipsweep_proto::v1;
 use itertools::Itertools;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
-use hipsweep_kernels::samples::Estimate;
-use hipsweep_kernels::value::{Row, Shape, Value, Variant};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
+use hipsweep_kernels::model::samples::Estimate;
+use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Judgement, Round, Status};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::samples::Estimate;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Round};
+use super::{Case, MissingCases, Round};
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -58,14 +58,13 @@ pub struct Change {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Baseline {
     pub name: String,
     pub threshold_percent: f64,
     /// Of the speed-ups.
     pub geometric_mean: Option<f64>,
-    /// The baseline's cases that the sweep lacks. Only their identities are filled in.
-    pub missing: Vec<Case>,
+    pub missing: MissingCases,
     /// What a reader must know of the comparison as a whole.
     pub notes: Vec<String>,
 }

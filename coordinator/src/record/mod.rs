@@ -1,24 +1,35 @@
 //! A sweep and its results, as they are stored and reported.
 
+pub mod baseline;
 mod case;
 mod change;
+mod gate_terms;
+pub mod json;
 mod parts;
 mod provenance;
+mod recovery;
 mod report;
+mod rerun;
 pub mod rows;
 mod status;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
 
-use hipsweep_kernels::device::{Ceilings, Device};
+use hipsweep_kernels::model::device::{Ceilings, Device};
 use serde::{Deserialize, Serialize};
 
+pub use baseline::{BaselineCases, Card, Former, MissingCases};
 pub use case::{BenchName, Case, Progress, TaggedShape, Verdict};
 pub use change::{Baseline, Basis, Change, Changes, Judgement};
+pub use gate_terms::{Rules, StoredGate, Terms};
 pub use parts::split_into_parts;
 pub use provenance::{BenchSources, Origin, Provenance};
+pub use recovery::{Past, PastResult, Stage};
 pub use report::{ContestList, Contests, Report, Tally};
-pub use status::{Round, State, Status, word};
+pub use rerun::Rerun;
+pub use status::{Round, State, Status, counted, word};
 
 /// As the JSON report has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,4 +68,20 @@ pub struct JoinedDevice {
     pub ceilings: Ceilings,
     /// Why it is given no more work.
     pub set_aside: Option<String>,
+}
+
+/// An entry's index in the plan, counting on through the lanes.
+pub type CaseId = usize;
+
+/// Names a device for as long as one coordinator runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DeviceId(pub usize);
+
+/// Lets one copy of a name or a shape serve all the cases that have it.
+pub fn interned<T: Hash + Eq + ?Sized>(known: &mut HashSet<Arc<T>>, value: impl Into<Arc<T>>) -> Arc<T> {
+    let value = value.into();
+    known.get(&value).cloned().unwrap_or_else(|| {
+        known.insert(value.clone());
+        value
+    })
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::outcome::{CaseResult, Part};
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::model::outcome::{CaseResult, Part};
+use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 
 use super::{Case, Progress, Round, TaggedShape, Verdict};

@@ -77,8 +77,8 @@ impl Report {
     }
 
     /// The baseline's cases that the sweep lacks.
-    pub fn missing(&self) -> &[Case] {
-        self.baseline.as_ref().map_or(&[], |baseline| &baseline.missing)
+    pub fn missing(&self) -> impl Iterator<Item = io::Result<Case>> {
+        self.baseline.iter().flat_map(|baseline| baseline.missing.read())
     }
 
     pub fn tally(&self) -> io::Result<Tally> {

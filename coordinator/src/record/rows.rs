@@ -1,6 +1,6 @@
 //! Shapes, params and tags as JSON, in reports and in the database alike.
 
-use hipsweep_kernels::value::{Row, Value};
+use hipsweep_kernels::model::value::{Row, Value};
 use serde_json::{Value as Json, json};
 
 pub fn row(row: &Row) -> Json {

@@ -1,6 +1,6 @@
 //! The words for how far a sweep and its cases have come.
 
-use hipsweep_kernels::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,4 +79,8 @@ impl Status {
 /// The word that stands for an enum's variant in JSON, and so everywhere else too.
 pub fn word(variant: impl Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

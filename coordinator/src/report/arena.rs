@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::terminal::printable;
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::terminal::printable;
+use hipsweep_kernels::model::value::Value;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
@@ -41,7 +41,7 @@ fn cell(value: &Json) -> String {
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let [mut shape_keys, mut param_keys, mut tag_keys] = [(); 3].map(|()| IndexSet::<String>::new());
-    for case in report.cases().chain(report.missing().iter().cloned().map(Ok)) {
+    for case in report.cases().chain(report.missing()) {
         let case = case?;
         let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];
         for (keys, row) in [&mut shape_keys, &mut param_keys, &mut tag_keys].into_iter().zip(rows) {
@@ -66,7 +66,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for contest in report.contests() {
         super::with_twins(&contest?).try_for_each(|(case, twin)| write_row(case, super::json::case(case, twin)))?;
     }
-    report.missing().iter().try_for_each(|case| write_row(case, super::json::missing(case)))?;
+    report.missing().try_for_each(|case| case.and_then(|case| write_row(&case, super::json::missing(&case))))?;
     writer.flush()
 }
 

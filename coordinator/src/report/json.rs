@@ -6,10 +6,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
+use crate::record::json::FORMAT;
 use crate::record::rows::row;
 use crate::record::{Baseline, Basis, BenchName, Case, Changes, JoinedDevice, Judgement, Report, word};
-
-pub const FORMAT: u32 = 1;
 
 pub fn device(JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDevice) -> Json {
     let known = |text: &str| (!text.is_empty()).then(|| text.to_owned());
@@ -111,7 +110,7 @@ fn baseline(baseline: &Baseline, changes: &Changes) -> Json {
         "passed": changes.is_clean(),
         "paired": changes.paired,
         "geometric_mean": baseline.geometric_mean,
-        "counts": Json::from_iter(counts.into_iter().chain([("missing".into(), baseline.missing.len())])),
+        "counts": Json::from_iter(counts.into_iter().chain([("missing".into(), baseline.missing.count())])),
         "notes": baseline.notes,
     })
 }
@@ -146,6 +145,6 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     })??;
     let changes = report.tally()?.changes;
     write!(out, ",\n  \"baseline\": {}", json!(report.baseline.as_ref().map(|known| baseline(known, &changes))))?;
-    list(out, "missing", report.missing().iter().map(missing))?;
+    report.missing().process_results(|cases| list(out, "missing", cases.map(|case| missing(&case))))??;
     writeln!(out, "\n}}")
 }

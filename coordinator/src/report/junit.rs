@@ -92,24 +92,25 @@ impl Counts {
 }
 
 /// The tests that are no case of the sweep: whether anything was paired, and each case that only the baseline has.
-fn of_the_gate(report: &Report, paired: usize) -> Vec<(String, Ending)> {
+fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, Ending)>> {
     let failure = || ("gate".into(), Ending::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
-    let missing = report.missing().iter().map(|case| {
-        (format!("{}  {}", full_name(case), heading(case)), Ending::Skipped("only the baseline has it".into()))
+    let missing = report.missing().map_ok(|case| {
+        (format!("{}  {}", full_name(&case), heading(&case)), Ending::Skipped("only the baseline has it".into()))
     });
-    (report.baseline.is_some() && paired == 0).then(failure).into_iter().chain(missing).collect()
+    (report.baseline.is_some() && paired == 0).then(failure).map(Ok).into_iter().chain(missing)
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let count = |counts: Counts, case: &Case| counts.with(&ending(report, case));
     let totals = report.cases().fold_ok(Counts::default(), |counts, case| count(counts, &case))?;
-    let gate = of_the_gate(report, report.tally()?.changes.paired);
-    let with_gate = |counts: Counts| gate.iter().fold(counts, |counts, (_, ending)| counts.with(ending));
+    let paired = report.tally()?.changes.paired;
+    let with_gate =
+        |counts: Counts| of_the_gate(report, paired).fold_ok(counts, |counts, (_, ending)| counts.with(&ending));
 
     let state = unfinished(report).map(|state| format!(" (the sweep {state})")).unwrap_or_default();
     let mut xml = Writer::new_with_indent(out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    with_gate(totals).enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
+    with_gate(totals)?.enclose(&mut xml, "testsuites", &format!("{}{state}", report.sweep.name), |xml| {
         for contest in report.contests() {
             let contest = contest?;
             let name = contest.first().map(heading).unwrap_or_default();
@@ -117,13 +118,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 contest.iter().try_for_each(|case| test(xml, report, &name, case))
             })?;
         }
-        if gate.is_empty() {
+        if of_the_gate(report, paired).next().is_none() {
             return Ok(());
         }
-        with_gate(Counts::default()).enclose(xml, "testsuite", "baseline", |xml| {
-            gate.iter().try_for_each(|(name, ending)| {
+        with_gate(Counts::default())?.enclose(xml, "testsuite", "baseline", |xml| {
+            of_the_gate(report, paired).try_for_each(|test| {
+                let (name, ending) = test?;
                 let element = xml.create_element("testcase").with_attribute(("classname", "baseline"));
-                let element = element.with_attribute(("name", &*legible(name)));
+                let element = element.with_attribute(("name", &*legible(&name)));
                 element.write_inner_content(|xml| ending.write(xml, || None)).map(drop)
             })
         })

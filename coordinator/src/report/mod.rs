@@ -24,9 +24,9 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use clap::ValueEnum;
-use hipsweep_kernels::error::unknown;
+use hipsweep_kernels::model::error::unknown;
 
-pub use words::{counted, duration, figure, tally};
+pub use words::{duration, figure, tally};
 
 use crate::record::{Case, Report};
 

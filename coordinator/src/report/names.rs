@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::terminal::on_one_line;
+use hipsweep_kernels::model::terminal::on_one_line;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 

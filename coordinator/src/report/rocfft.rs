@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::fft::Fft;
-use hipsweep_kernels::files::safe_name;
-use hipsweep_kernels::terminal::on_one_line;
+use hipsweep_kernels::input::files::safe_name;
+use hipsweep_kernels::model::terminal::on_one_line;
+use hipsweep_kernels::workload::fft::Fft;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 

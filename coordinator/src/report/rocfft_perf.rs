@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::files::safe_name;
+use hipsweep_kernels::input::files::safe_name;
 use itertools::Itertools;
 
 use super::rocfft::{self, Transform};

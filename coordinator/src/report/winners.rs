@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::model::value::Row;
 use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 

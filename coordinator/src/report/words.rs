@@ -1,13 +1,9 @@
 //! Numbers and counts as a person reads them.
 
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::model::terminal::printable;
 use itertools::Itertools;
 
 use crate::record::{Status, word};
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// Such as `58 pass, 2 wrong`.
 pub fn tally(counts: impl IntoIterator<Item = (Status, usize)>) -> String {

@@ -1,30 +1,22 @@
 //! Decides which device runs what. Events go in and commands come out; there is no I/O and no clock.
 
+mod affinity;
 mod contest;
-mod favourites;
-mod inquiry;
 mod lane;
-mod past;
 mod scheduler;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod tiles;
+mod triage;
 mod work;
 mod yardstick;
 
-pub use favourites::FormerDevice;
-pub use inquiry::{Finding, Opinion};
-pub use past::{Past, PastResult, Stage};
+pub use affinity::FormerDevice;
 pub use scheduler::Scheduler;
 pub use sweep::Sweep;
+pub use triage::{Finding, Opinion};
 pub use work::{Assigned, Effect, Recorded};
-
-/// An entry's index in the plan, counting on through the lanes.
-pub type CaseId = usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct DeviceId(pub usize);
 
 /// One connection of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::lane::Lane;
 use super::work::{Results, Work};
-use super::{AgentId, Assigned, CaseId, DeviceId, Effect, FormerDevice, Parting, Past};
+use super::{AgentId, Assigned, Effect, FormerDevice, Parting};
 use crate::plan::Contest as Field;
+use crate::record::{CaseId, DeviceId, Past};
 
 pub struct Sweep {
     lanes: Vec<Lane>,

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{CaseId, DeviceId};
+use crate::record::{CaseId, DeviceId};
 
 /// Enough that a shape's inputs, and one more contender, are a small part of a tile's time.
 const TILE_CASES: usize = 200;

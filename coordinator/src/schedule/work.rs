@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use hipsweep_kernels::outcome::{CaseResult, Outcome};
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::outcome::{CaseResult, Outcome};
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
-use super::inquiry::{Finding, Inquiry, Opinion};
-use super::{CaseId, DeviceId, Stage, SweepId};
-use crate::gate::Rerun;
-use crate::record::{Round, Verdict};
+use super::SweepId;
+use super::triage::{Finding, Inquiry, Opinion};
+use crate::record::{CaseId, DeviceId, Rerun, Round, Stage, Verdict};
 
 /// A case fails once this many agents have died while they held it.
 pub const MAX_STRIKES: u32 = 3;

@@ -3,12 +3,11 @@
 
 use std::collections::HashMap;
 
-use hipsweep_kernels::outcome::CaseResult;
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::outcome::CaseResult;
+use hipsweep_kernels::model::settings::Mode;
 
 use super::work::Work;
-use super::{CaseId, DeviceId};
-use crate::record::Round;
+use crate::record::{CaseId, DeviceId, Round};
 
 pub(super) struct Yardstick {
     pub case: CaseId,

@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use hipsweep_kernels::device::{Ceilings, Device};
-use hipsweep_proto::messages::Report;
+use hipsweep_kernels::model::device::Device;
 use hipsweep_proto::options::Devices;
 use hipsweep_proto::v1::agent_message::Message as Said;
 use hipsweep_proto::v1::agents_server::Agents;
@@ -15,7 +14,8 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{CHUNK_BYTES, Event, Office, Replies, invalid};
+use super::{CHUNK_BYTES, Office, Replies, invalid};
+use crate::engine::{Event, FromAgent, FromDevice, Line, Registration};
 use crate::schedule::{AgentId, Parting};
 
 const REGISTER_LIMIT: Duration = Duration::from_secs(30);
@@ -27,41 +27,6 @@ const MAX_TEXT_BYTES: usize = 4096;
 const MAX_HELD_CASES: usize = 64;
 
 static NEXT_AGENT: AtomicU64 = AtomicU64::new(0);
-
-/// The way to an agent. Dropping it ends the agent's stream.
-pub struct Line(mpsc::UnboundedSender<Result<v1::CoordinatorMessage, Status>>);
-
-impl Line {
-    pub fn send(&self, message: v1::coordinator_message::Message) {
-        // If the agent has gone, its `Left` is on the way.
-        self.0.send(Ok(message.into())).ok();
-    }
-}
-
-pub struct Registration {
-    pub host: String,
-    pub devices: Vec<Device>,
-    /// Empty from an agent of the first release.
-    pub instance: String,
-    pub held: Vec<v1::Held>,
-}
-
-pub enum FromAgent {
-    Joined(Registration, Line),
-    /// With the device's index.
-    Device(u32, FromDevice),
-    Reported(Report),
-    Leaving,
-    Left(Parting),
-}
-
-pub enum FromDevice {
-    Pulled,
-    Notice(String),
-    Measured(Ceilings),
-    /// With the assignment that was running.
-    Lost(String, Option<u64>),
-}
 
 async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Registration, Status> {
     let first =
@@ -80,6 +45,7 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
         return Err(invalid("a part of Register is too long"));
     }
     let devices = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
+    let instance = if instance.is_empty() { format!("{:032x}", fastrand::u128(..)) } else { instance };
     Ok(Registration { host, devices, instance, held })
 }
 
@@ -94,7 +60,7 @@ fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
         Said::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
         Said::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
         Said::DeviceLost(v1::DeviceLost { device, reason, running }) => {
-            FromAgent::Device(device, FromDevice::Lost(short(reason), running))
+            FromAgent::Device(device, FromDevice::Lost { reason: short(reason), running_assignment: running })
         }
         Said::Measured(v1::Measured { device, ceilings }) => {
             FromAgent::Device(device, FromDevice::Measured(ceilings.unwrap_or_default().into()))

@@ -16,7 +16,6 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::get;
-use hipsweep_kernels::files::Blob;
 use hipsweep_proto::access::{AGENT_ACCESS, CLIENT_ACCESS, Identity};
 use hipsweep_proto::tls::{self, AUTHORIZATION, Bearer, PROTOCOL_HEADER};
 use hipsweep_proto::v1::agents_server::AgentsServer;
@@ -28,25 +27,15 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Status};
 
-pub use agents::{FromAgent, FromDevice, Line, Registration};
 pub use connections::Doorkeeper;
 
-use crate::run::Census;
-use crate::schedule::AgentId;
+use crate::engine::Event;
 use connections::Door;
 
 /// Agents are made to wait once this many events are queued.
 const QUEUED_EVENTS: usize = 4096;
 
 pub const CHUNK_BYTES: usize = 1 << 20;
-
-pub enum Event {
-    Agent(AgentId, FromAgent),
-    BlobWanted(String, oneshot::Sender<Option<Blob>>),
-    CensusWanted(oneshot::Sender<Census>),
-    /// The database's queue is read every so often in any case.
-    QueueChanged,
-}
 
 pub type Events = mpsc::Receiver<Event>;
 

@@ -1,14 +1,15 @@
 //! The gRPC service for clients. All but `Devices` read or change the database, which the desk follows.
 
 use anyhow::Result;
-use hipsweep_kernels::error::InputError;
+use hipsweep_kernels::model::error::InputError;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::sweeps_server::Sweeps;
 use serde_json::json;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::streaming::streamed;
-use super::{Event, Office, Replies, invalid};
+use super::{Office, Replies, invalid};
+use crate::engine::{Event, reports};
 use crate::plan::Order;
 use crate::record::Summary;
 use crate::report::table::View;
@@ -110,7 +111,7 @@ impl Sweeps for Office {
         let v1::ReportRequest { sweep, format, top } = request.into_inner();
         let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;
         let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
-        let report = self.with_store(move |store| store.into_report(sweep.as_deref())).await?;
+        let report = self.with_store(move |store| reports::gated(store, sweep.as_deref())).await?;
         let chunks = streamed(move |out| report::write(&report, format, view, out));
         let chunks = tokio_stream::StreamExt::map(chunks, |chunk| {
             Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
@@ -119,7 +120,8 @@ impl Sweeps for Office {
     }
 
     async fn tally(&self, request: Request<v1::SweepRequest>) -> Answer<v1::Json> {
-        let tally = self.with_store(move |store| Ok(store.into_report(request.get_ref().sweep.as_deref())?.tally()?));
+        let tally =
+            self.with_store(move |store| Ok(reports::gated(store, request.get_ref().sweep.as_deref())?.tally()?));
         Ok(Response::new(v1::Json { text: json!(tally.await?).to_string() }))
     }
 

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hipsweep_kernels::document::text;
-use hipsweep_kernels::error::{Place, Result, unknown};
-use hipsweep_kernels::files::read_within;
+use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::input::files::read_within;
 use hipsweep_kernels::manifest::{Kernel, Runs};
+use hipsweep_kernels::model::error::{Place, Result, unknown};
 use hipsweep_kernels::program::arena::{Stage, Task};
 use hipsweep_kernels::program::package::Shelf;
 use itertools::Itertools;

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use hipsweep_kernels::document::{Node, Table};
-use hipsweep_kernels::error::{Place, Result};
+use hipsweep_kernels::input::document::{Node, Table};
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Axis, Grid, Space, refuse_too_many};
-use hipsweep_kernels::terminal::complain;
-use hipsweep_kernels::value::Value;
 use itertools::Itertools;
 
 use super::shape_list::whole;

@@ -1,7 +1,7 @@
 //! JSON whose every value remembers its file and line, as TOML's do.
 
-use hipsweep_kernels::document::{Kind, Node};
-use hipsweep_kernels::error::{InputError, Place, Result};
+use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::model::error::{InputError, Place, Result};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::value::RawValue;

@@ -10,16 +10,17 @@ mod sweep_file;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hipsweep_kernels::builtin;
-use hipsweep_kernels::document::{Node, text};
-use hipsweep_kernels::error::{Place, Result, unknown};
-use hipsweep_kernels::files::{Folder, MAX_SPEC_BYTES};
+use hipsweep_kernels::input::builtin;
+use hipsweep_kernels::input::document::{Node, text};
+use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
 use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::model::error::{Place, Result, unknown};
+use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::space::{Grid, Space};
-use hipsweep_kernels::value::Row;
 use itertools::Itertools;
 
 pub use overrides::Overrides;
+
 use shape_list::ShapeList;
 
 pub struct Spec {

@@ -1,10 +1,10 @@
 //! `--shape`, `--shapes`, `--set` and `--against`.
 
-use hipsweep_kernels::error::{Place, Result, unknown};
 use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::model::error::{Place, Result, unknown};
+use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Axis, Grid, Space};
-use hipsweep_kernels::terminal::complain;
-use hipsweep_kernels::value::Value;
 use itertools::Itertools;
 
 use super::shape_list::{Notes, Shapes, is_like_a_size};

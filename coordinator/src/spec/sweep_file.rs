@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use hipsweep_kernels::document::{Node, Table};
-use hipsweep_kernels::error::Result;
-use hipsweep_kernels::files::Folder;
+use hipsweep_kernels::input::document::{Node, Table};
+use hipsweep_kernels::input::files::Folder;
 use hipsweep_kernels::manifest::{Kernel, PROGRAM_KEYS};
+use hipsweep_kernels::model::error::Result;
+use hipsweep_kernels::model::value::{Row, Value};
 use hipsweep_kernels::program::package::Shelf;
 use hipsweep_kernels::space::{Reading, Space};
-use hipsweep_kernels::value::{Row, Value};
 
 use super::shape_list::Shapes;
 use super::{BenchSpec, Spec};

@@ -2,8 +2,8 @@
 
 use std::hash::Hash;
 
-use hipsweep_kernels::outcome::Measurement;
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::outcome::Measurement;
+use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
 /// GPUs of one model have been measured to differ by up to 22%.

@@ -1,6 +1,6 @@
 //! A ratio of two times, with all that makes it uncertain.
 
-use hipsweep_kernels::samples::{Estimate, Samples, trimmed_each_side};
+use hipsweep_kernels::model::samples::{Estimate, Samples, trimmed_each_side};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 

@@ -4,7 +4,7 @@ mod contenders;
 mod difference;
 mod many;
 
-use hipsweep_kernels::samples::{Estimate, Samples};
+use hipsweep_kernels::model::samples::{Estimate, Samples};
 
 pub use contenders::{BETWEEN_DEVICES, Heat, contenders};
 pub use difference::{Difference, Summary};

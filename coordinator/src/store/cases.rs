@@ -5,8 +5,8 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Transcript};
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Transcript};
+use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_proto::convert::decode_parts;
 use itertools::Itertools;
 use rusqlite::types::FromSql;

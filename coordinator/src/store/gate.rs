@@ -1,27 +1,50 @@
 //! What a sweep is gated on: its rules, its baseline's figures, and its suspects' reruns.
 
+use std::io;
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
-use hipsweep_kernels::error::Place;
+use hipsweep_kernels::model::error::Place;
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rusqlite::{Transaction, params};
 use serde_json::json;
 
 use super::rows::{from_json, from_word};
 use super::{Key, Store};
-use crate::gate::{Former, Formers, Gate, Suspect, Terms};
 use crate::plan::Plan;
-use crate::record::State;
+use crate::record::{BaselineCases, Former, Report, State, StoredGate, Terms};
 
 /// A stored sweep that is to be another's baseline.
 pub(super) struct Source {
     key: Key,
-    cases: Vec<Former>,
-    is_unfinished: bool,
+    report: Report,
+}
+
+/// The copy that a gated sweep keeps of its baseline's cases. The rows never change, so any connection can read them.
+struct BaselineRows {
+    store: Mutex<Store>,
+    sweep: i64,
+    count: usize,
+}
+
+impl BaselineCases for BaselineRows {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn get(&self, index: usize) -> io::Result<Former> {
+        let query = "SELECT former FROM formers WHERE sweep = ? AND number = ?";
+        let found = self.store.lock().rows(query, (self.sweep, index), |row| from_json(row, "former"));
+        found
+            .and_then(|mut found| found.pop().context("a case of the baseline is missing"))
+            .map_err(|why| io::Error::other(format!("{why:#}")))
+    }
 }
 
 impl Store {
     /// A report keeps a connection to itself.
-    fn reopen(&self) -> Result<Self> {
+    pub fn reopen(&self) -> Result<Self> {
         Self::open(self.folder.as_deref().context("no sweep is stored")?)
     }
 
@@ -39,29 +62,34 @@ impl Store {
         }
         // Damage to its sources is found now, and not once the sweep has started.
         self.recover(&key)?;
-        Ok(Some(Source { cases: Former::all_of(&report)?, is_unfinished: report.sweep.state != State::Done, key }))
+        Ok(Some(Source { key, report }))
     }
 
     /// Nothing if the sweep has neither a baseline nor a base.
-    pub fn gate(&self, key: &Key) -> Result<Option<Gate>> {
+    pub fn gate(&self, key: &Key) -> Result<Option<StoredGate>> {
         let terms = "SELECT * FROM gates WHERE sweep = ?";
         let terms = self.rows(terms, [key.number], |row| {
             Ok((from_json(row, "rules")?, row.get("baseline")?, row.get("is_unfinished")?))
         })?;
         // A sweep from before format 2 was not gated, and keeps the figures that it had.
         let Some(terms) = terms.into_iter().next() else { return Ok(None) };
-        let (rules, name, is_unfinished): (_, Option<String>, _) = terms;
-        let formers = "SELECT former FROM formers WHERE sweep = ? ORDER BY number";
-        let mut formers = self.rows(formers, [key.number], |row| from_json::<Former>(row, "former"))?;
-        formers.shrink_to_fit();
-        let baseline = name.map(|name| (name, Formers::new(formers)));
+        let (rules, baseline_name, is_unfinished): (_, Option<String>, _) = terms;
+        let last = "SELECT number FROM formers WHERE sweep = ? ORDER BY number DESC LIMIT 1";
+        let baseline_cases: Arc<dyn BaselineCases> =
+            match self.rows(last, [key.number], |row| Ok(row.get::<_, usize>(0)?))?.pop() {
+                Some(last) => {
+                    Arc::new(BaselineRows { store: Mutex::new(self.reopen()?), sweep: key.number, count: last + 1 })
+                }
+                None => Arc::new(Vec::new()),
+            };
         let has_bases =
             !self.rows("SELECT 1 FROM benches WHERE sweep = ? AND is_base", [key.number], |_| Ok(()))?.is_empty();
         let reruns = self.rows("SELECT * FROM reruns WHERE sweep = ? ORDER BY rowid", [key.number], |row| {
             Ok(((row.get("number")?, from_word(row, "basis")?), from_json(row, "outcome")?))
         })?;
         let reruns = reruns.into_iter().into_group_map();
-        Ok((has_bases || baseline.is_some()).then_some(Gate { rules, baseline, is_unfinished, has_bases, reruns }))
+        let is_gated = has_bases || baseline_name.is_some();
+        Ok(is_gated.then_some(StoredGate { rules, baseline_name, baseline_cases, is_unfinished, has_bases, reruns }))
     }
 
     /// With its sources, if the baseline is a stored sweep.
@@ -69,11 +97,6 @@ impl Store {
         let source = "SELECT number, id FROM gates JOIN sweeps ON number = source WHERE sweep = ?";
         let source = self.rows(source, [key.number], Key::of)?.pop();
         source.map(|source| Ok(self.recover(&source)?.order.plan)).transpose()
-    }
-
-    pub fn suspects(&self, key: &Key) -> Result<Vec<Suspect>> {
-        let (report, gate) = self.reopen()?.into_ungated_report(Some(&key.id))?;
-        Ok(gate.map(|gate| gate.suspects(&report)).transpose()?.unwrap_or_default())
     }
 }
 
@@ -83,12 +106,16 @@ pub(super) fn insert(
     terms: &Terms,
     source: Option<&Source>,
 ) -> rusqlite::Result<()> {
-    let is_unfinished = source.map_or(terms.is_unfinished, |source| source.is_unfinished);
+    let is_unfinished = source.map_or(terms.is_unfinished, |source| source.report.sweep.state != State::Done);
     let columns =
         params![sweep, json!(terms.rules), terms.baseline, is_unfinished, source.map(|source| source.key.number)];
     open.execute("INSERT INTO gates VALUES (?, ?, ?, ?, ?)", columns)?;
     let mut insert = open.prepare("INSERT INTO formers VALUES (?, ?, ?)")?;
-    let from_file = terms.from_file.iter().flatten().map(|former| Former { number: None, ..former.clone() });
-    let formers = from_file.chain(source.into_iter().flat_map(|source| source.cases.iter().cloned()));
-    formers.enumerate().try_for_each(|(number, former)| insert.execute(params![sweep, number, json!(former)]).map(drop))
+    let from_file = terms.from_file.iter().flatten().map(|former| Ok(Former { number: None, ..former.clone() }));
+    let formers = from_file.chain(source.into_iter().flat_map(|source| Former::all_of(&source.report)));
+    for (number, former) in formers.enumerate() {
+        let former = former.map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?;
+        insert.execute(params![sweep, number, json!(former)])?;
+    }
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! The SQLite database in which every result is kept.
 
-mod aside;
 mod cases;
 mod gate;
 mod history;
 mod locks;
+mod quarantine;
 mod queue;
 mod read;
 mod recover;

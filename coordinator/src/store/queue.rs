@@ -1,7 +1,7 @@
 //! Adds sweeps, and moves them between states. The database is the queue: `serve` runs what it finds here.
 
 use anyhow::{Result, anyhow};
-use hipsweep_kernels::settings::Settings;
+use hipsweep_kernels::model::settings::Settings;
 use itertools::Itertools;
 use rusqlite::{Row, Transaction, params};
 use serde_json::{Value as Json, json};

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::error::Place;
+use hipsweep_kernels::model::error::Place;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use rusqlite::{Connection, Row};
 
 use super::cases::StoredCases;
 use super::rows::{BENCHES, bench, device, from_json, from_word, origin, sources};
 use super::{Key, Store};
-use crate::gate::Gate;
-use crate::record::{JoinedDevice, Provenance, Report, State, Summary, Sweep};
+use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Summary, Sweep};
 
 impl Store {
     /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
@@ -54,15 +53,8 @@ impl Store {
         self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [key.number], device)
     }
 
-    pub fn into_report(self, id_or_label: Option<&str>) -> Result<Report> {
-        Ok(match self.into_ungated_report(id_or_label)? {
-            (report, Some(gate)) => gate.judge(report)?,
-            (report, None) => report,
-        })
-    }
-
     /// With the gate that would give its cases their verdicts.
-    pub fn into_ungated_report(self, id_or_label: Option<&str>) -> Result<(Report, Option<Gate>)> {
+    pub fn into_ungated_report(self, id_or_label: Option<&str>) -> Result<(Report, Option<StoredGate>)> {
         // One snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
         let key = self.find(id_or_label)?;

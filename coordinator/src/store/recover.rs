@@ -4,18 +4,17 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hipsweep_kernels::error::Place;
-use hipsweep_kernels::files::Blob;
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Settings;
+use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::model::error::Place;
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::Settings;
 use itertools::Itertools;
 use rusqlite::{Row, params};
 
 use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::{Key, Store};
 use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
-use crate::record::{JoinedDevice, Status};
-use crate::schedule::{DeviceId, Past, PastResult};
+use crate::record::{DeviceId, JoinedDevice, Past, PastResult, Status};
 use crate::stats::Heat;
 
 pub struct Recovered {

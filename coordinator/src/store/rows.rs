@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hipsweep_kernels::device::{Ceilings, Device};
-use hipsweep_kernels::value::{self, Variant};
+use hipsweep_kernels::model::device::{Ceilings, Device};
+use hipsweep_kernels::model::value::{self, Variant};
 use rusqlite::Row;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use hipsweep_kernels::outcome::{Check, Outcome};
+use hipsweep_kernels::model::outcome::{Check, Outcome};
 use hipsweep_proto::convert::encode_parts;
 use rusqlite::{Transaction, params};
 use serde_json::json;
 
 use super::Store;
-use crate::gate::Rerun;
 use crate::record::rows::row;
-use crate::record::{Basis, JoinedDevice, State, Status, Verdict, word};
-use crate::schedule::{CaseId, Stage};
+use crate::record::{Basis, CaseId, JoinedDevice, Rerun, Stage, State, Status, Verdict, word};
 
 /// One sweep's changes since the last commit, and where they leave it.
 pub struct Batch {

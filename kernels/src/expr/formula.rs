@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Expr, Scope};
-use crate::dtype::DType;
-use crate::error::{Place, Result};
-use crate::value::Value;
+use crate::model::dtype::DType;
+use crate::model::error::{Place, Result};
+use crate::model::value::Value;
 
 /// An expression over the element index `i`, with the other values that it reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value as Operand, filters, tests};
 
-use crate::dtype::DType;
+use crate::model::dtype::DType;
 
 /// `[0] * 10**12` costs nothing until something walks it.
 const MAX_ITEMS: usize = 4096;

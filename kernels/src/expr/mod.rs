@@ -15,9 +15,9 @@ pub use formula::Formula;
 pub use scope::{DEVICE_NAMES, Scope};
 pub use template::Template;
 
-use crate::document::{Kind, Node};
-use crate::dtype::Number;
-use crate::error::{Place, Result};
+use crate::input::document::{Kind, Node};
+use crate::model::dtype::Number;
+use crate::model::error::{Place, Result};
 use functions::{ENVIRONMENT, items};
 
 /// Bounds the depth to which the parser recurses.
@@ -79,7 +79,7 @@ impl Expr {
     }
 
     /// An error at this expression, with the values that it read.
-    pub fn fault(&self, scope: &Scope, what: &str) -> crate::error::InputError {
+    pub fn fault(&self, scope: &Scope, what: &str) -> crate::model::error::InputError {
         self.place.error(format!("`{}` {what}{}", self.source, self.values_read(scope)))
     }
 
@@ -137,7 +137,7 @@ fn describe(error: &minijinja::Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::{Row, Value};
+    use crate::model::value::{Row, Value};
 
     fn number(source: &str) -> Result<Number> {
         let row = Row(vec![("N".into(), Value::Int(1 << 40)), ("dims".into(), Value::Tuple(vec![2, 3, 5]))]);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use minijinja::Value as Operand;
 
 use super::Expr;
-use crate::device::Device;
-use crate::error::Result;
-use crate::value::{Row, Value};
+use crate::model::device::Device;
+use crate::model::error::Result;
+use crate::model::value::{Row, Value};
 
 pub const DEVICE_NAMES: [&str; 5] =
     ["device.warp_size", "device.shared_memory", "device.compute_units", "device.arch", "device.runtime"];

@@ -6,8 +6,8 @@ use minijinja::value::ValueKind;
 
 use super::functions::items;
 use super::{Expr, Scope};
-use crate::document::{Kind, Node};
-use crate::error::{Place, Result};
+use crate::input::document::{Kind, Node};
+use crate::model::error::{Place, Result};
 
 /// Text with `{{ expressions }}` in it. Nothing else is special, so C++ and shell syntax pass through.
 #[derive(Clone)]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::ShippedFile;
-use crate::dtype::DType;
 use crate::expr::Formula;
+use crate::model::dtype::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {

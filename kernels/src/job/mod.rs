@@ -1,16 +1,18 @@
 //! A case with every expression worked out: all that a device needs in order to run it.
 
+mod artifact;
 mod buffer;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+pub use artifact::{Artifact, Entry};
 pub use buffer::{Buffer, Data, Padding, Role, Rows};
 
-use crate::blas::Gemm;
-use crate::fft::Fft;
-use crate::outcome::{Failure, FailureKind};
+use crate::model::outcome::{Failure, FailureKind};
 use crate::program::Invocation;
+use crate::workload::blas::Gemm;
+use crate::workload::fft::Fft;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {

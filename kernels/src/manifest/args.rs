@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::{Reader, identifier};
-use crate::document::{Node, Table};
-use crate::dtype::DType;
-use crate::error::{Place, Result};
 use crate::expr::{Expr, Formula, Template};
+use crate::input::document::{Node, Table};
 use crate::job::{Role, ShippedFile};
-use crate::value::Value;
+use crate::model::dtype::DType;
+use crate::model::error::{Place, Result};
+use crate::model::value::Value;
 
 const DATA_KEYS: [&str; 5] = ["uniform", "normal", "constant", "fill", "file"];
 const CHECK_KEYS: [&str; 2] = ["tolerance", "scale"];

@@ -2,12 +2,12 @@
 
 use super::shipping::Source;
 use super::{ArgSpec, Reader};
-use crate::document::{Node, Table};
-use crate::error::{Place, Result, unknown};
 use crate::expr::{Expr, Template};
-use crate::files::join;
+use crate::input::document::{Node, Table};
+use crate::input::files::join;
 use crate::job::{Compiler, Role, ShippedFile};
-use crate::value::{Row, is_identifier};
+use crate::model::error::{Place, Result, unknown};
+use crate::model::value::{Row, is_identifier};
 
 pub(super) const BUILD_KEYS: [&str; 5] = ["source", "compiler", "include", "flags", "defines"];
 pub(super) const LAUNCH_KEYS: [&str; 4] = ["entry", "grid", "block", "shared_bytes"];

@@ -7,14 +7,14 @@ use itertools::Itertools;
 use super::program::ProgramSpec;
 use super::shipping::Shipper;
 use super::{Body, Kernel, Reader};
-use crate::document::{Node, Table, text};
-use crate::error::{Place, Result};
-use crate::files::{Bundle, Folder};
+use crate::input::document::{Node, Table, text};
+use crate::input::files::{Bundle, Folder};
+use crate::model::error::{Place, Result};
+use crate::model::value::Value;
 use crate::program::arena::Task;
 use crate::program::package::{Content, MANIFEST, Manifest, Package, Packer, Shelf};
 use crate::program::rocfft::LIBRARY;
 use crate::space::{Axis, Grid, Space};
-use crate::value::Value;
 
 /// The keys that only a bench with a `command` has. An agent needs all but the first two.
 pub const PROGRAM_KEYS: [&str; 13] = [

@@ -14,13 +14,13 @@ pub use code::{Code, LaunchSpec, ReferenceSpec};
 pub use external::{External, PROGRAM_KEYS, Runs};
 pub use program::ProgramSpec;
 
-use crate::document::{Kind, Node, Table};
-use crate::error::{Place, Result};
 use crate::expr::{Expr, Template};
-use crate::files::{Bundle, Folder, MAX_SPEC_BYTES};
+use crate::input::document::{Kind, Node, Table};
+use crate::input::files::{Bundle, Folder, MAX_SPEC_BYTES};
+use crate::model::error::{Place, Result};
+use crate::model::value::{Value, is_identifier};
 use crate::program::package::MANIFEST;
 use crate::space::Space;
-use crate::value::{Value, is_identifier};
 use shipping::Shipper;
 
 const KEYS: [&str; 15] = [

@@ -6,11 +6,11 @@ use itertools::Itertools;
 
 use super::spelling::Spelling;
 use super::{Body, Kernel, ReferenceSpec};
-use crate::document::text;
-use crate::error::{Result, unknown};
 use crate::expr::{DEVICE_NAMES, Expr};
+use crate::input::document::text;
+use crate::model::error::{Result, unknown};
+use crate::model::value::Value;
 use crate::space::{Grid, Space};
-use crate::value::Value;
 
 pub(super) struct Use {
     pub expr: Expr,

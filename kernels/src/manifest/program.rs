@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Reader, identifier};
-use crate::document::{Kind, Node, Table};
-use crate::error::Result;
 use crate::expr::{DEVICE_NAMES, Expr, Template};
+use crate::input::document::{Kind, Node, Table};
+use crate::model::error::Result;
 use crate::program::output::{Format, Times};
 use crate::program::{MASKS, MAX_SAMPLES, rocfft};
 

@@ -6,16 +6,16 @@ use itertools::Itertools;
 
 use super::program::{ProgramSpec, written};
 use super::{Kernel, PROGRAM_KEYS, identifier};
-use crate::builtin;
-use crate::document::{Node, Table};
-use crate::error::Result;
 use crate::expr::Template;
-use crate::files::Folder;
+use crate::input::builtin;
+use crate::input::document::{Node, Table};
+use crate::input::files::Folder;
+use crate::model::error::Result;
+use crate::model::value::Value;
 use crate::program::output::Times;
 use crate::program::package::{Content, Packer, Shelf};
 use crate::program::rocfft::{self, LIBRARY};
 use crate::space::Space;
-use crate::value::Value;
 
 impl Kernel {
     /// `bench` is in a sweep file in `folder`. Its `shapes` and `params` are given where they are known already.

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::document::text;
-use crate::error::{Place, Result};
-use crate::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
+use crate::input::document::text;
+use crate::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
 use crate::job::ShippedFile;
+use crate::model::error::{Place, Result};
 
 /// Other files in an `include` folder travel only if an `#include` names them, so results and data stay behind.
 const HEADER_EXTENSIONS: [&str; 12] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];

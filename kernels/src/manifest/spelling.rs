@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::Kernel;
-use crate::dtype::DType;
-use crate::error::unknown;
+use crate::model::dtype::DType;
+use crate::model::error::unknown;
+use crate::model::value::Value;
 use crate::space::Space;
-use crate::value::Value;
 
 pub(super) struct Spelling<'a> {
     key: String,

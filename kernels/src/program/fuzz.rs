@@ -4,10 +4,10 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::arena::{self, TestCase};
+use super::filter::{Sieve, Sifted};
 use super::output::Format;
-use super::sieve::{Sieve, Sifted};
-use crate::document::Node;
-use crate::value::Row;
+use crate::input::document::Node;
+use crate::model::value::Row;
 
 const OUTPUT: &str = "Token: real_forward_len_8\n[SolToken]: 8_sp\nExecution gpu time: 0.5 2e-05 ms\nMax rank time: 3 ms\r\n\
     Perf: 6.1 us/launch | \x1b[32mPASS\x1b[0m\nPerf:  0.2 ms, 9 TFlops, inf GB/s, Gemm<1, 2>\nBest Perf for f16 : 1 ms, 2\n\

@@ -1,13 +1,13 @@
 //! External programs and AgentKernelArena tasks: what is shipped, what is run, and how their output is read.
 
 pub mod arena;
+pub mod filter;
 #[cfg(test)]
 mod fuzz;
 mod number;
 pub mod output;
 pub mod package;
 pub(crate) mod rocfft;
-pub mod sieve;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub const MASKS: [&str; 4] =
     ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
 /// Of one case, and so of its runs too.
-pub const MAX_SAMPLES: usize = crate::settings::MAX_SAMPLES as usize;
+pub const MAX_SAMPLES: usize = crate::model::settings::MAX_SAMPLES as usize;
 
 /// One process. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

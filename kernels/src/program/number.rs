@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
 
-use super::sieve::{Found, compile};
+use super::filter::{Found, compile};
 
 /// A number as programs print one: with any commas between its digits, and without.
 static WHOLE_NUMBER: LazyLock<[Option<Regex>; 2]> =
@@ -42,7 +42,7 @@ impl Found {
 
 #[cfg(test)]
 mod tests {
-    use crate::program::sieve::Sieve;
+    use crate::program::filter::Sieve;
 
     fn read(pattern: &str, text: &str) -> Result<Vec<f64>, String> {
         let mut sieve = Sieve::new(&[pattern.into()]).unwrap();

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::arena::Task;
-use crate::error::{Place, Result};
-use crate::files::{Blob, Bundle, MAX_SHIPPED_BYTES, join, read_within};
+use crate::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES, join, read_within};
+use crate::model::error::{Place, Result};
 
 /// Among a bench's files, this name marks it as a program or a task.
 pub const MANIFEST: &str = ".hipsweep-program.toml";

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::MAX_SAMPLES;
+use super::filter::Sifted;
 use super::output::times;
-use super::sieve::Sifted;
-use crate::fft::{Fft, Side};
-use crate::value::{Row, Value};
+use crate::model::value::{Row, Value};
+use crate::workload::fft::{Fft, Side};
 
 /// The param that tells apart the libraries of one command.
 pub const LIBRARY: &str = "lib";

@@ -1,10 +1,10 @@
 //! Buffers with their data, and arguments laid out as C lays them out.
 
 use super::{Case, Result, Unresolved};
-use crate::dtype::{DType, Number};
 use crate::expr::{Expr, Formula, Template};
 use crate::job::{Arg, Buffer, Data, Pointer, Role, Rows};
 use crate::manifest::{ArgKind, ArgSpec, BufferSpec, DataSpec};
+use crate::model::dtype::{DType, Number};
 
 const POINTER_BYTES: usize = 8;
 

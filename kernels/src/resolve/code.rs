@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::{Case, Result, Unresolved};
-use crate::device::Runtime;
 use crate::expr::Template;
 use crate::job::{Action, Arg, Build, Compiler, Kernels, Program};
 use crate::manifest::Code;
-use crate::value::{Value, is_identifier};
+use crate::model::device::Runtime;
+use crate::model::value::{Value, is_identifier};
 
 impl Case<'_> {
     pub(super) fn program(&self, code: &Code) -> Result<Program> {

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::{Case, Result, Unresolved};
 use crate::expr::Template;
-use crate::fft::Fft;
 use crate::job::{Action, Job, Program};
 use crate::manifest::{External, ProgramSpec, Runs};
 use crate::program::arena::Task;
 use crate::program::{Invocation, Line, Timed, rocfft};
+use crate::workload::fft::Fft;
 
 impl Case<'_> {
     pub(super) fn external(&self, external: &External) -> Result<Job> {

@@ -1,10 +1,10 @@
 //! Launch geometry, within the device's limits.
 
 use super::{Case, Result, Unresolved};
-use crate::device::{Device, Runtime};
 use crate::expr::Expr;
 use crate::job::{Arg, Launch};
 use crate::manifest::LaunchSpec;
+use crate::model::device::{Device, Runtime};
 
 impl Case<'_> {
     /// Adds the launch's entry to `entries`, unless it is there.

@@ -1,11 +1,11 @@
 //! Jobs that a vendor's library runs: FFTs, and the BLAS that a GEMM is measured against.
 
 use super::{Case, Result, Unresolved};
-use crate::blas::Gemm;
-use crate::dtype::Float;
-use crate::fft::{Elements, Fft, Side};
 use crate::job::{Action, Arg, Buffer, Data, Job, Launch, Padding, Pointer, Program, Reference, Role, Routine};
 use crate::manifest::Code;
+use crate::model::dtype::Float;
+use crate::workload::blas::Gemm;
+use crate::workload::fft::{Elements, Fft, Side};
 
 impl Case<'_> {
     fn calling(&self, routine: Routine, buffers: Vec<Buffer>) -> Program {
@@ -15,7 +15,8 @@ impl Case<'_> {
     pub(super) fn yardstick(&self) -> Result<Job> {
         let (mut buffers, _) = self.arguments()?;
         buffers.retain(|buffer| buffer.role != Role::Scratch);
-        let gemm = Gemm::new(self.shape, &buffers).map_err(Unresolved::Skipped)?;
+        let matrices = Vec::from_iter(buffers.iter().map(|buffer| (buffer.dtype, buffer.len)));
+        let gemm = Gemm::new(self.shape, &matrices).map_err(Unresolved::Skipped)?;
         self.job(self.calling(Routine::Gemm(gemm), buffers))
     }
 

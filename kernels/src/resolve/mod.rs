@@ -9,13 +9,13 @@ mod reference;
 
 use std::sync::Arc;
 
-use crate::device::Device;
-use crate::dtype::Number;
-use crate::error::InputError;
 use crate::expr::{Expr, Scope, Template};
 use crate::job::{Job, Program};
 use crate::manifest::{Body, Kernel};
-use crate::value::{Row, Shape, UNSUPPORTED, Variant};
+use crate::model::device::Device;
+use crate::model::dtype::Number;
+use crate::model::error::InputError;
+use crate::model::value::{Row, Shape, UNSUPPORTED, Variant};
 
 /// Why a case has no job.
 #[derive(Debug)]

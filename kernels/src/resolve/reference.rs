@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Case, Result, Unresolved};
 use crate::job::{Command, Program, Reference, Role};
 use crate::manifest::ReferenceSpec;
-use crate::value::Row;
+use crate::model::value::Row;
 
 impl Case<'_> {
     pub(super) fn reference(&self, spec: &ReferenceSpec, program: &Program) -> Result<Reference> {

@@ -4,10 +4,10 @@ mod result;
 
 use std::time::Duration;
 
-use hipsweep_kernels::device::{Ceilings, Device, Runtime};
-use hipsweep_kernels::outcome::FailureKind;
-use hipsweep_kernels::settings::{Cache, Method, Mode, Settings};
-use hipsweep_kernels::value::{Row, Value};
+use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::settings::{Cache, Method, Mode, Settings};
+use hipsweep_kernels::model::value::{Row, Value};
 
 pub use result::{decode_parts, encode_parts};
 

@@ -1,9 +1,9 @@
 //! A case's result.
 
-use hipsweep_kernels::outcome::{
+use hipsweep_kernels::model::outcome::{
     CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, Resources, Transcript,
 };
-use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::model::samples::Samples;
 use prost::Message;
 
 use super::with_fields;

@@ -5,8 +5,7 @@ use std::process::Stdio;
 use clap::Command;
 
 use super::{command, run};
-use crate::support::words;
-use crate::support::{Ran, Sandbox, assert_has};
+use crate::support::{Ran, Sandbox, assert_has, words};
 
 /// Without one of these, a command simply does not do that thing.
 const WITHOUT_DEFAULTS: &str = "against baseline case completions key label listen out set shapes slurm";

@@ -2,8 +2,7 @@
 
 use super::{command, run};
 use crate::support::rocm::{installed, with_rocm};
-use crate::support::{Ran, Sandbox};
-use crate::support::{column, files_in, read};
+use crate::support::{Ran, Sandbox, column, files_in, read};
 
 #[test]
 fn the_command_that_init_prints_runs_its_files_as_they_are() {

@@ -6,8 +6,7 @@ mod help;
 mod init;
 mod slips;
 
-use crate::support::words;
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, words};
 
 /// For a check that must get past its compile. Compilers give way to all else, so other tests can starve them.
 const PATIENT_CHECK: &str = "agent --check --check-timeout 600";

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::model::device::{Device, Runtime};
 use itertools::Itertools;
 
 use super::library::{Library, functions};

@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 
-use hipsweep_kernels::arch::amd_last_level_cache_bytes;
-use hipsweep_kernels::device::{Device, Runtime};
+use hipsweep_kernels::model::arch::amd_last_level_cache_bytes;
+use hipsweep_kernels::model::device::{Device, Runtime};
 
 use super::library::{Library, functions};
 use super::table::{Status, Table, Uuid};
@@ -106,7 +106,7 @@ impl Vendor for Hip {
         device.uuid = format!("GPU-{}", c_text(&uuid));
         device.runtime_version = version(runtime);
         // HIP's "driver version" repeats the runtime's. The kernel module has its own where it was built out of tree.
-        device.driver_version = match std::fs::read_to_string(crate::telemetry::sysfs("module/amdgpu/version")) {
+        device.driver_version = match std::fs::read_to_string(crate::runtime::sysfs::sysfs("module/amdgpu/version")) {
             Ok(module) => module.trim().into(),
             Err(_) => version(api.driver_version()?),
         };

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use serde::{Deserialize, Serialize};
 
 pub use super::library::folders;
+
 use super::rtc::Rtc;
 use super::{cuda, hip, nvml, routines};
 use crate::runtime::mapped;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
 /// Never unloaded: GPU libraries keep threads and exit handlers.

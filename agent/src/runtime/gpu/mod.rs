@@ -13,8 +13,8 @@ mod table;
 
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::{Backend, Driver, Result};
 use table::{Status, Table};

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int, c_uint, c_ulonglong, c_void};
 use std::ptr::null_mut;
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 
 use super::library::{Library, functions};
 use super::table::Status;

@@ -6,11 +6,11 @@ use std::ffi::{CString, c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::job::Entry;
+use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::stream::Queue;
 use super::table;
-use crate::compile::Entry;
 use crate::runtime::{Function, Geometry, Graph, Limits, Memory, Result, transfer_range};
 
 const MAX_BLOCK_THREADS: c_int = 0;

@@ -6,12 +6,11 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hipsweep_kernels::job::Routine;
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::job::{Artifact, Routine};
+use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::objects::{Allocation, Module, Replay};
 use super::{Api, table};
-use crate::compile::Artifact;
 use crate::runtime::{Backend, Function, Gate, Graph, Memory, Plan, Result};
 
 const NON_BLOCKING: c_uint = 1;

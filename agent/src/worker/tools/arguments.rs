@@ -1,7 +1,7 @@
 //! The tools' arguments, laid out as their kernels have them.
 
 use bytemuck::{Pod, Zeroable};
-use hipsweep_kernels::dtype::{DType, NonFinite};
+use hipsweep_kernels::model::dtype::{DType, NonFinite};
 
 use super::WORD_BYTES;
 

@@ -7,7 +7,7 @@ use bytemuck::bytes_of;
 use super::sources::Tool;
 use super::{TALLIES, Tools, WORD_BYTES};
 use crate::runtime::Result;
-use crate::worker::rotation::COLD_MULTIPLE;
+use crate::worker::launch::rotation::COLD_MULTIPLE;
 
 impl Tools {
     fn flush_bytes(&self) -> u64 {

@@ -2,22 +2,22 @@
 
 mod arguments;
 mod conditioning;
+mod reductions;
 pub mod sources;
-mod surveys;
 
 use std::cell::{Cell, OnceCell};
 
 use bytemuck::bytes_of;
-use hipsweep_kernels::device::{Device, Runtime};
-use hipsweep_kernels::dtype::DType;
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::job::Artifact;
+use hipsweep_kernels::model::device::{Device, Runtime};
+use hipsweep_kernels::model::dtype::DType;
+use hipsweep_kernels::model::outcome::FailureKind;
 use itertools::Itertools;
 
 pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
-pub use surveys::Survey;
+pub use reductions::Survey;
 
-use super::modules::Modules;
-use crate::compile::Artifact;
+use super::launch::modules::Modules;
 use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
 use sources::Tool;
 

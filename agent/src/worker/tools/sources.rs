@@ -1,10 +1,10 @@
 //! The sources of the worker's own kernels, and how they are built.
 
-use hipsweep_kernels::device::Runtime;
-use hipsweep_kernels::files::{Blob, Bundle};
+use hipsweep_kernels::input::files::{Blob, Bundle};
 use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::model::device::Runtime;
 
-use crate::child::digest;
+use crate::os::child::digest;
 
 const FILES: [(&str, &str); 6] = [
     ("all.hip", include_str!("../../../tools/all.hip")),

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use hipsweep_kernels::error::Place;
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::model::error::Place;
+use hipsweep_kernels::model::terminal::printable;
 
 use super::Ending;
 use super::output::print;

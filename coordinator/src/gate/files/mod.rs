@@ -5,11 +5,11 @@ mod rocfft;
 
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::document::text;
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::files::{MAX_SPEC_BYTES, read_within};
-use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
-use hipsweep_kernels::samples::Samples;
+use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
+use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::space::refuse_too_many;
 use itertools::Itertools;
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::fft::Fft;
-use hipsweep_kernels::outcome::{FailureKind, Outcome};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::value::{Row, Shape, Value, Variant, is_identifier};
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::value::{Row, Shape, Value, Variant, is_identifier};
+use hipsweep_kernels::workload::fft::Fft;
 use indexmap::IndexMap;
 use itertools::Itertools;
 

@@ -15,7 +15,7 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::standing::Standing;
+use super::status::Standing;
 
 /// These follow the user's, and so win. Losing a node or an agent must not end the others.
 const OUR_ARGUMENTS: [&str; 6] =

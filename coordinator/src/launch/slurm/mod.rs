@@ -1,7 +1,7 @@
 //! Agents in a Slurm allocation, reached with a certificate and token that last for this one run.
 
 mod allocation;
-mod standing;
+mod status;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;

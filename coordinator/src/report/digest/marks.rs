@@ -1,7 +1,6 @@
 //! What qualifies a time.
 
-use crate::record::Case;
-use crate::report::counted;
+use crate::record::{Case, counted};
 
 /// What a mark means for the time, where that calls for a notice.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ mod panel;
 use std::collections::BTreeMap;
 use std::io;
 
-use hipsweep_kernels::device::Runtime;
+use hipsweep_kernels::model::device::Runtime;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -15,8 +15,8 @@ pub use marks::Marks;
 pub use panel::{Entry, Field, Panel};
 
 use super::table::cause;
-use super::words::{counted, duration};
-use crate::record::{Case, Report, State, Status, Tally};
+use super::words::duration;
+use crate::record::{Case, Report, State, Status, Tally, counted};
 
 pub const NOTHING_PAIRED: &str = "The gate fails: no case could be paired with the baseline.";
 

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::Panel;
-use crate::report::words::{counted, time};
+use crate::record::counted;
+use crate::report::words::time;
 
 /// How a variant did on the shapes that have a winner.
 #[derive(Clone, Default)]

@@ -1,6 +1,6 @@
 //! Cases packed for the page, as `web/types.d.ts` describes. What many of them share is written once.
 
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::samples::Estimate;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};

@@ -41,15 +41,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             overall.map(|best| json!({ "variant": best.variant, "summary": best.summary, "marks": best.marks }));
         json!({ "group": panel.group, "model": panel.model, "target": panel.target, "overall": overall })
     });
+    let missing = report.missing().map_ok(|case| format!("{} {}", full_name(&case), case.shape.shape.canonical()));
+    let missing: Vec<String> = missing.try_collect()?;
     let baseline = report.baseline.as_ref().map(|baseline| {
-        let missing =
-            baseline.missing.iter().map(|case| format!("{} {}", full_name(case), case.shape.shape.canonical()));
         json!({
             "name": baseline.name,
             "threshold": baseline.threshold_percent,
             "mean": baseline.geometric_mean,
             "notes": baseline.notes,
-            "missing": missing.collect_vec(),
+            "missing": missing,
         })
     });
     let rest = [

@@ -18,21 +18,3 @@ pub fn entry(sweep: &Sweep, case: &Case) -> Json {
         "marks": Marks::of(case).doubts().collect_vec(),
     })
 }
-
-#[cfg(test)]
-mod tests {
-    use hipsweep_kernels::error::Place;
-
-    use super::*;
-
-    #[test]
-    fn a_program_is_given_no_cache_state() {
-        let report = r#"{ "format": 1, "cases": [
-            { "bench": "k", "variant": "a", "shape": {}, "status": "pass", "median_us": 1 },
-            { "bench": "p", "variant": "a", "shape": {}, "status": "pass", "median_us": 1, "method": "program" }
-        ] }"#;
-        let report = crate::gate::files::json::read(report, &Place::whole("test")).unwrap();
-        let timings = report.cases().map(|case| entry(&report.sweep, &case.unwrap())["timing"].take()).collect_vec();
-        assert_eq!(timings, ["cold, graph", "program"]);
-    }
-}

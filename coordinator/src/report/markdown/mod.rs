@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::digest::{Digest, Marks, variant_name};
-use super::words::{counted, figure, tally, time};
-use crate::record::{Case, Changes, Judgement, Report, word};
+use super::words::{figure, tally, time};
+use crate::record::{Case, Changes, Judgement, Report, counted, word};
 use table::{MAX_ROWS, code, table};
 
 const MAX_NOTES: usize = 4;
@@ -20,6 +20,7 @@ struct Picked {
     winners: Vec<(Case, usize)>,
     winner_count: usize,
     changes: Vec<Case>,
+    missing: Vec<Case>,
 }
 
 impl Picked {
@@ -45,7 +46,7 @@ fn gravity(case: &Case) -> Option<(Judgement, f64)> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let mut picked = Picked::default();
+    let mut picked = Picked { missing: report.missing().take(MAX_ROWS).try_collect()?, ..Picked::default() };
     let digest = Digest::of(report, |contest, _| {
         picked.add(contest);
         Ok(())
@@ -110,10 +111,9 @@ fn changes(report: &Report, all: &Changes, picked: &Picked, names: Names) -> Opt
         let titles = ["Change", "Group", "Shape", "Variant", ">Baseline", ">Now", ">Speed-up", "Notes"];
         text += &format!("\n\n{}", table(titles, rows, changed));
     }
-    if let Some(missing) = report.baseline.as_ref().map(|baseline| &baseline.missing).filter(|cases| !cases.is_empty())
-    {
-        let listed = table(["Group", "Shape", "Variant"], missing.iter().map(|case| names.of(case)), missing.len());
-        text += &format!("\n\n{} only in the baseline:\n\n{listed}", counted(missing.len(), "case"));
+    if let Some(count @ 1..) = report.baseline.as_ref().map(|baseline| baseline.missing.count()) {
+        let listed = table(["Group", "Shape", "Variant"], picked.missing.iter().map(|case| names.of(case)), count);
+        text += &format!("\n\n{} only in the baseline:\n\n{listed}", counted(count, "case"));
     }
     Some(text)
 }

@@ -11,14 +11,15 @@ mod throughput;
 use std::io;
 use std::sync::Once;
 
-use hipsweep_kernels::device::Ceilings;
+use hipsweep_kernels::model::device::Ceilings;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use plotters::prelude::*;
 
+pub use canvas::Spot;
+
 use super::digest::{Digest, Panel, unfinished};
 use crate::record::{Report, word};
-pub use canvas::Spot;
 use canvas::{Area, FAMILY, FULL_WIDTH, HALF_WIDTH, Heading};
 use heat_map::HeatMap;
 use scatter::Scatter;

@@ -1,6 +1,6 @@
 //! A panel's cases under the ceilings that its devices measured.
 
-use hipsweep_kernels::device::Ceilings;
+use hipsweep_kernels::model::device::Ceilings;
 
 use super::palette::{ALSO_RAN, FAINT, INK, SERIES};
 use super::scatter::{Axis, Mark, Point, Scatter, Series};

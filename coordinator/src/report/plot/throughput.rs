@@ -1,6 +1,6 @@
 //! Throughput against size: of one panel with its baseline, and of one group on several devices.
 
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
 use super::palette::{ALSO_RAN, Colour, FAINT, INK, SERIES};

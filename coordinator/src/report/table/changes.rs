@@ -1,8 +1,9 @@
 //! What has changed since the baseline, the gravest first.
 
 use std::collections::BTreeMap;
+use std::io;
 
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
 use super::{Grid, View};
@@ -46,14 +47,14 @@ impl Listed {
     }
 
     /// The gravest come last, next to the conclusion and the prompt.
-    pub fn sections(self, baseline: &Baseline, changes: &Changes) -> Vec<String> {
-        let missing = &baseline.missing[..baseline.missing.len().min(self.top)];
-        let mut sections = vec![section("missing", missing, baseline.missing.len())];
+    pub fn sections(self, baseline: &Baseline, changes: &Changes) -> io::Result<Vec<String>> {
+        let missing: Vec<Case> = baseline.missing.read().take(self.top).try_collect()?;
+        let mut sections = vec![section("missing", &missing, baseline.missing.count())];
         for (judgement, mut cases) in self.cases.into_iter().rev() {
             keep_largest(&mut cases, self.top);
             sections.push(section(&judgement.spoken(), &cases, changes.count(judgement)));
         }
-        sections
+        Ok(sections)
     }
 }
 
@@ -100,7 +101,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
 
 pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
     let counts = changes.counts().map(|(judgement, count)| (count, judgement.spoken()));
-    let counts = counts.chain([(baseline.missing.len(), "missing".into())]).filter(|(count, _)| *count > 0);
+    let counts = counts.chain([(baseline.missing.count(), "missing".into())]).filter(|(count, _)| *count > 0);
     let parts = [
         Some(counts.map(|(count, name)| format!("{count} {name}")).join(", ")).filter(|counts| !counts.is_empty()),
         baseline.geometric_mean.map(|mean| format!("geometric mean of the speed-ups {mean:.3}×")),

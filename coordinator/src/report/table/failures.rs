@@ -1,10 +1,10 @@
 //! Failures and skips, grouped so that each cause is given once.
 
-use hipsweep_kernels::outcome::Failure;
+use hipsweep_kernels::model::outcome::Failure;
 use indexmap::IndexMap;
 
-use crate::record::{Case, Status, word};
-use crate::report::{counted, full_name};
+use crate::record::{Case, Status, counted, word};
+use crate::report::full_name;
 
 const NAMED_CASES: usize = 3;
 const MAX_CAUSES: usize = 30;

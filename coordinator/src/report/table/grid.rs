@@ -1,7 +1,7 @@
 //! Aligned columns, without those that have nothing in them.
 
 use comfy_table::{CellAlignment, Table, presets};
-use hipsweep_kernels::terminal::on_one_line;
+use hipsweep_kernels::model::terminal::on_one_line;
 use itertools::Itertools;
 
 pub struct Grid {

@@ -1,6 +1,6 @@
 //! What `plan` and `build` list.
 
-use hipsweep_kernels::value::{Row, Value};
+use hipsweep_kernels::model::value::{Row, Value};
 use indexmap::IndexSet;
 
 use super::{Grid, heading, statuses};

@@ -8,14 +8,14 @@ mod ranking;
 
 use std::io::{self, Write};
 
-use hipsweep_kernels::terminal::printable;
+use hipsweep_kernels::model::terminal::printable;
 use itertools::Itertools;
 
 pub use failures::cause;
 pub use grid::Grid;
 
-use super::words::{counted, duration, tally};
-use crate::record::{Case, Judgement, Report, State, Tally};
+use super::words::{duration, tally};
+use crate::record::{Case, Judgement, Report, State, Tally, counted};
 use changes::Listed;
 use failures::Failures;
 use listing::Builds;
@@ -64,7 +64,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
         .try_for_each(&mut section)?;
     let mut closing = vec![summary(report, &tally)];
     if let Some(baseline) = &report.baseline {
-        listed.sections(baseline, &tally.changes).into_iter().try_for_each(&mut section)?;
+        listed.sections(baseline, &tally.changes)?.into_iter().try_for_each(&mut section)?;
         closing.extend(changes::conclusion(baseline, &tally.changes));
     }
     writeln!(out, "{}", printable(&closing.join("\n")))

@@ -1,6 +1,6 @@
 //! One shape's variants, ranked, with its winner.
 
-use hipsweep_kernels::samples::Estimate;
+use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
 use super::{Grid, heading, statuses};

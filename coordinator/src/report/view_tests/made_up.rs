@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::arch::nominal_device;
-use hipsweep_kernels::device::Ceilings;
-use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
-use hipsweep_kernels::samples::{Estimate, Samples};
-use hipsweep_kernels::settings::{Cache, Method};
-use hipsweep_kernels::value::{Row, Value, Variant};
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Ceilings;
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
+use hipsweep_kernels::model::samples::{Estimate, Samples};
+use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::value::{Row, Value, Variant};
 
 use crate::record::{
     Basis, BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, Sweep, TaggedShape,

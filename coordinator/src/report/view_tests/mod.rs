@@ -3,13 +3,13 @@
 mod made_up;
 mod winners;
 
-use hipsweep_kernels::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 use itertools::Itertools;
 
 use super::Format;
 use super::digest::Digest;
 use super::plot::Spot;
-use crate::record::{Baseline, Case, Judgement, Report, Round, State};
+use crate::record::{Baseline, Case, Former, Judgement, MissingCases, Report, Round, State};
 use made_up::{changed, edited, report, timed, winning, written};
 
 #[track_caller]
@@ -54,6 +54,11 @@ fn the_best_overall_need_not_win_most_shapes() {
     assert_in_order(&overall(with_a_failure), &["spiky: Wins 2 of 3"]);
 }
 
+fn all_missing(baseline: &Report) -> MissingCases {
+    let cases: Vec<_> = Former::all_of(baseline).try_collect().unwrap();
+    MissingCases { indices: (0..cases.len()).collect(), among: std::sync::Arc::new(cases) }
+}
+
 fn against_a_baseline() -> Report {
     let mut report = report(vec![
         changed(winning(timed(1000, "quicker", 1.0)), Judgement::Faster, 2.0),
@@ -62,7 +67,7 @@ fn against_a_baseline() -> Report {
         changed(failing(timed(1000, "broken", 1.0), "off by one"), Judgement::NewlyFailing, 3.0),
         changed(timed(1000, "unmoved", 5.0), Judgement::Same, 5.0),
     ]);
-    let missing = vec![timed(7, "dropped", 1.0)];
+    let missing = all_missing(&made_up::report(vec![timed(7, "dropped", 1.0)]));
     report.baseline = Some(Baseline {
         name: "main".into(),
         threshold_percent: 5.0,
@@ -143,7 +148,7 @@ fn markdown_fits_a_comment_whatever_the_names() {
     });
     let mut report = report(cases.collect());
     report.baseline = against_a_baseline().baseline;
-    report.baseline.as_mut().unwrap().missing = report.cases().try_collect().unwrap();
+    report.baseline.as_mut().unwrap().missing = all_missing(&report);
     let text = written(&report, Format::Markdown);
     assert!(text.len() < 65_536 && text.matches("more; `--format html` has all").count() == 5, "{}", text.len());
 }
@@ -169,4 +174,16 @@ fn a_plot_of_many_cases_is_no_larger_than_its_pixels_call_for() {
     let drawn = plots(&report(cases.collect()));
     assert_eq!(drawn.iter().map(|plot| &plot.0).collect_vec(), ["axpy-throughput", "axpy-roofline", "axpy-heat-map"]);
     assert!(drawn.iter().all(|(_, svg, _)| svg.len() < 100_000));
+}
+
+#[test]
+fn a_programs_history_is_given_no_cache_state() {
+    let program = edited(timed(1, "program", 1.0), |latest| {
+        let Outcome::Pass(timed) = &mut latest.result.outcome else { panic!() };
+        timed.method = hipsweep_kernels::model::settings::Method::Program;
+    });
+    let sweep = report(Vec::new()).sweep;
+    let timings =
+        [timed(1, "kernel", 1.0), program].map(|case| super::html::history::entry(&sweep, &case)["timing"].take());
+    assert_eq!(timings, ["cold, graph", "program"]);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::value::Value;
 
 use super::made_up::{edited, report, timed, winning, written};
 use crate::record::{Progress, Round};

@@ -6,14 +6,14 @@ mod results;
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::Range;
 
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
+use super::Effect;
 use super::work::Work;
 use super::yardstick::Yardstick;
-use super::{CaseId, DeviceId, Effect, Stage};
 use crate::plan::Contest as Field;
-use crate::record::Round;
+use crate::record::{CaseId, DeviceId, Round, Stage};
 use crate::stats::{self, Heat};
 
 /// More contenders than this race in groups first, which many devices can do at once.

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::Contest;
-use crate::record::Round;
+use crate::record::{CaseId, Past, PastResult, Round, Stage};
 use crate::schedule::work::Work;
-use crate::schedule::{Assigned, CaseId, Effect, Past, PastResult, Stage};
+use crate::schedule::{Assigned, Effect};
 
 impl Contest {
     /// Gives the work that goes ahead of the fresh cases.

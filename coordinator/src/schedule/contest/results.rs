@@ -1,14 +1,14 @@
 //! What results do to a contest: who still stands, who goes on, and what is recorded.
 
-use hipsweep_kernels::outcome::{CaseResult, Outcome};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::outcome::{CaseResult, Outcome};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::Contest;
-use crate::record::{Round, Verdict};
+use crate::record::{CaseId, DeviceId, Round, Stage, Verdict};
 use crate::schedule::work::{Results, Work};
-use crate::schedule::{CaseId, DeviceId, Effect, Recorded, Stage};
+use crate::schedule::{Effect, Recorded};
 use crate::stats::{self, Heat};
 
 impl Contest {

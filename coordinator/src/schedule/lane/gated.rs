@@ -1,12 +1,11 @@
 //! What a lane does for the gate: it sends cases to their former devices, and reruns suspects.
 
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::settings::Mode;
 
 use super::Lane;
-use crate::gate::Rerun;
-use crate::record::Round;
+use crate::record::{CaseId, DeviceId, Rerun, Round};
+use crate::schedule::Effect;
 use crate::schedule::work::{MAX_STRIKES, Results, Work};
-use crate::schedule::{CaseId, DeviceId, Effect};
 
 impl Lane {
     /// What was kept for the device, or else the first of what `next` gives that is for no other.

@@ -6,15 +6,16 @@ mod take;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use hipsweep_kernels::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 
+use super::affinity::Favourites;
 use super::contest::Contest;
-use super::favourites::Favourites;
-use super::inquiry::{Inquiries, Inquiry};
 use super::tiles::Tiles;
+use super::triage::{Inquiries, Inquiry};
 use super::work::{MAX_STRIKES, Results, Work};
-use super::{AgentId, Assigned, CaseId, DeviceId, Effect, Opinion, Parting, Past, PastResult};
+use super::{AgentId, Assigned, Effect, Opinion, Parting};
 use crate::plan::Contest as Field;
+use crate::record::{CaseId, DeviceId, Past, PastResult};
 
 pub(super) struct Lane {
     index: usize,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Lane;
-use crate::schedule::DeviceId;
+use crate::record::DeviceId;
 use crate::schedule::tiles::Tile;
 use crate::schedule::work::Work;
 

@@ -6,9 +6,11 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 
 use super::{MAX_IN_HAND, Out, Scheduler, Seat};
-use crate::schedule::{Assigned, DeviceId, Sweep};
+use crate::record::DeviceId;
+use crate::schedule::{Assigned, Sweep};
 
-/// One to run and one to follow it, so that another sweep's long case does not slip in between the two.
+/// An agent shares a device's time among sweeps itself, so each sweep can hand it work without waiting for a pull:
+/// one assignment to run and one to follow it, so that another sweep's long case does not slip in between the two.
 const UNASKED_A_SWEEP: usize = 2;
 
 impl Scheduler {
@@ -41,7 +43,7 @@ impl Scheduler {
         let seat = self.seats.get(&device).filter(|seat| seat.held.len() < MAX_IN_HAND)?;
         let agent = self.agents.get_mut(&seat.agent).filter(|one| one.reserved.is_none() && one.solo.is_none())?;
         let held = |sweep| seat.held.iter().filter(|id| self.out.get(id).is_some_and(|out| out.sweep == sweep)).count();
-        let unasked = if agent.interleaves && self.sweeps.len() > 1 { UNASKED_A_SWEEP } else { 0 };
+        let unasked = if self.sweeps.len() > 1 { UNASKED_A_SWEEP } else { 0 };
         let turns = self.sweeps.iter_mut().map(|(id, sweep)| (held(*id), *id, sweep));
         let turns = turns.filter(|(held, ..)| seat.pulls > 0 || *held < unasked);
         let out =

@@ -4,11 +4,12 @@ mod assign;
 
 use std::collections::{BTreeMap, HashMap};
 
-use hipsweep_kernels::outcome::CaseResult;
+use hipsweep_kernels::model::outcome::CaseResult;
 use itertools::Itertools;
 
 use super::work::Work;
-use super::{AgentId, Assigned, CaseId, DeviceId, Parting, Sweep, SweepId};
+use super::{AgentId, Assigned, Parting, Sweep, SweepId};
+use crate::record::{CaseId, DeviceId};
 
 /// However often a device pulls, and however many sweeps want it.
 const MAX_IN_HAND: usize = 64;
@@ -27,8 +28,7 @@ struct Seat {
 #[derive(Default)]
 struct Agent {
     devices: Vec<DeviceId>,
-    /// It shares a device's time among sweeps itself, so each sweep can hand it work without waiting for a pull.
-    interleaves: bool,
+
     /// Work on its last try, which starts once the agent holds nothing else.
     reserved: Option<Out>,
     /// That work's assignment, while it runs.
@@ -72,10 +72,10 @@ impl Scheduler {
         self.sweeps.get_mut(&id)
     }
 
-    pub fn on_joined(&mut self, agent: AgentId, devices: &[DeviceId], interleaves: bool) {
+    pub fn on_joined(&mut self, agent: AgentId, devices: &[DeviceId]) {
         let seat = || Seat { agent, pulls: 0, held: Vec::new(), cases_in_hand: 0 };
         self.seats.extend(devices.iter().map(|device| (*device, seat())));
-        self.agents.insert(agent, Agent { devices: devices.into(), interleaves, ..Agent::default() });
+        self.agents.insert(agent, Agent { devices: devices.into(), ..Agent::default() });
     }
 
     /// Lets a device run the cases of one of a sweep's lanes.

@@ -7,12 +7,12 @@ mod world;
 
 use std::ops::Range;
 
-use hipsweep_kernels::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Cache, Method};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::{Cache, Method};
 
-use super::CaseId;
 use crate::plan::Contest as Field;
+use crate::record::CaseId;
 
 fn singles(singles: Range<CaseId>) -> Field {
     Field { singles, pairs: Vec::new(), yardstick: None }

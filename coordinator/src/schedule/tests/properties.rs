@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::truth::{Nature, Truth};
 use super::world::{Mishaps, World};
 use super::{Field, singles};
-use crate::record::Round;
-use crate::schedule::{DeviceId, Opinion, Recorded};
+use crate::record::{DeviceId, Round};
+use crate::schedule::{Opinion, Recorded};
 
 const CALM: Mishaps = Mishaps { deaths: 0.0, breaks: 0.0, crashes: 0.0 };
 const STORMY: Mishaps = Mishaps { deaths: 0.004, breaks: 0.004, crashes: 0.004 };

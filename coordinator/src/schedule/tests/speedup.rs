@@ -5,11 +5,12 @@ use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Range;
 
 use fastrand::Rng;
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::{singles, timed};
-use crate::schedule::{AgentId, Assigned, DeviceId, Scheduler, Sweep, SweepId};
+use crate::record::DeviceId;
+use crate::schedule::{AgentId, Assigned, Scheduler, Sweep, SweepId};
 
 const VARIANTS: usize = 2000;
 const SHAPES: usize = 100;
@@ -70,7 +71,7 @@ fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
         .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })
         .collect_vec();
     for (agent, own) in (0..count).map(DeviceId).collect_vec().chunks(devices_a_node).enumerate() {
-        scheduler.on_joined(AgentId(agent as u64), own, true);
+        scheduler.on_joined(AgentId(agent as u64), own);
         for device in own {
             scheduler.admit(sweep, *device, 0);
             (0..APPETITE).for_each(|_| scheduler.on_pulled(*device));

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use hipsweep_kernels::outcome::Outcome;
+use hipsweep_kernels::model::outcome::Outcome;
 use itertools::Itertools;
 
-use super::Field;
-use crate::record::Round;
+use super::{CaseId, Field};
+use crate::record::{DeviceId, Past, PastResult, Round, Stage};
 use crate::schedule::*;
 use crate::stats::Heat;
 

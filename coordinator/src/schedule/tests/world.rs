@@ -3,13 +3,13 @@
 use std::collections::{HashSet, VecDeque};
 
 use fastrand::Rng;
-use hipsweep_kernels::outcome::FailureKind;
-use hipsweep_kernels::settings::Mode;
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::timed;
 use super::truth::{Nature, Truth};
-use crate::record::Round;
+use crate::record::{DeviceId, Round};
 use crate::schedule::work::Results;
 use crate::schedule::*;
 
@@ -75,7 +75,7 @@ impl World {
 
     fn connect(&mut self, index: usize) {
         self.connections += 1;
-        self.scheduler.on_joined(AgentId(self.connections), &self.nodes[index].devices, true);
+        self.scheduler.on_joined(AgentId(self.connections), &self.nodes[index].devices);
         (0..self.sweeps.len()).for_each(|sweep| self.admit(sweep, index));
         let node = &mut self.nodes[index];
         (node.connection, node.delivered) = (Some(AgentId(self.connections)), 0);

@@ -19,7 +19,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use super::{Event, Office};
+use super::Office;
+use crate::engine::Event;
 use crate::plan::OneCase;
 use crate::report::Format;
 use crate::report::html::history;
@@ -87,7 +88,7 @@ impl From<Status> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.0, hipsweep_kernels::terminal::printable(&self.1) + "\n").into_response()
+        (self.0, hipsweep_kernels::model::terminal::printable(&self.1) + "\n").into_response()
     }
 }
 

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use tokio_stream::StreamExt;
 
 use super::Refusal;
-use crate::gate::{self, Rules};
-use crate::record::Report;
+use crate::engine::reports;
+use crate::gate;
+use crate::record::{Report, Rules};
 use crate::report::table::View;
 use crate::report::{self, Format, html};
 use crate::service::Office;
@@ -41,7 +42,7 @@ impl Asked {
             return Err(Refusal(StatusCode::BAD_REQUEST, "the threshold is a percentage, such as 5 or 2.5".into()));
         }
         let Some(name) = self.baseline.clone() else {
-            return Ok(office.with_store(move |store| store.into_report(Some(&sweep))).await?);
+            return Ok(office.with_store(move |store| reports::gated(store, Some(&sweep))).await?);
         };
         let rules = Rules { threshold_percent, allows_unlike: self.allow_unlike };
         let (new, _) = office.with_store(move |store| store.into_ungated_report(Some(&sweep))).await?;

@@ -1,7 +1,7 @@
 //! The text of one cell as a number, a flag or a type.
 
-use hipsweep_kernels::dtype::DType;
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::dtype::DType;
+use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
 /// Whether they differ only in letter case, spaces and punctuation.

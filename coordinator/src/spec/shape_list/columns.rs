@@ -1,6 +1,6 @@
 //! The columns that change a problem, under the names that other tools give them.
 
-use hipsweep_kernels::value::UNSUPPORTED;
+use hipsweep_kernels::model::value::UNSUPPORTED;
 
 use super::cells::is_named;
 

@@ -1,7 +1,7 @@
 //! Shapes in JSON: a list of them, at the top or inside an object, or one a line.
 
-use hipsweep_kernels::document::{Kind, Node};
-use hipsweep_kernels::error::Result;
+use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::model::error::Result;
 use itertools::Itertools;
 
 use super::lines::{add_tokens, has_token};

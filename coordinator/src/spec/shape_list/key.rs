@@ -1,7 +1,7 @@
 //! One of a bench's shape keys, and how a cell is read as its value.
 
-use hipsweep_kernels::dtype::DType;
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::dtype::DType;
+use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
 use super::cells;

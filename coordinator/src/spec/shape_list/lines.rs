@@ -1,7 +1,7 @@
 //! Lists with no header: PyTorch's TunableOp files, rocFFT's tokens, and sizes such as `64x256x512`.
 
-use hipsweep_kernels::error::Result;
-use hipsweep_kernels::fft::Fft;
+use hipsweep_kernels::model::error::Result;
+use hipsweep_kernels::workload::fft::Fft;
 use itertools::Itertools;
 
 use super::cells;

@@ -4,10 +4,10 @@
 mod cells;
 mod columns;
 mod composite;
-mod honour;
 mod json;
 mod key;
 mod lines;
+mod match_row;
 mod reader;
 mod table;
 mod target;
@@ -16,16 +16,17 @@ mod tests;
 
 use std::sync::Arc;
 
-use hipsweep_kernels::builtin;
-use hipsweep_kernels::document::{Kind, Node};
-use hipsweep_kernels::error::{Place, Result, unknown};
-use hipsweep_kernels::files::Folder;
+use hipsweep_kernels::input::builtin;
+use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::input::files::Folder;
+use hipsweep_kernels::model::error::{Place, Result, unknown};
 use hipsweep_kernels::space::{Grid, MAX_CASES, Reading, Space};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
-use super::{BenchSpec, Spec};
 pub use cells::{is_like_a_size, whole};
+
+use super::{BenchSpec, Spec};
 use reader::Reader;
 use target::Target;
 

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use hipsweep_kernels::error::{InputError, Place, Result};
+use hipsweep_kernels::model::error::{InputError, Place, Result};
+use hipsweep_kernels::model::value::{Row, Value};
 use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
-use hipsweep_kernels::value::{Row, Value};
 use itertools::Itertools;
 
 use super::columns::Kind;
-use super::honour::{self, Cell};
 use super::key::Key;
+use super::match_row::{self, Cell};
 use super::target::{Column, Target};
 use super::{Listed, cells, composite};
 
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         }
         let lacking = self.common.iter().filter(|(common, _)| cells.iter().all(|(own, _)| own.name != common.name));
         cells.extend(lacking.cloned().collect_vec());
-        let judged = self.translate(&mut cells).and_then(|()| honour::shape(self.target, cells));
+        let judged = self.translate(&mut cells).and_then(|()| match_row::shape(self.target, cells));
         let (shape, unmet) = judged.map_err(|why| self.place(line).error(why))?;
         if self.seen.insert((shape.clone(), unmet.clone())) {
             self.rows.push((line, shape, unmet, tags));

@@ -1,6 +1,6 @@
 //! CSV, TSV and the like. The header is the first line that names the kernel's sizes, and its separator is the file's.
 
-use hipsweep_kernels::error::{InputError, Result};
+use hipsweep_kernels::model::error::{InputError, Result};
 use itertools::Itertools;
 
 use super::cells::{self, is_named};

@@ -1,9 +1,9 @@
 //! What a bench can take from a list, and which column gives it.
 
-use hipsweep_kernels::dtype::DType;
 use hipsweep_kernels::job::Role;
 use hipsweep_kernels::manifest::ArgKind;
-use hipsweep_kernels::value::Value;
+use hipsweep_kernels::model::dtype::DType;
+use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
 use super::cells::{self, is_named};

@@ -1,8 +1,8 @@
 //! Seeded fuzzing of the readers that are written by hand.
 
 use fastrand::Rng;
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::value::Row;
 use itertools::Itertools;
 
 use super::{Notes, ShapeList};

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 pub use printed::{PERFORMANCE_PATTERNS, read_printed};
 pub use report::{read_report, report_says_failed};
 
-use super::sieve::{Found, Sifted};
-use crate::outcome::{Check, Failure, FailureKind};
-use crate::value::{Row, Shape, Value};
+use super::filter::{Found, Sifted};
+use crate::model::outcome::{Check, Failure, FailureKind};
+use crate::model::value::{Row, Shape, Value};
 
 /// In the order in which the arena tries them.
 pub const PERFORMANCE_REPORTS: [&str; 5] = [

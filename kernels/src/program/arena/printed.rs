@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::{TestCase, VERDICT, told_apart};
-use crate::outcome::FailureKind;
+use crate::model::outcome::FailureKind;
+use crate::model::value::{Row, Value};
+use crate::program::filter::{Found, Sifted};
 use crate::program::output::times_with_unit;
-use crate::program::sieve::{Found, Sifted};
-use crate::value::{Row, Value};
 
 const NUMBERED: &str = r"(?i)Test\s*case\s+(\d+)[:\s]+(\S+?)\s*(ms)\b";
 const SHAPED: &str = r"(?i)Shape[:\s]+\[([0-9,\s]+)\][:\s]+(\S+?)\s*(ms)\b";

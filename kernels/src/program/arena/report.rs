@@ -7,9 +7,9 @@ use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
 
 use super::{MAX_TEST_CASES, TestCase, told_apart};
-use crate::document::text;
-use crate::outcome::{Failure, FailureKind};
-use crate::value::{Row, Value};
+use crate::input::document::text;
+use crate::model::outcome::{Failure, FailureKind};
+use crate::model::value::{Row, Value};
 
 /// In milliseconds, and in the arena's order of preference.
 const TIME_KEYS: [&str; 9] = [

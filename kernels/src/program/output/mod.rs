@@ -5,12 +5,12 @@ mod perf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::filter::{Found, Sifted, compile};
 use super::rocfft;
-use super::sieve::{Found, Sifted, compile};
-use crate::document::{Kind, Node};
-use crate::error::{Result, unknown};
-use crate::outcome::{Check, Failure, FailureKind};
-use crate::value::Row;
+use crate::input::document::{Kind, Node};
+use crate::model::error::{Result, unknown};
+use crate::model::outcome::{Check, Failure, FailureKind};
+use crate::model::value::Row;
 
 const FAIL: &str = r"\bFAIL(?:ED|URE)?\b";
 const SKIP: &str = r"\bSKIPPED\b";

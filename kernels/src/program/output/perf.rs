@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::times_with_unit;
-use crate::program::sieve::Sifted;
-use crate::samples::Samples;
-use crate::value::{Row, Value};
+use crate::model::samples::Samples;
+use crate::model::value::{Row, Value};
+use crate::program::filter::Sifted;
 
 const LINE: &str = r"(Best )?Perf:\s*(\S+?)\s*(us|µs|ms)\b(?:.*?GB/s,(.*))?";
 /// ckProfiler's last line, and the only one of a CK Tile example.

@@ -4,8 +4,8 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use hipsweep_kernels::blas::Gemm;
-use hipsweep_kernels::dtype::Float;
+use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::workload::blas::Gemm;
 
 use super::{ALPHA, BETA, Handle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};

@@ -4,9 +4,9 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use hipsweep_kernels::dtype::Float;
-use hipsweep_kernels::fft::{Elements, Fft, Side};
-use hipsweep_kernels::outcome::FailureKind;
+use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
 
 use super::{Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};

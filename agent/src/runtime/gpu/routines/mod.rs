@@ -11,9 +11,9 @@ use std::ffi::{c_int, c_void};
 use std::path::Path;
 use std::rc::Rc;
 
-use hipsweep_kernels::device::Runtime;
 use hipsweep_kernels::job::Routine;
-use hipsweep_kernels::outcome::{Failure, FailureKind};
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use itertools::Itertools;
 
 use super::library::Library;

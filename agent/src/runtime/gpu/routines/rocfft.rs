@@ -6,8 +6,8 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
-use hipsweep_kernels::dtype::Float;
-use hipsweep_kernels::fft::{Elements, Fft, Side};
+use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
 
 use super::{Handle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};

@@ -1,10 +1,10 @@
 //! A case, as a JSON report has it.
 
-use hipsweep_kernels::error::{Place, Result};
-use hipsweep_kernels::outcome::{Check, Conditions, Measurement, Outcome, Resources};
-use hipsweep_kernels::samples::Samples;
-use hipsweep_kernels::settings::{Cache, Method};
-use hipsweep_kernels::value::Row;
+use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::outcome::{Check, Conditions, Measurement, Outcome, Resources};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::value::Row;
 use serde::{Deserialize, Deserializer};
 
 use crate::gate::files::{result, timed};

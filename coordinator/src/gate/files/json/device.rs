@@ -1,6 +1,6 @@
 //! A device, as a JSON report has it.
 
-use hipsweep_kernels::device::{Ceilings, Device, Runtime};
+use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use serde::Deserialize;
 
 use crate::record::JoinedDevice;

@@ -4,18 +4,16 @@ mod case;
 mod device;
 
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
-use std::sync::Arc;
 
-use hipsweep_kernels::device::Runtime;
-use hipsweep_kernels::error::{InputError, Place, Result};
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::error::{InputError, Place, Result};
+use hipsweep_kernels::model::value::Variant;
 use hipsweep_kernels::space::refuse_too_many;
-use hipsweep_kernels::value::Variant;
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use crate::record::{BenchName, Case, Progress, Report, State, Status, Sweep, TaggedShape};
-use crate::report::json::FORMAT;
+use crate::record::json::FORMAT;
+use crate::record::{BenchName, Case, Progress, Report, State, Status, Sweep, TaggedShape, interned};
 use case::Entry;
 use device::{DeviceEntry, device};
 
@@ -36,15 +34,6 @@ struct SweepEntry {
     name: Option<String>,
     label: Option<String>,
     state: Option<State>,
-}
-
-/// One copy of each name and shape serves all the cases that have it.
-fn shared<T: Hash + Eq + ?Sized>(known: &mut HashSet<Arc<T>>, value: impl Into<Arc<T>>) -> Arc<T> {
-    let value = value.into();
-    known.get(&value).cloned().unwrap_or_else(|| {
-        known.insert(value.clone());
-        value
-    })
 }
 
 fn newer(format: u32, place: &Place) -> InputError {
@@ -73,15 +62,15 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
         let verdict = entry.take_verdict(is_on_cpu, place)?;
         let Entry { bench, group, kernel, variant, params, shape, tags, model, device, status, yardstick, .. } = entry;
         let [group, kernel] = [group, kernel].map(|name| name.unwrap_or_else(|| bench.clone()));
-        let [model, device] = [model, device].map(|name| name.map(|name| shared::<str>(&mut words, name)));
+        let [model, device] = [model, device].map(|name| name.map(|name| interned::<str>(&mut words, name)));
         let progress = match verdict {
             Some(verdict) => Progress::Decided { device, verdict: Box::new(verdict) },
             None if status == Status::Planned => Progress::Planned,
             None => Progress::Pending,
         };
-        let name = shared(&mut names, BenchName { bench, group, kernel });
-        let variant = shared(&mut variants, Variant { name: variant, params, is_yardstick: yardstick == Some(true) });
-        let shape = shared(&mut shapes, TaggedShape { shape, tags });
+        let name = interned(&mut names, BenchName { bench, group, kernel });
+        let variant = interned(&mut variants, Variant { name: variant, params, is_yardstick: yardstick == Some(true) });
+        let shape = interned(&mut shapes, TaggedShape { shape, tags });
         // Under --each-device a case comes once for each device, and each device has a contest of its own.
         let copy = copies.entry((name.clone(), variant.clone(), shape.clone(), model.clone())).or_insert(0_usize);
         *copy += 1;
@@ -93,7 +82,9 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     }
     let is_each_device = copies.values().any(|copies| *copies > 1);
     if is_each_device {
-        cases.iter_mut().for_each(|case| case.only_on = case.device().map(|device| shared::<str>(&mut words, device)));
+        cases
+            .iter_mut()
+            .for_each(|case| case.only_on = case.device().map(|device| interned::<str>(&mut words, device)));
     }
     cases.sort_by_key(|case| case.contest);
     let SweepEntry { id, name, label, state } = file.sweep;

@@ -1,0 +1,77 @@
+//! Findings, and the plain text in which they are printed.
+
+use std::io::Write;
+
+use hipsweep_kernels::model::terminal::printable;
+
+/// A compiler's log can have thousands, and its cause is at the top.
+const MAX_LINES: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Ok,
+    /// A fact that is neither good nor bad.
+    Note,
+    Warn,
+    /// Makes the machine unusable.
+    Fail,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub level: Level,
+    pub subject: String,
+    pub text: String,
+    pub fix: Option<String>,
+}
+
+impl Level {
+    pub fn of(self, subject: impl Into<String>, text: impl Into<String>) -> Finding {
+        Finding { level: self, subject: subject.into(), text: text.into(), fix: None }
+    }
+}
+
+impl Finding {
+    /// A note needs no mending, and is left without.
+    pub fn fixed_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: (self.level > Level::Note).then(|| fix.into()), ..self }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.level == Level::Fail
+    }
+}
+
+#[derive(Default)]
+pub struct Sheet {
+    pub failures: usize,
+}
+
+impl Sheet {
+    /// One with no findings is left out.
+    pub fn section(&mut self, title: &str, findings: impl IntoIterator<Item = Finding>) {
+        let mut lines = Vec::new();
+        for finding in findings {
+            self.failures += usize::from(finding.is_failure());
+            let Finding { level, subject, text, fix } = finding;
+            let mark = match level {
+                Level::Ok => "ok",
+                Level::Note => "",
+                Level::Warn => "WARN",
+                Level::Fail => "FAIL",
+            };
+            let mut said = text.lines().take(MAX_LINES);
+            lines.push(format!("  {mark:4}  {subject:13} {}", said.next().unwrap_or_default()));
+            let rest = said.map(str::to_owned).chain(fix.map(|fix| format!("fix: {fix}")));
+            lines.extend(rest.map(|line| format!("{:22}{line}", "")));
+        }
+        if !lines.is_empty() {
+            print(&format!("{title}\n{}\n", lines.join("\n")));
+        }
+    }
+}
+
+pub fn print(text: &str) {
+    // With nobody reading, the exit status still tells.
+    writeln!(std::io::stdout(), "{}", printable(text)).ok();
+}

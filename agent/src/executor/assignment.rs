@@ -1,0 +1,61 @@
+//! An assignment in a device's hands.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::model::settings::{Mode, Settings};
+use hipsweep_proto::messages::Assignment;
+use hipsweep_proto::v1;
+use tokio_util::sync::CancellationToken;
+
+use super::fair_share::Account;
+use super::step::{Prepared, Preparing};
+
+/// All of an assignment but its cases.
+#[derive(Clone)]
+pub struct Terms {
+    /// With no cases.
+    pub held: v1::Held,
+    pub account: Account,
+    pub mode: Mode,
+    pub settings: Settings,
+    /// Only where its clear losers may stop early.
+    pub contest: Option<u64>,
+    /// The heats that follow it are measured against it.
+    pub yardstick: Option<u64>,
+    pub withdrawn: CancellationToken,
+}
+
+pub struct Holding {
+    pub terms: Terms,
+    /// Those not yet reported.
+    pub cases: Vec<Preparing>,
+}
+
+impl Holding {
+    pub fn new(assignment: Assignment, cases: Vec<Preparing>) -> Self {
+        let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants } = assignment;
+        let account = Account { owner, sweep: sweep.clone() };
+        let held =
+            v1::Held { assignment: id, attempt, sweep, device, mode: v1::Mode::from(mode).into(), cases: Vec::new() };
+        let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
+        let contest = contest.filter(|_| mode == Mode::Heats && settings.stops_early && settings.samples.is_none());
+        let withdrawn = CancellationToken::new();
+        Self { terms: Terms { held, account, mode, settings, contest, yardstick, withdrawn }, cases }
+    }
+
+    pub fn held(&self) -> v1::Held {
+        v1::Held { cases: self.cases.iter().map(|case| case.id).collect(), ..self.terms.held.clone() }
+    }
+
+    /// The cases that can run now: any heats that are built, or else all of them once all are.
+    pub fn ready(&self) -> Option<Vec<Arc<Prepared>>> {
+        let first = self.cases.first()?;
+        let built: Vec<_> = self.cases.iter().filter_map(Preparing::finished).collect();
+        let is_ready = match self.terms.mode {
+            Mode::Pairs | Mode::Race => built.len() == self.cases.len(),
+            _ if Some(first.id) == self.terms.yardstick => first.finished().is_some(),
+            Mode::Heats | Mode::Build => !built.is_empty(),
+        };
+        is_ready.then_some(built)
+    }
+}

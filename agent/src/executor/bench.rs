@@ -1,0 +1,162 @@
+//! A bench as an agent holds it, and its cases made ready to run.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use hipsweep_kernels::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::job::{self, Action, Job};
+use hipsweep_kernels::manifest::Kernel;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::error::Place;
+use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind, Resources};
+use hipsweep_kernels::resolve::{self, Unresolved, resolve};
+use hipsweep_proto::messages::Entrant;
+use hipsweep_proto::tls::Client;
+use hipsweep_proto::v1;
+
+use super::node::Node;
+use crate::compile::Instance;
+use crate::os::child::digest;
+use crate::os::workspace::Sources;
+use crate::program::{self, Program};
+use crate::worker::protocol::{Built, Case, Reference};
+
+pub struct Bench {
+    definition: resolve::Bench,
+    files: Files,
+}
+
+/// A bench that could not be opened fails each of its cases with the reason.
+pub type Opened = Arc<Result<Bench, Failure>>;
+
+enum Files {
+    Kernel(Sources),
+    Program(Arc<Program>),
+}
+
+/// A case that has been compiled.
+pub enum Ready {
+    Kernel(Arc<Case>),
+    Program(Box<program::Ready>),
+}
+
+/// Reads a bench's files from the coordinator, and checks each against its hash.
+pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
+    let (mut bundle, mut total) = (Bundle::new(), 0);
+    for v1::File { path, hash } in files {
+        let mut chunks = client.read_blob(v1::ReadBlobRequest { hash: hash.clone() }).await?.into_inner();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.message().await? {
+            total += chunk.data.len() as u64;
+            ensure!(total <= MAX_SHIPPED_BYTES, "a bench's files are over the limit of 256 MiB");
+            bytes.extend(chunk.data);
+        }
+        let blob = Blob::new(bytes);
+        ensure!(blob.hash == *hash, "{path} arrived damaged");
+        bundle.insert(path.clone(), blob);
+    }
+    Ok(bundle)
+}
+
+impl Bench {
+    pub fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
+        let kernel = Kernel::load(&Folder::Shipped(files.clone()), &sent.manifest, &Place::whole("the coordinator"))?;
+        let kernel = Arc::new(kernel);
+        let files = match kernel.external() {
+            Some(_) => Files::Program(Program::new(node.workspace.clone(), kernel.clone())),
+            None => Files::Kernel(node.workspace.unpack(&files).context("cannot unpack its files")?),
+        };
+        let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
+        Ok(Self { definition: resolve::Bench { kernel, reference_params, library: sent.library }, files })
+    }
+
+    /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
+    pub async fn prepare(
+        &self,
+        node: &Node,
+        device: &Device,
+        entrant: &Entrant,
+        facts: &mut Facts,
+    ) -> Result<Ready, Failure> {
+        let job = resolve(&self.definition, &entrant.variant, &entrant.shape, Some(device));
+        let job = job.map_err(|why| match why {
+            Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
+            Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),
+            Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
+        })?;
+        (facts.flops, facts.bytes) = (job.flops, job.bytes);
+        match (&self.files, &job.program.action) {
+            (Files::Kernel(sources), _) => {
+                let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
+                Ok(Ready::Kernel(Arc::new(case)))
+            }
+            (Files::Program(program), Action::External(invocation)) => {
+                Ok(Ready::Program(Box::new(program.prepare(&node.builds, device, invocation, facts).await?)))
+            }
+            (Files::Program(_), _) => Err(FailureKind::Failed.because("the program has no command")),
+        }
+    }
+}
+
+async fn compile(
+    node: &Node,
+    device: &Device,
+    name: &str,
+    entrant: &Entrant,
+    sources: &Sources,
+    job: Job,
+    facts: &mut Facts,
+) -> Result<Case, Failure> {
+    let (reference, kernel) =
+        tokio::join!(build_reference(node, device, sources, job.reference), build(node, device, sources, job.program));
+    let kernel = kernel?;
+    if let Some((kernels, artifact)) = kernel.code() {
+        if let Some(export) = &node.export {
+            let written = export.write(&Instance { kernel: name, entrant, device, sources, kernels, artifact });
+            written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
+        }
+        let resources = artifact.entries.iter().map(|entry| entry.resources);
+        facts.resources = resources.fold(Resources::default(), Resources::max);
+        let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);
+        facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
+        // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
+        for launch in &kernels.launches {
+            let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
+            recorded.map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
+        }
+    }
+    let (reference, is_own) = reference?;
+    let judges_itself =
+        is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
+    Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: sources.clone() })
+}
+
+async fn build(node: &Node, device: &Device, sources: &Sources, program: job::Program) -> Result<Built, Failure> {
+    let artifact = match program.kernels() {
+        Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
+        None => None,
+    };
+    Ok(Built { program, artifact })
+}
+
+/// The first of its builds that compiles, and whether that has the variant's own params.
+async fn build_reference(
+    node: &Node,
+    device: &Device,
+    sources: &Sources,
+    reference: Option<job::Reference>,
+) -> Result<(Option<Reference>, bool), Failure> {
+    let (common, own) = match reference {
+        None => return Ok((None, false)),
+        Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
+        Some(job::Reference::Kernel { common, own }) => (common, own),
+    };
+    let mut failure = FailureKind::Failed.because("it has no build");
+    for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
+        match build(node, device, sources, *program).await {
+            Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
+            Err(why) => failure = why,
+        }
+    }
+    Err(failure.within("the reference"))
+}

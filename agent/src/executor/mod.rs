@@ -1,0 +1,9 @@
+//! Runs assignments: each device's queue, the preparation of cases, and the results that await acknowledgement.
+
+pub mod assignment;
+pub mod bench;
+pub mod device_queue;
+pub mod fair_share;
+pub mod node;
+pub mod outbox;
+pub mod step;

@@ -1,0 +1,69 @@
+//! What all of an agent's devices share, and how they are found.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_proto::options::{DeviceOptions, Devices};
+
+use crate::compile::{Export, Pool};
+use crate::os::workspace::Workspace;
+use crate::program::Builds;
+use crate::supervisor::{Supervisor, WorkerFactory};
+use crate::worker::protocol::Open;
+
+pub struct Node {
+    pub workspace: Arc<Workspace>,
+    pub pool: Arc<Pool>,
+    pub workers: Arc<WorkerFactory>,
+    pub export: Option<Export>,
+    pub builds: Builds,
+    pub compile_processes: usize,
+}
+
+impl Node {
+    pub fn new(options: &DeviceOptions, state: &Path) -> Result<Arc<Self>> {
+        let compile_processes = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let cache_folder = options.cache_folder(state);
+        let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
+        let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
+
+        let builds = Builds::new(&cache_folder, compile_processes);
+        let pool = Arc::new(Pool::new(workspace.clone(), cache_folder, compile_processes));
+        let workers = Arc::new(WorkerFactory::new(workspace.clone(), pool.clone()).with_context(in_temp)?);
+        let export = options.export.clone().map(|folder| Export::new(folder, workspace.headers()));
+        Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
+    }
+
+    /// Opens the devices of the first of `runtimes` that has any. Also says why the earlier ones were passed over.
+    pub async fn discover(
+        self: &Arc<Self>,
+        runtimes: Vec<Runtime>,
+        wanted: &Devices,
+    ) -> Result<(Vec<Supervisor>, Vec<String>)> {
+        let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
+        let (first, opened) = Supervisor::open(&self.workers, Open { runtimes, index }).await?;
+        let runtime = first.device.runtime;
+        // No case can run without the tools, so they go ahead of every kernel. Whoever needs them meets any error.
+        let (node, device) = (self.clone(), first.device.clone());
+        tokio::spawn(async move { node.workers.tools(&device).await });
+        let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
+        let others = indices
+            .into_iter()
+            .skip(1)
+            .map(|index| Supervisor::open(&self.workers, Open { runtimes: vec![runtime], index }));
+        let (others, compiler) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
+        let mut all: Vec<_> = std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect();
+        all.iter_mut().for_each(|supervisor| supervisor.device.compiler_version.clone_from(&compiler));
+        Ok((all, opened.passed_over))
+    }
+
+    /// Gives its version. A missing compiler stops the agent with one message, instead of failing every case.
+    pub async fn require_compiler(&self, runtime: Runtime) -> Result<String> {
+        let identity = self.pool.identify(runtime, Compiler::Default).await.map_err(anyhow::Error::msg)?;
+        Ok(identity.lines().next().unwrap_or_default().into())
+    }
+}

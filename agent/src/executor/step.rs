@@ -1,0 +1,121 @@
+//! The cases that a device runs in one go: some heats, a lot of pairs, or a race.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::outcome::{CaseResult, Facts, Failure, FailureKind, Measurement, Outcome};
+use hipsweep_kernels::model::settings::{Mode, Settings};
+use hipsweep_proto::messages::Entrant;
+use itertools::Itertools;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::bench::{self, Ready};
+use super::node::Node;
+use crate::program;
+use crate::sampling::incumbent::Pace;
+use crate::supervisor::Supervisor;
+use crate::worker::protocol::Task;
+
+pub struct Prepared {
+    id: u64,
+    facts: Facts,
+    case: Result<Ready, Failure>,
+}
+
+/// A case that is being resolved and compiled in the background.
+pub struct Preparing {
+    pub id: u64,
+    prepared: Arc<OnceLock<Arc<Prepared>>>,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Preparing {
+    pub fn start(node: &Arc<Node>, bench: &bench::Opened, device: &Device, entrant: &Entrant) -> Self {
+        let (id, prepared) = (entrant.case, Arc::new(OnceLock::new()));
+        let (node, bench, device, entrant, slot) =
+            (node.clone(), bench.clone(), device.clone(), entrant.clone(), prepared.clone());
+        let task = tokio::spawn(async move {
+            let mut facts = Facts::default();
+            let case = match &*bench {
+                Ok(bench) => bench.prepare(&node, &device, &entrant, &mut facts).await,
+                Err(failure) => Err(failure.clone()),
+            };
+            slot.get_or_init(|| Arc::new(Prepared { id, facts, case }));
+        });
+        Self { id, prepared, task: AbortOnDropHandle::new(task) }
+    }
+
+    pub fn finished(&self) -> Option<Arc<Prepared>> {
+        let lost = || {
+            let case = Err(FailureKind::Failed.because("the agent failed while it prepared the case"));
+            Arc::new(Prepared { id: self.id, facts: Facts::default(), case })
+        };
+        self.task.is_finished().then(|| self.prepared.get_or_init(lost).clone())
+    }
+}
+
+pub type Results = Vec<(u64, CaseResult)>;
+
+pub struct Step {
+    pub mode: Mode,
+    pub settings: Settings,
+    /// Nothing where no heat may be cut short.
+    pub pace: Option<Pace>,
+    pub cases: Vec<Arc<Prepared>>,
+}
+
+fn result(id: u64, facts: Facts, outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
+    (id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts })
+}
+
+impl Step {
+    /// Reports the first heat at least, each as it ends; of other cases, all at once.
+    /// An error means that the device is lost. Dropping the future stops whatever it has started.
+    pub async fn run(
+        mut self,
+        supervisor: &mut Supervisor,
+        notify: &dyn Fn(String),
+        report: &dyn Fn(Results),
+    ) -> Result<()> {
+        let Self { mode, settings, pace, .. } = self;
+        if mode == Mode::Heats {
+            let kernels = self.cases.iter().map_while(|prepared| match &prepared.case {
+                Ok(Ready::Kernel(case)) => Some(case.clone()),
+                _ => None,
+            });
+            let task = Task { mode, settings, pace, cases: kernels.collect() };
+            if !task.cases.is_empty() {
+                let on_heat = |index: usize, outcome| {
+                    let Prepared { id, facts, .. } = &*self.cases[index];
+                    report(vec![result(*id, facts.clone(), outcome)]);
+                };
+                return supervisor.run_heats(task, notify, &on_heat).await;
+            }
+            self.cases.truncate(1);
+        }
+        self.run_together(supervisor, notify).await.map(report)
+    }
+
+    async fn run_together(&self, supervisor: &mut Supervisor, notify: &dyn Fn(String)) -> Result<Results> {
+        let (mut results, mut kernels, mut programs) = (Vec::new(), Vec::new(), Vec::new());
+        for prepared in &self.cases {
+            let (id, facts) = (prepared.id, prepared.facts.clone());
+            match &prepared.case {
+                Err(failure) => results.push(result(id, facts, Err(failure.clone()))),
+                Ok(_) if self.mode == Mode::Build => results.push((id, CaseResult { outcome: Outcome::Built, facts })),
+                Ok(Ready::Kernel(case)) => kernels.push((id, case, facts)),
+                Ok(Ready::Program(case)) => programs.push((id, case, facts)),
+            }
+        }
+        let ready = kernels.iter().map(|(_, case, _)| Arc::clone(case)).collect();
+        let mut outcomes = supervisor.run(self.mode, self.settings, ready, notify).await?;
+        let ready = programs.iter_mut().map(|(_, case, facts)| (&***case, facts)).collect_vec();
+        let pace = self.pace.unwrap_or_default();
+        outcomes.extend(program::run(supervisor, self.mode, self.settings, pace, ready, notify).await?);
+        let kernels = kernels.into_iter().map(|(id, _, facts)| (id, facts));
+        let timed = kernels.chain(programs.into_iter().map(|(id, _, facts)| (id, facts)));
+        results.extend(timed.zip(outcomes).map(|((id, facts), outcome)| result(id, facts, outcome)));
+        Ok(results)
+    }
+}

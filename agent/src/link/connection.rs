@@ -1,0 +1,62 @@
+//! Dials the coordinator, and again whenever the connection drops.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hipsweep_proto::access::{Access, AccessError};
+use hipsweep_proto::tls::{self, ConnectError, Peer};
+use tonic::{Code, Status};
+
+use super::session::Session;
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const SLOWEST_RETRY: Duration = Duration::from_secs(1);
+
+/// One connection, to its end.
+pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> {
+    let client = tls::connect(access, peer).await.with_context(|| format!("cannot reach {}", access.address))?;
+    session.converse(client).await
+}
+
+/// Waits for the access file and for the coordinator, since either may come after the agent.
+pub async fn until_ended(access: impl Fn() -> Result<Access, AccessError>, session: &Session) -> Result<()> {
+    let (mut delay, mut last_complaint) = (FIRST_RETRY, String::new());
+    loop {
+        let error = match access() {
+            Err(AccessError::Io { path, why }) if why.kind() == std::io::ErrorKind::NotFound => {
+                anyhow::anyhow!("there is no {} yet", path.display())
+            }
+            // A rotated file may be only half copied.
+            Err(error) if session.has_been_accepted.get() => error.into(),
+            Err(error) => return Err(error.into()),
+            Ok(access) => match once(&access, Peer::Remote, session).await {
+                Ok(()) => return Ok(()),
+                Err(error) => error,
+            },
+        };
+        if matches!(error.downcast_ref(), Some(ConnectError::Invalid(_))) && !session.has_been_accepted.get() {
+            return Err(error);
+        }
+        let status = error.downcast_ref::<Status>();
+        // One that has been let in before has had its token rotated, and a new file may be on its way.
+        let is_final = |status: &&Status| match status.code() {
+            Code::Unauthenticated => !session.has_been_accepted.get(),
+            code => code == Code::FailedPrecondition,
+        };
+        if let Some(status) = status.filter(is_final) {
+            bail!("the coordinator refused this agent: {}", status.message());
+        }
+        let complaint = match status {
+            Some(status) if status.code() == Code::Unauthenticated => format!("refused: {}", status.message()),
+            Some(status) => format!("lost the coordinator: {}", status.message()),
+            None if error.chain().count() > 1 => format!("{error}: {}", error.root_cause()),
+            None => error.to_string(),
+        };
+        if complaint != last_complaint {
+            tracing::warn!("{complaint}; waiting");
+            (delay, last_complaint) = (FIRST_RETRY, complaint);
+        }
+        tokio::time::sleep(delay).await;
+        delay = (2 * delay).min(SLOWEST_RETRY);
+    }
+}

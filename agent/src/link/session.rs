@@ -1,0 +1,176 @@
+//! The agent's dealings with its coordinator: registers on each new stream, and passes what comes to the devices.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use futures_util::future::join_all;
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_proto::messages::Assignment;
+use hipsweep_proto::tls::Client;
+use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::coordinator_message::Message as Heard;
+use hipsweep_proto::{PROTOCOL, v1};
+use itertools::Itertools;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status};
+
+use crate::executor::assignment::Holding;
+use crate::executor::bench::{self, Bench};
+use crate::executor::device_queue::Station;
+use crate::executor::node::Node;
+use crate::executor::outbox::Outbox;
+use crate::executor::step::Preparing;
+use crate::supervisor::Supervisor;
+
+/// How many assignments a device holds at least.
+const IN_HAND: usize = 3;
+
+/// An assignment is usually about this many cases.
+const CASES_AN_ASSIGNMENT: usize = 16;
+
+/// Each with its sweep.
+type Benches = HashMap<u64, (String, bench::Opened)>;
+
+pub struct Session {
+    node: Arc<Node>,
+    instance: String,
+    stations: Vec<Station>,
+    pub outbox: Outbox,
+    pub has_been_accepted: Cell<bool>,
+    draining: CancellationToken,
+    /// Sent to the user once the devices are registered.
+    greeting: Option<String>,
+}
+
+impl Session {
+    pub fn new(node: Arc<Node>, supervisors: &[Supervisor], greeting: Option<String>) -> Self {
+        let appetite = IN_HAND + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
+        let stations = supervisors.iter().map(|supervisor| Station::new(supervisor.device.clone(), appetite)).collect();
+        let instance = format!("{:032x}", fastrand::u128(..));
+        Self {
+            node,
+            instance,
+            stations,
+            outbox: Outbox::default(),
+            has_been_accepted: Cell::new(false),
+            draining: CancellationToken::new(),
+            greeting,
+        }
+    }
+
+    /// Runs the devices until the agent has drained. An error means that every one of them is lost.
+    pub async fn work(&self, supervisors: &mut [Supervisor]) -> Result<()> {
+        let stations = self.stations.iter().zip(supervisors);
+        let losses =
+            join_all(stations.map(|(station, supervisor)| station.work(supervisor, &self.outbox, &self.draining)));
+        let losses: Option<Vec<String>> = losses.await.into_iter().collect();
+        losses.and_then(|mut losses| losses.pop()).map_or(Ok(()), |last| Err(anyhow::Error::msg(last)))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.stations.iter().all(Station::is_idle)
+    }
+
+    /// Each device finishes the step that it is in, and starts no other.
+    pub fn drain(&self) {
+        self.draining.cancel();
+        self.outbox.say(Said::Leaving(v1::Leaving {}));
+    }
+
+    fn registration(&self) -> v1::Register {
+        let pieces = self.outbox.held().into_iter().chain(self.stations.iter().flat_map(Station::held));
+        let mut held = BTreeMap::new();
+        for piece in pieces {
+            held.entry(piece.assignment)
+                .and_modify(|whole: &mut v1::Held| whole.cases.extend(&piece.cases))
+                .or_insert(piece);
+        }
+        v1::Register {
+            protocol: PROTOCOL,
+            host: crate::os::slurm::host_name(),
+            devices: self.stations.iter().map(|station| station.device.clone().into()).collect(),
+            instance: self.instance.clone(),
+            held: held.into_values().collect(),
+        }
+    }
+
+    /// One stream, until the coordinator says goodbye or the stream breaks.
+    pub async fn converse(&self, client: Client) -> Result<()> {
+        let outgoing = UnboundedReceiverStream::new(self.outbox.open(self.registration()));
+        if self.draining.is_cancelled() {
+            self.drain();
+        }
+        if let Some((text, station)) = self.greeting.clone().zip(self.stations.first()) {
+            self.outbox.say(Said::Notice(v1::Notice { device: station.device.index, text }));
+        }
+        self.stations.iter().for_each(|station| station.introduce(&self.outbox));
+        let ended = tokio::select! {
+            biased;
+            never = self.node.pool.share(client.clone()) => match never {},
+            ended = self.listen(client, outgoing) => ended,
+        };
+        self.outbox.close();
+        // A sweep may end unheard before the next stream.
+        self.node.pool.refresh();
+
+        ended
+    }
+
+    async fn listen(&self, mut client: Client, outgoing: UnboundedReceiverStream<v1::AgentMessage>) -> Result<()> {
+        let (mut incoming, mut benches) = (client.work(outgoing).await?.into_inner(), Benches::new());
+        self.has_been_accepted.set(true);
+        tracing::info!("connected, with {} devices", self.stations.len());
+        loop {
+            match incoming.message().await?.context("the coordinator closed the stream")?.message {
+                Some(Heard::Goodbye(_)) => return Ok(()),
+                Some(Heard::Bench(sent)) => {
+                    benches.insert(sent.id, (sent.sweep.clone(), self.open(&mut client, sent).await?));
+                }
+                Some(Heard::Assignment(sent)) => self.accept(sent.try_into()?, &benches)?,
+                Some(Heard::Ack(v1::Ack { sequence })) => self.outbox.acknowledge(sequence),
+                Some(Heard::Withdraw(v1::Withdraw { assignments })) => {
+                    self.withdraw(|held| assignments.contains(&held.assignment))
+                }
+                Some(Heard::SweepEnded(v1::SweepEnded { sweep })) => {
+                    benches.retain(|_, (of, _)| *of != sweep);
+                    self.withdraw(|held| held.sweep == sweep);
+                    self.node.pool.refresh();
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// An error is the stream's. A file is not found if its sweep has just been cancelled.
+    async fn open(&self, client: &mut Client, sent: v1::Bench) -> Result<bench::Opened> {
+        let files = match bench::fetch(client, &sent.files).await {
+            Err(why) if why.downcast_ref::<Status>().is_some_and(|status| status.code() != Code::NotFound) => {
+                return Err(why);
+            }
+            files => files,
+        };
+        let opened = files.and_then(|files| Bench::open(&self.node, sent, files));
+        Ok(Arc::new(
+            opened.map_err(|why| FailureKind::Failed.because(format!("the agent cannot open the bench: {why:#}"))),
+        ))
+    }
+
+    fn accept(&self, assignment: Assignment, benches: &Benches) -> Result<()> {
+        let station = self.stations.iter().find(|station| station.device.index == assignment.device);
+        let station = station.context("work came for an unknown device")?;
+        let cases = assignment.entrants.iter().map(|entrant| {
+            let (_, bench) = benches.get(&entrant.bench).context("work came for an unknown bench")?;
+            anyhow::Ok(Preparing::start(&self.node, bench, &station.device, entrant))
+        });
+        let cases = cases.try_collect()?;
+        station.accept(Holding::new(assignment, cases));
+        Ok(())
+    }
+
+    fn withdraw(&self, is_unwanted: impl Fn(&v1::Held) -> bool) {
+        self.stations.iter().for_each(|station| station.withdraw(&self.outbox, &is_unwanted));
+    }
+}

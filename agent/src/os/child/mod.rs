@@ -1,0 +1,176 @@
+//! Child processes that are this same binary, and the socket to each.
+
+mod frame;
+mod parent;
+mod reaping;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use itertools::Itertools;
+use rustix::process::{self, Pid, Signal};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::task::JoinHandle;
+
+pub use parent::Parent;
+pub use reaping::{adopt_orphans, reap_all};
+
+use super::workspace::Workspace;
+use crate::runtime::signals::deferring_termination;
+use frame::{body_for, frame};
+
+/// A killed process can take seconds to hand back a GPU.
+pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
+/// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
+pub const KILLING_SPREE: Duration = Duration::from_secs(1);
+const LAST_WORDS_BYTES: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Worker,
+    Compile,
+    Keeper,
+    Probe,
+}
+
+impl Role {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Worker => "--as-worker",
+            Self::Compile => "--as-compiler",
+            Self::Keeper => "--as-keeper",
+            Self::Probe => "--as-probe",
+        }
+    }
+}
+
+/// A hash of anything that can be sent to a child.
+pub fn digest(value: &impl Serialize) -> blake3::Hash {
+    // Postcard fails only on sequences of unknown length, which derived types do not have.
+    blake3::hash(&postcard::to_stdvec(value).unwrap_or_default())
+}
+
+/// Dropping it kills the child and whatever that has started.
+pub struct Child {
+    role: Role,
+    process: tokio::process::Child,
+    group: Pid,
+    socket: tokio::net::UnixStream,
+    last_words: JoinHandle<VecDeque<u8>>,
+}
+
+impl Child {
+    pub fn spawn(role: Role, workspace: &Workspace) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        // This path still works after the binary on disk has been replaced.
+        let mut command = tokio::process::Command::new("/proc/self/exe");
+        if role != Role::Keeper {
+            // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
+            command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
+        }
+        if role == Role::Worker {
+            // It has one stream. CUDA's default of eight channels doubles the time to make a context and to end it.
+            command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+        }
+        command
+            .arg0(std::env::args_os().next().unwrap_or_default())
+            .arg(role.flag())
+            .env("TMPDIR", workspace.temporary())
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .process_group(0);
+        // SIGTERM is meant to end a keeper, and its program.
+        let mut process =
+            if role == Role::Keeper { command.spawn() } else { deferring_termination(|| command.spawn()) }?;
+        let mut stderr = process.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let last_words = tokio::spawn(async move {
+            let (mut kept, mut chunk) = (VecDeque::new(), [0; 4096]);
+            while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+                kept.extend(&chunk[..count]);
+                kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+            }
+            kept
+        });
+        ours.set_nonblocking(true)?;
+        let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+    }
+
+    /// An idle child may have been killed from outside, which is no fault of its next task.
+    pub fn if_running(mut self) -> Option<Self> {
+        matches!(self.process.try_wait(), Ok(None)).then_some(self)
+    }
+
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.socket.write_all(&frame(message)?).await
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut header = [0; 4];
+        self.socket.read_exact(&mut header).await?;
+        let mut body = body_for(header)?;
+        self.socket.read_exact(&mut body).await?;
+        postcard::from_bytes(&body).map_err(io::Error::other)
+    }
+
+    pub async fn exchange<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> io::Result<T> {
+        self.send(message).await?;
+        self.receive().await
+    }
+
+    fn kill_group(&self) {
+        // The id stays taken while the group has a member, and a child is dropped as soon as it has been reaped.
+        process::kill_process_group(self.group, Signal::KILL).ok();
+    }
+
+    /// Nothing if it is stuck in the driver and will not die.
+    pub async fn kill(&mut self) -> Option<ExitStatus> {
+        self.kill_group();
+        tokio::time::timeout(EXIT_LIMIT, self.process.wait()).await.ok()?.ok()
+    }
+
+    /// For a child whose socket has closed: how it ended, and what it last printed.
+    pub async fn cause_of_death(mut self) -> String {
+        let status = self.kill().await;
+        if status.is_some_and(|status| status.signal() == Some(Signal::KILL.as_raw())) {
+            tokio::time::sleep(KILLING_SPREE).await;
+        }
+        let ending = status.map_or("stopped answering".into(), ending);
+        let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
+        let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
+        let printed = String::from_utf8_lossy(&printed);
+        std::iter::once(&*ending).chain(printed.lines().filter(|line| !line.trim().is_empty()).tail(4)).join("\n")
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        // A keeper must outlive its program, which it kills when the socket closes.
+        if self.role != Role::Keeper {
+            self.kill_group();
+        }
+        reaping::reap_group(self.group);
+    }
+}
+
+pub fn ending(status: ExitStatus) -> String {
+    let Some(number) = status.signal() else { return format!("exited with status {}", status.code().unwrap_or(0)) };
+    let meaning = match Signal::from_named_raw(number) {
+        Some(Signal::SEGV) => "SIGSEGV, an illegal memory access",
+        Some(Signal::BUS) => "SIGBUS, an illegal memory access",
+        Some(Signal::ABORT) => "SIGABRT, an abort",
+        Some(Signal::FPE) => "SIGFPE, a division by zero",
+        Some(Signal::ILL) => "SIGILL, a trap or an illegal instruction",
+        Some(Signal::KILL) => "SIGKILL, from outside or for want of memory",
+        _ => return format!("died of signal {number}"),
+    };
+    format!("died of {meaning}")
+}

@@ -1,0 +1,120 @@
+//! Keeps two workers on one host, of any users, from timing on one GPU at once.
+
+use std::fs::{File, OpenOptions, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hipsweep_kernels::model::device::Device;
+use rustix::fs::OFlags;
+
+/// Not under `TMPDIR`, which differs between users and between jobs.
+const FOLDER: &str = "/tmp/hipsweep-locks";
+const FOLDER_VARIABLE: &str = "HIPSWEEP_LOCK_DIR";
+
+const POLL: Duration = Duration::from_millis(5);
+
+pub struct DeviceLock {
+    /// Held while waiting for the device, so that a holder who lets go cannot jump straight back in.
+    queue: File,
+    device: File,
+    /// Held for as long as the agent has the device, so that its idle worker can be told from a stranger.
+    _seat: File,
+}
+
+/// The lock is released when this is dropped, or the agent dies.
+pub struct Held<'a>(&'a File);
+
+impl DeviceLock {
+    pub fn open(device: &Device) -> io::Result<Self> {
+        let folder = folder();
+        let open = |extension: &str| {
+            if !folder.exists() {
+                std::fs::create_dir_all(&folder)?;
+                std::fs::set_permissions(&folder, Permissions::from_mode(0o1777))?;
+            }
+            open_for_all(file_of(device, extension))
+        };
+        let take_seat = |number| match open(&seat(number)) {
+            Ok(file) if is_held(file.try_lock()) => None,
+            opened => Some(opened),
+        };
+        let seat = (0..).find_map(take_seat).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
+        let all = seat.and_then(|_seat| Ok(Self { queue: open("queue")?, device: open("lock")?, _seat }));
+        all.map_err(|why| {
+            io::Error::other(format!("cannot lock it in {}: {why}; set {FOLDER_VARIABLE}", folder.display()))
+        })
+    }
+
+    /// Tells `waiting` who holds the device, each time that it finds it held.
+    pub async fn acquire(&self, waiting: impl Fn(&str)) -> io::Result<Held<'_>> {
+        let tell = || {
+            let mut holder = [0; 80];
+            let length = self.device.read_at(&mut holder, 0).unwrap_or(0);
+            waiting(String::from_utf8_lossy(&holder[..length]).trim());
+        };
+        let _first_in_line = wait_for(&self.queue, || ()).await?;
+        let held = wait_for(&self.device, tell).await?;
+        let user = hipsweep_proto::user_name();
+        self.device
+            .write_all_at(format!("{:80}", format!("process {} of user {user}", std::process::id())).as_bytes(), 0)?;
+        Ok(held)
+    }
+}
+
+pub fn folder() -> PathBuf {
+    std::env::var_os(FOLDER_VARIABLE).map_or(FOLDER.into(), PathBuf::from)
+}
+
+/// Partitions of a card can share a UUID or a PCI address, but not both.
+fn file_of(device: &Device, extension: &str) -> PathBuf {
+    folder().join(format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_"))
+}
+
+fn seat(number: u32) -> String {
+    format!("seat{number}")
+}
+
+fn is_held(attempt: Result<(), TryLockError>) -> bool {
+    matches!(attempt, Err(TryLockError::WouldBlock))
+}
+
+/// How many agents have this GPU, and so a worker on it.
+pub fn agents_on(device: &Device) -> usize {
+    let seats = (0..).map_while(|number| options().open(file_of(device, &seat(number))).ok());
+    seats.filter(|seat| is_held(seat.try_lock_shared())).count()
+}
+
+async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Held<'_>> {
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Held(file)),
+            Err(TryLockError::WouldBlock) => busy(),
+            Err(TryLockError::Error(why)) => return Err(why),
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).custom_flags(OFlags::NOFOLLOW.bits().cast_signed());
+    options
+}
+
+fn open_for_all(path: PathBuf) -> io::Result<File> {
+    // In a sticky folder, Linux refuses a plain O_CREAT on another user's file.
+    match options().create_new(true).open(&path) {
+        Ok(file) => file.set_permissions(Permissions::from_mode(0o666)).map(|()| file),
+        Err(why) if why.kind() == io::ErrorKind::AlreadyExists => options().open(path),
+        Err(why) => Err(why),
+    }
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        // Unlocking a file that is open cannot fail.
+        self.0.unlock().ok();
+    }
+}

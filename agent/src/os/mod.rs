@@ -1,0 +1,6 @@
+//! What the agent needs of the operating system: child processes, folders, GPU locks and Slurm's variables.
+
+pub mod child;
+pub mod device_lock;
+pub mod slurm;
+pub mod workspace;

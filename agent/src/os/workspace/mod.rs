@@ -1,0 +1,57 @@
+//! The agent's private folder: our headers, shipped files and temporary ones. It goes when the agent does.
+
+mod slow;
+mod sources;
+
+use std::io;
+use std::path::PathBuf;
+
+use hipsweep_kernels::input::files::Bundle;
+use include_dir::{Dir, DirEntry, include_dir};
+use tempfile::TempDir;
+
+pub use slow::Slow;
+pub use sources::Sources;
+
+static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");
+
+pub struct Workspace {
+    root: TempDir,
+}
+
+impl Workspace {
+    pub fn create() -> io::Result<Self> {
+        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()? };
+        std::fs::create_dir(workspace.temporary())?;
+        std::fs::create_dir(workspace.headers())?;
+        HEADERS.extract(workspace.headers())?;
+        Ok(workspace)
+    }
+
+    pub fn headers(&self) -> PathBuf {
+        self.root.path().join("include")
+    }
+
+    pub fn temporary(&self) -> PathBuf {
+        self.root.path().join("tmp")
+    }
+
+    pub fn headers_digest(&self) -> String {
+        fn add(hasher: &mut blake3::Hasher, folder: &Dir<'_>) {
+            for entry in folder.entries() {
+                hasher.update(entry.path().as_os_str().as_encoded_bytes());
+                match entry {
+                    DirEntry::Dir(inner) => add(hasher, inner),
+                    DirEntry::File(file) => drop(hasher.update(file.contents())),
+                }
+            }
+        }
+        let mut hasher = blake3::Hasher::new();
+        add(&mut hasher, &HEADERS);
+        hasher.finalize().to_string()
+    }
+
+    pub fn unpack(&self, bundle: &Bundle) -> io::Result<Sources> {
+        Sources::unpack(TempDir::with_prefix_in("files-", &self.root)?, bundle)
+    }
+}

@@ -1,0 +1,17 @@
+//! Reads the files in which the kernel's drivers describe their devices.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+pub fn sysfs(path: &str) -> PathBuf {
+    std::env::var_os("HIPSWEEP_SYSFS").map_or("/sys".into(), PathBuf::from).join(path)
+}
+
+/// A sensor that a GPU lacks is a missing file, or one that fails when it is read.
+pub fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
+    std::fs::read_to_string(file).ok()?.trim().parse().ok()
+}
+
+pub fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,112 @@
+//! How fast a contest's leader is on one device, by which a clear loser's heat is cut short. No I/O.
+
+use std::collections::VecDeque;
+
+use hipsweep_kernels::model::samples::Estimate;
+use serde::{Deserialize, Serialize};
+
+/// The fewest that give a median which one stray sample cannot move.
+pub const LOSER_SAMPLES: usize = 3;
+
+/// Five times the margin within which a heat makes a contender.
+const FAR_BEHIND: f64 = 1.1;
+
+/// So few samples that disagree by more may all have been disturbed, and would leave a later comparison unsure.
+const STEADY: f64 = 0.01;
+const UNSTEADY_SAMPLES: usize = 7;
+
+/// A device works through one contest of a sweep at a time.
+const REMEMBERED_CONTESTS: usize = 64;
+
+/// The slowest that the leader may truly be. By default there is no leader yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pace(Option<f64>);
+
+impl Pace {
+    /// The time past which a case is far behind.
+    pub fn far_behind(self) -> Option<f64> {
+        self.0.map(|leader| FAR_BEHIND * leader)
+    }
+
+    pub fn note(&mut self, heat: Estimate) {
+        self.0 = Some(self.0.map_or(heat.high, |leader| leader.min(heat.high)));
+    }
+
+    pub fn leaves_behind(self, heat: Estimate, samples: usize) -> bool {
+        let needed = if heat.spread() <= STEADY { LOSER_SAMPLES } else { UNSTEADY_SAMPLES };
+        samples >= needed && self.far_behind().is_some_and(|time| heat.low > time)
+    }
+}
+
+/// Those of the latest contests, each known by its sweep and its number.
+#[derive(Default)]
+pub struct Paces(VecDeque<((String, u64), Pace)>);
+
+impl Paces {
+    pub fn of(&self, sweep: &str, contest: u64) -> Pace {
+        let found = self.0.iter().find(|(key, _)| (&*key.0, key.1) == (sweep, contest));
+        found.map(|(_, pace)| *pace).unwrap_or_default()
+    }
+
+    pub fn note(&mut self, sweep: &str, contest: u64, heat: Estimate) {
+        let (mut pace, key) = (self.of(sweep, contest), (sweep.to_owned(), contest));
+        pace.note(heat);
+        self.0.retain(|(other, _)| *other != key);
+        self.0.push_front((key, pace));
+        self.0.truncate(REMEMBERED_CONTESTS);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hipsweep_kernels::model::samples::Samples;
+
+    use super::*;
+
+    fn heat(samples: &[f64]) -> Estimate {
+        Samples::keeping_usable(samples.iter().copied()).unwrap().estimate()
+    }
+
+    #[test]
+    fn a_loser_is_far_behind_in_every_sample_and_has_more_of_them_if_they_disagree() {
+        let mut pace = Pace::default();
+        assert!(!pace.leaves_behind(heat(&[99.0; 3]), 3));
+        [[12.0; 3], [9.0, 9.5, 10.0], [20.0; 3]].iter().for_each(|samples| pace.note(heat(samples)));
+        let is_left = |samples: &[f64]| pace.leaves_behind(heat(samples), samples.len());
+        assert!(is_left(&[11.1, 11.2, 11.3]));
+        assert!(!is_left(&[10.95, 11.05, 11.1]) && !is_left(&[50.0, 50.0]) && !is_left(&[20.0, 20.3, 20.4]));
+        assert!(is_left(&[20.0, 30.0, 40.0, 20.0, 30.0, 40.0, 30.0]));
+    }
+
+    #[test]
+    fn no_variant_within_3_percent_of_the_best_is_left_behind_by_noise_and_stray_samples() {
+        let (mut random, mut left_behind) = (fastrand::Rng::with_seed(5), 0);
+        for _ in 0..300 {
+            let truths = Vec::from_iter((0..200).map(|_| 1.0 + random.f64().powi(2)));
+            let (best, noise) = (truths.iter().copied().fold(2.0, f64::min), 0.04 * random.f64());
+            let mut pace = Pace::default();
+            for truth in truths {
+                let samples = [(); 9].map(|()| {
+                    let stray = if random.u32(..20) == 0 { 1.0 + random.f64() } else { 1.0 };
+                    truth * stray * (1.0 + noise * (random.f64() - 0.5))
+                });
+                let is_left = pace.leaves_behind(heat(&samples[..LOSER_SAMPLES]), LOSER_SAMPLES);
+                assert!(!is_left || truth > 1.03 * best, "{samples:?} behind {pace:?}");
+                left_behind += usize::from(is_left);
+                pace.note(heat(&samples[..if is_left { LOSER_SAMPLES } else { 9 }]));
+            }
+        }
+        assert!(left_behind > 15_000, "{left_behind}");
+    }
+
+    #[test]
+    fn a_pace_is_one_contests_of_one_sweep_and_the_busiest_are_kept() {
+        let mut paces = Paces::default();
+        for contest in 0..1000 {
+            paces.note("a", contest, heat(&[1.0]));
+            paces.note("b", 0, heat(&[2.0 + contest as f64]));
+        }
+        assert_eq!([paces.of("a", 999), paces.of("b", 0)], [Pace(Some(1.0)), Pace(Some(2.0))]);
+        assert_eq!([paces.of("b", 999), paces.of("a", 0)], [Pace(None); 2]);
+    }
+}

@@ -1,0 +1,60 @@
+//! What a worker is asked for besides timing cases.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use hipsweep_kernels::model::device::{Ceilings, Runtime};
+use hipsweep_kernels::model::outcome::{Conditions, Failure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Supervisor, Worker, end};
+use crate::os::child::Child;
+use crate::worker::protocol::Request;
+
+/// For a request that runs nothing of a user's.
+const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+
+/// Nothing if the worker dies or hangs.
+async fn ask<T: DeserializeOwned>(child: &mut Child, message: &impl Serialize) -> Option<T> {
+    tokio::time::timeout(ANSWER_LIMIT, child.exchange(message)).await.ok()?.ok()
+}
+
+impl Supervisor {
+    /// A fault or a hang costs only the figures. An error means that the device is lost.
+    pub async fn ceilings(&mut self, notify: &dyn Fn(String)) -> Result<Ceilings> {
+        // Such a supervisor only compiles.
+        if self.worker.is_none() {
+            return Ok(Ceilings::default());
+        }
+        let mut child = self.ready_worker().await?;
+        let held = self.reserve(notify).await?;
+        let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {
+            end(&mut child).await?;
+            notify("it faulted or hung while its bandwidth and arithmetic rate were measured".into());
+            return Ok(Ceilings::default());
+        };
+        drop(held);
+        self.worker = Some(Worker { child, has_tools: true });
+        Ok(ceilings)
+    }
+
+    /// Runs a program under the device's lock, and gives the conditions in which it ran.
+    pub async fn watch<T>(
+        &mut self,
+        notify: &dyn Fn(String),
+        program: impl Future<Output = T>,
+    ) -> Result<(T, Conditions)> {
+        if self.device.runtime == Runtime::Cpu {
+            return Ok((program.await, Conditions::default()));
+        }
+        let mut child = self.ready_worker().await?;
+        let held = self.reserve(notify).await?;
+        let is_watching = ask::<()>(&mut child, &Request::Watch).await.is_some();
+        let outcome = program.await;
+        let conditions = if is_watching { ask(&mut child, &()).await } else { None };
+        drop(held);
+        self.worker = conditions.map(|_| Worker { child, has_tools: true });
+        Ok((outcome, conditions.unwrap_or_default()))
+    }
+}

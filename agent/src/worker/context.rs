@@ -1,0 +1,140 @@
+//! Runs a task: one case by itself, or several in turns.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::model::device::{Ceilings, Runtime};
+use hipsweep_kernels::model::outcome::{FailureKind, Measurement};
+use hipsweep_kernels::model::settings::{Cache, Mode};
+use itertools::Itertools;
+
+use super::protocol::{Event, Task};
+use super::timing::ceilings;
+use super::timing::sampler::Field;
+use super::timing::timer::Timer;
+use super::tools::Tools;
+use super::verify::problem::{Key, Problem};
+use crate::runtime::Result;
+use crate::sampling::incumbent::Pace;
+use crate::telemetry::Monitor;
+
+/// After a pause this long, a GPU's clocks may have dropped.
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// Heats follow one another with no word from the agent for this long, and then others may have a turn on the device.
+/// It is less than a pause, so that two agents can share a GPU without warming it up each time.
+const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(150);
+
+/// A device, with what the last task left on it.
+pub struct Venue<'a> {
+    tools: &'a Tools,
+    monitor: Monitor,
+    problems: Vec<Rc<Problem>>,
+    last_busy: Option<Instant>,
+}
+
+impl<'a> Venue<'a> {
+    pub fn new(tools: &'a Tools, monitor: Monitor) -> Self {
+        Self { tools, monitor, problems: Vec::new(), last_busy: None }
+    }
+
+    pub fn ceilings(&mut self) -> Result<Ceilings> {
+        let ceilings = ceilings::measure(self.tools)?;
+        // That was a warm-up too, which a sweep that starts at once need not wait for again.
+        self.last_busy = ceilings.fp32_tflops.map(|_| Instant::now());
+        self.monitor.resume();
+        Ok(ceilings)
+    }
+
+    /// Leaves the device's memory to a program, and gives the means to watch that.
+    pub fn vacate(&mut self) -> &mut Monitor {
+        self.problems.clear();
+        self.tools.modules.forget();
+        &mut self.monitor
+    }
+
+    /// The measurements of the last heat that it runs or of all the cases, or else the first failure.
+    pub fn hold(&mut self, task: &Task, announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
+        if task.mode != Mode::Heats {
+            return self.hold_together(task, 0..task.cases.len(), Pace::default(), announce);
+        }
+        let (started, mut leader) = (Instant::now(), task.pace);
+        for (index, case) in task.cases.iter().enumerate() {
+            let pace = leader.as_mut().filter(|_| !case.kernel.program.is_yardstick());
+            let heat =
+                self.hold_together(task, index..index + 1, pace.as_deref().copied().unwrap_or_default(), announce)?;
+            pace.into_iter().zip(&heat).for_each(|(pace, heat)| pace.note(heat.samples.estimate()));
+            if index + 1 == task.cases.len() || started.elapsed() >= HEATS_AT_A_STRETCH {
+                return Ok(heat);
+            }
+            heat.into_iter().map(Event::Heat).for_each(announce);
+        }
+        Ok(Vec::new())
+    }
+
+    fn hold_together(
+        &mut self,
+        task: &Task,
+        cases: Range<usize>,
+        pace: Pace,
+        announce: &dyn Fn(Event),
+    ) -> Result<Vec<Measurement>> {
+        let is_cpu = self.tools.device.runtime == Runtime::Cpu;
+        let cache = task.settings.cache.unwrap_or(if is_cpu { Cache::Warm } else { Cache::Cold });
+        let keys = cases.clone().map(|index| (index, Key::of(self.tools, &task.cases[index], cache))).collect_vec();
+        self.problems.retain(|problem| keys.iter().any(|(_, key)| *key == problem.key));
+        let inherited = !self.problems.is_empty();
+
+        for &(index, key) in &keys {
+            if self.problem(key).is_none() {
+                announce(Event::Preparing(index));
+                self.problems.push(Rc::new(Problem::prepare(self.tools, &task.cases[index], key)?));
+            }
+        }
+        if !is_cpu && self.last_busy.is_none_or(|busy| busy.elapsed() > PAUSE) {
+            self.tools.warm_up()?;
+            self.monitor.resume();
+        }
+        let outcome = self.time(task, &keys, pace, announce);
+        self.last_busy = Some(Instant::now());
+
+        if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) {
+            // Code lies in the same memory as the data that a wild store can reach.
+            self.tools.modules.forget();
+            if !self.is_intact()? {
+                self.problems.clear();
+                // An earlier case may have done the damage, so this one is judged again on fresh data.
+                if inherited {
+                    return self.hold_together(task, cases, pace, announce);
+                }
+            }
+        }
+        outcome
+    }
+
+    fn problem(&self, key: Key) -> Option<Rc<Problem>> {
+        self.problems.iter().find(|problem| problem.key == key).cloned()
+    }
+
+    fn is_intact(&self) -> Result<bool> {
+        self.problems.iter().try_fold(true, |intact, problem| Ok(intact && problem.is_intact(self.tools)?))
+    }
+
+    /// Each key comes with its case's index.
+    fn time(
+        &mut self,
+        task: &Task,
+        keys: &[(usize, Key)],
+        pace: Pace,
+        announce: &dyn Fn(Event),
+    ) -> Result<Vec<Measurement>> {
+        let mut timers = Vec::new();
+        for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
+            announce(Event::Running(index));
+            timers.push(Timer::start(self.tools, problem, &task.cases[index], task)?);
+        }
+        let (mode, announce) = (task.mode, &|timer: usize| announce(Event::Running(keys[timer].0)));
+        Field { timers, mode, pace, monitor: &mut self.monitor, announce }.time(task.settings.samples)
+    }
+}

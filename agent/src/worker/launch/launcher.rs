@@ -1,0 +1,114 @@
+//! A loaded program, checked against its code, that can be launched on any copy of its buffers.
+
+use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Kernels, Launch, Program, Role};
+use hipsweep_kernels::model::outcome::FailureKind;
+use itertools::Itertools;
+
+use super::buffers::{Placed, require_room, stride};
+use super::modules::Functions;
+use crate::os::workspace::Sources;
+use crate::runtime::{Function, Geometry, Limits, Plan, Result};
+use crate::worker::protocol::Built;
+use crate::worker::tools::Tools;
+
+pub struct Launcher<'a> {
+    pub program: &'a Program,
+    loaded: Loaded<'a>,
+    pub scratch: Vec<Placed>,
+}
+
+enum Loaded<'a> {
+    Kernels(&'a Kernels, Functions),
+    Library(Box<dyn Plan>),
+}
+
+impl<'a> Launcher<'a> {
+    pub fn load(tools: &Tools, built: &'a Built, copies: u32, sources: &Sources) -> Result<Self> {
+        let program = &built.program;
+        let loaded = match (&program.action, &built.artifact) {
+            (Action::Library { routine, path }, _) => Loaded::Library(tools.backend.plan(routine, path.as_deref())?),
+            (Action::Kernels(kernels), Some(artifact)) => {
+                Loaded::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
+            }
+            (Action::Kernels(_) | Action::External(_), _) => {
+                return Err(FailureKind::Failed.because("the kernel came without its code"));
+            }
+        };
+        let scratch = program.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
+            require_room(tools, 2 * stride(buffer))?;
+            Placed::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
+        });
+        Ok(Self { program, loaded, scratch: scratch.try_collect()? })
+    }
+
+    /// At least: a library launches as many as it likes.
+    pub fn kernels_per_launch(&self) -> usize {
+        self.program.kernels().map_or(1, |kernels| kernels.launches.len())
+    }
+
+    /// One for each of the program's buffers, in its order.
+    fn addresses(&self, shared: &[Placed], address: impl Fn(&Placed) -> u64) -> Vec<u64> {
+        let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
+        let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
+        self.program.buffers.iter().filter_map(next).map(address).collect()
+    }
+
+    /// Queues the batch's launch with this number.
+    pub fn queue(&self, shared: &[Placed], number: u32) -> Result<()> {
+        let addresses = self.addresses(shared, |buffer| buffer.address(number));
+        match &self.loaded {
+            Loaded::Kernels(kernels, functions) => launch_all(&kernels.launches, functions, &addresses),
+            Loaded::Library(plan) => plan.queue(&addresses),
+        }
+    }
+
+    /// Queues the launches that write the inputs' images, if the program has any.
+    pub fn set_up(&self, shared: &[Placed]) -> Result<()> {
+        let Loaded::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
+        launch_all(&kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
+    }
+}
+
+fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result<Functions> {
+    let launches = |entry| kernels.launches.iter().chain(&kernels.setup).filter(move |launch| launch.entry == entry);
+    let most_shared = |entry| launches(entry).map(|launch| launch.shared_bytes).max().unwrap_or(0);
+    let shared_bytes = (0..kernels.build.entries.len()).map(most_shared).collect_vec();
+    let functions = tools.modules.load(&*tools.backend, artifact, &shared_bytes)?;
+    for (entry, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
+        launches(entry)
+            .try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
+        if shared_bytes[entry] > 0 {
+            function.allow_shared(shared_bytes[entry])?;
+        }
+    }
+    Ok(functions)
+}
+
+fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &[u64]) -> Result<()> {
+    let with_addresses = |arg: &Arg| {
+        let mut bytes = arg.bytes.clone();
+        for pointer in &arg.pointers {
+            bytes[pointer.offset..][..8].copy_from_slice(&addresses[pointer.buffer].to_le_bytes());
+        }
+        bytes
+    };
+    launches.iter().try_for_each(|&Launch { entry, grid, block, shared_bytes, ref args }| {
+        let args = args.iter().map(with_addresses).collect_vec();
+        functions[entry].launch(Geometry { grid, block, shared_bytes }, &args.iter().map(Vec::as_slice).collect_vec())
+    })
+}
+
+/// HIP reports a broken limit as a device fault, or not at all.
+fn admit(name: &str, limits: &Limits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
+    let threads: u32 = launch.block.iter().product();
+    if threads > limits.block_threads {
+        let most = format!("`{name}` allows {} by its __launch_bounds__ or its registers", limits.block_threads);
+        return Err(FailureKind::Skipped.because(format!("needs {threads} threads a block, and {most}")));
+    }
+    let (fixed, dynamic) = (u64::from(limits.static_shared_bytes), u64::from(launch.shared_bytes));
+    if fixed + dynamic > device_shared_bytes {
+        let needs = format!("needs {} bytes of shared memory ({fixed} static, {dynamic} dynamic)", fixed + dynamic);
+        return Err(FailureKind::Skipped.because(format!("{needs}, and the device allows {device_shared_bytes}")));
+    }
+    limits.parameter_bytes.as_ref().map_or(Ok(()), |sizes| launch.match_parameters(name, sizes))
+}

@@ -1,0 +1,50 @@
+//! Keeps code loaded from one case to the next, where no case could tell. Loading takes as long as a short heat.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use hipsweep_kernels::job::Artifact;
+
+use crate::os::child::digest;
+use crate::runtime::{Backend, Function, Result};
+
+/// Of code, which takes about as much of the device's memory.
+const KEPT_BYTES: usize = 64 << 20;
+
+/// One for each of an artifact's entries.
+pub type Functions = Rc<[Box<dyn Function>]>;
+
+#[derive(Default)]
+pub struct Modules(RefCell<Kept>);
+
+#[derive(Default)]
+struct Kept {
+    functions: HashMap<blake3::Hash, Functions>,
+    bytes: usize,
+}
+
+impl Modules {
+    /// A function remembers how much shared memory it was allowed, so `shared_bytes`, one for each, sets loads apart.
+    pub fn load(&self, backend: &dyn Backend, artifact: &Artifact, shared_bytes: &[u32]) -> Result<Functions> {
+        // A `__device__` variable would remember an earlier case.
+        if artifact.has_variables {
+            return backend.load(artifact).map(Into::into);
+        }
+        let (key, mut kept) = (digest(&(artifact, shared_bytes)), self.0.borrow_mut());
+        if let Some(functions) = kept.functions.get(&key) {
+            return Ok(functions.clone());
+        }
+        if kept.bytes > KEPT_BYTES {
+            *kept = Kept::default();
+        }
+        let functions = Functions::from(backend.load(artifact)?);
+        kept.bytes += artifact.code.len();
+        kept.functions.insert(key, functions.clone());
+        Ok(functions)
+    }
+
+    pub fn forget(&self) {
+        self.0.take();
+    }
+}

@@ -1,0 +1,105 @@
+//! What a timer queues on the device: its batch of launches, between marks.
+
+use itertools::Itertools;
+
+use super::Timer;
+use crate::runtime::Result;
+use crate::sampling::kernel::Glance;
+use crate::worker::launch::buffers::Placed;
+
+/// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
+const LONG_MICROSECONDS: f64 = 10_000.0;
+
+impl Timer<'_> {
+    fn buffers(&self) -> impl Iterator<Item = &Placed> {
+        self.problem.buffers.iter().chain(&self.launcher.scratch)
+    }
+
+    /// Also restores every copy that the batch uses, whatever other cases left there, and captures the batch.
+    pub fn size_batch(&mut self, launch_microseconds: f64) -> Result<()> {
+        self.batch = self.problem.rotation().batch(self.problem.copies, launch_microseconds);
+        self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
+        self.graph = None;
+        if !self.gated {
+            let kernels = self.batch.launches as usize * self.launcher.kernels_per_launch();
+            self.graph = self.tools.backend.capture(kernels, &|| self.queue_batch())?;
+        }
+        Ok(())
+    }
+
+    fn queue_batch(&self) -> Result<()> {
+        (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
+    }
+
+    /// Gives the mark at which each starts. It keeps ahead of the device, which then has no idle time between marks.
+    pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<Glance>) -> Result<Vec<usize>> {
+        let (backend, launches) = (&self.tools.backend, self.batch.launches);
+        let gate = backend.gate().filter(|_| self.graph.is_none());
+        let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
+        let warm_ups = usize::from(self.sample_microseconds() < LONG_MICROSECONDS);
+        let (mut spans, mut next_mark) = (Vec::new(), 0);
+        while spans.len() < warm_ups + count {
+            let replay = spans.len();
+            // The second sample keeps the device busy meanwhile.
+            if let Some(glance) = glance.take_if(|_| replay == warm_ups + 2) {
+                backend.wait_for(spans[warm_ups] + 1)?;
+                if self.launch_time_from(spans[warm_ups])? <= glance.far_behind_microseconds {
+                    count = glance.samples_otherwise;
+                }
+            }
+            let is_last = replay + 1 == warm_ups + count;
+            for buffer in self.buffers() {
+                if buffer.spec.needs_restoring() {
+                    buffer.restore(self.tools, 0..launches)?;
+                } else if is_last && buffer.spec.data.is_none() {
+                    // Poisoning every copy would leave the caches in a state that no other sample starts from.
+                    buffer.restore(self.tools, launches - 1..launches)?;
+                }
+            }
+            if self.batch.flushes {
+                self.tools.flush()?;
+            }
+            let follows_on = is_back_to_back && replay > 0 && !is_last;
+            let start = next_mark - usize::from(follows_on);
+            let timed = || {
+                if !follows_on {
+                    backend.mark(start)?;
+                }
+                self.graph.as_ref().map_or_else(|| self.queue_batch(), |graph| graph.replay())?;
+                backend.mark(start + 1)
+            };
+            gate.map_or_else(timed, |gate| self.tools.behind(gate, timed))?;
+            spans.push(start);
+            next_mark = start + 2;
+        }
+        Ok(spans.split_off(warm_ups))
+    }
+
+    /// In microseconds a launch.
+    pub(super) fn read_samples(&self, marks: &[usize]) -> Result<Vec<f64>> {
+        self.tools.backend.synchronize()?;
+        // A gate that gave up let the host's delays into a sample.
+        if self.tools.backend.gate().is_some_and(|gate| gate.take_timed_out()) {
+            return Ok(Vec::new());
+        }
+        marks.iter().map(|&mark| self.launch_time_from(mark)).try_collect()
+    }
+
+    /// Follows `mark` at once, before the clock can change. Sensors tell of it only a tenth of a second later.
+    pub(super) fn queue_probe(&self, mark: usize) -> Result<usize> {
+        self.tools.probe()?;
+        self.tools.backend.mark(mark + 1).map(|()| mark)
+    }
+
+    pub(super) fn read_probe(&mut self, mark: usize) -> Result<()> {
+        let time = self.tools.backend.microseconds_between(mark, mark + 1)?;
+        if time.is_finite() && time > self.probe_microseconds.unwrap_or(0.0) {
+            self.probe_microseconds = Some(time);
+        }
+        Ok(())
+    }
+
+    fn launch_time_from(&self, mark: usize) -> Result<f64> {
+        Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(self.batch.launches))
+    }
+}

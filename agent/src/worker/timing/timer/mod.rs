@@ -1,0 +1,184 @@
+//! Times one case, a few checked samples at a time.
+
+mod batches;
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::outcome::{Check, Conditions, FailureKind, Measurement};
+use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::settings::{Cache, Method, Mode};
+
+use crate::runtime::{Graph, Result};
+use crate::sampling::kernel::{Glance, SETTLED, Standing};
+use crate::telemetry;
+use crate::worker::launch::launcher::Launcher;
+use crate::worker::launch::rotation::{Batch, SAMPLE_MICROSECONDS};
+use crate::worker::protocol::{Case, Task};
+use crate::worker::tools::Tools;
+use crate::worker::verify::problem::Problem;
+
+/// About what a pair of events adds to a lone launch on a GPU. It only sizes the batch, and is in no reported time.
+const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
+
+/// How many turns in a row may give no usable time before the case fails.
+const MAX_BARREN_TURNS: u32 = 3;
+
+pub struct Timer<'a> {
+    // Dropped in this order: a graph before the code and the buffers that it names.
+    graph: Option<Box<dyn Graph>>,
+    launcher: Launcher<'a>,
+    problem: Rc<Problem>,
+    tools: &'a Tools,
+    gated: bool,
+    batch: Batch,
+    launch_microseconds: f64,
+    may_resize: bool,
+    check: Check,
+    conditions: Conditions,
+    samples: Vec<f64>,
+    /// Of a launch, in the first turn that gave samples.
+    first_microseconds: Option<f64>,
+    /// Whether each turn ends with a probe of the clock, and the slowest of those.
+    probes: bool,
+    probe_microseconds: Option<f64>,
+    barren_turns: u32,
+    spent: Duration,
+}
+
+impl<'a> Timer<'a> {
+    /// Launches the case once, checks it, and notes how long that took. Its batch is yet to be sized.
+    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, task: &Task) -> Result<Self> {
+        let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
+        problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.
+        if problem.rotation().cache == Cache::Cold {
+            tools.flush()?;
+        }
+        tools.backend.mark(0)?;
+        launcher.queue(&problem.buffers, 0)?;
+        tools.backend.mark(1)?;
+        let mut check = problem.inspect(tools, &launcher.scratch, 1)?;
+        if case.judges_itself {
+            check = Check::Unchecked {
+                reason: "the first variant cannot run here, which leaves this one as its own reference".into(),
+            };
+        }
+        tools.backend.synchronize()?;
+        let overhead = tools.backend.gate().map_or(0.0, |_| LONE_LAUNCH_OVERHEAD_MICROSECONDS);
+        let launch_microseconds = (tools.backend.microseconds_between(0, 1)? - overhead).max(0.1);
+        Ok(Self {
+            graph: None,
+            launcher,
+            problem,
+            tools,
+            gated: task.settings.gated,
+            batch: Batch { launches: 1, flushes: false },
+            launch_microseconds,
+            may_resize: true,
+            check,
+            conditions: Conditions::default(),
+            samples: Vec::new(),
+            first_microseconds: None,
+            probes: task.mode != Mode::Race && tools.device.runtime != Runtime::Cpu,
+            probe_microseconds: None,
+            barren_turns: 0,
+            spent: Duration::ZERO,
+        })
+    }
+
+    pub fn launch_microseconds(&self) -> f64 {
+        self.launch_microseconds
+    }
+
+    pub fn sample_microseconds(&self) -> f64 {
+        self.launch_microseconds * f64::from(self.batch.launches)
+    }
+
+    pub fn sample_count(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Takes `count` samples, or more after a glance, and keeps them only if what the last one wrote is right.
+    pub fn take_turn(&mut self, count: usize, glance: Option<Glance>) -> Result<()> {
+        let started = Instant::now();
+        let marks = self.queue_samples(count, glance)?;
+        let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
+        let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
+        let times = self.read_samples(&marks);
+        let check = check.map_err(|fault| match fault.kind {
+            FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
+            _ => fault,
+        })?;
+        if let (Check::Passed { max_error }, Check::Passed { max_error: latest }) = (&mut self.check, check) {
+            *max_error = max_error.max(latest);
+        }
+        self.spent += started.elapsed();
+
+        let Some(samples) = Samples::keeping_usable(times?) else {
+            self.barren_turns += 1;
+            return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
+        };
+        self.barren_turns = 0;
+        // A first launch can be far slower than the rest, which leaves the batch too short to hide the gaps.
+        self.launch_microseconds = samples.estimate().median;
+        let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);
+        let is_short = self.sample_microseconds() < SAMPLE_MICROSECONDS / 2.0 && better.launches > self.batch.launches;
+        if std::mem::take(&mut self.may_resize) && is_short {
+            return self.size_batch(self.launch_microseconds);
+        }
+        probe.map_or(Ok(()), |mark| self.read_probe(mark))?;
+        self.first_microseconds.get_or_insert(self.launch_microseconds);
+        self.samples.extend(samples.values());
+        Ok(())
+    }
+
+    pub fn start_over(&mut self) {
+        (self.samples, self.first_microseconds, self.spent, self.conditions) = Default::default();
+    }
+
+    /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
+    pub fn note(&mut self, conditions: Conditions) {
+        self.conditions = telemetry::combined(self.conditions, conditions);
+    }
+
+    fn usable_samples(&self) -> Result<Samples> {
+        Samples::keeping_usable(self.samples.iter().copied()).ok_or_else(no_usable_time)
+    }
+
+    /// Another process may then slow all of a few samples alike.
+    pub fn shares_its_device(&self) -> bool {
+        self.conditions.shared == Some(true)
+    }
+
+    pub fn standing(&self) -> Result<Standing> {
+        let (estimate, is_yardstick) = (self.usable_samples()?.estimate(), self.launcher.program.is_yardstick());
+        let drift = self.first_microseconds.map_or(1.0, |first| self.launch_microseconds / first);
+        Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, drift, is_yardstick })
+    }
+
+    pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {
+        let samples = self.usable_samples()?;
+        let method = match (&self.graph, self.tools.backend.gate()) {
+            (Some(_), _) => Method::Graph,
+            (None, Some(_)) => Method::Gated,
+            (None, None) => Method::Host,
+        };
+        Ok(Measurement {
+            noisy: !stopped_early && samples.estimate().spread() > SETTLED,
+            stopped_early,
+            probe_microseconds: self.probe_microseconds,
+            launches_per_sample: self.batch.launches,
+            cache: self.problem.rotation().cache,
+            check: self.check.clone(),
+            conditions: self.conditions,
+            samples,
+            method,
+        })
+    }
+}
+
+fn no_usable_time() -> hipsweep_kernels::model::outcome::Failure {
+    FailureKind::Failed.because("no usable time: every interval was zero, negative, not finite or disturbed")
+}

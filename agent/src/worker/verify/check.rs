@@ -1,0 +1,155 @@
+//! Compares what a kernel wrote with the right answer, and says what is wrong with it.
+
+use hipsweep_kernels::job::{Padding, Role};
+use hipsweep_kernels::model::dtype::{DType, Float, Number};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
+
+use crate::runtime::{Memory, Result};
+use crate::worker::launch::buffers::{GUARD_BYTES, Placed, read_element, stride};
+use crate::worker::tools::{Copies, Elements, Rule, Survey, Tally, Tools};
+
+/// Whether the `count` values near `peak` are a mask, such as -1e9 or -1e4, given the `next` value below them. In the
+/// rms a mask would widen the tolerance until anything passed for the real values. A few values of a small output can
+/// stand apart by chance, so they must stand further.
+fn is_mask(peak: f64, count: u64, next: f64) -> bool {
+    let (least, ratio) = if count >= 4 { (MASK_FROM, 32.0) } else { (16.0 * MASK_FROM, 256.0) };
+    next > 0.0 && peak >= least && peak >= ratio * next
+}
+
+const MASK_FROM: f64 = 512.0;
+
+/// The right answer for one output.
+pub struct Expected {
+    /// Laid out as a copy is.
+    pub memory: Box<dyn Memory>,
+    scale: f64,
+    summary: Tally,
+    /// Whether an output of all zeros would be accepted.
+    pub passes_zeros: bool,
+    /// Whether what the buffer holds before a launch would be.
+    pub passes_untouched: bool,
+    /// Whether any element is a NaN, or has the bits of poison.
+    pub has_poison: bool,
+}
+
+fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
+    if tally.seen != wanted {
+        let seen = format!("the check did not run: the device inspected {} of {wanted} elements", tally.seen);
+        return Err(FailureKind::Failed.because(seen));
+    }
+    Ok(tally)
+}
+
+impl Expected {
+    pub fn new(tools: &Tools, buffer: &Placed, memory: Box<dyn Memory>) -> Result<Self> {
+        let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
+        let summarize = |cutoff, unit| tools.survey(Survey::summary(data, cutoff, unit));
+        let all = summarize(f64::INFINITY, 1.0)?;
+        let (mut cutoff, mut kept) = (f64::INFINITY, all);
+        while buffer.spec.scale.is_none() && kept.peak >= MASK_FROM {
+            let rest = summarize(kept.peak / 2.0, kept.peak)?;
+            if !is_mask(kept.peak, kept.flagged.saturating_sub(rest.flagged), rest.peak) {
+                break;
+            }
+            (cutoff, kept) = (kept.peak / 2.0, rest);
+        }
+        let peak = kept.peak;
+        // In multiples of the peak, so that the squares neither overflow nor vanish.
+        let squares = summarize(cutoff, peak)?;
+        let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
+        let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
+        let mut expected =
+            Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
+        if buffer.spec.data.is_some() {
+            let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
+            expected.passes_untouched = tools.survey(expected.comparison_with(buffer, image))?.flagged == 0;
+        }
+        Ok(expected)
+    }
+
+    pub fn data(&self, buffer: &Placed) -> Elements {
+        Elements { address: self.memory.address() + GUARD_BYTES, ..buffer.image_data() }
+    }
+
+    pub fn checksum(&self, buffer: &Placed) -> Survey {
+        Survey::checksum(self.memory.address(), stride(&buffer.spec))
+    }
+
+    fn comparison_with(&self, buffer: &Placed, copies: Copies) -> Survey {
+        let Padding { pitch, used } = buffer.spec.padding.unwrap_or(Padding { pitch: 1, used: 1 });
+        let rule = Rule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
+        Survey::comparison(copies, self.data(buffer), buffer.image_data().address, rule)
+    }
+
+    /// With the copies that `launches` launches wrote.
+    pub fn comparison(&self, buffer: &Placed, launches: u32) -> Survey {
+        self.comparison_with(buffer, Copies { address: buffer.address(0), ..buffer.used_by(0..launches) })
+    }
+
+    /// Fails unless a comparison saw every element.
+    pub fn require_whole(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<Tally> {
+        require_seen(self.summary, buffer.spec.len)?;
+        require_seen(tally, buffer.spec.len * u64::from(buffer.used_by(0..launches).count))
+    }
+
+    /// The largest error that a comparison found, if all are within tolerance.
+    pub fn judge(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<f64> {
+        let tally = self.require_whole(buffer, launches, tally)?;
+        if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
+    }
+
+    fn describe(&self, buffer: &Placed, tally: Tally) -> Result<Failure> {
+        let spec = &buffer.spec;
+        let (copy, index) = (tally.worst_position() / spec.len.max(1), tally.worst_position() % spec.len.max(1));
+        let got = shown(spec.dtype, buffer.element(copy as u32, index)?);
+        let want = shown(spec.dtype, read_element(&*self.memory, GUARD_BYTES, spec.dtype, index)?);
+        let untouched = match (tally.noted, spec.role) {
+            (0, _) => String::new(),
+            (count, Role::Output) => format!(", {count} of them never written"),
+            (count, _) => format!(", {count} of them unchanged or never written"),
+        };
+        let copies = tally.seen / spec.len.max(1);
+        let over = if copies > 1 { format!(" over {copies} copies") } else { String::new() };
+        let margin = if spec.tolerance > 0.0 && tally.peak.is_finite() {
+            format!(" (error {:.2e}, tolerance {:.2e}, scale {:.2e})", tally.peak, spec.tolerance, self.scale)
+        } else {
+            String::new()
+        };
+        Ok(FailureKind::Wrong.because(format!(
+            "`{name}`: {} of {} elements{over} are wrong{untouched}; the worst is {name}[{index}] = {got}, expected {want}{margin}",
+            tally.flagged,
+            tally.seen,
+            name = spec.name,
+        )))
+    }
+}
+
+/// With no more digits than the type has.
+fn shown(dtype: DType, bits: u64) -> String {
+    match dtype.decode(bits) {
+        Number::Float(value) if dtype != DType::Float(Float::Fp64) => format!("{:?}", value as f32),
+        number => number.to_string(),
+    }
+}
+
+/// Looks for what `launches` launches wrote to a guard, or to an input.
+pub fn strays(buffer: &Placed, launches: u32) -> Survey {
+    let writable = if buffer.spec.role == Role::Input { 0..0 } else { buffer.data_range() };
+    Survey::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
+}
+
+/// Fails if `strays` found any. A case that is checked must also show that it saw all its `words`.
+pub fn judge_strays(buffer: &Placed, tally: Tally, words: Option<u64>) -> Result<()> {
+    let (spec, data) = (&buffer.spec, buffer.data_range());
+    words.map(|words| require_seen(tally, words)).transpose()?;
+    if tally.flagged == 0 {
+        return Ok(());
+    }
+    let (name, offset) = (&spec.name, tally.worst_position());
+    let index = (offset as i64 - data.start as i64).div_euclid(spec.dtype.bytes() as i64);
+    Err(FailureKind::Wrong.because(if data.contains(&offset) {
+        format!("`{name}` is an input, but {name}[{index}] was overwritten; if that is meant, its role is `inout`")
+    } else {
+        format!("`{name}` was written out of bounds: at {name}[{index}], and it has {} elements", spec.len)
+    }))
+}

@@ -1,0 +1,168 @@
+//! One shape's inputs and right answers on the device, which all its variants share.
+
+use hipsweep_kernels::job::{Buffer, Role};
+use hipsweep_kernels::model::outcome::{Check, Failure, FailureKind};
+use hipsweep_kernels::model::settings::Cache;
+use itertools::Itertools;
+
+use super::check::{self, Expected};
+use super::command::Answers;
+use crate::runtime::Result;
+use crate::worker::launch::buffers::{Placed, require_room, stride};
+use crate::worker::launch::launcher::Launcher;
+use crate::worker::launch::rotation::Rotation;
+use crate::worker::protocol::{Built, Case, Reference};
+use crate::worker::tools::{Copies, Survey, Tools};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Key {
+    content: blake3::Hash,
+    rotation: Rotation,
+}
+
+impl Key {
+    pub fn of(tools: &Tools, case: &Case, cache: Cache) -> Self {
+        let program = &case.kernel.program;
+        let bytes: u64 = program.shared_buffers().map(Buffer::bytes).sum();
+        // Rounded, so that variants whose traffic differs a little still share their buffers.
+        let touched = case.bytes.map(|touched| touched as u64).filter(|touched| *touched < bytes);
+        let rotation = Rotation {
+            touched_bytes: touched.map_or(bytes, |touched| touched.checked_ilog2().map_or(0, |log| 1 << log)),
+            cache,
+            cache_bytes: tools.device.last_level_cache_bytes,
+            bytes,
+            restores: program.buffers.iter().any(Buffer::needs_restoring),
+        };
+        Self { content: case.problem_key(), rotation }
+    }
+}
+
+pub struct Problem {
+    pub key: Key,
+    pub copies: u32,
+    pub buffers: Vec<Placed>,
+    /// By index into `buffers`. Empty without a reference.
+    expected: Vec<(usize, Expected)>,
+    checksums: Vec<u64>,
+}
+
+impl Problem {
+    pub fn prepare(tools: &Tools, case: &Case, key: Key) -> Result<Self> {
+        let specs = || case.kernel.program.shared_buffers();
+        let rotates = |spec: &Buffer| key.rotation.cache == Cache::Cold || spec.needs_restoring();
+        let has_answer = |spec: &Buffer| case.reference.is_some() && spec.role.is_checked();
+        // An image, one copy and the answer; then more copies in up to half of what is left.
+        let spare = require_room(tools, specs().map(|spec| stride(spec) * (2 + u64::from(has_answer(spec)))).sum())?;
+        let copy_bytes: u64 = case.kernel.program.buffers.iter().filter(|spec| rotates(spec)).map(stride).sum();
+        let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));
+        let buffers =
+            specs().map(|spec| Placed::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
+        let mut problem =
+            Self { key, copies, buffers: buffers.try_collect()?, expected: Vec::new(), checksums: Vec::new() };
+        if let Some(reference) = &case.reference {
+            problem.solve(tools, case, reference).map_err(|failure| failure.within("the reference"))?;
+        }
+        problem.checksums = problem.checksums(tools)?;
+        Ok(problem)
+    }
+
+    pub fn rotation(&self) -> Rotation {
+        self.key.rotation
+    }
+
+    fn solve(&mut self, tools: &Tools, case: &Case, reference: &Reference) -> Result<()> {
+        let answers = match reference {
+            Reference::Kernel(built) => self.run_reference(tools, case, built).map(|()| None)?,
+            Reference::Command(command) => Some(Answers::get(command, &self.buffers, &case.sources)?),
+        };
+        for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
+            let memory = tools.backend.allocate(stride(&buffer.spec))?;
+            let written = buffer.used_by(0..1);
+            match &answers {
+                Some(answers) => answers.upload(buffer, &*memory)?,
+                None => tools.copy(written.address, Copies { address: memory.address(), ..written })?,
+            }
+            self.expected.push((index, Expected::new(tools, buffer, memory)?));
+        }
+
+        // An answer that looks like poison is either a real NaN or -1, or an element that the reference never wrote.
+        // Under other poison, only the second kind changes.
+        let doubtful = self.answers().filter(|(buffer, answer)| answer.has_poison && buffer.spec.role == Role::Output);
+        let doubtful = doubtful.collect_vec();
+        for (buffer, answer) in &doubtful {
+            tools.poison(buffer.image_data(), Some(answer.data(buffer).address))?;
+        }
+        if let (Reference::Kernel(built), false) = (reference, doubtful.is_empty()) {
+            self.run_reference(tools, case, built)?;
+            for (buffer, answer) in doubtful {
+                let tally = tools.survey(answer.comparison(buffer, 1))?;
+                if let unwritten @ 1.. = answer.require_whole(buffer, 1, tally)?.noted {
+                    return Err(FailureKind::Failed.because(format!(
+                        "it left {unwritten} of the {} elements of `{}` unwritten; if that is meant, use the role `zeroed`",
+                        buffer.spec.len, buffer.spec.name
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn run_reference(&self, tools: &Tools, case: &Case, built: &Built) -> Result<()> {
+        let launcher = Launcher::load(tools, built, 1, &case.sources)?;
+        let buffers = || self.buffers.iter().chain(&launcher.scratch);
+        launcher.set_up(&self.buffers)?;
+        buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        launcher.queue(&self.buffers, 0)?;
+        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.survey(check::strays(buffer, 1))?, None))
+    }
+
+    fn answers(&self) -> impl Iterator<Item = (&Placed, &Expected)> {
+        self.expected.iter().map(|(index, expected)| (&self.buffers[*index], expected))
+    }
+
+    /// Judges what a batch of `launches` left in the buffers.
+    pub fn inspect(&self, tools: &Tools, scratch: &[Placed], launches: u32) -> Result<Check> {
+        let mut faults: Vec<Failure> = Vec::new();
+        let mut max_error: f64 = 0.0;
+        let buffers = || self.buffers.iter().chain(scratch);
+        let comparisons = self.answers().map(|(buffer, expected)| expected.comparison(buffer, launches));
+        let surveys = comparisons.chain(buffers().map(|buffer| check::strays(buffer, launches))).collect_vec();
+        let tallies = tools.survey_all(&surveys)?;
+        let errors =
+            self.answers().zip(&tallies).map(|((buffer, expected), tally)| expected.judge(buffer, launches, *tally));
+        let strays = buffers().zip(surveys.iter().zip(&tallies).skip(self.expected.len()));
+        let strays = strays.map(|(buffer, (survey, tally))| {
+            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| survey.words()))
+        });
+        for verdict in errors.chain(strays.map(|verdict| verdict.map(|()| 0.0))) {
+            match verdict {
+                Ok(error) => max_error = max_error.max(error),
+                Err(fault) if fault.kind == FailureKind::Wrong => faults.push(fault),
+                Err(other) => return Err(other),
+            }
+        }
+        if !faults.is_empty() {
+            return Err(FailureKind::Wrong.because(faults.iter().join("\n")));
+        }
+        Ok(if self.expected.is_empty() {
+            Check::Unchecked { reason: "the kernel has no reference".into() }
+        } else if self.answers().all(|(_, expected)| expected.passes_zeros) {
+            Check::Unchecked { reason: "an output of all zeros would pass".into() }
+        } else if self.answers().all(|(_, expected)| expected.passes_untouched) {
+            Check::Unchecked { reason: "a kernel that does nothing would pass".into() }
+        } else {
+            Check::Passed { max_error }
+        })
+    }
+
+    fn checksums(&self, tools: &Tools) -> Result<Vec<u64>> {
+        let images = self.buffers.iter().map(|buffer| Survey::checksum(buffer.image().address(), stride(&buffer.spec)));
+        let surveys = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
+        Ok(tools.survey_all(&surveys)?.iter().map(|tally| tally.noted).collect())
+    }
+
+    /// Whether the inputs and answers are as they were made. A wild store can reach them, far past any guard.
+    pub fn is_intact(&self, tools: &Tools) -> Result<bool> {
+        Ok(self.checksums(tools)? == self.checksums)
+    }
+}

@@ -1,0 +1,84 @@
+//! Everything that a desk waits for.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hipsweep_proto::signals::Signals;
+use hipsweep_proto::v1;
+use hipsweep_proto::v1::coordinator_message::Message;
+
+use crate::engine::{Desk, Event, FromAgent};
+use crate::launch::Launched;
+use crate::service::Events;
+
+const EVENTS_A_COMMIT: usize = 2000;
+const TICK: Duration = Duration::from_millis(250);
+const GOODBYE_LIMIT: Duration = Duration::from_secs(2);
+
+pub struct Inputs {
+    events: Events,
+    pub launched: Launched,
+    signals: Signals,
+    queue_read: Instant,
+    has_local_agent_joined: bool,
+}
+
+impl Inputs {
+    pub fn new((launched, events): (Launched, Events), signals: Signals) -> Self {
+        Self { events, launched, signals, queue_read: Instant::now(), has_local_agent_joined: false }
+    }
+
+    /// Hands the desk the events that have come, or none after a tick. An error ends the run.
+    pub async fn feed(&mut self, desk: &mut Desk, serves: bool) -> Result<()> {
+        let mut batch = Vec::new();
+        // The desk must see a dead agent off first, so that the next one takes over its seats and its work.
+        let is_local_agent_seated = self.launched.is_local() && !desk.fleet.agents.is_empty();
+        self.has_local_agent_joined |= is_local_agent_seated;
+        tokio::select! {
+            biased;
+            signalled = self.signals.next() => return Err(signalled.into()),
+            1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => {}
+            why = self.launched.exhausted(), if !is_local_agent_seated => self.replace_agent(desk, why).await?,
+            () = tokio::time::sleep(TICK) => {}
+        }
+        if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, Event::QueueChanged)) {
+            desk.follow_the_queue(serves)?;
+            self.queue_read = Instant::now();
+        }
+        batch.into_iter().for_each(|event| desk.handle(event));
+        Ok(())
+    }
+
+    /// A case may have killed this machine's agent, and fails only once it has killed more. Otherwise `why` stands.
+    async fn replace_agent(&mut self, desk: &mut Desk, why: anyhow::Error) -> Result<()> {
+        if let Launched::Local(agent) = &mut self.launched
+            && self.has_local_agent_joined
+            && let Some(signal) = agent.fatal_signal()
+        {
+            agent.restart(desk.results_committed).await?;
+            desk.news.push(format!("the agent on this machine died of signal {signal}, and is started again"));
+            return Ok(());
+        }
+        Err(why)
+    }
+
+    /// Waits until the agents have heard the goodbye, and says it to any that join meanwhile.
+    pub async fn dismiss(self, mut agents: crate::engine::fleet::Fleet) {
+        let Self { mut events, launched, .. } = self;
+        let emptied = async {
+            while !(agents.agents.is_empty() && events.is_empty()) {
+                match events.recv().await {
+                    Some(Event::Agent(agent, FromAgent::Joined(registration, line))) => {
+                        line.send(Message::Goodbye(v1::Goodbye {}));
+                        agents.join(agent, &registration, line);
+                    }
+                    Some(Event::Agent(agent, FromAgent::Left(_))) => drop(agents.leave(agent)),
+                    Some(_) => {}
+                    None => break,
+                }
+            }
+        };
+        // One that is frozen finds the coordinator gone, as after any other loss.
+        let _ = tokio::join!(launched.stop(), tokio::time::timeout(GOODBYE_LIMIT, emptied));
+    }
+}

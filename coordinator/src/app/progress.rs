@@ -1,0 +1,72 @@
+//! Shows how far a sweep is, on standard error: a bar on a terminal, and plain lines elsewhere.
+
+use std::time::{Duration, Instant};
+
+use hipsweep_kernels::model::terminal::{complain, printable};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::record::{State, Status, Summary};
+use crate::report::{duration, tally};
+
+const LINE_INTERVAL: Duration = Duration::from_secs(5);
+
+pub struct Progress {
+    bar: ProgressBar,
+    /// When it was first seen running, and how many cases were done by then.
+    first_seen: Option<(Instant, usize)>,
+    last_line: Instant,
+    waits_for: Option<String>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::hidden(), first_seen: None, last_line: Instant::now(), waits_for: None }
+    }
+
+    pub fn note(&self, text: &str) {
+        self.bar.suspend(|| complain(text));
+    }
+
+    pub fn show(&mut self, Summary { sweep, counts, waits_for, .. }: &Summary) {
+        if *waits_for != self.waits_for {
+            self.waits_for.clone_from(waits_for);
+            waits_for.iter().for_each(|wanted| self.note(&format!("waiting for {wanted}")));
+        }
+        if !matches!(sweep.state, State::Running | State::Done) {
+            return;
+        }
+        let (total, mut counts) = (counts.values().sum::<usize>(), counts.clone());
+        let pending = counts.remove(&Status::Pending).unwrap_or(0);
+        let done = total - pending;
+        let (since, done_then) = *self.first_seen.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{bar:24} {wide_msg}");
+            self.bar =
+                ProgressBar::new(total as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            self.last_line = Instant::now();
+            (Instant::now(), done)
+        });
+        let outlook = match done.saturating_sub(done_then) {
+            _ if sweep.state == State::Done => "done".into(),
+            _ if pending == 0 => "finals".into(),
+            0 => "starting".into(),
+            since_then => {
+                format!("{} left", duration(since.elapsed().as_secs_f64() * pending as f64 / since_then as f64))
+            }
+        };
+        let counts = if done > 0 { format!(" ({})", tally(counts)) } else { String::new() };
+        let line = format!("{done}/{total} cases{counts}, {outlook}");
+        if !self.bar.is_hidden() {
+            self.bar.set_position(done as u64);
+            self.bar.set_message(printable(&line));
+        } else if sweep.state == State::Done || self.last_line.elapsed() >= LINE_INTERVAL {
+            self.last_line = Instant::now();
+            complain(&line);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,48 @@
+//! Runs whatever is queued, on whichever agents join, until it is stopped.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use hipsweep_kernels::model::terminal::on_one_line;
+use hipsweep_proto::signals::{Signalled, Signals};
+
+use super::inputs::Inputs;
+use super::{GRACE, GRACE_REASON, LONGEST_GRACE, runtime};
+use crate::engine::Desk;
+use crate::launch::{Launched, Listener};
+use crate::record::word;
+use crate::report::tally;
+use crate::store::Store;
+
+/// Agents get no goodbye and sweeps stay queued, so the next start carries on with both.
+pub fn serve(listener: Listener, state: &Path) -> Result<()> {
+    let runtime = runtime()?;
+    let served = runtime.block_on(async {
+        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, true)?);
+        // Before anyone can ask, since a sweep that nobody has taken up reads as interrupted.
+        desk.follow_the_queue(true)?;
+        let (listening, events) = listener.start(state, true).await?;
+        tracing::info!("listening on {}; the access files are in {}", listening.address, state.display());
+        let (mut inputs, started) = (Inputs::new((Launched::Listening(listening), events), signals), Instant::now());
+        loop {
+            let grace = if desk.fleet.expects_more() { LONGEST_GRACE } else { GRACE };
+            desk.step((started.elapsed() < grace).then_some(GRACE_REASON))?;
+            desk.news.drain(..).for_each(|text| tracing::info!("{}", on_one_line(&text)));
+            for summary in desk.ended.drain(..) {
+                let (sweep, state) = (summary.sweep.id.unwrap_or_default(), word(summary.sweep.state));
+                tracing::info!(sweep, state, "a sweep has ended: {}", tally(summary.counts));
+            }
+            match inputs.feed(&mut desk, true).await {
+                Err(why) if why.is::<Signalled>() => {
+                    tracing::info!("{why}; the queue is kept for the next start");
+                    break Ok(());
+                }
+                fed => fed?,
+            }
+        }
+    });
+    // A download that is under way would hold the exit up.
+    runtime.shutdown_background();
+    served
+}

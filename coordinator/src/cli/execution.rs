@@ -1,0 +1,161 @@
+//! Where `sweep` and `resume` run.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use hipsweep_kernels::model::error::Place;
+use hipsweep_kernels::model::terminal::complain;
+use hipsweep_proto::options::DeviceOptions;
+
+use super::baseline::Shelf;
+use super::fail_on::FailOn;
+use super::output::{Output, print};
+use super::remote::{Remote, has_copied_access};
+use super::{Ending, first_report};
+use crate::app::{Run, Work};
+use crate::client::Client;
+use crate::engine::reports;
+use crate::launch::{Source, slurm};
+use crate::plan::Order;
+use crate::record::{Report, State, Sweep, word};
+use crate::report::html;
+use crate::store::Store;
+
+const LOCAL: [&str; 3] = ["device", "runtime", "jobs"];
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("served").args(["access", "coordinator"]).multiple(true).conflicts_with_all(LOCAL))]
+pub struct Venue {
+    /// What makes the exit status 1: any failure or regression, only a regression, or only a shape with no winner
+    #[arg(long, value_enum, default_value = "any")]
+    fail_on: FailOn,
+    /// Run on the agents that join at this address, and not on this machine
+    #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, conflicts_with_all = ["access", "coordinator"])]
+    listen: Option<SocketAddr>,
+    /// Run in a Slurm allocation made with these options of srun: "--nodes 4 --gpus-per-node 8"
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true, conflicts_with_all = ["access", "coordinator", "detach", "wait_for"])]
+    slurm: Option<slurm::Arguments>,
+    /// The address that the access files give [default: this host's name and the port]
+    #[arg(long, value_name = "HOST:PORT", requires = "listen")]
+    advertise: Option<String>,
+    /// Hold the start until this many devices have joined [default: 1]
+    #[arg(long, value_name = "N", conflicts_with_all = LOCAL)]
+    wait_for: Option<NonZeroUsize>,
+    /// Leave the sweep with `serve`, print its id and return
+    #[arg(long, conflicts_with_all = LOCAL, conflicts_with_all = ["listen", "out"])]
+    detach: bool,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    devices: DeviceOptions,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// What there is to run.
+pub enum Task<'a> {
+    New(Box<Order>),
+    Resumed(Option<&'a str>),
+}
+
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let addresses = text.to_socket_addrs().map_err(|why| format!("{why}; expected an address such as 0.0.0.0:7070"));
+    addresses?.next().ok_or_else(|| "that name has no address".into())
+}
+
+impl Venue {
+    pub fn wait_for(&self) -> usize {
+        self.wait_for.map_or(1, usize::from)
+    }
+
+    fn source(&self) -> Result<Source> {
+        let (devices, advertised) = (self.devices.clone(), self.advertise.clone());
+        Ok(match (self.slurm.clone(), self.listen) {
+            (Some(arguments), address) => Source::Slurm(slurm::Request { arguments, devices, address, advertised }),
+            (None, Some(_)) if devices.are_chosen() || devices.jobs.is_some() => {
+                let why = "--listen cannot be used with --device, --runtime or --jobs; give those to each agent";
+                return Err(Place::command_line().error(why).into());
+            }
+            (None, Some(address)) => Source::Listen { address, advertised },
+            (None, None) => Source::Local { devices, build_for: None },
+        })
+    }
+
+    pub fn run(&self, task: Task<'_>, state: &Path) -> Result<Ending> {
+        let source = self.source()?;
+        if source.is_local() && !self.devices.are_chosen() {
+            if let Some(client) = self.remote.client(state)? {
+                return self.run_served(task, client, state);
+            }
+            if self.detach || self.wait_for.is_some() {
+                let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
+                return Err(Place::command_line()
+                    .error(format!("{needs} a `serve`: start one, or give --access"))
+                    .into());
+            }
+        }
+        if has_copied_access(state) {
+            complain("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
+        }
+        let store = Store::open(state)?;
+        let work = match task {
+            Task::New(mut order) => Shelf::Local(state).settle(&mut order.terms).map(|()| Work::New(order))?,
+            Task::Resumed(id) => {
+                let key = store.find(id)?;
+                if store.summary(&key)?.sweep.state == State::Done {
+                    complain(&format!("sweep {} was done already, so nothing is run", key.id));
+                    return self.show(&reports::gated(store, Some(&key.id))?, state);
+                }
+                Work::Resumed(key, self.wait_for())
+            }
+        };
+        Run { work, source, state }.execute(store, |report| self.show(&report, state))
+    }
+
+    fn show(&self, report: &Report, state: &Path) -> Result<Ending> {
+        self.output.write(report, self.output.ranking())?;
+        first_report::offer(&report.sweep, state, &|_, out| html::write(report, out));
+        Ok(self.fail_on.judge(&report.tally()?))
+    }
+
+    fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
+        let queued = match task {
+            Task::New(mut order) => {
+                Shelf::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
+            }
+            Task::Resumed(_) if self.wait_for.is_some() => {
+                return Err(Place::whole("--wait-for")
+                    .error("a sweep that `serve` resumes waits for what it first asked for")
+                    .into());
+            }
+            Task::Resumed(id) => client.resume(id)?,
+        };
+        let id = queued.sweep.id.clone().unwrap_or_default();
+        if self.detach {
+            return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
+        }
+        complain(&match queued.sweep.state {
+            State::Done => format!("sweep {id} was done already, so nothing is run"),
+            _ => format!("following sweep {id}; Ctrl-C cancels it"),
+        });
+        let resume = self.remote.resume_command(&id);
+        let Sweep { state, elapsed_seconds, .. } = client.follow(&id)?;
+        match (state, elapsed_seconds) {
+            (State::Interrupted, None) => {
+                return Err(Place::whole(format!("sweep {id}")).error("it cannot be run").into());
+            }
+            (_, None) => {
+                bail!("the sweep did not start (`{resume}` carries on): it was {}", word(state))
+            }
+            _ => {}
+        }
+        self.output.fetch(&client, &id)?;
+        first_report::offer(&queued.sweep, folder, &|format, out| client.report(&id, format, 0, out));
+        if state != State::Done {
+            bail!("the sweep was not finished (`{resume}` carries on): it was {}", word(state));
+        }
+        Ok(self.fail_on.judge(&client.tally(&id)?))
+    }
+}

@@ -1,0 +1,53 @@
+//! Sends assignments to agents, and finds the files that they ask for.
+
+use hipsweep_kernels::input::files::Blob;
+use hipsweep_proto::messages::{Assignment, Entrant};
+use hipsweep_proto::v1;
+use hipsweep_proto::v1::coordinator_message::Message;
+
+use super::Desk;
+use crate::schedule::{Assigned, SweepId};
+
+/// A bench's id holds its sweep's number above its own.
+const BENCH_BITS: u32 = 32;
+
+pub(super) fn sweep_of(bench: u64) -> SweepId {
+    SweepId((bench >> BENCH_BITS).cast_signed())
+}
+
+impl Desk {
+    pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, cases }: Assigned) {
+        let Some((job, seat)) = self.jobs.get(&sweep).zip(self.fleet.seats.get(&device)) else { return };
+        let Some(agent) = seat.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
+        let (order, contest) = (&job.order, cases.first().map(|&case| job.order.plan.contest_of(case) as u64));
+        let entrants = cases.into_iter().map(|case| {
+            let (plan, entry, number) = job.entry(case);
+            let (bench, shape, variant) = plan.parts(entry);
+            let id = sweep.0.cast_unsigned() << BENCH_BITS | number as u64;
+            if agent.benches_sent.insert(id) {
+                agent.line.send(Message::Bench(v1::Bench {
+                    id,
+                    sweep: job.key.id.clone(),
+                    ..(&bench.shipment).into()
+                }));
+            }
+            Entrant { case: case as u64, bench: id, shape: shape.shape.clone(), variant: (**variant).clone() }
+        });
+        let assignment = Assignment {
+            id,
+            attempt,
+            mode,
+            contest,
+            entrants: entrants.collect(),
+            device: seat.joined.device.index,
+            settings: order.settings,
+            sweep: job.key.id.clone(),
+            owner: order.origin.user.clone().unwrap_or_default(),
+        };
+        agent.line.send(Message::Assignment(assignment.into()));
+    }
+
+    pub(super) fn blob(&self, hash: &str) -> Option<Blob> {
+        self.jobs.values().find_map(|job| job.blobs.get(hash)).cloned()
+    }
+}

@@ -1,0 +1,20 @@
+//! Puts a stored sweep together with its gate.
+
+use anyhow::Result;
+
+use crate::gate::{Gate, Suspect};
+use crate::record::Report;
+use crate::store::{Key, Store};
+
+/// The sweep's report, in which each case has its verdict if the sweep is gated.
+pub fn gated(store: Store, id_or_label: Option<&str>) -> Result<Report> {
+    Ok(match store.into_ungated_report(id_or_label)? {
+        (report, Some(gate)) => Gate::new(gate)?.judge(report)?,
+        (report, None) => report,
+    })
+}
+
+pub(super) fn suspects(store: &Store, key: &Key) -> Result<Vec<Suspect>> {
+    let (report, gate) = store.reopen()?.into_ungated_report(Some(&key.id))?;
+    Ok(gate.map(|gate| Gate::new(gate)?.suspects(&report)).transpose()?.unwrap_or_default())
+}

@@ -1,0 +1,84 @@
+//! Weighs each finding against the noise that the whole sweep shows, and the number of its cases.
+
+use itertools::Itertools;
+
+use super::finding::Evidence;
+use crate::record::{Judgement, Rules};
+use crate::stats::{Difference, discovery_cutoff, robust_deviation};
+
+/// Each of two runs is taken to drift by at least 1%.
+const LEAST_DRIFT: f64 = 0.01 * std::f64::consts::SQRT_2;
+
+/// Fewer cases than this say too little of the drift.
+const FEWEST_FOR_DRIFT: usize = 10;
+
+/// For each kind of evidence and each direction, so that at most 5% of unchanged sweeps have a case called slower.
+const FALSE_DISCOVERIES: f64 = 0.025;
+
+pub struct Scales {
+    rules: Rules,
+    drift: f64,
+    /// By whether the evidence is interleaved, and then by whether it says faster.
+    cutoffs: [[Option<f64>; 2]; 2],
+}
+
+fn kind(evidence: &Evidence) -> usize {
+    usize::from(matches!(evidence, Evidence::Interleaved(_)))
+}
+
+fn direction(difference: &Difference) -> usize {
+    usize::from(difference.logarithm > 0.0)
+}
+
+impl Scales {
+    pub fn new(all: &[Evidence], rules: Rules) -> Self {
+        let on_one_device = all.iter().filter_map(|evidence| match evidence {
+            Evidence::Stored { difference, apart: None, .. } => Some(difference.logarithm),
+            _ => None,
+        });
+        let on_one_device = on_one_device.collect_vec();
+        let drift = if on_one_device.len() < FEWEST_FOR_DRIFT { 0.0 } else { robust_deviation(on_one_device) };
+        let scales = Self { rules, drift, cutoffs: Default::default() };
+
+        let mut chances: [[Vec<f64>; 2]; 2] = Default::default();
+        for evidence in all {
+            let Ok(difference) = scales.in_full(evidence) else { continue };
+            let (family, way, chance) = (&mut chances[kind(evidence)], direction(&difference), difference.chance());
+            family[way].push(chance);
+            family[1 - way].push(chance.max(1.0 - chance));
+        }
+        let cutoffs = chances.map(|family| family.map(|chances| discovery_cutoff(chances, FALSE_DISCOVERIES)));
+        Self { cutoffs, ..scales }
+    }
+
+    /// The difference with all its noise, or else the judgement that needs none.
+    pub fn in_full(&self, evidence: &Evidence) -> Result<Difference, Judgement> {
+        match *evidence {
+            Evidence::Plain(judgement) => Err(judgement),
+            Evidence::Stored { difference, jitter, .. } => {
+                Ok(difference.blurred(self.drift.clamp(LEAST_DRIFT, jitter.most_drift)))
+            }
+            Evidence::Interleaved(difference) => Ok(difference),
+        }
+    }
+
+    /// With the reason, if it is unsure.
+    pub fn judge(&self, evidence: &Evidence) -> (Judgement, Option<String>) {
+        let difference = match self.in_full(evidence) {
+            Ok(difference) => difference,
+            Err(judgement) => return (judgement, None),
+        };
+        let size = difference.logarithm.abs();
+        let cutoff = self.cutoffs[kind(evidence)][direction(&difference)];
+        if size > self.rules.limit() && cutoff.is_some_and(|cutoff| difference.chance() <= cutoff) {
+            return ([Judgement::Slower, Judgement::Faster][direction(&difference)], None);
+        }
+        match evidence {
+            Evidence::Stored { apart: Some(why), .. } if size > self.rules.suspicion() => {
+                (Judgement::Unsure, Some(format!("within the devices' spread: {why}")))
+            }
+            _ if size > self.rules.limit() => (Judgement::Unsure, Some("within the noise".into())),
+            _ => (Judgement::Same, None),
+        }
+    }
+}

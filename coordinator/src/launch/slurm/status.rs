@@ -1,0 +1,159 @@
+//! What is known of a job, from what `srun`, `squeue` and the job's own tasks print.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use hipsweep_proto::options::SlurmTask;
+use itertools::Itertools;
+
+use crate::record::counted;
+
+/// How long the first devices wait for the rest, of which some may be on a node that is hung.
+const STRAGGLERS: Duration = Duration::from_secs(30);
+
+/// Agents that have opened their devices dial at once.
+const DIALLING: Duration = Duration::from_secs(60);
+
+/// Slurm's words, and ours. The first that has been said is the cause.
+const ENDINGS: [(&str, &str); 7] = [
+    ("DUE TO TIME LIMIT", "ran out of time"),
+    ("DUE TO PREEMPTION", "was preempted"),
+    ("DUE TO NODE FAILURE", "lost its nodes"),
+    ("CANCELLED AT", "was cancelled"),
+    ("has been cancelled", "was cancelled"),
+    ("has been revoked", "was cancelled"),
+    ("Node failure on", "has no agent left"),
+];
+
+#[derive(Default)]
+pub struct Standing {
+    job: Option<String>,
+    pub is_queued: bool,
+    /// Slurm's reason, and its estimate.
+    wait: Option<String>,
+    /// As the latest task to report gave them.
+    nodes: usize,
+    tasks: usize,
+    reported: usize,
+    devices: usize,
+    first_offer: Option<Instant>,
+    first_join: Option<Instant>,
+    has_started: bool,
+    /// An index into `ENDINGS`.
+    ending: Option<usize>,
+    /// Lines for the user.
+    pub news: Vec<String>,
+}
+
+impl Standing {
+    pub fn hear(&mut self, line: &str) {
+        // `--label` puts the task's number first.
+        if let Some(task) = line.find('{').and_then(|start| serde_json::from_str::<SlurmTask>(&line[start..]).ok()) {
+            (self.job, self.nodes, self.tasks, self.is_queued) = (Some(task.job), task.nodes, task.tasks, false);
+            self.reported += 1;
+            self.devices = self.devices.saturating_add(task.devices);
+            self.first_offer = self.first_offer.or((task.devices > 0).then(Instant::now));
+            return;
+        }
+        self.ending = self.ending.into_iter().chain(ENDINGS.iter().position(|(said, _)| line.contains(said))).min();
+        match line.strip_prefix("srun: job ").and_then(|rest| rest.split_once(' ')) {
+            Some((job, "queued and waiting for resources")) => (self.job, self.is_queued) = (Some(job.into()), true),
+            Some((_, "has been allocated resources")) => self.is_queued = false,
+            _ if line.is_empty() || self.news.last().is_some_and(|last| last == line) => {}
+            _ => self.news.push(line.into()),
+        }
+    }
+
+    /// A start time, or `N/A`, and a reason.
+    pub fn hear_of_the_queue(&mut self, row: &str) {
+        let Some((start, reason)) = row.trim().split_once(' ') else { return };
+        let estimate = start.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("expected to start at {start}"));
+        let wait = Some(reason).filter(|reason| *reason != "None").into_iter().chain(estimate.as_deref()).join(", ");
+        self.wait = Some(wait).filter(|wait| !wait.is_empty());
+    }
+
+    pub fn job(&self) -> Option<String> {
+        self.job.clone()
+    }
+
+    pub fn has_agents(&self) -> bool {
+        self.devices > 0
+    }
+
+    fn name(&self) -> String {
+        self.job.as_ref().map_or("the Slurm job".into(), |job| format!("Slurm job {job}"))
+    }
+
+    /// What the sweep's start is held for, with this many devices connected.
+    pub fn waits_for(&mut self, joined: usize) -> Result<Option<String>> {
+        if self.has_started {
+            return Ok(None);
+        }
+        self.first_join = self.first_join.or((joined > 0).then(Instant::now));
+        let has_passed = |since: Option<Instant>, limit| since.is_some_and(|since| since.elapsed() > limit);
+        let is_whole = self.reported >= self.tasks && joined >= self.devices;
+        if joined > 0 && (is_whole || has_passed(self.first_join, STRAGGLERS)) {
+            self.has_started = true;
+            self.news.push(format!(
+                "{} has {} on {}",
+                self.name(),
+                counted(joined, "device"),
+                counted(self.nodes, "node")
+            ));
+            return Ok(None);
+        }
+        if joined == 0 && has_passed(self.first_offer, DIALLING) {
+            bail!("the agents of {} cannot reach this machine; give --listen a port that is open to them", self.name());
+        }
+        Ok(Some(match &self.wait {
+            Some(wait) if self.is_queued => format!("{}, which is queued: {wait}", self.name()),
+            None if self.is_queued => format!("{}, which is queued", self.name()),
+            _ => format!("the agents of {}", self.name()),
+        }))
+    }
+
+    /// Why the job has ended, and the last things said that the user has not seen.
+    pub fn epitaph(&mut self) -> String {
+        let cause = match self.ending.and_then(|index| ENDINGS.get(index)) {
+            Some((_, ending)) => format!("{} {ending}", self.name()),
+            None if self.job.is_none() => "Slurm started no agent".into(),
+            None => format!("{} has no agent left", self.name()),
+        };
+        std::iter::once(cause).chain(self.news.drain(..)).join("\n  ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn having_heard(lines: &[&str]) -> Standing {
+        let mut standing = Standing::default();
+        lines.iter().for_each(|line| standing.hear(line));
+        standing
+    }
+
+    #[test]
+    fn the_start_waits_for_every_task_and_its_devices_but_not_for_ever() {
+        let task = |devices| format!(r#"0: {{"job":"7","nodes":2,"tasks":3,"devices":{devices}}}"#);
+        let mut standing = having_heard(&[&task(2), &task(0)]);
+        assert_eq!(standing.waits_for(2).unwrap().unwrap(), "the agents of Slurm job 7");
+        standing.hear(&task(2));
+        assert!(standing.waits_for(3).unwrap().is_some() && standing.waits_for(4).unwrap().is_none());
+
+        let mut standing = having_heard(&[&task(2)]);
+        standing.first_join = Instant::now().checked_sub(STRAGGLERS);
+        assert_eq!(standing.waits_for(1).unwrap(), None);
+    }
+
+    #[test]
+    fn a_time_limit_is_the_cause_whatever_is_said_around_it() {
+        let mut standing = having_heard(&[
+            "srun: job 27 queued and waiting for resources",
+            "srun: error: Node failure on n2",
+            "slurmstepd-n1: error: *** STEP 27.0 ON n1 CANCELLED AT 2026-12-25T15:02:32 DUE TO TIME LIMIT ***",
+            "srun: Job allocation 27 has been revoked",
+        ]);
+        assert!(standing.epitaph().starts_with("Slurm job 27 ran out of time\n"));
+    }
+}

@@ -1,0 +1,159 @@
+//! What is kept of a baseline's cases and their devices.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::sync::Arc;
+
+use hipsweep_kernels::model::outcome::Measurement;
+use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::value::Variant;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{BenchName, Case, JoinedDevice, Progress, Report, Status, TaggedShape};
+use crate::stats::Summary;
+
+/// What is kept of one of a baseline's cases. It is stored, so fields are only ever added.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Former {
+    pub name: Arc<BenchName>,
+    pub variant: Arc<Variant>,
+    pub shape: Arc<TaggedShape>,
+    /// Other tools' files name none.
+    pub model: Option<Arc<str>>,
+    pub only_on: Option<Arc<str>>,
+    pub device: Option<Arc<Card>>,
+    pub status: Status,
+    pub timing: Option<Timing>,
+    /// In the stored sweep from which it can be rerun.
+    pub number: Option<usize>,
+    /// It is not so of a vendor's library, or of a program that was already on the nodes.
+    pub is_all_stored: bool,
+}
+
+/// A device, as far as two sweeps can know it to be the same one.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Card {
+    pub id: String,
+    pub uuid: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    pub summary: Summary,
+    pub method: Method,
+    pub cache: Cache,
+    /// Its device was throttled, or in use by another process.
+    pub is_disturbed: bool,
+    pub stopped_early: bool,
+}
+
+impl From<&Measurement> for Timing {
+    fn from(Measurement { samples, method, cache, conditions, stopped_early, .. }: &Measurement) -> Self {
+        let is_disturbed = conditions.throttled == Some(true) || conditions.shared == Some(true);
+        Self { summary: samples.into(), method: *method, cache: *cache, is_disturbed, stopped_early: *stopped_early }
+    }
+}
+
+impl Card {
+    pub fn of(joined: &JoinedDevice) -> Self {
+        Self { id: joined.id.clone(), uuid: joined.device.uuid.clone() }
+    }
+
+    /// A container has a new host name each time, and a mask changes the index.
+    pub fn is(&self, other: &Self) -> bool {
+        if self.uuid.is_empty() || other.uuid.is_empty() { self.id == other.id } else { self.uuid == other.uuid }
+    }
+}
+
+/// A sweep's devices, by id.
+pub struct Cards(HashMap<String, Arc<Card>>);
+
+impl Cards {
+    pub fn new(devices: &[JoinedDevice]) -> Self {
+        Self(devices.iter().map(|joined| (joined.id.clone(), Arc::new(Card::of(joined)))).collect())
+    }
+
+    pub fn of(&self, case: &Case) -> Option<Arc<Card>> {
+        let id = case.device()?;
+        Some(self.0.get(id).cloned().unwrap_or_else(|| Arc::new(Card { id: id.into(), uuid: String::new() })))
+    }
+}
+
+impl Former {
+    /// Reads the report's cases that ran.
+    pub fn all_of(report: &Report) -> impl Iterator<Item = io::Result<Self>> {
+        let cards = Cards::new(&report.devices);
+        let benches = report.provenance.iter().flat_map(|provenance| &provenance.benches);
+        let has_sources: HashSet<&str> =
+            benches.filter(|bench| bench.files.len() > 1).map(|bench| &*bench.name).collect();
+        report.cases().filter_ok(has_run).map_ok(move |case| Self {
+            device: cards.of(&case),
+            status: case.status(),
+            number: case.number,
+            is_all_stored: has_sources.contains(&*case.name.bench)
+                && !case.variant.is_yardstick
+                && case.shape.token().is_none(),
+            timing: case.measurement().map(Timing::from),
+            name: case.name,
+            variant: case.variant,
+            shape: case.shape,
+            model: case.model,
+            only_on: case.only_on,
+        })
+    }
+
+    fn as_missing(&self) -> Case {
+        let case = Case::new(
+            0,
+            self.name.clone(),
+            self.variant.clone(),
+            self.shape.clone(),
+            self.model.clone(),
+            Progress::Pending,
+        );
+        Case { only_on: self.only_on.clone(), ..case }
+    }
+
+    pub fn ran_on(&self, card: Option<&Card>) -> bool {
+        self.device.as_deref().zip(card).is_some_and(|(own, card)| own.is(card))
+    }
+}
+
+pub fn has_run(case: &Case) -> bool {
+    case.status() == Status::Pass || case.status().is_failure()
+}
+
+/// A baseline's cases by index, wherever they are kept. A large baseline need not fit in memory.
+pub trait BaselineCases: Send + Sync {
+    fn count(&self) -> usize;
+    fn get(&self, index: usize) -> io::Result<Former>;
+}
+
+impl BaselineCases for Vec<Former> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn get(&self, index: usize) -> io::Result<Former> {
+        self.as_slice().get(index).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+/// The baseline's cases that a sweep lacks.
+#[derive(Clone)]
+pub struct MissingCases {
+    pub among: Arc<dyn BaselineCases>,
+    pub indices: Vec<usize>,
+}
+
+impl MissingCases {
+    pub fn count(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Only the identity of each case is filled in.
+    pub fn read(&self) -> impl Iterator<Item = io::Result<Case>> {
+        self.indices.iter().map(|&index| Ok(self.among.get(index)?.as_missing()))
+    }
+}

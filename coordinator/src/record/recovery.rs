@@ -1,0 +1,38 @@
+//! What was stored of a case before its sweep was interrupted.
+
+use hipsweep_kernels::model::outcome::FailureKind;
+use serde::{Deserialize, Serialize};
+
+use super::{CaseId, DeviceId};
+use crate::stats::Heat;
+
+#[derive(Clone, Debug)]
+pub struct Past {
+    pub case: CaseId,
+    pub result: Option<(DeviceId, PastResult)>,
+    /// With its race's number.
+    pub racer: Option<(usize, Stage)>,
+    pub strikes: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PastResult {
+    Passed {
+        heat: Heat,
+        is_best: bool,
+    },
+    /// With whether its inquiry came to an end.
+    Failed {
+        kind: FailureKind,
+        is_examined: bool,
+    },
+}
+
+/// Where a racer stands in its contest's current round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Waiting,
+    Qualified,
+    Fell,
+}

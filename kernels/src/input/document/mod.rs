@@ -1,0 +1,145 @@
+//! TOML whose every value remembers its file and line.
+
+mod syntax;
+
+use crate::model::error::{Place, Result, unknown};
+use crate::model::value::Value;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub place: Place,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Text(String),
+    Int(i64),
+    Float(f64),
+    Bool(bool),
+    List(Vec<Node>),
+    Table(Vec<(String, Node)>),
+}
+
+/// A table whose keys have been checked.
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    pub place: &'a Place,
+    entries: &'a [(String, Node)],
+}
+
+/// Decodes a file that a person saved, with or without a byte-order mark.
+pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+impl Node {
+    fn expected<T>(&self, wanted: &str) -> Result<T> {
+        let found = match self.kind {
+            Kind::Text(_) => "a string",
+            Kind::Int(_) | Kind::Float(_) => "a number",
+            Kind::Bool(_) => "true or false",
+            Kind::List(_) => "a list",
+            Kind::Table(_) => "a table",
+        };
+        Err(self.place.error(format!("expected {wanted}, found {found}")))
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        match &self.kind {
+            Kind::Text(text) => Ok(text),
+            _ => self.expected("a string in quotes"),
+        }
+    }
+
+    pub fn name(&self) -> Result<&str> {
+        Some(self.text()?.trim())
+            .filter(|name| !name.is_empty())
+            .ok_or_else(|| self.place.error("a name cannot be empty"))
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        match self.kind {
+            Kind::Bool(flag) => Ok(flag),
+            _ => self.expected("true or false"),
+        }
+    }
+
+    pub fn value(&self) -> Result<Value> {
+        match &self.kind {
+            Kind::Text(text) => text.parse().map_err(|error: String| self.place.error(error)),
+            Kind::Int(number) => Ok(Value::Int(*number)),
+            Kind::Float(number) if number.is_finite() => Ok(Value::Float(*number)),
+            Kind::Float(number) => Err(self.place.error(format!("{number} is not a finite number"))),
+            Kind::Bool(flag) => Ok(Value::Bool(*flag)),
+            _ => self.expected("a number or a word"),
+        }
+    }
+
+    /// A program's value, which reaches it as it was quoted.
+    pub fn verbatim(&self) -> Result<Value> {
+        self.text().map(Value::verbatim).or_else(|_| self.value())
+    }
+
+    /// One of `choices`, by name.
+    pub fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
+        let given = self.text()?;
+        let found = choices.iter().find(|(name, _)| *name == given).map(|(_, choice)| *choice);
+        found.ok_or_else(|| self.place.error(unknown(what, given, choices.iter().map(|(name, _)| name))))
+    }
+
+    /// A list's items. Anything else stands for a list of itself.
+    pub fn items(&self) -> &[Node] {
+        match &self.kind {
+            Kind::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// A table's entries, whatever their keys.
+    pub fn entries(&self) -> Result<&[(String, Node)]> {
+        match &self.kind {
+            Kind::Table(entries) => Ok(entries),
+            _ => self.expected("a table"),
+        }
+    }
+
+    pub fn table(&self, keys: &[&str]) -> Result<Table<'_>> {
+        let entries = self.entries()?;
+        match entries.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
+            Some((key, node)) => Err(node.place.error(unknown("key", key, keys))),
+            None => Ok(Table { place: &self.place, entries }),
+        }
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn get(self, key: &str) -> Option<&'a Node> {
+        self.entries.iter().find(|(name, _)| name == key).map(|(_, node)| node)
+    }
+
+    pub fn required(self, key: &str) -> Result<&'a Node> {
+        self.get(key).ok_or_else(|| self.place.error(format!("the key `{key}` is missing")))
+    }
+
+    pub fn optional<T>(self, key: &str, read: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// Reads each item of a list, which may be absent.
+    pub fn list<T>(self, key: &str, read: impl FnMut(&'a Node) -> Result<T>) -> Result<Vec<T>> {
+        self.get(key).map_or(&[][..], Node::items).iter().map(read).collect()
+    }
+
+    /// Reads each entry of a table, which may be absent.
+    pub fn map<T>(self, key: &str, mut read: impl FnMut(&'a Node) -> Result<T>) -> Result<Vec<(String, T)>> {
+        let entries = self.optional(key, Node::entries)?.unwrap_or_default();
+        entries.iter().map(|(name, node)| Ok((name.clone(), read(node)?))).collect()
+    }
+
+    /// Refuses keys that would have no effect here.
+    pub fn forbid(self, keys: &[&str], why: &str) -> Result<()> {
+        let found = keys.iter().find_map(|key| Some((key, self.get(key)?)));
+        found.map_or(Ok(()), |(key, node)| Err(node.place.error(format!("`{key}` does not apply {why}"))))
+    }
+}

@@ -1,0 +1,75 @@
+//! From TOML's text to nodes, and back.
+
+use std::sync::Arc;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Kind, Node, Table, text};
+use crate::model::error::{Place, Result};
+
+struct Lines {
+    origin: Arc<str>,
+    ends: Vec<usize>,
+}
+
+impl Lines {
+    fn place(&self, offset: usize) -> Place {
+        Place { origin: self.origin.clone(), line: Some(1 + self.ends.partition_point(|&end| end < offset)) }
+    }
+
+    fn entries(&self, table: DeTable<'_>) -> Result<Kind> {
+        let entries = table.into_iter().map(|(key, value)| Ok((key.into_inner().into_owned(), self.node(value)?)));
+        entries.collect::<Result<_>>().map(Kind::Table)
+    }
+
+    fn node(&self, value: Spanned<DeValue<'_>>) -> Result<Node> {
+        let place = self.place(value.span().start);
+        let kind = match value.into_inner() {
+            DeValue::String(text) => Kind::Text(text.into_owned()),
+            DeValue::Integer(number) => Kind::Int(
+                i64::from_str_radix(number.as_str(), number.radix())
+                    .map_err(|_| place.error(format!("{number} is too large; the limit is {}", i64::MAX)))?,
+            ),
+            DeValue::Float(number) => Kind::Float(number.as_str().parse().map_err(|error| place.error(error))?),
+            DeValue::Boolean(flag) => Kind::Bool(flag),
+            DeValue::Datetime(date) => Kind::Text(date.to_string()),
+            DeValue::Array(items) => Kind::List(items.into_iter().map(|item| self.node(item)).collect::<Result<_>>()?),
+            DeValue::Table(table) => self.entries(table)?,
+        };
+        Ok(Node { place, kind })
+    }
+}
+
+impl Node {
+    pub fn parse(origin: &str, bytes: &[u8]) -> Result<Self> {
+        let text = text(bytes);
+        let lines = Lines { origin: origin.into(), ends: text.match_indices('\n').map(|(end, _)| end).collect() };
+        let table = DeTable::parse(&text).map_err(|error| {
+            let place = error.span().map_or_else(|| Place::whole(origin), |span| lines.place(span.start));
+            place.error(format!("not valid TOML: {}", error.message()))
+        })?;
+        Ok(Self { place: Place::whole(origin), kind: lines.entries(table.into_inner())? })
+    }
+
+    fn to_toml(&self) -> toml::Value {
+        match &self.kind {
+            Kind::Text(text) => text.as_str().into(),
+            Kind::Int(number) => (*number).into(),
+            Kind::Float(number) => (*number).into(),
+            Kind::Bool(flag) => (*flag).into(),
+            Kind::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
+            Kind::Table(entries) => {
+                toml::Value::Table(entries.iter().map(|(key, node)| (key.clone(), node.to_toml())).collect())
+            }
+        }
+    }
+}
+
+impl Table<'_> {
+    /// Those of `keys` that it has, as a document of their own.
+    pub(crate) fn to_toml(self, keys: &[&str]) -> String {
+        let entries = keys.iter().filter_map(|key| Some((key.to_string(), self.get(key)?.to_toml())));
+        toml::Table::from_iter(entries).to_string()
+    }
+}

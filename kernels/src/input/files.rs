@@ -1,0 +1,133 @@
+//! The files that a kernel needs, and where they are read from.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::builtin;
+
+pub const MAX_SPEC_BYTES: u64 = 16 << 20;
+pub const MAX_SHIPPED_BYTES: u64 = 256 << 20;
+
+/// A file's content with its hash, by which it travels and is stored.
+#[derive(Clone, Debug)]
+pub struct Blob {
+    pub hash: String,
+    pub bytes: Arc<[u8]>,
+}
+
+impl Blob {
+    pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
+        let bytes = bytes.into();
+        Self { hash: blake3::hash(&bytes).to_string(), bytes }
+    }
+}
+
+/// Files by their cleaned path from the manifest's folder, which may be absolute or begin with `..`.
+pub type Bundle = BTreeMap<String, Blob>;
+
+/// A folder to read from.
+#[derive(Clone, Debug)]
+pub enum Folder {
+    Disk(PathBuf),
+    Builtin(PathBuf),
+    Shipped(Bundle),
+}
+
+/// `path` as seen from `folder`, in the form that a bundle's keys have.
+pub fn join(folder: &str, path: &str) -> String {
+    path_clean::clean(Path::new(folder).join(path)).to_string_lossy().into_owned()
+}
+
+/// Any text as part of a file's name: no separator, nothing that a shell or `make` treats specially, and room for more.
+pub fn safe_name(text: &str) -> String {
+    const MAX_CHARS: usize = 180;
+    let safe = |(index, c): (usize, char)| match c {
+        '.' | '-' if index > 0 => c,
+        '=' if index > 0 => '-',
+        _ if c.is_ascii_alphanumeric() => c,
+        _ => '_',
+    };
+    text.chars().take(MAX_CHARS).enumerate().map(safe).collect()
+}
+
+pub fn parent(path: &str) -> &str {
+    Path::new(path).parent().and_then(Path::to_str).unwrap_or_default()
+}
+
+impl Folder {
+    /// The folder that holds `path`, and the name of the file in it.
+    pub fn holding(&self, path: &str) -> (Self, String) {
+        let name = Path::new(path).file_name().map_or(path.into(), |name| name.to_string_lossy().into_owned());
+        match self {
+            Self::Disk(root) => (Self::Disk(root.join(parent(path))), name),
+            Self::Builtin(root) => (Self::Builtin(root.join(parent(path))), name),
+            Self::Shipped(_) => (self.clone(), path.into()),
+        }
+    }
+
+    /// How messages name `path`.
+    pub fn display(&self, path: &str) -> String {
+        match self {
+            Self::Disk(root) => join(&root.to_string_lossy(), path),
+            Self::Builtin(root) => format!("built-in {}", join(&root.to_string_lossy(), path)),
+            Self::Shipped(_) => path.into(),
+        }
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        match self {
+            Self::Disk(root) => root.join(path).is_file(),
+            Self::Builtin(_) | Self::Shipped(_) => self.read(path, u64::MAX).is_ok(),
+        }
+    }
+
+    /// Stops reading as soon as the file is seen to be over `limit`.
+    pub fn read(&self, path: &str, limit: u64) -> io::Result<Arc<[u8]>> {
+        let found = match self {
+            Self::Disk(root) => return read_within(&root.join(path), limit),
+            Self::Builtin(root) => builtin::file(&path_clean::clean(root.join(path))).map(Arc::from),
+            Self::Shipped(bundle) => bundle.get(path).map(|blob| blob.bytes.clone()),
+        };
+        found.ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    /// The files at any depth under `folder`, hidden ones aside.
+    pub fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let from_here = |root: &Path, file: &Path| Some(join(folder, file.strip_prefix(root).ok()?.to_str()?));
+        match self {
+            Self::Disk(root) => {
+                let root = root.join(folder);
+                root.read_dir()?;
+                let is_shown = |entry: &walkdir::DirEntry| {
+                    entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+                };
+                // A dangling or looping link is no header, and a source that needs it gets the compiler's message.
+                let entries = walkdir::WalkDir::new(&root).follow_links(true).into_iter().filter_entry(is_shown);
+                let files = entries.flatten().filter(|entry| entry.file_type().is_file());
+                Ok(files.filter_map(|entry| from_here(&root, entry.path())).collect())
+            }
+            Self::Builtin(root) => {
+                let root = path_clean::clean(root.join(folder));
+                Ok(builtin::paths().filter_map(|file| from_here(&root, file)).collect())
+            }
+            Self::Shipped(bundle) => {
+                let is_inside = |path: &&String| folder == "." || Path::new(path).starts_with(folder);
+                Ok(bundle.keys().filter(is_inside).cloned().collect())
+            }
+        }
+    }
+}
+
+pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
+    let too_large = || io::Error::other(format!("it is over the limit of {} MiB", limit >> 20));
+    let file = File::open(path)?;
+    if file.metadata()?.len() > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes.into()) }
+}

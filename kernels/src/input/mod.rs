@@ -1,0 +1,5 @@
+//! Users' files and the built-in ones, as bytes and as TOML.
+
+pub mod builtin;
+pub mod document;
+pub mod files;
