@@ -51,7 +51,7 @@ async fn agent(mut client: tls::Client, number: usize) -> Option<()> {
     let say = |said: Said| outgoing.send(said.into()).ok();
     let devices = vec![v1::Device { name: "Idle".into(), runtime: v1::Runtime::Hip.into(), ..Default::default() }];
     let (host, instance) = (format!("node{number}"), number.to_string());
-    say(Said::Register(v1::Register { protocol: PROTOCOL, host, devices, instance, held: Vec::new() }))?;
+    say(Said::Register(v1::Register { protocol: PROTOCOL, host, devices, instance, ..Default::default() }))?;
     (0..3).try_for_each(|_| say(Said::Pull(v1::Pull { device: 0 })))?;
     let (mut incoming, mut sequence) =
         (client.work(UnboundedReceiverStream::new(queued)).await.unwrap().into_inner(), 0);

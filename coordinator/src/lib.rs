@@ -1,8 +1,6 @@
 //! The coordinator: plans sweeps, shards them over agents, stores what comes back and reports on it.
 //!
 //! Internal to hipsweep, with no stable API.
-// A case has more fields than `json!` expands by default.
-#![recursion_limit = "256"]
 
 mod app;
 mod cli;

@@ -3,6 +3,8 @@
 //! Internal to hipsweep, with no stable API. Nothing here talks to a GPU or a network.
 
 pub mod expr;
+#[cfg(test)]
+mod fuzzing;
 pub mod input;
 pub mod job;
 pub mod manifest;

@@ -125,6 +125,7 @@ impl Access {
 }
 
 /// The way to a coordinator.
+#[derive(Clone)]
 pub struct Route {
     pub access_file: PathBuf,
     /// Replaces the address in the file.

@@ -3,6 +3,7 @@
 use hipsweep_kernels::model::outcome::CaseResult;
 use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_kernels::model::value::{Shape, Variant};
+use hipsweep_kernels::model::{outcome::Measurement, outcome::Outcome, samples::Samples, settings::Method};
 
 use crate::v1;
 
@@ -22,6 +23,7 @@ pub struct Assignment {
     pub sweep: String,
     pub owner: String,
     pub contest: Option<u64>,
+    pub triage: v1::Triage,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +43,9 @@ pub struct Report {
 }
 
 impl From<Assignment> for v1::Assignment {
-    fn from(Assignment { id, attempt, device, mode, settings, entrants, sweep, owner, contest }: Assignment) -> Self {
+    fn from(
+        Assignment { id, attempt, device, mode, settings, entrants, sweep, owner, contest, triage }: Assignment,
+    ) -> Self {
         let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, variant }| v1::Entrant {
             case,
             bench,
@@ -51,7 +55,18 @@ impl From<Assignment> for v1::Assignment {
             yardstick: variant.is_yardstick,
         });
         let (mode, settings) = (v1::Mode::from(mode).into(), Some(settings.into()));
-        Self { id, attempt, device, mode, settings, entrants: entrants.collect(), sweep, owner, contest }
+        Self {
+            id,
+            attempt,
+            device,
+            mode,
+            settings,
+            entrants: entrants.collect(),
+            sweep,
+            owner,
+            contest,
+            triage: triage.into(),
+        }
     }
 }
 
@@ -59,7 +74,7 @@ impl TryFrom<v1::Assignment> for Assignment {
     type Error = Malformed;
 
     fn try_from(sent: v1::Assignment) -> Result<Self, Malformed> {
-        let mode = sent.mode().try_into()?;
+        let (mode, triage) = (sent.mode().try_into()?, sent.triage());
         let entrants =
             sent.entrants.into_iter().map(|v1::Entrant { case, bench, shape, params, variant, yardstick }| {
                 let (shape, params) = (shape.unwrap_or_default().try_into()?, params.unwrap_or_default().try_into()?);
@@ -76,6 +91,7 @@ impl TryFrom<v1::Assignment> for Assignment {
             sweep: sent.sweep,
             owner: sent.owner,
             contest: sent.contest,
+            triage,
         })
     }
 }
@@ -91,9 +107,23 @@ impl TryFrom<v1::Report> for Report {
     type Error = Malformed;
 
     fn try_from(v1::Report { assignment, attempt, sequence, cases }: v1::Report) -> Result<Self, Malformed> {
-        let cases = cases.into_iter().map(|sent| Ok((sent.case, sent.result.unwrap_or_default().try_into()?)));
+        let cases = cases.into_iter().map(|sent| {
+            let result = CaseResult::try_from(sent.result.unwrap_or_default())?;
+            Ok((sent.case, with_processes(result)))
+        });
         Ok(Self { assignment, attempt, sequence, cases: cases.collect::<Result<_, _>>()? })
     }
+}
+
+/// Older agents do not say which process gave which of a program's samples, so all count as one process's.
+fn with_processes(mut result: CaseResult) -> CaseResult {
+    let parts = result.facts.parts.iter_mut().map(|part| &mut part.outcome);
+    for outcome in parts.chain([&mut result.outcome]) {
+        if let Outcome::Pass(timed @ Measurement { method: Method::Program, process_medians: None, .. }) = outcome {
+            timed.process_medians = Samples::keeping_usable([timed.samples.estimate().median]);
+        }
+    }
+    result
 }
 
 impl From<v1::agent_message::Message> for v1::AgentMessage {

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::checklist::{Finding, Level};
 use super::probe::{self, Question, Trouble};
 use crate::os::workspace::Workspace;
+use crate::runtime::Unavailable;
 use crate::runtime::gpu::inventory::{Part, folders};
 use crate::runtime::sysfs::{entries, value_in};
 
@@ -72,16 +73,16 @@ impl Sought {
         };
         match (&self.files, purpose) {
             (Ok(files), _) => Level::Ok.of(name, files.iter().map(|file| described(file)).join("\nwith ")),
-            (Err(Trouble::Refused(why)), Some(purpose)) if why.ends_with("was not found") => {
+            (Err(Trouble::Refused(Unavailable { cause: why, is_missing: true, .. })), Some(purpose)) => {
                 Level::Note.of(name, format!("{why}; optional, for {purpose}: install {package}"))
             }
-            (Err(Trouble::Refused(why)), None) if why.ends_with("was not found") => {
+            (Err(Trouble::Refused(Unavailable { cause: why, is_missing: true, .. })), None) => {
                 let shown = |folder: PathBuf| folder.to_str().filter(|text| !text.is_empty()).map(str::to_owned);
                 let places = folders(self.runtime).map(|folder| shown(folder).unwrap_or("the loader's path".into()));
                 let fix = format!("install {package}, or {}", self.pointing());
                 level.of(name, format!("{why} in {}", places.format(", "))).fixed_by(fix)
             }
-            (Err(Trouble::Refused(why) | Trouble::BrokeDown(why)), _) => {
+            (Err(Trouble::Refused(Unavailable { cause: why, .. }) | Trouble::BrokeDown(why)), _) => {
                 let fix = format!("put what it needs, all of one release, in LD_LIBRARY_PATH, or reinstall {package}");
                 level
                     .min(purpose.map_or(level, |_| Level::Warn))

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::within;
 use crate::os::child::{Child, Parent, Role};
 use crate::os::workspace::Workspace;
+use crate::runtime::Unavailable;
 use crate::runtime::gpu::inventory::{self, Part};
 
 #[derive(Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub type Listed = Result<Device, String>;
 
 pub enum Trouble {
     /// The runtime's own words.
-    Refused(String),
+    Refused(Unavailable),
     /// It crashed or hung.
     BrokeDown(String),
 }
@@ -48,13 +49,8 @@ pub async fn ask<T: DeserializeOwned>(
 ) -> Result<T, Trouble> {
     let child = Child::spawn(Role::Probe, workspace);
     let mut child = child.map_err(|why| Trouble::BrokeDown(format!("cannot start a process: {why}")))?;
-    match within(limit, child.exchange::<Result<T, String>>(&question)).await.map_err(Trouble::BrokeDown)? {
-        Ok(answer) => answer.map_err(|why| Trouble::Refused(without_advice(&why).into())),
+    match within(limit, child.exchange::<Result<T, Unavailable>>(&question)).await.map_err(Trouble::BrokeDown)? {
+        Ok(answer) => answer.map_err(Trouble::Refused),
         Err(_) => Err(Trouble::BrokeDown(format!("the process that asked {}", child.cause_of_death().await))),
     }
-}
-
-/// A runtime's errors end in general advice, where the check knows enough to give better.
-pub fn without_advice(error: &str) -> &str {
-    error.split_once("; ").map_or(error, |(cause, _)| cause)
 }

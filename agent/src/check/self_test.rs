@@ -5,26 +5,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use hipsweep_kernels::input::files::{Blob, Bundle};
 use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
-use hipsweep_kernels::model::value::{Row, Value, Variant};
-use hipsweep_proto::messages::Entrant;
-use hipsweep_proto::v1;
 use itertools::Itertools;
 
 use super::checklist::{Finding, Level};
 use super::within;
-use crate::executor::bench::{Bench, Ready};
+use crate::executor::bench::Ready;
 use crate::executor::node::Node;
+use crate::executor::self_test;
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::{Case, Open};
 
-const FILES: [(&str, &str); 2] =
-    [("mirror.toml", include_str!("mirror.toml")), ("mirror.hip", include_str!("mirror.hip"))];
-const ELEMENTS: i64 = 1 << 16;
-const SETTINGS: Settings = Settings { timeout: None, samples: Some(9), cache: None, gated: false, stops_early: false };
+/// Each step has the check's own time limit.
+const SETTINGS: Settings = Settings { timeout: None, ..self_test::SETTINGS };
 
 const CANNOT_START: &str = "mend what is marked above, or choose other devices with --device";
 const CANNOT_COMPILE: &str =
@@ -90,18 +85,16 @@ impl Steps {
 
 async fn compile(node: &Node, device: &Device) -> Result<([Arc<Case>; 2], String)> {
     let started = Instant::now();
-    let files = Bundle::from(FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))));
-    let bench = Bench::open(node, v1::Bench { manifest: FILES[0].0.into(), ..v1::Bench::default() }, files)?;
-    let case = async |spoiled| {
-        let row = |name: &str, value| Row(vec![(name.into(), Value::Int(value))]);
-        let variant = Variant { name: String::new(), params: row("SPOILED", spoiled), is_yardstick: false };
-        let entrant = Entrant { case: 0, bench: 0, shape: row("N", ELEMENTS), variant };
-        match bench.prepare(node, device, &entrant, &mut Facts::default()).await? {
-            Ready::Kernel(case) => Ok(case),
-            Ready::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
-        }
+    let bench = self_test::bench(node).await?;
+    let case = async |spoiled| match bench
+        .prepare(node, device, &self_test::entrant(0, spoiled), &mut Facts::default())
+        .await?
+    {
+        Ready::Kernel(case) => Ok(case),
+        Ready::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
     };
-    let (_, right, wrong) = tokio::try_join!(node.workers.tools(device), case(-1), case(ELEMENTS - 1))?;
+    let (_, right, wrong) =
+        tokio::try_join!(node.workers.tools(device), case(None), case(Some(self_test::ELEMENTS - 1)))?;
     Ok(([right, wrong], format!("for {}, in {:.1} s", device.target, started.elapsed().as_secs_f64())))
 }
 
@@ -127,7 +120,7 @@ fn passed(Measurement { samples, method, cache, check, conditions, .. }: Measure
 
 fn caught(outcome: Result<Measurement, Failure>) -> Result<String> {
     match outcome {
-        Err(Failure { kind: FailureKind::Wrong, reason }) => Ok(format!("is caught: {reason}")),
+        Err(Failure { kind: FailureKind::Wrong, reason, .. }) => Ok(format!("is caught: {reason}")),
         Err(failure) => Err(failure.into()),
         Ok(_) => bail!("it passed, so no check on this device can be trusted"),
     }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::checklist::{Finding, Level};
 use super::hardware::{self, Card};
 use super::libraries::{self, Sought};
-use super::probe::{self, Listed, Question, Trouble, without_advice};
+use super::probe::{self, Listed, Question, Trouble};
 use super::{device_files, masks, within};
 use crate::executor::node::Node;
 
@@ -31,7 +31,8 @@ impl Survey {
                 Runtime::Cuda => return None,
                 Runtime::Cpu => Compiler::Default,
             };
-            Some(within(limit, node.pool.identify(runtime, compiler)).await.flatten())
+            let identity = within(limit, node.pool.identify(runtime, compiler)).await;
+            Some(identity.and_then(|identity| identity.map_err(|why| why.log)))
         };
         let (libraries, compiler, devices) = tokio::join!(
             libraries::seek(&node.workspace, runtime, limit),
@@ -84,7 +85,7 @@ impl Survey {
                 Ok(device) => Level::Ok.of(format!("device {index}"), described(device)),
                 Err(why) => Level::Warn.of(format!("device {index}"), why).fixed_by("leave it out with --device"),
             })),
-            Err(Trouble::Refused(why)) => findings.push(level.of("devices", why).fixed_by(format!(
+            Err(Trouble::Refused(why)) => findings.push(level.of("devices", &why.cause).fixed_by(format!(
                 "mend what is marked above; if `{tool}` lists no GPU either, match the runtime's release to the \
                  card and the driver"
             ))),
@@ -97,7 +98,7 @@ impl Survey {
 
     fn compiler_finding(&self, version: &Result<String, String>, level: Level) -> Finding {
         let subject = if self.runtime == Runtime::Hip { "hipcc" } else { "compiler" };
-        match version.as_deref().map_err(|why| without_advice(why)) {
+        match version {
             Ok(version) => Level::Ok.of(subject, version.lines().next().unwrap_or_default()),
             Err(why) if self.runtime == Runtime::Hip => Level::Note.of(
                 subject,

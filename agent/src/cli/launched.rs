@@ -85,7 +85,7 @@ async fn serve_in_slurm(
     let Some((mut supervisors, node)) = opened? else { return Ok(()) };
     access.address = slurm::route_to(&access.address);
     let session = Session::new(node, &supervisors, None);
-    let connection = connection::until_ended(|| Ok(access.clone()), &session);
+    let connection = connection::until_ended(move || Ok(access.clone()), &session);
     let limits = Limits { drain: parse_seconds(DRAIN_SECONDS).unwrap_or_default(), idle: Duration::MAX };
     lifecycle::work(&session, &mut supervisors, connection, signals, limits).await
 }

@@ -98,8 +98,14 @@ pub fn main() -> ExitCode {
             Route { access_file: options.access.unwrap_or(state.join(AGENT_ACCESS)), address: options.coordinator };
         let session = Session::new(node, &supervisors, None);
         let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
-        lifecycle::work(&session, &mut supervisors, connection::until_ended(|| route.read(), &session), signals, limits)
-            .await
+        lifecycle::work(
+            &session,
+            &mut supervisors,
+            connection::until_ended(move || route.read(), &session),
+            signals,
+            limits,
+        )
+        .await
     })
 }
 
@@ -132,8 +138,12 @@ fn run(agent: impl AsyncFnOnce(&mut Signals) -> Result<()>) -> ExitCode {
     slurm::unstack_masks();
     crate::os::child::adopt_orphans();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome =
-        runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(async { agent(&mut Signals::catch()?).await }));
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(async { agent(&mut Signals::catch()?).await });
+        // Folders are still being removed, but a read from a hung file system must not keep the agent alive.
+        runtime.shutdown_timeout(crate::os::child::EXIT_LIMIT);
+        outcome
+    });
     crate::os::child::reap_all();
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     last_words(&format!("{error:#}"));

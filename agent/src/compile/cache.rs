@@ -1,7 +1,9 @@
 //! Builds kept on disk, by key. Many processes may use one folder at once.
 
+use crate::os::blocking::off_thread;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use blake3::Hash;
 use hipsweep_kernels::job::Artifact;
@@ -10,15 +12,21 @@ use hipsweep_kernels::job::Artifact;
 pub struct Sealed(pub Vec<u8>);
 
 impl Sealed {
-    pub fn new(key: Hash, artifact: &Artifact) -> Option<Self> {
-        let content = postcard::to_stdvec(artifact).ok()?;
-        Some(Self([blake3::keyed_hash(key.as_bytes(), &content).as_bytes(), &content[..]].concat()))
+    pub async fn new(key: Hash, artifact: Arc<Artifact>) -> Option<Arc<Self>> {
+        let seal = move || {
+            let content = postcard::to_stdvec(&artifact).map_err(io::Error::other)?;
+            Ok(Self([blake3::keyed_hash(key.as_bytes(), &content).as_bytes(), &content[..]].concat()))
+        };
+        off_thread(seal).await.ok().map(Arc::new)
     }
 
-    /// Nothing if it is cut short, damaged or filed under another key.
-    pub fn open(&self, key: Hash) -> Option<Artifact> {
-        let (seal, content) = self.0.split_first_chunk()?;
-        (blake3::keyed_hash(key.as_bytes(), content) == *seal).then(|| postcard::from_bytes(content).ok())?
+    /// Gives `None` if the build is cut short, damaged or filed under another key.
+    pub async fn open(self: Arc<Self>, key: Hash) -> Option<Artifact> {
+        let open = move || {
+            let (seal, content) = self.0.split_first_chunk()?;
+            (blake3::keyed_hash(key.as_bytes(), content) == *seal).then(|| postcard::from_bytes(content).ok())?
+        };
+        off_thread(move || Ok(open())).await.ok()?
     }
 }
 
@@ -35,16 +43,23 @@ impl Cache {
         self.folder.join(key.to_string())
     }
 
-    pub fn read(&self, key: Hash) -> Option<Sealed> {
-        std::fs::read(self.path(key)).ok().map(Sealed)
+    /// Anything but a regular file is a miss, since reading it might never end.
+    pub async fn read(&self, key: Hash) -> Option<Arc<Sealed>> {
+        let path = self.path(key);
+        let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
+        Some(Arc::new(Sealed(bytes.await.ok()??)))
     }
 
     /// The entry appears whole or not at all.
-    pub fn write(&self, key: Hash, sealed: &Sealed) -> io::Result<()> {
-        std::fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&sealed.0)?;
-        file.persist(self.path(key))?;
-        Ok(())
+    pub async fn write(&self, key: Hash, sealed: Arc<Sealed>) -> io::Result<()> {
+        let (folder, path) = (self.folder.clone(), self.path(key));
+        off_thread(move || {
+            std::fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(&sealed.0)?;
+            file.persist(path)?;
+            Ok(())
+        })
+        .await
     }
 }

@@ -27,7 +27,7 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 const REMEMBERED_OFFERS: usize = 1 << 17;
 
 pub enum Verdict {
-    Built(Sealed),
+    Built(Arc<Sealed>),
     Compile,
     AskAgain,
 }
@@ -121,7 +121,7 @@ impl Exchange {
                 BuildWord::AskAgain => Some(Answer::Final(Verdict::AskAgain)),
                 BuildWord::Piece => assemble(&mut arriving, note).map(Answer::Final),
                 BuildWord::Upload => {
-                    match cache.read(key) {
+                    match cache.read(key).await {
                         Some(sealed) => link.upload(key, &sealed),
                         None => link.say(key, BuildWord::Release),
                     }
@@ -140,7 +140,7 @@ fn assemble(arriving: &mut Vec<u8>, piece: BuildNote) -> Option<Verdict> {
     let Some(end) = piece.piece_end() else { return Some(Verdict::Compile) };
     arriving.truncate(piece.offset as usize);
     arriving.extend(piece.data);
-    (end == piece.size).then(|| Verdict::Built(Sealed(std::mem::take(arriving))))
+    (end == piece.size).then(|| Verdict::Built(Arc::new(Sealed(std::mem::take(arriving)))))
 }
 
 impl Link {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use blake3::Hash;
 use hipsweep_kernels::input::files::safe_name;
@@ -48,13 +49,13 @@ pub struct Export {
 type Written = (Hash, Vec<&'static str>);
 
 /// One case's build.
-pub struct Instance<'a> {
-    pub kernel: &'a str,
-    pub entrant: &'a Entrant,
-    pub device: &'a Device,
-    pub sources: &'a Sources,
-    pub kernels: &'a Kernels,
-    pub artifact: &'a Artifact,
+pub struct Instance {
+    pub kernel: String,
+    pub entrant: Entrant,
+    pub device: Device,
+    pub sources: Sources,
+    pub kernels: Kernels,
+    pub artifact: Arc<Artifact>,
 }
 
 impl Export {
@@ -63,7 +64,7 @@ impl Export {
     }
 
     /// Different builds with one name all get a hash after it, so that no file's name depends on which came first.
-    pub fn write(&self, instance: &Instance<'_>) -> io::Result<()> {
+    pub fn write(&self, instance: &Instance) -> io::Result<()> {
         let (name, build) = (instance.name(), &instance.kernels.build);
         let key = digest(&(&instance.device.target, build));
         let mut written = self.written.lock();
@@ -91,7 +92,7 @@ impl Export {
     }
 }
 
-impl Instance<'_> {
+impl Instance {
     /// A shape's words are compiled in, and its numbers are not.
     fn name(&self) -> String {
         let shape = self.entrant.shape.canonical();
@@ -100,7 +101,7 @@ impl Instance<'_> {
             Value::Bool(flag) => Some(format!("{key}={flag}")),
             _ => None,
         });
-        safe_name(&[self.kernel.to_owned(), self.entrant.variant.name.clone()].into_iter().chain(words).join("_"))
+        safe_name(&[self.kernel.clone(), self.entrant.variant.name.clone()].into_iter().chain(words).join("_"))
     }
 
     /// Of the source, and of the code object.

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::error::unknown;
 use itertools::Itertools;
 
 use super::role::output_of;
-use super::{Order, code_object, flags, unit};
+use super::{CompilerFailure, Order, code_object, flags, unit};
 
 fn hipcc() -> Command {
     const ROOTS: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
@@ -26,10 +26,10 @@ fn hipcc() -> Command {
     command
 }
 
-pub fn identity() -> Result<String, String> {
+pub fn identity() -> Result<String, CompilerFailure> {
     // With an architecture named, hipcc does not go looking for a GPU.
     output_of(hipcc().args(["--offload-arch=gfx90a", "--version"]))
-        .map_err(|why| format!("{why}; install hipcc with HIP's headers (the packages hipcc and hip-dev)"))
+        .map_err(|why| why.advising("install hipcc with HIP's headers (the packages hipcc and hip-dev)"))
 }
 
 fn pointer_name(index: usize) -> String {
@@ -41,25 +41,33 @@ pub(super) fn pointer_to(index: usize, name: &str) -> String {
     format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
 }
 
-pub fn compile(order: &Order) -> Result<Artifact, String> {
+pub fn arguments(order: &Order) -> Vec<String> {
+    let flags = ["-std=c++17".into(), "-O3".into()].into_iter().chain(order.include_flags());
+    flags.chain(flags::for_clang(&order.build.flags).map(String::from)).collect()
+}
+
+pub fn unit(order: &Order) -> String {
+    unit::text(order, "hip/hip_runtime.h", pointer_to)
+}
+
+pub fn compile(order: &Order) -> Result<Artifact, CompilerFailure> {
     // hipcc is a script that hands its arguments to a shell, so flags and folders go in a file that clang reads.
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
-    let flags = ["-std=c++17".into(), "-O3".into()].into_iter().chain(order.include_flags());
     let quoted = |flag: String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
-    let flags = flags.chain(flags::for_clang(&order.build.flags).map(String::from)).map(quoted).join("\n");
+    let flags = arguments(order).into_iter().map(quoted).join("\n");
     std::fs::write(folder.path().join("flags"), flags).map_err(io)?;
-    std::fs::write(folder.path().join("unit.hip"), unit::text(order, "hip/hip_runtime.h", pointer_to)).map_err(io)?;
+    std::fs::write(folder.path().join("unit.hip"), unit(order)).map_err(io)?;
 
     let mut command = hipcc();
     command.arg("--genco").arg(format!("--offload-arch={}", order.target));
     output_of(command.args(["--config", "./flags", "unit.hip", "-o", "unit.hsaco"]).current_dir(&folder))?;
     let file = std::fs::read(folder.path().join("unit.hsaco")).map_err(io)?;
-    artifact(&file, order, |code, kernels, index| {
+    Ok(artifact(&file, order, |code, kernels, index| {
         let symbol = code_object::symbol_pointed_to(code, &pointer_name(index));
         let found = kernels.iter().find(|kernel| Some(&kernel.symbol) == symbol.as_ref());
         found.cloned().ok_or_else(|| format!("error: `{}` is not a kernel", order.build.entries[index]))
-    })
+    })?)
 }
 
 pub fn ready(order: &Order) -> Result<Artifact, String> {

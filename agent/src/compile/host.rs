@@ -10,7 +10,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::role::output_of;
-use super::{Order, code_object, flags, unit};
+use super::{CompilerFailure, Order, code_object, flags, unit};
 
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
@@ -25,9 +25,9 @@ pub(super) const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -
 /// used, and not where we defined it.
 const GCC_FLAGS: [&str; 3] = ["-fno-gnu-unique", "-fno-extern-tls-init", "-ftrack-macro-expansion=0"];
 
-static VERSION: LazyLock<Result<String, String>> = LazyLock::new(|| {
+static VERSION: LazyLock<Result<String, CompilerFailure>> = LazyLock::new(|| {
     output_of(compiler().arg("--version"))
-        .map_err(|why| format!("{why}; the cpu runtime needs a C++ compiler: install g++ or clang++, or set CXX"))
+        .map_err(|why| why.advising("the cpu runtime needs a C++ compiler: install g++ or clang++, or set CXX"))
 });
 
 fn compiler() -> Command {
@@ -38,7 +38,7 @@ fn compiler() -> Command {
     command
 }
 
-pub fn identity() -> Result<String, String> {
+pub fn identity() -> Result<String, CompilerFailure> {
     VERSION.clone().map(|version| format!("{version}\n{:?} {}", compiler(), super::platform::describe()))
 }
 
@@ -46,25 +46,38 @@ pub(super) fn entry(index: usize, name: &str) -> String {
     format!("HIPSWEEP_ENTRY({index}, {name})")
 }
 
-pub fn compile(order: &Order) -> Result<Artifact, String> {
+pub fn arguments(order: &Order, is_gcc: bool) -> Vec<String> {
+    let ours = FLAGS.split_whitespace().map(String::from).chain([format!("-I{}", order.headers.display())]);
+    let rest = GCC_FLAGS.into_iter().filter(|_| is_gcc).chain(flags::for_host(&order.build.flags));
+    ours.chain(order.include_flags()).chain(rest.map(String::from)).collect()
+}
+
+pub fn link_arguments() -> Vec<String> {
+    "-shared -nodefaultlibs unit.o -o unit.so -s -Wl,-z,defs,--gc-sections -lm -lc -lgcc"
+        .split(' ')
+        .map(String::from)
+        .collect()
+}
+
+pub fn unit(order: &Order) -> String {
+    unit::text(order, "hipsweep/prelude.h", entry)
+}
+
+pub fn compile(order: &Order) -> Result<Artifact, CompilerFailure> {
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
-    let source = unit::text(order, "hipsweep/prelude.h", entry);
-    std::fs::write(folder.path().join("unit.cpp"), source).map_err(io)?;
+
+    std::fs::write(folder.path().join("unit.cpp"), unit(order)).map_err(io)?;
 
     let mut compile = compiler();
-    compile.args(FLAGS.split_whitespace()).arg("-I").arg(&order.headers).args(order.include_flags());
-    if !VERSION.clone()?.contains("clang") {
-        compile.args(GCC_FLAGS);
-    }
-    compile.args(flags::for_host(&order.build.flags));
+    compile.args(arguments(order, !VERSION.clone()?.contains("clang")));
     output_of(compile.args(["-c", "unit.cpp", "-o", "unit.o"]).current_dir(&folder))?;
 
     let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o")).map_err(io)?)?;
     let mut link = compiler();
-    link.args(["-shared", "-nodefaultlibs", "unit.o", "-o", "unit.so", "-s", "-Wl,-z,defs,--gc-sections"]);
+    link.args(link_arguments());
     link.args(dynamic_arrays.iter().map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")));
-    output_of(link.args(["-lm", "-lc", "-lgcc"]).current_dir(&folder))?;
+    output_of(link.current_dir(&folder))?;
 
     let code = std::fs::read(folder.path().join("unit.so")).map_err(io)?;
     let dynamic_bytes = if dynamic_arrays.is_empty() { 0 } else { DYNAMIC_SHARED_BYTES };
@@ -74,7 +87,7 @@ pub fn compile(order: &Order) -> Result<Artifact, String> {
     let resources = Resources { shared_bytes, ..Resources::default() };
     let entry = |name: &String| Entry { symbol: name.clone(), parameter_bytes: None, resources };
     let entries = order.build.entries.iter().map(entry).collect();
-    code_object::into_artifact(code, entries, &Default::default())
+    Ok(code_object::into_artifact(code, entries, &Default::default())?)
 }
 
 /// These are the source's `extern __shared__` arrays.

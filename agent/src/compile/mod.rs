@@ -5,10 +5,12 @@ mod code_object;
 mod diagnosis;
 mod exchange;
 mod export;
+mod failure;
 mod flags;
 mod hipcc;
 mod host;
 mod inline;
+mod key;
 mod platform;
 mod pool;
 mod processes;
@@ -23,6 +25,7 @@ use hipsweep_kernels::model::device::Runtime;
 use serde::{Deserialize, Serialize};
 
 pub use export::{Export, Instance};
+pub use failure::CompilerFailure;
 pub use pool::Pool;
 
 use crate::os::workspace::Sources;
@@ -49,7 +52,7 @@ impl Order {
     }
 }
 
-/// A compile process answers `Identify` with a `Result<String, String>`, and `Compile` with a `Result<Artifact, String>`.
+/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact`, or else with a `CompilerFailure`.
 #[derive(Serialize, Deserialize)]
 enum Request {
     Identify(Toolchain),

@@ -16,26 +16,12 @@ use tokio::sync::OnceCell;
 use super::cache::{Cache, Sealed};
 use super::exchange::{Exchange, Verdict};
 use super::processes::Processes;
+use super::{CompilerFailure, key::BuildKeys};
 use super::{Order, Request, Toolchain};
-use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
 /// Past this, builds are forgotten and read from the cache again.
 const REMEMBERED_BYTES: usize = 256 << 20;
-
-/// Whatever decides a build's content, apart from the order itself and the headers.
-const RECIPE: [&str; 7] = [
-    env!("CARGO_PKG_VERSION"),
-    include_str!("unit.rs"),
-    include_str!("flags.rs"),
-    include_str!("rtc.rs"),
-    include_str!("host.rs"),
-    include_str!("hipcc.rs"),
-    include_str!("code_object.rs"),
-];
-
-/// Compilers take flags from these, so a node that sets one must not build for a node that does not.
-const FLAG_VARIABLES: [&str; 2] = ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPCC_COMPILE_FLAGS_APPEND"];
 
 type Shared<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 
@@ -43,9 +29,9 @@ pub struct Pool {
     workspace: Arc<Workspace>,
     cache: Cache,
     exchange: Exchange,
-    recipe: Hash,
+    keys: BuildKeys,
     processes: Processes,
-    identities: Shared<Toolchain, Result<String, String>>,
+    identities: Shared<Toolchain, Result<String, CompilerFailure>>,
     builds: Shared<Hash, Result<Arc<Artifact>, Failure>>,
     remembered_bytes: AtomicUsize,
     cache_warning: Once,
@@ -54,7 +40,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(workspace: Arc<Workspace>, cache_folder: std::path::PathBuf, processes: usize) -> Self {
         Self {
-            recipe: digest(&(RECIPE, workspace.headers_digest(), FLAG_VARIABLES.map(std::env::var_os))),
+            keys: BuildKeys::new(&workspace),
             processes: Processes::new(workspace.clone(), processes),
             workspace,
             cache: Cache::new(cache_folder),
@@ -88,48 +74,54 @@ impl Pool {
     }
 
     /// The error says what to install.
-    pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, String> {
+    pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, CompilerFailure> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
-        cell.get_or_init(async || self.processes.ask(Request::Identify(toolchain), None).await).await.clone()
+        cell.get_or_init(async || self.processes.ask(&Request::Identify(toolchain), None).await).await.clone()
     }
 
     pub async fn build(&self, device: &Device, sources: &Sources, build: &Build) -> Result<Arc<Artifact>, Failure> {
         let compiler = self.identify(device.runtime, build.compiler).await;
-        let compiler = compiler.map_err(|why| FailureKind::CompileError.because(why))?;
-        let key = digest(&(self.recipe.as_bytes(), compiler, &device.target, build));
+        let compiler = compiler.map_err(|why| FailureKind::CompileError.because(why.to_string()))?;
+        let key = self.keys.of(&compiler, device, build);
         let cell = self.builds.lock().entry(key).or_default().clone();
         let built = cell.get_or_init(async || {
-            let artifact = match self.cache.read(key).and_then(|sealed| sealed.open(key)) {
-                Some(artifact) => artifact,
+            let artifact = match async { self.cache.read(key).await?.open(key).await }.await {
+                Some(artifact) => Arc::new(artifact),
                 None => self.obtain(key, device, sources, build).await?,
             };
             if self.remembered_bytes.fetch_add(artifact.code.len(), Ordering::Relaxed) > REMEMBERED_BYTES {
                 self.remembered_bytes.store(0, Ordering::Relaxed);
                 self.builds.lock().retain(|_, cell| !cell.initialized());
             }
-            Ok(Arc::new(artifact))
+            Ok(artifact)
         });
         built.await.clone().inspect(|_| self.exchange.offer(key))
     }
 
     /// From another node, or else from a compiler.
-    async fn obtain(&self, key: Hash, device: &Device, sources: &Sources, build: &Build) -> Result<Artifact, Failure> {
+    async fn obtain(
+        &self,
+        key: Hash,
+        device: &Device,
+        sources: &Sources,
+        build: &Build,
+    ) -> Result<Arc<Artifact>, Failure> {
         self.exchange.first_connection().await;
         let (permit, _claim) = loop {
             // A node claims only what it can start at once, which spreads a sweep's builds over the fleet.
             let in_line = sources.next_to_compile.lock().await;
-            let mut permit = self.processes.permit().await;
+            let mut permit = Some(self.processes.throttle.permit().await);
             drop(in_line);
             let Some(mut inquiry) = self.exchange.inquire(key) else { break (permit, None) };
             match inquiry.verdict(|| permit = None).await {
                 Verdict::AskAgain => continue,
                 Verdict::Compile => {}
-                Verdict::Built(sealed) => match sealed.open(key) {
+                Verdict::Built(sealed) => match sealed.clone().open(key).await {
                     Some(artifact) if artifact.entries.len() == build.entries.len() => {
                         tracing::debug!(source = build.source, defines = ?build.defines, "received");
-                        self.keep(key, &sealed);
-                        return Ok(artifact);
+                        self.keep(key, sealed).await;
+                        return Ok(Arc::new(artifact));
                     }
                     _ => tracing::warn!(source = build.source, "another node's build arrived damaged"),
                 },
@@ -143,18 +135,18 @@ impl Pool {
             sources: sources.clone(),
             headers: self.workspace.headers(),
         };
-        let compiled = self.processes.ask(Request::Compile(Box::new(order)), permit).await;
-        let sealed = compiled.as_ref().ok().and_then(|artifact| Sealed::new(key, artifact));
-        self.exchange.publish(key, sealed.as_ref());
-        if let Some(sealed) = &sealed {
+        let compiled = self.processes.ask(&Request::Compile(Box::new(order)), permit).await.map(Arc::new);
+        let sealed = async { Sealed::new(key, compiled.clone().ok()?).await }.await;
+        self.exchange.publish(key, sealed.as_deref());
+        if let Some(sealed) = sealed {
             tracing::debug!(source = build.source, defines = ?build.defines, "compiled");
-            self.keep(key, sealed);
+            self.keep(key, sealed).await;
         }
-        compiled.map_err(|log| FailureKind::CompileError.because(log))
+        compiled.map_err(|why| FailureKind::CompileError.because(why.to_string()))
     }
 
-    fn keep(&self, key: Hash, sealed: &Sealed) {
-        if let Err(why) = self.cache.write(key, sealed) {
+    async fn keep(&self, key: Hash, sealed: Arc<Sealed>) {
+        if let Err(why) = self.cache.write(key, sealed).await {
             self.cache_warning.call_once(|| tracing::warn!("builds cannot be cached: {why}"));
         }
     }

@@ -5,45 +5,42 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::Request;
+use super::{CompilerFailure, Request};
 use crate::os::child::{Child, Role};
+use crate::os::throttle::{Permit, Throttle};
 use crate::os::workspace::Workspace;
 
 const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 
 pub struct Processes {
     workspace: Arc<Workspace>,
-    permits: Semaphore,
+    pub throttle: Throttle,
     /// Replaced whole, so that a child which is busy at the time is not used again either.
     idle: Mutex<Arc<Mutex<Vec<Child>>>>,
 }
 
 impl Processes {
     pub fn new(workspace: Arc<Workspace>, at_once: usize) -> Self {
-        Self { workspace, permits: Semaphore::new(at_once), idle: Mutex::default() }
+        Self { workspace, throttle: Throttle::new(at_once), idle: Mutex::default() }
     }
 
     /// Later requests get new processes.
     pub fn retire(&self) {
         *self.idle.lock() = Arc::default();
-    }
-
-    pub async fn permit(&self) -> Option<SemaphorePermit<'_>> {
-        self.permits.acquire().await.ok()
+        self.throttle.forget_kills();
     }
 
     /// Waits for a permit, unless it is given one.
     pub async fn ask<T: DeserializeOwned>(
         &self,
-        request: Request,
-        permit: Option<SemaphorePermit<'_>>,
-    ) -> Result<T, String> {
-        let _permit = match permit {
-            Some(permit) => permit,
-            None => self.permits.acquire().await.map_err(|why| why.to_string())?,
-        };
+        request: &Request,
+        permit: Option<Permit<'_>>,
+    ) -> Result<T, CompilerFailure> {
+        self.throttle.run(permit, || self.ask_once(request)).await
+    }
+
+    async fn ask_once<T: DeserializeOwned>(&self, request: &Request) -> Result<T, CompilerFailure> {
         let idle = self.idle.lock().clone();
         let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
             Some(child) => child,
@@ -51,18 +48,26 @@ impl Processes {
                 Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
             }
         };
-        match tokio::time::timeout(COMPILE_LIMIT, child.exchange(&request)).await {
+        match tokio::time::timeout(COMPILE_LIMIT, child.exchange::<Result<T, CompilerFailure>>(request)).await {
             Ok(Ok(answer)) => {
-                idle.lock().push(child);
+                // A process remembers what its compiler said of its version, even if that was cut short.
+                if !answer.as_ref().is_err_and(|why| why.was_killed) {
+                    idle.lock().push(child);
+                }
                 answer
             }
             Ok(Err(_)) => {
-                let target = if let Request::Compile(order) = &request { &order.target } else { "this machine" };
+                let target = if let Request::Compile(order) = request { &order.target } else { "this machine" };
                 let hint = "hint: that is a fault in the compiler, or an architecture too new for it; `agent --check` shows \
                             which compiler is used, and ROCM_PATH, CUDA_HOME or CXX picks another";
-                Err(format!("building for {target}, the compiler {}\n{hint}", child.cause_of_death().await))
+                let death = child.cause_of_death().await;
+                let log = format!(
+                    "building for {target}, the compiler {death}\n{}",
+                    if death.was_killed { "" } else { hint }
+                );
+                Err(CompilerFailure { was_killed: death.was_killed, ..log.into() })
             }
-            Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs())),
+            Err(_) => Err(format!("the compiler was still running after {} s", COMPILE_LIMIT.as_secs()).into()),
         }
     }
 }

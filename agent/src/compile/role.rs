@@ -7,9 +7,10 @@ use std::process::Command;
 
 use hipsweep_kernels::job::{Artifact, Compiler};
 use hipsweep_kernels::model::device::Runtime;
+use regex_lite::Regex;
 
-use super::{Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
-use crate::os::child::Parent;
+use super::{CompilerFailure, Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
+use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
 
 /// Below the workers, whose launches must not wait for a core.
@@ -25,9 +26,17 @@ pub fn run() -> io::Result<()> {
         match parent.receive()? {
             Request::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
             Request::Compile(order) => {
-                parent.send(&compilers.compile(&order).map_err(|log| diagnosis::explain(&log, &order)))?;
+                parent.send(&compilers.compile(&order).map_err(|why| explained(why, &order)))?;
             }
         }
+    }
+}
+
+fn explained(failure: CompilerFailure, order: &Order) -> CompilerFailure {
+    if failure.was_killed {
+        failure
+    } else {
+        CompilerFailure { log: diagnosis::explain(&failure.log, order), ..failure }
     }
 }
 
@@ -37,14 +46,14 @@ struct Compilers {
 }
 
 impl Compilers {
-    fn rtc(&mut self, runtime: Runtime) -> Result<&Rtc, String> {
+    fn rtc(&mut self, runtime: Runtime) -> Result<&Rtc, CompilerFailure> {
         Ok(match self.loaded.entry(runtime) {
             Entry::Occupied(loaded) => loaded.into_mut(),
             Entry::Vacant(missing) => missing.insert(Rtc::load(runtime)?),
         })
     }
 
-    fn identify(&mut self, Toolchain { runtime, compiler }: Toolchain) -> Result<String, String> {
+    fn identify(&mut self, Toolchain { runtime, compiler }: Toolchain) -> Result<String, CompilerFailure> {
         match (compiler, runtime) {
             (Compiler::None, _) => Ok(String::new()),
             (Compiler::Hipcc, _) => hipcc::identity(),
@@ -53,27 +62,31 @@ impl Compilers {
         }
     }
 
-    fn compile(&mut self, order: &Order) -> Result<Artifact, String> {
+    fn compile(&mut self, order: &Order) -> Result<Artifact, CompilerFailure> {
         match (order.build.compiler, order.runtime) {
-            (Compiler::None, _) => hipcc::ready(order),
+            (Compiler::None, _) => Ok(hipcc::ready(order)?),
             (Compiler::Hipcc, _) => hipcc::compile(order),
             (Compiler::Default, Runtime::Cpu) => host::compile(order),
-            (Compiler::Default, runtime) => rtc::compile(self.rtc(runtime)?, order),
+            (Compiler::Default, runtime) => Ok(rtc::compile(self.rtc(runtime)?, order)?),
         }
     }
 }
 
 /// Runs a compiler. Gives what it printed, or its log.
-pub(super) fn output_of(command: &mut Command) -> Result<String, String> {
+pub(super) fn output_of(command: &mut Command) -> Result<String, CompilerFailure> {
     let name = command.get_program().display().to_string();
     let output = command.env("LC_ALL", "C").output().map_err(|why| format!("cannot run `{name}`: {why}"))?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let log = String::from_utf8_lossy(&output.stderr);
-    if output.status.code().is_none() || log.contains("Killed") {
-        std::thread::sleep(crate::os::child::KILLING_SPREE);
+    let reports_a_kill = Regex::new(KILLED_CHILD).is_ok_and(|kill| log.lines().any(|line| kill.is_match(line)));
+    let was_killed = child::was_killed(output.status) || reports_a_kill;
+    if was_killed {
+        std::thread::sleep(child::KILLING_SPREE);
     }
-    let ending = format!("error: `{name}` {}", crate::os::child::ending(output.status));
-    Err(if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") })
+    let ending = format!("error: `{name}` {}", child::ending(output.status));
+    let log =
+        if output.status.code().is_some() && !log.trim().is_empty() { log.into() } else { format!("{ending}\n{log}") };
+    Err(CompilerFailure { was_killed, ..log.into() })
 }

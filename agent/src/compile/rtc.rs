@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::{Order, code_object, flags, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
-pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
+pub fn arguments(order: &Order, version: (i32, i32)) -> Vec<String> {
     let headers = order.headers.display();
     let mut options = vec!["-std=c++17".into(), format!("-I{headers}"), format!("-I{headers}/rtc")];
     options.extend(order.include_flags());
@@ -21,15 +21,23 @@ pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
         options.extend(["-DHIPSWEEP_CUDA", "-default-device", "--ptxas-options=-v"].map(String::from));
         options.push(format!("--gpu-architecture={}", order.target));
         // Leaves out texture and runtime declarations, which HIP code cannot use, and saves 10 ms a build.
-        options.extend((rtc.version() >= (12, 4)).then(|| "--minimal".into()));
+        options.extend((version >= (12, 4)).then(|| "--minimal".into()));
         // To reach a cache of its own, NVRTC would start the driver in every compile process.
-        options.extend((rtc.version() >= (12, 9)).then(|| "--no-cache".into()));
+        options.extend((version >= (12, 9)).then(|| "--no-cache".into()));
         options.extend(flags::for_nvrtc(&order.build.flags).map(String::from));
     }
     if order.build.flags.iter().any(|flag| flag.starts_with("-std=")) {
         options.remove(0);
     }
-    let source = unit::text(order, "hipsweep/prelude.h", |_, _| String::new());
+    options
+}
+
+pub fn unit(order: &Order) -> String {
+    unit::text(order, "hipsweep/prelude.h", |_, _| String::new())
+}
+
+pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
+    let (source, options) = (unit(order), arguments(order, rtc.version()));
     let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
     let entries = if order.runtime == Runtime::Hip {
         let kernels = code_object::amd_kernels(&code)?;

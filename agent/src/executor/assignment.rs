@@ -33,10 +33,17 @@ pub struct Holding {
 
 impl Holding {
     pub fn new(assignment: Assignment, cases: Vec<Preparing>) -> Self {
-        let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants } = assignment;
+        let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants, triage } = assignment;
         let account = Account { owner, sweep: sweep.clone() };
-        let held =
-            v1::Held { assignment: id, attempt, sweep, device, mode: v1::Mode::from(mode).into(), cases: Vec::new() };
+        let held = v1::Held {
+            assignment: id,
+            attempt,
+            sweep,
+            device,
+            mode: v1::Mode::from(mode).into(),
+            cases: Vec::new(),
+            triage: triage.into(),
+        };
         let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
         let contest = contest.filter(|_| mode == Mode::Heats && settings.stops_early && settings.samples.is_none());
         let withdrawn = CancellationToken::new();

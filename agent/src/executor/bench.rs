@@ -18,11 +18,12 @@ use super::node::Node;
 use crate::compile::Instance;
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
+use crate::os::{blocking::off_thread, workspace::Workspace};
 use crate::program::{self, Program};
 use crate::worker::protocol::{Built, Case, Reference};
 
 pub struct Bench {
-    definition: resolve::Bench,
+    definition: Arc<resolve::Bench>,
     files: Files,
 }
 
@@ -51,7 +52,7 @@ pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
             ensure!(total <= MAX_SHIPPED_BYTES, "a bench's files are over the limit of 256 MiB");
             bytes.extend(chunk.data);
         }
-        let blob = Blob::new(bytes);
+        let blob = off_thread(|| Ok(Blob::new(bytes))).await?;
         ensure!(blob.hash == *hash, "{path} arrived damaged");
         bundle.insert(path.clone(), blob);
     }
@@ -59,15 +60,20 @@ pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
 }
 
 impl Bench {
-    pub fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
+    pub async fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
+        let workspace = node.workspace.clone();
+        off_thread(move || Ok(Self::unpack(workspace, sent, files))).await?
+    }
+
+    fn unpack(workspace: Arc<Workspace>, sent: v1::Bench, files: Bundle) -> Result<Self> {
         let kernel = Kernel::load(&Folder::Shipped(files.clone()), &sent.manifest, &Place::whole("the coordinator"))?;
         let kernel = Arc::new(kernel);
         let files = match kernel.external() {
-            Some(_) => Files::Program(Program::new(node.workspace.clone(), kernel.clone())),
-            None => Files::Kernel(node.workspace.unpack(&files).context("cannot unpack its files")?),
+            Some(_) => Files::Program(Program::new(workspace, kernel.clone())),
+            None => Files::Kernel(workspace.unpack(&files).context("cannot unpack its files")?),
         };
         let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
-        Ok(Self { definition: resolve::Bench { kernel, reference_params, library: sent.library }, files })
+        Ok(Self { definition: Arc::new(resolve::Bench { kernel, reference_params, library: sent.library }), files })
     }
 
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
@@ -78,8 +84,9 @@ impl Bench {
         entrant: &Entrant,
         facts: &mut Facts,
     ) -> Result<Ready, Failure> {
-        let job = resolve(&self.definition, &entrant.variant, &entrant.shape, Some(device));
-        let job = job.map_err(|why| match why {
+        let (definition, case, on) = (self.definition.clone(), entrant.clone(), device.clone());
+        let job = off_thread(move || Ok(resolve(&definition, &case.variant, &case.shape, Some(&on)))).await;
+        let job = job.map_err(|why| FailureKind::Failed.because(why.to_string()))?.map_err(|why| match why {
             Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
             Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),
             Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
@@ -111,8 +118,17 @@ async fn compile(
         tokio::join!(build_reference(node, device, sources, job.reference), build(node, device, sources, job.program));
     let kernel = kernel?;
     if let Some((kernels, artifact)) = kernel.code() {
-        if let Some(export) = &node.export {
-            let written = export.write(&Instance { kernel: name, entrant, device, sources, kernels, artifact });
+        if let Some(export) = node.export.clone() {
+            let (entrant, device, sources) = (entrant.clone(), device.clone(), sources.clone());
+            let instance = Instance {
+                kernel: name.into(),
+                entrant,
+                device,
+                sources,
+                kernels: kernels.clone(),
+                artifact: artifact.clone(),
+            };
+            let written = off_thread(move || export.write(&instance)).await;
             written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
         }
         let resources = artifact.entries.iter().map(|entry| entry.resources);
@@ -128,7 +144,8 @@ async fn compile(
     let (reference, is_own) = reference?;
     let judges_itself =
         is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
-    Ok(Case { kernel, reference, judges_itself, bytes: job.bytes, sources: sources.clone() })
+    let is_yardstick = entrant.variant.is_yardstick;
+    Ok(Case { kernel, reference, judges_itself, is_yardstick, bytes: job.bytes, sources: sources.clone() })
 }
 
 async fn build(node: &Node, device: &Device, sources: &Sources, program: job::Program) -> Result<Built, Failure> {

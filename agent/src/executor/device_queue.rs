@@ -142,7 +142,13 @@ impl Station {
             };
             let started = Instant::now();
             self.running.set(Some(terms.held.assignment));
-            let ran = terms.withdrawn.run_until_cancelled(step.run(supervisor, &notify, &report)).await;
+            let run = async {
+                if terms.held.triage() != v1::Triage::Unspecified {
+                    supervisor.discard_worker().await?;
+                }
+                step.run(supervisor, &notify, &report).await
+            };
+            let ran = terms.withdrawn.run_until_cancelled(run).await;
             self.turns.borrow_mut().charge(&terms.account, started.elapsed());
             ran.transpose()?;
             self.withdraw(outbox, |held| held.cases.is_empty());
@@ -157,7 +163,7 @@ impl Station {
         }
         let rivals = results.iter().filter(|(case, _)| Some(*case) != terms.yardstick);
         for (contest, heat) in rivals.filter_map(|(_, result)| terms.contest.zip(result.measurement())) {
-            self.paces.borrow_mut().note(&terms.held.sweep, contest, heat.samples.estimate());
+            self.paces.borrow_mut().note(&terms.held.sweep, contest, heat.estimate());
         }
     }
 

@@ -6,4 +6,5 @@ pub mod device_queue;
 pub mod fair_share;
 pub mod node;
 pub mod outbox;
+pub mod self_test;
 pub mod step;

@@ -19,7 +19,7 @@ pub struct Node {
     pub workspace: Arc<Workspace>,
     pub pool: Arc<Pool>,
     pub workers: Arc<WorkerFactory>,
-    pub export: Option<Export>,
+    pub export: Option<Arc<Export>>,
     pub builds: Builds,
     pub compile_processes: usize,
 }
@@ -34,8 +34,14 @@ impl Node {
         let builds = Builds::new(&cache_folder, compile_processes);
         let pool = Arc::new(Pool::new(workspace.clone(), cache_folder, compile_processes));
         let workers = Arc::new(WorkerFactory::new(workspace.clone(), pool.clone()).with_context(in_temp)?);
-        let export = options.export.clone().map(|folder| Export::new(folder, workspace.headers()));
+        let export = options.export.clone().map(|folder| Arc::new(Export::new(folder, workspace.headers())));
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
+    }
+
+    /// By the next sweep, whatever made a build fail may have been mended.
+    pub fn on_sweep_ended(&self) {
+        self.pool.refresh();
+        self.builds.forget_kills();
     }
 
     /// Opens the devices of the first of `runtimes` that has any. Also says why the earlier ones were passed over.
@@ -63,7 +69,7 @@ impl Node {
 
     /// Gives its version. A missing compiler stops the agent with one message, instead of failing every case.
     pub async fn require_compiler(&self, runtime: Runtime) -> Result<String> {
-        let identity = self.pool.identify(runtime, Compiler::Default).await.map_err(anyhow::Error::msg)?;
+        let identity = self.pool.identify(runtime, Compiler::Default).await?;
         Ok(identity.lines().next().unwrap_or_default().into())
     }
 }

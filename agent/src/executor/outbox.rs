@@ -24,7 +24,9 @@ pub struct Outbox {
 impl Outbox {
     /// Whatever is said with no stream is either said again on the next, or no longer matters.
     pub fn say(&self, message: Said) {
-        self.stream.borrow().as_ref().map(|stream| stream.send(message.into()));
+        if let Some(stream) = self.stream.borrow().as_ref() {
+            let _ = stream.send(message.into());
+        }
     }
 
     pub fn report(&self, of: &v1::Held, cases: Vec<(u64, CaseResult)>) {

@@ -8,6 +8,7 @@ use hipsweep_proto::tls::{self, ConnectError, Peer};
 use tonic::{Code, Status};
 
 use super::session::Session;
+use crate::os::blocking::off_thread;
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
@@ -19,10 +20,14 @@ pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> 
 }
 
 /// Waits for the access file and for the coordinator, since either may come after the agent.
-pub async fn until_ended(access: impl Fn() -> Result<Access, AccessError>, session: &Session) -> Result<()> {
+pub async fn until_ended(
+    access: impl Fn() -> Result<Access, AccessError> + Clone + Send + 'static,
+    session: &Session,
+) -> Result<()> {
     let (mut delay, mut last_complaint) = (FIRST_RETRY, String::new());
     loop {
-        let error = match access() {
+        let read = access.clone();
+        let error = match off_thread(move || Ok(read())).await? {
             Err(AccessError::Io { path, why }) if why.kind() == std::io::ErrorKind::NotFound => {
                 anyhow::anyhow!("there is no {} yet", path.display())
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
-use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::outcome::Failure;
 use hipsweep_proto::messages::Assignment;
 use hipsweep_proto::tls::Client;
 use hipsweep_proto::v1::agent_message::Message as Said;
@@ -22,6 +22,7 @@ use crate::executor::bench::{self, Bench};
 use crate::executor::device_queue::Station;
 use crate::executor::node::Node;
 use crate::executor::outbox::Outbox;
+use crate::executor::self_test;
 use crate::executor::step::Preparing;
 use crate::supervisor::Supervisor;
 
@@ -43,6 +44,10 @@ pub struct Session {
     draining: CancellationToken,
     /// Sent to the user once the devices are registered.
     greeting: Option<String>,
+}
+
+fn opened(bench: Result<Bench>) -> bench::Opened {
+    Arc::new(bench.map_err(|why| Failure::to_start(format!("the agent cannot open the bench: {why:#}"))))
 }
 
 impl Session {
@@ -94,6 +99,7 @@ impl Session {
             devices: self.stations.iter().map(|station| station.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),
+            capabilities: vec![v1::Capability::Triage.into()],
         }
     }
 
@@ -114,7 +120,7 @@ impl Session {
         };
         self.outbox.close();
         // A sweep may end unheard before the next stream.
-        self.node.pool.refresh();
+        self.node.on_sweep_ended();
 
         ended
     }
@@ -129,7 +135,7 @@ impl Session {
                 Some(Heard::Bench(sent)) => {
                     benches.insert(sent.id, (sent.sweep.clone(), self.open(&mut client, sent).await?));
                 }
-                Some(Heard::Assignment(sent)) => self.accept(sent.try_into()?, &benches)?,
+                Some(Heard::Assignment(sent)) => self.accept(sent.try_into()?, &benches).await?,
                 Some(Heard::Ack(v1::Ack { sequence })) => self.outbox.acknowledge(sequence),
                 Some(Heard::Withdraw(v1::Withdraw { assignments })) => {
                     self.withdraw(|held| assignments.contains(&held.assignment))
@@ -137,7 +143,7 @@ impl Session {
                 Some(Heard::SweepEnded(v1::SweepEnded { sweep })) => {
                     benches.retain(|_, (of, _)| *of != sweep);
                     self.withdraw(|held| held.sweep == sweep);
-                    self.node.pool.refresh();
+                    self.node.on_sweep_ended();
                 }
                 None => {}
             }
@@ -152,17 +158,21 @@ impl Session {
             }
             files => files,
         };
-        let opened = files.and_then(|files| Bench::open(&self.node, sent, files));
-        Ok(Arc::new(
-            opened.map_err(|why| FailureKind::Failed.because(format!("the agent cannot open the bench: {why:#}"))),
-        ))
+        Ok(opened(async { Bench::open(&self.node, sent, files?).await }.await))
     }
 
-    fn accept(&self, assignment: Assignment, benches: &Benches) -> Result<()> {
+    async fn accept(&self, mut assignment: Assignment, benches: &Benches) -> Result<()> {
         let station = self.stations.iter().find(|station| station.device.index == assignment.device);
         let station = station.context("work came for an unknown device")?;
+        let mut own_bench = None;
+        if assignment.triage == v1::Triage::SelfTest {
+            own_bench = Some(opened(self_test::bench(&self.node).await));
+            assignment.settings = self_test::SETTINGS;
+            assignment.entrants.iter_mut().for_each(|entrant| *entrant = self_test::entrant(entrant.case, None));
+        }
         let cases = assignment.entrants.iter().map(|entrant| {
-            let (_, bench) = benches.get(&entrant.bench).context("work came for an unknown bench")?;
+            let sent = benches.get(&entrant.bench).map(|(_, bench)| bench);
+            let bench = own_bench.as_ref().or(sent).context("work came for an unknown bench")?;
             anyhow::Ok(Preparing::start(&self.node, bench, &station.device, entrant))
         });
         let cases = cases.try_collect()?;

@@ -4,18 +4,24 @@ use std::fs::{File, OpenOptions, Permissions, TryLockError};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hipsweep_kernels::model::device::Device;
 use rustix::fs::OFlags;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 /// Not under `TMPDIR`, which differs between users and between jobs.
 const FOLDER: &str = "/tmp/hipsweep-locks";
 const FOLDER_VARIABLE: &str = "HIPSWEEP_LOCK_DIR";
 
+/// A keeper may wait this long twice over for its program to die.
+const STUCK_AFTER: Duration = super::child::EXIT_LIMIT.saturating_mul(3);
 const POLL: Duration = Duration::from_millis(5);
 
 pub struct DeviceLock {
+    /// A file lock does not keep out its own holder, whose last process may still be on the GPU.
+    own_turn: Arc<Mutex<()>>,
     /// Held while waiting for the device, so that a holder who lets go cannot jump straight back in.
     queue: File,
     device: File,
@@ -23,8 +29,14 @@ pub struct DeviceLock {
     _seat: File,
 }
 
-/// The lock is released when this is dropped, or the agent dies.
-pub struct Held<'a>(&'a File);
+/// The right to use a GPU. It ends when the last copy is dropped, or the agent dies.
+#[derive(Clone)]
+pub struct DeviceLease {
+    _locks: Arc<(Locked, OwnedMutexGuard<()>)>,
+}
+
+/// Unlocks the file when it is dropped.
+struct Locked(File);
 
 impl DeviceLock {
     pub fn open(device: &Device) -> io::Result<Self> {
@@ -41,25 +53,30 @@ impl DeviceLock {
             opened => Some(opened),
         };
         let seat = (0..).find_map(take_seat).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
-        let all = seat.and_then(|_seat| Ok(Self { queue: open("queue")?, device: open("lock")?, _seat }));
+        let all = seat.and_then(|_seat| {
+            Ok(Self { own_turn: Arc::default(), queue: open("queue")?, device: open("lock")?, _seat })
+        });
         all.map_err(|why| {
             io::Error::other(format!("cannot lock it in {}: {why}; set {FOLDER_VARIABLE}", folder.display()))
         })
     }
 
     /// Tells `waiting` who holds the device, each time that it finds it held.
-    pub async fn acquire(&self, waiting: impl Fn(&str)) -> io::Result<Held<'_>> {
+    pub async fn acquire(&self, waiting: impl Fn(&str)) -> io::Result<DeviceLease> {
         let tell = || {
             let mut holder = [0; 80];
             let length = self.device.read_at(&mut holder, 0).unwrap_or(0);
             waiting(String::from_utf8_lossy(&holder[..length]).trim());
         };
+        let own_turn = tokio::time::timeout(STUCK_AFTER, self.own_turn.clone().lock_owned()).await;
+        let own_turn = own_turn
+            .map_err(|_| io::Error::other("a process that used it is stuck in the driver, and cannot be killed"))?;
         let _first_in_line = wait_for(&self.queue, || ()).await?;
         let held = wait_for(&self.device, tell).await?;
         let user = hipsweep_proto::user_name();
         self.device
             .write_all_at(format!("{:80}", format!("process {} of user {user}", std::process::id())).as_bytes(), 0)?;
-        Ok(held)
+        Ok(DeviceLease { _locks: Arc::new((held, own_turn)) })
     }
 }
 
@@ -86,10 +103,11 @@ pub fn agents_on(device: &Device) -> usize {
     seats.filter(|seat| is_held(seat.try_lock_shared())).count()
 }
 
-async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Held<'_>> {
+async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Locked> {
+    let file = file.try_clone()?;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(Held(file)),
+            Ok(()) => return Ok(Locked(file)),
             Err(TryLockError::WouldBlock) => busy(),
             Err(TryLockError::Error(why)) => return Err(why),
         }
@@ -112,7 +130,7 @@ fn open_for_all(path: PathBuf) -> io::Result<File> {
     }
 }
 
-impl Drop for Held<'_> {
+impl Drop for Locked {
     fn drop(&mut self) {
         // Unlocking a file that is open cannot fail.
         self.0.unlock().ok();

@@ -13,11 +13,13 @@ use hipsweep_kernels::model::outcome::{Failure, FailureKind, Transcript};
 use hipsweep_kernels::program::{Line, Timed};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
-use tokio::sync::{Mutex, OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell};
 
-use super::folder::{no_folder, off_thread, unpack};
+use super::folder::{no_folder, unpack};
 use super::process::Site;
-use crate::os::child::digest;
+use crate::os::blocking::off_thread;
+use crate::os::child::{KILLED_CHILD, digest};
+use crate::os::throttle::{Killable, Permit, Throttle};
 use crate::os::workspace::{Slow, Workspace};
 
 pub const BUILD_LIMIT: Duration = Duration::from_secs(3600);
@@ -26,11 +28,22 @@ pub const BUILD_LIMIT: Duration = Duration::from_secs(3600);
 pub struct Broken {
     pub failure: Failure,
     pub transcript: Option<Box<Transcript>>,
+    was_killed: bool,
+}
+
+impl Killable for Broken {
+    fn was_killed(&self) -> bool {
+        self.was_killed
+    }
+
+    fn prefaced(self, preface: &str) -> Self {
+        Self { failure: self.failure.within(preface), ..self }
+    }
 }
 
 impl From<Failure> for Broken {
     fn from(failure: Failure) -> Self {
-        Self { failure, transcript: None }
+        Self { failure, transcript: None, was_killed: false }
     }
 }
 
@@ -39,7 +52,7 @@ type Built = Result<PathBuf, Broken>;
 
 pub struct Builds {
     root: PathBuf,
-    permits: Semaphore,
+    pub(super) throttle: Throttle,
     sheds: Mutex<HashMap<String, Weak<Shed>>>,
 }
 
@@ -89,7 +102,11 @@ impl Shed {
 
 impl Builds {
     pub fn new(cache_folder: &Path, processes: usize) -> Self {
-        Self { root: cache_folder.join("programs"), permits: Semaphore::new(processes), sheds: Mutex::default() }
+        Self { root: cache_folder.join("programs"), throttle: Throttle::new(processes), sheds: Mutex::default() }
+    }
+
+    pub fn forget_kills(&self) {
+        self.throttle.forget_kills();
     }
 
     pub async fn shed(&self, sweep: &str, workspace: &Workspace) -> Result<Arc<Shed>, Failure> {
@@ -111,17 +128,11 @@ impl Builds {
     pub async fn build(&self, shed: &Shed, key: blake3::Hash, order: Order<'_>) -> Built {
         let cell = shed.builds.lock().await.entry(key).or_default().clone();
         let once = async || {
-            let _permit = self.permits.acquire().await;
-            let built = order.unless_done(shed.folder.join(key.to_string())).await;
+            let permit = self.throttle.permit().await;
+            let built = order.unless_done(shed.folder.join(key.to_string()), &self.throttle, permit).await;
             built.unwrap_or_else(|why| Err(no_folder(why).into()))
         };
         cell.get_or_init(once).await.clone()
-    }
-
-    /// For a case that has a folder to itself already.
-    pub async fn build_in_place(&self, site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
-        let _permit = self.permits.acquire().await;
-        run_steps(site, steps, limit).await
     }
 }
 
@@ -134,7 +145,7 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     /// The `record` is locked by whoever is building, and then holds what came of it.
-    async fn unless_done(self, record: PathBuf) -> io::Result<Built> {
+    async fn unless_done(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<Built> {
         let path = record.clone();
         let lock = off_thread(move || File::options().append(true).create(true).open(path)).await?;
         while let Err(why) = lock.try_lock() {
@@ -145,27 +156,31 @@ impl Order<'_> {
         if let Ok(built) = postcard::from_bytes(&off_thread(move || std::fs::read(path)).await?) {
             return Ok(built);
         }
-        // Each attempt has a new folder, since the processes of an abandoned one may not be dead yet.
-        let (shed, kernel) = (record.with_file_name(""), self.kernel.clone());
-        let (root, folder) = off_thread(move || {
-            let root = TempDir::with_prefix_in("build-", shed)?.keep();
-            unpack(&root, &kernel).map(|folder| (root, folder))
-        })
-        .await?;
-        let site = Site { workspace: self.workspace, device: self.device, folder: &folder };
-        let built = run_steps(site, &self.timed.build, BUILD_LIMIT).await.map(|()| root);
+        let built = throttle.run(Some(permit), || self.attempt(record.with_file_name(""))).await;
         let bytes = postcard::to_stdvec(&built).map_err(io::Error::other)?;
         off_thread(move || std::fs::write(record, bytes).map(|()| drop(lock))).await?;
         Ok(built)
+    }
+
+    /// Each attempt has a new folder, since the processes of an abandoned one may not be dead yet.
+    async fn attempt(&self, inside: PathBuf) -> Built {
+        let kernel = self.kernel.clone();
+        let unpacked = off_thread(move || {
+            let root = TempDir::with_prefix_in("build-", inside)?.keep();
+            unpack(&root, &kernel).map(|folder| (root, folder))
+        });
+        let (root, folder) = unpacked.await.map_err(no_folder)?;
+        let site = Site { workspace: self.workspace, device: self.device, folder: &folder, lease: None };
+        run_steps(site, &self.timed.build, BUILD_LIMIT).await.map(|()| root)
     }
 }
 
 /// A compiler's first error says more than its last lines.
 const ERROR: &str = r"(?i)\berror\b.{0,200}";
 
-async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
+pub(super) async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
     for step in steps {
-        let ran = site.run(step, &[ERROR], Some(limit)).await;
+        let ran = site.run(step, &[ERROR, KILLED_CHILD], Some(limit)).await;
         if let Some(Failure { reason, .. }) = ran.failure {
             let first =
                 ran.output.matches(ERROR).first().map(|found| found.line()).filter(|line| !reason.contains(line));
@@ -174,7 +189,8 @@ async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -> Result<()
                 _ => reason,
             };
             let failure = FailureKind::CompileError.because(format!("the build: {reason}"));
-            return Err(Broken { failure, transcript: Some(ran.transcript) });
+            let was_killed = ran.was_killed || !ran.output.matches(KILLED_CHILD).is_empty();
+            return Err(Broken { failure, was_killed, transcript: Some(ran.transcript) });
         }
     }
     Ok(())

@@ -8,20 +8,17 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::model::outcome::{Failure, FailureKind};
+use hipsweep_kernels::model::outcome::Failure;
 use hipsweep_kernels::program::Line;
 use hipsweep_kernels::program::package::MANIFEST;
 use tempfile::TempDir;
 
 use super::process::Site;
+use crate::os::blocking::off_thread;
 use crate::os::workspace::{Slow, Sources};
 
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
-}
-
 pub fn no_folder(why: impl std::fmt::Display) -> Failure {
-    FailureKind::Failed.because(format!("the agent cannot make a folder for it: {why}"))
+    Failure::to_start(format!("the agent cannot make a folder for it: {why}"))
 }
 
 /// One case's own. It goes when this does.
@@ -42,7 +39,8 @@ impl WorkFolder {
 
     /// A copy of the files of `kernel`, as a build has left them in the site's folder.
     pub async fn copy_of(built: Site<'_>, kernel: &Kernel) -> Result<Self, Failure> {
-        let root = TempDir::with_prefix_in("run-", built.workspace.temporary()).map_err(no_folder)?;
+        let inside = built.workspace.temporary();
+        let root = off_thread(|| TempDir::with_prefix_in("run-", inside)).await.map_err(no_folder)?;
         let line = Line::of(["cp", "-a", ".", &root.path().to_string_lossy()]);
         let copy = Self { path: Sources::at(root.path().into(), &kernel.files).locate(""), _root: Slow::to_drop(root) };
         built.run(&line, &[], None).await.failure.map_or(Ok(copy), |why| Err(no_folder(why)))

@@ -47,8 +47,10 @@ pub enum Ending {
     TimedOut,
     /// The keeper was told to end.
     Stopped,
-    /// It could not be started or watched, for this reason.
+    /// The program could not be started, for this reason.
     Prevented(String),
+    /// The keeper itself died, in this way.
+    Lost(String),
     /// Something that it started cannot be killed.
     Stuck,
 }

@@ -6,9 +6,9 @@ pub mod keeper;
 mod masks;
 mod process;
 mod runner;
+mod sampler;
 mod task;
 mod timing;
-mod turns;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,8 +16,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::Device;
-use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, Measurement};
-use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::outcome::{Facts, Failure, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_kernels::program::arena::Task;
 use hipsweep_kernels::program::package::MANIFEST;
@@ -28,12 +27,11 @@ use tokio::sync::OnceCell;
 
 pub use builds::Builds;
 
-use builds::{BUILD_LIMIT, Broken, Order, Shed};
-
 use crate::os::child::digest;
 use crate::os::workspace::Workspace;
 use crate::sampling::incumbent::Pace;
 use crate::supervisor::Supervisor;
+use builds::{BUILD_LIMIT, Broken, Order, Shed, run_steps};
 use folder::WorkFolder;
 use process::Site;
 
@@ -51,10 +49,6 @@ pub struct Program {
 pub enum Ready {
     Program(timing::Case),
     Task { task: Task, folder: WorkFolder, workspace: Arc<Workspace> },
-}
-
-fn measurement(samples: Samples, check: Check, conditions: Conditions) -> Measurement {
-    Measurement { conditions, ..Measurement::of_program(samples, check) }
 }
 
 impl Program {
@@ -76,7 +70,7 @@ impl Program {
             Invocation::Program(timed) => self.build(builds, device, timed, facts).await,
             Invocation::Task(task) => self.compile(builds, device, task).await,
         };
-        ready.map_err(|Broken { failure, transcript }| {
+        ready.map_err(|Broken { failure, transcript, .. }| {
             facts.transcript = transcript;
             failure
         })
@@ -102,10 +96,13 @@ impl Program {
 
     /// A task's compile command may write its folder's path into what it makes, so all its stages share one.
     async fn compile(&self, builds: &Builds, device: &Device, task: &Task) -> Result<Ready, Broken> {
-        let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
-        let site = Site { workspace: &self.workspace, device, folder: &folder.path };
-        let (steps, limit) = (task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
-        builds.build_in_place(site, &steps, limit).await?;
+        let (steps, limit) = (&task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
+        let attempt = || async {
+            let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
+            let site = Site { workspace: &self.workspace, device, folder: &folder.path, lease: None };
+            run_steps(site, steps, limit).await.map(|()| folder)
+        };
+        let folder = builds.throttle.run(None, attempt).await?;
         Ok(Ready::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
     }
 }
@@ -127,7 +124,7 @@ pub async fn run(
                 None
             }
             Ready::Task { task, folder, workspace } => {
-                let site = Site { workspace, device: &supervisor.device.clone(), folder: &folder.path };
+                let site = Site { workspace, device: &supervisor.device.clone(), folder: &folder.path, lease: None };
                 Some(task::run(supervisor, site, task, settings, facts, notify).await?)
             }
         });

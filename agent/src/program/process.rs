@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::keeper::{Ending, Event, Order};
 use super::masks;
 use crate::os::child::{self, Child, KILLING_SPREE, Role};
+use crate::os::device_lock::DeviceLease;
 use crate::os::workspace::Workspace;
 
 /// Beyond a run's own limit, for a keeper that has itself been stopped.
@@ -26,6 +27,8 @@ pub struct Site<'a> {
     pub workspace: &'a Workspace,
     pub device: &'a Device,
     pub folder: &'a Path,
+    /// The GPU's lock, for a command that is timed.
+    pub lease: Option<&'a DeviceLease>,
 }
 
 pub struct Ran {
@@ -34,6 +37,7 @@ pub struct Ran {
     /// Nothing if it exited with status 0.
     pub failure: Option<Failure>,
     pub status: Option<i32>,
+    pub was_killed: bool,
     is_stuck: bool,
 }
 
@@ -56,12 +60,10 @@ fn typed(Line { words, env }: &Line) -> String {
     format!("{line:.8000}")
 }
 
-/// By a signal from outside, to the keeper, the program, or the child of a shell.
+/// Whether a signal from outside ended the keeper, the program, or the child of a shell.
 fn seems_killed(ending: &Ending) -> bool {
     let Ending::Exited(raw) = ending else { return matches!(ending, Ending::Stopped) };
-    let status = ExitStatus::from_raw(*raw);
-    let signal = status.signal().or(status.code().map(|code| code - 128));
-    [Signal::KILL, Signal::TERM].iter().any(|fatal| signal == Some(fatal.as_raw()))
+    child::was_killed(ExitStatus::from_raw(*raw))
 }
 
 impl Site<'_> {
@@ -74,8 +76,7 @@ impl Site<'_> {
             limit,
         };
         order.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
-        let (ending, output) =
-            self.order(&order).await.unwrap_or_else(|why| (Ending::Prevented(why), Sifted::default()));
+        let (ending, output) = self.order(&order).await.unwrap_or_else(|ending| (ending, Sifted::default()));
         let name = match &line.words[..] {
             [shell, flag, script] if shell == "sh" && flag == "-c" => script,
             words => words.first().map_or("", String::as_str),
@@ -93,20 +94,24 @@ impl Site<'_> {
                 &format!("was still running after {} s", limit.unwrap_or_default().as_secs_f64()),
             ),
             Ending::Stopped => failure(FailureKind::Failed, "was stopped from outside"),
-            Ending::Prevented(why) => failure(FailureKind::Failed, why),
+            Ending::Prevented(why) | Ending::Lost(why) => failure(FailureKind::Failed, why),
             Ending::Stuck => failure(FailureKind::Failed, "left a process that cannot be killed"),
         };
         let transcript = Box::new(Transcript { command: typed(line), output: output.text.clone() });
         let status = if let Ending::Exited(raw) = ending { ExitStatus::from_raw(raw).code() } else { None };
-        if seems_killed(&ending) {
+        // A shell and the dynamic loader keep these two statuses for what they cannot run.
+        let never_ran = matches!(ending, Ending::Prevented(_)) || matches!(status, Some(126 | 127));
+        let (failure, was_killed) = (failure.map(|failure| Failure { never_ran, ..failure }), seems_killed(&ending));
+        if was_killed {
             tokio::time::sleep(KILLING_SPREE).await;
         }
-        Ran { output, transcript, failure, status, is_stuck: matches!(ending, Ending::Stuck) }
+        Ran { output, transcript, failure, status, was_killed, is_stuck: matches!(ending, Ending::Stuck) }
     }
 
-    async fn order(self, order: &Order) -> Result<(Ending, Sifted), String> {
-        let mut keeper =
-            Child::spawn(Role::Keeper, self.workspace).map_err(|why| format!("could not be started: {why}"))?;
+    async fn order(self, order: &Order) -> Result<(Ending, Sifted), Ending> {
+        let mut keeper = Child::spawn(Role::Keeper, self.workspace)
+            .map_err(|why| Ending::Prevented(format!("could not be started: {why}")))?;
+        keeper.lease = self.lease.cloned();
         let mut group = None;
         let exchange = async {
             keeper.send(order).await?;
@@ -125,6 +130,6 @@ impl Site<'_> {
         if let Some(group) = group {
             kill_process_group(group, Signal::KILL).ok();
         }
-        Err(format!("was lost, since the process that watched it {}", keeper.cause_of_death().await))
+        Err(Ending::Lost(format!("was lost, since the process that watched it {}", keeper.cause_of_death().await)))
     }
 }

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Transcript};
-use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::samples::{Samples, estimate_over_processes};
 use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::program::{Line, MAX_SAMPLES, Timed};
 
-use super::measurement;
 use super::process::Site;
-use crate::sampling::program::{ENOUGH, Standing};
+use crate::sampling::Standing;
+use crate::sampling::program::{ENOUGH, is_noisy};
 
 /// A first run that takes longer has warmed the device by itself, and costs too much to throw away.
 const WARMING: Duration = Duration::from_secs(1);
@@ -19,9 +19,16 @@ const WARMING: Duration = Duration::from_secs(1);
 /// This many runs in a row with no usable time end a case.
 const BARREN_RUNS: u32 = 3;
 
+/// The times of one case, over all the runs that counted.
+#[derive(Clone, Default)]
+struct TimeSeries {
+    samples: Vec<f64>,
+    process_medians: Vec<f64>,
+}
+
 #[derive(Clone, Default)]
 pub struct Runs {
-    series: Vec<Vec<f64>>,
+    series: Vec<TimeSeries>,
     warmups: u32,
     counted: u32,
     barren: u32,
@@ -53,9 +60,8 @@ impl Runs {
             };
             // One run that checked its answer speaks for those that did not.
             self.check = self.check.take().filter(|check| *check == Check::Reported).or(Some(reading.check));
-            let usable = |times: Vec<f64>| Samples::keeping_usable(times).map_or(Vec::new(), |it| it.values().to_vec());
-            let series: Vec<_> = reading.series.into_iter().map(usable).collect();
-            let most = series.iter().map(Vec::len).max().unwrap_or(0);
+            let series: Vec<_> = reading.series.into_iter().map(Samples::keeping_usable).collect();
+            let most = series.iter().flatten().map(|times| times.values().len()).max().unwrap_or(0);
             self.takes_trials = timed.takes_trials() || most >= ENOUGH;
             let warmups = timed.warmup.unwrap_or((!self.takes_trials && self.spent < WARMING).into());
             if self.counted == 0 && self.warmups < warmups {
@@ -65,9 +71,10 @@ impl Runs {
             self.barren = if most == 0 { self.barren + 1 } else { 0 };
             if most > 0 {
                 self.counted += 1;
-                self.series.resize(series.len().max(self.series.len()), Vec::new());
-                for (kept, new) in self.series.iter_mut().zip(series) {
-                    kept.extend(new.into_iter().take(MAX_SAMPLES - kept.len()));
+                self.series.resize(series.len().max(self.series.len()), TimeSeries::default());
+                for (kept, new) in self.series.iter_mut().zip(series).filter_map(|(kept, new)| Some((kept, new?))) {
+                    kept.samples.extend(new.values().iter().take(MAX_SAMPLES - kept.samples.len()));
+                    kept.process_medians.push(new.estimate().median);
                 }
                 return Ok(());
             }
@@ -83,30 +90,40 @@ impl Runs {
     }
 
     /// Whether it needs another run, if their number is not left to adapt.
-    pub fn is_short_of_its_count(&self, timed: &Timed, settings: Settings) -> Option<bool> {
-        let most = self.series.iter().map(Vec::len).max().unwrap_or(0);
+    fn is_short_of_its_count(&self, timed: &Timed, settings: Settings) -> Option<bool> {
+        let most = self.series.iter().map(|series| series.samples.len()).max().unwrap_or(0);
         let by_samples = settings.samples.map(|wanted| most < MAX_SAMPLES.min(wanted as usize));
         timed.repeats.map(|repeats| self.counted < repeats).or(by_samples)
     }
 
-    fn samples(&self, series: usize) -> Option<Samples> {
-        Samples::keeping_usable(self.series.get(series)?.clone())
+    pub fn counted(&self) -> usize {
+        self.counted as usize
     }
 
-    pub fn standing(&self, series: usize) -> Option<Standing> {
-        let (samples, Self { counted, spent, takes_trials, .. }) = (self.samples(series)?, self);
-        let (estimate, samples) = (samples.estimate(), samples.values().len());
-        Some(Standing { estimate, samples, runs: *counted, spent: *spent, takes_trials: *takes_trials })
+    /// Gives a series' samples, and the median of each process.
+    fn times(&self, series: usize) -> Option<(Samples, Samples)> {
+        let TimeSeries { samples, process_medians } = self.series.get(series)?.clone();
+        Samples::keeping_usable(samples).zip(Samples::keeping_usable(process_medians))
+    }
+
+    pub fn standing(&self, timed: &Timed, settings: Settings) -> Option<Standing> {
+        let (samples, process_medians) = self.times(timed.series)?;
+        Some(Standing {
+            takes_trials: self.takes_trials,
+            is_short_of_its_count: self.is_short_of_its_count(timed, settings),
+            ..Standing::new(estimate_over_processes(&samples, &process_medians), self.counted(), self.spent)
+        })
     }
 
     pub fn outcome(&self, timed: &Timed, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
         (facts.tags, facts.transcript) = (self.tags.clone(), self.transcript.clone());
         self.failure.clone().map_or(Ok(()), Err)?;
-        let (samples, check) =
-            self.samples(timed.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
+        let ((samples, process_medians), check) =
+            self.times(timed.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
         let adapts = self.is_short_of_its_count(timed, settings).is_none() && !self.stopped_early;
-        let noisy = adapts && self.standing(timed.series).is_some_and(|standing| standing.is_noisy());
-        Ok(Measurement { noisy, stopped_early: self.stopped_early, ..measurement(samples, check, self.conditions) })
+        let noisy = adapts && self.standing(timed, settings).is_some_and(|standing| is_noisy(&standing));
+        let Self { stopped_early, conditions, .. } = *self;
+        Ok(Measurement { noisy, stopped_early, conditions, ..Measurement::of_program(samples, process_medians, check) })
     }
 }
 

@@ -12,8 +12,9 @@ use hipsweep_kernels::program::Line;
 use hipsweep_kernels::program::arena::{self, Stage, Task, TestCase};
 use hipsweep_kernels::program::filter::Sifted;
 
-use super::folder::off_thread;
-use super::measurement;
+use crate::os::blocking::off_thread;
+use crate::os::device_lock::DeviceLease;
+
 use super::process::{Ran, Site};
 use crate::supervisor::Supervisor;
 
@@ -50,7 +51,7 @@ pub async fn run(
     notify: &dyn Fn(String),
 ) -> Result<Result<Measurement, Failure>> {
     let mut trial = Trial { site, task, settings, facts };
-    match supervisor.watch(notify, trial.both_stages()).await? {
+    match supervisor.watch(notify, |lease| trial.both_stages(lease)).await? {
         (Ok((cases, check)), conditions) => Ok(trial.record(cases, &check, conditions)),
         (Err(Stop::Failed(failure)), _) => Ok(Err(failure)),
         (Err(Stop::DeviceLost(why)), _) => Err(why),
@@ -77,26 +78,33 @@ impl From<Failure> for Stop {
 }
 
 impl Trial<'_> {
-    async fn command(&mut self, stage: &Stage, line: &Line, patterns: &[&str]) -> Result<Ran, Stop> {
+    async fn command(
+        &mut self,
+        lease: Option<&DeviceLease>,
+        stage: &Stage,
+        line: &Line,
+        patterns: &[&str],
+    ) -> Result<Ran, Stop> {
         remove_reports(self.site.folder).await?;
-        let ran = self.site.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
+        let ran = Site { lease, ..self.site }.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
         let ran = ran.off_the_device().map_err(Stop::DeviceLost)?;
         self.facts.transcript = Some(ran.transcript.clone());
         Ok(ran)
     }
 
-    async fn both_stages(&mut self) -> Result<(Vec<TestCase>, Check), Stop> {
+    async fn both_stages(&mut self, lease: Option<DeviceLease>) -> Result<(Vec<TestCase>, Check), Stop> {
         let Task { correctness, performance, .. } = self.task;
         let mut check = Check::Unchecked { reason: "the task has no `correctness_command`".into() };
         for line in lines(correctness) {
-            let ran = self.command(correctness, &line, &arena::CORRECTNESS_PATTERNS).await?;
+            let ran = self.command(lease.as_ref(), correctness, &line, &arena::CORRECTNESS_PATTERNS).await?;
             let verdict = self.judge(ran).await.map_err(|why| why.within("correctness"))?;
             check = if check == Check::Reported { check } else { verdict };
         }
         let mut last = Sifted::default();
         // As in the arena, the first command that times anything is the last to run.
         for line in lines(performance) {
-            let Ran { output, failure, .. } = self.command(performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
+            let Ran { output, failure, .. } =
+                self.command(lease.as_ref(), performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
             failure.map_or(Ok(()), |why| Err(why.within("performance")))?;
             let cases = self.test_cases(&output).await.map_err(|why| FailureKind::Failed.because(why))?;
             // Where a test case owns the failure, the others keep their times.
@@ -147,7 +155,7 @@ impl Trial<'_> {
         let timed = |case: &TestCase| {
             let samples =
                 Samples::try_from(vec![case.microseconds.clone()?]).map_err(|why| FailureKind::Failed.because(why))?;
-            Ok(measurement(samples, check.clone(), conditions))
+            Ok(Measurement { conditions, ..Measurement::of_program(samples.clone(), samples, check.clone()) })
         };
         let is_skipped = |why: &Failure| why.kind == FailureKind::Skipped;
         let whole = cases

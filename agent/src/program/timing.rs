@@ -12,7 +12,7 @@ use super::Program;
 use super::folder::WorkFolder;
 use super::process::Site;
 use super::runner::Runs;
-use super::turns::{Entry, Turns};
+use super::sampler::{ProgramRacer, take_turns};
 use crate::sampling::incumbent::Pace;
 use crate::supervisor::Supervisor;
 
@@ -39,7 +39,7 @@ impl Case {
     async fn folder(&self, device: &Device) -> Result<WorkFolder, Failure> {
         let Program { kernel, workspace, .. } = &*self.program;
         match &self.built {
-            Some(folder) => WorkFolder::copy_of(Site { workspace, device, folder }, kernel).await,
+            Some(folder) => WorkFolder::copy_of(Site { workspace, device, folder, lease: None }, kernel).await,
             None => WorkFolder::with_files(workspace.temporary(), kernel.clone()).await,
         }
     }
@@ -68,7 +68,7 @@ pub async fn run(
     cases: Vec<(&Case, &mut Facts)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<Result<Measurement, Failure>>> {
-    let (device, mut entries, mut places) = (&supervisor.device.clone(), Vec::<Entry<'_>>::new(), Vec::new());
+    let (device, mut entries, mut places) = (&supervisor.device.clone(), Vec::<ProgramRacer<'_>>::new(), Vec::new());
     for (case, _) in &cases {
         let is_with =
             |other: &&Case| Arc::ptr_eq(&other.program, &case.program) && are_one_run(&other.timed, &case.timed);
@@ -77,20 +77,23 @@ pub async fn run(
         if let Some(entry) = entries.get_mut(place) {
             entry.cases.push(case);
         } else if let Some(runs) = (mode == Mode::Heats).then(|| case.take_spare(device)).flatten() {
-            entries.push(Entry { cases: vec![case], folder: None, runs });
+            entries.push(ProgramRacer { settings, cases: vec![case], folder: None, runs });
         } else {
             let (folder, mut runs) = (case.folder(device).await, Runs::default());
             runs.failure = folder.as_ref().err().cloned();
-            entries.push(Entry { cases: vec![case], folder: folder.ok(), runs });
+            entries.push(ProgramRacer { settings, cases: vec![case], folder: folder.ok(), runs });
         }
     }
     if entries.iter().any(|entry| entry.folder.is_some()) {
-        let turns = Turns { device, mode, settings, pace };
-        let (ended, conditions) = supervisor.watch(notify, turns.time(&mut entries)).await?;
+        let (ended, conditions) =
+            supervisor.watch(notify, |lease| take_turns(&mut entries, device, lease, mode, pace)).await?;
         ended?;
         entries.iter_mut().for_each(|entry| entry.runs.conditions = conditions);
     }
-    for entry in entries.iter().filter(|entry| mode == Mode::Heats && entry.folder.is_some()) {
+    // Runs that were cut short for one library's sake are too few for the others.
+    for entry in
+        entries.iter().filter(|entry| mode == Mode::Heats && entry.folder.is_some() && !entry.runs.stopped_early)
+    {
         entry.cases.iter().for_each(|case| case.leave_spare(device, &entry.runs));
     }
     let outcomes = cases

@@ -14,8 +14,32 @@ pub mod sysfs;
 use hipsweep_kernels::job::{Artifact, Routine};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::Failure;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Failure>;
+
+/// Why a runtime, a library or a compiler cannot be used here.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{cause}{}", advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default())]
+pub struct Unavailable {
+    pub cause: String,
+    /// General advice, which `agent --check` replaces with its own.
+    pub advice: Option<String>,
+    /// Whether a library is not installed at all, as opposed to broken.
+    pub is_missing: bool,
+}
+
+impl Unavailable {
+    pub fn advising(self, advice: &str) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+impl From<String> for Unavailable {
+    fn from(cause: String) -> Self {
+        Self { cause, advice: None, is_missing: false }
+    }
+}
 
 /// A runtime that has loaded and found devices, none of which is started yet.
 pub trait Driver {
@@ -91,7 +115,7 @@ pub struct Limits {
 }
 
 /// The error says why the runtime has no device here, and what to install if it is missing.
-pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, String> {
+pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavailable> {
     match runtime {
         Runtime::Cpu => Ok(Box::new(cpu::Cpu::default())),
         Runtime::Hip => gpu::hip::driver(),

@@ -2,81 +2,174 @@
 
 use std::time::Duration;
 
-use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::settings::Mode;
 
-/// A median is settled once both ends of its interval are this close to it.
-const SETTLED: f64 = 0.01;
+use super::{Policy, RoundPlan, SETTLED, Standing};
 
-/// The fewest that give a 95% interval with some room, and the fewest that show any spread.
+/// The fewest runs that give a 95% interval with some room, and the fewest that show any spread.
 pub const ENOUGH: usize = 7;
 const FEW: usize = 3;
-
-/// A program that has taken this long makes do with few samples, unless a verdict on its speed hangs on them.
+/// A program that has taken this long makes do with few runs, unless a verdict on its speed hangs on them.
 const SLOW: Duration = Duration::from_secs(2);
-const MAX_RUNS: u32 = 24;
+const MAX_RUNS: usize = 24;
 
-/// Where a case stands after a round.
-#[derive(Clone, Copy)]
-pub struct Standing {
-    pub estimate: Estimate,
-    pub samples: usize,
-    pub runs: u32,
-    pub spent: Duration,
-    /// Each run is a whole measurement.
-    pub takes_trials: bool,
+/// Each round is one more run of each program.
+pub struct ProgramPolicy {
+    pub mode: Mode,
+    /// Whether one process times all the cases.
+    pub is_alone: bool,
 }
 
-impl Standing {
-    pub fn is_noisy(&self) -> bool {
-        self.samples < FEW || self.estimate.spread() > SETTLED
+pub fn is_noisy(case: &Standing) -> bool {
+    case.taken < FEW || case.estimate.spread() > SETTLED
+}
+
+impl ProgramPolicy {
+    fn budget(&self) -> Duration {
+        Duration::from_secs(match self.mode {
+            Mode::Pairs => 30,
+            Mode::Race => 15,
+            Mode::Heats | Mode::Build => 5,
+        })
+    }
+
+    /// A run of many trials is a fair figure by itself, so more are spent on it only if they will give an interval.
+    fn goes_without_interval(&self, case: &Standing) -> bool {
+        case.takes_trials && case.spent.mul_f64(ENOUGH as f64 / case.taken as f64) > self.budget()
     }
 }
 
-/// Which of the cases run again. They are `alone` if one process times them all. Nobody drops out of a rerun.
-pub fn going_on(mode: Mode, field: &[Standing], alone: bool, is_rerun: bool) -> Vec<bool> {
-    let has_enough = |case: &Standing| match case.takes_trials {
-        // Rivals run as A, B, B, A, so that neither is always first.
-        true => alone || case.runs >= 2,
-        false => case.samples >= ENOUGH || (case.samples >= FEW && case.spent >= SLOW && mode != Mode::Pairs),
-    };
-    let leader = field.iter().min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median));
-    let to_beat = leader
-        .filter(|leader| mode == Mode::Race && has_enough(leader))
-        .map_or(f64::INFINITY, |leader| leader.estimate.high);
-    let is_level = |case: &Standing| !has_enough(case) || case.estimate.low <= to_beat;
-    let level = || field.iter().filter(|case| is_level(case));
-    let is_won = mode == Mode::Race && level().count() == 1;
-    let budget = Duration::from_secs(match mode {
-        Mode::Pairs => 30,
-        Mode::Race => 15,
-        Mode::Heats | Mode::Build => 5,
-    });
-    let stays = |case: &Standing| is_rerun || is_level(case);
-    let is_over = level().all(|case| has_enough(case) && (case.takes_trials || is_won || !case.is_noisy()))
-        || field.iter().any(|case| stays(case) && (case.spent >= budget || case.runs >= MAX_RUNS));
-    field.iter().map(|case| !is_over && stays(case)).collect()
+impl Policy for ProgramPolicy {
+    fn round(&self, number: usize) -> Option<RoundPlan> {
+        Some(RoundPlan { quota: number + 1, early_stop: None })
+    }
+
+    fn can_judge(&self, case: &Standing) -> bool {
+        let fewest = match case.takes_trials {
+            // Rivals run as A, B, B, A, so that neither is always first.
+            true if self.goes_without_interval(case) => {
+                if self.is_alone {
+                    1
+                } else {
+                    2
+                }
+            }
+            false if case.spent >= SLOW && self.mode != Mode::Pairs => FEW,
+            _ => ENOUGH,
+        };
+        case.taken >= fewest
+    }
+
+    fn is_settled(&self, case: &Standing, is_contested: bool) -> bool {
+        let is_won = self.mode == Mode::Race && !is_contested;
+        // Stopping at the first narrow interval would favour those that are narrow by luck, so it is looked at seldom.
+        let is_looked_at = case.taken < ENOUGH || case.taken.is_multiple_of(ENOUGH) && case.taken <= 2 * ENOUGH;
+        self.can_judge(case) && (is_won || self.goes_without_interval(case) || (is_looked_at && !is_noisy(case)))
+    }
+
+    fn is_out_of_budget(&self, case: &Standing, _: bool) -> bool {
+        case.spent >= self.budget() || case.taken >= MAX_RUNS
+    }
+
+    /// Runs cost too much to throw away more often than is needed.
+    fn checks_fairness(&self, is_over: bool) -> bool {
+        is_over
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use hipsweep_kernels::model::samples::{Estimate, Samples, estimate_over_processes};
+    use itertools::Itertools;
+
     use super::*;
+    use crate::sampling::incumbent::Pace;
+    use crate::sampling::race::going_on;
+    use crate::sampling::{Next, Race, Racer};
+
+    /// A program each of whose runs takes `seconds`.
+    struct Simulated<E> {
+        runs: Vec<Vec<f64>>,
+        seconds: f64,
+        takes_trials: bool,
+        estimate: E,
+    }
+
+    impl<E: Fn(&[Vec<f64>]) -> Estimate> Racer for Simulated<E> {
+        fn taken(&self) -> usize {
+            self.runs.len()
+        }
+
+        fn standings(&self) -> impl Iterator<Item = Standing> {
+            let spent = Duration::from_secs_f64(self.seconds * self.taken() as f64);
+            [Standing {
+                takes_trials: self.takes_trials,
+                ..Standing::new((self.estimate)(&self.runs), self.taken(), spent)
+            }]
+            .into_iter()
+        }
+    }
+
+    fn race<E: Fn(&[Vec<f64>]) -> Estimate>(
+        mode: Mode,
+        programs: &mut [Simulated<E>],
+        mut run: impl FnMut() -> Vec<f64>,
+    ) {
+        let mut race =
+            Race::new(ProgramPolicy { mode, is_alone: programs.len() == 1 }, mode, Pace::default(), programs.len());
+        while let Next::Turn(turn) = race.next(programs) {
+            programs[turn.racer].runs.push(run());
+        }
+    }
 
     /// How often each program runs, if a run takes `seconds` and gives a time within `spread` of its median.
-    fn runs(mode: Mode, medians: &[f64], spread: f64, seconds: f64) -> Vec<u32> {
-        let (mut runs, mut field) = (vec![0; medians.len()], Vec::from_iter(0..medians.len()));
-        while !field.is_empty() {
-            let standings = Vec::from_iter(field.iter().map(|&index| {
-                runs[index] += 1;
-                let (median, runs) = (medians[index], runs[index]);
-                let estimate = Estimate { low: median * (1.0 - spread), median, high: median * (1.0 + spread) };
-                let spent = Duration::from_secs_f64(seconds) * runs;
-                Standing { estimate, samples: runs as usize, runs, spent, takes_trials: false }
-            }));
-            let mut going_on = going_on(mode, &standings, medians.len() == 1, false).into_iter();
-            field.retain(|_| going_on.next().unwrap());
+    fn runs_of(takes_trials: bool, mode: Mode, medians: &[f64], spread: f64, seconds: f64) -> Vec<usize> {
+        let program = |&median: &f64| {
+            let estimate =
+                move |_: &[Vec<f64>]| Estimate { low: median * (1.0 - spread), median, high: median * (1.0 + spread) };
+            Simulated { runs: Vec::new(), seconds, takes_trials, estimate }
+        };
+        let mut programs = medians.iter().map(program).collect_vec();
+        race(mode, &mut programs, Vec::new);
+        programs.iter().map(Racer::taken).collect()
+    }
+
+    fn runs(mode: Mode, medians: &[f64], spread: f64, seconds: f64) -> Vec<usize> {
+        runs_of(false, mode, medians, spread, seconds)
+    }
+
+    #[test]
+    fn a_program_of_many_trials_is_repeated_only_if_that_can_give_it_an_interval() {
+        assert_eq!(
+            [0.01, 0.7, 0.8, 60.0].map(|seconds| runs_of(true, Mode::Heats, &[5.0], 0.001, seconds)[0]),
+            [7, 7, 1, 1]
+        );
+        assert_eq!([2.0, 3.0].map(|seconds| runs_of(true, Mode::Race, &[5.0, 5.0], 0.001, seconds)), [[7, 7], [2, 2]]);
+    }
+
+    #[test]
+    fn intervals_cover_the_true_median_however_much_processes_differ() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut normal = || (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+        let estimate = |runs: &[Vec<f64>]| {
+            let usable = |times: Vec<f64>| Samples::keeping_usable(times).unwrap();
+            let medians = runs.iter().map(|run| usable(run.clone()).estimate().median);
+            estimate_over_processes(&usable(runs.concat()), &usable(medians.collect()))
+        };
+        for between_processes in [0.0, 0.005, 0.01, 0.03] {
+            let covered = (0..2000).filter(|_| {
+                let mut program = [Simulated { runs: Vec::new(), seconds: 0.01, takes_trials: true, estimate }];
+                race(Mode::Heats, &mut program, || {
+                    let luck = between_processes * normal();
+                    (0..20).map(|_| (luck + 0.01 * normal()).exp()).collect()
+                });
+                let Estimate { low, high, .. } = estimate(&program[0].runs);
+                (low..=high).contains(&1.0)
+            });
+            let covered = covered.count();
+            println!("{between_processes}: {covered} of 2000");
+            assert!((1840..=1960).contains(&covered), "{between_processes}: {covered} of 2000");
         }
-        runs
     }
 
     #[test]
@@ -97,9 +190,10 @@ mod tests {
     fn a_rerun_drops_nobody_but_ends_once_anybody_is_out_of_time() {
         let racer = |median: f64, seconds| {
             let estimate = Estimate { low: median * 0.9, median, high: median * 1.1 };
-            Standing { estimate, samples: 7, runs: 7, spent: Duration::from_secs(seconds), takes_trials: false }
+            Standing::new(estimate, 7, Duration::from_secs(seconds))
         };
-        let rerun = |seconds| going_on(Mode::Race, &[racer(5.0, 1), racer(5.1, 1), racer(9.0, seconds)], false, true);
+        let policy = ProgramPolicy { mode: Mode::Race, is_alone: false };
+        let rerun = |seconds| going_on(&policy, Mode::Race, &[racer(5.0, 1), racer(5.1, 1), racer(9.0, seconds)], true);
         assert_eq!([rerun(1), rerun(15)], [[true; 3], [false; 3]]);
     }
 }

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::os::child::Child;
-use crate::os::device_lock::{DeviceLock, Held};
+use crate::os::device_lock::{DeviceLease, DeviceLock};
 use crate::worker::protocol::{Open, Opened};
 pub use factory::WorkerFactory;
 
@@ -81,8 +81,28 @@ impl Supervisor {
         self.suspect_problems.clear();
     }
 
-    /// Keeps other workers off the GPU for as long as the answer is kept.
-    pub async fn reserve(&self, notify: &dyn Fn(String)) -> Result<Option<Held<'_>>> {
+    /// Ends the worker, so that the next case finds nothing that earlier ones left. An error means the device is lost.
+    pub async fn discard_worker(&mut self) -> Result<()> {
+        self.forget_failures();
+        match self.worker.take() {
+            Some(mut worker) => end(&mut worker.child).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives a worker that holds the GPU's lock, until it is handed to `keep`, or is dropped and has died.
+    async fn lease_worker(&mut self, notify: &dyn Fn(String)) -> Result<Child> {
+        let mut child = self.ready_worker().await?;
+        child.lease = self.reserve(notify).await?;
+        Ok(child)
+    }
+
+    fn keep(&mut self, mut child: Child) {
+        child.lease = None;
+        self.worker = Some(Worker { child, has_tools: true });
+    }
+
+    async fn reserve(&self, notify: &dyn Fn(String)) -> Result<Option<DeviceLease>> {
         Ok(match &self.lock {
             Some(lock) => Some(lock.acquire(|holder| notify(format!("waiting for its GPU, held by {holder}"))).await?),
             None => None,

@@ -8,8 +8,9 @@ use hipsweep_kernels::model::outcome::{Conditions, Failure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Supervisor, Worker, end};
+use super::{Supervisor, end};
 use crate::os::child::Child;
+use crate::os::device_lock::DeviceLease;
 use crate::worker::protocol::Request;
 
 /// For a request that runs nothing of a user's.
@@ -27,34 +28,32 @@ impl Supervisor {
         if self.worker.is_none() {
             return Ok(Ceilings::default());
         }
-        let mut child = self.ready_worker().await?;
-        let held = self.reserve(notify).await?;
+        let mut child = self.lease_worker(notify).await?;
         let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {
             end(&mut child).await?;
             notify("it faulted or hung while its bandwidth and arithmetic rate were measured".into());
             return Ok(Ceilings::default());
         };
-        drop(held);
-        self.worker = Some(Worker { child, has_tools: true });
+        self.keep(child);
         Ok(ceilings)
     }
 
     /// Runs a program under the device's lock, and gives the conditions in which it ran.
-    pub async fn watch<T>(
+    pub async fn watch<T, F: Future<Output = T>>(
         &mut self,
         notify: &dyn Fn(String),
-        program: impl Future<Output = T>,
+        program: impl FnOnce(Option<DeviceLease>) -> F,
     ) -> Result<(T, Conditions)> {
         if self.device.runtime == Runtime::Cpu {
-            return Ok((program.await, Conditions::default()));
+            return Ok((program(None).await, Conditions::default()));
         }
-        let mut child = self.ready_worker().await?;
-        let held = self.reserve(notify).await?;
+        let mut child = self.lease_worker(notify).await?;
         let is_watching = ask::<()>(&mut child, &Request::Watch).await.is_some();
-        let outcome = program.await;
+        let outcome = program(child.lease.clone()).await;
         let conditions = if is_watching { ask(&mut child, &()).await } else { None };
-        drop(held);
-        self.worker = conditions.map(|_| Worker { child, has_tools: true });
+        if conditions.is_some() {
+            self.keep(child);
+        }
         Ok((outcome, conditions.unwrap_or_default()))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use hipsweep_kernels::model::outcome::{Failure, FailureKind, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
 
-use super::{Supervisor, Worker, end};
+use super::{Supervisor, end};
 use crate::os::child::Child;
 use crate::worker::protocol::{Case, Event, Request, Task};
 
@@ -77,11 +77,9 @@ impl Supervisor {
         notify: &dyn Fn(String),
         on_heat: &dyn Fn(usize, Measurement),
     ) -> Result<Attempt> {
-        let child = self.ready_worker().await?;
-        let held = self.reserve(notify).await?;
+        let child = self.lease_worker(notify).await?;
         let (ending, survivor) = follow(child, task, on_heat).await?;
-        drop(held);
-        self.worker = survivor.map(|child| Worker { child, has_tools: true });
+        survivor.into_iter().for_each(|child| self.keep(child));
         Ok(ending.map_err(|(step, failure)| match step {
             Step::Preparing(index) if failure.kind != FailureKind::Skipped => {
                 (index, self.note_broken_problem(&task.cases[index], failure))
@@ -94,7 +92,7 @@ impl Supervisor {
         let key = case.problem_key();
         let is_certain = failure.kind != FailureKind::Crashed || !self.suspect_problems.insert(key);
         // The variant never ran, so it is neither wrong nor crashed.
-        let failure = FailureKind::Failed.because(failure.reason);
+        let failure = Failure { kind: FailureKind::Failed, ..failure };
         self.broken_problems.extend(is_certain.then(|| (key, failure.clone())));
         failure
     }

@@ -61,7 +61,7 @@ impl<'a> Venue<'a> {
         }
         let (started, mut leader) = (Instant::now(), task.pace);
         for (index, case) in task.cases.iter().enumerate() {
-            let pace = leader.as_mut().filter(|_| !case.kernel.program.is_yardstick());
+            let pace = leader.as_mut().filter(|_| !case.is_yardstick);
             let heat =
                 self.hold_together(task, index..index + 1, pace.as_deref().copied().unwrap_or_default(), announce)?;
             pace.into_iter().zip(&heat).for_each(|(pace, heat)| pace.note(heat.samples.estimate()));

@@ -56,6 +56,8 @@ pub struct Case {
     pub reference: Option<Reference>,
     /// The reference had to be built with the case's own params, and came out as the case itself.
     pub judges_itself: bool,
+    /// Whether the case is there to be measured against, and not to win.
+    pub is_yardstick: bool,
     /// What a launch reads and writes, where the manifest says.
     pub bytes: Option<f64>,
     pub sources: Sources,
@@ -69,8 +71,8 @@ pub struct Built {
 }
 
 impl Built {
-    pub fn code(&self) -> Option<(&Kernels, &Artifact)> {
-        self.program.kernels().zip(self.artifact.as_deref())
+    pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {
+        self.program.kernels().zip(self.artifact.as_ref())
     }
 }
 

@@ -29,7 +29,7 @@ impl Inputs {
     }
 
     /// Hands the desk the events that have come, or none after a tick. An error ends the run.
-    pub async fn feed(&mut self, desk: &mut Desk, serves: bool) -> Result<()> {
+    pub async fn feed(&mut self, desk: &mut Desk) -> Result<()> {
         let mut batch = Vec::new();
         // The desk must see a dead agent off first, so that the next one takes over its seats and its work.
         let is_local_agent_seated = self.launched.is_local() && !desk.fleet.agents.is_empty();
@@ -39,10 +39,11 @@ impl Inputs {
             signalled = self.signals.next() => return Err(signalled.into()),
             1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => {}
             why = self.launched.exhausted(), if !is_local_agent_seated => self.replace_agent(desk, why).await?,
+            () = desk.a_load_ends() => {}
             () = tokio::time::sleep(TICK) => {}
         }
         if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, Event::QueueChanged)) {
-            desk.follow_the_queue(serves)?;
+            desk.follow_the_queue()?;
             self.queue_read = Instant::now();
         }
         batch.into_iter().for_each(|event| desk.handle(event));

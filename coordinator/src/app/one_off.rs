@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, Progress, runtime};
-use crate::engine::{Desk, reports};
+use crate::engine::{Desk, Duty, reports};
 use crate::launch::Source;
 use crate::plan::Order;
 use crate::record::{Report, State};
@@ -32,15 +32,17 @@ impl Run<'_> {
     pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         runtime()?.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
-            let (mut desk, mut progress) = (Desk::new(store, !is_local)?, Progress::new());
+            let duty = if is_local { Duty::OneLocalSweep } else { Duty::OneRemoteSweep };
+            let (mut desk, mut progress) = (Desk::new(store, duty)?, Progress::new());
             if let Work::Resumed(key, _) = &self.work {
-                desk.resume(key, false)?;
+                desk.resume(key);
+                desk.finish_loads()?;
             }
             let mut inputs = Inputs::new(self.source.launch(self.state).await?, signals);
             let ended = async {
                 // With no agent there will be no sweep, and nothing should be stored.
                 while is_local && desk.fleet.agents.is_empty() {
-                    inputs.feed(&mut desk, false).await.context("the sweep did not start")?;
+                    inputs.feed(&mut desk).await.context("the sweep did not start")?;
                 }
                 let (key, hold) = match self.work {
                     Work::New(order) => (desk.submit(*order)?, None),
@@ -96,7 +98,7 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
         }
         progress.show(&summary);
         match summary.sweep.state {
-            State::Queued | State::Running => inputs.feed(desk, false).await?,
+            State::Queued | State::Running => inputs.feed(desk).await?,
             State::Done => return Ok(()),
             State::Cancelled | State::Interrupted => bail!("it was cancelled"),
         }
@@ -106,13 +108,13 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
 /// The devices of an agent on this machine, once each has measured itself.
 pub fn survey(source: &Source, state: &Path) -> Result<Vec<Json>> {
     runtime()?.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::in_memory()?, false)?);
+        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::in_memory()?, Duty::OneLocalSweep)?);
         let mut inputs = Inputs::new(source.launch(state).await?, signals);
         let measured = async {
             while desk.fleet.seats.is_empty()
                 || desk.fleet.seats.values().any(|seat| !seat.is_measured && !seat.is_lost)
             {
-                inputs.feed(&mut desk, false).await?;
+                inputs.feed(&mut desk).await?;
                 desk.news.drain(..).for_each(|text| hipsweep_kernels::model::terminal::complain(&text));
             }
             Ok(desk.census().devices)

@@ -9,7 +9,7 @@ use hipsweep_proto::signals::{Signalled, Signals};
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, LONGEST_GRACE, runtime};
-use crate::engine::Desk;
+use crate::engine::{Desk, Duty};
 use crate::launch::{Launched, Listener};
 use crate::record::word;
 use crate::report::tally;
@@ -19,9 +19,10 @@ use crate::store::Store;
 pub fn serve(listener: Listener, state: &Path) -> Result<()> {
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, true)?);
+        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, Duty::Serve)?);
         // Before anyone can ask, since a sweep that nobody has taken up reads as interrupted.
-        desk.follow_the_queue(true)?;
+        desk.follow_the_queue()?;
+        desk.finish_loads()?;
         let (listening, events) = listener.start(state, true).await?;
         tracing::info!("listening on {}; the access files are in {}", listening.address, state.display());
         let (mut inputs, started) = (Inputs::new((Launched::Listening(listening), events), signals), Instant::now());
@@ -33,7 +34,7 @@ pub fn serve(listener: Listener, state: &Path) -> Result<()> {
                 let (sweep, state) = (summary.sweep.id.unwrap_or_default(), word(summary.sweep.state));
                 tracing::info!(sweep, state, "a sweep has ended: {}", tally(summary.counts));
             }
-            match inputs.feed(&mut desk, true).await {
+            match inputs.feed(&mut desk).await {
                 Err(why) if why.is::<Signalled>() => {
                     tracing::info!("{why}; the queue is kept for the next start");
                     break Ok(());

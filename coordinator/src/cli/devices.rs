@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use hipsweep_kernels::model::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
@@ -20,7 +21,8 @@ const EXAMPLES: &str = "\
 Examples:
   coordinator devices
   coordinator devices --runtime hip --format json
-  coordinator devices --access client.access";
+  coordinator devices --access client.access
+  coordinator devices --restore node7/3";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -28,6 +30,9 @@ pub struct Options {
     /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
+    /// Take this connected device out of quarantine first
+    #[arg(long, value_name = "DEVICE", conflicts_with_all = ["device", "runtime"])]
+    restore: Option<String>,
     #[command(flatten)]
     remote: Remote,
     #[command(flatten)]
@@ -37,6 +42,11 @@ pub struct Options {
 impl Options {
     pub fn run(self, state: &Path) -> Result<Ending> {
         let client = if self.devices.are_chosen() { None } else { self.remote.client_if_held(state, ACCESS_LOCK)? };
+        if let Some(device) = self.restore {
+            let no_coordinator =
+                || Place::whole("--restore").error("no coordinator is up, so no device is in quarantine");
+            client.as_ref().ok_or_else(no_coordinator)?.restore(device)?;
+        }
         let devices = match client {
             Some(client) => client.devices()?,
             None => survey(&Source::Local { devices: self.devices, build_for: None }, state)?,
@@ -58,5 +68,13 @@ fn row(device: &Json) -> [String; 7] {
     let rate = |field: &str| device[field].as_f64().map(figure).unwrap_or_default();
     let sweeps = device["work"].as_array().into_iter().flatten().filter_map(|work| work["sweep"].as_str()).join(" ");
     let notes = ["set_aside", "note", "slow"].iter().filter_map(|field| device[field].as_str()).join("; ");
-    [text("id"), text("model"), rate("copy_gbps"), rate("fp32_tflops"), text("state").replace('_', " "), sweeps, notes]
+    [
+        text("id"),
+        text("model"),
+        rate("copy_gbps"),
+        rate("fp32_tflops"),
+        text("state").replace("set_aside", "quarantined"),
+        sweeps,
+        notes,
+    ]
 }

@@ -91,6 +91,10 @@ impl Client {
         parsed(&self.call(async |mut sweeps| sweeps.tally(naming(Some(sweep))).await)?.get_ref().text)
     }
 
+    pub fn restore(&self, device: String) -> Result<()> {
+        self.call(async |mut sweeps| sweeps.restore(v1::RestoreRequest { device }).await).map(drop)
+    }
+
     pub fn devices(&self) -> Result<Vec<Json>> {
         let all: Vec<_> =
             self.call(async |mut sweeps| sweeps.devices(v1::DevicesRequest {}).await?.into_inner().collect().await)?;

@@ -6,7 +6,7 @@ use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
 use super::Desk;
-use crate::schedule::{Assigned, SweepId};
+use crate::schedule::{Assigned, Purpose, SweepId, TriageStep};
 
 /// A bench's id holds its sweep's number above its own.
 const BENCH_BITS: u32 = 32;
@@ -15,11 +15,23 @@ pub(super) fn sweep_of(bench: u64) -> SweepId {
     SweepId((bench >> BENCH_BITS).cast_signed())
 }
 
+fn triage_of(purpose: Purpose) -> v1::Triage {
+    let Purpose::Triage(triage) = purpose else { return v1::Triage::Unspecified };
+    match triage.step {
+        TriageStep::Witness => v1::Triage::Unspecified,
+        TriageStep::FreshWitness | TriageStep::FreshSuspect => v1::Triage::FreshWorker,
+        TriageStep::SelfTest | TriageStep::Control => v1::Triage::SelfTest,
+    }
+}
+
 impl Desk {
-    pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, cases }: Assigned) {
+    pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, purpose, cases }: Assigned) {
         let Some((job, seat)) = self.jobs.get(&sweep).zip(self.fleet.seats.get(&device)) else { return };
         let Some(agent) = seat.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
-        let (order, contest) = (&job.order, cases.first().map(|&case| job.order.plan.contest_of(case) as u64));
+        let order = &job.order;
+        // An agent measures a contest's heats against each other, and a retry is not one of them.
+        let contest =
+            cases.first().filter(|_| purpose == Purpose::Heat).map(|&case| order.plan.contest_of(case) as u64);
         let entrants = cases.into_iter().map(|case| {
             let (plan, entry, number) = job.entry(case);
             let (bench, shape, variant) = plan.parts(entry);
@@ -38,6 +50,7 @@ impl Desk {
             attempt,
             mode,
             contest,
+            triage: triage_of(purpose),
             entrants: entrants.collect(),
             device: seat.joined.device.index,
             settings: order.settings,

@@ -5,9 +5,9 @@ use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 
-use super::{Desk, Event, FromAgent, FromDevice, Line, Registration};
+use super::{Desk, Duty, Event, FromAgent, FromDevice, Line, Registration};
 use crate::record::DeviceId;
-use crate::schedule::{AgentId, Assigned, Parting};
+use crate::schedule::{AgentId, Assigned, Parting, Purpose};
 
 impl Desk {
     pub fn handle(&mut self, event: Event) {
@@ -16,6 +16,7 @@ impl Desk {
             Event::Agent(agent, said) => self.hear(agent, said),
             Event::BlobWanted(hash, answer) => drop(answer.send(self.blob(&hash))),
             Event::CensusWanted(answer) => drop(answer.send(self.census())),
+            Event::RestoreWanted(device, answer) => drop(answer.send(self.restore(&device))),
             Event::QueueChanged => {}
         }
     }
@@ -60,7 +61,7 @@ impl Desk {
                     .for_each(|job| job.amend(device, |known| known.set_aside = Some(reason.clone())));
                 // One kernel that wedges every GPU must not cost more than a few of them.
                 self.scheduler.on_left(device, running_assignment.map_or(Parting::Orderly, Parting::During));
-                self.announce(format!("{name} is lost, and set aside: {reason}"));
+                self.announce(format!("{name} is lost: {reason}"));
             }
         }
     }
@@ -70,7 +71,7 @@ impl Desk {
             self.see_off(earlier, Parting::Orderly);
         }
         let devices = self.fleet.join(agent, registration, line);
-        self.scheduler.on_joined(agent, &devices);
+        self.scheduler.on_joined(agent, &devices, registration.capabilities);
         for device in devices {
             let Some(joined) = self.fleet.seats.get(&device).map(|seat| seat.joined.clone()) else { continue };
             let mut is_wanted = false;
@@ -79,7 +80,7 @@ impl Desk {
                 is_wanted |= job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty();
             }
             let idle = if is_wanted || self.jobs.is_empty() { "" } else { "; no sweep that has started runs on it" };
-            if self.has_remote_agents {
+            if self.duty != Duty::OneLocalSweep {
                 self.announce(format!("{} joined: {}{idle}", joined.id, joined.device.model()));
             }
         }
@@ -91,7 +92,10 @@ impl Desk {
     }
 
     fn adopt(&mut self, agent: AgentId, held: &v1::Held) -> Option<()> {
+        // A self-test runs under its case's number, and must never be taken for that case's heat.
+        (held.triage() == v1::Triage::Unspecified).then_some(())?;
         let held = Assigned {
+            purpose: Purpose::Heat,
             id: held.assignment,
             attempt: held.attempt,
             sweep: self.jobs.values().find(|job| job.key.id == held.sweep)?.id(),

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 use tonic::Status;
 
 use super::Census;
-use crate::schedule::{AgentId, Parting};
+use crate::schedule::{AgentId, Capabilities, Parting};
 
 pub enum Event {
     Agent(AgentId, FromAgent),
@@ -16,6 +16,8 @@ pub enum Event {
     CensusWanted(oneshot::Sender<Census>),
     /// The database's queue is read every so often in any case.
     QueueChanged,
+    /// The answer says why the device with this id cannot be taken out of quarantine.
+    RestoreWanted(String, oneshot::Sender<anyhow::Result<()>>),
 }
 
 /// Sends messages to one agent. Dropping the sender ends the agent's stream.
@@ -34,6 +36,7 @@ pub struct Registration {
     /// Names the agent's process, across all its connections.
     pub instance: String,
     pub held: Vec<v1::Held>,
+    pub capabilities: Capabilities,
 }
 
 pub enum FromAgent {

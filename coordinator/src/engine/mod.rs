@@ -4,17 +4,19 @@ mod dispatch;
 mod events;
 pub mod fleet;
 mod gate_run;
-#[cfg(test)]
-mod gate_simulation;
 mod job;
 mod jobs;
+mod loader;
+mod loading;
 mod messages;
 mod quarantine;
 pub mod reports;
-mod reruns;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Instant;
 
 use anyhow::Result;
 use hipsweep_kernels::model::error::InputError;
@@ -26,18 +28,33 @@ pub use messages::{Event, FromAgent, FromDevice, Line, Registration};
 pub use snapshot::Census;
 
 use crate::record::{State, Summary};
-use crate::schedule::{AgentId, Finding, Scheduler, SweepId};
-use crate::store::{Change, Store};
+use crate::schedule::{AgentId, Scheduler, SweepId};
+use crate::store::{Batch, Change, Key, LOCK_PATIENCE, Store};
 use fleet::Fleet;
 use job::Job;
+use loader::Loader;
+use loading::Loaded;
+
+/// Where an engine's sweeps and agents come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Duty {
+    OneLocalSweep,
+    OneRemoteSweep,
+    Serve,
+}
 
 pub struct Desk {
     pub store: Store,
     pub fleet: Fleet,
     scheduler: Scheduler,
     jobs: BTreeMap<SweepId, Job>,
-    /// Whether a device's joining is worth a word.
-    has_remote_agents: bool,
+    duty: Duty,
+    loader: Loader<(Result<Loaded>, Key)>,
+    /// The sweeps that the loader is working on.
+    loading: HashSet<SweepId>,
+    /// Changes that wait for another connection's write to end, and since when.
+    uncommitted: Vec<Batch>,
+    blocked_since: Option<Instant>,
     /// The last report that each agent has sent since the last commit.
     unacknowledged: HashMap<AgentId, u64>,
     /// For whoever runs the desk to print or log.
@@ -50,17 +67,21 @@ pub struct Desk {
 }
 
 impl Desk {
-    pub fn new(store: Store, has_remote_agents: bool) -> Result<Self> {
+    pub fn new(store: Store, duty: Duty) -> Result<Self> {
         // No coordinator hands out an assignment a microsecond, so an earlier one's ids are all below this.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
-        let fleet = Fleet::new(store.devices_set_aside()?);
+        let fleet = Fleet::new(store.quarantines()?);
         let (jobs, unacknowledged, news, ended, refusal, results_committed, reports_ignored) = Default::default();
         Ok(Self {
+            loader: Loader::new(&store)?,
+            loading: HashSet::new(),
+            uncommitted: Vec::new(),
+            blocked_since: None,
             store,
             fleet,
             scheduler,
             jobs,
-            has_remote_agents,
+            duty,
             unacknowledged,
             news,
             ended,
@@ -76,36 +97,43 @@ impl Desk {
 
     /// Whether nothing can move until another device joins.
     pub fn is_stalled(&mut self) -> bool {
-        self.jobs.keys().all(|id| self.scheduler.sweep(*id).is_none_or(|sweep| sweep.is_stalled()))
+        let is_stalled = |job: &Job| {
+            self.scheduler.sweep(job.id()).is_none_or(|sweep| sweep.is_stalled()) && !job.needs_rescheduling
+        };
+        self.loading.is_empty() && self.jobs.values().all(is_stalled)
     }
 
     /// Commits what the events have brought, and then acts on it. While `held_for` is given, nothing new begins.
     pub fn step(&mut self, held_for: Option<&str>) -> Result<()> {
-        if held_for.is_none() {
-            self.start_queued()?;
-        }
         loop {
-            let findings = self.take_stock(held_for);
-            self.commit()?;
-            if findings.is_empty() && !self.rerun_suspects()? {
+            if held_for.is_none() {
+                self.start_queued();
+            }
+            while let Some((loaded, key)) = self.loader.poll() {
+                self.on_loaded(key, loaded)?;
+            }
+            self.take_stock(held_for);
+            let is_out_of_patience = self.blocked_since.is_some_and(|since| since.elapsed() > LOCK_PATIENCE);
+            if !self.commit(is_out_of_patience)? {
                 break;
             }
-            findings.into_iter().try_for_each(|(sweep, finding)| self.set_aside(sweep, finding))?;
+            self.close_ended();
+            self.start_loads();
+            let Some((loaded, key)) = self.loader.poll() else { break };
+            self.on_loaded(key, loaded)?;
         }
-        self.close_ended();
         if held_for.is_none() {
             self.scheduler.assign().into_iter().for_each(|assigned| self.dispatch(assigned));
         }
         Ok(())
     }
 
-    fn take_stock(&mut self, held_for: Option<&str>) -> Vec<(SweepId, Finding)> {
+    fn take_stock(&mut self, held_for: Option<&str>) {
         let mut findings = Vec::new();
         for (id, job) in &mut self.jobs {
             if let Some(sweep) = self.scheduler.sweep(*id) {
                 let found = job.absorb(sweep.take_effects());
-                let is_cleared = job.referee.as_ref().is_none_or(|referee| referee.has_no_suspects);
-                if sweep.is_done() && found.is_empty() && is_cleared {
+                if sweep.is_done() && !job.may_have_suspects() {
                     job.state = State::Done;
                 }
                 findings.extend(found.into_iter().map(|finding| (*id, finding)));
@@ -114,20 +142,28 @@ impl Desk {
             }
             job.waits_for = held_for.map(str::to_owned).or(job.waits_for.take());
         }
-        findings
+        findings.into_iter().for_each(|(sweep, bad)| self.on_bad_device(sweep, bad));
     }
 
     /// A result is acknowledged only once it is on the disk.
-    fn commit(&mut self) -> Result<()> {
-        let batches = self.jobs.values_mut().filter_map(Job::take_batch).collect_vec();
-        // The counts now run ahead of the database, so nothing more may be written of these sweeps.
-        self.store.record(&batches).inspect_err(|_| self.jobs.clear())?;
+    /// Gives `false` if another connection holds the database, unless told to wait for that.
+    fn commit(&mut self, waits: bool) -> Result<bool> {
+        self.uncommitted.extend(self.jobs.values_mut().filter_map(Job::take_batch));
+        let batches = std::mem::take(&mut self.uncommitted);
+        let written = if waits { self.store.record(&batches).map(|()| true) } else { self.store.try_record(&batches) };
+        // After an error the counts run ahead of the database, so nothing more may be written of these sweeps.
+        if !written.inspect_err(|_| self.jobs.clear())? {
+            self.uncommitted = batches;
+            self.blocked_since.get_or_insert_with(Instant::now);
+            return Ok(false);
+        }
+        self.blocked_since = None;
         let changes = batches.iter().flat_map(|batch| &batch.changes);
         self.results_committed += changes.filter(|change| matches!(change, Change::Result(..))).count() as u64;
         for (agent, sequence) in self.unacknowledged.drain() {
             self.fleet.agents.get(&agent).inspect(|agent| agent.line.send(Message::Ack(v1::Ack { sequence })));
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Tells every sweep's owner, and whoever runs the desk.

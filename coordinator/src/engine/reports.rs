@@ -15,6 +15,6 @@ pub fn gated(store: Store, id_or_label: Option<&str>) -> Result<Report> {
 }
 
 pub(super) fn suspects(store: &Store, key: &Key) -> Result<Vec<Suspect>> {
-    let (report, gate) = store.reopen()?.into_ungated_report(Some(&key.id))?;
+    let (report, gate) = store.reader()?.into_ungated_report(Some(&key.id))?;
     Ok(gate.map(|gate| Gate::new(gate)?.suspects(&report)).transpose()?.unwrap_or_default())
 }

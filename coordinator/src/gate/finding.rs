@@ -82,14 +82,24 @@ impl Finding {
     }
 
     /// Nothing unless the case has a base that passed.
-    pub fn against_base(case: &Case) -> Option<Self> {
-        case.base.as_ref()?;
+    pub fn against_base(case: &Case, rules: Rules) -> Option<Self> {
+        let base = case.base.as_ref()?;
         if case.status().is_failure() {
             return Some(Self::new(Basis::Base, Evidence::Plain(Judgement::NewlyFailing)));
         }
-        let (Timing { summary, method, .. }, (_, estimate)) = (case.measurement()?.into(), case.pairing()?);
-        let evidence = Evidence::Interleaved(interleaved(Summary { estimate, ..summary }, method));
-        Some(Self::new(Basis::Base, evidence))
+        let (timed, (_, estimate)) = (case.measurement()?, case.pairing()?);
+        let unlike = other_timing(base.timing, timed.into());
+        if unlike.is_some() && !rules.allows_unlike {
+            return Some(Self { unlike, ..Self::new(Basis::Base, Evidence::Plain(Judgement::Unsure)) });
+        }
+        let difference =
+            interleaved(Summary { estimate, count: timed.independent_samples().values().len() }, timed.method);
+        let evidence = match case.took_turns_with_base() {
+            true => Evidence::Interleaved(difference),
+            // The two ran on one device, but nothing cancels the drift between them.
+            false => Evidence::Stored { difference, jitter: Jitter::of(timed.method), apart: None },
+        };
+        Some(Self { unlike, ..Self::new(Basis::Base, evidence) })
     }
 
     /// The case has run, on `card`.
@@ -120,10 +130,7 @@ impl Finding {
             true => (old.is_disturbed || new.is_disturbed).then_some("the device was throttled or shared"),
         };
         let is_brief = old.stopped_early || new.stopped_early;
-        let [old, own] = [old, new].map(|side| Difference::of_median(side.summary, Jitter::of(side.method).lone));
-        let difference = old.over(own).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
-        let evidence = Evidence::Stored { difference, jitter: Jitter::of(new.method), apart };
-        Self { baseline_us, unlike, is_brief, ..Self::new(Basis::Stored, evidence) }
+        Self { baseline_us, unlike, is_brief, ..Self::new(Basis::Stored, apart_in_time(old, new, apart)) }
     }
 
     /// For a case that can be rerun, with the reruns that it has had. `former` is nothing against a base.
@@ -173,6 +180,17 @@ impl Finding {
             Evidence::Stored { difference, .. } | Evidence::Interleaved(difference) => Some(difference),
         }
     }
+}
+
+/// Compares two figures that were not taken in turns. `apart` says why their devices may differ in speed.
+fn apart_in_time(old: Timing, new: Timing, apart: Option<&'static str>) -> Evidence {
+    let [before, now] = [old, new].map(|side| {
+        let lone = Jitter::of(side.method).lone;
+        let within = Difference::of_median(side.summary, lone);
+        if side.is_one_process && side.summary.count > 1 { within.blurred(lone) } else { within }
+    });
+    let difference = before.over(now).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
+    Evidence::Stored { difference, jitter: Jitter::of(new.method), apart }
 }
 
 fn other_timing(old: Timing, new: Timing) -> Option<String> {

@@ -60,7 +60,7 @@ impl Gate {
                 is_found[index] = true;
                 remarks.has_foreign |= equal.model.is_none() != case.model.is_none();
             }
-            bases.extend(case.base.as_ref().map(|base| base.bench.clone()));
+            bases.extend(case.base.as_ref().map(|base| base.name.bench.clone()));
             let findings = [own, self.against_base(&case)].into_iter().flatten().collect_vec();
             logarithms.extend(findings.first().and_then(Finding::difference).map(|difference| difference.logarithm));
             for finding in findings {

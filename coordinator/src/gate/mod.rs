@@ -82,7 +82,7 @@ impl Gate {
     }
 
     fn against_base(&self, case: &Case) -> Option<Finding> {
-        Some(self.with_reruns(Finding::against_base(case).filter(|_| self.has_bases)?, case, None))
+        Some(self.with_reruns(Finding::against_base(case, self.rules).filter(|_| self.has_bases)?, case, None))
     }
 
     /// Asked again after each round of reruns, until there are none.

@@ -48,7 +48,7 @@ fn on_card(identity: u64, card: Option<&Card>) -> impl Iterator<Item = u64> {
 }
 
 fn token(shape: &TaggedShape) -> Option<u64> {
-    shape.token().map(key)
+    shape.fft_token().map(key)
 }
 
 impl Formers {

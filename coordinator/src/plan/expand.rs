@@ -6,10 +6,10 @@ use globset::GlobSet;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::FailureKind;
-use hipsweep_kernels::model::value::{Row, Value, Variant};
+use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_kernels::space::refuse_too_many;
-use hipsweep_kernels::workload::fft::Fft;
+use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::{Bench, OneCase, Plan, Shipment};
@@ -99,17 +99,13 @@ fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench,
     let kept =
         variants.into_iter().filter(|variant| filter.only.as_ref().is_none_or(|only| only.is_match(&variant.name)));
     let mut variants = kept.take(filter.limit.unwrap_or(usize::MAX)).map(Arc::new).collect_vec();
-    if kernel.has_yardstick && !variants.is_empty() && !filter.builds_only {
+    if kernel.workload == Workload::Gemm && !variants.is_empty() && !filter.builds_only {
         variants.push(Arc::new(Variant { name: YARDSTICK.into(), params: Row::default(), is_yardstick: true }));
     }
     within_limit(variants.len() as u64)?;
 
     let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
-        if kernel.is_fft && !shape.0.is_empty() {
-            let fft = Fft::from_shape(&shape).map_err(|why| place.error(format!("{shape}: {why}")))?;
-            fft.settle(&mut shape);
-            tags.set("token", Value::Word(fft.token()));
-        }
+        kernel.workload.normalize(&mut shape, &mut tags).map_err(|why| place.error(format!("{shape}: {why}")))?;
         Ok(Arc::new(TaggedShape { shape, tags }))
     });
     let shapes = shapes.process_results(|shapes| shapes.unique_by(|tagged| tagged.shape.identity()).collect())?;

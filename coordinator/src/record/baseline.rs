@@ -46,12 +46,19 @@ pub struct Timing {
     /// Its device was throttled, or in use by another process.
     pub is_disturbed: bool,
     pub stopped_early: bool,
+    /// Whether the summary is of one process's samples, and so shows nothing of how processes differ.
+    #[serde(default)]
+    pub is_one_process: bool,
 }
 
 impl From<&Measurement> for Timing {
-    fn from(Measurement { samples, method, cache, conditions, stopped_early, .. }: &Measurement) -> Self {
+    fn from(timed: &Measurement) -> Self {
+        let Measurement { method, cache, conditions, stopped_early, .. } = *timed;
         let is_disturbed = conditions.throttled == Some(true) || conditions.shared == Some(true);
-        Self { summary: samples.into(), method: *method, cache: *cache, is_disturbed, stopped_early: *stopped_early }
+        let is_one_process = timed.process_medians.is_some() && timed.independent_samples().values().len() == 1;
+        let mut summary = Summary::from(if is_one_process { &timed.samples } else { timed.independent_samples() });
+        summary.estimate = summary.estimate.around(timed.estimate().median);
+        Self { summary, method, cache, is_disturbed, stopped_early, is_one_process }
     }
 }
 
@@ -93,7 +100,7 @@ impl Former {
             number: case.number,
             is_all_stored: has_sources.contains(&*case.name.bench)
                 && !case.variant.is_yardstick
-                && case.shape.token().is_none(),
+                && case.shape.fft_token().is_none(),
             timing: case.measurement().map(Timing::from),
             name: case.name,
             variant: case.variant,

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
 use hipsweep_kernels::model::samples::Estimate;
+use hipsweep_kernels::model::settings::Method;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
+use hipsweep_kernels::workload::Workload;
 use serde::{Deserialize, Serialize};
 
+use super::baseline::Timing;
 use super::{Change, Judgement, Round, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,10 +31,20 @@ impl TaggedShape {
         self.tags.get("name").or(self.tags.get("table"))
     }
 
-    /// Only an FFT has one.
-    pub fn token(&self) -> Option<&Value> {
-        self.tags.get("token")
+    pub fn workload(&self) -> Workload {
+        Workload::of_case(&self.tags)
     }
+
+    pub fn fft_token(&self) -> Option<&str> {
+        Workload::fft_token(&self.tags)
+    }
+}
+
+/// The case that another is paired with.
+#[derive(Debug)]
+pub struct Base {
+    pub name: Arc<BenchName>,
+    pub timing: Timing,
 }
 
 /// A case's latest result.
@@ -79,8 +92,8 @@ pub struct Case {
     pub only_on: Option<Arc<str>>,
     pub progress: Progress,
     /// The bench with the equal variant that is this one's base, unless that has failed.
-    pub base: Option<Arc<BenchName>>,
-    /// Its final could not tell it from the winner.
+    pub base: Option<Arc<Base>>,
+    /// Whether the case cannot be told from its contest's winner.
     pub is_tied: bool,
     pub change: Option<Box<Change>>,
 }
@@ -112,7 +125,13 @@ impl Case {
     /// The base and the speed-up over it, unless either case has failed since.
     pub fn pairing(&self) -> Option<(&BenchName, Estimate)> {
         self.measurement()?;
-        Some((self.base.as_deref()?, self.verdict()?.speedup?))
+        Some((&self.base.as_ref()?.name, self.verdict()?.speedup?))
+    }
+
+    /// A program cannot take turns with a kernel, which a worker times.
+    pub fn took_turns_with_base(&self) -> bool {
+        let methods = self.base.as_ref().zip(self.measurement()).map(|(base, own)| [base.timing.method, own.method]);
+        methods.is_some_and(|[base, own]| (base == Method::Program) == (own == Method::Program))
     }
 
     pub fn verdict(&self) -> Option<&Verdict> {
@@ -149,7 +168,7 @@ impl Case {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
-        self.measurement().map(|measurement| measurement.samples.estimate())
+        self.measurement().map(Measurement::estimate)
     }
 
     pub fn max_error(&self) -> Option<f64> {

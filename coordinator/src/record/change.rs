@@ -1,11 +1,11 @@
-//! How a sweep differs from its baseline, and which of its finalists cannot be told apart.
+//! How a sweep differs from its baseline.
 
 use std::collections::BTreeMap;
 
 use hipsweep_kernels::model::samples::Estimate;
 use serde::{Deserialize, Serialize};
 
-use super::{Case, MissingCases, Round};
+use super::{Case, MissingCases};
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -97,19 +97,4 @@ impl Changes {
     pub fn is_clean(&self) -> bool {
         self.paired > 0 && !self.counts.keys().any(|judgement| judgement.is_regression())
     }
-}
-
-/// Marks the finalists whose intervals reach the winner's, or that have its very code and launches.
-pub(super) fn with_ties(mut contest: Vec<Case>) -> Vec<Case> {
-    let finalist = |case: &Case| {
-        let verdict = case.verdict().filter(|verdict| verdict.round == Round::Final && !case.variant.is_yardstick)?;
-        Some((case.estimate()?, verdict.result.facts.fingerprint.clone()))
-    };
-    if let Some((best, code)) = contest.iter().find(|case| case.is_best()).and_then(finalist) {
-        for case in contest.iter_mut().filter(|case| !case.is_best()) {
-            case.is_tied |=
-                finalist(case).is_some_and(|own| own.0.low <= best.high || (code.is_some() && own.1 == code));
-        }
-    }
-    contest
 }

@@ -12,6 +12,8 @@ mod report;
 mod rerun;
 pub mod rows;
 mod status;
+mod ties;
+mod trial;
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::Hash;
@@ -21,7 +23,7 @@ use hipsweep_kernels::model::device::{Ceilings, Device};
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{BaselineCases, Card, Former, MissingCases};
-pub use case::{BenchName, Case, Progress, TaggedShape, Verdict};
+pub use case::{Base, BenchName, Case, Progress, TaggedShape, Verdict};
 pub use change::{Baseline, Basis, Change, Changes, Judgement};
 pub use gate_terms::{Rules, StoredGate, Terms};
 pub use parts::split_into_parts;
@@ -30,6 +32,8 @@ pub use recovery::{Past, PastResult, Stage};
 pub use report::{ContestList, Contests, Report, Tally};
 pub use rerun::Rerun;
 pub use status::{Round, State, Status, counted, word};
+pub use ties::TieRule;
+pub use trial::{Opinion, Trial, TrialPurpose};
 
 /// As the JSON report has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,15 +17,8 @@ pub struct Past {
 
 #[derive(Clone, Copy, Debug)]
 pub enum PastResult {
-    Passed {
-        heat: Heat,
-        is_best: bool,
-    },
-    /// With whether its inquiry came to an end.
-    Failed {
-        kind: FailureKind,
-        is_examined: bool,
-    },
+    Passed { heat: Heat, is_best: bool },
+    Failed { kind: FailureKind, never_ran: bool, is_triaged: bool },
 }
 
 /// Where a racer stands in its contest's current round.

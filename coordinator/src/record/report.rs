@@ -7,8 +7,7 @@ use std::io;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::change::with_ties;
-use super::{Baseline, Case, Changes, JoinedDevice, Provenance, Status, Sweep};
+use super::{Baseline, Case, Changes, JoinedDevice, Provenance, Status, Sweep, TieRule};
 
 pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
 
@@ -30,6 +29,7 @@ pub struct Report {
     /// Each device ran every case, and so is part of a case's identity.
     pub is_each_device: bool,
     pub baseline: Option<Baseline>,
+    pub tie_rule: TieRule,
     list: Box<dyn ContestList>,
     /// Left by the first reading that reaches the end, so that an exit status costs no second one.
     tally: OnceCell<Tally>,
@@ -43,6 +43,7 @@ impl Report {
             devices: Vec::new(),
             is_each_device: false,
             baseline: None,
+            tie_rule: TieRule::default(),
             list: Box::new(list),
             tally: OnceCell::new(),
         }
@@ -59,7 +60,7 @@ impl Report {
 
     /// The cases of each group, shape and model.
     pub fn contests(&self) -> Contests<'_> {
-        let mut contests = self.list.read().map_ok(with_ties);
+        let mut contests = self.list.read().map_ok(|contest| self.tie_rule.mark(contest));
         let mut tally = Some(Tally { is_gated: self.baseline.is_some(), ..Tally::default() });
         Box::new(std::iter::from_fn(move || {
             let next = contests.next();

@@ -30,8 +30,12 @@ impl Rerun {
             Outcome::Pass(_) | Outcome::Built => "no usable time".into(),
         };
         let Some(theirs) = equal.measurement() else { return Self::Impossible(why(equal)) };
-        match (own.measurement().and_then(|timed| stats::ratios(&theirs.samples, &timed.samples)), &own.outcome) {
-            (Some(ratios), _) => Self::Timed { ratios, equal_us: theirs.samples.estimate().median },
+        match (
+            own.measurement()
+                .and_then(|timed| stats::ratios(theirs.independent_samples(), timed.independent_samples())),
+            &own.outcome,
+        ) {
+            (Some(ratios), _) => Self::Timed { ratios, equal_us: theirs.estimate().median },
             (None, Outcome::Failed(failure)) if failure.kind != FailureKind::Skipped => Self::Failed(why(own)),
             (None, _) => Self::Impossible(why(own)),
         }

@@ -64,7 +64,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         writer.write_record(fields.chain(values.map(value_cell))).map_err(as_io)
     };
     for contest in report.contests() {
-        super::with_twins(&contest?).try_for_each(|(case, twin)| write_row(case, super::json::case(case, twin)))?;
+        super::with_twins(&contest?)
+            .try_for_each(|(case, twin)| write_row(case, serde_json::json!(super::json::case(case, twin))))?;
     }
     report.missing().try_for_each(|case| case.and_then(|case| write_row(&case, super::json::missing(&case))))?;
     writer.flush()

@@ -35,14 +35,14 @@ pub fn gather(report: &Report, mut add: impl FnMut(&mut Run, &Transform<'_>)) ->
         let contest = contest?;
         let has_rivals = !contest.iter().map(|case| &case.name.bench).all_equal();
         for case in contest.iter().filter(|case| case.measurement().is_some()) {
-            let token = case.shape.token().map(ToString::to_string).unwrap_or_default();
-            let Some((fft, _)) = Fft::from_token(&token) else { continue };
+            let token = case.shape.fft_token().unwrap_or_default();
+            let Some((fft, _)) = Fft::from_token(token) else { continue };
             let bench = if has_rivals { &case.name.bench } else { "" };
             let key = [case.model.as_deref().unwrap_or_default(), bench, &case.variant.name].map(String::from);
             let run = runs.entry(key).or_default();
             run.devices.extend(case.device().map(String::from));
             run.has_unchecked |= !case.is_checked();
-            add(run, &Transform { case, token: &token, fft });
+            add(run, &Transform { case, token, fft });
         }
     }
     runs.retain(|_, run| !run.files.is_empty());

@@ -5,8 +5,7 @@ mod contest;
 mod lane;
 mod scheduler;
 mod sweep;
-#[cfg(test)]
-mod tests;
+
 mod tiles;
 mod triage;
 mod work;
@@ -15,8 +14,8 @@ mod yardstick;
 pub use affinity::FormerDevice;
 pub use scheduler::Scheduler;
 pub use sweep::Sweep;
-pub use triage::{Finding, Opinion};
-pub use work::{Assigned, Effect, Recorded};
+pub use triage::{BadDevice, Fault, TriageStep};
+pub use work::{Assigned, Effect, Purpose, Recorded};
 
 /// One connection of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -24,6 +23,13 @@ pub struct AgentId(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SweepId(pub i64);
+
+/// What an agent can do beyond what every release can.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// It can run a case in a fresh worker, and has a self-test.
+    pub triage: bool,
+}
 
 /// Whether the work that an agent held may be why it went.
 #[derive(Clone, Copy, PartialEq, Eq)]

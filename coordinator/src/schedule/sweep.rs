@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lane::Lane;
 use super::work::{Results, Work};
-use super::{AgentId, Assigned, Effect, FormerDevice, Parting};
+use super::{AgentId, Assigned, Capabilities, Effect, FormerDevice, Parting};
 use crate::plan::Contest as Field;
 use crate::record::{CaseId, DeviceId, Past};
 
@@ -72,9 +72,9 @@ impl Sweep {
         self.lanes.iter().any(Lane::has_queued)
     }
 
-    pub(super) fn admit(&mut self, device: DeviceId, agent: AgentId, lane: usize) {
+    pub(super) fn admit(&mut self, device: DeviceId, agent: AgentId, capabilities: Capabilities, lane: usize) {
         if let Some(found) = self.lanes.get_mut(lane) {
-            found.admit(device, agent);
+            found.admit(device, agent, capabilities);
             self.lane_of.insert(device, lane);
         }
     }

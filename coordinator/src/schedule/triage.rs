@@ -1,108 +1,164 @@
-//! Tells a bad device from a bad case. Each failure is run again elsewhere; if it passes there, it goes back and forth.
-//! A bad device fails it every time and the others never do, which a flaky kernel is very unlikely to imitate.
+//! Tells a bad device from a bad case.
+//!
+//! A failed case is run again on another device, the witness. If it passes there, it is run on both sides in fresh
+//! workers, since a kernel may depend on what earlier ones left behind. Even then only a kernel that is known to be
+//! good can condemn the suspect device, so no kernel of a user's can cost the fleet a GPU.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use hipsweep_kernels::model::outcome::{CaseResult, FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 
-use super::AgentId;
-use super::work::Work;
-use crate::record::{CaseId, DeviceId};
-
-/// A kernel that fails half its runs at random gets through this many by turns once in 128 times.
-const CONVINCING_RUNS: u32 = 7;
-
-/// Each of these runs lasts the whole time limit.
-const CONVINCING_TIMEOUTS: u32 = 3;
-
-#[derive(Clone, Copy)]
-pub(super) struct Inquiry {
-    pub suspect: DeviceId,
-    pub kind: FailureKind,
-    /// Even ones are elsewhere, and odd ones on the suspect.
-    pub runs: u32,
-}
-
-/// What another run of a failed case showed, and on which device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opinion {
-    Confirmed(DeviceId),
-    Passed(DeviceId),
-    Flaky,
-    /// It kills agents, and so is not run again.
-    Fatal,
-}
+use super::work::{Purpose, Work};
+use super::{AgentId, Capabilities};
+use crate::record::{CaseId, DeviceId, Opinion};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct Triage {
+    suspect: DeviceId,
+    /// The device on which the case last passed.
+    witness: Option<DeviceId>,
+    kind: FailureKind,
+    never_ran: bool,
+    pub step: TriageStep,
+}
+
+/// The runs of one triage, in order. Most triages end after the first, which is why that one restarts no worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TriageStep {
+    Witness,
+    FreshWitness,
+    FreshSuspect,
+    SelfTest,
+    /// The self-test on a witness, which shows that the self-test itself works on this model.
+    Control,
+}
+
+/// A device that is to be given no more work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BadDevice {
     pub device: DeviceId,
+    pub witness: DeviceId,
     pub case: CaseId,
     pub kind: FailureKind,
-    /// Where the case last passed.
-    pub witness: DeviceId,
+    pub fault: Fault,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Venue {
-    On(DeviceId),
-    Off(DeviceId),
-    /// An agent's devices share their builds.
-    OffItsAgent(DeviceId),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    FailsSelfTest,
+    /// The device is sound, but its node cannot build or start the case.
+    LacksWhatTheSweepNeeds,
 }
 
-/// One lane's.
-#[derive(Default)]
-pub(super) struct Inquiries {
-    waiting: BTreeMap<Venue, VecDeque<Work>>,
-    under_way: usize,
-    flaky_cases: u32,
+/// What one run adds to what is known.
+pub(super) enum Conclusion {
+    None,
+    /// The opinion names the witness.
+    Opinion(Opinion, DeviceId),
+    BadDevice(BadDevice),
 }
 
-type Devices = BTreeMap<DeviceId, AgentId>;
+impl Triage {
+    pub fn begin(suspect: DeviceId, kind: FailureKind, never_ran: bool) -> Self {
+        Self { suspect, witness: None, kind, never_ran, step: TriageStep::Witness }
+    }
 
-impl Venue {
-    fn suits(self, device: DeviceId, devices: &Devices) -> bool {
-        match self {
-            Self::On(suspect) => device == suspect,
-            Self::Off(suspect) => device != suspect,
-            Self::OffItsAgent(suspect) => devices.get(&device) != devices.get(&suspect),
+    fn placement(self) -> RetryPlacement {
+        let side = match self.step {
+            TriageStep::FreshSuspect | TriageStep::SelfTest => Side::Suspect,
+            _ if self.never_ran => Side::OtherAgent,
+            _ => Side::OtherDevice,
+        };
+        RetryPlacement { needs_no_capability: self.step == TriageStep::Witness, suspect: self.suspect, side }
+    }
+
+    /// Gives the next step, if there is one. `failure` is `None` for a pass.
+    fn advance(self, case: CaseId, device: DeviceId, failure: Option<FailureKind>) -> (Conclusion, Option<TriageStep>) {
+        use TriageStep::{Control, FreshSuspect, FreshWitness, SelfTest, Witness};
+        let witness = self.witness.unwrap_or(device);
+        let opinion = |opinion| Conclusion::Opinion(opinion, witness);
+        let bad =
+            |fault| Conclusion::BadDevice(BadDevice { device: self.suspect, witness, case, kind: self.kind, fault });
+        match (self.step, failure) {
+            (Witness, Some(_)) => (opinion(Opinion::FailedElsewhere), None),
+            (Witness, None) => (opinion(Opinion::PassedElsewhere), Some(FreshWitness)),
+            (FreshWitness, Some(_)) | (FreshSuspect, None) => (opinion(Opinion::Flaky), None),
+            (FreshWitness, None) => (Conclusion::None, Some(FreshSuspect)),
+            (FreshSuspect, Some(_)) => (Conclusion::None, Some(SelfTest)),
+            (SelfTest, Some(FailureKind::Wrong | FailureKind::Crashed | FailureKind::Timeout)) => {
+                (Conclusion::None, Some(Control))
+            }
+            (Control, None) => (bad(Fault::FailsSelfTest), None),
+            (SelfTest, _) if self.never_ran => (bad(Fault::LacksWhatTheSweepNeeds), None),
+            (SelfTest, _) | (Control, Some(_)) => (opinion(Opinion::DeviceIsSound), None),
         }
     }
 }
 
-impl Inquiries {
-    pub fn queue(&mut self, work: Work) {
-        let Some(Inquiry { suspect, kind, runs }) = work.inquiry else { return };
-        let venue = match kind {
-            _ if runs % 2 == 1 => Venue::On(suspect),
-            FailureKind::CompileError => Venue::OffItsAgent(suspect),
-            _ => Venue::Off(suspect),
+/// Where a retry may run. Triages that have come some way sort first, since one of them may settle all the others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RetryPlacement {
+    needs_no_capability: bool,
+    suspect: DeviceId,
+    side: Side,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Side {
+    Suspect,
+    OtherDevice,
+    /// An agent's devices share their builds and their installed programs.
+    OtherAgent,
+}
+
+pub(super) type LaneDevices = BTreeMap<DeviceId, (AgentId, Capabilities)>;
+
+impl RetryPlacement {
+    fn suits(self, device: DeviceId, devices: &LaneDevices) -> bool {
+        let Some((agent, capabilities)) = devices.get(&device) else { return false };
+        let is_on_its_side = match self.side {
+            Side::Suspect => device == self.suspect,
+            Side::OtherDevice => device != self.suspect,
+            Side::OtherAgent => devices.get(&self.suspect).is_none_or(|(suspects, _)| suspects != agent),
         };
-        let queue = self.waiting.entry(venue).or_default();
-        // One that has come some way may settle all the others.
-        if runs > 0 { queue.push_front(work) } else { queue.push_back(work) }
+        is_on_its_side && (self.needs_no_capability || capabilities.triage)
+    }
+}
+
+/// The retries of one lane's failures.
+#[derive(Default)]
+pub(super) struct TriageQueue {
+    waiting: BTreeMap<RetryPlacement, VecDeque<Work>>,
+    under_way: usize,
+}
+
+impl TriageQueue {
+    pub fn queue(&mut self, work: Work) {
+        if let Purpose::Triage(triage) = work.purpose {
+            self.waiting.entry(triage.placement()).or_default().push_front(work);
+        }
     }
 
-    pub fn take(&mut self, device: DeviceId, devices: &Devices) -> Option<Work> {
-        let (&venue, queue) = self.waiting.iter_mut().find(|(venue, _)| venue.suits(device, devices))?;
+    pub fn take(&mut self, device: DeviceId, devices: &LaneDevices) -> Option<Work> {
+        let (&placement, queue) = self.waiting.iter_mut().find(|(placement, _)| placement.suits(device, devices))?;
         let work = queue.pop_front();
         if queue.is_empty() {
-            self.waiting.remove(&venue);
+            self.waiting.remove(&placement);
         }
         self.under_way += 1;
         work
     }
 
-    /// Whether any can be run. The others wait for a device to join, but hold nothing up.
-    pub fn has_queued(&self, devices: &Devices) -> bool {
-        self.waiting.keys().any(|venue| devices.keys().any(|device| venue.suits(*device, devices)))
+    /// Whether any retry can be run. The others wait for a device to join, but hold nothing up.
+    pub fn has_queued(&self, devices: &LaneDevices) -> bool {
+        self.waiting.keys().any(|placement| devices.keys().any(|device| placement.suits(*device, devices)))
     }
 
     pub fn are_under_way(&self) -> bool {
         self.under_way > 0
     }
 
-    /// It is not worth a third agent.
+    /// Requeues a lost retry, unless two agents have died running it.
     pub fn on_lost(&mut self, work: Work) {
         self.under_way -= 1;
         if !work.is_on_last_try() {
@@ -113,26 +169,22 @@ impl Inquiries {
     pub fn on_result(
         &mut self,
         work: &Work,
+        triage: Triage,
+        case: CaseId,
         device: DeviceId,
-        (case, result): (CaseId, CaseResult),
-    ) -> (Option<Opinion>, Option<Finding>) {
+        outcome: &Outcome,
+    ) -> Conclusion {
         self.under_way -= 1;
-        let Some(Inquiry { suspect, kind, runs }) = work.inquiry else { return (None, None) };
-        let has_passed = match result.outcome {
-            Outcome::Failed(failure) if failure.kind == FailureKind::Skipped => return (None, None),
-            Outcome::Failed(_) => false,
-            Outcome::Pass(_) | Outcome::Built => true,
+        let failure = match outcome {
+            Outcome::Failed(failure) if failure.kind == FailureKind::Skipped => return Conclusion::None,
+            Outcome::Failed(failure) => Some(failure.kind),
+            Outcome::Pass(_) | Outcome::Built => None,
         };
-        if has_passed == (device == suspect) {
-            self.flaky_cases += u32::from(runs > 0);
-            return (Some(if runs == 0 { Opinion::Confirmed(device) } else { Opinion::Flaky }), None);
+        let (conclusion, next) = triage.advance(case, device, failure);
+        if let Some(step) = next {
+            let witness = Some(device).filter(|device| *device != triage.suspect).or(triage.witness);
+            self.queue(Work { purpose: Purpose::Triage(Triage { step, witness, ..triage }), ..work.with([case]) });
         }
-        // The more flaky cases there have been, the likelier it is that one of them imitates a bad device.
-        let least = if kind == FailureKind::Timeout { CONVINCING_TIMEOUTS } else { CONVINCING_RUNS };
-        if has_passed && runs + 1 >= least + 2 * (1 + self.flaky_cases).ilog2() {
-            return (None, Some(Finding { device: suspect, case, kind, witness: device }));
-        }
-        self.queue(Work { inquiry: Some(Inquiry { suspect, kind, runs: runs + 1 }), ..work.with([case]) });
-        ((runs == 0).then_some(Opinion::Passed(device)), None)
+        conclusion
     }
 }

@@ -8,13 +8,24 @@ use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::SweepId;
-use super::triage::{Finding, Inquiry, Opinion};
-use crate::record::{CaseId, DeviceId, Rerun, Round, Stage, Verdict};
+use super::triage::{BadDevice, Triage};
+use crate::record::{CaseId, DeviceId, Opinion, Rerun, Round, Stage, Trial, TrialPurpose, Verdict};
 
 /// A case fails once this many agents have died while they held it.
 pub const MAX_STRIKES: u32 = 3;
 
 pub(super) type Results = Vec<(CaseId, CaseResult)>;
+
+/// Why some work is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Heat,
+    Race,
+    /// The result is only evidence about a failure that is already recorded.
+    Triage(Triage),
+    /// A pair runs again for the gate, and belongs to no contest.
+    Rerun,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assigned {
@@ -23,6 +34,7 @@ pub struct Assigned {
     pub sweep: SweepId,
     pub device: DeviceId,
     pub mode: Mode,
+    pub purpose: Purpose,
     pub cases: Vec<CaseId>,
 }
 
@@ -42,10 +54,22 @@ pub enum Effect {
     /// None of these cases is a racer any longer.
     RoundOver(Range<CaseId>),
     Strikes(CaseId, u32),
-    Opinion(CaseId, Opinion),
-    BadDevice(Finding),
+    Trial(Box<Trial>),
+    Opinion {
+        case: CaseId,
+        opinion: Opinion,
+        witness: DeviceId,
+    },
+    BadDevice(BadDevice),
     /// Of a suspect's equal, and the suspect.
     Rerun([CaseId; 2], DeviceId, Box<Rerun>),
+}
+
+impl Effect {
+    /// Keeps a run that is not its case's result.
+    pub(super) fn trial((case, result): (CaseId, CaseResult), device: DeviceId, purpose: TrialPurpose) -> Self {
+        Self::Trial(Box::new(Trial { case, device, purpose, result }))
+    }
 }
 
 pub(super) struct Work {
@@ -58,15 +82,13 @@ pub(super) struct Work {
     pub strikes: u32,
     /// Those not yet reported.
     pub cases: VecDeque<CaseId>,
-    /// Its result is only evidence about a failure that is already recorded.
-    pub inquiry: Option<Inquiry>,
-    /// A pair that is run again for the gate, and belongs to no contest.
-    pub is_rerun: bool,
+    pub purpose: Purpose,
 }
 
 impl Work {
     pub fn new(lane: usize, contest: usize, round: Round, mode: Mode, cases: VecDeque<CaseId>) -> Self {
-        Self { lane, contest, round, mode, attempt: 1, strikes: 0, cases, inquiry: None, is_rerun: false }
+        let purpose = if mode == Mode::Race { Purpose::Race } else { Purpose::Heat };
+        Self { lane, contest, round, mode, attempt: 1, strikes: 0, cases, purpose }
     }
 
     pub fn is_divisible(&self) -> bool {

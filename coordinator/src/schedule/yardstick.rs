@@ -44,7 +44,7 @@ impl Yardstick {
 
     /// Says whether the result is to be stored: a pass elsewhere must not hide a failure.
     pub fn on_result(&mut self, device: DeviceId, result: &CaseResult) -> bool {
-        self.note(device, result.measurement().map(|timed| timed.samples.estimate().median))
+        self.note(device, result.measurement().map(|timed| timed.estimate().median))
     }
 
     pub fn note(&mut self, device: DeviceId, median: Option<f64>) -> bool {
@@ -56,6 +56,6 @@ impl Yardstick {
 
     pub fn share(&self, round: Round, device: DeviceId, result: &CaseResult) -> Option<f64> {
         let own = self.medians.get(&device).filter(|_| round != Round::Semifinal && !self.has_failed)?;
-        Some((*own)? / result.measurement()?.samples.estimate().median).filter(|share| share.is_finite())
+        Some((*own)? / result.measurement()?.estimate().median).filter(|share| share.is_finite())
     }
 }

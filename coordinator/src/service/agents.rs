@@ -16,7 +16,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{CHUNK_BYTES, Office, Replies, invalid};
 use crate::engine::{Event, FromAgent, FromDevice, Line, Registration};
-use crate::schedule::{AgentId, Parting};
+use crate::schedule::{AgentId, Capabilities, Parting};
 
 const REGISTER_LIMIT: Duration = Duration::from_secs(30);
 
@@ -31,7 +31,7 @@ static NEXT_AGENT: AtomicU64 = AtomicU64::new(0);
 async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Registration, Status> {
     let first =
         tokio::time::timeout(REGISTER_LIMIT, incoming.message()).await.map_err(|_| invalid("no Register came"))??;
-    let Some(Said::Register(v1::Register { protocol, host, devices, instance, held })) =
+    let Some(Said::Register(v1::Register { protocol, host, devices, instance, held, capabilities })) =
         first.and_then(|first| first.message)
     else {
         return Err(invalid("the first message must be Register"));
@@ -46,7 +46,8 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     }
     let devices = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
     let instance = if instance.is_empty() { format!("{:032x}", fastrand::u128(..)) } else { instance };
-    Ok(Registration { host, devices, instance, held })
+    let capabilities = Capabilities { triage: capabilities.contains(&v1::Capability::Triage.into()) };
+    Ok(Registration { host, devices, instance, held, capabilities })
 }
 
 /// Nothing for a kind of message that this release does not know.

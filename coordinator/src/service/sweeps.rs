@@ -1,4 +1,4 @@
-//! The gRPC service for clients. All but `Devices` read or change the database, which the desk follows.
+//! The gRPC service for clients. Most calls read or change the database, which the engine follows.
 
 use anyhow::Result;
 use hipsweep_kernels::model::error::InputError;
@@ -28,10 +28,7 @@ impl Office {
     ) -> Result<T, Status> {
         let state = self.state.clone();
         let done = tokio::task::spawn_blocking(move || work(Store::open(&state)?)).await;
-        done.map_err(anyhow::Error::from).flatten().map_err(|why| match why.downcast::<InputError>() {
-            Ok(mistake) => invalid(mistake.message),
-            Err(why) => Status::internal(format!("{why:#}")),
-        })
+        done.map_err(anyhow::Error::from).flatten().map_err(to_status)
     }
 
     /// Makes a change to the queue, and has the desk read it at once.
@@ -45,6 +42,13 @@ impl Office {
         let refusal =
             || Status::failed_precondition("it runs one sweep of its own; only `coordinator serve` takes others");
         self.takes_sweeps.then_some(()).ok_or_else(refusal)
+    }
+}
+
+fn to_status(why: anyhow::Error) -> Status {
+    match why.downcast::<InputError>() {
+        Ok(mistake) => invalid(mistake.message),
+        Err(why) => Status::internal(format!("{why:#}")),
     }
 }
 
@@ -123,6 +127,11 @@ impl Sweeps for Office {
         let tally =
             self.with_store(move |store| Ok(reports::gated(store, request.get_ref().sweep.as_deref())?.tally()?));
         Ok(Response::new(v1::Json { text: json!(tally.await?).to_string() }))
+    }
+
+    async fn restore(&self, request: Request<v1::RestoreRequest>) -> Answer<v1::Restored> {
+        let restored = self.ask(|answer| Event::RestoreWanted(request.into_inner().device, answer)).await?;
+        restored.map(|()| Response::new(v1::Restored {})).map_err(to_status)
     }
 
     async fn devices(&self, _: Request<v1::DevicesRequest>) -> Answer<Self::DevicesStream> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::input::files::read_within;
 use hipsweep_kernels::manifest::{Kernel, Runs};
-use hipsweep_kernels::model::error::{Place, Result, unknown};
+use hipsweep_kernels::model::error::{Place, Result, nearest, unknown};
 use hipsweep_kernels::program::arena::{Stage, Task};
 use hipsweep_kernels::program::package::Shelf;
 use itertools::Itertools;
@@ -129,8 +129,9 @@ impl Config<'_> {
         let performance = self.stage("performance")?;
         if performance.commands.is_empty() {
             let keys = self.values.as_object().into_iter().flatten().map(|(key, _)| key);
-            let mut hints = keys.map(|key| unknown("key", key, ["performance_command"]));
-            let hint = hints.find(|hint| hint.contains("did you mean") && !hint.contains("key `performance_command`"));
+            let mut slips =
+                keys.filter(|key| *key != "performance_command" && nearest(key, ["performance_command"]).is_some());
+            let hint = slips.next().map(|key| unknown("key", key, ["performance_command"]));
             return Err(self.place.error(hint.unwrap_or("a task needs a `performance_command`".into())));
         }
         let required = self.strings(&self.values["platform_support"], "required_arch")?;

@@ -5,6 +5,7 @@ use hipsweep_kernels::model::error::{Place, Result, unknown};
 use hipsweep_kernels::model::terminal::complain;
 use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Axis, Grid, Space};
+use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::shape_list::{Notes, Shapes, is_like_a_size};
@@ -71,7 +72,7 @@ fn value_for(kernel: &Kernel, key: &str, text: &str, place: &Place) -> Result<Va
 
 /// A suite's tables differ only in their shapes, so with other shapes they are one bench, and no table.
 fn merge_tables(spec: &mut Spec) {
-    let is_table = |bench: &BenchSpec| bench.kernel.is_fft && bench.tags.get("table").is_some();
+    let is_table = |bench: &BenchSpec| bench.kernel.workload == Workload::Fft && bench.tags.get("table").is_some();
     let runs =
         |bench: &BenchSpec| (bench.kernel.name.clone(), bench.library.clone(), bench.is_base, bench.params.rows());
     let tables = spec.benches.iter().filter(|bench| is_table(bench)).collect_vec();

@@ -1,5 +1,6 @@
 //! Sweep files: a name and `[[bench]]` tables.
 
+use hipsweep_kernels::workload::Workload;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -41,7 +42,7 @@ fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut Kernels<'a>) -> R
         None => super::kernel(named.text()?, folder, &named.place)?,
     };
     kernels.insert(named.text()?, kernel.clone());
-    if !kernel.is_fft && !kernel.has_yardstick {
+    if kernel.workload == Workload::General {
         table.forbid(&["library"], "to a kernel that calls no vendor's library")?;
     }
     Ok(kernel)

@@ -29,7 +29,7 @@ pub struct Heat {
 
 impl Heat {
     pub fn of(timed: &Measurement) -> Self {
-        Self { estimate: timed.samples.estimate(), probe_microseconds: timed.probe_microseconds }
+        Self { estimate: timed.estimate(), probe_microseconds: timed.probe_microseconds }
     }
 
     /// The least that it could take at `leader`'s clock. The quickest variants are the likeliest to reach a power cap.

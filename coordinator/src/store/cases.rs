@@ -5,29 +5,27 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Transcript};
 use hipsweep_kernels::model::samples::Estimate;
-use hipsweep_proto::convert::decode_parts;
 use itertools::Itertools;
-use rusqlite::types::FromSql;
-use serde::de::DeserializeOwned;
-use serde::de::value::StrDeserializer;
 
 use super::Store;
 use super::rows::Bench;
-use crate::record::rows::parse_row;
-use crate::record::{Case, ContestList, Contests, Progress, Status, TaggedShape, Verdict, split_into_parts};
+use super::{columns::JsonColumn, columns::WordColumn, trials::TrialRow};
+use crate::record::{Base, interned};
+use crate::record::{Case, ContestList, Contests, Progress, TaggedShape, Verdict, split_into_parts};
 
-const CASES: &str = "
-    SELECT number, base, contest, bench, variant, shape, model, device,
-        status, reason, samples_us, launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error,
-        clock_mhz, memory_clock_mhz, temperature_c, power_w, throttled, shared,
-        flops, bytes, resources, fingerprint, command, output, tags, parts,
-        round, best, speedup, share, second_opinion
-    FROM cases LEFT JOIN results USING (sweep, number) WHERE sweep = ?";
+/// Where the columns of a case's trial begin in the query of `cases_where`.
+const FIRST_OF_TRIAL: usize = 13;
 
-/// Where in `CASES` the columns of a result's facts begin.
-const FACTS: usize = 24;
+fn cases_where(condition: &str) -> String {
+    format!(
+        "SELECT cases.number, base, contest, bench, variant, shape, model, device, round, best, speedup, share,
+             second_opinion, {}
+         FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN trials ON id = trial
+         WHERE cases.sweep = ? AND {condition}",
+        TrialRow::COLUMNS
+    )
+}
 
 pub(super) struct StoredCases {
     pub store: Store,
@@ -37,42 +35,15 @@ pub(super) struct StoredCases {
     pub lanes: (Vec<Option<Arc<str>>>, usize),
 }
 
-/// A row's columns, taken in order. Finding each by its name would take longer than all else that a report does.
-struct Columns<'a> {
-    row: &'a rusqlite::Row<'a>,
-    taken: usize,
-}
-
-impl<'a> Columns<'a> {
-    fn get<T: FromSql>(&mut self) -> Result<T> {
-        self.taken += 1;
-        Ok(self.row.get(self.taken - 1)?)
-    }
-
-    fn text(&mut self) -> Result<Option<&'a str>> {
-        self.taken += 1;
-        Ok(self.row.get_ref(self.taken - 1)?.as_str_or_null()?)
-    }
-
-    fn word<T: DeserializeOwned>(&mut self) -> Result<T> {
-        Ok(T::deserialize(StrDeserializer::<serde_json::Error>::new(self.text()?.unwrap_or_default()))?)
-    }
-
-    fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        Ok(serde_json::from_str(self.text()?.unwrap_or("null"))?)
-    }
-}
-
 /// A case with its number and its base's.
 type Numbered = (usize, Option<usize>, Case);
 
 impl ContestList for StoredCases {
     fn read(&self) -> Contests<'_> {
         let (mut next, mut names) = (Some(0), HashSet::new());
-        let query = format!("{CASES} AND number >= ? ORDER BY number LIMIT 4096");
+        let query = cases_where("cases.number >= ? ORDER BY cases.number LIMIT 4096");
         let pages = std::iter::from_fn(move || {
-            let page =
-                self.store.rows(&query, (self.sweep, next?), |row| self.case(Columns { row, taken: 0 }, &mut names));
+            let page = self.store.rows(&query, (self.sweep, next?), |row| self.case(row, &mut names));
             next = page.as_ref().ok().and_then(|page| page.last()).map(|(number, ..)| number + 1);
             Some(page.map_err(|why| io::Error::other(format!("{why:#}"))))
         });
@@ -89,37 +60,32 @@ impl ContestList for StoredCases {
 
 fn paired(contest: Vec<Numbered>) -> Vec<Case> {
     let bases: HashSet<usize> = contest.iter().filter_map(|(_, base, _)| *base).collect();
-    let passed = contest.iter().filter(|(number, _, case)| bases.contains(number) && case.measurement().is_some());
-    let names: HashMap<_, _> = passed.map(|(number, _, case)| (*number, case.name.clone())).collect();
+    let base = |case: &Case| Some(Arc::new(Base { name: case.name.clone(), timing: case.measurement()?.into() }));
+    let passed = contest.iter().filter(|(number, ..)| bases.contains(number));
+    let passed: HashMap<_, _> = passed.filter_map(|(number, _, case)| Some((*number, base(case)?))).collect();
     contest
         .into_iter()
-        .map(|(_, base, case)| Case { base: base.and_then(|base| names.get(&base).cloned()), ..case })
+        .map(|(_, base, case)| Case { base: base.and_then(|base| passed.get(&base).cloned()), ..case })
         .collect()
 }
 
 impl StoredCases {
     /// One variant on one shape, on every model.
     pub fn of_entry(&self, bench: usize, variant: usize, shape: usize) -> Result<Vec<Case>> {
-        let (query, mut names) = (format!("{CASES} AND bench = ? AND variant = ? AND shape = ?"), HashSet::new());
-        let read = |row: &rusqlite::Row<'_>| self.case(Columns { row, taken: 0 }, &mut names);
+        let (query, mut names) = (cases_where("bench = ? AND variant = ? AND shape = ?"), HashSet::new());
+        let read = |row: &rusqlite::Row<'_>| self.case(row, &mut names);
         let cases = self.store.rows(&query, (self.sweep, bench, variant, shape), read)?;
         Ok(cases.into_iter().flat_map(|(.., case)| split_into_parts(vec![case])).flatten().collect())
     }
 
     /// `names` lets all cases share one copy of each model's and device's name.
-    fn case(&self, mut row: Columns<'_>, names: &mut HashSet<Arc<str>>) -> Result<Numbered> {
-        let (number, base, contest) = (row.get()?, row.get()?, row.get()?);
-        let bench = self.benches.get(row.get::<usize>()?).context("a case has no bench")?;
-        let variant = bench.variants.get(row.get::<usize>()?).context("a case has no variant")?.clone();
-        let mut shape = bench.shapes.get(row.get::<usize>()?).context("a case has no shape")?.clone();
-        let [model, device] = [row.text()?, row.text()?].map(|name| {
-            let name = name.filter(|name| !name.is_empty())?;
-            Some(names.get(name).cloned().unwrap_or_else(|| {
-                let new = Arc::<str>::from(name);
-                names.insert(new.clone());
-                new
-            }))
-        });
+    fn case(&self, row: &rusqlite::Row<'_>, names: &mut HashSet<Arc<str>>) -> Result<Numbered> {
+        let (number, base, contest, bench, variant, shape): (_, _, _, usize, usize, usize) = row.try_into()?;
+        let bench = self.benches.get(bench).context("a case has no bench")?;
+        let variant = bench.variants.get(variant).context("a case has no variant")?.clone();
+        let mut shape = bench.shapes.get(shape).context("a case has no shape")?.clone();
+        let [model, device] = [row.get_ref(6)?.as_str_or_null()?, row.get_ref(7)?.as_str_or_null()?]
+            .map(|name| name.filter(|name| !name.is_empty()).map(|name| interned::<str>(names, name)));
         let progress = match device {
             None => Progress::Pending,
             device => {
@@ -136,55 +102,25 @@ impl StoredCases {
     }
 }
 
-fn outcome(row: &mut Columns<'_>) -> Result<Outcome> {
-    let (status, reason) = (row.word::<Status>()?, row.text()?.unwrap_or_default());
-    Ok(match status.failure_kind() {
-        Some(kind) => Outcome::Failed(kind.because(reason)),
-        None if status == Status::Built => Outcome::Built,
-        None => Outcome::Pass(Measurement {
-            samples: row.json()?,
-            launches_per_sample: row.get()?,
-            method: row.word()?,
-            cache: row.word()?,
-            noisy: row.get()?,
-            stopped_early: row.get()?,
-            probe_microseconds: row.get()?,
-            check: match row.get()? {
-                Some(max_error) => Check::Passed { max_error },
-                None if reason.is_empty() => Check::Reported,
-                None => Check::Unchecked { reason: reason.into() },
-            },
-            conditions: Conditions {
-                clock_mhz: row.get()?,
-                memory_clock_mhz: row.get()?,
-                temperature_c: row.get()?,
-                power_w: row.get()?,
-                throttled: row.get()?,
-                shared: row.get()?,
-            },
-        }),
+fn verdict(row: &rusqlite::Row<'_>) -> Result<Verdict> {
+    let speedup = row.get::<_, Option<JsonColumn<[f64; 3]>>>(10)?;
+    Ok(Verdict {
+        round: row.get::<_, WordColumn<_>>(8)?.0,
+        best: row.get(9)?,
+        speedup: speedup.map(|JsonColumn([low, median, high])| Estimate { low, median, high }),
+        share: row.get(11)?,
+        second_opinion: row.get(12)?,
+        result: TrialRow::read(row, FIRST_OF_TRIAL)?.into_result()?,
     })
 }
 
-fn verdict(mut row: Columns<'_>) -> Result<Verdict> {
-    let outcome = outcome(&mut row)?;
-    row.taken = FACTS;
-    let facts = Facts {
-        flops: row.get()?,
-        bytes: row.get()?,
-        resources: row.json()?,
-        fingerprint: row.get()?,
-        transcript: Option::zip(row.get()?, row.get()?)
-            .map(|(command, output)| Box::new(Transcript { command, output })),
-        tags: parse_row(row.json()?).unwrap_or_default(),
-        parts: decode_parts(&row.get::<Option<Vec<u8>>>()?.unwrap_or_default())?,
-    };
-    Ok(Verdict {
-        result: CaseResult { outcome, facts },
-        round: row.word()?,
-        best: row.get()?,
-        speedup: row.json::<Option<[f64; 3]>>()?.map(|[low, median, high]| Estimate { low, median, high }),
-        share: row.get()?,
-        second_opinion: row.get()?,
-    })
+#[cfg(test)]
+impl Store {
+    /// A report would keep the connection, of which a store in memory has only one.
+    pub fn read_cases(self, key: &super::Key) -> (Self, Vec<Case>) {
+        let benches = self.rows(super::rows::BENCHES, [key.number], super::rows::bench).unwrap();
+        let stored = StoredCases { store: self, sweep: key.number, benches, lanes: Default::default() };
+        let cases = stored.read().flatten_ok().try_collect().unwrap();
+        (stored.store, cases)
+    }
 }

@@ -44,8 +44,8 @@ impl BaselineCases for BaselineRows {
 
 impl Store {
     /// A report keeps a connection to itself.
-    pub fn reopen(&self) -> Result<Self> {
-        Self::open(self.folder.as_deref().context("no sweep is stored")?)
+    pub fn reader(&self) -> Result<Self> {
+        self.reopen()?.context("no sweep is stored")
     }
 
     pub(super) fn source_of(&self, terms: &Terms) -> Result<Option<Source>> {
@@ -54,7 +54,7 @@ impl Store {
         let done = "SELECT number, id FROM sweeps WHERE id = ?1 OR (label = ?1 AND state = 'done')
                     ORDER BY id = ?1 DESC, number DESC LIMIT 1";
         let key = self.rows(done, [name], Key::of)?.pop().map_or_else(|| self.find(Some(name)), Ok)?;
-        let (report, _) = self.reopen()?.into_ungated_report(Some(&key.id))?;
+        let (report, _) = self.reader()?.into_ungated_report(Some(&key.id))?;
         if !report.sweep.state.has_ended() {
             return Err(Place::whole(format!("--baseline {name}"))
                 .error(format!("sweep {} has not ended", key.id))
@@ -78,7 +78,7 @@ impl Store {
         let baseline_cases: Arc<dyn BaselineCases> =
             match self.rows(last, [key.number], |row| Ok(row.get::<_, usize>(0)?))?.pop() {
                 Some(last) => {
-                    Arc::new(BaselineRows { store: Mutex::new(self.reopen()?), sweep: key.number, count: last + 1 })
+                    Arc::new(BaselineRows { store: Mutex::new(self.reader()?), sweep: key.number, count: last + 1 })
                 }
                 None => Arc::new(Vec::new()),
             };

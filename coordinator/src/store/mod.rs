@@ -1,6 +1,7 @@
 //! The SQLite database in which every result is kept.
 
 mod cases;
+mod columns;
 mod gate;
 mod history;
 mod locks;
@@ -9,6 +10,7 @@ mod queue;
 mod read;
 mod recover;
 mod rows;
+mod trials;
 mod write;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -29,7 +31,15 @@ const FILE: &str = "hipsweep.db";
 const APPLICATION_ID: i32 = 0x6870_7377;
 
 /// Each takes the database from the format that is its index to the next. Released ones are never edited.
-const MIGRATIONS: [&str; 3] = [include_str!("format1.sql"), include_str!("format2.sql"), include_str!("format3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("format1.sql"),
+    include_str!("format2.sql"),
+    include_str!("format3.sql"),
+    include_str!("format4.sql"),
+];
+
+/// How long a write waits for another connection's to end.
+pub const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Store {
     connection: Connection,
@@ -67,6 +77,11 @@ impl Store {
         Ok(Self { connection: prepare(Connection::open_in_memory()?)?, folder: None, _host: None })
     }
 
+    /// Another connection to the same database, or `None` for one in memory.
+    pub fn reopen(&self) -> Result<Option<Self>> {
+        self.folder.as_deref().map(Self::open).transpose()
+    }
+
     fn change<T>(&mut self, change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate);
         let changed = transaction.and_then(|open| change(&open).and_then(|value| open.commit().map(|()| value)));
@@ -100,7 +115,7 @@ impl Store {
 }
 
 fn prepare(mut connection: Connection) -> Result<Connection> {
-    connection.busy_timeout(Duration::from_secs(60))?;
+    connection.busy_timeout(LOCK_PATIENCE)?;
     let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
     let (owner, format, changes) = (number("application_id")?, number("user_version")?, number("schema_version")?);
     if owner != APPLICATION_ID && changes != 0 {

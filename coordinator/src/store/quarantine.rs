@@ -1,38 +1,51 @@
-//! The devices that have been set aside, and the results that go with them.
+//! The devices that are in quarantine, and the failures that are no longer believed.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{Transaction, params};
 
-use super::{Key, Store};
+use super::Store;
+use super::columns::WordColumn;
+use crate::record::Opinion;
 
 impl Store {
-    pub fn set_aside(&mut self, instance: &str, index: u32, reason: &str) -> Result<()> {
-        self.change(|open| open.execute("INSERT INTO set_aside VALUES (?, ?, ?)", (instance, index, reason)).map(drop))
-    }
-
-    pub fn devices_set_aside(&self) -> Result<HashMap<(String, u32), String>> {
+    /// The reason for each quarantine, by the agent's instance and the device's index.
+    pub fn quarantines(&self) -> Result<HashMap<(String, u32), String>> {
         let rows = self.rows("SELECT * FROM set_aside", [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?;
         Ok(rows.into_iter().collect())
     }
 
-    /// Forgets a bad device's failures, unless the cases have failed elsewhere too, and the finals that lacked them.
-    pub fn forget_failures(&mut self, key: &Key, device: &str) -> Result<()> {
+    pub fn lift_quarantine(&mut self, instance: &str, index: u32) -> Result<()> {
         self.change(|open| {
-            let failures = "SELECT number FROM results WHERE sweep = ?1 AND device = ?2
-                AND status NOT IN ('pass', 'built', 'skipped') AND coalesce(second_opinion LIKE 'passed on %', true)";
-            let rivals = format!(
-                "SELECT number FROM cases WHERE sweep = ?1
-                 AND contest IN (SELECT contest FROM cases WHERE sweep = ?1 AND number IN ({failures}))"
-            );
-            [
-                format!("DELETE FROM racers WHERE sweep = ?1 AND number IN ({rivals})"),
-                format!("UPDATE results SET best = 0, round = 'semifinal' WHERE sweep = ?1 AND round = 'final' AND number IN ({rivals})"),
-                format!("DELETE FROM results WHERE sweep = ?1 AND number IN ({failures})"),
-            ]
-            .iter()
-            .try_for_each(|query| open.execute(query, params![key.number, device]).map(drop))
+            open.execute("DELETE FROM set_aside WHERE instance = ? AND device_index = ?", (instance, index)).map(drop)
         })
     }
+}
+
+/// Makes pending again the cases that may have failed through their device, and reopens the finals that lacked them.
+/// Their trials stay.
+pub(super) fn retract_failures(
+    open: &Transaction<'_>,
+    sweep: i64,
+    device: &str,
+    only_never_ran: bool,
+) -> rusqlite::Result<()> {
+    let mut failures = open.prepare(
+        "SELECT results.number, contest, opinion FROM results JOIN trials ON id = trial
+         JOIN cases ON (cases.sweep, cases.number) = (results.sweep, results.number)
+         WHERE results.sweep = ? AND device = ? AND status NOT IN ('pass', 'built', 'skipped') AND never_ran >= ?",
+    )?;
+    let failures = failures.query_map(params![sweep, device, only_never_ran], |row| row.try_into())?;
+    let mut failures: Vec<(usize, usize, Option<WordColumn<Opinion>>)> = failures.collect::<Result<_, _>>()?;
+    failures.retain(|(.., opinion)| !opinion.as_ref().is_some_and(|opinion| opinion.0.blames_the_case()));
+
+    let contests: serde_json::Value = failures.iter().map(|(_, contest, _)| *contest).collect();
+    let rivals = "sweep = ?1 AND number IN
+        (SELECT number FROM cases WHERE sweep = ?1 AND contest IN (SELECT value FROM json_each(?2)))";
+    open.execute(&format!("DELETE FROM racers WHERE {rivals}"), params![sweep, contests])?;
+    let reopen = format!("UPDATE results SET best = 0, round = 'semifinal' WHERE round = 'final' AND {rivals}");
+    open.execute(&reopen, params![sweep, contests])?;
+    let mut delete = open.prepare("DELETE FROM results WHERE sweep = ? AND number = ?")?;
+    failures.iter().try_for_each(|(case, ..)| delete.execute(params![sweep, case]).map(drop))
 }

@@ -37,7 +37,7 @@ impl Store {
             let (timeout, cache) = (timeout.map(|time| time.as_secs_f64()), cache.map(word));
             let counts = json!({ word(Status::Pending): plan.entries.len() });
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?)",
+                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true)",
                 params![
                     id,
                     plan.name,

@@ -10,7 +10,7 @@ use rusqlite::{Connection, Row};
 use super::cases::StoredCases;
 use super::rows::{BENCHES, bench, device, from_json, from_word, origin, sources};
 use super::{Key, Store};
-use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Summary, Sweep};
+use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Summary, Sweep, TieRule};
 
 impl Store {
     /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
@@ -73,9 +73,11 @@ impl Store {
         if sweep.state == State::Done {
             self.connection.execute_batch("COMMIT")?;
         }
+        let ties_any_round = self.sweep_row(&key, |row| Ok(row.get("ties_any_round")?))?;
         let mut report =
             Report::new(sweep, StoredCases { store: self, sweep: key.number, benches, lanes: (lanes, cases_a_lane) });
         (report.devices, report.is_each_device, report.provenance) = (devices, is_each_device, provenance);
+        report.tie_rule = if ties_any_round { TieRule::WinnersDevice } else { TieRule::Finalists };
         Ok((report, gate))
     }
 

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hipsweep_kernels::input::files::Blob;
 use hipsweep_kernels::model::error::Place;
-use hipsweep_kernels::model::samples::Samples;
+use hipsweep_kernels::model::outcome::{Failure, Outcome};
 use hipsweep_kernels::model::settings::Settings;
 use itertools::Itertools;
 use rusqlite::{Row, params};
 
+use super::columns::WordColumn;
 use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
+use super::trials::TrialRow;
 use super::{Key, Store};
 use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
-use crate::record::{DeviceId, JoinedDevice, Past, PastResult, Status};
+use crate::record::{DeviceId, JoinedDevice, Opinion, Past, PastResult};
 use crate::stats::Heat;
 
 pub struct Recovered {
@@ -103,15 +105,16 @@ impl Store {
     }
 
     /// Hands `each` what is stored of each contest that has got anywhere.
-    pub fn replay(&self, key: &Key, devices: &HashMap<&str, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
+    pub fn replay(&self, key: &Key, devices: &HashMap<String, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
         let mut replay = || {
-            let mut query = self.connection.prepare(
-                "SELECT contest, number, device, samples_us, best, race, strikes, status, stage, probe_us,
-                     coalesce(second_opinion NOT LIKE 'passed on %', false) AS is_examined
+            let mut query = self.connection.prepare(&format!(
+                "SELECT contest, cases.number, best, opinion, race, stage, strikes, device, {}
                  FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN racers USING (sweep, number)
-                     LEFT JOIN strikes USING (sweep, number)
-                 WHERE sweep = ? AND coalesce(device, strikes) IS NOT NULL ORDER BY number",
-            )?;
+                 LEFT JOIN strikes USING (sweep, number)
+                 LEFT JOIN trials ON id = iif((SELECT status FROM trials WHERE id = trial) = 'pass', heat, trial)
+                 WHERE cases.sweep = ? AND coalesce(trial, strikes) IS NOT NULL ORDER BY cases.number",
+                TrialRow::COLUMNS
+            ))?;
             let rows =
                 query.query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, past(row, devices)?)))?;
             rows.process_results(|rows| {
@@ -124,24 +127,19 @@ impl Store {
     }
 }
 
-fn past(row: &Row<'_>, devices: &HashMap<&str, DeviceId>) -> Result<Past> {
-    let result = row.get_ref(2)?.as_str_or_null()?.map(|device| {
-        let result = match row.get_ref(3)?.as_str_or_null()? {
-            Some(samples) => PastResult::Passed {
-                heat: Heat {
-                    estimate: serde_json::from_str::<Samples>(samples)?.estimate(),
-                    probe_microseconds: row.get("probe_us")?,
-                },
-                is_best: row.get(4)?,
-            },
-            None => PastResult::Failed {
-                kind: from_word::<Status>(row, "status")?.failure_kind().context("a pass has no times")?,
-                is_examined: row.get("is_examined")?,
-            },
+/// A case that has passed every round so far comes with its heat, which is what its rivals have to show too.
+fn past(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<Past> {
+    let result = row.get_ref(7)?.as_str_or_null()?.map(|device| {
+        let opinion = row.get::<_, Option<WordColumn<Opinion>>>(3)?;
+        let is_triaged = opinion.is_some_and(|opinion| opinion.0 != Opinion::PassedElsewhere);
+        let result = match TrialRow::read(row, 8)?.into_result()?.outcome {
+            Outcome::Pass(timed) => PastResult::Passed { heat: Heat::of(&timed), is_best: row.get(2)? },
+            Outcome::Failed(Failure { kind, never_ran, .. }) => PastResult::Failed { kind, never_ran, is_triaged },
+            Outcome::Built => bail!("a pass has no times"),
         };
-        anyhow::Ok((*devices.get(device).context("a result has no device")?, result))
+        Ok((*devices.get(device).context("a result has no device")?, result))
     });
-    let racer = row.get::<_, Option<usize>>(5)?.map(|race| anyhow::Ok((race, from_word(row, "stage")?)));
+    let racer = row.get::<_, Option<usize>>(4)?.map(|race| anyhow::Ok((race, from_word(row, "stage")?)));
     let strikes = row.get::<_, Option<u32>>(6)?.unwrap_or(0);
     Ok(Past { case: row.get(1)?, result: result.transpose()?, racer: racer.transpose()?, strikes })
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::columns::WordColumn;
 use crate::record::rows::parse_row;
 use crate::record::{BenchName, BenchSources, JoinedDevice, Origin, TaggedShape};
 
@@ -22,7 +23,7 @@ pub(super) struct Bench {
 pub(super) const BENCHES: &str = "SELECT * FROM benches WHERE sweep = ? ORDER BY number";
 
 pub(super) fn from_word<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
-    Ok(serde_json::from_value(Json::String(row.get(column)?))?)
+    Ok(row.get::<_, WordColumn<T>>(column)?.0)
 }
 
 pub(super) fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {

@@ -1,16 +1,17 @@
 //! Commits what has happened in running sweeps.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
-use hipsweep_kernels::model::outcome::{Check, Outcome};
-use hipsweep_proto::convert::encode_parts;
-use rusqlite::{Transaction, params};
+use rusqlite::{ErrorCode, Transaction, params};
 use serde_json::json;
 
-use super::Store;
-use crate::record::rows::row;
-use crate::record::{Basis, CaseId, JoinedDevice, Rerun, Stage, State, Status, Verdict, word};
+use super::{Store, quarantine, trials};
+use crate::record::{Basis, CaseId, JoinedDevice, Opinion, Rerun, Stage, State, Status, Trial, Verdict, word};
+
+/// Long enough for a small write, such as a cancellation, to end.
+const BRIEF_WAIT: Duration = Duration::from_millis(20);
 
 /// One sweep's changes since the last commit, and where they leave it.
 pub struct Batch {
@@ -29,14 +30,37 @@ pub enum Change {
     Racer(CaseId, Option<(usize, Stage)>),
     RoundOver(std::ops::Range<CaseId>),
     Strikes(CaseId, u32),
-    SecondOpinion(CaseId, String),
+    /// A run that is not its case's result, with its device's id.
+    Trial(String, Box<Trial>),
+    /// The opinion comes with its wording.
+    SecondOpinion(CaseId, Opinion, String),
+    Quarantine {
+        instance: String,
+        index: u32,
+        reason: String,
+    },
+    RetractFailures {
+        device: String,
+        only_never_ran: bool,
+    },
     /// With its device's id.
     Rerun(CaseId, Basis, String, Box<Rerun>),
     Note(String),
 }
 
 impl Store {
-    /// All in one transaction, since a commit costs far more than a row.
+    /// Like `record`, but gives `false` and writes nothing if another connection is in the middle of a long write.
+    pub fn try_record(&mut self, batches: &[Batch]) -> Result<bool> {
+        self.connection.busy_timeout(BRIEF_WAIT)?;
+        let recorded = self.record(batches);
+        self.connection.busy_timeout(super::LOCK_PATIENCE)?;
+        let code = |why: &anyhow::Error| why.downcast_ref::<rusqlite::Error>()?.sqlite_error_code();
+        recorded
+            .map(|()| true)
+            .or_else(|why| if code(&why) == Some(ErrorCode::DatabaseBusy) { Ok(false) } else { Err(why) })
+    }
+
+    /// Writes all the batches in one transaction, since a commit costs far more than a row.
     pub fn record(&mut self, batches: &[Batch]) -> Result<()> {
         if batches.is_empty() {
             return Ok(());
@@ -74,8 +98,18 @@ fn apply(open: &Transaction<'_>, sweep: i64, change: &Change) -> rusqlite::Resul
         Change::Strikes(case, count) => {
             run("INSERT OR REPLACE INTO strikes VALUES (?, ?, ?)", params![sweep, case, count])
         }
-        Change::SecondOpinion(case, text) => {
-            run("UPDATE results SET second_opinion = ? WHERE sweep = ? AND number = ?", params![text, sweep, case])
+        Change::Trial(device, trial) => {
+            trials::insert(open, sweep, trial.case, trial.purpose, device, &trial.result).map(drop)
+        }
+        Change::SecondOpinion(case, opinion, text) => run(
+            "UPDATE results SET opinion = ?, second_opinion = ? WHERE sweep = ? AND number = ?",
+            params![word(opinion), text, sweep, case],
+        ),
+        Change::Quarantine { instance, index, reason } => {
+            run("INSERT INTO set_aside VALUES (?, ?, ?)", params![instance, index, reason])
+        }
+        Change::RetractFailures { device, only_never_ran } => {
+            quarantine::retract_failures(open, sweep, device, *only_never_ran)
         }
         Change::Rerun(case, basis, device, rerun) => {
             run("INSERT INTO reruns VALUES (?, ?, ?, ?, ?)", params![sweep, case, word(basis), device, json!(rerun)])
@@ -129,54 +163,14 @@ fn insert_result(
     device: &str,
     verdict: &Verdict,
 ) -> rusqlite::Result<()> {
-    let (outcome, facts, timed) = (&verdict.result.outcome, &verdict.result.facts, verdict.result.measurement());
-    let (reason, max_error) = match (outcome, timed.map(|timed| &timed.check)) {
-        (Outcome::Failed(failure), _) => (Some(&failure.reason), None),
-        (_, Some(Check::Unchecked { reason })) => (Some(reason), None),
-        (_, Some(Check::Passed { max_error })) => (None, Some(*max_error)),
-        (_, Some(Check::Reported) | None) => (None, None),
-    };
-    let (conditions, transcript) = (timed.map(|timed| timed.conditions).unwrap_or_default(), facts.transcript.as_ref());
+    let Verdict { result, round, best, speedup, share, .. } = verdict;
+    let trial = trials::insert(open, sweep, case, (*round).into(), device, result)?;
     // A speed-up or a share outlasts a later round that gives none.
-    let mut insert = open.prepare_cached(
-        "INSERT OR REPLACE INTO results VALUES (?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
-             coalesce(?, (SELECT speedup FROM results WHERE sweep = ?1 AND number = ?2)),
-             coalesce(?, (SELECT share FROM results WHERE sweep = ?1 AND number = ?2)),
-             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    let mut upsert = open.prepare_cached(
+        "INSERT INTO results VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, NULL, NULL)
+         ON CONFLICT DO UPDATE SET trial = ?3, heat = iif(?4 = 'heat', ?3, heat), round = ?4, best = ?5,
+             speedup = coalesce(?6, speedup), share = coalesce(?7, share), opinion = NULL, second_opinion = NULL",
     )?;
-    let columns = params![
-        sweep,
-        case,
-        device,
-        word(verdict.round),
-        word(Status::of(outcome)),
-        reason,
-        verdict.best,
-        timed.map(|timed| json!(timed.samples.values())),
-        timed.map(|timed| timed.launches_per_sample),
-        timed.map(|timed| word(timed.method)),
-        timed.map(|timed| word(timed.cache)),
-        timed.map(|timed| timed.noisy),
-        max_error,
-        facts.flops,
-        facts.bytes,
-        json!(facts.resources),
-        facts.fingerprint,
-        verdict.speedup.map(|speedup| json!([speedup.low, speedup.median, speedup.high])),
-        verdict.share,
-        conditions.clock_mhz,
-        conditions.memory_clock_mhz,
-        conditions.temperature_c,
-        conditions.power_w,
-        conditions.throttled,
-        conditions.shared,
-        verdict.second_opinion,
-        transcript.map(|transcript| &transcript.command),
-        transcript.map(|transcript| &transcript.output),
-        (!facts.tags.0.is_empty()).then(|| row(&facts.tags)),
-        (!facts.parts.is_empty()).then(|| encode_parts(&facts.parts)),
-        timed.is_some_and(|timed| timed.stopped_early),
-        timed.and_then(|timed| timed.probe_microseconds),
-    ];
-    insert.execute(columns).map(drop)
+    let speedup = speedup.map(|speedup| json!([speedup.low, speedup.median, speedup.high]));
+    upsert.execute(params![sweep, case, trial, word(round), best, speedup, share]).map(drop)
 }

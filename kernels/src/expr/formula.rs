@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::Budget;
 use super::{Expr, Scope};
 use crate::model::dtype::DType;
 use crate::model::error::{Place, Result};
 use crate::model::value::Value;
+
+/// The items and bytes that one buffer's formula may handle over all its elements, which is about a minute's work.
+const FILL_BUDGET: u64 = 1 << 32;
 
 /// An expression over the element index `i`, with the other values that it reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,11 +29,23 @@ impl Formula {
         Self { source: expr.source.clone(), place: expr.place.to_string(), known: known.collect() }
     }
 
+    /// Works out the first element, which shows at once most formulas that would fail or take too long over `len`.
+    pub fn try_out(&self, dtype: DType, len: u64) -> Result<()> {
+        self.elements_within(dtype, len.min(1), Budget::new(FILL_BUDGET / len.max(1))).map(drop)
+    }
+
     /// The first `len` elements as little-endian bytes.
     pub fn elements(&self, dtype: DType, len: u64) -> Result<Vec<u8>> {
+        self.elements_within(dtype, len, Budget::new(FILL_BUDGET))
+    }
+
+    fn elements_within(&self, dtype: DType, len: u64, budget: Budget) -> Result<Vec<u8>> {
         let compile = |source| Expr::compile(source, Place::whole(self.place.as_str()));
         let (expr, mut scope) = (compile(&self.source)?, Scope::default());
-        self.known.iter().try_for_each(|(name, value)| scope.define(name, &compile(value)?))?;
+        self.known
+            .iter()
+            .try_for_each(|(name, value)| scope.define(name, &compile(value)?).map_err(|why| why.error))?;
+        scope.budget = budget;
         let mut bytes = Vec::new();
         for index in (0..).take(len as usize) {
             scope.set(Self::INDEX, &Value::Int(index));

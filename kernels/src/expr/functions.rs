@@ -6,10 +6,42 @@ use itertools::Itertools;
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value as Operand, filters, tests};
 
+use super::limits::{EvalError, Evaluated, MAX_ITEMS, Size};
 use crate::model::dtype::DType;
 
-/// `[0] * 10**12` costs nothing until something walks it.
-const MAX_ITEMS: usize = 4096;
+pub(super) enum Callable {
+    /// The value is `None` if no function has the name.
+    Function(String, Option<Operand>),
+    Filter(String),
+    Test(String),
+}
+
+impl Callable {
+    pub fn function(name: String) -> Self {
+        let found = ENVIRONMENT.globals().find_map(|(known, function)| (known == name).then_some(function));
+        Self::Function(name, found)
+    }
+
+    pub fn unknown_function(&self) -> Option<&str> {
+        if let Self::Function(name, None) = self { Some(name) } else { None }
+    }
+
+    pub fn call(&self, arguments: &[Operand]) -> Evaluated {
+        let state = ENVIRONMENT.empty_state();
+        Ok(match self {
+            Self::Function(_, Some(function)) => function.call(&state, arguments)?,
+            Self::Function(name, None) => return Err(EvalError::Invalid(format!("`{name}` is not a function"))),
+            Self::Filter(name) => {
+                // The separator is repeated for every item, so the result can be far larger than both.
+                if let ("join", [list, separator]) = (name.as_str(), arguments) {
+                    Size::of(separator)?.times(list.len().unwrap_or(0).saturating_sub(1)).check()?;
+                }
+                state.apply_filter(name, arguments)?
+            }
+            Self::Test(name) => state.perform_test(name, arguments)?.into(),
+        })
+    }
+}
 
 fn invalid(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, why.into())

@@ -1,15 +1,21 @@
 //! Expressions and templates over a shape, params and the device.
 
+mod evaluate;
 mod formula;
 mod functions;
+mod limits;
+mod operators;
+#[cfg(test)]
+mod properties;
 mod scope;
 mod template;
+mod tree;
 
+use std::io::Write;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use minijinja::value::ValueKind;
-use minijinja::{Expression, Value as Operand};
+use minijinja::Value as Operand;
 
 pub use formula::Formula;
 pub use scope::{DEVICE_NAMES, Scope};
@@ -17,8 +23,10 @@ pub use template::Template;
 
 use crate::input::document::{Kind, Node};
 use crate::model::dtype::Number;
-use crate::model::error::{Place, Result};
-use functions::{ENVIRONMENT, items};
+use crate::model::error::{InputError, Place, Result};
+use functions::items;
+use limits::EvalError;
+use tree::Tree;
 
 /// Bounds the depth to which the parser recurses.
 const MAX_EXPRESSION_BYTES: usize = 1000;
@@ -29,13 +37,14 @@ pub struct Expr {
     pub place: Place,
     /// The variables that it reads; the device's are dotted.
     pub names: Vec<String>,
-    body: Body,
+    tree: Arc<Tree>,
 }
 
-#[derive(Clone)]
-enum Body {
-    Literal(Operand),
-    Compiled(Arc<Expression<'static, 'static>>),
+/// Why a `let` has no value.
+#[derive(Clone, Debug)]
+pub struct LetError {
+    pub error: InputError,
+    pub is_over_limit: bool,
 }
 
 impl Expr {
@@ -47,7 +56,7 @@ impl Expr {
             _ => return Self::compile(node.text()?, node.place.clone()),
         };
         let (source, place) = (literal.to_string(), node.place.clone());
-        Ok(Self { source, place, names: Vec::new(), body: Body::Literal(literal) })
+        Ok(Self { source, place, names: Vec::new(), tree: Arc::new(Tree::literal(literal)) })
     }
 
     pub fn compile(source: &str, place: Place) -> Result<Self> {
@@ -55,37 +64,47 @@ impl Expr {
         if source.len() > MAX_EXPRESSION_BYTES {
             return Err(place.error(format!("an expression is limited to {MAX_EXPRESSION_BYTES} bytes; use `let`")));
         }
-        let compiled = ENVIRONMENT.compile_expression_owned(source.clone()).map_err(|error| {
+        let tree = Tree::parse(&source).map_err(|error| {
             let is_c = ["&&", "||", "!", "?"].iter().any(|operator| source.replace("!=", "").contains(operator));
             let hint = if is_c { "; write `and`, `or`, `not`, and `A if TEST else B`" } else { "" };
-            place.error(format!("cannot read the expression `{source}`: {}{hint}", describe(&error)))
+            place.error(format!("cannot read the expression `{source}`: {error}{hint}"))
         })?;
-        let mut names = compiled.undeclared_variables(true).into_iter().sorted().collect_vec();
-        let is_called = |name: &str| source.replace(" (", "(").contains(&format!("{name}("));
-        names.retain(|name| !(is_called(name) && ENVIRONMENT.globals().any(|(function, _)| function == name)));
-        Ok(Self { source, place, names, body: Body::Compiled(Arc::new(compiled)) })
+        // A part that is too large whatever the case is refused here, before the manifest reaches any agent.
+        let nothing = Scope::default();
+        for part in tree.constant_parts() {
+            if let Err(EvalError::OverLimit(limit)) = part.evaluate(&nothing) {
+                return Err(place.error(format!("`{source}` cannot be worked out: {limit}")));
+            }
+        }
+        Ok(Self { source, place, names: tree.names(), tree: Arc::new(tree) })
     }
 
     fn evaluate(&self, scope: &Scope) -> Result<Operand> {
-        let value = match &self.body {
-            Body::Literal(value) => Ok(value.clone()),
-            Body::Compiled(compiled) => compiled.eval(scope.context()),
-        };
-        match value.and_then(|value| items(value.clone()).map(|_| value)) {
-            Ok(value) if value.is_undefined() => Err(self.fault(scope, "has no value")),
+        self.try_evaluate(scope).map_err(|why| why.error)
+    }
+
+    fn try_evaluate(&self, scope: &Scope) -> std::result::Result<Operand, LetError> {
+        match self.tree.evaluate(scope).and_then(|value| scope.budget.walk(&value).map(|_| value)) {
+            Ok(value) if value.is_undefined() => {
+                Err(LetError { error: self.fault(scope, "has no value"), is_over_limit: false })
+            }
             Ok(value) => Ok(value),
-            Err(error) => Err(self.fault(scope, &format!("cannot be worked out: {}", describe(&error)))),
+            Err(why) => Err(LetError {
+                error: self.fault(scope, &format!("cannot be worked out: {why}")),
+                is_over_limit: matches!(why, EvalError::OverLimit(_)),
+            }),
         }
     }
 
     /// An error at this expression, with the values that it read.
-    pub fn fault(&self, scope: &Scope, what: &str) -> crate::model::error::InputError {
+    pub fn fault(&self, scope: &Scope, what: &str) -> InputError {
         self.place.error(format!("`{}` {what}{}", self.source, self.values_read(scope)))
     }
 
     /// Such as ` (BLOCK = 48, device.warp_size = 64)`.
     pub fn values_read(&self, scope: &Scope) -> String {
-        let values = self.names.iter().filter_map(|name| Some(format!("{name} = {}", scope.get(name)?))).join(", ");
+        let values =
+            self.names.iter().filter_map(|name| Some(format!("{name} = {}", abridged(&scope.get(name)?)))).join(", ");
         if values.is_empty() { values } else { format!(" ({values})") }
     }
 
@@ -103,13 +122,8 @@ impl Expr {
     }
 
     fn to_number(&self, value: Operand, scope: &Scope) -> Result<Number> {
-        let number = match value.kind() {
-            ValueKind::Bool => Some(Number::Int(value.is_true().into())),
-            ValueKind::Number if value.is_integer() => value.clone().try_into().ok().map(Number::Int),
-            ValueKind::Number => value.clone().try_into().ok().map(Number::Float),
-            _ => None,
-        };
-        number.ok_or_else(|| self.fault(scope, &format!("is `{value}`, not a number")))
+        operators::as_number(&value)
+            .ok_or_else(|| self.fault(scope, &format!("is `{}`, not a number", abridged(&value))))
     }
 
     /// A whole number that is not negative.
@@ -130,8 +144,13 @@ impl Expr {
     }
 }
 
-fn describe(error: &minijinja::Error) -> String {
-    error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+/// A message may quote hundreds of values, so each is cut short as it is written.
+fn abridged(value: &Operand) -> String {
+    let mut shown = [0; 200];
+    let mut free = &mut shown[..];
+    let rest = if write!(free, "{value}").is_ok() { "" } else { "…" };
+    let length = 200 - free.len();
+    format!("{}{rest}", String::from_utf8_lossy(&shown[..length]))
 }
 
 #[cfg(test)]

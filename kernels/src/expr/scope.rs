@@ -1,21 +1,22 @@
 //! The names that an expression can read, with their values.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use minijinja::Value as Operand;
 
-use super::Expr;
+use super::limits::Budget;
+use super::{Expr, LetError};
 use crate::model::device::Device;
-use crate::model::error::Result;
 use crate::model::value::{Row, Value};
 
 pub const DEVICE_NAMES: [&str; 5] =
     ["device.warp_size", "device.shared_memory", "device.compute_units", "device.arch", "device.runtime"];
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Scope {
-    values: Arc<BTreeMap<String, Operand>>,
+    values: BTreeMap<String, Operand>,
+    /// Every expression that is worked out in this scope draws on it.
+    pub(super) budget: Budget,
 }
 
 impl Scope {
@@ -45,31 +46,24 @@ impl Scope {
     }
 
     fn insert(&mut self, name: &str, operand: Operand) {
-        let values = Arc::make_mut(&mut self.values);
-        if let Some((table, field)) = name.split_once('.') {
-            let fields = values.get(table).and_then(Operand::downcast_object_ref::<BTreeMap<String, Operand>>);
-            let mut fields = fields.cloned().unwrap_or_default();
-            fields.insert(field.to_owned(), operand);
-            values.insert(table.to_owned(), Operand::from_object(fields));
-        } else {
-            values.insert(name.to_owned(), operand);
+        match self.values.get_mut(name) {
+            Some(old) => *old = operand,
+            None => drop(self.values.insert(name.to_owned(), operand)),
         }
     }
 
     /// Gives `name` the value of `expr`.
-    pub fn define(&mut self, name: &str, expr: &Expr) -> Result<()> {
-        expr.evaluate(self).map(|value| self.insert(name, value))
+    pub fn define(&mut self, name: &str, expr: &Expr) -> Result<(), LetError> {
+        expr.try_evaluate(self).map(|value| self.insert(name, value))
     }
 
     pub fn get(&self, name: &str) -> Option<Operand> {
-        match name.split_once('.') {
-            Some((table, field)) => self.values.get(table)?.get_attr(field).ok().filter(|value| !value.is_undefined()),
-            None => self.values.get(name).cloned(),
-        }
+        self.values.get(name).cloned()
     }
 
-    pub(super) fn context(&self) -> Operand {
-        Operand::from_dyn_object(self.values.clone())
+    /// The name with its whole value, such as `TILE = 64`.
+    pub fn describe(&self, name: &str) -> String {
+        format!("{name} = {}", self.get(name).unwrap_or_default())
     }
 
     pub fn covers(&self, expr: &Expr) -> bool {

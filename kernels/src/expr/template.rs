@@ -55,6 +55,10 @@ impl Template {
         for (before, expr) in &self.pieces {
             let value = expr.evaluate(scope)?;
             let shown = if value.kind() == ValueKind::Bool { value.is_true().to_string() } else { show(&value) };
+            scope
+                .budget
+                .spend(shown.len())
+                .map_err(|why| expr.fault(scope, &format!("cannot be worked out: {why}")))?;
             text.extend([before, &shown].map(String::as_str));
         }
         Ok(text + &self.tail)

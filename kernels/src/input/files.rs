@@ -3,13 +3,20 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::fs::OFlags;
 
 use super::builtin;
 
 pub const MAX_SPEC_BYTES: u64 = 16 << 20;
 pub const MAX_SHIPPED_BYTES: u64 = 256 << 20;
+
+/// How long a pipe may stay without a writer.
+const WRITER_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A file's content with its hash, by which it travels and is stored.
 #[derive(Clone, Debug)]
@@ -84,6 +91,11 @@ impl Folder {
         }
     }
 
+    /// Whether `path` is a FIFO, a socket or a device, whose content may differ each time that it is read.
+    pub fn is_special(&self, path: &str) -> bool {
+        matches!(self, Self::Disk(root) if root.join(path).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()))
+    }
+
     /// Stops reading as soon as the file is seen to be over `limit`.
     pub fn read(&self, path: &str, limit: u64) -> io::Result<Arc<[u8]>> {
         let found = match self {
@@ -123,11 +135,19 @@ impl Folder {
 
 pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
     let too_large = || io::Error::other(format!("it is over the limit of {} MiB", limit >> 20));
-    let file = File::open(path)?;
-    if file.metadata()?.len() > limit {
+    // Opening a FIFO in the usual way waits for a writer, which may never come.
+    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    let metadata = file.metadata()?;
+    if metadata.len() > limit {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
-    file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    let (started, mut bytes, mut file) = (Instant::now(), Vec::new(), file.take(limit.saturating_add(1)));
+    while file.read_to_end(&mut bytes)? == 0 && metadata.file_type().is_fifo() {
+        if started.elapsed() > WRITER_PATIENCE {
+            return Err(io::Error::other("it is a pipe that nothing writes to"));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes.into()) }
 }

@@ -88,11 +88,6 @@ impl Program {
         }
     }
 
-    /// Whether it is there to be measured against, and not to win.
-    pub fn is_yardstick(&self) -> bool {
-        matches!(self.action, Action::Library { routine: Routine::Gemm(_), .. })
-    }
-
     /// The buffers that define the problem, which variants and their reference share.
     pub fn shared_buffers(&self) -> impl Iterator<Item = &Buffer> {
         self.buffers.iter().filter(|buffer| buffer.role != Role::Scratch)

@@ -15,6 +15,7 @@ use crate::program::arena::Task;
 use crate::program::package::{Content, MANIFEST, Manifest, Package, Packer, Shelf};
 use crate::program::rocfft::LIBRARY;
 use crate::space::{Axis, Grid, Space};
+use crate::workload::Workload;
 
 /// The keys that only a bench with a `command` has. An agent needs all but the first two.
 pub const PROGRAM_KEYS: [&str; 13] = [
@@ -73,8 +74,7 @@ impl Kernel {
             choices: Vec::new(),
             lets: Vec::new(),
             rules: Vec::new(),
-            is_fft: false,
-            has_yardstick: false,
+            workload: Workload::General,
             args: Vec::new(),
             body: Body::External(External { package, shape_keys, runs }),
             reference: None,
@@ -132,8 +132,9 @@ impl Kernel {
             Content::Task(task) => Ok(Self::bare(&name, place, packed, Vec::new(), Runs::Task(task))),
             Content::Program { keys, is_fft } => {
                 let keys = Node::parse(&format!("the bench `{name}`"), keys.as_bytes())?;
+                let workload = if is_fft { Workload::Fft } else { Workload::General };
                 Ok(Self {
-                    is_fft,
+                    workload,
                     ..Self::read_program(&name, keys.table(&PROGRAM_KEYS)?, Vec::new(), |_| Ok(packed))?
                 })
             }

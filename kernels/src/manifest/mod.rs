@@ -21,6 +21,7 @@ use crate::model::error::{Place, Result};
 use crate::model::value::{Value, is_identifier};
 use crate::program::package::MANIFEST;
 use crate::space::Space;
+use crate::workload::Workload;
 use shipping::Shipper;
 
 const KEYS: [&str; 15] = [
@@ -57,10 +58,7 @@ pub struct Kernel {
     /// Named expressions; each can read those before it.
     pub lets: Vec<(String, Expr)>,
     pub rules: Vec<Rule>,
-    /// The vendor's FFT is what is timed. Any code only makes its data.
-    pub is_fft: bool,
-    /// The vendor's BLAS runs beside the variants.
-    pub has_yardstick: bool,
+    pub workload: Workload,
     pub args: Vec<ArgSpec>,
     pub body: Body,
     pub reference: Option<ReferenceSpec>,
@@ -139,11 +137,12 @@ impl Kernel {
         let code = reader.code(table, None, &args)?;
         let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
         let (reference, tolerance) = reference.unzip();
+        let runner = table.optional("runner", |node| node.choice("runner", &[("fft", Workload::Fft)]))?;
+        let yardstick = table.optional("yardstick", |node| node.choice("yardstick", &[("blas", Workload::Gemm)]))?;
         Ok(Self {
             name: table.required("name")?.name()?.to_owned(),
             description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
-            is_fft: table.optional("runner", |node| node.choice("runner", &[("fft", ())]))?.is_some(),
-            has_yardstick: table.optional("yardstick", |node| node.choice("yardstick", &[("blas", ())]))?.is_some(),
+            workload: runner.or(yardstick).unwrap_or_default(),
             place: root.place.clone(),
             sizes: table.list("sizes", identifier)?,
             shapes: space("shapes")?,

@@ -75,7 +75,7 @@ impl Kernel {
             builtin::kernel_path("fft").unwrap_or_default(),
             &command.place,
         )?;
-        (self.is_fft, self.sizes, self.shape_defaults) = (true, fft.sizes, fft.shape_defaults);
+        (self.workload, self.sizes, self.shape_defaults) = (fft.workload, fft.sizes, fft.shape_defaults);
         self.choices.extend(fft.choices);
         Ok(())
     }

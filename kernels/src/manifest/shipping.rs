@@ -59,9 +59,16 @@ impl<'a> Shipper<'a> {
         Ok(self.bundle.entry(path.to_owned()).or_insert(Blob::new(bytes)).clone())
     }
 
+    fn ship_regular(&mut self, path: &str, place: &Place) -> Result<Blob> {
+        if self.folder.is_special(path) {
+            return Err(place.error(format!("cannot read {}: it is not a regular file", self.folder.display(path))));
+        }
+        self.ship(path, MAX_SHIPPED_BYTES, place)
+    }
+
     pub fn file(&mut self, path: &str, place: &Place) -> Result<(ShippedFile, u64)> {
         let path = join("", path);
-        let blob = self.ship(&path, MAX_SHIPPED_BYTES, place)?;
+        let blob = self.ship_regular(&path, place)?;
         Ok((ShippedFile { path, hash: blob.hash }, blob.bytes.len() as u64))
     }
 
@@ -107,7 +114,7 @@ impl<'a> Shipper<'a> {
 
     /// Ships the file as UTF-8, the one encoding that every compiler reads.
     fn ship_text(&mut self, path: &str, place: &Place) -> Result<String> {
-        let blob = self.ship(path, MAX_SHIPPED_BYTES, place)?;
+        let blob = self.ship_regular(path, place)?;
         let content = text(&blob.bytes).into_owned();
         if content.as_bytes() != &*blob.bytes {
             self.bundle.insert(path.to_owned(), Blob::new(content.as_bytes()));

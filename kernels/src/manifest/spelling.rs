@@ -19,7 +19,7 @@ pub(super) struct Spelling<'a> {
     /// A lone number is a tuple of one.
     is_tuple: bool,
     /// A program is given this key of an FFT in flags of our making, and not as it was quoted.
-    is_fft_size: bool,
+    is_parsed_size: bool,
 }
 
 fn dtype(value: &Value) -> Option<DType> {
@@ -39,7 +39,7 @@ impl<'a> Spelling<'a> {
             own_types: own.iter().rev().filter_map(|value| Some((dtype(value)?, *value))).collect(),
             is_closed: choices.is_some(),
             is_tuple: given(&kernel.shapes).any(|value| matches!(value, Value::Tuple(_))),
-            is_fft_size: kernel.is_fft && ["length", "batch"].contains(&key),
+            is_parsed_size: kernel.workload.reads_as_size(key),
             own,
         }
     }
@@ -47,7 +47,7 @@ impl<'a> Spelling<'a> {
     pub fn apply(&self, value: &Value) -> Result<Value, String> {
         let value = match value {
             Value::Int(size) if self.is_tuple => Value::Tuple(vec![*size]),
-            Value::Word(word) if self.is_fft_size => word.parse()?,
+            Value::Word(word) if self.is_parsed_size => word.parse()?,
             other => other.clone(),
         };
         match self.own.get(&value).or_else(|| self.own_types.get(&dtype(&value)?)) {

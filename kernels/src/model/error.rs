@@ -52,15 +52,20 @@ pub struct InputError {
 
 pub type Result<T> = std::result::Result<T, InputError>;
 
+/// The choice that `given` is most likely a slip for.
+pub fn nearest<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given: String = given.chars().take(80).collect();
+    let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &given.to_lowercase());
+    choices.into_iter().min_by_key(|name| distance(name)).filter(|name| distance(name) <= given.len().div_ceil(3))
+}
+
 /// Says that `given` is not a known `what`, with the nearest choice or else the list of them.
 pub fn unknown<S: AsRef<str>>(what: &str, given: &str, choices: impl IntoIterator<Item = S>) -> String {
     const LISTED: usize = 40;
     let given: String = given.chars().take(80).collect();
     let choices: Vec<S> = choices.into_iter().collect();
     let names = || choices.iter().map(AsRef::as_ref);
-    let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &given.to_lowercase());
-    let nearest = names().min_by_key(|name| distance(name)).filter(|name| distance(name) <= given.len().div_ceil(3));
-    match nearest {
+    match nearest(&given, names()) {
         Some(name) => format!("unknown {what} `{given}`; did you mean `{name}`?"),
         None if choices.is_empty() => format!("unknown {what} `{given}`; there are none"),
         None => {

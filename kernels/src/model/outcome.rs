@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::samples::Samples;
+use super::samples::{Estimate, Samples, estimate_over_processes};
 use super::settings::{Cache, Method};
 use super::value::{Row, Shape};
 
@@ -18,6 +18,8 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub samples: Samples,
+    /// The median of each of a program's runs. One process's samples share its luck, so only these are independent.
+    pub process_medians: Option<Samples>,
     pub launches_per_sample: u32,
     pub method: Method,
     pub cache: Cache,
@@ -37,6 +39,7 @@ impl Measurement {
         let (noisy, stopped_early, probe_microseconds, conditions) = Default::default();
         Self {
             samples,
+            process_medians: None,
             launches_per_sample: 1,
             method,
             cache,
@@ -48,9 +51,40 @@ impl Measurement {
         }
     }
 
-    /// Of an external program, whose cache state is never shown.
-    pub fn of_program(samples: Samples, check: Check) -> Self {
-        Self::new(samples, Method::Program, Cache::Warm, check)
+    /// A pass of which a file of results gives only the times.
+    pub fn from_file(samples: Samples) -> Self {
+        Self::new(
+            samples,
+            Method::Program,
+            Cache::Warm,
+            Check::Unchecked { reason: "its file records no check".into() },
+        )
+    }
+
+    /// An external program's times. Its cache state is never shown.
+    pub fn of_program(samples: Samples, process_medians: Samples, check: Check) -> Self {
+        Self { process_medians: Some(process_medians), ..Self::new(samples, Method::Program, Cache::Warm, check) }
+    }
+
+    /// The samples that an interval or a ratio may count as independent.
+    pub fn independent_samples(&self) -> &Samples {
+        self.process_medians.as_ref().unwrap_or(&self.samples)
+    }
+
+    /// The median with its 95% interval, or `None` for a program that ran in too few processes to have one.
+    pub fn interval(&self) -> Option<Estimate> {
+        match &self.process_medians {
+            Some(medians) => Some(medians.exact_interval()?.around(self.estimate().median)),
+            None => Some(self.samples.estimate()),
+        }
+    }
+
+    /// The median with the bounds that races and ties go by. They are its interval wherever it has one.
+    pub fn estimate(&self) -> Estimate {
+        match &self.process_medians {
+            Some(medians) => estimate_over_processes(&self.samples, medians),
+            None => self.samples.estimate(),
+        }
     }
 
     /// Nothing for an external program, which does as it likes.
@@ -89,6 +123,8 @@ pub enum Check {
 pub struct Failure {
     pub kind: FailureKind,
     pub reason: String,
+    /// Whether the case failed before it could start, for want of something that another node may have.
+    pub never_ran: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -107,14 +143,19 @@ impl FailureKind {
         const MAX_BYTES: usize = 16 << 10;
         let mut reason = reason.into();
         reason.truncate(reason.floor_char_boundary(MAX_BYTES));
-        Failure { kind: self, reason }
+        Failure { kind: self, reason, never_ran: self == Self::CompileError }
     }
 }
 
 impl Failure {
     /// Puts the reason in context, and keeps the kind.
     pub fn within(self, context: &str) -> Self {
-        self.kind.because(format!("{context}: {}", self.reason))
+        Self { never_ran: self.never_ran, ..self.kind.because(format!("{context}: {}", self.reason)) }
+    }
+
+    /// A failure of the node to start the case, such as a program that is not installed there.
+    pub fn to_start(reason: impl Into<String>) -> Self {
+        Self { never_ran: true, ..FailureKind::Failed.because(reason) }
     }
 }
 

@@ -1,6 +1,14 @@
 //! Timing samples, and their median with its interval.
 
+use super::settings::MAX_SAMPLES;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+
+/// The chance that a 95% interval misses on one side.
+const TAIL: f64 = 0.025;
+/// One process shows nothing of how far the next would differ. It is taken to be out by up to this factor, which is
+/// the gate's default threshold.
+const ONE_PROCESS_DOUBT: f64 = 1.05;
 
 /// Microseconds a launch, in the order taken. Never empty, and each is positive and finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +44,23 @@ impl Samples {
         let median = f64::midpoint(sorted[last / 2], sorted[sorted.len() / 2]);
         Estimate { low: sorted[trimmed], median, high: sorted[last - trimmed] }
     }
+
+    /// The same interval, drawn in toward the next order statistics until it covers 95% and no more (Hettmansperger
+    /// and Sheather, 1986). With few samples the plain one covers up to 99%. Under six, none can cover 95%.
+    pub fn exact_interval(&self) -> Option<Estimate> {
+        let (count, outer) = (self.0.len(), self.estimate());
+        let trimmed = trimmed_each_side(count);
+        let [tail, next_tail] = binomial_tails(count).skip(trimmed).next_array()?;
+        if tail > TAIL {
+            return None;
+        }
+        let (share, rank) = ((TAIL - tail) / (next_tail - tail), (trimmed + 1) as f64);
+        let weight = (count as f64 - rank) * share / (rank + (count as f64 - 2.0 * rank) * share);
+        let sorted = self.0.iter().copied().sorted_by(f64::total_cmp).collect_vec();
+        let toward = |end: f64, inner: f64| end + weight * (inner - end);
+        let (low, high) = (toward(outer.low, sorted[trimmed + 1]), toward(outer.high, sorted[count - 2 - trimmed]));
+        Some(Estimate { low, high, ..outer })
+    }
 }
 
 impl TryFrom<Vec<f64>> for Samples {
@@ -47,25 +72,42 @@ impl TryFrom<Vec<f64>> for Samples {
 }
 
 impl Estimate {
+    /// Moves the median, and widens the interval if that is needed to hold it.
+    pub fn around(self, median: f64) -> Self {
+        Self { low: self.low.min(median), median, high: self.high.max(median) }
+    }
+
     /// How far the interval's further end lies from the median, as a share of it.
     pub fn spread(&self) -> f64 {
         (self.high - self.median).max(self.median - self.low) / self.median
     }
 }
 
-/// The largest k for which P(Binomial(count, 1/2) <= k) is at most 2.5%.
-pub fn trimmed_each_side(count: usize) -> usize {
-    // In logarithms, because 2^-count underflows.
-    let mut log_term = -(count as f64) * std::f64::consts::LN_2;
-    let mut tail = 0.0;
-    for k in 0..count {
+/// A program's median, with bounds from the medians of its processes.
+pub fn estimate_over_processes(samples: &Samples, process_medians: &Samples) -> Estimate {
+    let bounds = process_medians.exact_interval().unwrap_or_else(|| match process_medians.values() {
+        &[only] => Estimate { low: only / ONE_PROCESS_DOUBT, median: only, high: only * ONE_PROCESS_DOUBT },
+        _ => process_medians.estimate(),
+    });
+    // Samples past the limit are dropped, and those that were kept are of the first processes alone.
+    let are_all_kept = samples.values().len() < MAX_SAMPLES as usize;
+    bounds.around(if are_all_kept { samples.estimate().median } else { bounds.median })
+}
+
+/// P(Binomial(count, 1/2) <= k), for each k from 0.
+fn binomial_tails(count: usize) -> impl Iterator<Item = f64> {
+    // The terms are kept as logarithms, because 2^-count underflows.
+    let (mut log_term, mut tail) = (-(count as f64) * std::f64::consts::LN_2, 0.0);
+    (0..count).map(move |k| {
         tail += log_term.exp();
-        if tail > 0.025 {
-            return k.saturating_sub(1);
-        }
         log_term += ((count - k) as f64 / (k + 1) as f64).ln();
-    }
-    0
+        tail
+    })
+}
+
+/// How many samples lie beyond each end of a median's 95% interval.
+pub fn trimmed_each_side(count: usize) -> usize {
+    binomial_tails(count).position(|tail| tail > TAIL).unwrap_or(0).saturating_sub(1)
 }
 
 #[cfg(test)]
@@ -90,6 +132,19 @@ mod tests {
                 (estimate.low..=estimate.high).contains(&std::f64::consts::LN_2)
             });
             assert!(covered.count() >= 3780, "{count} samples");
+        }
+    }
+
+    #[test]
+    fn the_exact_interval_covers_95_times_in_100_and_needs_six_samples() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut interval =
+            |count| Samples::keeping_usable((0..count).map(|_| -random.f64().ln())).unwrap().exact_interval();
+        assert!((1..6).all(|count| interval(count).is_none()));
+        for count in [6, 7, 8, 14, 24] {
+            let intervals = (0..10_000).map(|_| interval(count).unwrap());
+            let covered = intervals.filter(|it| (it.low..=it.high).contains(&std::f64::consts::LN_2)).count();
+            assert!((9400..9600).contains(&covered), "{count} samples: {covered}");
         }
     }
 

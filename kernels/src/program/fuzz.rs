@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::arena::{self, TestCase};
 use super::filter::{Sieve, Sifted};
 use super::output::Format;
+use crate::fuzzing::rounds;
 use crate::input::document::Node;
 use crate::model::value::Row;
 
@@ -39,18 +40,7 @@ const PIECES: [&str; 16] = [
 ];
 
 fn mutated(random: &mut Rng, seed: &str) -> Vec<u8> {
-    let mut bytes = seed.as_bytes().to_vec();
-    for _ in 0..random.usize(1..5) {
-        let start = random.usize(..=bytes.len());
-        let end = bytes.len().min(start + random.usize(..4));
-        let piece = match random.u8(..4) {
-            0 => vec![random.u8(..)],
-            1 => seed.bytes().skip(random.usize(..seed.len())).take(random.usize(..40)).collect(),
-            _ => random.choice(PIECES).unwrap().into(),
-        };
-        bytes.splice(start..end, piece);
-    }
-    bytes
+    crate::fuzzing::mutated(random, seed, &PIECES)
 }
 
 /// Compiling the patterns is most of the cost, so each run starts from a copy.
@@ -76,14 +66,14 @@ fn output_reads_the_same_however_it_arrives() {
         let root = Node::parse("test", format!("output = {output}").as_bytes()).unwrap();
         let format = Format::parse(Some(&root.entries().unwrap()[0].1), 2).unwrap();
         let (sieve, mut passes) = (sieve_for(&format.patterns()), 0);
-        for _ in 0..100 {
+        for _ in 0..rounds(100) {
             let bytes = mutated(&mut random, OUTPUT);
             let [whole, pieces] = [bytes.len(), random.usize(1..30)]
                 .map(|chunk| format.read(&sift(&sieve, &bytes, chunk), &mut Row::default()));
             assert_eq!(format!("{whole:?}"), format!("{pieces:?}"));
             passes += usize::from(whole.is_ok());
         }
-        assert!((30..100).contains(&passes), "{output} passed {passes} times");
+        assert!((rounds(30)..rounds(100)).contains(&passes), "{output} passed {passes} times");
     }
 }
 
@@ -105,10 +95,10 @@ fn a_match_is_found_once_wherever_an_endless_line_is_cut() {
 #[test]
 fn whatever_a_task_writes_its_times_are_usable_and_its_shapes_distinct() {
     let (mut random, sieve, mut read) = (Rng::with_seed(7), sieve_for(&arena::PERFORMANCE_PATTERNS), 0);
-    for _ in 0..100 {
+    for _ in 0..rounds(100) {
         assert_sound(&arena::read_printed(&sift(&sieve, &mutated(&mut random, OUTPUT), 4096)).unwrap());
     }
-    for seed in REPORTS.iter().cycle().take(3000) {
+    for seed in REPORTS.iter().cycle().take(rounds(3000)) {
         if let Ok(cases) = arena::read_report(&mutated(&mut random, seed), random.bool()) {
             assert_sound(&cases);
             read += 1;

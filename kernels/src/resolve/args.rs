@@ -140,7 +140,7 @@ impl Case<'_> {
                     self.scope_for(expr)?;
                 }
                 let formula = Formula::new(expr, &self.scope);
-                formula.elements(dtype, len.min(1))?;
+                formula.try_out(dtype, len)?;
                 Ok(Data::Formula(formula))
             }
             DataSpec::File { file, bytes } if *bytes != len * dtype.bytes() => {

@@ -12,8 +12,7 @@ use crate::workload::fft::Fft;
 
 impl Case<'_> {
     pub(super) fn external(&self, external: &External) -> Result<Job> {
-        // With no shape at all, rocfft-bench is run as it is written.
-        let fft = (self.kernel().is_fft && !self.shape.0.is_empty()).then(|| self.transform()).transpose()?;
+        let fft = self.kernel().workload.transform(self.shape).map(|fft| self.runnable(fft)).transpose()?;
         let invocation = match &external.runs {
             Runs::Program(program) => Invocation::Program(self.timed(program, fft.as_ref())?),
             Runs::Task(task) => self.task(task)?,
@@ -26,7 +25,8 @@ impl Case<'_> {
     fn timed(&self, program: &ProgramSpec, fft: Option<&Fft>) -> Result<Timed> {
         let for_build = program.env.iter().filter(|(_, value)| program.unfit_for_build(value).is_none());
         let build = program.build.iter().map(|words| self.line(words, for_build.clone())).try_collect()?;
-        let build_values = program.build_params.iter().map(|name| self.scope_for(name).map(|it| name.values_read(it)));
+        let build_values =
+            program.build_params.iter().map(|name| self.scope_for(name).map(|scope| scope.describe(&name.source)));
         let mut command = self.line(&program.command, program.env.iter())?;
         command.words.extend(fft.into_iter().flat_map(rocfft::arguments));
         let library = self.params.get(rocfft::LIBRARY).map(ToString::to_string);

@@ -20,8 +20,8 @@ impl Case<'_> {
         self.job(self.calling(Routine::Gemm(gemm), buffers))
     }
 
-    pub(super) fn transform(&self) -> Result<Fft> {
-        let fft = Fft::from_shape(self.shape).map_err(|why| self.kernel().place.error(why))?;
+    pub(super) fn runnable(&self, transform: std::result::Result<Fft, String>) -> Result<Fft> {
+        let fft = transform.map_err(|why| self.kernel().place.error(why))?;
         if fft.is_real && fft.is_in_place && fft.is_planar {
             return Err(Unresolved::Skipped("a real transform cannot be both in place and planar".into()));
         }
@@ -30,7 +30,7 @@ impl Case<'_> {
 
     /// The manifest's one launch makes the input and, with other arguments, the answer.
     pub(super) fn fft(&self, code: &Code) -> Result<Job> {
-        let fft = self.transform()?;
+        let fft = self.runnable(Fft::from_shape(self.shape))?;
         let [input, output] = fft.sides();
         let buffers = match fft.is_in_place {
             true => vec![buffer("data", Role::InOut, &fft, output)],

@@ -9,13 +9,14 @@ mod reference;
 
 use std::sync::Arc;
 
-use crate::expr::{Expr, Scope, Template};
+use crate::expr::{Expr, LetError, Scope, Template};
 use crate::job::{Job, Program};
 use crate::manifest::{Body, Kernel};
 use crate::model::device::Device;
 use crate::model::dtype::Number;
 use crate::model::error::InputError;
 use crate::model::value::{Row, Shape, UNSUPPORTED, Variant};
+use crate::workload::Workload;
 
 /// Why a case has no job.
 #[derive(Debug)]
@@ -62,10 +63,13 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
     }
     let case = Case::new(bench, variant.params.clone(), shape, device);
     let all_rules_applied = case.obey_rules()?;
-    let job = match &bench.kernel.body {
-        Body::Code(code) if bench.kernel.is_fft => case.fft(code),
-        Body::Code(code) => case.program(code).and_then(|own| case.job(own)),
-        Body::External(external) => case.external(external),
+    // A `let` that is past a limit is refused even if nothing reads it.
+    let over_limit = case.broken_let.as_ref().filter(|broken| broken.is_over_limit);
+    let job = match (over_limit, &bench.kernel.body) {
+        (Some(broken), _) => Err(broken.error.clone().into()),
+        (None, Body::Code(code)) if bench.kernel.workload == Workload::Fft => case.fft(code),
+        (None, Body::Code(code)) => case.program(code).and_then(|own| case.job(own)),
+        (None, Body::External(external)) => case.external(external),
     };
     match job {
         // A rule that waits for a device may be there to prevent this very error.
@@ -81,7 +85,7 @@ struct Case<'a> {
     device: Option<&'a Device>,
     scope: Scope,
     /// The first `let` that has no value. It is an error only if no rule skips the case.
-    broken_let: Option<InputError>,
+    broken_let: Option<LetError>,
 }
 
 impl<'a> Case<'a> {
@@ -103,7 +107,7 @@ impl<'a> Case<'a> {
     fn scope_for(&self, expr: &Expr) -> Result<&Scope> {
         match &self.broken_let {
             _ if self.scope.covers(expr) => Ok(&self.scope),
-            Some(error) => Err(error.clone().into()),
+            Some(broken) => Err(broken.error.clone().into()),
             None if self.device.is_none() => Err(Unresolved::NeedsDevice),
             None => Err(expr.fault(&self.scope, "reads a name that this case does not have").into()),
         }

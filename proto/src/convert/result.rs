@@ -89,13 +89,15 @@ pub fn decode_parts(bytes: &[u8]) -> Result<Vec<Part>, Malformed> {
 }
 
 impl From<Failure> for v1::Failure {
-    fn from(Failure { kind, reason }: Failure) -> Self {
-        Self { kind: v1::FailureKind::from(kind).into(), reason }
+    fn from(Failure { kind, reason, never_ran }: Failure) -> Self {
+        Self { kind: v1::FailureKind::from(kind).into(), reason, never_ran }
     }
 }
 
 fn failed(sent: v1::Failure) -> Result<Outcome, Malformed> {
-    Ok(Outcome::Failed(FailureKind::try_from(sent.kind())?.because(sent.reason)))
+    let mut failure = FailureKind::try_from(sent.kind())?.because(sent.reason);
+    failure.never_ran |= sent.never_ran;
+    Ok(Outcome::Failed(failure))
 }
 
 impl From<Measurement> for v1::Measurement {
@@ -114,6 +116,7 @@ impl From<Measurement> for v1::Measurement {
         let (method, cache) = (v1::Method::from(method).into(), v1::Cache::from(cache).into());
         Self {
             samples_us: samples.values().to_vec(),
+            process_medians_us: timed.process_medians.map(|medians| medians.values().to_vec()).unwrap_or_default(),
             launches_per_sample,
             method,
             cache,
@@ -146,6 +149,7 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
     Ok(match Samples::try_from(sent.samples_us) {
         Ok(samples) => Outcome::Pass(Measurement {
             samples,
+            process_medians: Samples::keeping_usable(sent.process_medians_us),
             launches_per_sample,
             method,
             cache,

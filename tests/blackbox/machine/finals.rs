@@ -107,5 +107,5 @@ fn a_gpus_heat_is_followed_by_a_probe_that_is_no_part_of_its_time() {
         assert_eq!(case["median_us"], 500.0);
     }
     let database = rusqlite::Connection::open(sandbox.path("state/hipsweep.db")).unwrap();
-    assert_eq!(database.query_one("SELECT probe_us FROM results", [], |row| row.get(0)), Ok(500.0));
+    assert_eq!(database.query_one("SELECT probe_us FROM trials", [], |row| row.get(0)), Ok(500.0));
 }

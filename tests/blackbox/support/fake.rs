@@ -109,6 +109,6 @@ pub fn timed(samples: &[f64]) -> CaseResult {
 }
 
 pub fn failed(kind: v1::FailureKind) -> CaseResult {
-    let failure = v1::Failure { kind: kind.into(), reason: "as scripted".into() };
+    let failure = v1::Failure { kind: kind.into(), reason: "as scripted".into(), ..Default::default() };
     CaseResult { outcome: Some(Outcome::Failure(failure)), ..Default::default() }
 }

@@ -22,6 +22,7 @@ use tokio::task::JoinHandle;
 pub use parent::Parent;
 pub use reaping::{adopt_orphans, reap_all};
 
+use super::device_lock::DeviceLease;
 use super::workspace::Workspace;
 use crate::runtime::signals::deferring_termination;
 use frame::{body_for, frame};
@@ -30,6 +31,14 @@ use frame::{body_for, frame};
 pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
 /// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
 pub const KILLING_SPREE: Duration = Duration::from_secs(1);
+/// A compiler's driver or `make` exits with its usual status when its own child is killed, and only says so. Each form
+/// begins with the tool's name, which a diagnostic that quotes a user's source does not.
+pub const KILLED_CHILD: &str = concat!(
+    r"^[^:\s]+ ?: (?:fatal |internal compiler )?error: (?:Killed signal terminated program|Killed \(program",
+    r"|unable to execute command: Killed|\S+ terminated with signal 9\b)",
+    r"|^nvcc error *: .* died due to signal 9\b",
+    r"|^g?make(?:\[\d+\])?: \*\*\* .* (?:Killed|Error 137)$",
+);
 const LAST_WORDS_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +73,20 @@ pub struct Child {
     group: Pid,
     socket: tokio::net::UnixStream,
     last_words: JoinHandle<VecDeque<u8>>,
+    /// If the child is dropped with this, the GPU stays locked until the child has been reaped.
+    pub lease: Option<DeviceLease>,
+}
+
+/// How a child ended, with what it last printed.
+pub struct Death {
+    description: String,
+    pub was_killed: bool,
+}
+
+impl std::fmt::Display for Death {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.description)
+    }
 }
 
 impl Child {
@@ -101,7 +124,7 @@ impl Child {
         });
         ours.set_nonblocking(true)?;
         let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words })
+        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words, lease: None })
     }
 
     /// An idle child may have been killed from outside, which is no fault of its next task.
@@ -138,16 +161,18 @@ impl Child {
     }
 
     /// For a child whose socket has closed: how it ended, and what it last printed.
-    pub async fn cause_of_death(mut self) -> String {
+    pub async fn cause_of_death(mut self) -> Death {
         let status = self.kill().await;
-        if status.is_some_and(|status| status.signal() == Some(Signal::KILL.as_raw())) {
+        let was_killed = status.is_some_and(was_killed);
+        if was_killed {
             tokio::time::sleep(KILLING_SPREE).await;
         }
         let ending = status.map_or("stopped answering".into(), ending);
         let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
         let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
         let printed = String::from_utf8_lossy(&printed);
-        std::iter::once(&*ending).chain(printed.lines().filter(|line| !line.trim().is_empty()).tail(4)).join("\n")
+        let last_lines = printed.lines().filter(|line| !line.trim().is_empty()).tail(4);
+        Death { description: std::iter::once(&*ending).chain(last_lines).join("\n"), was_killed }
     }
 }
 
@@ -157,8 +182,14 @@ impl Drop for Child {
         if self.role != Role::Keeper {
             self.kill_group();
         }
-        reaping::reap_group(self.group);
+        reaping::reap_group(self.group, self.lease.take());
     }
+}
+
+/// Whether a signal from outside ended the process, or the command that a shell ran for it.
+pub fn was_killed(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::KILL, Signal::TERM].iter().any(|fatal| signal == Some(fatal.as_raw()))
 }
 
 pub fn ending(status: ExitStatus) -> String {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::library::{Library, functions};
 use super::table::{Function, Status, Table, Uuid};
 use super::{Api, Constants, Vendor, c_string};
-use crate::runtime::{Driver, Result};
+use crate::runtime::{Driver, Result, Unavailable};
 
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
@@ -43,16 +43,17 @@ struct Cuda {
     parameter_info: Option<unsafe extern "C" fn(Function, usize, *mut usize, *mut usize) -> Status>,
 }
 
-pub(super) fn library() -> std::result::Result<Library, String> {
+pub(super) fn library() -> std::result::Result<Library, Unavailable> {
     Library::open(Runtime::Cuda, &["libcuda.so.1"])
 }
 
-pub fn driver() -> std::result::Result<Box<dyn Driver>, String> {
-    let library = library().map_err(|why| format!("{why}; install NVIDIA's driver"))?;
+pub fn driver() -> std::result::Result<Box<dyn Driver>, Unavailable> {
+    let library = library().map_err(|why| why.advising("install NVIDIA's driver"))?;
     // SAFETY: the type is the one in cuda.h.
     let parameter_info = unsafe { library.function("cuFuncGetParamInfo") }.ok();
     let vendor = Cuda { own: Own::load(library, str::to_owned)?, parameter_info };
-    super::driver(Table::load(library, Runtime::Cuda)?, vendor, "no NVIDIA GPU is visible; check CUDA_VISIBLE_DEVICES")
+    let no_device = Unavailable::from("no NVIDIA GPU is visible".to_owned()).advising("check CUDA_VISIBLE_DEVICES");
+    super::driver(Table::load(library, Runtime::Cuda)?, vendor, no_device)
 }
 
 impl Vendor for Cuda {

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::device::{Device, Runtime};
 use super::library::{Library, functions};
 use super::table::{Status, Table, Uuid};
 use super::{Api, Constants, Vendor, c_string, c_text};
-use crate::runtime::{Driver, Result};
+use crate::runtime::{Driver, Result, Unavailable};
 
 const INSTALL: &str = "install ROCm's HIP runtime (the package hip-runtime-amd), or set ROCM_PATH to where it is";
 
@@ -58,26 +58,27 @@ pub(super) fn releases_of(stem: &str) -> [String; 4] {
 }
 
 #[cfg(not(feature = "rocm"))]
-pub(super) fn library() -> std::result::Result<Library, String> {
+pub(super) fn library() -> std::result::Result<Library, Unavailable> {
     Library::open(Runtime::Hip, &releases_of("libamdhip64"))
 }
 
 #[cfg(feature = "rocm")]
-pub(super) fn library() -> std::result::Result<Library, String> {
+pub(super) fn library() -> std::result::Result<Library, Unavailable> {
     Ok(Library::linked())
 }
 
-pub fn driver() -> std::result::Result<Box<dyn Driver>, String> {
-    let library = library().map_err(|why| format!("{why}; {INSTALL}"))?;
+pub fn driver() -> std::result::Result<Box<dyn Driver>, Unavailable> {
+    let library = library().map_err(|why| why.advising(INSTALL))?;
     #[cfg(feature = "rocm")]
     let table: Table = super::table::linked::table();
     #[cfg(not(feature = "rocm"))]
     let table = Table::load(library, Runtime::Hip)?;
     // SAFETY: each takes a struct to fill and a device's index.
     let found = PROPERTIES.iter().find_map(|(name, offset)| Some((unsafe { library.function(name) }.ok()?, *offset)));
-    let (properties, arch_offset) = found.ok_or("libamdhip64 has no hipGetDeviceProperties")?;
-    let no_device = "no AMD GPU is visible; check the amdgpu driver, your access to /dev/kfd (the render group), \
-                     and ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES";
+    let (properties, arch_offset) = found.ok_or("libamdhip64 has no hipGetDeviceProperties".to_owned())?;
+    let advice = "check the amdgpu driver, your access to /dev/kfd (the render group), \
+                  and ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES";
+    let no_device = Unavailable::from("no AMD GPU is visible".to_owned()).advising(advice);
     super::driver(table, Hip { own: Own::load(library, str::to_owned)?, properties, arch_offset }, no_device)
 }
 

@@ -9,7 +9,7 @@ pub use super::library::folders;
 
 use super::rtc::Rtc;
 use super::{cuda, hip, nvml, routines};
-use crate::runtime::mapped;
+use crate::runtime::{Unavailable, mapped};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Part {
@@ -21,7 +21,7 @@ pub enum Part {
 }
 
 /// Loads it as a worker or a compiler would. Gives its real file, then those of the vendor's libraries beneath it.
-pub fn load(runtime: Runtime, part: Part) -> Result<Vec<PathBuf>, String> {
+pub fn load(runtime: Runtime, part: Part) -> Result<Vec<PathBuf>, Unavailable> {
     let stems: &[&str] = match (runtime, part) {
         (Runtime::Hip, Part::Runtime) => {
             hip::library().map(|_| &["libamdhip64", "libhsa-runtime64", "libamd_comgr"])?

@@ -1,5 +1,6 @@
 //! Finds and loads vendors' libraries at run time, so that building needs none of them.
 
+use crate::runtime::Unavailable;
 use std::path::{Path, PathBuf};
 
 use hipsweep_kernels::model::device::Runtime;
@@ -11,7 +12,7 @@ pub struct Library(&'static libloading::Library);
 
 impl Library {
     /// Tries `names` in order, in each of the runtime's folders.
-    pub fn open(runtime: Runtime, names: &[impl AsRef<str>]) -> Result<Self, String> {
+    pub fn open(runtime: Runtime, names: &[impl AsRef<str>]) -> Result<Self, Unavailable> {
         let mut broken = None;
         for (folder, name) in folders(runtime).cartesian_product(names) {
             let path = folder.join(name.as_ref());
@@ -22,7 +23,8 @@ impl Library {
             }
         }
         let stem = names.first().and_then(|name| name.as_ref().split('.').next()).unwrap_or_default();
-        Err(broken.unwrap_or_else(|| format!("{stem} was not found")))
+        Err(broken
+            .map_or_else(|| Unavailable { is_missing: true, ..format!("{stem} was not found").into() }, Into::into))
     }
 
     pub fn at(path: &Path) -> Result<Self, String> {

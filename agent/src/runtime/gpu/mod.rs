@@ -16,7 +16,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
 
-use super::{Backend, Driver, Result};
+use super::{Backend, Driver, Result, Unavailable};
 use table::{Status, Table};
 
 /// The two vendors number these alike.
@@ -121,14 +121,14 @@ struct Gpus {
 fn driver(
     table: Table,
     vendor: impl Vendor + 'static,
-    no_device: &str,
-) -> std::result::Result<Box<dyn Driver>, String> {
+    no_device: Unavailable,
+) -> std::result::Result<Box<dyn Driver>, Unavailable> {
     let api = Api { table, vendor: Box::new(vendor) };
     let mut count = 0;
     // SAFETY: the first takes only flags, and the second writes one int.
     let statuses = unsafe { [(api.table.init)(0), (api.table.device_count)(&raw mut count)] };
     if statuses.contains(&NO_DEVICE) || (statuses == [0, 0] && count <= 0) {
-        return Err(no_device.into());
+        return Err(no_device);
     }
     statuses.into_iter().try_for_each(|status| api.check("cannot start", status)).map_err(|why| why.reason)?;
     Ok(Box::new(Gpus { api, count: count as u32 }))

@@ -7,6 +7,7 @@ use hipsweep_kernels::model::device::Runtime;
 
 use super::library::{Library, functions};
 use super::table::Status;
+use crate::runtime::Unavailable;
 
 type Handle = *mut c_void;
 
@@ -44,13 +45,13 @@ fn answer<T: Default>(call: impl FnOnce(*mut T) -> Status) -> Option<T> {
     (call(&raw mut value) == 0).then_some(value)
 }
 
-pub(super) fn library() -> Result<Library, String> {
+pub(super) fn library() -> Result<Library, Unavailable> {
     Library::open(Runtime::Cuda, &["libnvidia-ml.so.1"])
 }
 
 impl Nvml {
     pub fn open(pci_address: &str) -> Result<Self, String> {
-        let calls = Calls::load(library()?, str::to_owned)?;
+        let calls = Calls::load(library().map_err(|why| why.cause)?, str::to_owned)?;
         let (address, mut gpu) = (CString::new(pci_address).map_err(|why| why.to_string())?, null_mut());
         // SAFETY: the second is called only once the first has worked. It reads a C string and writes one handle.
         let is_found = unsafe {

@@ -7,6 +7,7 @@ use hipsweep_kernels::model::device::Runtime;
 
 use super::library::{Library, file_holding, functions};
 use super::{c_string, c_text, hip};
+use crate::runtime::Unavailable;
 
 type Program = *mut c_void;
 type Texts = *const *const c_char;
@@ -46,20 +47,20 @@ pub struct Compiled {
 }
 
 impl Rtc {
-    pub fn load(runtime: Runtime) -> Result<Self, String> {
+    pub fn load(runtime: Runtime) -> Result<Self, Unavailable> {
         if runtime == Runtime::Hip {
             // Before ROCm 5.3, and on Debian's 5.x, hiprtc is part of the runtime's library.
             let library = Library::open(runtime, &hip::releases_of("libhiprtc"));
             let library = library.or_else(|why| hip::library().map_err(|_| why));
-            let calls = library.and_then(|library| Calls::load(library, |name| format!("hiprtc{name}")));
+            let calls = library.and_then(|library| Ok(Calls::load(library, |name| format!("hiprtc{name}"))?));
             let mend = "install hiprtc (the package hip-runtime-amd), or set ROCM_PATH";
-            calls.map(|calls| Self(calls, None)).map_err(|why| format!("{why}; {mend}"))
+            calls.map(|calls| Self(calls, None)).map_err(|why| why.advising(mend))
         } else {
             let names = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
             let symbol = |name: &str| format!("nvrtc{}", name.replace("Code", "CUBIN"));
             let load = |library| Ok(Self(Calls::load(library, symbol)?, Some(PtxCalls::load(library, str::to_owned)?)));
             let rtc = Library::open(runtime, &names).and_then(load);
-            rtc.map_err(|why| format!("{why}; install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
+            rtc.map_err(|why| why.advising("install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
         }
     }
 

@@ -12,7 +12,7 @@ use crate::worker::protocol::Built;
 use crate::worker::tools::Tools;
 
 pub struct Launcher<'a> {
-    pub program: &'a Program,
+    program: &'a Program,
     loaded: Loaded<'a>,
     pub scratch: Vec<Placed>,
 }

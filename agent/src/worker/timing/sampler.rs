@@ -8,7 +8,8 @@ use itertools::Itertools;
 use super::timer::Timer;
 use crate::runtime::Result;
 use crate::sampling::incumbent::Pace;
-use crate::sampling::kernel::{self, Round, Standing};
+use crate::sampling::kernel::KernelPolicy;
+use crate::sampling::{Next, Race, Racer, Turn};
 use crate::telemetry::Monitor;
 
 const LONE_TURN: usize = 64;
@@ -31,24 +32,25 @@ pub struct Field<'a, 't> {
     pub announce: &'a dyn Fn(usize),
 }
 
-#[derive(PartialEq, Eq)]
-enum Ending {
-    Sampled,
-    StoppedEarly,
-    /// The racers' medians are of different states of the device, and cannot be compared.
-    Unfair,
-}
-
 impl Field<'_, '_> {
     pub fn time(mut self, fixed_samples: Option<u32>) -> Result<Vec<Measurement>> {
         self.size_batches()?;
-        let rounds = kernel::rounds(fixed_samples, self.longest_sample(), self.pace);
-        let mut ending = self.run(&rounds, false)?;
-        if ending == Ending::Unfair {
-            self.timers.iter_mut().for_each(Timer::start_over);
-            ending = self.run(&rounds, true)?;
+        let policy = KernelPolicy::new(fixed_samples, self.longest_sample(), self.pace);
+        let (mut race, mut turn_length) = (Race::new(policy, self.mode, self.pace, self.timers.len()), TURN);
+        loop {
+            match race.next(&self.timers) {
+                Next::Turn(turn) => {
+                    if turn.begins_round {
+                        turn_length = self.turn_length(&turn);
+                    }
+                    self.take(&turn, turn_length)?;
+                }
+                Next::StartOver => self.timers.iter_mut().for_each(Timer::start_over),
+                Next::Finished { stopped_early } => {
+                    return self.timers.iter().map(|timer| timer.measurement(stopped_early)).collect();
+                }
+            }
         }
-        self.timers.iter().map(|timer| timer.measurement(ending == Ending::StoppedEarly)).collect()
     }
 
     /// Close rivals get batches of one size, so that the gap between two replays weighs the same on each.
@@ -75,52 +77,23 @@ impl Field<'_, '_> {
         self.timers.iter().map(Timer::sample_microseconds).fold(0.0, f64::max)
     }
 
-    fn run(&mut self, rounds: &[Round], is_rerun: bool) -> Result<Ending> {
-        let mut running = (0..self.timers.len()).collect_vec();
-        for round in rounds {
-            self.sample(&mut running, round, is_rerun)?;
-            let all: Vec<Standing> = self.timers.iter().map(Timer::standing).try_collect()?;
-            let standings = running.iter().map(|&index| all[index]).collect_vec();
-            let going_on =
-                if round.glance.is_some() { vec![true] } else { kernel::going_on(self.mode, &standings, is_rerun) };
-            // A count of samples that the user has fixed makes one round, which is taken as it comes.
-            if self.mode == Mode::Race && !is_rerun && rounds.len() > 1 && kernel::is_unfair(&all) {
-                return Ok(Ending::Unfair);
-            }
-            if !going_on.contains(&true) {
-                break;
-            }
-            let is_behind = standings.iter().all(|heat| self.pace.leaves_behind(heat.estimate, heat.samples));
-            if is_behind && !self.timers.iter().any(Timer::shares_its_device) {
-                return Ok(Ending::StoppedEarly);
-            }
-            running =
-                running.into_iter().zip(going_on).filter_map(|(index, goes_on)| goes_on.then_some(index)).collect();
-        }
-        Ok(Ending::Sampled)
-    }
-
-    fn sample(&mut self, running: &mut [usize], round: &Round, is_drifting: bool) -> Result<()> {
-        let turn = match self.timers.len() {
+    /// A race is run again when the device's speed drifts, and then keeps its turns as short as can be.
+    fn turn_length(&self, Turn { round, is_rerun, .. }: &Turn) -> usize {
+        match self.timers.len() {
             1 => LONE_TURN,
-            _ if !is_drifting && self.longest_sample() < BRIEF_MICROSECONDS => {
-                round.samples.div_ceil(2).clamp(TURN, BRIEF_TURN)
+            _ if !is_rerun && self.longest_sample() < BRIEF_MICROSECONDS => {
+                round.quota.div_ceil(2).clamp(TURN, BRIEF_TURN)
             }
             _ => TURN,
-        };
-        while running.iter().any(|&index| self.timers[index].sample_count() < round.samples) {
-            for &index in &*running {
-                let taken = self.timers[index].sample_count();
-                if taken < round.samples {
-                    self.introduce(index);
-                    let timer = &mut self.timers[index];
-                    timer.take_turn(turn.min(round.samples - taken), round.glance.filter(|_| taken == 0))?;
-                    timer.note(self.monitor.after_work());
-                }
-            }
-            // Nobody always follows the same rival.
-            running.reverse();
         }
+    }
+
+    fn take(&mut self, &Turn { racer, round, .. }: &Turn, length: usize) -> Result<()> {
+        self.introduce(racer);
+        let timer = &mut self.timers[racer];
+        let taken = timer.taken();
+        timer.take_turn(length.min(round.quota - taken), round.early_stop.filter(|_| taken == 0))?;
+        timer.note(self.monitor.after_work());
         Ok(())
     }
 }

@@ -36,13 +36,13 @@ impl Answers {
         lock.lock().map_err(failed)?;
         // A failure is remembered for this bench only, since its cause may be mended before the next sweep.
         let complaint = folder.with_extension(digest(sources).to_string());
-        if let Ok(reason) = std::fs::read_to_string(&complaint) {
-            return Err(failed(reason));
+        if let Ok(failure) = postcard::from_bytes(&std::fs::read(&complaint).unwrap_or_default()) {
+            return Err(failure);
         }
         if !folder.exists() {
             let attempt = tempfile::tempdir().map_err(failed)?;
             run(attempt.path(), command, buffers, sources, true)
-                .inspect_err(|why| drop(std::fs::write(complaint, &why.reason)))?;
+                .inspect_err(|why| drop(std::fs::write(complaint, postcard::to_stdvec(why).unwrap_or_default())))?;
             std::fs::rename(attempt.path(), &folder).map_err(failed)?;
         }
         Ok(Self { folder })
@@ -95,7 +95,7 @@ fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources, 
     let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
     let mut process = std::process::Command::new(program);
     let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
-    let output = output.map_err(|why| failed(format!("cannot run `{program}`: {why}")))?;
+    let output = output.map_err(|why| Failure::to_start(format!("cannot run `{program}`: {why}")))?;
     // That was meant for the agent, which finishes its case before it goes.
     if is_first && output.status.signal() == Some(Signal::TERM.as_raw()) {
         return run(folder, command, buffers, sources, false);

@@ -2,7 +2,7 @@
 
 use super::Job;
 use crate::record::{Basis, CaseId, Status, Summary, Sweep};
-use crate::schedule::{Effect, Finding, Opinion};
+use crate::schedule::{BadDevice, Effect};
 use crate::store::{Batch, Change};
 
 impl Job {
@@ -10,8 +10,12 @@ impl Job {
         self.changes.push(Change::Note(text.into()));
     }
 
-    /// Gives the findings among them.
-    pub fn absorb(&mut self, effects: Vec<Effect>) -> Vec<Finding> {
+    pub fn record(&mut self, change: Change) {
+        self.changes.push(change);
+    }
+
+    /// Gives the bad devices that the effects name.
+    pub fn absorb(&mut self, effects: Vec<Effect>) -> Vec<BadDevice> {
         let mut findings = Vec::new();
         for effect in effects {
             let change = match effect {
@@ -22,7 +26,10 @@ impl Job {
                 Effect::Racer(case, place) => Change::Racer(case, place),
                 Effect::RoundOver(cases) => Change::RoundOver(cases),
                 Effect::Strikes(case, count) => Change::Strikes(case, count),
-                Effect::Opinion(case, opinion) => Change::SecondOpinion(case, self.spell(opinion)),
+                Effect::Trial(trial) => Change::Trial(self.name_of(trial.device), trial),
+                Effect::Opinion { case, opinion, witness } => {
+                    Change::SecondOpinion(case, opinion, opinion.describe(&self.name_of(witness)))
+                }
                 Effect::Rerun([equal, case], device, rerun) => {
                     let basis = if equal < self.cases() { Basis::Base } else { Basis::Rerun };
                     Change::Rerun(case, basis, self.name_of(device), rerun)
@@ -35,16 +42,6 @@ impl Job {
             self.changes.push(change);
         }
         findings
-    }
-
-    /// The store knows a pass elsewhere by its first two words.
-    fn spell(&self, opinion: Opinion) -> String {
-        match opinion {
-            Opinion::Confirmed(device) => format!("failed on {} too", self.name_of(device)),
-            Opinion::Passed(device) => format!("passed on {}", self.name_of(device)),
-            Opinion::Flaky => "flaky: it fails in some runs and passes in others".into(),
-            Opinion::Fatal => "not run again".into(),
-        }
     }
 
     fn count(&mut self, case: CaseId, status: Status) {

@@ -1,25 +1,27 @@
 //! One sweep while it is being run: its devices, its counts, and what has yet to be committed.
 
 mod changes;
+mod restore;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use hipsweep_kernels::input::files::Blob;
 use itertools::Itertools;
 
+pub use restore::Restored;
+
 use super::fleet::free_name;
 use super::gate_run::Referee;
-use crate::gate::Gate;
 use crate::plan::{Entry, Lane, Order, Plan};
-use crate::record::{CaseId, DeviceId, JoinedDevice, PastResult, State, Status, Summary, Sweep};
-use crate::schedule::{self, Scheduler, SweepId};
-use crate::store::{Change, Claim, Key, Store};
+use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Summary, Sweep, counted};
+use crate::schedule::{Scheduler, SweepId};
+use crate::store::{Change, Claim, Key};
 
 pub struct Job {
     pub key: Key,
-    pub order: Order,
+    pub order: Arc<Order>,
     pub blobs: HashMap<String, Blob>,
     pub claim: Option<Claim>,
     /// Empty until it starts.
@@ -31,6 +33,8 @@ pub struct Job {
     /// Once it has started, if it has a baseline or a base.
     pub referee: Option<Referee>,
     pub state: State,
+    /// Set when failures have been retracted, until the schedule is read back without them.
+    pub needs_rescheduling: bool,
     pub waits_for: Option<String>,
     statuses: Vec<Status>,
     counts: BTreeMap<Status, usize>,
@@ -46,8 +50,9 @@ impl Job {
         let (lanes, devices, barred, waits_for, statuses, clock, changes, committed) = Default::default();
         Self {
             blobs: order.plan.blobs(),
+            order: Arc::new(order),
+            needs_rescheduling: false,
             key,
-            order,
             claim,
             lanes,
             devices,
@@ -72,37 +77,23 @@ impl Job {
     }
 
     pub fn start(&mut self, lanes: Vec<Lane>, elapsed: Duration) {
-        (self.lanes, self.state, self.clock) = (lanes, State::Running, Some((elapsed, Instant::now())));
+        (self.lanes, self.clock) = (lanes, Some((elapsed, Instant::now())));
+        // It may have been cancelled while it was loaded.
+        if self.state == State::Queued {
+            self.state = State::Running;
+        }
     }
 
-    /// Its schedule as the database has it, which must be up to date.
-    pub fn schedule(&mut self, store: &Store) -> Result<schedule::Sweep> {
-        let mut sweep = schedule::Sweep::new(self.order.plan.contests.clone(), self.lanes.len(), self.order.build_only);
-        if let Some(gate) = store.gate(&self.key)?.filter(|_| !self.order.build_only) {
-            let referee =
-                Referee::new(&self.order.plan, &self.lanes, &Gate::new(gate)?, store.baseline_plan(&self.key)?);
-            self.blobs.extend(referee.baseline.iter().flat_map(Plan::blobs));
-            sweep.prefer(&referee.favourites);
-            self.referee = Some(referee);
-        }
-        let mut statuses = vec![Status::Pending; self.cases()];
-        if !self.devices.is_empty() {
-            let by_name = self.devices.iter().map(|(device, joined)| (joined.id.as_str(), *device)).collect();
-            store.replay(&self.key, &by_name, |contest| {
-                sweep.restore(contest);
-                for (case, (_, result)) in contest.iter().filter_map(|past| Some((past.case, past.result?))) {
-                    let status = if let PastResult::Failed { kind, .. } = result {
-                        Status::of_failure(kind)
-                    } else {
-                        Status::Pass
-                    };
-                    statuses.get_mut(case).into_iter().for_each(|slot| *slot = status);
-                }
-            })?;
-        }
-        (self.counts, self.statuses, self.committed) =
-            (statuses.iter().copied().counts().into_iter().collect(), statuses, None);
-        Ok(sweep)
+    pub fn may_have_suspects(&self) -> bool {
+        self.referee.as_ref().is_some_and(|referee| !referee.has_no_suspects)
+    }
+
+    /// What the user is told as the sweep starts on this many devices.
+    pub fn headline(&self, devices: usize) -> String {
+        let devices = if devices > 0 { format!(" on {}", counted(devices, "device")) } else { String::new() };
+        // A build is not stored, and uses no device.
+        let place = if self.order.build_only { String::new() } else { format!("{devices}; sweep {}", self.key.id) };
+        format!("{}: {}{place}", self.order.plan.name, counted(self.cases(), "case"))
     }
 
     /// Gives the device's lane, if it has one.

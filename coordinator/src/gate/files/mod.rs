@@ -8,8 +8,6 @@ use std::path::{Path, PathBuf};
 use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Facts, Measurement, Outcome};
-use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::space::refuse_too_many;
 use itertools::Itertools;
 
@@ -61,13 +59,4 @@ fn files_of_a_run(folder: &Path, place: &Place) -> Result<Vec<PathBuf>> {
     let paths = paths.sorted().collect_vec();
     let extension = if paths.iter().any(|path| has_extension(path, "dat")) { "dat" } else { "csv" };
     Ok(paths.into_iter().filter(|path| has_extension(path, extension)).collect())
-}
-
-/// A pass of which only the times are known.
-fn timed(samples: Samples) -> Measurement {
-    Measurement::of_program(samples, Check::Unchecked { reason: "its file records no check".into() })
-}
-
-fn result(outcome: Outcome, flops: Option<f64>) -> CaseResult {
-    CaseResult { outcome, facts: Facts { flops, ..Facts::default() } }
 }

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{CaseResult, Facts, FailureKind, Measurement, Outcome};
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant, is_identifier};
 use hipsweep_kernels::workload::fft::Fft;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{KINDS, result, timed};
+use super::KINDS;
 use crate::record::{BenchName, Case, Progress, Round, TaggedShape, Verdict};
 
 /// In units of its last digit. Rounding leaves a lower rate uncertain by more than 2.5%.
@@ -76,7 +76,7 @@ impl Transforms {
             return Err(format!("the row says that it has {count} times, but has {}", times.len()));
         }
         let outcome = match Samples::keeping_usable(times.iter().map(|milliseconds| milliseconds * 1e3)) {
-            Some(samples) => Outcome::Pass(timed(samples)),
+            Some(samples) => Outcome::Pass(Measurement::from_file(samples)),
             None => Outcome::Failed(FailureKind::Failed.because("rocfft-perf recorded no time")),
         };
         let mut shape = Shape::default();
@@ -126,7 +126,7 @@ impl Transforms {
         let time = Samples::keeping_usable([fft.flops() / gflops / 1e3]).filter(|_| has_enough_digits(gflops, written));
         let too_coarse =
             || Outcome::Failed(FailureKind::Skipped.because("its GFLOPS have too few digits to give a time"));
-        let outcome = time.map_or_else(too_coarse, |time| Outcome::Pass(timed(time)));
+        let outcome = time.map_or_else(too_coarse, |time| Outcome::Pass(Measurement::from_file(time)));
         self.0.insert((fft.token(), format!("device {}", cell("device")?)), (shape, outcome, fft.flops()));
         Ok(())
     }
@@ -137,7 +137,8 @@ impl Transforms {
         let cases = self.0.into_iter().enumerate().map(|(contest, ((token, device), (shape, outcome, flops)))| {
             let shape = Arc::new(TaggedShape { shape, tags: Row(vec![("token".into(), Value::Word(token))]) });
             let best = matches!(outcome, Outcome::Pass(_));
-            let verdict = Box::new(Verdict { best, ..Verdict::of(result(outcome, Some(flops)), Round::Final) });
+            let result = CaseResult { outcome, facts: Facts { flops: Some(flops), ..Facts::default() } };
+            let verdict = Box::new(Verdict { best, ..Verdict::of(result, Round::Final) });
             let progress = Progress::Decided { device: Some(device.into()), verdict };
             Case::new(contest, name.clone(), variant.clone(), shape, None, progress)
         });

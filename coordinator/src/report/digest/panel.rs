@@ -21,6 +21,8 @@ pub struct Panel {
 /// The cases of one shape.
 pub struct Field {
     pub shape: Arc<TaggedShape>,
+    /// Where plots put the shape along their axis of sizes.
+    pub size: f64,
     /// In the order of rank.
     pub entries: Vec<Entry>,
     pub yardstick: Option<Entry>,
@@ -50,7 +52,9 @@ impl Panel {
 
     pub(super) fn add(&mut self, contest: &[Case], first_index: usize) {
         let Some(first) = contest.first() else { return };
-        let mut field = Field { shape: first.shape.clone(), entries: Vec::new(), yardstick: None, baseline_us: None };
+        let size = first.shape.workload().size(&first.shape.shape);
+        let mut field =
+            Field { shape: first.shape.clone(), size, entries: Vec::new(), yardstick: None, baseline_us: None };
         for (case, index) in contest.iter().zip(first_index..) {
             if let Progress::Decided { device: Some(device), .. } = &case.progress {
                 self.devices.insert(device.clone());

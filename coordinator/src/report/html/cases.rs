@@ -1,5 +1,6 @@
 //! Cases packed for the page, as `web/types.d.ts` describes. What many of them share is written once.
 
+use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -86,7 +87,10 @@ impl Pool {
         let kept = samples.iter().step_by(samples.len().div_ceil(MAX_SAMPLES));
         let kept = kept.map(|sample| ((sample / estimate.median - 1.0) * 1e4).round() as i64).collect_vec();
         let [gbps, tflops, error] = [case.gbps(), case.tflops(), case.max_error()].map(|value| value.map(rounded));
-        json!([variant, standing, build, extra, triple(estimate), gbps, tflops, error, samples.len(), kept])
+        let interval = timed.and_then(Measurement::interval);
+        let time = [interval.map(|it| it.low), Some(estimate.median), interval.map(|it| it.high)]
+            .map(|time| time.map(rounded));
+        json!([variant, standing, build, extra, time, gbps, tflops, error, samples.len(), kept])
     }
 }
 

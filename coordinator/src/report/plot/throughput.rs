@@ -1,11 +1,11 @@
 //! Throughput against size: of one panel with its baseline, and of one group on several devices.
 
 use hipsweep_kernels::model::value::Value;
+use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::palette::{ALSO_RAN, Colour, FAINT, INK, SERIES};
 use super::scatter::{Axis, Mark, Point, Scatter, Series};
-use crate::record::TaggedShape;
 use crate::report::digest::{Entry, Field, Panel};
 
 /// Above this many operations a byte, a kernel is quoted by its arithmetic.
@@ -19,18 +19,14 @@ enum Measure {
     Seconds,
 }
 
-fn is_fft(shape: &TaggedShape) -> bool {
-    shape.token().is_some()
-}
-
 impl Measure {
     fn suiting(panels: &[&Panel]) -> Self {
         let winners = || panels.iter().flat_map(|panel| panel.winners());
         let is_arithmetic = |(field, entry): (&Field, &Entry)| {
-            is_fft(&field.shape) || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
+            field.shape.workload() == Workload::Fft || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
         };
         if winners().all(|(_, entry)| entry.tflops.is_some()) && winners().any(is_arithmetic) {
-            let is_tera = winners().any(|(field, entry)| entry.tflops >= Some(1.0) && !is_fft(&field.shape));
+            let is_tera = winners().any(|(field, entry)| field.shape.workload().is_quoted_in_tflops(entry.tflops));
             return if is_tera { Self::Tflops } else { Self::Gflops };
         }
         if winners().all(|(_, entry)| entry.gbps.is_some()) { Self::Gbps } else { Self::Seconds }
@@ -46,7 +42,7 @@ impl Measure {
     }
 
     fn point(self, field: &Field, entry: &Entry) -> Option<Point> {
-        Some(Point { x: size(&field.shape), y: self.of(entry)?, case: Some(entry.index) })
+        Some(Point { x: field.size, y: self.of(entry)?, case: Some(entry.index) })
     }
 
     /// The winner's work, done in the baseline's time.
@@ -63,22 +59,11 @@ impl Measure {
             Self::Gbps => "GB/s",
             Self::Seconds => "Seconds (log)",
         };
-        let is_length = panel.fields.iter().all(|field| is_fft(&field.shape));
+        let is_length = panel.fields.iter().all(|field| field.shape.workload() == Workload::Fft);
         let across = if is_length { "Points in one transform (log)" } else { "Product of the shape's sizes (log)" };
         let axis = |title, is_log| Axis { title, is_log, landmark: None };
         Scatter { x: axis(across, true), y: axis(title, self == Self::Seconds), series }
     }
-}
-
-/// An FFT's batch is left out, since it is often chosen to make up the same total for every length.
-fn size(tagged: &TaggedShape) -> f64 {
-    let counted = tagged.shape.iter().filter(|(key, _)| *key != "batch" || !is_fft(tagged));
-    let sizes = counted.flat_map(|(_, value)| match value {
-        Value::Int(size) => std::slice::from_ref(size),
-        Value::Tuple(sizes) => sizes,
-        Value::Float(_) | Value::Bool(_) | Value::Word(_) => &[],
-    });
-    sizes.filter(|size| **size > 0).map(|size| *size as f64).product()
 }
 
 /// The words, such as `dtype`, that sort the shapes into curves: as many as there are colours for.

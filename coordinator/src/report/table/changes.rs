@@ -73,7 +73,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
             change
                 .filter(|change| change.basis == Basis::Base)
                 .and(case.base.as_ref())
-                .map(|base| format!("against {}", base.bench)),
+                .map(|base| format!("against {}", base.name.bench)),
             change.and_then(|change| change.note.clone()),
         ];
         [

@@ -60,7 +60,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
     report
         .devices
         .iter()
-        .filter_map(|joined| Some(format!("{} was set aside: {}", joined.id, joined.set_aside.as_ref()?)))
+        .filter_map(|joined| Some(format!("{} was quarantined: {}", joined.id, joined.set_aside.as_ref()?)))
         .try_for_each(&mut section)?;
     let mut closing = vec![summary(report, &tally)];
     if let Some(baseline) = &report.baseline {

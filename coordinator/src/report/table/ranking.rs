@@ -1,5 +1,6 @@
 //! One shape's variants, ranked, with its winner.
 
+use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
@@ -57,8 +58,7 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
 
 /// The yardstick comes first, and has no rank.
 fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
-    // FFTs are quoted in GFLOP/s, and anything as slow reads better so.
-    let is_giga = lines.first().is_some_and(|line| line.case.shape.token().is_some() || line.case.tflops() < Some(1.0));
+    let is_giga = lines.first().is_some_and(|line| !line.case.shape.workload().is_quoted_in_tflops(line.case.tflops()));
     let (rate, per_tera) = if is_giga { (">GFLOP/s", 1e3) } else { (">TFLOP/s", 1.0) };
     let ranked = lines.iter().zip((1..).map(|rank: usize| rank.to_string()));
     let (unit, size) = time_unit(lines.first().and_then(|line| line.estimate).map_or(0.0, |estimate| estimate.median));
@@ -79,7 +79,10 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
                 timed(&|_| rank.clone()),
                 name.clone(),
                 timed(&|estimate| figure(estimate.median / size)),
-                timed(&|estimate| format!("{}–{}", figure(estimate.low / size), figure(estimate.high / size))),
+                case.measurement()
+                    .and_then(Measurement::interval)
+                    .map(|interval| format!("{}–{}", figure(interval.low / size), figure(interval.high / size)))
+                    .unwrap_or_default(),
                 case.gbps().map(figure).unwrap_or_default(),
                 case.tflops().map(|tflops| figure(tflops * per_tera)).unwrap_or_default(),
                 case.share().map(|share| format!("{:.1}%", 100.0 * share)).unwrap_or_default(),
@@ -108,10 +111,13 @@ fn speedups(lines: &[Line<'_>], top: usize) -> Option<String> {
         let verdict = change.map(|change| word(change.judgement)).unwrap_or_default();
         [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), verdict]
     });
-    let mut text = format!(
-        "  against {base}, interleaved:\n{}",
-        Grid::new(["variant", ">speed-up", ">95% interval", "verdict"], rows)
-    );
+    let how = if pairs.iter().all(|(line, _)| line.case.took_turns_with_base()) {
+        "interleaved"
+    } else {
+        "one after the other"
+    };
+    let mut text =
+        format!("  against {base}, {how}:\n{}", Grid::new(["variant", ">speed-up", ">95% interval", "verdict"], rows));
     if let Some((least, most)) = pairs.iter().skip(top).map(|(_, (_, speedup))| speedup.median).minmax().into_option() {
         text += &format!("\n  … and {} more, from {least:.3}× to {most:.3}×", pairs.len() - top);
     }

@@ -21,8 +21,9 @@ impl Contest {
         effects: &mut Vec<Effect>,
     ) -> Vec<Work> {
         self.awaited -= results.len();
-        let yardstick = self.take_yardstick(device, &mut results);
-        let base = if work.mode == Mode::Pairs { self.take_base(&mut results) } else { None };
+        let mut superseded = Results::new();
+        let yardstick = self.take_yardstick(device, &mut results, &mut superseded);
+        let base = if work.mode == Mode::Pairs { self.take_base(&mut results, &mut superseded) } else { None };
         if work.mode == Mode::Race {
             self.knock_out_failures(&mut results);
         }
@@ -30,37 +31,47 @@ impl Contest {
         match work.round {
             Round::Heat => self.standing.extend(passes(&results).map(|(case, heat)| (case, device, heat))),
             Round::Semifinal => self.qualify(&results, effects),
-            Round::Final => best = self.crown(&mut results),
+            Round::Final => best = self.crown(&mut results, &mut superseded),
         }
         let next = if self.awaited == 0 { self.next_round(work, effects) } else { Vec::new() };
 
         let records = results.into_iter().map(|(case, result)| {
             let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));
             let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
-            let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, &new.samples));
+            let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, new.independent_samples()));
             (case, Verdict { best: best == Some(case), speedup, share, ..Verdict::of(result, work.round) })
         });
         let records = records.chain(yardstick.map(|(case, result)| (case, Verdict::of(result, work.round))));
         effects.extend(records.map(|(case, verdict)| Effect::Result(Box::new(Recorded { case, device, verdict }))));
+        effects.extend(superseded.into_iter().map(|run| Effect::trial(run, device, work.round.into())));
         next
     }
 
-    /// It is nobody's rival. Gives its result if that is to be recorded.
-    fn take_yardstick(&mut self, device: DeviceId, results: &mut Results) -> Option<(CaseId, CaseResult)> {
+    /// The yardstick is nobody's rival. Gives its run if that becomes its result.
+    fn take_yardstick(
+        &mut self,
+        device: DeviceId,
+        results: &mut Results,
+        superseded: &mut Results,
+    ) -> Option<(CaseId, CaseResult)> {
         let yardstick = self.yardstick.as_mut()?;
-        let (case, result) = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
-        yardstick.on_result(device, &result).then_some((case, result))
+        let run = results.extract_if(.., |(case, _)| *case == yardstick.case).next()?;
+        if yardstick.on_result(device, &run.1) {
+            return Some(run);
+        }
+        superseded.push(run);
+        None
     }
 
     /// The base's samples, from the first result. If it has run before, that result counts only if it is a failure.
-    fn take_base(&mut self, results: &mut Results) -> Option<(CaseId, Samples)> {
+    fn take_base(&mut self, results: &mut Results, superseded: &mut Results) -> Option<(CaseId, Samples)> {
         let (base, result) = results.first()?;
-        let (base, samples) = (*base, result.measurement().map(|timed| timed.samples.clone()));
+        let (base, samples) = (*base, result.measurement().map(|timed| timed.independent_samples().clone()));
         if samples.is_none() {
             self.standing.retain(|(case, ..)| *case != base);
         }
         if !self.bases_heard.insert(base) && samples.is_some() {
-            results.remove(0);
+            superseded.push(results.remove(0));
         }
         Some((base, samples?))
     }
@@ -87,12 +98,12 @@ impl Contest {
         }));
     }
 
-    /// Gives the final's winner. If the final must be run again, there is none, and only its failures are kept.
-    fn crown(&mut self, results: &mut Results) -> Option<CaseId> {
+    /// Gives the final's winner. If the final must be run again, there is none, and only its failures count.
+    fn crown(&mut self, results: &mut Results, superseded: &mut Results) -> Option<CaseId> {
         let passed = passes(results).map(|(case, _)| case).collect_vec();
         // Those who were left out, or knocked out, may have lost only to a case that has now failed.
         if self.is_upset && !self.contenders().iter().all(|case| passed.contains(case)) {
-            results.retain(|(case, _)| !passed.contains(case));
+            superseded.extend(results.extract_if(.., |(case, _)| passed.contains(case)));
             return None;
         }
         self.standing = Vec::new();

@@ -1,11 +1,12 @@
 //! What a lane does for the gate: it sends cases to their former devices, and reruns suspects.
 
 use hipsweep_kernels::model::settings::Mode;
+use itertools::Itertools;
 
 use super::Lane;
-use crate::record::{CaseId, DeviceId, Rerun, Round};
-use crate::schedule::Effect;
+use crate::record::{CaseId, DeviceId, Rerun, Round, TrialPurpose};
 use crate::schedule::work::{MAX_STRIKES, Results, Work};
+use crate::schedule::{Effect, Purpose};
 
 impl Lane {
     /// What was kept for the device, or else the first of what `next` gives that is for no other.
@@ -21,14 +22,16 @@ impl Lane {
     /// No rerun is adopted after a break: one that was stored already would be counted twice.
     pub fn rerun(&mut self, pair: [CaseId; 2]) {
         let work = Work::new(self.index, usize::MAX, Round::Heat, Mode::Pairs, pair.into());
-        self.urgent.push_back(Work { is_rerun: true, ..work });
+        self.urgent.push_back(Work { purpose: Purpose::Rerun, ..work });
         self.reruns_owed += 1;
     }
 
-    pub(super) fn on_rerun(&mut self, results: &Results, device: DeviceId, effects: &mut Vec<Effect>) {
+    pub(super) fn on_rerun(&mut self, results: Results, device: DeviceId, effects: &mut Vec<Effect>) {
         self.reruns_owed -= 1;
-        if let [(equal, theirs), (case, own)] = &results[..] {
-            effects.push(Effect::Rerun([*equal, *case], device, Box::new(Rerun::of(theirs, own))));
+        if let Some([(equal, theirs), (case, own)]) = results.into_iter().collect_array() {
+            effects.push(Effect::Rerun([equal, case], device, Box::new(Rerun::of(&theirs, &own))));
+            effects.push(Effect::trial((case, theirs), device, TrialPurpose::RerunOfEqual));
+            effects.push(Effect::trial((case, own), device, TrialPurpose::Rerun));
         }
     }
 

@@ -3,7 +3,7 @@
 mod gated;
 mod take;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
@@ -11,11 +11,11 @@ use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 use super::affinity::Favourites;
 use super::contest::Contest;
 use super::tiles::Tiles;
-use super::triage::{Inquiries, Inquiry};
+use super::triage::{Conclusion, LaneDevices, Triage, TriageQueue};
 use super::work::{MAX_STRIKES, Results, Work};
-use super::{AgentId, Assigned, Effect, Opinion, Parting};
+use super::{AgentId, Assigned, Capabilities, Effect, Parting, Purpose, TriageStep};
 use crate::plan::Contest as Field;
-use crate::record::{CaseId, DeviceId, Past, PastResult};
+use crate::record::{CaseId, DeviceId, Opinion, Past, PastResult, TrialPurpose};
 
 pub(super) struct Lane {
     index: usize,
@@ -30,10 +30,10 @@ pub(super) struct Lane {
     fresh_cases: usize,
     /// Races, and work that has come back. A shape's buffers may still be on a device, and its answer comes sooner.
     urgent: VecDeque<Work>,
-    inquiries: Inquiries,
+    inquiries: TriageQueue,
     pub favourites: Favourites,
     reruns_owed: usize,
-    devices: BTreeMap<DeviceId, AgentId>,
+    devices: LaneDevices,
     tiles: Tiles,
 }
 
@@ -75,8 +75,8 @@ impl Lane {
         self.devices.is_empty() && self.has_queued()
     }
 
-    pub fn admit(&mut self, device: DeviceId, agent: AgentId) {
-        self.devices.insert(device, agent);
+    pub fn admit(&mut self, device: DeviceId, agent: AgentId, capabilities: Capabilities) {
+        self.devices.insert(device, (agent, capabilities));
     }
 
     pub fn dismiss(&mut self, device: DeviceId) {
@@ -114,15 +114,15 @@ impl Lane {
         let (works, blank) = self.with_contest(index, |contest| (contest.restore(past, effects), contest.heats([])));
         self.urgent.extend(works);
         for Past { case, result, .. } in past {
-            if let Some((device, PastResult::Failed { kind, is_examined: false })) = result {
-                self.inquire(blank.with([*case]), *device, *kind);
+            if let Some((device, PastResult::Failed { kind, never_ran, is_triaged: false })) = *result {
+                self.begin_triage(blank.with([*case]), device, kind, never_ran);
             }
         }
     }
 
-    fn inquire(&mut self, work: Work, suspect: DeviceId, kind: FailureKind) {
+    fn begin_triage(&mut self, work: Work, suspect: DeviceId, kind: FailureKind, never_ran: bool) {
         if kind != FailureKind::Skipped {
-            self.inquiries.queue(Work { inquiry: Some(Inquiry { suspect, kind, runs: 0 }), ..work });
+            self.inquiries.queue(Work { purpose: Purpose::Triage(Triage::begin(suspect, kind, never_ran)), ..work });
         }
     }
 
@@ -139,10 +139,10 @@ impl Lane {
     pub fn on_lost(&mut self, work: Work, device: DeviceId, parting: Parting, effects: &mut Vec<Effect>) {
         let strikes = work.strikes + u32::from(parting == Parting::Sudden);
         let mut work = Work { attempt: work.attempt.saturating_add(1), strikes, ..work };
-        if work.inquiry.is_some() {
-            return self.inquiries.on_lost(work);
-        } else if work.is_rerun {
-            return self.on_rerun_lost(work, device, effects);
+        match work.purpose {
+            Purpose::Triage(_) => return self.inquiries.on_lost(work),
+            Purpose::Rerun => return self.on_rerun_lost(work, device, effects),
+            Purpose::Heat | Purpose::Race => {}
         }
         if strikes < MAX_STRIKES {
             effects.extend(work.cases.iter().filter(|_| strikes > 0).map(|case| Effect::Strikes(*case, strikes)));
@@ -153,27 +153,42 @@ impl Lane {
         let cases = std::mem::take(&mut work.cases);
         let results = cases.iter().map(|case| (*case, FailureKind::Crashed.because(&reason).into())).collect();
         self.decide(&work, device, results, effects);
-        effects.extend(cases.into_iter().map(|case| Effect::Opinion(case, Opinion::Fatal)));
+        effects.extend(cases.into_iter().map(|case| Effect::Opinion {
+            case,
+            opinion: Opinion::Fatal,
+            witness: device,
+        }));
     }
 
     pub fn on_results(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
-        if work.is_rerun {
-            return self.on_rerun(&results, device, effects);
-        } else if work.inquiry.is_some() {
-            for (case, result) in results {
-                let (opinion, finding) = self.inquiries.on_result(work, device, (case, result));
-                effects.extend(opinion.map(|opinion| Effect::Opinion(case, opinion)));
-                effects.extend(finding.map(Effect::BadDevice));
-            }
-            return;
+        match work.purpose {
+            Purpose::Rerun => self.on_rerun(results, device, effects),
+            Purpose::Triage(triage) => self.on_retry(work, triage, device, results, effects),
+            Purpose::Heat | Purpose::Race => self.on_round(work, device, results, effects),
         }
+    }
+
+    fn on_retry(&mut self, work: &Work, triage: Triage, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
+        for (case, result) in results {
+            match self.inquiries.on_result(work, triage, case, device, &result.outcome) {
+                Conclusion::None => {}
+                Conclusion::Opinion(opinion, witness) => effects.push(Effect::Opinion { case, opinion, witness }),
+                Conclusion::BadDevice(bad) => effects.push(Effect::BadDevice(bad)),
+            }
+            let is_self_test = matches!(triage.step, TriageStep::SelfTest | TriageStep::Control);
+            let purpose = if is_self_test { TrialPurpose::SelfTest } else { TrialPurpose::Triage };
+            effects.push(Effect::trial((case, result), device, purpose));
+        }
+    }
+
+    fn on_round(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
         let (blank, first_new) = (self.with_contest(work.contest, |contest| contest.heats([])), effects.len());
         self.decide(work, device, results, effects);
         for effect in &effects[first_new..] {
             if let Effect::Result(recorded) = effect
                 && let Outcome::Failed(failure) = &recorded.verdict.result.outcome
             {
-                self.inquire(blank.with([recorded.case]), device, failure.kind);
+                self.begin_triage(blank.with([recorded.case]), device, failure.kind, failure.never_ran);
             }
         }
     }

@@ -1,9 +1,10 @@
-//! What a device is given next: an inquiry, then races and work that has come back, then fresh heats.
+//! What a device is given next: a failure's triage, then races and work that has come back, then fresh heats.
 
 use itertools::Itertools;
 
 use super::Lane;
 use crate::record::DeviceId;
+use crate::schedule::Purpose;
 use crate::schedule::tiles::Tile;
 use crate::schedule::work::Work;
 
@@ -23,7 +24,7 @@ impl Lane {
         let mut work = self.take_favoured(device, |lane| {
             lane.take_urgent(share).or_else(|| lane.take_fresh(device, is_idle, share))
         })?;
-        if !work.is_rerun {
+        if work.purpose != Purpose::Rerun {
             self.with_contest(work.contest, |contest| contest.bring_yardstick(&mut work, device));
         }
         Some(work)

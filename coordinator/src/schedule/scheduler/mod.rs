@@ -8,7 +8,7 @@ use hipsweep_kernels::model::outcome::CaseResult;
 use itertools::Itertools;
 
 use super::work::Work;
-use super::{AgentId, Assigned, Parting, Sweep, SweepId};
+use super::{AgentId, Assigned, Capabilities, Parting, Sweep, SweepId};
 use crate::record::{CaseId, DeviceId};
 
 /// However often a device pulls, and however many sweeps want it.
@@ -20,6 +20,7 @@ pub struct Unexpected;
 
 struct Seat {
     agent: AgentId,
+    capabilities: Capabilities,
     pulls: usize,
     held: Vec<u64>,
     cases_in_hand: usize,
@@ -35,18 +36,18 @@ struct Agent {
     solo: Option<u64>,
 }
 
-pub(super) struct Out {
-    pub sweep: SweepId,
+struct Out {
+    sweep: SweepId,
     device: DeviceId,
-    pub work: Work,
+    work: Work,
 }
 
 pub struct Scheduler {
-    pub(super) sweeps: BTreeMap<SweepId, Sweep>,
+    sweeps: BTreeMap<SweepId, Sweep>,
     seats: BTreeMap<DeviceId, Seat>,
     agents: BTreeMap<AgentId, Agent>,
-    pub(super) out: HashMap<u64, Out>,
-    pub(super) next_id: u64,
+    out: HashMap<u64, Out>,
+    next_id: u64,
 }
 
 impl Scheduler {
@@ -60,7 +61,7 @@ impl Scheduler {
         self.sweeps.insert(id, sweep);
     }
 
-    /// Gives the assignments that were out, as `adopt` takes them.
+    /// Gives the assignments that were out.
     pub fn remove(&mut self, sweep: SweepId) -> Vec<Assigned> {
         self.sweeps.remove(&sweep);
         self.agents.values_mut().for_each(|agent| drop(agent.reserved.take_if(|out| out.sweep == sweep)));
@@ -72,8 +73,8 @@ impl Scheduler {
         self.sweeps.get_mut(&id)
     }
 
-    pub fn on_joined(&mut self, agent: AgentId, devices: &[DeviceId]) {
-        let seat = || Seat { agent, pulls: 0, held: Vec::new(), cases_in_hand: 0 };
+    pub fn on_joined(&mut self, agent: AgentId, devices: &[DeviceId], capabilities: Capabilities) {
+        let seat = || Seat { agent, capabilities, pulls: 0, held: Vec::new(), cases_in_hand: 0 };
         self.seats.extend(devices.iter().map(|device| (*device, seat())));
         self.agents.insert(agent, Agent { devices: devices.into(), ..Agent::default() });
     }
@@ -81,7 +82,7 @@ impl Scheduler {
     /// Lets a device run the cases of one of a sweep's lanes.
     pub fn admit(&mut self, sweep: SweepId, device: DeviceId, lane: usize) {
         if let Some((sweep, seat)) = self.sweeps.get_mut(&sweep).zip(self.seats.get(&device)) {
-            sweep.admit(device, seat.agent, lane);
+            sweep.admit(device, seat.agent, seat.capabilities, lane);
         }
     }
 
@@ -165,6 +166,14 @@ impl Out {
     fn describe(&self, id: u64) -> Assigned {
         let Self { sweep, device, work } = self;
         let cases = work.cases.iter().copied().collect();
-        Assigned { id, attempt: work.attempt, sweep: *sweep, device: *device, mode: work.mode, cases }
+        Assigned {
+            id,
+            attempt: work.attempt,
+            sweep: *sweep,
+            device: *device,
+            mode: work.mode,
+            purpose: work.purpose,
+            cases,
+        }
     }
 }

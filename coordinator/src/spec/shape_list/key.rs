@@ -2,6 +2,7 @@
 
 use hipsweep_kernels::model::dtype::DType;
 use hipsweep_kernels::model::value::Value;
+use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::cells;
@@ -45,7 +46,7 @@ impl Key {
         Self {
             name: name.into(),
             is_size,
-            is_guessed: kernel.external().is_some() && !kernel.is_fft && !has_counts,
+            is_guessed: kernel.external().is_some() && kernel.workload != Workload::Fft && !has_counts,
             is_verbatim: kernel.external().is_some() && choices.is_none(),
             is_required,
             is_set,

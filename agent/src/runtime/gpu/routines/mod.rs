@@ -18,7 +18,7 @@ use itertools::Itertools;
 
 use super::library::Library;
 use super::stream::Queue;
-use crate::runtime::{Plan, Result};
+use crate::runtime::{Plan, Result, Unavailable};
 
 type Handle = *mut c_void;
 
@@ -32,13 +32,13 @@ pub(super) const CUFFT: Releases = Releases("libcufft", &[12, 11, 10]);
 pub(super) const CUBLAS: Releases = Releases("libcublas", &[13, 12, 11]);
 
 impl Releases {
-    pub(super) fn open(self, runtime: Runtime) -> std::result::Result<Library, String> {
+    pub(super) fn open(self, runtime: Runtime) -> std::result::Result<Library, Unavailable> {
         Library::open(runtime, &self.1.iter().map(|major| format!("{}.so.{major}", self.0)).collect_vec())
     }
 }
 
 thread_local! {
-    static INSTALLED: RefCell<HashMap<&'static str, std::result::Result<Library, String>>> = RefCell::default();
+    static INSTALLED: RefCell<HashMap<&'static str, std::result::Result<Library, Unavailable>>> = RefCell::default();
 }
 
 pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
@@ -50,7 +50,7 @@ pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> 
         let installed = INSTALLED.with_borrow_mut(|found| found.entry(releases.0).or_insert_with(find).clone());
         // A library that the user named must be there. One that is merely not installed costs only its own rows.
         match path {
-            Some(path) => Library::at(Path::new(path)).map_err(failed),
+            Some(path) => Library::at(Path::new(path)).map_err(Failure::to_start),
             None => installed.map_err(|why| FailureKind::Skipped.because(format!("{why}; install {package}"))),
         }
     };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Timer;
 use crate::runtime::Result;
-use crate::sampling::kernel::Glance;
+use crate::sampling::EarlyStopCheck;
 use crate::worker::launch::buffers::Placed;
 
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
@@ -32,7 +32,7 @@ impl Timer<'_> {
     }
 
     /// Gives the mark at which each starts. It keeps ahead of the device, which then has no idle time between marks.
-    pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<Glance>) -> Result<Vec<usize>> {
+    pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<EarlyStopCheck>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
         let gate = backend.gate().filter(|_| self.graph.is_none());
         let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;

@@ -11,7 +11,7 @@ use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Cache, Method, Mode};
 
 use crate::runtime::{Graph, Result};
-use crate::sampling::kernel::{Glance, SETTLED, Standing};
+use crate::sampling::{EarlyStopCheck, Racer, SETTLED, Standing};
 use crate::telemetry;
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::launch::rotation::{Batch, SAMPLE_MICROSECONDS};
@@ -32,6 +32,7 @@ pub struct Timer<'a> {
     problem: Rc<Problem>,
     tools: &'a Tools,
     gated: bool,
+    is_yardstick: bool,
     batch: Batch,
     launch_microseconds: f64,
     may_resize: bool,
@@ -74,6 +75,7 @@ impl<'a> Timer<'a> {
             problem,
             tools,
             gated: task.settings.gated,
+            is_yardstick: case.is_yardstick,
             batch: Batch { launches: 1, flushes: false },
             launch_microseconds,
             may_resize: true,
@@ -96,12 +98,8 @@ impl<'a> Timer<'a> {
         self.launch_microseconds * f64::from(self.batch.launches)
     }
 
-    pub fn sample_count(&self) -> usize {
-        self.samples.len()
-    }
-
     /// Takes `count` samples, or more after a glance, and keeps them only if what the last one wrote is right.
-    pub fn take_turn(&mut self, count: usize, glance: Option<Glance>) -> Result<()> {
+    pub fn take_turn(&mut self, count: usize, glance: Option<EarlyStopCheck>) -> Result<()> {
         let started = Instant::now();
         let marks = self.queue_samples(count, glance)?;
         let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
@@ -147,17 +145,6 @@ impl<'a> Timer<'a> {
         Samples::keeping_usable(self.samples.iter().copied()).ok_or_else(no_usable_time)
     }
 
-    /// Another process may then slow all of a few samples alike.
-    pub fn shares_its_device(&self) -> bool {
-        self.conditions.shared == Some(true)
-    }
-
-    pub fn standing(&self) -> Result<Standing> {
-        let (estimate, is_yardstick) = (self.usable_samples()?.estimate(), self.launcher.program.is_yardstick());
-        let drift = self.first_microseconds.map_or(1.0, |first| self.launch_microseconds / first);
-        Ok(Standing { estimate, samples: self.samples.len(), spent: self.spent, drift, is_yardstick })
-    }
-
     pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {
         let samples = self.usable_samples()?;
         let method = match (&self.graph, self.tools.backend.gate()) {
@@ -173,8 +160,24 @@ impl<'a> Timer<'a> {
             cache: self.problem.rotation().cache,
             check: self.check.clone(),
             conditions: self.conditions,
+            process_medians: None,
             samples,
             method,
+        })
+    }
+}
+
+impl Racer for Timer<'_> {
+    fn taken(&self) -> usize {
+        self.samples.len()
+    }
+
+    fn standings(&self) -> impl Iterator<Item = Standing> {
+        self.usable_samples().into_iter().map(|samples| Standing {
+            drift: self.first_microseconds.map_or(1.0, |first| self.launch_microseconds / first),
+            is_yardstick: self.is_yardstick,
+            shares_its_device: self.conditions.shared == Some(true),
+            ..Standing::new(samples.estimate(), self.taken(), self.spent)
         })
     }
 }

@@ -31,6 +31,7 @@ function samplePlot({ time: estimate, samples, count }) {
   const values = samples.map((sample) => estimate[1] * (1 + sample / 1e4));
   const which = samples.length < count ? `${samples.length} of ${counted(count, "sample")}` : counted(count, "sample");
   const points = values.map((value) => ({ value, label: time(value) }));
+  if (estimate[0] === null) return framed(dots(points), "samples", `${which} in order.`);
   return framed(dots(points, estimate), "samples", `${which} in order, over the median and its 95% interval.`);
 }
 
@@ -38,7 +39,9 @@ function samplePlot({ time: estimate, samples, count }) {
 function resultFacts({ time: estimate, extra, ...one }) {
   return facts({
     median: maybe(estimate?.[1], time),
-    "95% interval": maybe(estimate, ([low, , high]) => `${time(low)} to ${time(high)}`),
+    "95% interval": maybe(estimate, ([low, , high]) =>
+      low === null ? "not known, since it ran in too few processes" : `${time(low)} to ${time(high)}`,
+    ),
     bandwidth: maybe(one.gbps, (gbps) => `${figure(gbps)} GB/s`),
     arithmetic: maybe(one.tflops, flops),
     "of the vendor’s": maybe(extra.share, (share) => `${(100 * share).toFixed(1)}%`),

@@ -4,6 +4,8 @@ type Child = Node | string | number | false | null | undefined | Child[];
 type Row = Record<string, string | number | boolean | number[]>;
 /** Low, median and high. */
 type Estimate = [number, number, number];
+/** A median between the ends of its interval. A program that ran in too few processes has no interval. */
+type Time = Estimate | [null, number, null];
 type Tone = "good" | "bad" | "warn" | "info" | "plain";
 
 interface Sweep {
@@ -62,7 +64,7 @@ type PackedCase = [
   standing: number,
   build: number,
   extra: Extra,
-  time?: Estimate,
+  time?: Time,
   gbps?: number | null,
   tflops?: number | null,
   error?: number | null,
@@ -142,7 +144,7 @@ interface Case extends Standing {
   variant: Variant;
   build: Record<string, unknown>;
   extra: Extra;
-  time?: Estimate;
+  time?: Time;
   gbps?: number | null;
   tflops?: number | null;
   error?: number | null;

@@ -113,7 +113,7 @@ impl World {
         sweep.prefer(&favourites.collect());
         scheduler.add(SWEEP, sweep);
         let devices = (0..DEVICES).map(DeviceId).collect_vec();
-        scheduler.on_joined(AgentId(0), &devices);
+        scheduler.on_joined(AgentId(0), &devices, Default::default());
         for device in devices {
             scheduler.admit(SWEEP, device, 0);
             scheduler.sweep(SWEEP).unwrap().recognise(device, FormerDevice(device.0 as u32));

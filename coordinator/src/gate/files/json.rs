@@ -1,8 +1,5 @@
 //! Reads a JSON report back. Only a case's identity, status and time are needed, so a team may trim the rest.
 
-mod case;
-mod device;
-
 use std::collections::{HashMap, HashSet};
 
 use hipsweep_kernels::model::device::Runtime;
@@ -12,10 +9,8 @@ use hipsweep_kernels::space::refuse_too_many;
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use crate::record::json::FORMAT;
+use crate::record::json::{CaseJson, DeviceJson, FORMAT};
 use crate::record::{BenchName, Case, Progress, Report, State, Status, Sweep, TaggedShape, interned};
-use case::Entry;
-use device::{DeviceEntry, device};
 
 #[derive(Deserialize)]
 #[serde(expecting = "a report with `format` and `cases`")]
@@ -24,8 +19,8 @@ struct File {
     #[serde(default)]
     sweep: SweepEntry,
     #[serde(default)]
-    devices: Vec<DeviceEntry>,
-    cases: Vec<Entry>,
+    devices: Vec<DeviceJson>,
+    cases: Vec<CaseJson>,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,7 +55,8 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     for mut entry in file.cases {
         let is_on_cpu = entry.device.as_deref().is_some_and(|device| cpus.contains(device));
         let verdict = entry.take_verdict(is_on_cpu, place)?;
-        let Entry { bench, group, kernel, variant, params, shape, tags, model, device, status, yardstick, .. } = entry;
+        let CaseJson { bench, group, kernel, variant, params, shape, tags, model, device, status, yardstick, .. } =
+            entry;
         let [group, kernel] = [group, kernel].map(|name| name.unwrap_or_else(|| bench.clone()));
         let [model, device] = [model, device].map(|name| name.map(|name| interned::<str>(&mut words, name)));
         let progress = match verdict {
@@ -91,6 +87,6 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     let named = Sweep::unstored(name.unwrap_or_else(|| place.origin.to_string()));
     let sweep = Sweep { id, label, state: state.unwrap_or(State::Done), ..named };
     let mut report = Report::new(sweep, cases);
-    (report.is_each_device, report.devices) = (is_each_device, file.devices.into_iter().map(device).collect());
+    (report.is_each_device, report.devices) = (is_each_device, file.devices.into_iter().map(Into::into).collect());
     Ok(report)
 }

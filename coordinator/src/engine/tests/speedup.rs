@@ -71,7 +71,7 @@ fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
         .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })
         .collect_vec();
     for (agent, own) in (0..count).map(DeviceId).collect_vec().chunks(devices_a_node).enumerate() {
-        scheduler.on_joined(AgentId(agent as u64), own);
+        scheduler.on_joined(AgentId(agent as u64), own, Default::default());
         for device in own {
             scheduler.admit(sweep, *device, 0);
             (0..APPETITE).for_each(|_| scheduler.on_pulled(*device));

@@ -1,5 +1,7 @@
-//! Drives the scheduler alone, with simulated agents and a simulated database.
+//! Drives the engine and its scheduler with simulated agents.
 
+mod gate;
+mod node;
 mod properties;
 mod speedup;
 mod truth;

@@ -1,0 +1,44 @@
+//! Why a compiler gave nothing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::os::throttle::Killable;
+use crate::runtime::Unavailable;
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{log}{}", advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default())]
+pub struct CompilerFailure {
+    pub log: String,
+    /// What to install, if the compiler itself is at fault.
+    pub(super) advice: Option<String>,
+    pub(super) was_killed: bool,
+}
+
+impl CompilerFailure {
+    /// A compiler that was killed is evidently installed.
+    pub(super) fn advising(self, advice: &str) -> Self {
+        Self { advice: (!self.was_killed).then(|| advice.into()), ..self }
+    }
+}
+
+impl From<String> for CompilerFailure {
+    fn from(log: String) -> Self {
+        Self { log, advice: None, was_killed: false }
+    }
+}
+
+impl From<Unavailable> for CompilerFailure {
+    fn from(Unavailable { cause, advice, .. }: Unavailable) -> Self {
+        Self { log: cause, advice, was_killed: false }
+    }
+}
+
+impl Killable for CompilerFailure {
+    fn was_killed(&self) -> bool {
+        self.was_killed
+    }
+
+    fn prefaced(self, preface: &str) -> Self {
+        Self { log: format!("{preface}\n{}", self.log), ..self }
+    }
+}

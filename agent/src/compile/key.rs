@@ -1,0 +1,59 @@
+//! The key under which a build is cached and shared: a hash of all that decides its content.
+
+use blake3::Hash;
+use hipsweep_kernels::input::files::Bundle;
+use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::model::device::{Device, Runtime};
+
+use super::{Order, hipcc, host, rtc};
+use crate::os::child::digest;
+use crate::os::workspace::{Sources, Workspace};
+
+/// Raise this when `Artifact` changes, or what is read into it from a code object.
+const FORMAT: u32 = 1;
+/// Compilers take flags from these, so a node that sets one must not build for a node that does not.
+const FLAG_VARIABLES: [&str; 2] = ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPCC_COMPILE_FLAGS_APPEND"];
+
+/// The part of every key that is the same for all of an agent's builds.
+pub struct BuildKeys(Hash);
+
+impl BuildKeys {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self(digest(&(FORMAT, workspace.headers_digest(), FLAG_VARIABLES.map(std::env::var_os))))
+    }
+
+    /// `compiler` is its identity, which decides the few arguments that depend on its version.
+    pub fn of(&self, compiler: &str, device: &Device, build: &Build) -> Hash {
+        // Every agent has its files in another place, which must not show in the key.
+        let (sources, headers) = (Sources::at("/".into(), &Bundle::new()), "/".into());
+        let order =
+            Order { runtime: device.runtime, target: device.target.clone(), build: build.clone(), sources, headers };
+        let invocation = match (build.compiler, device.runtime) {
+            (Compiler::None, _) => Default::default(),
+            (Compiler::Hipcc, _) => (hipcc::arguments(&order), hipcc::unit(&order)),
+            (Compiler::Default, Runtime::Cpu) => {
+                ([host::arguments(&order, true), host::link_arguments()].concat(), host::unit(&order))
+            }
+            (Compiler::Default, _) => (rtc::arguments(&order, (i32::MAX, 0)), rtc::unit(&order)),
+        };
+        digest(&(self.0.as_bytes(), compiler, &order, invocation))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hipsweep_kernels::job::{Artifact, Entry};
+    use hipsweep_kernels::model::outcome::Resources;
+
+    use super::*;
+
+    #[test]
+    fn the_format_number_stands_for_this_layout_of_an_artifact() {
+        let [registers, scalar_registers, shared_bytes, scratch_bytes, spills] = [4, 5, 6, 7, 8].map(Some);
+        let resources = Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills };
+        let entries = vec![Entry { symbol: "s".into(), parameter_bytes: Some(vec![3]), resources }];
+        let artifact = Artifact { code: vec![2], entries, fingerprint: "f".into(), has_variables: true };
+        let layout = [1, 2, 1, 1, b's', 1, 1, 3, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 1, b'f', 1];
+        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (1, layout.into()));
+    }
+}

@@ -1,0 +1,65 @@
+//! Runs programs in turns, until each has been run often enough.
+
+use anyhow::Result;
+use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::settings::{Mode, Settings};
+
+use super::folder::WorkFolder;
+use super::process::Site;
+use super::runner::Runs;
+use super::timing::Case;
+use crate::os::device_lock::DeviceLease;
+use crate::sampling::incumbent::Pace;
+use crate::sampling::program::ProgramPolicy;
+use crate::sampling::{Next, Race, Racer, Standing};
+
+/// One process's command, and the cases that its output times.
+pub struct ProgramRacer<'a> {
+    pub cases: Vec<&'a Case>,
+    /// `None` if an earlier process has timed its cases, or its folder could not be made.
+    pub folder: Option<WorkFolder>,
+    pub runs: Runs,
+    pub settings: Settings,
+}
+
+impl Racer for ProgramRacer<'_> {
+    fn taken(&self) -> usize {
+        self.runs.counted()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.folder.is_none() || self.runs.failure.is_some()
+    }
+
+    fn standings(&self) -> impl Iterator<Item = Standing> {
+        self.cases.iter().filter_map(|case| self.runs.standing(&case.timed, self.settings))
+    }
+}
+
+/// An error means that the device is lost.
+pub async fn take_turns(
+    racers: &mut [ProgramRacer<'_>],
+    device: &Device,
+    lease: Option<DeviceLease>,
+    mode: Mode,
+    pace: Pace,
+) -> Result<()> {
+    let is_alone = racers.iter().filter(|racer| !racer.has_failed()).count() == 1;
+    let mut race = Race::new(ProgramPolicy { mode, is_alone }, mode, pace, racers.len());
+    loop {
+        match race.next(racers) {
+            Next::Turn(turn) => {
+                let ProgramRacer { cases, folder, runs, settings } = &mut racers[turn.racer];
+                let Some((case, folder)) = cases.first().zip(folder.as_ref()) else { return Ok(()) };
+                let site =
+                    Site { workspace: &case.program.workspace, device, folder: &folder.path, lease: lease.as_ref() };
+                runs.add(site, &case.timed, &case.timed.line(settings.samples), *settings).await?;
+            }
+            Next::StartOver => racers.iter_mut().for_each(|racer| racer.runs.start_over()),
+            Next::Finished { stopped_early } => {
+                racers.iter_mut().for_each(|racer| racer.runs.stopped_early = stopped_early);
+                return Ok(());
+            }
+        }
+    }
+}

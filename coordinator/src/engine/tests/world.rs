@@ -1,0 +1,233 @@
+//! Agents that run, die, lose their connection and repeat themselves, around a real engine and a real store that can
+//! crash between any two commits.
+
+use std::collections::HashSet;
+
+use fastrand::Rng;
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::settings::Mode;
+use hipsweep_proto::messages::{Assignment, Report};
+use hipsweep_proto::v1::Triage;
+use itertools::Itertools;
+
+use super::node::{SimulatedNode, held};
+use super::timed;
+use super::truth::{Nature, Truth};
+use crate::engine::{Desk, Duty};
+use crate::record::{Case, State, Status};
+use crate::schedule::{AgentId, Capabilities, Parting};
+use crate::store::{Key, Store};
+
+/// How often each mishap comes, as a share of the steps.
+#[derive(Clone, Copy, Default)]
+pub struct Mishaps {
+    pub deaths: f64,
+    pub breaks: f64,
+    pub crashes: f64,
+}
+
+pub struct World {
+    pub random: Rng,
+    pub desk: Desk,
+    pub sweeps: Vec<Truth>,
+    keys: Vec<Key>,
+    nodes: Vec<SimulatedNode>,
+    /// Given to the nodes that start from now on.
+    pub capabilities: Capabilities,
+    /// Whether the first node's first device gets everything wrong.
+    pub has_bad_device: bool,
+    /// How many agents a case has killed.
+    pub victims: usize,
+    /// How many heats and races have been run.
+    pub runs: usize,
+    nodes_started: usize,
+    connections: u64,
+}
+
+impl World {
+    pub fn new(random: Rng, sweeps: Vec<Truth>) -> Self {
+        let mut desk = Desk::new(Store::in_memory().unwrap(), Duty::OneRemoteSweep).unwrap();
+        let keys = sweeps.iter().map(|truth| desk.submit(truth.order()).unwrap()).collect();
+        let (nodes, has_bad_device, victims, runs, nodes_started, connections) = Default::default();
+        let capabilities = Capabilities { triage: true };
+        Self {
+            random,
+            desk,
+            sweeps,
+            keys,
+            nodes,
+            capabilities,
+            has_bad_device,
+            victims,
+            runs,
+            nodes_started,
+            connections,
+        }
+    }
+
+    pub fn start_node(&mut self, model: usize, devices: usize) {
+        let slowness = (0..devices).map(|_| 1.0 + 0.22 * self.random.f64()).collect();
+        self.nodes.push(SimulatedNode::new(self.nodes_started, model, slowness, self.capabilities));
+        self.nodes_started += 1;
+        self.connect(self.nodes.len() - 1);
+    }
+
+    fn connect(&mut self, index: usize) {
+        self.connections += 1;
+        self.nodes[index].connect(&mut self.desk, AgentId(self.connections));
+        self.nodes[index].listen(&mut self.desk, false);
+    }
+
+    pub fn remove_last_node(&mut self) {
+        self.nodes.pop().unwrap().disconnect(&mut self.desk, Parting::Orderly);
+    }
+
+    /// Another node takes the dead one's place.
+    fn kill(&mut self, index: usize, parting: Parting) {
+        let mut dead = self.nodes.swap_remove(index);
+        dead.disconnect(&mut self.desk, parting);
+        self.start_node(dead.model, dead.slowness.len());
+    }
+
+    /// Loses whatever was not committed. The agents come back, in any order, before anything is assigned.
+    fn crash(&mut self) {
+        let open = (0..self.keys.len()).filter(|&sweep| !self.is_done(sweep)).collect_vec();
+        let store = std::mem::replace(&mut self.desk.store, Store::in_memory().unwrap());
+        self.desk = Desk::new(store, Duty::OneRemoteSweep).unwrap();
+        open.into_iter().for_each(|sweep| self.desk.resume(&self.keys[sweep]));
+        self.desk.finish_loads().unwrap();
+        self.random.shuffle(&mut self.nodes);
+        (0..self.nodes.len()).for_each(|node| self.connect(node));
+    }
+
+    fn truth_of(&self, assignment: &Assignment) -> &Truth {
+        &self.sweeps[self.keys.iter().position(|key| key.id == assignment.sweep).unwrap()]
+    }
+
+    fn run_a_step(&mut self, index: usize) {
+        let node = &mut self.nodes[index];
+        let Some(chosen) = self.random.choice(&node.queue) else { return };
+        let position =
+            node.queue.iter().position(|held| (held.device, &held.sweep) == (chosen.device, &chosen.sweep)).unwrap();
+        let first = &mut node.queue[position];
+        let count = if first.mode == Mode::Heats { 1 } else { first.entrants.len() };
+        let step = Assignment { entrants: first.entrants.drain(..count).collect(), ..first.clone() };
+        if first.entrants.is_empty() {
+            node.queue.remove(position);
+            node.pull(&mut self.desk, step.device);
+        }
+
+        self.runs += 1;
+        let mut random = self.random.fork();
+        let (node, truth) = (&self.nodes[index], self.truth_of(&step));
+        let nature =
+            |case: u64| if step.triage == Triage::SelfTest { Nature::Sound } else { truth.natures[case as usize] };
+        if step.entrants.iter().any(|entrant| nature(entrant.case) == Nature::KillsAgents) {
+            self.victims += 1;
+            return self.kill(index, Parting::Sudden);
+        }
+        let cases = step.entrants.iter().map(|entrant| {
+            let is_wrong = match nature(entrant.case) {
+                Nature::Wrong => true,
+                Nature::WrongInRaces => step.mode == Mode::Race,
+                Nature::WrongByChance => random.bool(),
+                Nature::WrongInFreshWorkers => node.number == 0 || step.triage == Triage::FreshWorker,
+                Nature::WrongOnTheFirstNode => node.number == 0,
+                Nature::Sound | Nature::KillsAgents => self.has_bad_device && (node.number, step.device) == (0, 0),
+            };
+            let time = truth.times[entrant.case as usize] * node.slowness[step.device as usize];
+            (
+                entrant.case,
+                if is_wrong { FailureKind::Wrong.because("wrong").into() } else { timed(time, 0.004, &mut random) },
+            )
+        });
+        let (cases, node) = (cases.collect(), &mut self.nodes[index]);
+        node.last_sequence += 1;
+        let report = Report { assignment: step.id, attempt: step.attempt, sequence: node.last_sequence, cases };
+        node.unacknowledged.push_back((held(&step), report));
+    }
+
+    /// Has the engine commit and hand out work. Gives each new assignment with its node's number.
+    pub fn turn(&mut self) -> Vec<(usize, Assignment)> {
+        self.desk.step(None).unwrap();
+        let (quarantined, mut assigned) = (self.quarantined(), Vec::new());
+        for index in 0..self.nodes.len() {
+            for new in self.nodes[index].listen(&mut self.desk, self.random.bool()) {
+                let node = &self.nodes[index];
+                assert!(
+                    !quarantined.contains(&(format!("node{}", node.number), new.device)),
+                    "a quarantined device got work"
+                );
+                assert!(
+                    node.capabilities.triage || new.triage == Triage::Unspecified,
+                    "an agent would misread its work"
+                );
+                assert_eq!(node.model, self.truth_of(&new).lane_of(new.entrants[0].case as usize), "the wrong model");
+                assigned.push((node.number, new));
+            }
+        }
+        let out = self.nodes.iter().filter(|node| node.is_connected()).flat_map(|node| &node.queue);
+        let out = out.filter(|held| held.contest.is_some() || held.mode == Mode::Race);
+        let cases = out.flat_map(|held| held.entrants.iter().map(move |entrant| (held, entrant.case as usize)));
+        let cases = cases.filter(|(held, case)| self.truth_of(held).runs_once(*case));
+        assert!(cases.map(|(held, case)| (&held.sweep, case)).all_unique(), "a case is out twice");
+        assigned
+    }
+
+    pub fn quarantined(&self) -> HashSet<(String, u32)> {
+        self.desk.fleet.set_aside.keys().cloned().collect()
+    }
+
+    pub fn is_done(&self, sweep: usize) -> bool {
+        self.desk.summaries().all(|open| open.sweep.id.as_ref() != Some(&self.keys[sweep].id))
+    }
+
+    pub fn pending(&self, sweep: usize) -> usize {
+        self.desk.store.summary(&self.keys[sweep]).unwrap().counts[&Status::Pending]
+    }
+
+    pub fn step(&mut self, mishaps: Mishaps) {
+        // The sweeps start before any mishap, so that their lanes are in the order of the models.
+        if self.connections == self.nodes_started as u64 && self.runs == 0 {
+            self.turn();
+        }
+        let node = self.random.usize(..self.nodes.len());
+        if self.random.f64() < mishaps.crashes {
+            self.crash();
+        } else if self.random.f64() < mishaps.deaths {
+            let parting = if self.random.bool() { Parting::Sudden } else { Parting::Orderly };
+            self.kill(node, parting);
+        } else if self.random.f64() < mishaps.breaks {
+            self.nodes[node].disconnect(&mut self.desk, Parting::Sudden);
+        }
+        match self.random.u32(..10) {
+            0 if !self.nodes[node].is_connected() => self.connect(node),
+            0..4 => self.run_a_step(node),
+            4..8 => self.nodes[node].deliver(&mut self.desk),
+            _ => drop(self.turn()),
+        }
+    }
+
+    /// Runs every sweep to its end, and reads its cases back from the store.
+    pub fn finish(&mut self, mishaps: Mishaps) -> Vec<Vec<Case>> {
+        let is_over = |world: &Self| world.desk.jobs.is_empty();
+        assert!(
+            (0..1_000_000).any(|_| is_over(self) || {
+                self.step(mishaps);
+                false
+            }),
+            "it never ends"
+        );
+        let mut store = std::mem::replace(&mut self.desk.store, Store::in_memory().unwrap());
+        let mut all = Vec::new();
+        for (key, truth) in self.keys.iter().zip(&self.sweeps) {
+            assert_eq!(store.summary(key).unwrap().sweep.state, State::Done);
+            let mut repeated = store.heats(key).into_iter().duplicates().filter(|case| truth.runs_once(*case));
+            assert!(repeated.next().is_none() || !self.quarantined().is_empty(), "a heat was recorded twice");
+            let cases;
+            (store, cases) = store.read_cases(key);
+            all.push(cases);
+        }
+        all
+    }
+}

@@ -1,0 +1,79 @@
+-- Format 4: every run is kept, and a case's result points to two of them.
+
+-- Rows are only ever added.
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY,
+    sweep INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    purpose TEXT NOT NULL,          -- heat, semifinal, final, triage, self_test, rerun or rerun_of_equal
+    device TEXT NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT,                    -- Why it failed, or why a pass is not checked.
+    never_ran INTEGER NOT NULL,
+    samples_us TEXT,
+    process_medians_us TEXT,
+    launches_per_sample INTEGER,
+    method TEXT,
+    cache TEXT,
+    noisy INTEGER,
+    stopped_early INTEGER,
+    probe_us REAL,
+    max_error REAL,
+    clock_mhz INTEGER,
+    memory_clock_mhz INTEGER,
+    temperature_c REAL,
+    power_w REAL,
+    throttled INTEGER,
+    shared INTEGER,
+    flops REAL,
+    bytes REAL,
+    resources TEXT NOT NULL,
+    fingerprint TEXT,
+    command TEXT,
+    output TEXT,
+    tags TEXT,
+    parts BLOB                      -- A hipsweep.v1.CaseResult that has only parts.
+) STRICT;
+
+CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
+
+INSERT INTO trials
+SELECT rowid, sweep, number, round, device, status, reason, status = 'compile_error', samples_us, NULL,
+    launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
+    temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts
+FROM results;
+
+ALTER TABLE results RENAME TO results_of_format_3;
+
+-- Where each case stands. One with no row here is pending.
+CREATE TABLE results (
+    sweep INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    trial INTEGER NOT NULL,         -- The trial that reports show.
+    heat INTEGER NOT NULL,          -- The trial by which a resumed sweep picks its contenders.
+    round TEXT NOT NULL,
+    best INTEGER NOT NULL,
+    speedup TEXT,                   -- [low, median, high]
+    share REAL,
+    opinion TEXT,                   -- What a failure's triage has shown.
+    second_opinion TEXT,            -- The same, in the words that reports show.
+    PRIMARY KEY (sweep, number),
+    FOREIGN KEY (sweep, number) REFERENCES cases
+) STRICT, WITHOUT ROWID;
+
+-- Earlier formats kept an opinion only as words, of which there were four kinds.
+INSERT INTO results
+SELECT sweep, number, rowid, rowid, round, best, speedup, share,
+    CASE substr(second_opinion, 1, 5)
+        WHEN 'passe' THEN 'passed_elsewhere'
+        WHEN 'faile' THEN 'failed_elsewhere'
+        WHEN 'flaky' THEN 'flaky'
+        WHEN 'not r' THEN 'fatal'
+    END,
+    second_opinion
+FROM results_of_format_3;
+
+DROP TABLE results_of_format_3;
+
+-- In older sweeps only a finalist can be tied with the winner.
+ALTER TABLE sweeps ADD ties_any_round INTEGER NOT NULL DEFAULT 0;
