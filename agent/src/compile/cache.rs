@@ -30,13 +30,13 @@ impl Sealed {
     }
 }
 
-pub struct Cache {
-    folder: PathBuf,
-}
+pub struct Cache { folder: PathBuf,
+/// Reads end in the order in which they began, so that builds start in the order in which their cases will run.
+reading: tokio::sync::Mutex<()>, }
 
 impl Cache {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder, reading: Default::default() }
     }
 
     fn path(&self, key: Hash) -> PathBuf {
@@ -45,8 +45,7 @@ impl Cache {
 
     /// Anything but a regular file is a miss, since reading it might never end.
     pub async fn read(&self, key: Hash) -> Option<Arc<Sealed>> {
-        let path = self.path(key);
-        let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
+        let (path, _in_order) = (self.path(key), self.reading.lock().await); let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
         Some(Arc::new(Sealed(bytes.await.ok()??)))
     }
 

@@ -25,7 +25,8 @@ use crate::worker::protocol::{Built, Case, Reference};
 pub struct Bench {
     definition: Arc<resolve::Bench>,
     files: Files,
-}
+/// Cases are resolved one at a time, so that they reach the compilers in the order in which they will run.
+resolving: tokio::sync::Mutex<()>, }
 
 /// A bench that could not be opened fails each of its cases with the reason.
 pub type Opened = Arc<Result<Bench, Failure>>;
@@ -73,7 +74,8 @@ impl Bench {
             None => Files::Kernel(workspace.unpack(&files).context("cannot unpack its files")?),
         };
         let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
-        Ok(Self { definition: Arc::new(resolve::Bench { kernel, reference_params, library: sent.library }), files })
+        let definition = Arc::new(resolve::Bench { kernel, reference_params, library: sent.library });
+Ok(Self { definition, files, resolving: Default::default() })
     }
 
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
@@ -85,7 +87,9 @@ impl Bench {
         facts: &mut Facts,
     ) -> Result<Ready, Failure> {
         let (definition, case, on) = (self.definition.clone(), entrant.clone(), device.clone());
-        let job = off_thread(move || Ok(resolve(&definition, &case.variant, &case.shape, Some(&on)))).await;
+        let in_order = self.resolving.lock().await;
+let job = off_thread(move || Ok(resolve(&definition, &case.variant, &case.shape, Some(&on)))).await;
+drop(in_order);
         let job = job.map_err(|why| FailureKind::Failed.because(why.to_string()))?.map_err(|why| match why {
             Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
             Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),

@@ -1,5 +1,6 @@
 //! Does the store's slow work on a thread of its own, so that a large sweep never holds up the others' agents.
 
+use std::thread::JoinHandle;
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
@@ -11,7 +12,7 @@ type LoadTask<T> = Box<dyn FnOnce(&mut Store) -> T + Send>;
 
 pub struct Loader<T> {
     /// A store in memory has no second connection, so its tasks run where they are asked for.
-    thread: Option<mpsc::Sender<LoadTask<T>>>,
+    thread: Option<(mpsc::Sender<LoadTask<T>>, JoinHandle<Option<()>>)>,
     results: (mpsc::Sender<T>, mpsc::Receiver<T>),
     outstanding: usize,
     finished: Arc<Notify>,
@@ -21,13 +22,12 @@ impl<T: Send + 'static> Loader<T> {
     pub fn new(store: &Store) -> Result<Self> {
         let mut loader = Self { thread: None, results: mpsc::channel(), outstanding: 0, finished: Arc::default() };
         if let Some(mut store) = store.reopen()? {
-            let (thread, tasks) = mpsc::channel::<LoadTask<T>>();
+            let (sender, tasks) = mpsc::channel::<LoadTask<T>>();
             let (results, finished) = (loader.results.0.clone(), loader.finished.clone());
             let run = move || {
                 tasks.iter().try_for_each(|task| results.send(task(&mut store)).map(|()| finished.notify_one()).ok())
             };
-            std::thread::Builder::new().name("loader".into()).spawn(run).context("cannot start a thread")?;
-            loader.thread = Some(thread);
+            let thread = std::thread::Builder::new().name("loader".into()).spawn(run).context("cannot start a thread")?; loader.thread = Some((sender, thread));
         }
         Ok(loader)
     }
@@ -35,7 +35,7 @@ impl<T: Send + 'static> Loader<T> {
     pub fn start(&mut self, own_store: &mut Store, task: impl FnOnce(&mut Store) -> T + Send + 'static) {
         // Both receivers last as long as the loader does.
         let _ = match &self.thread {
-            Some(thread) => thread.send(Box::new(task)).ok(),
+            Some((sender, _)) => sender.send(Box::new(task)).ok(),
             None => self.results.0.send(task(own_store)).ok(),
         };
         self.outstanding += 1;
@@ -55,5 +55,15 @@ impl<T: Send + 'static> Loader<T> {
     /// Returns once `poll` may have something new.
     pub async fn finished(&self) {
         self.finished.notified().await;
+    }
+}
+
+impl<T> Drop for Loader<T> {
+    /// SQLite folds its log into the database only when the last connection closes, and a user may copy that file alone.
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.thread.take() {
+            drop(sender);
+            let _ = thread.join();
+        }
     }
 }

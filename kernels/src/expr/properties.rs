@@ -55,7 +55,8 @@ fn any_expression(random: &mut Rng, atoms: &[&str], depth: u32) -> String {
 #[test]
 fn modest_expressions_mean_what_minijinja_makes_of_them() {
     let (mut random, mut agreed) = (Rng::with_seed(1), 0);
-    let context = Operand::from_iter(["N", "dims", "word"].map(|name| (name, scope().get(name).unwrap())));
+    let names = ["N", "dims", "word"].map(|name| (name, scope().get(name).unwrap()));
+let context = Operand::from_iter(names.into_iter().chain([("yes", true.into())]));
     for _ in 0..rounds(30_000) {
         let source = any_expression(&mut random, &MODEST, 2);
         // MiniJinja would hang on what is over a limit, and panics on reversing what is empty.
@@ -63,8 +64,10 @@ fn modest_expressions_mean_what_minijinja_makes_of_them() {
         if ours.as_ref().is_err_and(|why| why.message.contains("limit")) {
             continue;
         }
-        let theirs = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            let value = ENVIRONMENT.compile_expression(&source).unwrap().eval(&context).ok()?;
+        // MiniJinja folds `1 and 0` to `false` where both are constants, though it gives 0 otherwise.
+let unfolded = source.replace(" and ", " and yes and ");
+let theirs = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let value = ENVIRONMENT.compile_expression(&unfolded).unwrap().eval(&context).ok()?;
             Some(format!("{value:?}")).filter(|shown| !shown.contains("undefined") && !shown.contains("<iterator>"))
         }));
         let Ok(Some(theirs)) = theirs else { continue };

@@ -109,38 +109,7 @@ fn a_case_that_kills_every_agent_fails_after_three_and_the_others_pass() {
     wait_until("the dead agents' workers are gone", || processes_in(&sandbox).is_empty());
 }
 
-/// Mode 7 is wrong everywhere, and every mode but the reference's is wrong where `$BROKEN` is set.
-const FRAGILE: Kernel = Kernel {
-    preamble: "#include <stdlib.h>",
-    body: "EACH out[i] = (mode == 7 || (mode && getenv(\"BROKEN\")) ? 3 : 2) * x[i];",
-    modes: 16,
-    ..DOUBLING
-};
 
-#[test]
-fn a_device_that_fails_what_others_pass_is_set_aside_until_its_agent_is_restarted() {
-    let sandbox = FRAGILE.in_sandbox();
-    let (first, _sound) = (serve(&sandbox, ""), agent(&sandbox, "--device 0", &[]));
-    let broken = agent(&sandbox, "--device 1", &[("BROKEN", "1")]);
-    let ran =
-        sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).says(&["/1 is set aside"]);
-    let mut cases = assert_consistent(&ran.json());
-    assert_eq!(cases.remove(7)["status"], "wrong");
-    assert_eq!(column(&cases, "status"), ["pass"; 15]);
-    assert_has(ran.json()["devices"][1]["set_aside"].as_str().unwrap(), &["fails what others pass"]);
-    assert_has(&sandbox.run(&["report"]).stdout, &["/1 was set aside"]);
-    drop(first);
-    let _second = serve(&sandbox, "");
-    wait_for_devices(&sandbox, 2);
-    assert_eq!(column(&devices(&sandbox), "state"), ["idle", "set_aside"]);
-    assert_eq!(finished(&sandbox, &detach(&sandbox, ""))["devices"].as_array().unwrap().len(), 1);
-
-    drop(broken);
-    wait_for_devices(&sandbox, 1);
-    let _mended = agent(&sandbox, "--device 1", &[]);
-    let cases = sandbox.run(&words("sweep k.toml --samples 2 --wait-for 2 --format json")).exits(1).cases();
-    assert_has(cases[7]["second_opinion"].as_str().unwrap(), &["failed on", "too"]);
-}
 
 #[test]
 fn an_agent_that_cannot_start_its_device_costs_no_case_however_often_it_is_restarted() {

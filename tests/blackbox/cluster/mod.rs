@@ -4,6 +4,7 @@ mod access;
 mod endpoints;
 mod faults;
 mod fleet;
+mod quarantine;
 mod recovery;
 mod serving;
 

@@ -19,13 +19,28 @@ fn warm_up_runs_and_repeats_can_be_set() {
 
 /// The counts themselves depend on the machine's load, and are tested with the rule that gives them.
 #[test]
-fn by_default_an_unsteady_program_is_flagged_and_one_that_repeats_itself_runs_once() {
+fn by_default_an_unsteady_program_is_flagged_and_a_steady_one_runs_just_often_enough_for_an_interval() {
     let case = &sweep(&with_program(COUNTING, "command = ['./run.sh']"), "").exits(0).cases()[0];
     assert!(case["noisy"] == true && case["samples_us"].as_array().unwrap().len() <= 24, "{case}");
     let sandbox = with_program("echo >> $LOG; yes 'Perf: 5 us' | head -9", "command = ['./run.sh']");
     let case = &sweep(&sandbox, "").exits(0).cases()[0];
-    assert_times(case, &[5.0; 9]);
-    assert!(case["noisy"] == false && logged(&sandbox).len() == 1, "{case}");
+    assert_times(case, &[5.0; 7 * 9]); assert!(case["noisy"] == false && logged(&sandbox).len() == 7, "{case}"); }
+
+#[test]
+fn an_interval_comes_from_the_processes_medians_and_one_process_gives_none() {
+    // Each process agrees with itself, and differs from the others.
+    let script = "echo >> $LOG; yes \"Perf: $((100 + $(wc -l < $LOG))) us\" | head -20";
+    let run = |repeats: u32| {
+        let sandbox = with_program(script, &format!("command = ['./run.sh']\nwarmup = 0\nrepeats = {repeats}"));
+        (sweep(&sandbox, "").exits(0).cases().remove(0), sandbox.run(&["report"]).stdout)
+    };
+    let (case, _) = run(7);
+    assert_eq!(case["process_medians_us"], serde_json::json!([101.0, 102.0, 103.0, 104.0, 105.0, 106.0, 107.0]));
+    let [low, high] = ["low_us", "high_us"].map(|end| case[end].as_f64().unwrap());
+    assert!((101.0..102.0).contains(&low) && (106.0..=107.0).contains(&high), "{case}");
+    let (case, table) = run(1);
+    assert!(case["median_us"] == 101.0 && case["low_us"].is_null() && case["high_us"].is_null(), "{case}");
+    assert!(!table.contains("101.0–"), "{table}");
 }
 
 #[test]

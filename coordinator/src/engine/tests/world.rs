@@ -170,7 +170,8 @@ impl World {
         let out = out.filter(|held| held.contest.is_some() || held.mode == Mode::Race);
         let cases = out.flat_map(|held| held.entrants.iter().map(move |entrant| (held, entrant.case as usize)));
         let cases = cases.filter(|(held, case)| self.truth_of(held).runs_once(*case));
-        assert!(cases.map(|(held, case)| (&held.sweep, case)).all_unique(), "a case is out twice");
+        let twice = cases.into_group_map_by(|(held, case)| (&held.sweep, *case)).into_values().find(|outs| outs.len() > 1);
+assert!(twice.is_none(), "a case is out twice: {:?}", twice.unwrap().iter().map(|(held, case)| (case, super::node::held(held))).collect_vec());
         assigned
     }
 
