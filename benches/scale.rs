@@ -46,7 +46,7 @@ fn result(case: u64) -> v1::CaseResult {
 }
 
 /// Reports each heat in a message of its own, as a real agent does.
-async fn agent(mut client: tls::Client, number: usize) -> Option<()> {
+async fn agent(mut client: tls::SignedAgentsClient, number: usize) -> Option<()> {
     let (outgoing, queued) = tokio::sync::mpsc::unbounded_channel();
     let say = |said: Said| outgoing.send(said.into()).ok();
     let devices = vec![v1::Device { name: "Idle".into(), runtime: v1::Runtime::Hip.into(), ..Default::default() }];

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 pub use cli::{command, main};
 
-use os::child::Role;
+use os::child::ChildRole;
 
 /// Runs the role for which this process was started by another of ours, if it was.
 pub fn run_hidden_role() -> Option<ExitCode> {
@@ -27,10 +27,10 @@ pub fn run_hidden_role() -> Option<ExitCode> {
     let outcome = match flag.to_str()? {
         hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::launched::local()),
         hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::launched::in_slurm()),
-        flag if flag == Role::Worker.flag() => worker::run(),
-        flag if flag == Role::Compile.flag() => compile::role::run(),
-        flag if flag == Role::Keeper.flag() => program::keeper::run(),
-        flag if flag == Role::Probe.flag() => check::probe::run(),
+        flag if flag == ChildRole::Worker.flag() => worker::run(),
+        flag if flag == ChildRole::Compile.flag() => compile::role::run(),
+        flag if flag == ChildRole::Keeper.flag() => program::keeper::run(),
+        flag if flag == ChildRole::Probe.flag() => check::probe::run(),
         _ => return None,
     };
     Some(

@@ -7,18 +7,18 @@ pub const MAX_BUILD_BYTES: u32 = 64 << 20;
 /// Small, since the coordinator holds a few for each agent of a fleet.
 pub const PIECE_BYTES: usize = 64 << 10;
 
-pub type Key = [u8; 32];
+pub type BuildKey = [u8; 32];
 
 impl BuildNote {
-    pub fn new(key: Key, word: BuildWord) -> Self {
+    pub fn new(key: BuildKey, word: BuildWord) -> Self {
         Self { key: key.into(), word: word.into(), ..Self::default() }
     }
 
-    pub fn piece(key: Key, size: u32, offset: u32, data: Vec<u8>) -> Self {
+    pub fn piece(key: BuildKey, size: u32, offset: u32, data: Vec<u8>) -> Self {
         Self { size, offset, data, ..Self::new(key, BuildWord::Piece) }
     }
 
-    pub fn valid_key(&self) -> Option<Key> {
+    pub fn valid_key(&self) -> Option<BuildKey> {
         self.key.as_slice().try_into().ok()
     }
 

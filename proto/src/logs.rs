@@ -37,6 +37,6 @@ impl LogOptions {
 }
 
 /// Says why the program is about to exit, in the log's format.
-pub fn last_words(why: &str) {
+pub fn log_fatal(why: &str) {
     if IS_JSON.load(Ordering::Relaxed) { tracing::error!("{why}") } else { complain(&format!("error: {why}")) }
 }

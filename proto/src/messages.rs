@@ -35,7 +35,7 @@ pub struct Entrant {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Report {
+pub struct ResultsReport {
     pub assignment: u64,
     pub attempt: u32,
     pub sequence: u64,
@@ -96,14 +96,14 @@ impl TryFrom<v1::Assignment> for Assignment {
     }
 }
 
-impl From<Report> for v1::Report {
-    fn from(Report { assignment, attempt, sequence, cases }: Report) -> Self {
+impl From<ResultsReport> for v1::Report {
+    fn from(ResultsReport { assignment, attempt, sequence, cases }: ResultsReport) -> Self {
         let cases = cases.into_iter().map(|(case, result)| v1::ReportedCase { case, result: Some(result.into()) });
         Self { assignment, attempt, sequence, cases: cases.collect() }
     }
 }
 
-impl TryFrom<v1::Report> for Report {
+impl TryFrom<v1::Report> for ResultsReport {
     type Error = Malformed;
 
     fn try_from(v1::Report { assignment, attempt, sequence, cases }: v1::Report) -> Result<Self, Malformed> {

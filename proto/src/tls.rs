@@ -30,7 +30,7 @@ pub const PROTOCOL_HEADER: &str = "hipsweep-protocol";
 
 /// A channel that adds the token to each call.
 pub type Signed = InterceptedService<Channel, Bearer>;
-pub type Client = AgentsClient<Signed>;
+pub type SignedAgentsClient = AgentsClient<Signed>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
@@ -73,7 +73,7 @@ pub fn acceptor(identity: &Identity) -> Result<TlsAcceptor, String> {
     Ok(Arc::new(config).into())
 }
 
-pub async fn connect(access: &Access, peer: Peer) -> Result<Client, ConnectError> {
+pub async fn connect(access: &Access, peer: Peer) -> Result<SignedAgentsClient, ConnectError> {
     Ok(AgentsClient::new(channel(access, peer).await?).max_decoding_message_size(MAX_MESSAGE_BYTES))
 }
 

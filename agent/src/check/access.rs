@@ -7,11 +7,11 @@ use hipsweep_proto::tls::{self, Peer};
 use hipsweep_proto::v1;
 use tonic::Code;
 
-use super::checklist::{Finding, Level};
+use super::checklist::{CheckItem, Level};
 use super::within;
 
 /// `level` is how much a coordinator matters.
-pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<Finding> {
+pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<CheckItem> {
     let path = route.access_file.display();
     let copy = format!("copy {AGENT_ACCESS} from the state folder of a running `coordinator serve`");
     let access = match route.read() {
@@ -22,7 +22,7 @@ pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<Findin
         Err(why) => return vec![level.of("access file", why.to_string()).fixed_by(copy)],
     };
     let address = &access.address;
-    let answer = match within(limit, knock(&access)).await.map_err(anyhow::Error::msg).flatten() {
+    let answer = match within(limit, try_token(&access)).await.map_err(anyhow::Error::msg).flatten() {
         Ok(None) => Level::Ok.of("coordinator", format!("{address} answers, and accepts the token")),
         Ok(Some(why)) => level.of("coordinator", format!("{address} refuses this agent: {why}")).fixed_by(copy),
         Err(why) => level.of("coordinator", format!("cannot reach {address}: {}", why.root_cause())).fixed_by(format!(
@@ -34,7 +34,7 @@ pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<Findin
 }
 
 /// Gives the reason for a refusal. Asking for a file passes the same guard as registering, and joins no sweep.
-async fn knock(access: &Access) -> anyhow::Result<Option<String>> {
+async fn try_token(access: &Access) -> anyhow::Result<Option<String>> {
     let mut client = tls::connect(access, Peer::Remote).await?;
     let Err(status) = client.read_blob(v1::ReadBlobRequest::default()).await else { return Ok(None) };
     match status.code() {

@@ -18,7 +18,7 @@ pub enum Level {
 }
 
 #[derive(Debug)]
-pub struct Finding {
+pub struct CheckItem {
     pub level: Level,
     pub subject: String,
     pub text: String,
@@ -26,12 +26,12 @@ pub struct Finding {
 }
 
 impl Level {
-    pub fn of(self, subject: impl Into<String>, text: impl Into<String>) -> Finding {
-        Finding { level: self, subject: subject.into(), text: text.into(), fix: None }
+    pub fn of(self, subject: impl Into<String>, text: impl Into<String>) -> CheckItem {
+        CheckItem { level: self, subject: subject.into(), text: text.into(), fix: None }
     }
 }
 
-impl Finding {
+impl CheckItem {
     /// A note needs no mending, and is left without.
     pub fn fixed_by(self, fix: impl Into<String>) -> Self {
         Self { fix: (self.level > Level::Note).then(|| fix.into()), ..self }
@@ -43,17 +43,17 @@ impl Finding {
 }
 
 #[derive(Default)]
-pub struct Sheet {
+pub struct Checklist {
     pub failures: usize,
 }
 
-impl Sheet {
+impl Checklist {
     /// One with no findings is left out.
-    pub fn section(&mut self, title: &str, findings: impl IntoIterator<Item = Finding>) {
+    pub fn section(&mut self, title: &str, findings: impl IntoIterator<Item = CheckItem>) {
         let mut lines = Vec::new();
         for finding in findings {
             self.failures += usize::from(finding.is_failure());
-            let Finding { level, subject, text, fix } = finding;
+            let CheckItem { level, subject, text, fix } = finding;
             let mark = match level {
                 Level::Ok => "ok",
                 Level::Note => "",

@@ -9,7 +9,7 @@ use rustix::fs::Access;
 use rustix::io::Errno;
 use rustix::process::{getegid, getgroups};
 
-use super::checklist::{Finding, Level};
+use super::checklist::{CheckItem, Level};
 use crate::runtime::sysfs::entries;
 
 /// Under WSL, it stands for all of a vendor's files.
@@ -17,14 +17,14 @@ const WSL: &str = "/dev/dxg";
 
 const GROUP_READS_AND_WRITES: u32 = 0o060;
 
-pub struct Account {
+pub struct UnixAccount {
     pub name: String,
     /// Those of this process, which lacks any that the user has joined since logging in.
     pub groups: Vec<u32>,
     group_file: String,
 }
 
-impl Account {
+impl UnixAccount {
     pub fn ours() -> Self {
         let groups = [getegid()].into_iter().chain(getgroups().unwrap_or_default()).map(|group| group.as_raw());
         let group_file = std::fs::read_to_string("/etc/group").unwrap_or_default();
@@ -42,7 +42,7 @@ impl Account {
     }
 
     /// For a file of this group and mode that was refused.
-    fn way_in(&self, group: u32, mode: u32) -> String {
+    fn access_advice(&self, group: u32, mode: u32) -> String {
         let is_for_its_group = mode & GROUP_READS_AND_WRITES == GROUP_READS_AND_WRITES;
         if mode & 0o006 == 0o006 || (is_for_its_group && self.groups.contains(&group)) {
             return "its mode allows it, so a cgroup or a security policy does not; ask for a GPU in your job or container"
@@ -67,10 +67,10 @@ pub fn is_under_wsl() -> bool {
 }
 
 /// `denied` and `missing` are how much each matters.
-pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<Finding> {
+pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<CheckItem> {
     let (control, folder, numbered, flags) = match runtime {
         Runtime::Cpu => return Vec::new(),
-        _ if is_under_wsl() => return Vec::from_iter(judge(&[WSL.into()], &Account::ours(), denied)),
+        _ if is_under_wsl() => return Vec::from_iter(judge(&[WSL.into()], &UnixAccount::ours(), denied)),
         Runtime::Hip => (&["/dev/kfd"][..], "/dev/dri", "renderD", "--device /dev/kfd --device /dev/dri"),
         Runtime::Cuda => (&["/dev/nvidiactl", "/dev/nvidia-uvm"][..], "/dev", "nvidia", "--gpus all"),
     };
@@ -84,11 +84,11 @@ pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<Finding> 
     let absent = absent.chain(gpus.is_empty().then(|| format!("{folder}/{numbered}N"))).join(", ");
     let fix = format!("load the driver; for a container, start it with `{flags}`");
     let lack = (!absent.is_empty()).then(|| missing.of("device files", format!("missing: {absent}")).fixed_by(fix));
-    lack.into_iter().chain(judge(&[present, gpus].concat(), &Account::ours(), denied)).collect()
+    lack.into_iter().chain(judge(&[present, gpus].concat(), &UnixAccount::ours(), denied)).collect()
 }
 
 /// Files that fare alike share a finding, since a node of MI300s has 64.
-fn judge(files: &[PathBuf], account: &Account, denied: Level) -> impl Iterator<Item = Finding> {
+fn judge(files: &[PathBuf], account: &UnixAccount, denied: Level) -> impl Iterator<Item = CheckItem> {
     let fate = |file: &&PathBuf| {
         let (group, mode) = file.metadata().map_or((0, 0), |file| (file.gid(), file.mode() & 0o777));
         (group, mode, rustix::fs::access(*file, Access::READ_OK | Access::WRITE_OK).err().map(Errno::raw_os_error))
@@ -98,7 +98,9 @@ fn judge(files: &[PathBuf], account: &Account, denied: Level) -> impl Iterator<I
         let files = format!("{files} (group {}, mode {mode:04o})", account.group_name(group));
         match refusal.map(std::io::Error::from_raw_os_error) {
             None => Level::Ok.of("device files", files),
-            Some(why) => denied.of("device files", format!("{files}: {why}")).fixed_by(account.way_in(group, mode)),
+            Some(why) => {
+                denied.of("device files", format!("{files}: {why}")).fixed_by(account.access_advice(group, mode))
+            }
         }
     })
 }
@@ -110,7 +112,7 @@ mod tests {
     #[test]
     fn each_reason_for_a_refusal_has_its_own_way_in() {
         let group_file = "root:x:0:\nvideo:x:44:bob,ann\nrender:x:109:anna\nusers:x:100:\n".into();
-        let account = Account { name: "ann".into(), groups: vec![100], group_file };
+        let account = UnixAccount { name: "ann".into(), groups: vec![100], group_file };
         for (group, mode, way) in [
             (109, 0o660, "usermod -a -G render"),
             (44, 0o660, "you have joined video"),
@@ -120,7 +122,11 @@ mod tests {
             (100, 0o640, "udev"),
             (0, 0o660, "udev"),
         ] {
-            assert!(account.way_in(group, mode).contains(way), "{group} {mode:o}: {}", account.way_in(group, mode));
+            assert!(
+                account.access_advice(group, mode).contains(way),
+                "{group} {mode:o}: {}",
+                account.access_advice(group, mode)
+            );
         }
     }
 }

@@ -5,35 +5,40 @@ use std::path::PathBuf;
 use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
-use super::checklist::{Finding, Level};
+use super::checklist::{CheckItem, Level};
 use crate::runtime::sysfs::{entries, sysfs, value_in};
 
 /// Display controllers, and the accelerators that an MI300 counts among.
 const GPU_CLASSES: [&str; 2] = ["0x03", "0x12"];
 
-pub struct Card {
+pub struct PciCard {
     pub pci_address: String,
     id: String,
     driver: Option<String>,
 }
 
-struct Vendor {
+struct CardVendor {
     name: &'static str,
     pci_id: &'static str,
     module: &'static str,
     install: &'static str,
 }
 
-fn vendor(runtime: Runtime) -> Vendor {
+fn vendor(runtime: Runtime) -> CardVendor {
     if runtime == Runtime::Hip {
         let install = "run `sudo modprobe amdgpu`, or install the package amdgpu-dkms and reboot";
-        Vendor { name: "AMD", pci_id: "0x1002", module: "amdgpu", install }
+        CardVendor { name: "AMD", pci_id: "0x1002", module: "amdgpu", install }
     } else {
-        Vendor { name: "NVIDIA", pci_id: "0x10de", module: "nvidia", install: "install NVIDIA's driver, and reboot" }
+        CardVendor {
+            name: "NVIDIA",
+            pci_id: "0x10de",
+            module: "nvidia",
+            install: "install NVIDIA's driver, and reboot",
+        }
     }
 }
 
-pub fn cards(runtime: Runtime) -> Vec<Card> {
+pub fn cards(runtime: Runtime) -> Vec<PciCard> {
     let card = |folder: PathBuf| {
         let read = |name| value_in::<String>(folder.join(name));
         let (maker, class) = (read("vendor")?, read("class")?);
@@ -42,7 +47,7 @@ pub fn cards(runtime: Runtime) -> Vec<Card> {
         }
         let name = |path: &PathBuf| Some(path.file_name()?.to_string_lossy().into_owned());
         let id = format!("{maker}:{}", read("device")?).replace("0x", "");
-        Some(Card {
+        Some(PciCard {
             pci_address: name(&folder)?,
             id,
             driver: folder.join("driver").read_link().ok().and_then(|to| name(&to)),
@@ -52,8 +57,8 @@ pub fn cards(runtime: Runtime) -> Vec<Card> {
 }
 
 /// `level` is how much a missing card or driver matters.
-pub fn examine(runtime: Runtime, cards: &[Card], level: Level) -> Vec<Finding> {
-    let Vendor { name, module, install, .. } = vendor(runtime);
+pub fn examine(runtime: Runtime, cards: &[PciCard], level: Level) -> Vec<CheckItem> {
+    let CardVendor { name, module, install, .. } = vendor(runtime);
     let kinds = cards.iter().into_group_map_by(|card| (&card.id, &card.driver)).into_iter();
     let kinds = kinds.sorted_by_key(|(kind, _)| *kind).map(|((id, driver), alike)| {
         let alike = format!("{id} at {}", alike.iter().map(|card| &card.pci_address).join(" "));

@@ -8,8 +8,8 @@ use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 use sysinfo::System;
 
-use super::checklist::{Finding, Level};
-use super::device_files::Account;
+use super::checklist::{CheckItem, Level};
+use super::device_files::UnixAccount;
 use crate::os::device_lock;
 
 /// Named one by one, since a prefix could match a secret.
@@ -27,11 +27,11 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }
 
-pub fn system() -> Vec<Finding> {
+pub fn system() -> Vec<CheckItem> {
     let linking = if cfg!(feature = "rocm") { ", linked with libamdhip64" } else { "" };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let os = System::long_os_version().unwrap_or_default();
-    let account = Account::ours();
+    let account = UnixAccount::ours();
     let groups = account.groups.iter().map(|&group| account.group_name(group)).join(" ");
     vec![
         Level::Note.of("hipsweep", format!("{}{linking}", env!("CARGO_PKG_VERSION"))),
@@ -41,7 +41,7 @@ pub fn system() -> Vec<Finding> {
     ]
 }
 
-pub fn variables() -> Vec<Finding> {
+pub fn variables() -> Vec<CheckItem> {
     let finding = |name| {
         let value = variable(name)?;
         let setting = format!("{name}={value}");
@@ -56,7 +56,7 @@ pub fn variables() -> Vec<Finding> {
     MASKS.into_iter().chain(VARIABLES.split_whitespace()).chain(SERIALISING).filter_map(finding).collect()
 }
 
-pub fn folders(cache: Result<PathBuf, &&str>) -> Vec<Finding> {
+pub fn folders(cache: Result<PathBuf, &&str>) -> Vec<CheckItem> {
     let temporary = std::env::temp_dir();
     let temporary = folder("temporary", &temporary, Some(&temporary), Level::Fail, "TMPDIR");
     if temporary.is_failure()
@@ -76,7 +76,7 @@ pub fn folders(cache: Result<PathBuf, &&str>) -> Vec<Finding> {
     vec![temporary, cache, later("GPU locks", &device_lock::folder(), "HIPSWEEP_LOCK_DIR")]
 }
 
-fn folder(subject: &str, path: &Path, nearest: Option<&Path>, level: Level, variable: &str) -> Finding {
+fn folder(subject: &str, path: &Path, nearest: Option<&Path>, level: Level, variable: &str) -> CheckItem {
     match room_in(nearest.unwrap_or(path)) {
         Ok(room) => Level::Ok.of(subject, format!("{}, with {room} free", path.display())),
         Err(why) => level

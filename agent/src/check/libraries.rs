@@ -6,83 +6,83 @@ use std::time::Duration;
 use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
-use super::checklist::{Finding, Level};
-use super::probe::{self, Question, Trouble};
+use super::checklist::{CheckItem, Level};
+use super::probe::{self, ProbeError, ProbeRequest};
 use crate::os::workspace::Workspace;
 use crate::runtime::Unavailable;
-use crate::runtime::gpu::inventory::{Part, folders};
+use crate::runtime::gpu::inventory::{Component, folders};
 use crate::runtime::sysfs::{entries, value_in};
 
-pub struct Library {
-    part: Part,
+pub struct NeededLibrary {
+    part: Component,
     name: &'static str,
     package: &'static str,
 }
 
-const fn library(part: Part, name: &'static str, package: &'static str) -> Library {
-    Library { part, name, package }
+const fn library(part: Component, name: &'static str, package: &'static str) -> NeededLibrary {
+    NeededLibrary { part, name, package }
 }
 
-const HIP: &[Library] = &[
-    library(Part::Runtime, "HIP", "ROCm's package hip-runtime-amd"),
-    library(Part::Compiler, "hiprtc", "ROCm's package hip-runtime-amd"),
-    library(Part::Fft, "rocFFT", "ROCm's package rocfft"),
-    library(Part::Blas, "rocBLAS", "ROCm's package rocblas"),
+const HIP: &[NeededLibrary] = &[
+    library(Component::Runtime, "HIP", "ROCm's package hip-runtime-amd"),
+    library(Component::Compiler, "hiprtc", "ROCm's package hip-runtime-amd"),
+    library(Component::Fft, "rocFFT", "ROCm's package rocfft"),
+    library(Component::Blas, "rocBLAS", "ROCm's package rocblas"),
 ];
 
-const CUDA: &[Library] = &[
-    library(Part::Runtime, "CUDA", "NVIDIA's driver"),
-    library(Part::Compiler, "NVRTC", "the CUDA toolkit's cuda-nvrtc"),
-    library(Part::Fft, "cuFFT", "the CUDA toolkit's libcufft"),
-    library(Part::Blas, "cuBLAS", "the CUDA toolkit's libcublas"),
-    library(Part::Sensors, "NVML", "NVIDIA's driver"),
+const CUDA: &[NeededLibrary] = &[
+    library(Component::Runtime, "CUDA", "NVIDIA's driver"),
+    library(Component::Compiler, "NVRTC", "the CUDA toolkit's cuda-nvrtc"),
+    library(Component::Fft, "cuFFT", "the CUDA toolkit's libcufft"),
+    library(Component::Blas, "cuBLAS", "the CUDA toolkit's libcublas"),
+    library(Component::Sensors, "NVML", "NVIDIA's driver"),
 ];
 
-pub struct Sought {
-    library: &'static Library,
+pub struct LibrarySearch {
+    library: &'static NeededLibrary,
     runtime: Runtime,
-    files: Result<Vec<PathBuf>, Trouble>,
+    files: Result<Vec<PathBuf>, ProbeError>,
 }
 
-pub async fn seek(workspace: &Workspace, runtime: Runtime, limit: Duration) -> Vec<Sought> {
+pub async fn seek(workspace: &Workspace, runtime: Runtime, limit: Duration) -> Vec<LibrarySearch> {
     let libraries = match runtime {
         Runtime::Hip => HIP,
         Runtime::Cuda => CUDA,
         Runtime::Cpu => &[],
     };
-    let seek = async |library: &'static Library| {
-        let files = probe::ask(workspace, Question::Library(runtime, library.part), limit).await;
-        Sought { library, runtime, files }
+    let seek = async |library: &'static NeededLibrary| {
+        let files = probe::ask(workspace, ProbeRequest::Library(runtime, library.part), limit).await;
+        LibrarySearch { library, runtime, files }
     };
     futures_util::future::join_all(libraries.iter().map(seek)).await
 }
 
-impl Sought {
+impl LibrarySearch {
     pub fn is_a_missing_runtime(&self) -> bool {
-        self.library.part == Part::Runtime && self.files.is_err()
+        self.library.part == Component::Runtime && self.files.is_err()
     }
 
     /// `level` is how much it matters if the runtime cannot be used.
-    pub fn finding(&self, level: Level) -> Finding {
-        let Library { part, name, package } = *self.library;
+    pub fn finding(&self, level: Level) -> CheckItem {
+        let NeededLibrary { part, name, package } = *self.library;
         let purpose = match part {
-            Part::Runtime | Part::Compiler => None,
-            Part::Fft => Some("the built-in fft"),
-            Part::Blas => Some("gemm's yardstick"),
-            Part::Sensors => Some("clocks and temperatures"),
+            Component::Runtime | Component::Compiler => None,
+            Component::Fft => Some("the built-in fft"),
+            Component::Blas => Some("gemm's yardstick"),
+            Component::Sensors => Some("clocks and temperatures"),
         };
         match (&self.files, purpose) {
             (Ok(files), _) => Level::Ok.of(name, files.iter().map(|file| described(file)).join("\nwith ")),
-            (Err(Trouble::Refused(Unavailable { cause: why, is_missing: true, .. })), Some(purpose)) => {
+            (Err(ProbeError::Refused(Unavailable { cause: why, is_missing: true, .. })), Some(purpose)) => {
                 Level::Note.of(name, format!("{why}; optional, for {purpose}: install {package}"))
             }
-            (Err(Trouble::Refused(Unavailable { cause: why, is_missing: true, .. })), None) => {
+            (Err(ProbeError::Refused(Unavailable { cause: why, is_missing: true, .. })), None) => {
                 let shown = |folder: PathBuf| folder.to_str().filter(|text| !text.is_empty()).map(str::to_owned);
                 let places = folders(self.runtime).map(|folder| shown(folder).unwrap_or("the loader's path".into()));
                 let fix = format!("install {package}, or {}", self.pointing());
                 level.of(name, format!("{why} in {}", places.format(", "))).fixed_by(fix)
             }
-            (Err(Trouble::Refused(Unavailable { cause: why, .. }) | Trouble::BrokeDown(why)), _) => {
+            (Err(ProbeError::Refused(Unavailable { cause: why, .. }) | ProbeError::BrokeDown(why)), _) => {
                 let fix = format!("put what it needs, all of one release, in LD_LIBRARY_PATH, or reinstall {package}");
                 level
                     .min(purpose.map_or(level, |_| Level::Warn))

@@ -4,8 +4,8 @@ use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 
-use super::checklist::{Finding, Level};
-use super::hardware::Card;
+use super::checklist::{CheckItem, Level};
+use super::hardware::PciCard;
 use super::host::variable;
 
 /// Those that the runtime obeys, with their values. ROCr's applies first, and HIP reads CUDA's if it has none of its own.
@@ -20,7 +20,7 @@ fn entries(mask: &str) -> usize {
 }
 
 /// For a runtime that has started. `level` is how much it matters if no GPU is left.
-pub fn examine(runtime: Runtime, cards: &[Card], visible: &[&Device], level: Level) -> Vec<Finding> {
+pub fn examine(runtime: Runtime, cards: &[PciCard], visible: &[&Device], level: Level) -> Vec<CheckItem> {
     let masks = in_force(runtime);
     let finding = |(place, (name, mask)): (usize, &(&str, String))| {
         let (setting, listed) = (format!("{name}={mask}"), entries(mask));

@@ -23,11 +23,11 @@ use hipsweep_proto::access::{AGENT_ACCESS, Route};
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
-use crate::executor::node::Node;
-use checklist::{Finding, Level, Sheet};
-use survey::Survey;
+use crate::executor::node::NodeResources;
+use checklist::{CheckItem, Checklist, Level};
+use survey::NodeSurvey;
 
-pub struct Check {
+pub struct NodeCheck {
     pub devices: DeviceOptions,
     pub access: Option<PathBuf>,
     pub coordinator: Option<String>,
@@ -46,18 +46,19 @@ struct Tested {
     has_cpu_passed: Option<bool>,
 }
 
-impl Check {
+impl NodeCheck {
     /// Prints as it goes, and says whether the machine is usable.
     pub async fn run(&self) -> bool {
-        let mut sheet = Sheet::default();
-        sheet.section("System", host::system());
-        sheet.section("Variables", host::variables());
-        sheet.section("Folders", host::folders(self.state.as_deref().map(|state| self.devices.cache_folder(state))));
-        let are_folders_sound = sheet.failures == 0;
+        let mut checklist = Checklist::default();
+        checklist.section("System", host::system());
+        checklist.section("Variables", host::variables());
+        checklist
+            .section("Folders", host::folders(self.state.as_deref().map(|state| self.devices.cache_folder(state))));
+        let are_folders_sound = checklist.failures == 0;
         let tested = match self.node() {
-            Ok((_cache, node)) => self.test_devices(&node, &mut sheet).await,
+            Ok((_cache, node)) => self.test_devices(&node, &mut checklist).await,
             Err(why) => {
-                sheet.section("Self-test", [Level::Fail.of("not run", format!("{why:#}")).fixed_by("set TMPDIR")]);
+                checklist.section("Self-test", [Level::Fail.of("not run", format!("{why:#}")).fixed_by("set TMPDIR")]);
                 Tested::default()
             }
         };
@@ -66,25 +67,25 @@ impl Check {
             // A file that merely lies in the state folder may be an old one, and local sweeps do without it.
             let level = if self.access.is_some() || self.coordinator.is_some() { Level::Fail } else { Level::Warn };
             let route = Route { access_file, address: self.coordinator.clone() };
-            sheet.section("Coordinator", access::examine(&route, level, self.limit).await);
+            checklist.section("Coordinator", access::examine(&route, level, self.limit).await);
         }
-        let is_usable = !tested.passed.is_empty() && sheet.failures == 0;
+        let is_usable = !tested.passed.is_empty() && checklist.failures == 0;
         checklist::print(&tested.verdict(is_usable, are_folders_sound));
         is_usable
     }
 
     /// With an empty cache, since a build from an earlier day would hide a compiler that no longer works.
-    fn node(&self) -> anyhow::Result<(tempfile::TempDir, Arc<Node>)> {
+    fn node(&self) -> anyhow::Result<(tempfile::TempDir, Arc<NodeResources>)> {
         let cache = tempfile::Builder::new().prefix("hipsweep-").tempdir()?;
-        let node = Node::new(&DeviceOptions { cache_dir: None, ..self.devices.clone() }, cache.path())?;
+        let node = NodeResources::new(&DeviceOptions { cache_dir: None, ..self.devices.clone() }, cache.path())?;
         Ok((cache, node))
     }
 
-    async fn test_devices(&self, node: &Arc<Node>, sheet: &mut Sheet) -> Tested {
+    async fn test_devices(&self, node: &Arc<NodeResources>, checklist: &mut Checklist) -> Tested {
         let runtimes = self.devices.runtimes();
-        let surveys = join_all(runtimes.iter().map(|&runtime| Survey::take(node, runtime, self.limit))).await;
+        let surveys = join_all(runtimes.iter().map(|&runtime| NodeSurvey::take(node, runtime, self.limit))).await;
         let chosen = surveys.iter().position(|survey| survey.device_count() > 0);
-        let has_any_card = surveys.iter().any(Survey::has_cards);
+        let has_any_card = surveys.iter().any(NodeSurvey::has_cards);
         for (place, survey) in surveys.iter().enumerate() {
             // An agent tries each runtime up to the first that has devices, and stops at one that crashes or hangs.
             let level = match chosen {
@@ -93,27 +94,34 @@ impl Check {
                 _ if survey.has_cards() => Level::Warn,
                 _ => Level::Note,
             };
-            sheet.section(&format!("Runtime {}", survey.runtime), survey.findings(level));
+            checklist.section(&format!("Runtime {}", survey.runtime), survey.findings(level));
         }
         let mut tested = Tested { runtime: chosen.map(|place| runtimes[place]), ..Tested::default() };
         if let Some(survey) = chosen.map(|place| &surveys[place]) {
             let all = || (0..survey.device_count()).collect();
             let indices: Vec<u32> = self.devices.indices().listed().map_or_else(all, <[u32]>::to_vec);
-            tested.passed = self.self_test(node, survey.runtime, &indices, sheet).await;
+            tested.passed = self.self_test(node, survey.runtime, &indices, checklist).await;
         } else if runtimes.len() > 1 {
-            sheet.section("Runtime cpu", Survey::take(node, Runtime::Cpu, self.limit).await.findings(Level::Fail));
-            tested.has_cpu_passed = Some(!self.self_test(node, Runtime::Cpu, &[0], sheet).await.is_empty());
+            checklist
+                .section("Runtime cpu", NodeSurvey::take(node, Runtime::Cpu, self.limit).await.findings(Level::Fail));
+            tested.has_cpu_passed = Some(!self.self_test(node, Runtime::Cpu, &[0], checklist).await.is_empty());
         }
         tested
     }
 
     /// Gives the devices that passed. They run at once, so that a node of hung GPUs takes no longer than one.
-    async fn self_test(&self, node: &Arc<Node>, runtime: Runtime, indices: &[u32], sheet: &mut Sheet) -> Vec<u32> {
+    async fn self_test(
+        &self,
+        node: &Arc<NodeResources>,
+        runtime: Runtime,
+        indices: &[u32],
+        checklist: &mut Checklist,
+    ) -> Vec<u32> {
         let tests = indices.iter().map(|&index| self_test::run(node, runtime, index, self.limit));
         let mut passed = Vec::new();
         for (&index, findings) in indices.iter().zip(join_all(tests).await) {
-            passed.extend((!findings.iter().any(Finding::is_failure)).then_some(index));
-            sheet.section(&format!("Self-test of {runtime} device {index}"), findings);
+            passed.extend((!findings.iter().any(CheckItem::is_failure)).then_some(index));
+            checklist.section(&format!("Self-test of {runtime} device {index}"), findings);
         }
         passed
     }

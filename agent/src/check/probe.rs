@@ -9,22 +9,22 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::within;
-use crate::os::child::{Child, Parent, Role};
+use crate::os::child::{Child, ChildRole, Parent};
 use crate::os::workspace::Workspace;
 use crate::runtime::Unavailable;
-use crate::runtime::gpu::inventory::{self, Part};
+use crate::runtime::gpu::inventory::{self, Component};
 
 #[derive(Serialize, Deserialize)]
-pub enum Question {
+pub enum ProbeRequest {
     /// Answered with its files.
-    Library(Runtime, Part),
-    /// Answered with a `Listed` for each.
+    Library(Runtime, Component),
+    /// Answered with a `ProbedDevice` for each.
     Devices(Runtime),
 }
 
-pub type Listed = Result<Device, String>;
+pub type ProbedDevice = Result<Device, String>;
 
-pub enum Trouble {
+pub enum ProbeError {
     /// The runtime's own words.
     Refused(Unavailable),
     /// It crashed or hung.
@@ -34,23 +34,23 @@ pub enum Trouble {
 pub fn run() -> io::Result<()> {
     let parent = Parent::connect()?;
     match parent.receive()? {
-        Question::Library(runtime, part) => parent.send(&inventory::load(runtime, part)),
-        Question::Devices(runtime) => parent.send(&crate::runtime::driver(runtime).map(|driver| {
+        ProbeRequest::Library(runtime, part) => parent.send(&inventory::load(runtime, part)),
+        ProbeRequest::Devices(runtime) => parent.send(&crate::runtime::driver(runtime).map(|driver| {
             let indices = (0..driver.device_count()).take(Devices::MAX);
-            indices.map(|index| driver.describe(index).map_err(|why| why.reason)).collect::<Vec<Listed>>()
+            indices.map(|index| driver.describe(index).map_err(|why| why.reason)).collect::<Vec<ProbedDevice>>()
         })),
     }
 }
 
 pub async fn ask<T: DeserializeOwned>(
     workspace: &Workspace,
-    question: Question,
+    question: ProbeRequest,
     limit: Duration,
-) -> Result<T, Trouble> {
-    let child = Child::spawn(Role::Probe, workspace);
-    let mut child = child.map_err(|why| Trouble::BrokeDown(format!("cannot start a process: {why}")))?;
-    match within(limit, child.exchange::<Result<T, Unavailable>>(&question)).await.map_err(Trouble::BrokeDown)? {
-        Ok(answer) => answer.map_err(Trouble::Refused),
-        Err(_) => Err(Trouble::BrokeDown(format!("the process that asked {}", child.cause_of_death().await))),
+) -> Result<T, ProbeError> {
+    let child = Child::spawn(ChildRole::Probe, workspace);
+    let mut child = child.map_err(|why| ProbeError::BrokeDown(format!("cannot start a process: {why}")))?;
+    match within(limit, child.exchange::<Result<T, Unavailable>>(&question)).await.map_err(ProbeError::BrokeDown)? {
+        Ok(answer) => answer.map_err(ProbeError::Refused),
+        Err(_) => Err(ProbeError::BrokeDown(format!("the process that asked {}", child.cause_of_death().await))),
     }
 }

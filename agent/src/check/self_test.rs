@@ -10,13 +10,13 @@ use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, Failur
 use hipsweep_kernels::model::settings::{Mode, Settings};
 use itertools::Itertools;
 
-use super::checklist::{Finding, Level};
+use super::checklist::{CheckItem, Level};
 use super::within;
-use crate::executor::bench::Ready;
-use crate::executor::node::Node;
+use crate::executor::bench::ReadyCase;
+use crate::executor::node::NodeResources;
 use crate::executor::self_test;
 use crate::supervisor::Supervisor;
-use crate::worker::protocol::{Case, Open};
+use crate::worker::protocol::{OpenDevice, WorkerCase};
 
 /// Each step has the check's own time limit.
 const SETTINGS: Settings = Settings { timeout: None, ..self_test::SETTINGS };
@@ -28,21 +28,21 @@ const CANNOT_RUN: &str = "see that the driver and the libraries are of releases 
                           device, and read `sudo dmesg`; if all that is well, send this output to hipsweep's authors";
 
 struct Steps {
-    findings: Vec<Finding>,
+    findings: Vec<CheckItem>,
     limit: Duration,
     /// What the supervisor last said, such as who holds the GPU.
     notice: RefCell<Option<String>>,
 }
 
 /// It stops at the first step that fails.
-pub async fn run(node: &Arc<Node>, runtime: Runtime, index: u32, limit: Duration) -> Vec<Finding> {
+pub async fn run(node: &Arc<NodeResources>, runtime: Runtime, index: u32, limit: Duration) -> Vec<CheckItem> {
     let mut steps = Steps { findings: Vec::new(), limit, notice: RefCell::default() };
-    steps.all(node, Open { runtimes: vec![runtime], index }).await;
+    steps.all(node, OpenDevice { runtimes: vec![runtime], index }).await;
     steps.findings
 }
 
 impl Steps {
-    async fn all(&mut self, node: &Arc<Node>, open: Open) -> Option<()> {
+    async fn all(&mut self, node: &Arc<NodeResources>, open: OpenDevice) -> Option<()> {
         let mut supervisor = self
             .take("start", CANNOT_START, async |_| {
                 let (supervisor, opened) = Supervisor::open(&node.workers, open).await?;
@@ -83,15 +83,15 @@ impl Steps {
     }
 }
 
-async fn compile(node: &Node, device: &Device) -> Result<([Arc<Case>; 2], String)> {
+async fn compile(node: &NodeResources, device: &Device) -> Result<([Arc<WorkerCase>; 2], String)> {
     let started = Instant::now();
     let bench = self_test::bench(node).await?;
     let case = async |spoiled| match bench
         .prepare(node, device, &self_test::entrant(0, spoiled), &mut Facts::default())
         .await?
     {
-        Ready::Kernel(case) => Ok(case),
-        Ready::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
+        ReadyCase::Kernel(case) => Ok(case),
+        ReadyCase::Program(_) => Err(FailureKind::Failed.because("it is not a kernel")),
     };
     let (_, right, wrong) =
         tokio::try_join!(node.workers.tools(device), case(None), case(Some(self_test::ELEMENTS - 1)))?;

@@ -7,24 +7,24 @@ use hipsweep_kernels::job::Compiler;
 use hipsweep_kernels::model::device::{Device, Runtime};
 use itertools::Itertools;
 
-use super::checklist::{Finding, Level};
-use super::hardware::{self, Card};
-use super::libraries::{self, Sought};
-use super::probe::{self, Listed, Question, Trouble};
+use super::checklist::{CheckItem, Level};
+use super::hardware::{self, PciCard};
+use super::libraries::{self, LibrarySearch};
+use super::probe::{self, ProbeError, ProbeRequest, ProbedDevice};
 use super::{device_files, masks, within};
-use crate::executor::node::Node;
+use crate::executor::node::NodeResources;
 
-pub struct Survey {
+pub struct NodeSurvey {
     pub runtime: Runtime,
-    cards: Vec<Card>,
-    libraries: Vec<Sought>,
+    cards: Vec<PciCard>,
+    libraries: Vec<LibrarySearch>,
     /// The version of hipcc, or of the host's compiler.
     compiler: Option<Result<String, String>>,
-    devices: Result<Vec<Listed>, Trouble>,
+    devices: Result<Vec<ProbedDevice>, ProbeError>,
 }
 
-impl Survey {
-    pub async fn take(node: &Node, runtime: Runtime, limit: Duration) -> Self {
+impl NodeSurvey {
+    pub async fn take(node: &NodeResources, runtime: Runtime, limit: Duration) -> Self {
         let compiler = async {
             let compiler = match runtime {
                 Runtime::Hip => Compiler::Hipcc,
@@ -37,7 +37,7 @@ impl Survey {
         let (libraries, compiler, devices) = tokio::join!(
             libraries::seek(&node.workspace, runtime, limit),
             compiler,
-            probe::ask(&node.workspace, Question::Devices(runtime), limit)
+            probe::ask(&node.workspace, ProbeRequest::Devices(runtime), limit)
         );
         let cards = if runtime == Runtime::Cpu { Vec::new() } else { hardware::cards(runtime) };
         Self { runtime, cards, libraries, compiler, devices }
@@ -52,11 +52,11 @@ impl Survey {
     }
 
     pub fn has_broken_down(&self) -> bool {
-        matches!(self.devices, Err(Trouble::BrokeDown(_)))
+        matches!(self.devices, Err(ProbeError::BrokeDown(_)))
     }
 
     /// From the card up, so that the first failure is the one to mend. `level` is how much the runtime matters.
-    pub fn findings(&self, level: Level) -> Vec<Finding> {
+    pub fn findings(&self, level: Level) -> Vec<CheckItem> {
         let (runtime, mut findings) = (self.runtime, Vec::new());
         if runtime != Runtime::Cpu {
             // Where devices show all the same, as in a sandbox, the usual files are evidently not needed.
@@ -85,18 +85,18 @@ impl Survey {
                 Ok(device) => Level::Ok.of(format!("device {index}"), described(device)),
                 Err(why) => Level::Warn.of(format!("device {index}"), why).fixed_by("leave it out with --device"),
             })),
-            Err(Trouble::Refused(why)) => findings.push(level.of("devices", &why.cause).fixed_by(format!(
+            Err(ProbeError::Refused(why)) => findings.push(level.of("devices", &why.cause).fixed_by(format!(
                 "mend what is marked above; if `{tool}` lists no GPU either, match the runtime's release to the \
                  card and the driver"
             ))),
-            Err(Trouble::BrokeDown(why)) => findings.push(level.of("devices", why).fixed_by(format!(
+            Err(ProbeError::BrokeDown(why)) => findings.push(level.of("devices", why).fixed_by(format!(
                 "the driver or its library is at fault: try `{tool}`, read `sudo dmesg`, and reboot if a GPU has hung"
             ))),
         }
         findings
     }
 
-    fn compiler_finding(&self, version: &Result<String, String>, level: Level) -> Finding {
+    fn compiler_finding(&self, version: &Result<String, String>, level: Level) -> CheckItem {
         let subject = if self.runtime == Runtime::Hip { "hipcc" } else { "compiler" };
         match version {
             Ok(version) => Level::Ok.of(subject, version.lines().next().unwrap_or_default()),

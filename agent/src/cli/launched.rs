@@ -12,23 +12,23 @@ use hipsweep_proto::signals::Signals;
 use hipsweep_proto::tls::Peer;
 
 use super::{DRAIN_SECONDS, run};
-use crate::executor::node::Node;
+use crate::executor::node::NodeResources;
 use crate::link::connection;
-use crate::link::lifecycle::{self, Limits};
+use crate::link::lifecycle::{self, LifecycleLimits};
 use crate::link::session::Session;
 use crate::os::slurm;
 use crate::supervisor::Supervisor;
 
 pub fn local() -> ExitCode {
-    under_orders(serve_locally)
+    serve_launcher(serve_locally)
 }
 
 pub fn in_slurm() -> ExitCode {
-    under_orders(async |orders, signals| serve_in_slurm(orders, signals).await.with_context(slurm::host_name))
+    serve_launcher(async |orders, signals| serve_in_slurm(orders, signals).await.with_context(slurm::host_name))
 }
 
 /// Orders come on standard input, which keeps the token out of command lines. The agent ends when that closes.
-fn under_orders(serve: impl AsyncFnOnce(LocalAgent, &mut Signals) -> Result<()>) -> ExitCode {
+fn serve_launcher(serve: impl AsyncFnOnce(LocalAgent, &mut Signals) -> Result<()>) -> ExitCode {
     run(async |signals| {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
@@ -47,7 +47,7 @@ async fn serve_locally(
     LocalAgent { access, devices, state, build_for }: LocalAgent,
     signals: &mut Signals,
 ) -> Result<()> {
-    let node = Node::new(&devices, &state)?;
+    let node = NodeResources::new(&devices, &state)?;
     let (mut supervisors, passed_over) = if let Some(target) = build_for {
         let device = nominal_device(&target).map_err(anyhow::Error::msg)?;
         node.require_compiler(device.runtime).await?;
@@ -67,7 +67,7 @@ async fn serve_locally(
         )
     });
     let session = Session::new(node, &supervisors, greeting);
-    let limits = Limits { drain: Duration::ZERO, idle: Duration::MAX };
+    let limits = LifecycleLimits { drain: Duration::ZERO, idle: Duration::MAX };
     lifecycle::work(&session, &mut supervisors, connection::once(&access, Peer::Local, &session), signals, limits).await
 }
 
@@ -77,7 +77,7 @@ async fn serve_in_slurm(
 ) -> Result<()> {
     let opened = async {
         let Some(wanted) = slurm::granted(&devices)? else { return Ok(None) };
-        let node = Node::new(&devices, &state)?;
+        let node = NodeResources::new(&devices, &state)?;
         anyhow::Ok(Some((node.discover(devices.runtimes(), &wanted).await?.0, node)))
     };
     let opened = opened.await;
@@ -86,6 +86,6 @@ async fn serve_in_slurm(
     access.address = slurm::route_to(&access.address);
     let session = Session::new(node, &supervisors, None);
     let connection = connection::until_ended(move || Ok(access.clone()), &session);
-    let limits = Limits { drain: parse_seconds(DRAIN_SECONDS).unwrap_or_default(), idle: Duration::MAX };
+    let limits = LifecycleLimits { drain: parse_seconds(DRAIN_SECONDS).unwrap_or_default(), idle: Duration::MAX };
     lifecycle::work(&session, &mut supervisors, connection, signals, limits).await
 }

@@ -11,14 +11,14 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use hipsweep_proto::access::{AGENT_ACCESS, AccessError, Route, state_folder};
-use hipsweep_proto::logs::{LogOptions, last_words};
+use hipsweep_proto::logs::{LogOptions, log_fatal};
 use hipsweep_proto::options::{DeviceOptions, parse_seconds};
 use hipsweep_proto::signals::Signals;
 
-use crate::check::Check;
-use crate::executor::node::Node;
+use crate::check::NodeCheck;
+use crate::executor::node::NodeResources;
 use crate::link::connection;
-use crate::link::lifecycle::{self, Limits};
+use crate::link::lifecycle::{self, LifecycleLimits};
 use crate::link::session::Session;
 use crate::os::slurm;
 
@@ -37,7 +37,7 @@ Exit status: 0 all is well; 2 bad usage or a bad access file; 3 no device, a fai
 /// Runs hipsweep's cases on this machine's GPUs, for a coordinator.
 #[derive(Parser)]
 #[command(name = "agent", version, after_help = EXAMPLES)]
-struct Options {
+struct AgentArgs {
     /// The coordinator's access file [default: agent.access in the state folder]
     #[arg(long, value_name = "FILE")]
     access: Option<PathBuf>,
@@ -70,11 +70,11 @@ struct Options {
 }
 
 pub fn command() -> clap::Command {
-    Options::command()
+    AgentArgs::command()
 }
 
 pub fn main() -> ExitCode {
-    let options = Options::parse();
+    let options = AgentArgs::parse();
     if let Some(shell) = options.completions {
         return print_completions(shell);
     }
@@ -84,7 +84,7 @@ pub fn main() -> ExitCode {
     options.logs.start("info");
     run(async |signals| {
         let state = state_folder(options.state).map_err(anyhow::Error::msg)?;
-        let node = Node::new(&options.devices, &state)?;
+        let node = NodeResources::new(&options.devices, &state)?;
         node.pool.join_fleet();
         let wanted = options.devices.indices();
         let (mut supervisors, _) = tokio::select! {
@@ -97,7 +97,7 @@ pub fn main() -> ExitCode {
         let route =
             Route { access_file: options.access.unwrap_or(state.join(AGENT_ACCESS)), address: options.coordinator };
         let session = Session::new(node, &supervisors, None);
-        let limits = Limits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
+        let limits = LifecycleLimits { drain: options.drain, idle: options.idle_exit.unwrap_or(Duration::MAX) };
         lifecycle::work(
             &session,
             &mut supervisors,
@@ -115,16 +115,16 @@ fn print_completions(shell: Shell) -> ExitCode {
     clap_complete::generate(shell, &mut command(), "agent", &mut script);
     match std::io::stdout().write_all(&script) {
         Err(why) if why.kind() != std::io::ErrorKind::BrokenPipe => {
-            last_words(&format!("cannot print the completions: {why}"));
+            log_fatal(&format!("cannot print the completions: {why}"));
             ExitCode::from(3)
         }
         _ => ExitCode::SUCCESS,
     }
 }
 
-fn check(Options { devices, access, coordinator, state, logs, check_timeout, .. }: Options) -> ExitCode {
+fn check(AgentArgs { devices, access, coordinator, state, logs, check_timeout, .. }: AgentArgs) -> ExitCode {
     logs.start("error");
-    let check = Check { devices, access, coordinator, state: state_folder(state), limit: check_timeout };
+    let check = NodeCheck { devices, access, coordinator, state: state_folder(state), limit: check_timeout };
     run(async |signals| {
         tokio::select! {
             is_usable = check.run() => is_usable.then_some(()).context("this machine did not pass the check"),
@@ -146,6 +146,6 @@ fn run(agent: impl AsyncFnOnce(&mut Signals) -> Result<()>) -> ExitCode {
     });
     crate::os::child::reap_all();
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    last_words(&format!("{error:#}"));
+    log_fatal(&format!("{error:#}"));
     ExitCode::from(if error.is::<AccessError>() { 2 } else { 3 })
 }

@@ -9,9 +9,9 @@ use blake3::Hash;
 use hipsweep_kernels::job::Artifact;
 
 /// A build as it is stored and as it travels: a checksum that depends on the key, then the content.
-pub struct Sealed(pub Vec<u8>);
+pub struct SealedBuild(pub Vec<u8>);
 
-impl Sealed {
+impl SealedBuild {
     pub async fn new(key: Hash, artifact: Arc<Artifact>) -> Option<Arc<Self>> {
         let seal = move || {
             let content = postcard::to_stdvec(&artifact).map_err(io::Error::other)?;
@@ -30,11 +30,13 @@ impl Sealed {
     }
 }
 
-pub struct Cache { folder: PathBuf,
-/// Reads end in the order in which they began, so that builds start in the order in which their cases will run.
-reading: tokio::sync::Mutex<()>, }
+pub struct BuildCache {
+    folder: PathBuf,
+    /// Reads end in the order in which they began, so that builds start in the order in which their cases will run.
+    reading: tokio::sync::Mutex<()>,
+}
 
-impl Cache {
+impl BuildCache {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, reading: Default::default() }
     }
@@ -44,13 +46,14 @@ impl Cache {
     }
 
     /// Anything but a regular file is a miss, since reading it might never end.
-    pub async fn read(&self, key: Hash) -> Option<Arc<Sealed>> {
-        let (path, _in_order) = (self.path(key), self.reading.lock().await); let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
-        Some(Arc::new(Sealed(bytes.await.ok()??)))
+    pub async fn read(&self, key: Hash) -> Option<Arc<SealedBuild>> {
+        let (path, _in_order) = (self.path(key), self.reading.lock().await);
+        let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
+        Some(Arc::new(SealedBuild(bytes.await.ok()??)))
     }
 
     /// The entry appears whole or not at all.
-    pub async fn write(&self, key: Hash, sealed: Arc<Sealed>) -> io::Result<()> {
+    pub async fn write(&self, key: Hash, sealed: Arc<SealedBuild>) -> io::Result<()> {
         let (folder, path) = (self.folder.clone(), self.path(key));
         off_thread(move || {
             std::fs::create_dir_all(&folder)?;

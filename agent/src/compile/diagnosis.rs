@@ -5,7 +5,7 @@ use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 use regex_lite::Regex;
 
-use super::{Order, unit};
+use super::{BuildOrder, unit};
 
 pub const REDEFINED: &str = "the source redefines the param ";
 
@@ -16,11 +16,11 @@ const ERROR: &str =
     r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^ptxas (error|fatal)";
 
 /// The first line is the first error, and is the same for every variant that the error hits.
-pub fn explain(log: &str, order: &Order) -> String {
+pub fn explain(log: &str, order: &BuildOrder) -> String {
     try_explain(log, order).unwrap_or_else(|_| log.into())
 }
 
-fn try_explain(log: &str, order: &Order) -> Result<String, regex_lite::Error> {
+fn try_explain(log: &str, order: &BuildOrder) -> Result<String, regex_lite::Error> {
     let log = order.sources.as_written(log).replace(&format!("{}/", order.headers.display()), "");
     let log = log.replace(&format!("{}/", std::env::temp_dir().display()), "");
     // NVRTC writes `file(12):` where the others write `file:12:`.
@@ -59,7 +59,7 @@ fn is_ours(place: &str) -> bool {
     ["hipsweep/", "hip/", "rtc/", "comgr-", unit::NAME].iter().any(|start| place.starts_with(start))
 }
 
-fn hint(headline: &str, log: &str, order: &Order) -> Result<Option<String>, regex_lite::Error> {
+fn hint(headline: &str, log: &str, order: &BuildOrder) -> Result<Option<String>, regex_lite::Error> {
     let source = std::fs::read_to_string(order.sources.locate(&order.build.source)).unwrap_or_default();
     let is_missing = Regex::new("file not found|No such file|(cannot|could not) open source file")?.is_match(headline);
     if is_missing && !Regex::new(r"#\s*include\s*<")?.is_match(log) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use blake3::Hash;
 use hipsweep_proto::builds::{MAX_BUILD_BYTES, PIECE_BYTES};
-use hipsweep_proto::tls::Client;
+use hipsweep_proto::tls::SignedAgentsClient;
 use hipsweep_proto::v1::{BuildNote, BuildWord};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Status;
 
-use super::cache::{Cache, Sealed};
+use super::cache::{BuildCache, SealedBuild};
 
 /// The tools are wanted before the agent has dialled, and are worth sharing too.
 const FIRST_CONNECTION_LIMIT: Duration = Duration::from_secs(2);
@@ -26,15 +26,15 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 /// Past this, offers are forgotten and made again.
 const REMEMBERED_OFFERS: usize = 1 << 17;
 
-pub enum Verdict {
-    Built(Arc<Sealed>),
+pub enum ExchangeDecision {
+    Built(Arc<SealedBuild>),
     Compile,
     AskAgain,
 }
 
-enum Answer {
+enum ExchangeReply {
     Wait(Duration),
-    Final(Verdict),
+    Final(ExchangeDecision),
 }
 
 #[derive(Default)]
@@ -42,21 +42,21 @@ pub struct Exchange {
     /// Never, for a local sweep's agent.
     enabled_at: OnceLock<Instant>,
     /// Nothing until the first connection.
-    link: watch::Sender<Option<Weak<Link>>>,
+    link: watch::Sender<Option<Weak<ExchangeStream>>>,
 }
 
 /// One stream. Dropping it wakes every inquiry.
-struct Link {
+struct ExchangeStream {
     outgoing: UnboundedSender<BuildNote>,
-    inquiries: Mutex<HashMap<Hash, UnboundedSender<Answer>>>,
+    queries: Mutex<HashMap<Hash, UnboundedSender<ExchangeReply>>>,
     offered: Mutex<HashSet<Hash>>,
 }
 
 /// Dropping it gives up the claim or the wait.
-pub struct Inquiry {
+pub struct BuildQuery {
     key: Hash,
-    link: Weak<Link>,
-    answers: UnboundedReceiver<Answer>,
+    link: Weak<ExchangeStream>,
+    answers: UnboundedReceiver<ExchangeReply>,
 }
 
 impl Exchange {
@@ -70,16 +70,16 @@ impl Exchange {
         }
     }
 
-    fn link(&self) -> Option<Arc<Link>> {
+    fn link(&self) -> Option<Arc<ExchangeStream>> {
         self.link.borrow().as_ref()?.upgrade()
     }
 
     /// At most one for a key at a time.
-    pub fn inquire(&self, key: Hash) -> Option<Inquiry> {
+    pub fn start_query(&self, key: Hash) -> Option<BuildQuery> {
         let (link, (answerer, answers)) = (self.link()?, unbounded_channel());
-        link.inquiries.lock().insert(key, answerer);
-        link.say(key, BuildWord::Want);
-        Some(Inquiry { key, link: Arc::downgrade(&link), answers })
+        link.queries.lock().insert(key, answerer);
+        link.send(key, BuildWord::Want);
+        Some(BuildQuery { key, link: Arc::downgrade(&link), answers })
     }
 
     /// Says that the cache has a build, once on each stream, and waits for nothing.
@@ -90,67 +90,67 @@ impl Exchange {
             offered.clear();
         }
         if offered.insert(key) {
-            link.say(key, BuildWord::Have);
+            link.send(key, BuildWord::Have);
         }
     }
 
     /// With nothing for a build that failed.
-    pub fn publish(&self, key: Hash, sealed: Option<&Sealed>) {
+    pub fn publish(&self, key: Hash, sealed: Option<&SealedBuild>) {
         match (self.link(), sealed) {
             (Some(link), Some(sealed)) => link.upload(key, sealed),
-            (Some(link), None) => link.say(key, BuildWord::Unshared),
+            (Some(link), None) => link.send(key, BuildWord::Unshared),
             (None, _) => {}
         }
     }
 
     /// One stream, to its end.
-    pub async fn attend(&self, mut client: Client, cache: &Cache) -> Result<(), Status> {
+    pub async fn serve_stream(&self, mut client: SignedAgentsClient, cache: &BuildCache) -> Result<(), Status> {
         if self.enabled_at.get().is_none() {
             return Ok(());
         }
         let (outgoing, queued) = unbounded_channel();
-        let link = Arc::new(Link { outgoing, inquiries: Mutex::default(), offered: Mutex::default() });
+        let link = Arc::new(ExchangeStream { outgoing, queries: Mutex::default(), offered: Mutex::default() });
         self.link.send_replace(Some(Arc::downgrade(&link)));
         let mut incoming = client.share_builds(UnboundedReceiverStream::new(queued)).await?.into_inner();
         let mut arriving = Vec::new();
         while let Some(note) = incoming.message().await? {
             let Some(key) = note.valid_key().map(Hash::from) else { continue };
             let answer = match note.word() {
-                BuildWord::Wait => Some(Answer::Wait(Duration::from_secs(note.seconds.into()))),
-                BuildWord::Compile => Some(Answer::Final(Verdict::Compile)),
-                BuildWord::AskAgain => Some(Answer::Final(Verdict::AskAgain)),
-                BuildWord::Piece => assemble(&mut arriving, note).map(Answer::Final),
+                BuildWord::Wait => Some(ExchangeReply::Wait(Duration::from_secs(note.seconds.into()))),
+                BuildWord::Compile => Some(ExchangeReply::Final(ExchangeDecision::Compile)),
+                BuildWord::AskAgain => Some(ExchangeReply::Final(ExchangeDecision::AskAgain)),
+                BuildWord::Piece => assemble(&mut arriving, note).map(ExchangeReply::Final),
                 BuildWord::Upload => {
                     match cache.read(key).await {
                         Some(sealed) => link.upload(key, &sealed),
-                        None => link.say(key, BuildWord::Release),
+                        None => link.send(key, BuildWord::Release),
                     }
                     None
                 }
                 _ => None,
             };
-            answer.and_then(|answer| link.inquiries.lock().get(&key)?.send(answer).ok());
+            answer.and_then(|answer| link.queries.lock().get(&key)?.send(answer).ok());
         }
         Ok(())
     }
 }
 
 /// Nothing while more pieces are to come. One that is missing or misplaced shows when the seal is tested.
-fn assemble(arriving: &mut Vec<u8>, piece: BuildNote) -> Option<Verdict> {
-    let Some(end) = piece.piece_end() else { return Some(Verdict::Compile) };
+fn assemble(arriving: &mut Vec<u8>, piece: BuildNote) -> Option<ExchangeDecision> {
+    let Some(end) = piece.piece_end() else { return Some(ExchangeDecision::Compile) };
     arriving.truncate(piece.offset as usize);
     arriving.extend(piece.data);
-    (end == piece.size).then(|| Verdict::Built(Arc::new(Sealed(std::mem::take(arriving)))))
+    (end == piece.size).then(|| ExchangeDecision::Built(Arc::new(SealedBuild(std::mem::take(arriving)))))
 }
 
-impl Link {
-    fn say(&self, key: Hash, word: BuildWord) {
+impl ExchangeStream {
+    fn send(&self, key: Hash, word: BuildWord) {
         self.outgoing.send(BuildNote::new(key.into(), word)).ok();
     }
 
-    fn upload(&self, key: Hash, Sealed(bytes): &Sealed) {
+    fn upload(&self, key: Hash, SealedBuild(bytes): &SealedBuild) {
         let Ok(size @ 1..=MAX_BUILD_BYTES) = u32::try_from(bytes.len()) else {
-            return self.say(key, BuildWord::Unshared);
+            return self.send(key, BuildWord::Unshared);
         };
         for (offset, data) in (0..size).step_by(PIECE_BYTES).zip(bytes.chunks(PIECE_BYTES)) {
             self.outgoing.send(BuildNote::piece(key.into(), size, offset, data.into())).ok();
@@ -158,15 +158,15 @@ impl Link {
     }
 }
 
-impl Inquiry {
+impl BuildQuery {
     /// Calls `on_wait` if another node has the claim.
-    pub async fn verdict(&mut self, mut on_wait: impl FnMut()) -> Verdict {
-        let (mut patience, mut after_silence) = (ANSWER_LIMIT, Verdict::Compile);
+    pub async fn decision(&mut self, mut on_wait: impl FnMut()) -> ExchangeDecision {
+        let (mut patience, mut after_silence) = (ANSWER_LIMIT, ExchangeDecision::Compile);
         loop {
             match timeout(patience, self.answers.recv()).await {
-                Ok(Some(Answer::Final(verdict))) => return verdict,
-                Ok(Some(Answer::Wait(left))) => (patience, after_silence) = (left, Verdict::AskAgain),
-                Ok(None) => return Verdict::AskAgain,
+                Ok(Some(ExchangeReply::Final(decision))) => return decision,
+                Ok(Some(ExchangeReply::Wait(left))) => (patience, after_silence) = (left, ExchangeDecision::AskAgain),
+                Ok(None) => return ExchangeDecision::AskAgain,
                 Err(_) => return after_silence,
             }
             on_wait();
@@ -174,11 +174,11 @@ impl Inquiry {
     }
 }
 
-impl Drop for Inquiry {
+impl Drop for BuildQuery {
     fn drop(&mut self) {
         if let Some(link) = self.link.upgrade() {
-            link.inquiries.lock().remove(&self.key);
-            link.say(self.key, BuildWord::Release);
+            link.queries.lock().remove(&self.key);
+            link.send(self.key, BuildWord::Release);
         }
     }
 }

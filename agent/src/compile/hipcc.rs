@@ -8,7 +8,7 @@ use hipsweep_kernels::model::error::unknown;
 use itertools::Itertools;
 
 use super::role::output_of;
-use super::{CompilerFailure, Order, code_object, flags, unit};
+use super::{BuildOrder, CompilerFailure, code_object, flags, unit};
 
 fn hipcc() -> Command {
     const ROOTS: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
@@ -41,16 +41,16 @@ pub(super) fn pointer_to(index: usize, name: &str) -> String {
     format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
 }
 
-pub fn arguments(order: &Order) -> Vec<String> {
+pub fn arguments(order: &BuildOrder) -> Vec<String> {
     let flags = ["-std=c++17".into(), "-O3".into()].into_iter().chain(order.include_flags());
     flags.chain(flags::for_clang(&order.build.flags).map(String::from)).collect()
 }
 
-pub fn unit(order: &Order) -> String {
+pub fn unit(order: &BuildOrder) -> String {
     unit::text(order, "hip/hip_runtime.h", pointer_to)
 }
 
-pub fn compile(order: &Order) -> Result<Artifact, CompilerFailure> {
+pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     // hipcc is a script that hands its arguments to a shell, so flags and folders go in a file that clang reads.
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
@@ -70,7 +70,7 @@ pub fn compile(order: &Order) -> Result<Artifact, CompilerFailure> {
     })?)
 }
 
-pub fn ready(order: &Order) -> Result<Artifact, String> {
+pub fn ready(order: &BuildOrder) -> Result<Artifact, String> {
     let named = |why: String| format!("{}: {why}", order.build.source);
     let file =
         std::fs::read(order.sources.locate(&order.build.source)).map_err(|why| named(format!("error: {why}")))?;
@@ -79,7 +79,7 @@ pub fn ready(order: &Order) -> Result<Artifact, String> {
 
 fn artifact(
     file: &[u8],
-    order: &Order,
+    order: &BuildOrder,
     find: impl Fn(&[u8], &[Entry], usize) -> Result<Entry, String>,
 ) -> Result<Artifact, String> {
     let code = code_object::unbundle(file, &order.target)?;

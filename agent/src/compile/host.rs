@@ -10,7 +10,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::role::output_of;
-use super::{CompilerFailure, Order, code_object, flags, unit};
+use super::{BuildOrder, CompilerFailure, code_object, flags, unit};
 
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
@@ -46,7 +46,7 @@ pub(super) fn entry(index: usize, name: &str) -> String {
     format!("HIPSWEEP_ENTRY({index}, {name})")
 }
 
-pub fn arguments(order: &Order, is_gcc: bool) -> Vec<String> {
+pub fn arguments(order: &BuildOrder, is_gcc: bool) -> Vec<String> {
     let ours = FLAGS.split_whitespace().map(String::from).chain([format!("-I{}", order.headers.display())]);
     let rest = GCC_FLAGS.into_iter().filter(|_| is_gcc).chain(flags::for_host(&order.build.flags));
     ours.chain(order.include_flags()).chain(rest.map(String::from)).collect()
@@ -59,11 +59,11 @@ pub fn link_arguments() -> Vec<String> {
         .collect()
 }
 
-pub fn unit(order: &Order) -> String {
+pub fn unit(order: &BuildOrder) -> String {
     unit::text(order, "hipsweep/prelude.h", entry)
 }
 
-pub fn compile(order: &Order) -> Result<Artifact, CompilerFailure> {
+pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
 

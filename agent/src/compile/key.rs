@@ -5,7 +5,7 @@ use hipsweep_kernels::input::files::Bundle;
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::model::device::{Device, Runtime};
 
-use super::{Order, hipcc, host, rtc};
+use super::{BuildOrder, hipcc, host, rtc};
 use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
@@ -26,8 +26,13 @@ impl BuildKeys {
     pub fn of(&self, compiler: &str, device: &Device, build: &Build) -> Hash {
         // Every agent has its files in another place, which must not show in the key.
         let (sources, headers) = (Sources::at("/".into(), &Bundle::new()), "/".into());
-        let order =
-            Order { runtime: device.runtime, target: device.target.clone(), build: build.clone(), sources, headers };
+        let order = BuildOrder {
+            runtime: device.runtime,
+            target: device.target.clone(),
+            build: build.clone(),
+            sources,
+            headers,
+        };
         let invocation = match (build.compiler, device.runtime) {
             (Compiler::None, _) => Default::default(),
             (Compiler::Hipcc, _) => (hipcc::arguments(&order), hipcc::unit(&order)),

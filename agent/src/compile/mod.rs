@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use export::{Export, Instance};
 pub use failure::CompilerFailure;
-pub use pool::Pool;
+pub use pool::CompilePool;
 
 use crate::os::workspace::Sources;
 
@@ -38,7 +38,7 @@ struct Toolchain {
 
 /// One build for one architecture, with where its files are.
 #[derive(Serialize, Deserialize)]
-struct Order {
+struct BuildOrder {
     runtime: Runtime,
     target: String,
     build: Build,
@@ -46,7 +46,7 @@ struct Order {
     headers: PathBuf,
 }
 
-impl Order {
+impl BuildOrder {
     fn include_flags(&self) -> impl Iterator<Item = String> {
         self.build.include.iter().map(|folder| format!("-I{}", self.sources.locate(folder).display()))
     }
@@ -54,7 +54,7 @@ impl Order {
 
 /// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact`, or else with a `CompilerFailure`.
 #[derive(Serialize, Deserialize)]
-enum Request {
+enum CompileRequest {
     Identify(Toolchain),
-    Compile(Box<Order>),
+    Compile(Box<BuildOrder>),
 }

@@ -9,41 +9,41 @@ use blake3::Hash;
 use hipsweep_kernels::job::{Artifact, Build, Compiler};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
-use hipsweep_proto::tls::Client;
+use hipsweep_proto::tls::SignedAgentsClient;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::cache::{Cache, Sealed};
-use super::exchange::{Exchange, Verdict};
+use super::cache::{BuildCache, SealedBuild};
+use super::exchange::{Exchange, ExchangeDecision};
 use super::processes::Processes;
+use super::{BuildOrder, CompileRequest, Toolchain};
 use super::{CompilerFailure, key::BuildKeys};
-use super::{Order, Request, Toolchain};
 use crate::os::workspace::{Sources, Workspace};
 
 /// Past this, builds are forgotten and read from the cache again.
 const REMEMBERED_BYTES: usize = 256 << 20;
 
-type Shared<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
+type OnceMap<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 
-pub struct Pool {
+pub struct CompilePool {
     workspace: Arc<Workspace>,
-    cache: Cache,
+    cache: BuildCache,
     exchange: Exchange,
     keys: BuildKeys,
     processes: Processes,
-    identities: Shared<Toolchain, Result<String, CompilerFailure>>,
-    builds: Shared<Hash, Result<Arc<Artifact>, Failure>>,
+    identities: OnceMap<Toolchain, Result<String, CompilerFailure>>,
+    builds: OnceMap<Hash, Result<Arc<Artifact>, Failure>>,
     remembered_bytes: AtomicUsize,
     cache_warning: Once,
 }
 
-impl Pool {
+impl CompilePool {
     pub fn new(workspace: Arc<Workspace>, cache_folder: std::path::PathBuf, processes: usize) -> Self {
         Self {
             keys: BuildKeys::new(&workspace),
             processes: Processes::new(workspace.clone(), processes),
             workspace,
-            cache: Cache::new(cache_folder),
+            cache: BuildCache::new(cache_folder),
             exchange: Exchange::default(),
             identities: Mutex::default(),
             builds: Mutex::default(),
@@ -58,8 +58,8 @@ impl Pool {
     }
 
     /// Shares builds over this connection until it is dropped.
-    pub async fn share(&self, client: Client) -> Infallible {
-        if let Err(status) = self.exchange.attend(client, &self.cache).await {
+    pub async fn share(&self, client: SignedAgentsClient) -> Infallible {
+        if let Err(status) = self.exchange.serve_stream(client, &self.cache).await {
             tracing::debug!("builds are not shared on this connection: {status}");
         }
         std::future::pending().await
@@ -77,7 +77,7 @@ impl Pool {
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, CompilerFailure> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
-        cell.get_or_init(async || self.processes.ask(&Request::Identify(toolchain), None).await).await.clone()
+        cell.get_or_init(async || self.processes.ask(&CompileRequest::Identify(toolchain), None).await).await.clone()
     }
 
     pub async fn build(&self, device: &Device, sources: &Sources, build: &Build) -> Result<Arc<Artifact>, Failure> {
@@ -113,11 +113,11 @@ impl Pool {
             let in_line = sources.next_to_compile.lock().await;
             let mut permit = Some(self.processes.throttle.permit().await);
             drop(in_line);
-            let Some(mut inquiry) = self.exchange.inquire(key) else { break (permit, None) };
-            match inquiry.verdict(|| permit = None).await {
-                Verdict::AskAgain => continue,
-                Verdict::Compile => {}
-                Verdict::Built(sealed) => match sealed.clone().open(key).await {
+            let Some(mut query) = self.exchange.start_query(key) else { break (permit, None) };
+            match query.decision(|| permit = None).await {
+                ExchangeDecision::AskAgain => continue,
+                ExchangeDecision::Compile => {}
+                ExchangeDecision::Built(sealed) => match sealed.clone().open(key).await {
                     Some(artifact) if artifact.entries.len() == build.entries.len() => {
                         tracing::debug!(source = build.source, defines = ?build.defines, "received");
                         self.keep(key, sealed).await;
@@ -126,17 +126,17 @@ impl Pool {
                     _ => tracing::warn!(source = build.source, "another node's build arrived damaged"),
                 },
             }
-            break (permit, Some(inquiry));
+            break (permit, Some(query));
         };
-        let order = Order {
+        let order = BuildOrder {
             runtime: device.runtime,
             target: device.target.clone(),
             build: build.clone(),
             sources: sources.clone(),
             headers: self.workspace.headers(),
         };
-        let compiled = self.processes.ask(&Request::Compile(Box::new(order)), permit).await.map(Arc::new);
-        let sealed = async { Sealed::new(key, compiled.clone().ok()?).await }.await;
+        let compiled = self.processes.ask(&CompileRequest::Compile(Box::new(order)), permit).await.map(Arc::new);
+        let sealed = async { SealedBuild::new(key, compiled.clone().ok()?).await }.await;
         self.exchange.publish(key, sealed.as_deref());
         if let Some(sealed) = sealed {
             tracing::debug!(source = build.source, defines = ?build.defines, "compiled");
@@ -145,7 +145,7 @@ impl Pool {
         compiled.map_err(|why| FailureKind::CompileError.because(why.to_string()))
     }
 
-    async fn keep(&self, key: Hash, sealed: Arc<Sealed>) {
+    async fn keep(&self, key: Hash, sealed: Arc<SealedBuild>) {
         if let Err(why) = self.cache.write(key, sealed).await {
             self.cache_warning.call_once(|| tracing::warn!("builds cannot be cached: {why}"));
         }

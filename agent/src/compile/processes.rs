@@ -6,8 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::{CompilerFailure, Request};
-use crate::os::child::{Child, Role};
+use super::{CompileRequest, CompilerFailure};
+use crate::os::child::{Child, ChildRole};
 use crate::os::throttle::{Permit, Throttle};
 use crate::os::workspace::Workspace;
 
@@ -34,19 +34,18 @@ impl Processes {
     /// Waits for a permit, unless it is given one.
     pub async fn ask<T: DeserializeOwned>(
         &self,
-        request: &Request,
+        request: &CompileRequest,
         permit: Option<Permit<'_>>,
     ) -> Result<T, CompilerFailure> {
         self.throttle.run(permit, || self.ask_once(request)).await
     }
 
-    async fn ask_once<T: DeserializeOwned>(&self, request: &Request) -> Result<T, CompilerFailure> {
+    async fn ask_once<T: DeserializeOwned>(&self, request: &CompileRequest) -> Result<T, CompilerFailure> {
         let idle = self.idle.lock().clone();
         let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
             Some(child) => child,
-            None => {
-                Child::spawn(Role::Compile, &self.workspace).map_err(|why| format!("cannot start a compiler: {why}"))?
-            }
+            None => Child::spawn(ChildRole::Compile, &self.workspace)
+                .map_err(|why| format!("cannot start a compiler: {why}"))?,
         };
         match tokio::time::timeout(COMPILE_LIMIT, child.exchange::<Result<T, CompilerFailure>>(request)).await {
             Ok(Ok(answer)) => {
@@ -57,7 +56,7 @@ impl Processes {
                 answer
             }
             Ok(Err(_)) => {
-                let target = if let Request::Compile(order) = request { &order.target } else { "this machine" };
+                let target = if let CompileRequest::Compile(order) = request { &order.target } else { "this machine" };
                 let hint = "hint: that is a fault in the compiler, or an architecture too new for it; `agent --check` shows \
                             which compiler is used, and ROCM_PATH, CUDA_HOME or CXX picks another";
                 let death = child.cause_of_death().await;

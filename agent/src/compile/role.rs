@@ -9,7 +9,7 @@ use hipsweep_kernels::job::{Artifact, Compiler};
 use hipsweep_kernels::model::device::Runtime;
 use regex_lite::Regex;
 
-use super::{CompilerFailure, Order, Request, Toolchain, diagnosis, hipcc, host, rtc};
+use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, hipcc, host, rtc};
 use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
 
@@ -24,15 +24,15 @@ pub fn run() -> io::Result<()> {
     let mut compilers = Compilers::default();
     loop {
         match parent.receive()? {
-            Request::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
-            Request::Compile(order) => {
+            CompileRequest::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
+            CompileRequest::Compile(order) => {
                 parent.send(&compilers.compile(&order).map_err(|why| explained(why, &order)))?;
             }
         }
     }
 }
 
-fn explained(failure: CompilerFailure, order: &Order) -> CompilerFailure {
+fn explained(failure: CompilerFailure, order: &BuildOrder) -> CompilerFailure {
     if failure.was_killed {
         failure
     } else {
@@ -62,7 +62,7 @@ impl Compilers {
         }
     }
 
-    fn compile(&mut self, order: &Order) -> Result<Artifact, CompilerFailure> {
+    fn compile(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
         match (order.build.compiler, order.runtime) {
             (Compiler::None, _) => Ok(hipcc::ready(order)?),
             (Compiler::Hipcc, _) => hipcc::compile(order),
@@ -83,7 +83,7 @@ pub(super) fn output_of(command: &mut Command) -> Result<String, CompilerFailure
     let reports_a_kill = Regex::new(KILLED_CHILD).is_ok_and(|kill| log.lines().any(|line| kill.is_match(line)));
     let was_killed = child::was_killed(output.status) || reports_a_kill;
     if was_killed {
-        std::thread::sleep(child::KILLING_SPREE);
+        std::thread::sleep(child::JOB_TEARDOWN_TIME);
     }
     let ending = format!("error: `{name}` {}", child::ending(output.status));
     let log =

@@ -7,10 +7,10 @@ use hipsweep_kernels::model::device::Runtime;
 use hipsweep_kernels::model::outcome::Resources;
 use itertools::Itertools;
 
-use super::{Order, code_object, flags, unit};
+use super::{BuildOrder, code_object, flags, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
-pub fn arguments(order: &Order, version: (i32, i32)) -> Vec<String> {
+pub fn arguments(order: &BuildOrder, version: (i32, i32)) -> Vec<String> {
     let headers = order.headers.display();
     let mut options = vec!["-std=c++17".into(), format!("-I{headers}"), format!("-I{headers}/rtc")];
     options.extend(order.include_flags());
@@ -32,11 +32,11 @@ pub fn arguments(order: &Order, version: (i32, i32)) -> Vec<String> {
     options
 }
 
-pub fn unit(order: &Order) -> String {
+pub fn unit(order: &BuildOrder) -> String {
     unit::text(order, "hipsweep/prelude.h", |_, _| String::new())
 }
 
-pub fn compile(rtc: &Rtc, order: &Order) -> Result<Artifact, String> {
+pub fn compile(rtc: &Rtc, order: &BuildOrder) -> Result<Artifact, String> {
     let (source, options) = (unit(order), arguments(order, rtc.version()));
     let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
     let entries = if order.runtime == Runtime::Hip {

@@ -3,7 +3,7 @@
 use hipsweep_kernels::job::Build;
 use itertools::Itertools;
 
-use super::Order;
+use super::BuildOrder;
 
 /// Errors in the wrapper are shown under this name, since what it holds comes from the manifest.
 pub const NAME: &str = "manifest";
@@ -26,7 +26,7 @@ pub fn macros(build: &Build) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// `prelude` comes before the defines, so that a param may have any name. `entry` wraps each entry's name.
-pub fn text(order: &Order, prelude: &str, entry: impl Fn(usize, &str) -> String) -> String {
+pub fn text(order: &BuildOrder, prelude: &str, entry: impl Fn(usize, &str) -> String) -> String {
     let build = &order.build;
     let source = order.sources.locate(&build.source);
     let given = build.defines.iter().map(|(name, value)| format!("#define HIPSWEEP_GIVEN_{name} {value}\n"));

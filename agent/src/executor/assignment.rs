@@ -12,7 +12,7 @@ use super::step::{Prepared, Preparing};
 
 /// All of an assignment but its cases.
 #[derive(Clone)]
-pub struct Terms {
+pub struct AssignmentHeader {
     /// With no cases.
     pub held: v1::Held,
     pub account: Account,
@@ -25,13 +25,13 @@ pub struct Terms {
     pub withdrawn: CancellationToken,
 }
 
-pub struct Holding {
-    pub terms: Terms,
+pub struct ActiveAssignment {
+    pub header: AssignmentHeader,
     /// Those not yet reported.
     pub cases: Vec<Preparing>,
 }
 
-impl Holding {
+impl ActiveAssignment {
     pub fn new(assignment: Assignment, cases: Vec<Preparing>) -> Self {
         let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants, triage } = assignment;
         let account = Account { owner, sweep: sweep.clone() };
@@ -47,20 +47,20 @@ impl Holding {
         let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
         let contest = contest.filter(|_| mode == Mode::Heats && settings.stops_early && settings.samples.is_none());
         let withdrawn = CancellationToken::new();
-        Self { terms: Terms { held, account, mode, settings, contest, yardstick, withdrawn }, cases }
+        Self { header: AssignmentHeader { held, account, mode, settings, contest, yardstick, withdrawn }, cases }
     }
 
     pub fn held(&self) -> v1::Held {
-        v1::Held { cases: self.cases.iter().map(|case| case.id).collect(), ..self.terms.held.clone() }
+        v1::Held { cases: self.cases.iter().map(|case| case.id).collect(), ..self.header.held.clone() }
     }
 
     /// The cases that can run now: any heats that are built, or else all of them once all are.
     pub fn ready(&self) -> Option<Vec<Arc<Prepared>>> {
         let first = self.cases.first()?;
         let built: Vec<_> = self.cases.iter().filter_map(Preparing::finished).collect();
-        let is_ready = match self.terms.mode {
+        let is_ready = match self.header.mode {
             Mode::Pairs | Mode::Race => built.len() == self.cases.len(),
-            _ if Some(first.id) == self.terms.yardstick => first.finished().is_some(),
+            _ if Some(first.id) == self.header.yardstick => first.finished().is_some(),
             Mode::Heats | Mode::Build => !built.is_empty(),
         };
         is_ready.then_some(built)

@@ -11,39 +11,40 @@ use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind, Resources};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_proto::messages::Entrant;
-use hipsweep_proto::tls::Client;
+use hipsweep_proto::tls::SignedAgentsClient;
 use hipsweep_proto::v1;
 
-use super::node::Node;
+use super::node::NodeResources;
 use crate::compile::Instance;
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 use crate::os::{blocking::off_thread, workspace::Workspace};
-use crate::program::{self, Program};
-use crate::worker::protocol::{Built, Case, Reference};
+use crate::program::{self, ProgramBench};
+use crate::worker::protocol::{BuiltCandidate, WorkerCase, WorkerReference};
 
-pub struct Bench {
+pub struct OpenBench {
     definition: Arc<resolve::Bench>,
-    files: Files,
-/// Cases are resolved one at a time, so that they reach the compilers in the order in which they will run.
-resolving: tokio::sync::Mutex<()>, }
+    files: BenchFiles,
+    /// Cases are resolved one at a time, so that they reach the compilers in the order in which they will run.
+    resolving: tokio::sync::Mutex<()>,
+}
 
 /// A bench that could not be opened fails each of its cases with the reason.
-pub type Opened = Arc<Result<Bench, Failure>>;
+pub type BenchOrFailure = Arc<Result<OpenBench, Failure>>;
 
-enum Files {
+enum BenchFiles {
     Kernel(Sources),
-    Program(Arc<Program>),
+    Program(Arc<ProgramBench>),
 }
 
 /// A case that has been compiled.
-pub enum Ready {
-    Kernel(Arc<Case>),
-    Program(Box<program::Ready>),
+pub enum ReadyCase {
+    Kernel(Arc<WorkerCase>),
+    Program(Box<program::ReadyProgram>),
 }
 
 /// Reads a bench's files from the coordinator, and checks each against its hash.
-pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
+pub async fn fetch(client: &mut SignedAgentsClient, files: &[v1::File]) -> Result<Bundle> {
     let (mut bundle, mut total) = (Bundle::new(), 0);
     for v1::File { path, hash } in files {
         let mut chunks = client.read_blob(v1::ReadBlobRequest { hash: hash.clone() }).await?.into_inner();
@@ -60,8 +61,8 @@ pub async fn fetch(client: &mut Client, files: &[v1::File]) -> Result<Bundle> {
     Ok(bundle)
 }
 
-impl Bench {
-    pub async fn open(node: &Node, sent: v1::Bench, files: Bundle) -> Result<Self> {
+impl OpenBench {
+    pub async fn open(node: &NodeResources, sent: v1::Bench, files: Bundle) -> Result<Self> {
         let workspace = node.workspace.clone();
         off_thread(move || Ok(Self::unpack(workspace, sent, files))).await?
     }
@@ -70,26 +71,26 @@ impl Bench {
         let kernel = Kernel::load(&Folder::Shipped(files.clone()), &sent.manifest, &Place::whole("the coordinator"))?;
         let kernel = Arc::new(kernel);
         let files = match kernel.external() {
-            Some(_) => Files::Program(Program::new(workspace, kernel.clone())),
-            None => Files::Kernel(workspace.unpack(&files).context("cannot unpack its files")?),
+            Some(_) => BenchFiles::Program(ProgramBench::new(workspace, kernel.clone())),
+            None => BenchFiles::Kernel(workspace.unpack(&files).context("cannot unpack its files")?),
         };
         let reference_params = sent.reference_params.unwrap_or_default().try_into()?;
         let definition = Arc::new(resolve::Bench { kernel, reference_params, library: sent.library });
-Ok(Self { definition, files, resolving: Default::default() })
+        Ok(Self { definition, files, resolving: Default::default() })
     }
 
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
     pub async fn prepare(
         &self,
-        node: &Node,
+        node: &NodeResources,
         device: &Device,
         entrant: &Entrant,
         facts: &mut Facts,
-    ) -> Result<Ready, Failure> {
+    ) -> Result<ReadyCase, Failure> {
         let (definition, case, on) = (self.definition.clone(), entrant.clone(), device.clone());
         let in_order = self.resolving.lock().await;
-let job = off_thread(move || Ok(resolve(&definition, &case.variant, &case.shape, Some(&on)))).await;
-drop(in_order);
+        let job = off_thread(move || Ok(resolve(&definition, &case.variant, &case.shape, Some(&on)))).await;
+        drop(in_order);
         let job = job.map_err(|why| FailureKind::Failed.because(why.to_string()))?.map_err(|why| match why {
             Unresolved::Skipped(reason) => FailureKind::Skipped.because(reason),
             Unresolved::Invalid(error) => FailureKind::Failed.because(error.to_string()),
@@ -97,27 +98,27 @@ drop(in_order);
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
         match (&self.files, &job.program.action) {
-            (Files::Kernel(sources), _) => {
+            (BenchFiles::Kernel(sources), _) => {
                 let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
-                Ok(Ready::Kernel(Arc::new(case)))
+                Ok(ReadyCase::Kernel(Arc::new(case)))
             }
-            (Files::Program(program), Action::External(invocation)) => {
-                Ok(Ready::Program(Box::new(program.prepare(&node.builds, device, invocation, facts).await?)))
+            (BenchFiles::Program(program), Action::External(invocation)) => {
+                Ok(ReadyCase::Program(Box::new(program.prepare(&node.builds, device, invocation, facts).await?)))
             }
-            (Files::Program(_), _) => Err(FailureKind::Failed.because("the program has no command")),
+            (BenchFiles::Program(_), _) => Err(FailureKind::Failed.because("the program has no command")),
         }
     }
 }
 
 async fn compile(
-    node: &Node,
+    node: &NodeResources,
     device: &Device,
     name: &str,
     entrant: &Entrant,
     sources: &Sources,
     job: Job,
     facts: &mut Facts,
-) -> Result<Case, Failure> {
+) -> Result<WorkerCase, Failure> {
     let (reference, kernel) =
         tokio::join!(build_reference(node, device, sources, job.reference), build(node, device, sources, job.program));
     let kernel = kernel?;
@@ -147,35 +148,40 @@ async fn compile(
     }
     let (reference, is_own) = reference?;
     let judges_itself =
-        is_own && matches!(&reference, Some(Reference::Kernel(built)) if built.program == kernel.program);
+        is_own && matches!(&reference, Some(WorkerReference::Kernel(built)) if built.program == kernel.program);
     let is_yardstick = entrant.variant.is_yardstick;
-    Ok(Case { kernel, reference, judges_itself, is_yardstick, bytes: job.bytes, sources: sources.clone() })
+    Ok(WorkerCase { kernel, reference, judges_itself, is_yardstick, bytes: job.bytes, sources: sources.clone() })
 }
 
-async fn build(node: &Node, device: &Device, sources: &Sources, program: job::Program) -> Result<Built, Failure> {
+async fn build(
+    node: &NodeResources,
+    device: &Device,
+    sources: &Sources,
+    program: job::Candidate,
+) -> Result<BuiltCandidate, Failure> {
     let artifact = match program.kernels() {
         Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
         None => None,
     };
-    Ok(Built { program, artifact })
+    Ok(BuiltCandidate { program, artifact })
 }
 
 /// The first of its builds that compiles, and whether that has the variant's own params.
 async fn build_reference(
-    node: &Node,
+    node: &NodeResources,
     device: &Device,
     sources: &Sources,
     reference: Option<job::Reference>,
-) -> Result<(Option<Reference>, bool), Failure> {
+) -> Result<(Option<WorkerReference>, bool), Failure> {
     let (common, own) = match reference {
         None => return Ok((None, false)),
-        Some(job::Reference::Command(command)) => return Ok((Some(Reference::Command(command)), false)),
+        Some(job::Reference::Command(command)) => return Ok((Some(WorkerReference::Command(command)), false)),
         Some(job::Reference::Kernel { common, own }) => (common, own),
     };
     let mut failure = FailureKind::Failed.because("it has no build");
     for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
         match build(node, device, sources, *program).await {
-            Ok(built) => return Ok((Some(Reference::Kernel(built)), is_own)),
+            Ok(built) => return Ok((Some(WorkerReference::Kernel(built)), is_own)),
             Err(why) => failure = why,
         }
     }

@@ -6,28 +6,28 @@ use std::time::{Duration, Instant};
 
 use hipsweep_kernels::model::device::{Ceilings, Device};
 use hipsweep_proto::v1;
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use itertools::Itertools;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::assignment::{Holding, Terms};
-use super::fair_share::Turns;
+use super::assignment::{ActiveAssignment, AssignmentHeader};
+use super::fair_share::FairShare;
 use super::outbox::Outbox;
-use super::step::{Results, Step};
-use crate::sampling::incumbent::Paces;
+use super::step::{Step, WireResults};
+use crate::sampling::incumbent::Incumbents;
 use crate::supervisor::Supervisor;
 
 /// How often a device looks again when all that it holds is still compiling.
 const COMPILE_POLL: Duration = Duration::from_millis(1);
 
-pub struct Station {
+pub struct DeviceQueue {
     pub device: Device,
     /// How many assignments it likes to hold, so that later ones compile while it runs the first.
-    appetite: usize,
-    holdings: RefCell<Vec<Holding>>,
-    turns: RefCell<Turns>,
-    paces: RefCell<Paces>,
+    queue_depth: usize,
+    assignments: RefCell<Vec<ActiveAssignment>>,
+    fair_share: RefCell<FairShare>,
+    incumbents: RefCell<Incumbents>,
     /// On the current stream.
     unanswered_pulls: Cell<usize>,
     arrived: Notify,
@@ -37,59 +37,75 @@ pub struct Station {
     lost: RefCell<Option<String>>,
 }
 
-impl Station {
-    pub fn new(device: Device, appetite: usize) -> Self {
-        let (holdings, turns, paces, unanswered_pulls, arrived, ceilings, running, lost) = Default::default();
-        Self { device, appetite, holdings, turns, paces, unanswered_pulls, arrived, ceilings, running, lost }
+impl DeviceQueue {
+    pub fn new(device: Device, queue_depth: usize) -> Self {
+        let (assignments, fair_share, incumbents, unanswered_pulls, arrived, ceilings, running, lost) =
+            Default::default();
+        Self {
+            device,
+            queue_depth,
+            assignments,
+            fair_share,
+            incumbents,
+            unanswered_pulls,
+            arrived,
+            ceilings,
+            running,
+            lost,
+        }
     }
 
     pub fn is_idle(&self) -> bool {
-        self.holdings.borrow().is_empty()
+        self.assignments.borrow().is_empty()
     }
 
     pub fn held(&self) -> Vec<v1::Held> {
-        self.holdings.borrow().iter().map(Holding::held).collect()
+        self.assignments.borrow().iter().map(ActiveAssignment::held).collect()
     }
 
     /// Tells a new stream where the device stands.
-    pub fn introduce(&self, outbox: &Outbox) {
+    pub fn announce_state(&self, outbox: &Outbox) {
         let device = self.device.index;
         if let Some(ceilings) = self.ceilings.get() {
-            outbox.say(Said::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
+            outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
         }
         if let Some(reason) = self.lost.borrow().clone() {
-            return outbox.say(Said::DeviceLost(v1::DeviceLost { device, reason, running: self.running.take() }));
+            return outbox.send(AgentPayload::DeviceLost(v1::DeviceLost {
+                device,
+                reason,
+                running: self.running.take(),
+            }));
         }
-        outbox.say(Said::Pull(v1::Pull { device }));
+        outbox.send(AgentPayload::Pull(v1::Pull { device }));
         self.unanswered_pulls.set(1);
         self.top_up(outbox);
     }
 
     fn top_up(&self, outbox: &Outbox) {
-        while self.holdings.borrow().len() + self.unanswered_pulls.get() < self.appetite {
-            outbox.say(Said::Pull(v1::Pull { device: self.device.index }));
+        while self.assignments.borrow().len() + self.unanswered_pulls.get() < self.queue_depth {
+            outbox.send(AgentPayload::Pull(v1::Pull { device: self.device.index }));
             self.unanswered_pulls.update(|count| count + 1);
         }
     }
 
-    pub fn accept(&self, holding: Holding) {
+    pub fn accept(&self, assignment: ActiveAssignment) {
         self.unanswered_pulls.update(|count| count.saturating_sub(1));
         // A lost device takes no more, and the coordinator has been told.
-        if self.lost.borrow().is_some() || holding.cases.is_empty() {
+        if self.lost.borrow().is_some() || assignment.cases.is_empty() {
             return;
         }
-        self.turns.borrow_mut().open(&holding.terms.account);
-        self.holdings.borrow_mut().push(holding);
+        self.fair_share.borrow_mut().open(&assignment.header.account);
+        self.assignments.borrow_mut().push(assignment);
         self.arrived.notify_one();
     }
 
     /// Stops one that is running, too.
     pub fn withdraw(&self, outbox: &Outbox, is_unwanted: impl Fn(&v1::Held) -> bool) {
-        let mut holdings = self.holdings.borrow_mut();
-        let unwanted = holdings.extract_if(.., |holding| is_unwanted(&holding.held()));
-        unwanted.for_each(|holding| holding.terms.withdrawn.cancel());
-        self.turns.borrow_mut().keep_only(holdings.iter().map(|holding| &holding.terms.account));
-        drop(holdings);
+        let mut assignments = self.assignments.borrow_mut();
+        let unwanted = assignments.extract_if(.., |assignment| is_unwanted(&assignment.held()));
+        unwanted.for_each(|assignment| assignment.header.withdrawn.cancel());
+        self.fair_share.borrow_mut().keep_only(assignments.iter().map(|assignment| &assignment.header.account));
+        drop(assignments);
         self.top_up(outbox);
     }
 
@@ -103,8 +119,8 @@ impl Station {
         let why = self.run(supervisor, outbox, draining).await.err().map(|why| format!("{why:#}"))?;
         tracing::warn!(device = self.device.index, "the device is lost: {why}");
         self.lost.replace(Some(why.clone()));
-        self.holdings.take();
-        self.introduce(outbox);
+        self.assignments.take();
+        self.announce_state(outbox);
         Some(format!("device {}: {why}", self.device.index))
     }
 
@@ -118,57 +134,57 @@ impl Station {
         let notify = |text: String| {
             if last_notice.replace(text.clone()) != text {
                 tracing::info!(device, "{text}");
-                outbox.say(Said::Notice(v1::Notice { device, text }));
+                outbox.send(AgentPayload::Notice(v1::Notice { device, text }));
             }
         };
         let Some(ceilings) = draining.run_until_cancelled(supervisor.ceilings(&notify)).await.transpose()? else {
             return Ok(());
         };
         self.ceilings.set(Some(ceilings));
-        outbox.say(Said::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
+        outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
         let mut sweeps_seen = HashSet::new();
-        while let Some((terms, step)) = draining.run_until_cancelled(self.next_step()).await {
+        while let Some((header, step)) = draining.run_until_cancelled(self.next_step()).await {
             // Whatever made a reference fail may have been mended by the time of another sweep.
-            if sweeps_seen.insert(terms.held.sweep.clone()) {
+            if sweeps_seen.insert(header.held.sweep.clone()) {
                 supervisor.forget_failures();
             }
-            let report = |results: Results| {
+            let report = |results: WireResults| {
                 // The signal that began a drain may have reached a compiler or a program too.
                 if !draining.is_cancelled() || results.iter().all(|(_, result)| result.measurement().is_some()) {
-                    self.tick_off(&terms, &results);
-                    outbox.report(&terms.held, results);
+                    self.mark_done(&header, &results);
+                    outbox.report(&header.held, results);
                 }
             };
             let started = Instant::now();
-            self.running.set(Some(terms.held.assignment));
+            self.running.set(Some(header.held.assignment));
             let run = async {
-                if terms.held.triage() != v1::Triage::Unspecified {
+                if header.held.triage() != v1::Triage::Unspecified {
                     supervisor.discard_worker().await?;
                 }
                 step.run(supervisor, &notify, &report).await
             };
-            let ran = terms.withdrawn.run_until_cancelled(run).await;
-            self.turns.borrow_mut().charge(&terms.account, started.elapsed());
+            let ran = header.withdrawn.run_until_cancelled(run).await;
+            self.fair_share.borrow_mut().charge(&header.account, started.elapsed());
             ran.transpose()?;
             self.withdraw(outbox, |held| held.cases.is_empty());
         }
         Ok(())
     }
 
-    fn tick_off(&self, terms: &Terms, results: &Results) {
-        let mut holdings = self.holdings.borrow_mut();
-        for holding in holdings.iter_mut().filter(|holding| holding.terms.held == terms.held) {
-            holding.cases.retain(|case| results.iter().all(|(reported, _)| *reported != case.id));
+    fn mark_done(&self, header: &AssignmentHeader, results: &WireResults) {
+        let mut assignments = self.assignments.borrow_mut();
+        for assignment in assignments.iter_mut().filter(|assignment| assignment.header.held == header.held) {
+            assignment.cases.retain(|case| results.iter().all(|(reported, _)| *reported != case.id));
         }
-        let rivals = results.iter().filter(|(case, _)| Some(*case) != terms.yardstick);
-        for (contest, heat) in rivals.filter_map(|(_, result)| terms.contest.zip(result.measurement())) {
-            self.paces.borrow_mut().note(&terms.held.sweep, contest, heat.estimate());
+        let rivals = results.iter().filter(|(case, _)| Some(*case) != header.yardstick);
+        for (contest, heat) in rivals.filter_map(|(_, result)| header.contest.zip(result.measurement())) {
+            self.incumbents.borrow_mut().note(&header.held.sweep, contest, heat.estimate());
         }
     }
 
     /// Each sweep's assignments run in the order they came, and no sweep waits for another's compiler.
-    async fn next_step(&self) -> (Terms, Step) {
+    async fn next_step(&self) -> (AssignmentHeader, Step) {
         loop {
             if let Some(step) = self.find_step() {
                 return step;
@@ -177,12 +193,12 @@ impl Station {
         }
     }
 
-    fn find_step(&self) -> Option<(Terms, Step)> {
-        let (holdings, turns) = (self.holdings.borrow(), self.turns.borrow());
-        let firsts = holdings.iter().unique_by(|holding| &holding.terms.account);
-        let ready = firsts.filter_map(|holding| Some((&holding.terms, holding.ready()?)));
-        let (terms, cases) = ready.min_by_key(|(terms, _)| turns.rank(&terms.account))?;
-        let pace = terms.contest.map(|contest| self.paces.borrow().of(&terms.held.sweep, contest));
-        Some((terms.clone(), Step { mode: terms.mode, settings: terms.settings, pace, cases }))
+    fn find_step(&self) -> Option<(AssignmentHeader, Step)> {
+        let (assignments, fair_share) = (self.assignments.borrow(), self.fair_share.borrow());
+        let firsts = assignments.iter().unique_by(|assignment| &assignment.header.account);
+        let ready = firsts.filter_map(|assignment| Some((&assignment.header, assignment.ready()?)));
+        let (header, cases) = ready.min_by_key(|(header, _)| fair_share.rank(&header.account))?;
+        let incumbent = header.contest.map(|contest| self.incumbents.borrow().of(&header.held.sweep, contest));
+        Some((header.clone(), Step { mode: header.mode, settings: header.settings, incumbent, cases }))
     }
 }

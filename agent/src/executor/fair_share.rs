@@ -15,13 +15,13 @@ pub struct Account {
 
 /// Shares a device's time equally among owners, and an owner's among its sweeps.
 #[derive(Default)]
-pub struct Turns {
+pub struct FairShare {
     owners: HashMap<String, Duration>,
     sweeps: HashMap<Account, Duration>,
     current: Option<(Account, Duration)>,
 }
 
-impl Turns {
+impl FairShare {
     /// A newcomer starts level with whoever has had least, so that it neither waits long nor takes the device over.
     pub fn open(&mut self, account: &Account) {
         let least = self.owners.values().min().copied().unwrap_or_default();
@@ -65,13 +65,13 @@ mod tests {
             let account = |(owner, sweep): (&str, &str)| Account { owner: owner.into(), sweep: sweep.into() };
             let accounts = [("a", "1"), ("a", "2"), ("a", "3"), ("b", "4")].map(account);
             let case_times = [(); 4].map(|()| Duration::from_millis(random.u64(1..2000)));
-            let (mut turns, mut used) = (Turns::default(), [0.0; 4]);
+            let (mut fair_share, mut used) = (FairShare::default(), [0.0; 4]);
             for present in [3, 4] {
                 used = [0.0; 4];
-                accounts[..present].iter().for_each(|account| turns.open(account));
+                accounts[..present].iter().for_each(|account| fair_share.open(account));
                 while used.iter().sum::<f64>() < 600.0 {
-                    let next = (0..present).min_by_key(|&index| turns.rank(&accounts[index])).unwrap();
-                    turns.charge(&accounts[next], case_times[next]);
+                    let next = (0..present).min_by_key(|&index| fair_share.rank(&accounts[index])).unwrap();
+                    fair_share.charge(&accounts[next], case_times[next]);
                     used[next] += case_times[next].as_secs_f64();
                 }
             }

@@ -9,30 +9,30 @@ use hipsweep_kernels::job::Compiler;
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_proto::options::{DeviceOptions, Devices};
 
-use crate::compile::{Export, Pool};
+use crate::compile::{CompilePool, Export};
 use crate::os::workspace::Workspace;
-use crate::program::Builds;
+use crate::program::ProgramBuilds;
 use crate::supervisor::{Supervisor, WorkerFactory};
-use crate::worker::protocol::Open;
+use crate::worker::protocol::OpenDevice;
 
-pub struct Node {
+pub struct NodeResources {
     pub workspace: Arc<Workspace>,
-    pub pool: Arc<Pool>,
+    pub pool: Arc<CompilePool>,
     pub workers: Arc<WorkerFactory>,
     pub export: Option<Arc<Export>>,
-    pub builds: Builds,
+    pub builds: ProgramBuilds,
     pub compile_processes: usize,
 }
 
-impl Node {
+impl NodeResources {
     pub fn new(options: &DeviceOptions, state: &Path) -> Result<Arc<Self>> {
         let compile_processes = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let cache_folder = options.cache_folder(state);
         let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
         let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
 
-        let builds = Builds::new(&cache_folder, compile_processes);
-        let pool = Arc::new(Pool::new(workspace.clone(), cache_folder, compile_processes));
+        let builds = ProgramBuilds::new(&cache_folder, compile_processes);
+        let pool = Arc::new(CompilePool::new(workspace.clone(), cache_folder, compile_processes));
         let workers = Arc::new(WorkerFactory::new(workspace.clone(), pool.clone()).with_context(in_temp)?);
         let export = options.export.clone().map(|folder| Arc::new(Export::new(folder, workspace.headers())));
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
@@ -51,7 +51,7 @@ impl Node {
         wanted: &Devices,
     ) -> Result<(Vec<Supervisor>, Vec<String>)> {
         let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
-        let (first, opened) = Supervisor::open(&self.workers, Open { runtimes, index }).await?;
+        let (first, opened) = Supervisor::open(&self.workers, OpenDevice { runtimes, index }).await?;
         let runtime = first.device.runtime;
         // No case can run without the tools, so they go ahead of every kernel. Whoever needs them meets any error.
         let (node, device) = (self.clone(), first.device.clone());
@@ -60,7 +60,7 @@ impl Node {
         let others = indices
             .into_iter()
             .skip(1)
-            .map(|index| Supervisor::open(&self.workers, Open { runtimes: vec![runtime], index }));
+            .map(|index| Supervisor::open(&self.workers, OpenDevice { runtimes: vec![runtime], index }));
         let (others, compiler) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
         let mut all: Vec<_> = std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect();
         all.iter_mut().for_each(|supervisor| supervisor.device.compiler_version.clone_from(&compiler));

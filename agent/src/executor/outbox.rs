@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 use hipsweep_kernels::model::outcome::{CaseResult, FailureKind};
-use hipsweep_proto::messages::Report;
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::messages::ResultsReport;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
 use prost::Message;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -23,7 +23,7 @@ pub struct Outbox {
 
 impl Outbox {
     /// Whatever is said with no stream is either said again on the next, or no longer matters.
-    pub fn say(&self, message: Said) {
+    pub fn send(&self, message: AgentPayload) {
         if let Some(stream) = self.stream.borrow().as_ref() {
             let _ = stream.send(message.into());
         }
@@ -32,14 +32,14 @@ impl Outbox {
     pub fn report(&self, of: &v1::Held, cases: Vec<(u64, CaseResult)>) {
         self.last_sequence.update(|sequence| sequence + 1);
         let (assignment, attempt, sequence) = (of.assignment, of.attempt, self.last_sequence.get());
-        let mut report = v1::Report::from(Report { assignment, attempt, sequence, cases });
+        let mut report = v1::Report::from(ResultsReport { assignment, attempt, sequence, cases });
         // It would end every stream on which it was sent again.
         if report.encoded_len() + ENVELOPE_BYTES > MAX_MESSAGE_BYTES {
             let too_large = CaseResult::from(FailureKind::Failed.because("its result is over the limit of 16 MiB"));
             report.cases.iter_mut().for_each(|case| case.result = Some(too_large.clone().into()));
         }
         self.unacknowledged.borrow_mut().push_back((of.clone(), report.clone()));
-        self.say(Said::Report(report));
+        self.send(AgentPayload::Report(report));
     }
 
     pub fn acknowledge(&self, sequence: u64) {
@@ -64,8 +64,8 @@ impl Outbox {
     pub fn open(&self, register: v1::Register) -> UnboundedReceiver<v1::AgentMessage> {
         let (stream, outgoing) = unbounded_channel();
         self.stream.replace(Some(stream));
-        self.say(Said::Register(register));
-        self.unacknowledged.borrow().iter().for_each(|(_, report)| self.say(Said::Report(report.clone())));
+        self.send(AgentPayload::Register(register));
+        self.unacknowledged.borrow().iter().for_each(|(_, report)| self.send(AgentPayload::Report(report.clone())));
         outgoing
     }
 
@@ -86,7 +86,7 @@ mod tests {
         let (outbox, mut huge) = (Outbox::default(), CaseResult::from(FailureKind::Wrong.because("")));
         huge.facts.fingerprint = Some("0".repeat(MAX_MESSAGE_BYTES));
         outbox.report(&v1::Held::default(), vec![(7, huge)]);
-        let sent = Report::try_from(outbox.unacknowledged.take().remove(0).unwrap().1).unwrap();
+        let sent = ResultsReport::try_from(outbox.unacknowledged.take().remove(0).unwrap().1).unwrap();
         assert!(
             matches!(&sent.cases[..], [(7, CaseResult { outcome: Outcome::Failed(why), .. })] if why.reason.contains("16 MiB"))
         );

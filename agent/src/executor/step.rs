@@ -10,17 +10,17 @@ use hipsweep_proto::messages::Entrant;
 use itertools::Itertools;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::bench::{self, Ready};
-use super::node::Node;
+use super::bench::{self, ReadyCase};
+use super::node::NodeResources;
 use crate::program;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::supervisor::Supervisor;
-use crate::worker::protocol::Task;
+use crate::worker::protocol::TimingTask;
 
 pub struct Prepared {
     id: u64,
     facts: Facts,
-    case: Result<Ready, Failure>,
+    case: Result<ReadyCase, Failure>,
 }
 
 /// A case that is being resolved and compiled in the background.
@@ -31,7 +31,7 @@ pub struct Preparing {
 }
 
 impl Preparing {
-    pub fn start(node: &Arc<Node>, bench: &bench::Opened, device: &Device, entrant: &Entrant) -> Self {
+    pub fn start(node: &Arc<NodeResources>, bench: &bench::BenchOrFailure, device: &Device, entrant: &Entrant) -> Self {
         let (id, prepared) = (entrant.case, Arc::new(OnceLock::new()));
         let (node, bench, device, entrant, slot) =
             (node.clone(), bench.clone(), device.clone(), entrant.clone(), prepared.clone());
@@ -55,13 +55,13 @@ impl Preparing {
     }
 }
 
-pub type Results = Vec<(u64, CaseResult)>;
+pub type WireResults = Vec<(u64, CaseResult)>;
 
 pub struct Step {
     pub mode: Mode,
     pub settings: Settings,
     /// Nothing where no heat may be cut short.
-    pub pace: Option<Pace>,
+    pub incumbent: Option<Incumbent>,
     pub cases: Vec<Arc<Prepared>>,
 }
 
@@ -76,15 +76,15 @@ impl Step {
         mut self,
         supervisor: &mut Supervisor,
         notify: &dyn Fn(String),
-        report: &dyn Fn(Results),
+        report: &dyn Fn(WireResults),
     ) -> Result<()> {
-        let Self { mode, settings, pace, .. } = self;
+        let Self { mode, settings, incumbent, .. } = self;
         if mode == Mode::Heats {
             let kernels = self.cases.iter().map_while(|prepared| match &prepared.case {
-                Ok(Ready::Kernel(case)) => Some(case.clone()),
+                Ok(ReadyCase::Kernel(case)) => Some(case.clone()),
                 _ => None,
             });
-            let task = Task { mode, settings, pace, cases: kernels.collect() };
+            let task = TimingTask { mode, settings, incumbent, cases: kernels.collect() };
             if !task.cases.is_empty() {
                 let on_heat = |index: usize, outcome| {
                     let Prepared { id, facts, .. } = &*self.cases[index];
@@ -97,22 +97,22 @@ impl Step {
         self.run_together(supervisor, notify).await.map(report)
     }
 
-    async fn run_together(&self, supervisor: &mut Supervisor, notify: &dyn Fn(String)) -> Result<Results> {
+    async fn run_together(&self, supervisor: &mut Supervisor, notify: &dyn Fn(String)) -> Result<WireResults> {
         let (mut results, mut kernels, mut programs) = (Vec::new(), Vec::new(), Vec::new());
         for prepared in &self.cases {
             let (id, facts) = (prepared.id, prepared.facts.clone());
             match &prepared.case {
                 Err(failure) => results.push(result(id, facts, Err(failure.clone()))),
                 Ok(_) if self.mode == Mode::Build => results.push((id, CaseResult { outcome: Outcome::Built, facts })),
-                Ok(Ready::Kernel(case)) => kernels.push((id, case, facts)),
-                Ok(Ready::Program(case)) => programs.push((id, case, facts)),
+                Ok(ReadyCase::Kernel(case)) => kernels.push((id, case, facts)),
+                Ok(ReadyCase::Program(case)) => programs.push((id, case, facts)),
             }
         }
         let ready = kernels.iter().map(|(_, case, _)| Arc::clone(case)).collect();
         let mut outcomes = supervisor.run(self.mode, self.settings, ready, notify).await?;
         let ready = programs.iter_mut().map(|(_, case, facts)| (&***case, facts)).collect_vec();
-        let pace = self.pace.unwrap_or_default();
-        outcomes.extend(program::run(supervisor, self.mode, self.settings, pace, ready, notify).await?);
+        let incumbent = self.incumbent.unwrap_or_default();
+        outcomes.extend(program::run(supervisor, self.mode, self.settings, incumbent, ready, notify).await?);
         let kernels = kernels.into_iter().map(|(id, _, facts)| (id, facts));
         let timed = kernels.chain(programs.into_iter().map(|(id, _, facts)| (id, facts)));
         results.extend(timed.zip(outcomes).map(|((id, facts), outcome)| result(id, facts, outcome)));

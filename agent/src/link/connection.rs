@@ -16,7 +16,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 /// One connection, to its end.
 pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> {
     let client = tls::connect(access, peer).await.with_context(|| format!("cannot reach {}", access.address))?;
-    session.converse(client).await
+    session.run_stream(client).await
 }
 
 /// Waits for the access file and for the coordinator, since either may come after the agent.

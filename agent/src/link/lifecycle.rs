@@ -13,10 +13,10 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// For the coordinator to acknowledge the last results, and then to read the last words.
 const ACKNOWLEDGE_LIMIT: Duration = Duration::from_secs(3);
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const FLUSH_TIME: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct LifecycleLimits {
     /// How long SIGTERM lets running cases finish.
     pub drain: Duration,
     pub idle: Duration,
@@ -28,9 +28,9 @@ pub async fn work(
     supervisors: &mut [Supervisor],
     connection: impl Future<Output = Result<()>>,
     signals: &mut Signals,
-    limits: Limits,
+    limits: LifecycleLimits,
 ) -> Result<()> {
-    let shift = async {
+    let serving = async {
         let mut working = pin!(session.work(supervisors));
         let allowed = tokio::select! {
             ended = &mut working => return ended,
@@ -46,12 +46,12 @@ pub async fn work(
         }
     };
     let parting = async {
-        let ended = shift.await;
+        let ended = serving.await;
         let acknowledged = has_lasted(Duration::ZERO, || session.outbox.is_empty());
         if tokio::time::timeout(ACKNOWLEDGE_LIMIT, acknowledged).await.is_err() {
             tracing::warn!("some results could not be delivered, so their cases will run again");
         }
-        tokio::time::sleep(LAST_WORDS).await;
+        tokio::time::sleep(FLUSH_TIME).await;
         ended
     };
     tokio::select! {

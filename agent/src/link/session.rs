@@ -8,37 +8,37 @@ use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use hipsweep_kernels::model::outcome::Failure;
 use hipsweep_proto::messages::Assignment;
-use hipsweep_proto::tls::Client;
-use hipsweep_proto::v1::agent_message::Message as Said;
-use hipsweep_proto::v1::coordinator_message::Message as Heard;
+use hipsweep_proto::tls::SignedAgentsClient;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
+use hipsweep_proto::v1::coordinator_message::Message as CoordinatorPayload;
 use hipsweep_proto::{PROTOCOL, v1};
 use itertools::Itertools;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
 
-use crate::executor::assignment::Holding;
-use crate::executor::bench::{self, Bench};
-use crate::executor::device_queue::Station;
-use crate::executor::node::Node;
+use crate::executor::assignment::ActiveAssignment;
+use crate::executor::bench::{self, OpenBench};
+use crate::executor::device_queue::DeviceQueue;
+use crate::executor::node::NodeResources;
 use crate::executor::outbox::Outbox;
 use crate::executor::self_test;
 use crate::executor::step::Preparing;
 use crate::supervisor::Supervisor;
 
 /// How many assignments a device holds at least.
-const IN_HAND: usize = 3;
+const MIN_QUEUE_DEPTH: usize = 3;
 
 /// An assignment is usually about this many cases.
 const CASES_AN_ASSIGNMENT: usize = 16;
 
 /// Each with its sweep.
-type Benches = HashMap<u64, (String, bench::Opened)>;
+type Benches = HashMap<u64, (String, bench::BenchOrFailure)>;
 
 pub struct Session {
-    node: Arc<Node>,
+    node: Arc<NodeResources>,
     instance: String,
-    stations: Vec<Station>,
+    queues: Vec<DeviceQueue>,
     pub outbox: Outbox,
     pub has_been_accepted: Cell<bool>,
     draining: CancellationToken,
@@ -46,19 +46,20 @@ pub struct Session {
     greeting: Option<String>,
 }
 
-fn opened(bench: Result<Bench>) -> bench::Opened {
+fn opened(bench: Result<OpenBench>) -> bench::BenchOrFailure {
     Arc::new(bench.map_err(|why| Failure::to_start(format!("the agent cannot open the bench: {why:#}"))))
 }
 
 impl Session {
-    pub fn new(node: Arc<Node>, supervisors: &[Supervisor], greeting: Option<String>) -> Self {
-        let appetite = IN_HAND + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
-        let stations = supervisors.iter().map(|supervisor| Station::new(supervisor.device.clone(), appetite)).collect();
+    pub fn new(node: Arc<NodeResources>, supervisors: &[Supervisor], greeting: Option<String>) -> Self {
+        let queue_depth = MIN_QUEUE_DEPTH + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
+        let queues =
+            supervisors.iter().map(|supervisor| DeviceQueue::new(supervisor.device.clone(), queue_depth)).collect();
         let instance = format!("{:032x}", fastrand::u128(..));
         Self {
             node,
             instance,
-            stations,
+            queues,
             outbox: Outbox::default(),
             has_been_accepted: Cell::new(false),
             draining: CancellationToken::new(),
@@ -68,25 +69,24 @@ impl Session {
 
     /// Runs the devices until the agent has drained. An error means that every one of them is lost.
     pub async fn work(&self, supervisors: &mut [Supervisor]) -> Result<()> {
-        let stations = self.stations.iter().zip(supervisors);
-        let losses =
-            join_all(stations.map(|(station, supervisor)| station.work(supervisor, &self.outbox, &self.draining)));
+        let queues = self.queues.iter().zip(supervisors);
+        let losses = join_all(queues.map(|(queue, supervisor)| queue.work(supervisor, &self.outbox, &self.draining)));
         let losses: Option<Vec<String>> = losses.await.into_iter().collect();
         losses.and_then(|mut losses| losses.pop()).map_or(Ok(()), |last| Err(anyhow::Error::msg(last)))
     }
 
     pub fn is_idle(&self) -> bool {
-        self.stations.iter().all(Station::is_idle)
+        self.queues.iter().all(DeviceQueue::is_idle)
     }
 
     /// Each device finishes the step that it is in, and starts no other.
     pub fn drain(&self) {
         self.draining.cancel();
-        self.outbox.say(Said::Leaving(v1::Leaving {}));
+        self.outbox.send(AgentPayload::Leaving(v1::Leaving {}));
     }
 
     fn registration(&self) -> v1::Register {
-        let pieces = self.outbox.held().into_iter().chain(self.stations.iter().flat_map(Station::held));
+        let pieces = self.outbox.held().into_iter().chain(self.queues.iter().flat_map(DeviceQueue::held));
         let mut held = BTreeMap::new();
         for piece in pieces {
             held.entry(piece.assignment)
@@ -96,7 +96,7 @@ impl Session {
         v1::Register {
             protocol: PROTOCOL,
             host: crate::os::slurm::host_name(),
-            devices: self.stations.iter().map(|station| station.device.clone().into()).collect(),
+            devices: self.queues.iter().map(|queue| queue.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),
             capabilities: vec![v1::Capability::Triage.into()],
@@ -104,15 +104,15 @@ impl Session {
     }
 
     /// One stream, until the coordinator says goodbye or the stream breaks.
-    pub async fn converse(&self, client: Client) -> Result<()> {
+    pub async fn run_stream(&self, client: SignedAgentsClient) -> Result<()> {
         let outgoing = UnboundedReceiverStream::new(self.outbox.open(self.registration()));
         if self.draining.is_cancelled() {
             self.drain();
         }
-        if let Some((text, station)) = self.greeting.clone().zip(self.stations.first()) {
-            self.outbox.say(Said::Notice(v1::Notice { device: station.device.index, text }));
+        if let Some((text, queue)) = self.greeting.clone().zip(self.queues.first()) {
+            self.outbox.send(AgentPayload::Notice(v1::Notice { device: queue.device.index, text }));
         }
-        self.stations.iter().for_each(|station| station.introduce(&self.outbox));
+        self.queues.iter().for_each(|queue| queue.announce_state(&self.outbox));
         let ended = tokio::select! {
             biased;
             never = self.node.pool.share(client.clone()) => match never {},
@@ -125,22 +125,26 @@ impl Session {
         ended
     }
 
-    async fn listen(&self, mut client: Client, outgoing: UnboundedReceiverStream<v1::AgentMessage>) -> Result<()> {
+    async fn listen(
+        &self,
+        mut client: SignedAgentsClient,
+        outgoing: UnboundedReceiverStream<v1::AgentMessage>,
+    ) -> Result<()> {
         let (mut incoming, mut benches) = (client.work(outgoing).await?.into_inner(), Benches::new());
         self.has_been_accepted.set(true);
-        tracing::info!("connected, with {} devices", self.stations.len());
+        tracing::info!("connected, with {} devices", self.queues.len());
         loop {
             match incoming.message().await?.context("the coordinator closed the stream")?.message {
-                Some(Heard::Goodbye(_)) => return Ok(()),
-                Some(Heard::Bench(sent)) => {
+                Some(CoordinatorPayload::Goodbye(_)) => return Ok(()),
+                Some(CoordinatorPayload::Bench(sent)) => {
                     benches.insert(sent.id, (sent.sweep.clone(), self.open(&mut client, sent).await?));
                 }
-                Some(Heard::Assignment(sent)) => self.accept(sent.try_into()?, &benches).await?,
-                Some(Heard::Ack(v1::Ack { sequence })) => self.outbox.acknowledge(sequence),
-                Some(Heard::Withdraw(v1::Withdraw { assignments })) => {
+                Some(CoordinatorPayload::Assignment(sent)) => self.accept(sent.try_into()?, &benches).await?,
+                Some(CoordinatorPayload::Ack(v1::Ack { sequence })) => self.outbox.acknowledge(sequence),
+                Some(CoordinatorPayload::Withdraw(v1::Withdraw { assignments })) => {
                     self.withdraw(|held| assignments.contains(&held.assignment))
                 }
-                Some(Heard::SweepEnded(v1::SweepEnded { sweep })) => {
+                Some(CoordinatorPayload::SweepEnded(v1::SweepEnded { sweep })) => {
                     benches.retain(|_, (of, _)| *of != sweep);
                     self.withdraw(|held| held.sweep == sweep);
                     self.node.on_sweep_ended();
@@ -151,19 +155,19 @@ impl Session {
     }
 
     /// An error is the stream's. A file is not found if its sweep has just been cancelled.
-    async fn open(&self, client: &mut Client, sent: v1::Bench) -> Result<bench::Opened> {
+    async fn open(&self, client: &mut SignedAgentsClient, sent: v1::Bench) -> Result<bench::BenchOrFailure> {
         let files = match bench::fetch(client, &sent.files).await {
             Err(why) if why.downcast_ref::<Status>().is_some_and(|status| status.code() != Code::NotFound) => {
                 return Err(why);
             }
             files => files,
         };
-        Ok(opened(async { Bench::open(&self.node, sent, files?).await }.await))
+        Ok(opened(async { OpenBench::open(&self.node, sent, files?).await }.await))
     }
 
     async fn accept(&self, mut assignment: Assignment, benches: &Benches) -> Result<()> {
-        let station = self.stations.iter().find(|station| station.device.index == assignment.device);
-        let station = station.context("work came for an unknown device")?;
+        let queue = self.queues.iter().find(|queue| queue.device.index == assignment.device);
+        let queue = queue.context("work came for an unknown device")?;
         let mut own_bench = None;
         if assignment.triage == v1::Triage::SelfTest {
             own_bench = Some(opened(self_test::bench(&self.node).await));
@@ -173,14 +177,14 @@ impl Session {
         let cases = assignment.entrants.iter().map(|entrant| {
             let sent = benches.get(&entrant.bench).map(|(_, bench)| bench);
             let bench = own_bench.as_ref().or(sent).context("work came for an unknown bench")?;
-            anyhow::Ok(Preparing::start(&self.node, bench, &station.device, entrant))
+            anyhow::Ok(Preparing::start(&self.node, bench, &queue.device, entrant))
         });
         let cases = cases.try_collect()?;
-        station.accept(Holding::new(assignment, cases));
+        queue.accept(ActiveAssignment::new(assignment, cases));
         Ok(())
     }
 
     fn withdraw(&self, is_unwanted: impl Fn(&v1::Held) -> bool) {
-        self.stations.iter().for_each(|station| station.withdraw(&self.outbox, &is_unwanted));
+        self.queues.iter().for_each(|queue| queue.withdraw(&self.outbox, &is_unwanted));
     }
 }

@@ -26,7 +26,7 @@ pub struct DeviceLock {
     queue: File,
     device: File,
     /// Held for as long as the agent has the device, so that its idle worker can be told from a stranger.
-    _seat: File,
+    _slot: File,
 }
 
 /// The right to use a GPU. It ends when the last copy is dropped, or the agent dies.
@@ -48,13 +48,13 @@ impl DeviceLock {
             }
             open_for_all(file_of(device, extension))
         };
-        let take_seat = |number| match open(&seat(number)) {
+        let take_slot = |number| match open(&lock_file_name(number)) {
             Ok(file) if is_held(file.try_lock()) => None,
             opened => Some(opened),
         };
-        let seat = (0..).find_map(take_seat).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
-        let all = seat.and_then(|_seat| {
-            Ok(Self { own_turn: Arc::default(), queue: open("queue")?, device: open("lock")?, _seat })
+        let lock_file_name = (0..).find_map(take_slot).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
+        let all = lock_file_name.and_then(|_slot| {
+            Ok(Self { own_turn: Arc::default(), queue: open("queue")?, device: open("lock")?, _slot })
         });
         all.map_err(|why| {
             io::Error::other(format!("cannot lock it in {}: {why}; set {FOLDER_VARIABLE}", folder.display()))
@@ -89,7 +89,7 @@ fn file_of(device: &Device, extension: &str) -> PathBuf {
     folder().join(format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_"))
 }
 
-fn seat(number: u32) -> String {
+fn lock_file_name(number: u32) -> String {
     format!("seat{number}")
 }
 
@@ -99,8 +99,8 @@ fn is_held(attempt: Result<(), TryLockError>) -> bool {
 
 /// How many agents have this GPU, and so a worker on it.
 pub fn agents_on(device: &Device) -> usize {
-    let seats = (0..).map_while(|number| options().open(file_of(device, &seat(number))).ok());
-    seats.filter(|seat| is_held(seat.try_lock_shared())).count()
+    let seats = (0..).map_while(|number| options().open(file_of(device, &lock_file_name(number))).ok());
+    seats.filter(|lock_file_name| is_held(lock_file_name.try_lock_shared())).count()
 }
 
 async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Locked> {

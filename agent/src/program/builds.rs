@@ -10,7 +10,7 @@ use std::time::Duration;
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::{Failure, FailureKind, Transcript};
-use hipsweep_kernels::program::{Line, Timed};
+use hipsweep_kernels::program::{CommandLine, ProgramRun};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, OnceCell};
@@ -20,18 +20,18 @@ use super::process::Site;
 use crate::os::blocking::off_thread;
 use crate::os::child::{KILLED_CHILD, digest};
 use crate::os::throttle::{Killable, Permit, Throttle};
-use crate::os::workspace::{Slow, Workspace};
+use crate::os::workspace::{DropInBackground, Workspace};
 
 pub const BUILD_LIMIT: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Broken {
+pub struct BuildFailure {
     pub failure: Failure,
     pub transcript: Option<Box<Transcript>>,
     was_killed: bool,
 }
 
-impl Killable for Broken {
+impl Killable for BuildFailure {
     fn was_killed(&self) -> bool {
         self.was_killed
     }
@@ -41,30 +41,30 @@ impl Killable for Broken {
     }
 }
 
-impl From<Failure> for Broken {
+impl From<Failure> for BuildFailure {
     fn from(failure: Failure) -> Self {
         Self { failure, transcript: None, was_killed: false }
     }
 }
 
 /// The root of the files that a build has left.
-type Built = Result<PathBuf, Broken>;
+type BuildOutcome = Result<PathBuf, BuildFailure>;
 
-pub struct Builds {
+pub struct ProgramBuilds {
     root: PathBuf,
     pub(super) throttle: Throttle,
-    sheds: Mutex<HashMap<String, Weak<Shed>>>,
+    build_dirs: Mutex<HashMap<String, Weak<BuildDir>>>,
 }
 
 /// The folder of one sweep's builds on this node. It stays for as long as any agent holds one of these.
-pub struct Shed {
+pub struct BuildDir {
     folder: PathBuf,
-    builds: Mutex<HashMap<blake3::Hash, Arc<OnceCell<Built>>>>,
-    _claim: Slow<Claim>,
+    builds: Mutex<HashMap<blake3::Hash, Arc<OnceCell<BuildOutcome>>>>,
+    _claim: DropInBackground<BuildDirLock>,
 }
 
 /// A shared lock on a shed's file `users`.
-struct Claim {
+struct BuildDirLock {
     users: File,
     root: PathBuf,
 }
@@ -74,78 +74,78 @@ fn tidy(root: &Path) -> io::Result<File> {
     std::fs::create_dir_all(root)?;
     let door = File::create(root.join("lock"))?;
     door.lock()?;
-    for shed in root.read_dir()?.flatten().map(|entry| entry.path()) {
-        if File::create(shed.join("users")).is_ok_and(|users| users.try_lock().is_ok()) {
+    for build_dir in root.read_dir()?.flatten().map(|entry| entry.path()) {
+        if File::create(build_dir.join("users")).is_ok_and(|users| users.try_lock().is_ok()) {
             // What cannot be removed is tried again next time.
-            std::fs::remove_dir_all(shed).ok();
+            std::fs::remove_dir_all(build_dir).ok();
         }
     }
     Ok(door)
 }
 
-impl Drop for Claim {
+impl Drop for BuildDirLock {
     fn drop(&mut self) {
         self.users.unlock().and_then(|()| tidy(&self.root)).ok();
     }
 }
 
-impl Shed {
+impl BuildDir {
     fn claim(root: &Path, name: &str) -> io::Result<Self> {
         let root = std::path::absolute(root)?;
         let (_door, folder) = (tidy(&root)?, root.join(name));
         std::fs::create_dir_all(&folder)?;
         let users = File::options().read(true).append(true).create(true).open(folder.join("users"))?;
         users.lock_shared()?;
-        Ok(Self { folder, builds: Mutex::default(), _claim: Slow::to_drop(Claim { users, root }) })
+        Ok(Self { folder, builds: Mutex::default(), _claim: DropInBackground::to_drop(BuildDirLock { users, root }) })
     }
 }
 
-impl Builds {
+impl ProgramBuilds {
     pub fn new(cache_folder: &Path, processes: usize) -> Self {
-        Self { root: cache_folder.join("programs"), throttle: Throttle::new(processes), sheds: Mutex::default() }
+        Self { root: cache_folder.join("programs"), throttle: Throttle::new(processes), build_dirs: Mutex::default() }
     }
 
     pub fn forget_kills(&self) {
         self.throttle.forget_kills();
     }
 
-    pub async fn shed(&self, sweep: &str, workspace: &Workspace) -> Result<Arc<Shed>, Failure> {
-        let mut sheds = self.sheds.lock().await;
-        sheds.retain(|_, shed| shed.strong_count() > 0);
-        if let Some(shed) = sheds.get(sweep).and_then(Weak::upgrade) {
-            return Ok(shed);
+    pub async fn build_dir(&self, sweep: &str, workspace: &Workspace) -> Result<Arc<BuildDir>, Failure> {
+        let mut build_dirs = self.build_dirs.lock().await;
+        build_dirs.retain(|_, build_dir| build_dir.strong_count() > 0);
+        if let Some(build_dir) = build_dirs.get(sweep).and_then(Weak::upgrade) {
+            return Ok(build_dir);
         }
         // Nodes may share a home folder. An agent that cannot write to its cache builds for itself alone.
         let name = digest(&(hipsweep_proto::host_name(), sweep)).to_hex()[..16].to_owned();
         let (shared, own) = (self.root.clone(), workspace.temporary().join("programs"));
-        let shed = off_thread(move || Shed::claim(&shared, &name).or_else(|_| Shed::claim(&own, &name)));
-        let shed = Arc::new(shed.await.map_err(no_folder)?);
-        sheds.insert(sweep.into(), Arc::downgrade(&shed));
-        Ok(shed)
+        let build_dir = off_thread(move || BuildDir::claim(&shared, &name).or_else(|_| BuildDir::claim(&own, &name)));
+        let build_dir = Arc::new(build_dir.await.map_err(no_folder)?);
+        build_dirs.insert(sweep.into(), Arc::downgrade(&build_dir));
+        Ok(build_dir)
     }
 
     /// `key` covers all that the build is given.
-    pub async fn build(&self, shed: &Shed, key: blake3::Hash, order: Order<'_>) -> Built {
-        let cell = shed.builds.lock().await.entry(key).or_default().clone();
+    pub async fn build(&self, build_dir: &BuildDir, key: blake3::Hash, order: ProgramBuildRequest<'_>) -> BuildOutcome {
+        let cell = build_dir.builds.lock().await.entry(key).or_default().clone();
         let once = async || {
             let permit = self.throttle.permit().await;
-            let built = order.unless_done(shed.folder.join(key.to_string()), &self.throttle, permit).await;
+            let built = order.unless_done(build_dir.folder.join(key.to_string()), &self.throttle, permit).await;
             built.unwrap_or_else(|why| Err(no_folder(why).into()))
         };
         cell.get_or_init(once).await.clone()
     }
 }
 
-pub struct Order<'a> {
+pub struct ProgramBuildRequest<'a> {
     pub workspace: &'a Workspace,
     pub device: &'a Device,
     pub kernel: &'a Arc<Kernel>,
-    pub timed: &'a Timed,
+    pub timed: &'a ProgramRun,
 }
 
-impl Order<'_> {
+impl ProgramBuildRequest<'_> {
     /// The `record` is locked by whoever is building, and then holds what came of it.
-    async fn unless_done(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<Built> {
+    async fn unless_done(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<BuildOutcome> {
         let path = record.clone();
         let lock = off_thread(move || File::options().append(true).create(true).open(path)).await?;
         while let Err(why) = lock.try_lock() {
@@ -163,7 +163,7 @@ impl Order<'_> {
     }
 
     /// Each attempt has a new folder, since the processes of an abandoned one may not be dead yet.
-    async fn attempt(&self, inside: PathBuf) -> Built {
+    async fn attempt(&self, inside: PathBuf) -> BuildOutcome {
         let kernel = self.kernel.clone();
         let unpacked = off_thread(move || {
             let root = TempDir::with_prefix_in("build-", inside)?.keep();
@@ -178,7 +178,7 @@ impl Order<'_> {
 /// A compiler's first error says more than its last lines.
 const ERROR: &str = r"(?i)\berror\b.{0,200}";
 
-pub(super) async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -> Result<(), Broken> {
+pub(super) async fn run_steps(site: Site<'_>, steps: &[CommandLine], limit: Duration) -> Result<(), BuildFailure> {
     for step in steps {
         let ran = site.run(step, &[ERROR, KILLED_CHILD], Some(limit)).await;
         if let Some(Failure { reason, .. }) = ran.failure {
@@ -190,7 +190,7 @@ pub(super) async fn run_steps(site: Site<'_>, steps: &[Line], limit: Duration) -
             };
             let failure = FailureKind::CompileError.because(format!("the build: {reason}"));
             let was_killed = ran.was_killed || !ran.output.matches(KILLED_CHILD).is_empty();
-            return Err(Broken { failure, was_killed, transcript: Some(ran.transcript) });
+            return Err(BuildFailure { failure, was_killed, transcript: Some(ran.transcript) });
         }
     }
     Ok(())

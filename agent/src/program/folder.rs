@@ -9,13 +9,13 @@ use std::time::{Duration, SystemTime};
 
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::outcome::Failure;
-use hipsweep_kernels::program::Line;
+use hipsweep_kernels::program::CommandLine;
 use hipsweep_kernels::program::package::MANIFEST;
 use tempfile::TempDir;
 
 use super::process::Site;
 use crate::os::blocking::off_thread;
-use crate::os::workspace::{Slow, Sources};
+use crate::os::workspace::{DropInBackground, Sources};
 
 pub fn no_folder(why: impl std::fmt::Display) -> Failure {
     Failure::to_start(format!("the agent cannot make a folder for it: {why}"))
@@ -25,14 +25,14 @@ pub fn no_folder(why: impl std::fmt::Display) -> Failure {
 pub struct WorkFolder {
     /// What the sweep file's folder has become.
     pub path: PathBuf,
-    _root: Slow<TempDir>,
+    _root: DropInBackground<TempDir>,
 }
 
 impl WorkFolder {
     pub async fn with_files(inside: PathBuf, kernel: Arc<Kernel>) -> Result<Self, Failure> {
         let unpacking = off_thread(move || {
             let root = TempDir::with_prefix_in("run-", inside)?;
-            Ok(Self { path: unpack(root.path(), &kernel)?, _root: Slow::to_drop(root) })
+            Ok(Self { path: unpack(root.path(), &kernel)?, _root: DropInBackground::to_drop(root) })
         });
         unpacking.await.map_err(no_folder)
     }
@@ -41,8 +41,11 @@ impl WorkFolder {
     pub async fn copy_of(built: Site<'_>, kernel: &Kernel) -> Result<Self, Failure> {
         let inside = built.workspace.temporary();
         let root = off_thread(|| TempDir::with_prefix_in("run-", inside)).await.map_err(no_folder)?;
-        let line = Line::of(["cp", "-a", ".", &root.path().to_string_lossy()]);
-        let copy = Self { path: Sources::at(root.path().into(), &kernel.files).locate(""), _root: Slow::to_drop(root) };
+        let line = CommandLine::of(["cp", "-a", ".", &root.path().to_string_lossy()]);
+        let copy = Self {
+            path: Sources::at(root.path().into(), &kernel.files).locate(""),
+            _root: DropInBackground::to_drop(root),
+        };
         built.run(&line, &[], None).await.failure.map_or(Ok(copy), |why| Err(no_folder(why)))
     }
 }

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::program::Line;
-use hipsweep_kernels::program::filter::{Sieve, Sifted};
+use hipsweep_kernels::program::CommandLine;
+use hipsweep_kernels::program::filter::{FilteredOutput, OutputFilter};
 use hipsweep_proto::signals::Signals;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
@@ -26,22 +26,22 @@ use crate::os::child::{EXIT_LIMIT, Parent, adopt_orphans};
 const GRACE: Duration = Duration::from_millis(500);
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub line: Line,
+pub struct KeeperRequest {
+    pub line: CommandLine,
     pub folder: PathBuf,
     pub patterns: Vec<String>,
     pub limit: Option<Duration>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Event {
+pub enum KeeperEvent {
     /// With the id of the program's process group.
     Started(i32),
-    Ended(Ending, Sifted),
+    Ended(ProcessEnding, FilteredOutput),
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Ending {
+pub enum ProcessEnding {
     /// As `wait` gives the status.
     Exited(i32),
     TimedOut,
@@ -61,47 +61,47 @@ pub fn run() -> io::Result<()> {
     process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
     let (alive, abandoned) = oneshot::channel::<()>();
     let parent = Parent::connect_with(move || drop(alive))?;
-    let Ok(order) = parent.receive::<Order>() else { return Ok(()) };
-    let sieve = RefCell::new(Sieve::new(&order.patterns).map_err(io::Error::other)?);
+    let Ok(order) = parent.receive::<KeeperRequest>() else { return Ok(()) };
+    let filter = RefCell::new(OutputFilter::new(&order.patterns).map_err(io::Error::other)?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ending = runtime.block_on(keep(&order, &parent, &sieve, abandoned));
-    let ending = ending.unwrap_or_else(|why| Ending::Prevented(format!("could not be started: {why}")));
+    let ending = runtime.block_on(keep(&order, &parent, &filter, abandoned));
+    let ending = ending.unwrap_or_else(|why| ProcessEnding::Prevented(format!("could not be started: {why}")));
     // The agent may have gone.
-    parent.send(&Event::Ended(ending, sieve.into_inner().finish())).ok();
+    parent.send(&KeeperEvent::Ended(ending, filter.into_inner().finish())).ok();
     Ok(())
 }
 
 async fn keep(
-    order: &Order,
+    order: &KeeperRequest,
     parent: &Parent,
-    sieve: &RefCell<Sieve>,
+    filter: &RefCell<OutputFilter>,
     abandoned: oneshot::Receiver<()>,
-) -> io::Result<Ending> {
+) -> io::Result<ProcessEnding> {
     let mut signals = Signals::catch()?;
     let mut program = start(order).await?;
-    parent.send(&Event::Started(program.id().unwrap_or(0).cast_signed())).ok();
+    parent.send(&KeeperEvent::Started(program.id().unwrap_or(0).cast_signed())).ok();
     let (stdout, stderr) = (program.stdout.take(), program.stderr.take());
-    let reading = async { tokio::join!(pour(stdout, false, sieve), pour(stderr, true, sieve)) };
+    let reading = async { tokio::join!(feed(stdout, false, filter), feed(stderr, true, filter)) };
     let mut reading = std::pin::pin!(futures_util::future::maybe_done(reading));
     let ending = tokio::select! {
-        status = program.wait() => status.map_or(Ending::Stopped, |status| Ending::Exited(status.into_raw())),
-        () = sleep(order.limit.unwrap_or(Duration::MAX)) => Ending::TimedOut,
-        _ = abandoned => Ending::Stopped,
-        _ = signals.next() => Ending::Stopped,
+        status = program.wait() => status.map_or(ProcessEnding::Stopped, |status| ProcessEnding::Exited(status.into_raw())),
+        () = sleep(order.limit.unwrap_or(Duration::MAX)) => ProcessEnding::TimedOut,
+        _ = abandoned => ProcessEnding::Stopped,
+        _ = signals.next() => ProcessEnding::Stopped,
         ending = async { reading.as_mut().await; std::future::pending().await } => ending,
     };
-    if matches!(ending, Ending::Exited(_)) {
+    if matches!(ending, ProcessEnding::Exited(_)) {
         timeout(GRACE, reading.as_mut()).await.ok();
     }
     if !kill_descendants() {
-        return Ok(Ending::Stuck);
+        return Ok(ProcessEnding::Stuck);
     }
     // What is left in the pipes. Only a process that is no descendant could hold them open now.
     timeout(EXIT_LIMIT, reading).await.ok();
     Ok(ending)
 }
 
-async fn start(Order { line, folder, .. }: &Order) -> io::Result<Child> {
+async fn start(KeeperRequest { line, folder, .. }: &KeeperRequest) -> io::Result<Child> {
     let (name, arguments) = line.words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
     let path = folder.join(name);
     let mut command = Command::new(if path.is_file() { path.as_os_str() } else { name.as_ref() });
@@ -130,11 +130,11 @@ async fn start(Order { line, folder, .. }: &Order) -> io::Result<Child> {
     }
 }
 
-async fn pour(pipe: Option<impl AsyncRead + Unpin>, is_stderr: bool, sieve: &RefCell<Sieve>) {
+async fn feed(pipe: Option<impl AsyncRead + Unpin>, is_stderr: bool, filter: &RefCell<OutputFilter>) {
     let Some(mut pipe) = pipe else { return };
     let mut chunk = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
-        sieve.borrow_mut().pour(is_stderr, &chunk[..count]);
+        filter.borrow_mut().feed(is_stderr, &chunk[..count]);
         // A flood must not keep the clock and the socket waiting.
         tokio::task::yield_now().await;
     }

@@ -18,59 +18,59 @@ use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::{Facts, Failure, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
-use hipsweep_kernels::program::arena::Task;
+use hipsweep_kernels::program::arena::ArenaTask;
 use hipsweep_kernels::program::package::MANIFEST;
-use hipsweep_kernels::program::{Invocation, Timed};
+use hipsweep_kernels::program::{Invocation, ProgramRun};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-pub use builds::Builds;
+pub use builds::ProgramBuilds;
 
 use crate::os::child::digest;
 use crate::os::workspace::Workspace;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::supervisor::Supervisor;
-use builds::{BUILD_LIMIT, Broken, Order, Shed, run_steps};
+use builds::{BUILD_LIMIT, BuildDir, BuildFailure, ProgramBuildRequest, run_steps};
 use folder::WorkFolder;
 use process::Site;
 
 /// A bench that is a program or a task.
-pub struct Program {
+pub struct ProgramBench {
     kernel: Arc<Kernel>,
     workspace: Arc<Workspace>,
     /// Covers its files and not its command, so that benches which build the same thing share the build.
     files: [u8; 32],
-    shed: OnceCell<Arc<Shed>>,
+    build_dir: OnceCell<Arc<BuildDir>>,
     /// By device.
-    spares: Mutex<HashMap<u32, timing::Spare>>,
+    spares: Mutex<HashMap<u32, timing::SpareRun>>,
 }
 
-pub enum Ready {
-    Program(timing::Case),
-    Task { task: Task, folder: WorkFolder, workspace: Arc<Workspace> },
+pub enum ReadyProgram {
+    Program(timing::ProgramCase),
+    Task { task: ArenaTask, folder: WorkFolder, workspace: Arc<Workspace> },
 }
 
-impl Program {
+impl ProgramBench {
     pub fn new(workspace: Arc<Workspace>, kernel: Arc<Kernel>) -> Arc<Self> {
         let hashes = kernel.files.iter().filter(|(path, _)| *path != MANIFEST).map(|(path, blob)| (path, &blob.hash));
         let files = digest(&(hashes.collect_vec(), kernel.external().map(|external| &external.package))).into();
-        Arc::new(Self { kernel, workspace, files, shed: OnceCell::new(), spares: Mutex::default() })
+        Arc::new(Self { kernel, workspace, files, build_dir: OnceCell::new(), spares: Mutex::default() })
     }
 
     /// Builds a case, away from its device's lock.
     pub async fn prepare(
         self: &Arc<Self>,
-        builds: &Builds,
+        builds: &ProgramBuilds,
         device: &Device,
         invocation: &Invocation,
         facts: &mut Facts,
-    ) -> Result<Ready, Failure> {
+    ) -> Result<ReadyProgram, Failure> {
         let ready = match invocation {
             Invocation::Program(timed) => self.build(builds, device, timed, facts).await,
             Invocation::Task(task) => self.compile(builds, device, task).await,
         };
-        ready.map_err(|Broken { failure, transcript, .. }| {
+        ready.map_err(|BuildFailure { failure, transcript, .. }| {
             facts.transcript = transcript;
             failure
         })
@@ -78,24 +78,30 @@ impl Program {
 
     async fn build(
         self: &Arc<Self>,
-        builds: &Builds,
+        builds: &ProgramBuilds,
         device: &Device,
-        timed: &Timed,
+        timed: &ProgramRun,
         facts: &mut Facts,
-    ) -> Result<Ready, Broken> {
+    ) -> Result<ReadyProgram, BuildFailure> {
         let key = digest(&(self.files, &timed.build, &timed.build_values, device.arch()));
         facts.fingerprint = Some(digest(&(key.as_bytes(), &timed.command, timed.series)).to_hex()[..16].into());
         let mut built = None;
         if let Some(external) = self.kernel.external().filter(|_| !timed.build.is_empty()) {
-            let shed = self.shed.get_or_try_init(|| builds.shed(&external.package.sweep, &self.workspace)).await?;
-            let order = Order { workspace: &self.workspace, device, kernel: &self.kernel, timed };
-            built = Some(builds.build(shed, key, order).await?);
+            let build_dir =
+                self.build_dir.get_or_try_init(|| builds.build_dir(&external.package.sweep, &self.workspace)).await?;
+            let order = ProgramBuildRequest { workspace: &self.workspace, device, kernel: &self.kernel, timed };
+            built = Some(builds.build(build_dir, key, order).await?);
         }
-        Ok(Ready::Program(timing::Case { program: self.clone(), timed: timed.clone(), built }))
+        Ok(ReadyProgram::Program(timing::ProgramCase { program: self.clone(), timed: timed.clone(), built }))
     }
 
     /// A task's compile command may write its folder's path into what it makes, so all its stages share one.
-    async fn compile(&self, builds: &Builds, device: &Device, task: &Task) -> Result<Ready, Broken> {
+    async fn compile(
+        &self,
+        builds: &ProgramBuilds,
+        device: &Device,
+        task: &ArenaTask,
+    ) -> Result<ReadyProgram, BuildFailure> {
         let (steps, limit) = (&task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
         let attempt = || async {
             let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
@@ -103,7 +109,7 @@ impl Program {
             run_steps(site, steps, limit).await.map(|()| folder)
         };
         let folder = builds.throttle.run(None, attempt).await?;
-        Ok(Ready::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
+        Ok(ReadyProgram::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
     }
 }
 
@@ -112,23 +118,23 @@ pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,
     settings: Settings,
-    pace: Pace,
-    cases: Vec<(&Ready, &mut Facts)>,
+    incumbent: Incumbent,
+    cases: Vec<(&ReadyProgram, &mut Facts)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<Result<Measurement, Failure>>> {
     let (mut programs, mut outcomes) = (Vec::new(), Vec::new());
     for (case, facts) in cases {
         outcomes.push(match case {
-            Ready::Program(case) => {
+            ReadyProgram::Program(case) => {
                 programs.push((case, facts));
                 None
             }
-            Ready::Task { task, folder, workspace } => {
+            ReadyProgram::Task { task, folder, workspace } => {
                 let site = Site { workspace, device: &supervisor.device.clone(), folder: &folder.path, lease: None };
                 Some(task::run(supervisor, site, task, settings, facts, notify).await?)
             }
         });
     }
-    let mut timed = timing::run(supervisor, mode, settings, pace, programs, notify).await?.into_iter();
+    let mut timed = timing::run(supervisor, mode, settings, incumbent, programs, notify).await?.into_iter();
     Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| timed.next())).collect())
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::{Failure, FailureKind, Transcript};
-use hipsweep_kernels::program::Line;
-use hipsweep_kernels::program::filter::Sifted;
+use hipsweep_kernels::program::CommandLine;
+use hipsweep_kernels::program::filter::FilteredOutput;
 use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::keeper::{Ending, Event, Order};
+use super::keeper::{KeeperEvent, KeeperRequest, ProcessEnding};
 use super::masks;
-use crate::os::child::{self, Child, KILLING_SPREE, Role};
+use crate::os::child::{self, Child, ChildRole, JOB_TEARDOWN_TIME};
 use crate::os::device_lock::DeviceLease;
 use crate::os::workspace::Workspace;
 
@@ -31,8 +31,8 @@ pub struct Site<'a> {
     pub lease: Option<&'a DeviceLease>,
 }
 
-pub struct Ran {
-    pub output: Sifted,
+pub struct FinishedProcess {
+    pub output: FilteredOutput,
     pub transcript: Box<Transcript>,
     /// Nothing if it exited with status 0.
     pub failure: Option<Failure>,
@@ -41,7 +41,7 @@ pub struct Ran {
     is_stuck: bool,
 }
 
-impl Ran {
+impl FinishedProcess {
     /// An error means that the device is lost.
     pub fn off_the_device(self) -> anyhow::Result<Self> {
         anyhow::ensure!(!self.is_stuck, "`{}` left a process that cannot be killed", self.transcript.command);
@@ -50,7 +50,7 @@ impl Ran {
 }
 
 /// As it would be typed into a shell.
-fn typed(Line { words, env }: &Line) -> String {
+fn typed(CommandLine { words, env }: &CommandLine) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
     let quoted =
@@ -61,22 +61,22 @@ fn typed(Line { words, env }: &Line) -> String {
 }
 
 /// Whether a signal from outside ended the keeper, the program, or the child of a shell.
-fn seems_killed(ending: &Ending) -> bool {
-    let Ending::Exited(raw) = ending else { return matches!(ending, Ending::Stopped) };
+fn seems_killed(ending: &ProcessEnding) -> bool {
+    let ProcessEnding::Exited(raw) = ending else { return matches!(ending, ProcessEnding::Stopped) };
     child::was_killed(ExitStatus::from_raw(*raw))
 }
 
 impl Site<'_> {
     /// Dropping the future kills the program and all that it has started.
-    pub async fn run(self, line: &Line, patterns: &[&str], limit: Option<Duration>) -> Ran {
-        let mut order = Order {
+    pub async fn run(self, line: &CommandLine, patterns: &[&str], limit: Option<Duration>) -> FinishedProcess {
+        let mut order = KeeperRequest {
             line: line.clone(),
             folder: self.folder.into(),
             patterns: patterns.iter().map(ToString::to_string).collect(),
             limit,
         };
         order.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
-        let (ending, output) = self.order(&order).await.unwrap_or_else(|ending| (ending, Sifted::default()));
+        let (ending, output) = self.order(&order).await.unwrap_or_else(|ending| (ending, FilteredOutput::default()));
         let name = match &line.words[..] {
             [shell, flag, script] if shell == "sh" && flag == "-c" => script,
             words => words.first().map_or("", String::as_str),
@@ -84,41 +84,48 @@ impl Site<'_> {
         let failure =
             |kind: FailureKind, what: &str| Some(kind.because(output.explain(&format!("`{name:.200}` {what}"))));
         let failure = match &ending {
-            Ending::Exited(status) => match ExitStatus::from_raw(*status) {
+            ProcessEnding::Exited(status) => match ExitStatus::from_raw(*status) {
                 status if status.success() => None,
                 status if status.signal().is_some() => failure(FailureKind::Crashed, &child::ending(status)),
                 status => failure(FailureKind::Failed, &child::ending(status)),
             },
-            Ending::TimedOut => failure(
+            ProcessEnding::TimedOut => failure(
                 FailureKind::Timeout,
                 &format!("was still running after {} s", limit.unwrap_or_default().as_secs_f64()),
             ),
-            Ending::Stopped => failure(FailureKind::Failed, "was stopped from outside"),
-            Ending::Prevented(why) | Ending::Lost(why) => failure(FailureKind::Failed, why),
-            Ending::Stuck => failure(FailureKind::Failed, "left a process that cannot be killed"),
+            ProcessEnding::Stopped => failure(FailureKind::Failed, "was stopped from outside"),
+            ProcessEnding::Prevented(why) | ProcessEnding::Lost(why) => failure(FailureKind::Failed, why),
+            ProcessEnding::Stuck => failure(FailureKind::Failed, "left a process that cannot be killed"),
         };
         let transcript = Box::new(Transcript { command: typed(line), output: output.text.clone() });
-        let status = if let Ending::Exited(raw) = ending { ExitStatus::from_raw(raw).code() } else { None };
+        let status = if let ProcessEnding::Exited(raw) = ending { ExitStatus::from_raw(raw).code() } else { None };
         // A shell and the dynamic loader keep these two statuses for what they cannot run.
-        let never_ran = matches!(ending, Ending::Prevented(_)) || matches!(status, Some(126 | 127));
+        let never_ran = matches!(ending, ProcessEnding::Prevented(_)) || matches!(status, Some(126 | 127));
         let (failure, was_killed) = (failure.map(|failure| Failure { never_ran, ..failure }), seems_killed(&ending));
         if was_killed {
-            tokio::time::sleep(KILLING_SPREE).await;
+            tokio::time::sleep(JOB_TEARDOWN_TIME).await;
         }
-        Ran { output, transcript, failure, status, was_killed, is_stuck: matches!(ending, Ending::Stuck) }
+        FinishedProcess {
+            output,
+            transcript,
+            failure,
+            status,
+            was_killed,
+            is_stuck: matches!(ending, ProcessEnding::Stuck),
+        }
     }
 
-    async fn order(self, order: &Order) -> Result<(Ending, Sifted), Ending> {
-        let mut keeper = Child::spawn(Role::Keeper, self.workspace)
-            .map_err(|why| Ending::Prevented(format!("could not be started: {why}")))?;
+    async fn order(self, order: &KeeperRequest) -> Result<(ProcessEnding, FilteredOutput), ProcessEnding> {
+        let mut keeper = Child::spawn(ChildRole::Keeper, self.workspace)
+            .map_err(|why| ProcessEnding::Prevented(format!("could not be started: {why}")))?;
         keeper.lease = self.lease.cloned();
         let mut group = None;
         let exchange = async {
             keeper.send(order).await?;
             loop {
                 match keeper.receive().await? {
-                    Event::Started(id) => group = Pid::from_raw(id),
-                    Event::Ended(ending, output) => return std::io::Result::Ok((ending, output)),
+                    KeeperEvent::Started(id) => group = Pid::from_raw(id),
+                    KeeperEvent::Ended(ending, output) => return std::io::Result::Ok((ending, output)),
                 }
             }
         };
@@ -130,6 +137,9 @@ impl Site<'_> {
         if let Some(group) = group {
             kill_process_group(group, Signal::KILL).ok();
         }
-        Err(Ending::Lost(format!("was lost, since the process that watched it {}", keeper.cause_of_death().await)))
+        Err(ProcessEnding::Lost(format!(
+            "was lost, since the process that watched it {}",
+            keeper.cause_of_death().await
+        )))
     }
 }

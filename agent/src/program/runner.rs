@@ -7,7 +7,7 @@ use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, Failur
 use hipsweep_kernels::model::samples::{Samples, estimate_over_processes};
 use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::model::value::Row;
-use hipsweep_kernels::program::{Line, MAX_SAMPLES, Timed};
+use hipsweep_kernels::program::{CommandLine, MAX_SAMPLES, ProgramRun};
 
 use super::process::Site;
 use crate::sampling::Standing;
@@ -27,7 +27,7 @@ struct TimeSeries {
 }
 
 #[derive(Clone, Default)]
-pub struct Runs {
+pub struct ProgramRuns {
     series: Vec<TimeSeries>,
     warmups: u32,
     counted: u32,
@@ -42,9 +42,15 @@ pub struct Runs {
     pub failure: Option<Failure>,
 }
 
-impl Runs {
+impl ProgramRuns {
     /// Runs the command until one run counts, or it fails. An error means that the device is lost.
-    pub async fn add(&mut self, site: Site<'_>, timed: &Timed, line: &Line, settings: Settings) -> Result<()> {
+    pub async fn add(
+        &mut self,
+        site: Site<'_>,
+        timed: &ProgramRun,
+        line: &CommandLine,
+        settings: Settings,
+    ) -> Result<()> {
         loop {
             let started = Instant::now();
             let ran = site.run(line, &timed.output.patterns(), settings.timeout).await.off_the_device()?;
@@ -90,7 +96,7 @@ impl Runs {
     }
 
     /// Whether it needs another run, if their number is not left to adapt.
-    fn is_short_of_its_count(&self, timed: &Timed, settings: Settings) -> Option<bool> {
+    fn is_short_of_its_count(&self, timed: &ProgramRun, settings: Settings) -> Option<bool> {
         let most = self.series.iter().map(|series| series.samples.len()).max().unwrap_or(0);
         let by_samples = settings.samples.map(|wanted| most < MAX_SAMPLES.min(wanted as usize));
         timed.repeats.map(|repeats| self.counted < repeats).or(by_samples)
@@ -106,7 +112,7 @@ impl Runs {
         Samples::keeping_usable(samples).zip(Samples::keeping_usable(process_medians))
     }
 
-    pub fn standing(&self, timed: &Timed, settings: Settings) -> Option<Standing> {
+    pub fn standing(&self, timed: &ProgramRun, settings: Settings) -> Option<Standing> {
         let (samples, process_medians) = self.times(timed.series)?;
         Some(Standing {
             takes_trials: self.takes_trials,
@@ -115,7 +121,7 @@ impl Runs {
         })
     }
 
-    pub fn outcome(&self, timed: &Timed, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
+    pub fn outcome(&self, timed: &ProgramRun, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
         (facts.tags, facts.transcript) = (self.tags.clone(), self.transcript.clone());
         self.failure.clone().map_or(Ok(()), Err)?;
         let ((samples, process_medians), check) =

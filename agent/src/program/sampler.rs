@@ -6,19 +6,19 @@ use hipsweep_kernels::model::settings::{Mode, Settings};
 
 use super::folder::WorkFolder;
 use super::process::Site;
-use super::runner::Runs;
-use super::timing::Case;
+use super::runner::ProgramRuns;
+use super::timing::ProgramCase;
 use crate::os::device_lock::DeviceLease;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::sampling::program::ProgramPolicy;
 use crate::sampling::{Next, Race, Racer, Standing};
 
 /// One process's command, and the cases that its output times.
 pub struct ProgramRacer<'a> {
-    pub cases: Vec<&'a Case>,
+    pub cases: Vec<&'a ProgramCase>,
     /// `None` if an earlier process has timed its cases, or its folder could not be made.
     pub folder: Option<WorkFolder>,
-    pub runs: Runs,
+    pub runs: ProgramRuns,
     pub settings: Settings,
 }
 
@@ -42,10 +42,10 @@ pub async fn take_turns(
     device: &Device,
     lease: Option<DeviceLease>,
     mode: Mode,
-    pace: Pace,
+    incumbent: Incumbent,
 ) -> Result<()> {
     let is_alone = racers.iter().filter(|racer| !racer.has_failed()).count() == 1;
-    let mut race = Race::new(ProgramPolicy { mode, is_alone }, mode, pace, racers.len());
+    let mut race = Race::new(ProgramPolicy { mode, is_alone }, mode, incumbent, racers.len());
     loop {
         match race.next(racers) {
             Next::Turn(turn) => {

@@ -8,18 +8,18 @@ use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
 use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part};
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::Settings;
-use hipsweep_kernels::program::Line;
-use hipsweep_kernels::program::arena::{self, Stage, Task, TestCase};
-use hipsweep_kernels::program::filter::Sifted;
+use hipsweep_kernels::program::CommandLine;
+use hipsweep_kernels::program::arena::{self, ArenaTask, TaskStage, TestCase};
+use hipsweep_kernels::program::filter::FilteredOutput;
 
 use crate::os::blocking::off_thread;
 use crate::os::device_lock::DeviceLease;
 
-use super::process::{Ran, Site};
+use super::process::{FinishedProcess, Site};
 use crate::supervisor::Supervisor;
 
-pub fn lines(stage: &Stage) -> impl Iterator<Item = Line> {
-    stage.commands.iter().map(|command| Line::of(["sh", "-c", command]))
+pub fn lines(stage: &TaskStage) -> impl Iterator<Item = CommandLine> {
+    stage.commands.iter().map(|command| CommandLine::of(["sh", "-c", command]))
 }
 
 /// Whatever is there may have been shipped, or written by an earlier command.
@@ -45,12 +45,12 @@ async fn read<T: Send + 'static>(
 pub async fn run(
     supervisor: &mut Supervisor,
     site: Site<'_>,
-    task: &Task,
+    task: &ArenaTask,
     settings: Settings,
     facts: &mut Facts,
     notify: &dyn Fn(String),
 ) -> Result<Result<Measurement, Failure>> {
-    let mut trial = Trial { site, task, settings, facts };
+    let mut trial = TaskRun { site, task, settings, facts };
     match supervisor.watch(notify, |lease| trial.both_stages(lease)).await? {
         (Ok((cases, check)), conditions) => Ok(trial.record(cases, &check, conditions)),
         (Err(Stop::Failed(failure)), _) => Ok(Err(failure)),
@@ -58,9 +58,9 @@ pub async fn run(
     }
 }
 
-struct Trial<'a> {
+struct TaskRun<'a> {
     site: Site<'a>,
-    task: &'a Task,
+    task: &'a ArenaTask,
     settings: Settings,
     facts: &'a mut Facts,
 }
@@ -77,14 +77,14 @@ impl From<Failure> for Stop {
     }
 }
 
-impl Trial<'_> {
+impl TaskRun<'_> {
     async fn command(
         &mut self,
         lease: Option<&DeviceLease>,
-        stage: &Stage,
-        line: &Line,
+        stage: &TaskStage,
+        line: &CommandLine,
         patterns: &[&str],
-    ) -> Result<Ran, Stop> {
+    ) -> Result<FinishedProcess, Stop> {
         remove_reports(self.site.folder).await?;
         let ran = Site { lease, ..self.site }.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
         let ran = ran.off_the_device().map_err(Stop::DeviceLost)?;
@@ -93,17 +93,17 @@ impl Trial<'_> {
     }
 
     async fn both_stages(&mut self, lease: Option<DeviceLease>) -> Result<(Vec<TestCase>, Check), Stop> {
-        let Task { correctness, performance, .. } = self.task;
+        let ArenaTask { correctness, performance, .. } = self.task;
         let mut check = Check::Unchecked { reason: "the task has no `correctness_command`".into() };
         for line in lines(correctness) {
             let ran = self.command(lease.as_ref(), correctness, &line, &arena::CORRECTNESS_PATTERNS).await?;
             let verdict = self.judge(ran).await.map_err(|why| why.within("correctness"))?;
             check = if check == Check::Reported { check } else { verdict };
         }
-        let mut last = Sifted::default();
+        let mut last = FilteredOutput::default();
         // As in the arena, the first command that times anything is the last to run.
         for line in lines(performance) {
-            let Ran { output, failure, .. } =
+            let FinishedProcess { output, failure, .. } =
                 self.command(lease.as_ref(), performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
             failure.map_or(Ok(()), |why| Err(why.within("performance")))?;
             let cases = self.test_cases(&output).await.map_err(|why| FailureKind::Failed.because(why))?;
@@ -123,7 +123,7 @@ impl Trial<'_> {
             .into())
     }
 
-    async fn judge(&self, ran: Ran) -> Result<Check, Failure> {
+    async fn judge(&self, ran: FinishedProcess) -> Result<Check, Failure> {
         if let Some(failure) = ran.failure {
             // The shell keeps the higher statuses for a command that it could not run, or that died.
             let said_no = matches!(ran.status, Some(1..126));
@@ -136,7 +136,7 @@ impl Trial<'_> {
         }
     }
 
-    async fn test_cases(&self, output: &Sifted) -> Result<Vec<TestCase>, String> {
+    async fn test_cases(&self, output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
         let is_torch2hip = self.task.is_torch2hip;
         for path in arena::PERFORMANCE_REPORTS {
             let cases = read(self.site.folder.join(path), move |bytes| arena::read_report(bytes, is_torch2hip)).await;

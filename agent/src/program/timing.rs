@@ -6,45 +6,45 @@ use anyhow::Result;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::{Facts, Failure, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
-use hipsweep_kernels::program::Timed;
+use hipsweep_kernels::program::ProgramRun;
 
-use super::Program;
+use super::ProgramBench;
 use super::folder::WorkFolder;
 use super::process::Site;
-use super::runner::Runs;
+use super::runner::ProgramRuns;
 use super::sampler::{ProgramRacer, take_turns};
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::supervisor::Supervisor;
 
 /// A program's case, built and ready to run.
-pub struct Case {
-    pub program: Arc<Program>,
-    pub timed: Timed,
+pub struct ProgramCase {
+    pub program: Arc<ProgramBench>,
+    pub timed: ProgramRun,
     /// The root of what its build left.
     pub built: Option<std::path::PathBuf>,
 }
 
 /// A run of several libraries, kept so that the heats of the others need not repeat it.
-pub struct Spare {
-    of: Timed,
+pub struct SpareRun {
+    of: ProgramRun,
     taken: Vec<usize>,
-    runs: Runs,
+    runs: ProgramRuns,
 }
 
-fn are_one_run(a: &Timed, b: &Timed) -> bool {
-    a.series != b.series && *a == Timed { series: a.series, ..b.clone() }
+fn are_one_run(a: &ProgramRun, b: &ProgramRun) -> bool {
+    a.series != b.series && *a == ProgramRun { series: a.series, ..b.clone() }
 }
 
-impl Case {
+impl ProgramCase {
     async fn folder(&self, device: &Device) -> Result<WorkFolder, Failure> {
-        let Program { kernel, workspace, .. } = &*self.program;
+        let ProgramBench { kernel, workspace, .. } = &*self.program;
         match &self.built {
             Some(folder) => WorkFolder::copy_of(Site { workspace, device, folder, lease: None }, kernel).await,
             None => WorkFolder::with_files(workspace.temporary(), kernel.clone()).await,
         }
     }
 
-    fn take_spare(&self, device: &Device) -> Option<Runs> {
+    fn take_spare(&self, device: &Device) -> Option<ProgramRuns> {
         let mut spares = self.program.spares.lock();
         let spare = spares
             .get_mut(&device.index)
@@ -53,8 +53,8 @@ impl Case {
         Some(spare.runs.clone())
     }
 
-    fn leave_spare(&self, device: &Device, runs: &Runs) {
-        let spare = Spare { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
+    fn leave_spare(&self, device: &Device, runs: &ProgramRuns) {
+        let spare = SpareRun { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
         self.program.spares.lock().insert(device.index, spare);
     }
 }
@@ -64,14 +64,14 @@ pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,
     settings: Settings,
-    pace: Pace,
-    cases: Vec<(&Case, &mut Facts)>,
+    incumbent: Incumbent,
+    cases: Vec<(&ProgramCase, &mut Facts)>,
     notify: &dyn Fn(String),
 ) -> Result<Vec<Result<Measurement, Failure>>> {
     let (device, mut entries, mut places) = (&supervisor.device.clone(), Vec::<ProgramRacer<'_>>::new(), Vec::new());
     for (case, _) in &cases {
         let is_with =
-            |other: &&Case| Arc::ptr_eq(&other.program, &case.program) && are_one_run(&other.timed, &case.timed);
+            |other: &&ProgramCase| Arc::ptr_eq(&other.program, &case.program) && are_one_run(&other.timed, &case.timed);
         let place = entries.iter().position(|entry| entry.cases.iter().all(is_with)).unwrap_or(entries.len());
         places.push(place);
         if let Some(entry) = entries.get_mut(place) {
@@ -79,14 +79,14 @@ pub async fn run(
         } else if let Some(runs) = (mode == Mode::Heats).then(|| case.take_spare(device)).flatten() {
             entries.push(ProgramRacer { settings, cases: vec![case], folder: None, runs });
         } else {
-            let (folder, mut runs) = (case.folder(device).await, Runs::default());
+            let (folder, mut runs) = (case.folder(device).await, ProgramRuns::default());
             runs.failure = folder.as_ref().err().cloned();
             entries.push(ProgramRacer { settings, cases: vec![case], folder: folder.ok(), runs });
         }
     }
     if entries.iter().any(|entry| entry.folder.is_some()) {
         let (ended, conditions) =
-            supervisor.watch(notify, |lease| take_turns(&mut entries, device, lease, mode, pace)).await?;
+            supervisor.watch(notify, |lease| take_turns(&mut entries, device, lease, mode, incumbent)).await?;
         ended?;
         entries.iter_mut().for_each(|entry| entry.runs.conditions = conditions);
     }

@@ -17,12 +17,14 @@ use memmap2::MmapMut;
 use rustix::fs::{MemfdFlags, memfd_create};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use super::{Backend, Driver, Function, Gate, Geometry, Graph, Limits, Memory, Plan, Result, transfer_range};
+use super::{
+    Backend, Driver, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, transfer_range,
+};
 
 /// What `--device all` means here. Any other index is valid too.
 const DEVICES: u32 = 2;
 
-type Launch = unsafe extern "C" fn(*const [c_uint; 3], *const [c_uint; 3], *const *const u8) -> *const c_char;
+type LaunchFn = unsafe extern "C" fn(*const [c_uint; 3], *const [c_uint; 3], *const *const u8) -> *const c_char;
 type Parameters = unsafe extern "C" fn(*mut c_uint, c_uint) -> c_uint;
 
 #[derive(Default)]
@@ -82,11 +84,11 @@ impl Backend for Cpu {
         let path = format!("/proc/self/fd/{}", file.as_raw_fd());
         // SAFETY: running the user's code, its initialisers included, is this process's purpose.
         let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(failed)?;
-        let module = Rc::new(Module { library, _file: file });
+        let module = Rc::new(CpuModule { library, _file: file });
         let functions = artifact.entries.iter().enumerate().map(|(index, entry)| {
             // SAFETY: HIPSWEEP_ENTRY defines both symbols with these types, and `module` keeps them loaded.
             let (launch, parameters) = unsafe {
-                let launch = module.library.get::<Launch>(format!("hipsweep_launch_{index}").as_bytes());
+                let launch = module.library.get::<LaunchFn>(format!("hipsweep_launch_{index}").as_bytes());
                 let parameters = module.library.get::<Parameters>(format!("hipsweep_parameters_{index}").as_bytes());
                 (*launch.map_err(failed)?, *parameters.map_err(failed)?)
             };
@@ -95,13 +97,13 @@ impl Backend for Cpu {
             let count = unsafe { parameters(sizes.as_mut_ptr(), sizes.len() as c_uint) };
             sizes.truncate(count as usize);
             let static_shared_bytes = entry.resources.shared_bytes.unwrap_or(0);
-            let limits = Limits { block_threads: 1024, static_shared_bytes, parameter_bytes: Some(sizes) };
-            Ok(Box::new(Entry { launch, limits, _module: module.clone() }) as Box<dyn Function>)
+            let limits = KernelLimits { block_threads: 1024, static_shared_bytes, parameter_bytes: Some(sizes) };
+            Ok(Box::new(CpuKernel { launch, limits, _module: module.clone() }) as Box<dyn Function>)
         });
         functions.collect()
     }
 
-    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>> {
         match (routine, path) {
             (Routine::Fft(fft), None) => super::cpu_fft::plan(fft),
             (Routine::Fft(_), Some(_)) => Err(FailureKind::Skipped.because("`library` needs the hip or cuda runtime")),
@@ -134,7 +136,7 @@ impl Backend for Cpu {
         Ok(None)
     }
 
-    fn gate(&self) -> Option<&dyn Gate> {
+    fn gate(&self) -> Option<&dyn LaunchGate> {
         None
     }
 }
@@ -161,20 +163,20 @@ impl Memory for Pages {
     }
 }
 
-struct Module {
+struct CpuModule {
     library: Library,
     /// The loader knows libraries by path, so this descriptor's number must not be reused while it is loaded.
     _file: File,
 }
 
-struct Entry {
-    launch: Launch,
-    limits: Limits,
-    _module: Rc<Module>,
+struct CpuKernel {
+    launch: LaunchFn,
+    limits: KernelLimits,
+    _module: Rc<CpuModule>,
 }
 
-impl Function for Entry {
-    fn limits(&self) -> &Limits {
+impl Function for CpuKernel {
+    fn limits(&self) -> &KernelLimits {
         &self.limits
     }
 

@@ -9,9 +9,9 @@ use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
 use rustfft::num_complex::Complex;
 use rustfft::{FftDirection, FftNum, FftPlanner};
 
-use super::{Plan, Result};
+use super::{LibraryPlan, Result};
 
-pub fn plan(fft: &Fft) -> Result<Box<dyn Plan>> {
+pub fn plan(fft: &Fft) -> Result<Box<dyn LibraryPlan>> {
     match fft.precision {
         Float::Fp32 => Ok(Box::new(HostFft::<f32>::new(fft))),
         Float::Fp64 => Ok(Box::new(HostFft::<f64>::new(fft))),
@@ -100,7 +100,7 @@ impl<T: FftNum> HostFft<T> {
     }
 }
 
-impl<T: FftNum> Plan for HostFft<T> {
+impl<T: FftNum> LibraryPlan for HostFft<T> {
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let ([input, output], mut memory) = (self.fft.sides(), self.memory.borrow_mut());
         let [from, to] = [buffers[0], buffers[buffers.len() - 1]]

@@ -55,7 +55,7 @@ pub trait Backend {
     /// One function for each of the artifact's entries.
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>>;
     /// Prepares a call into the vendor's library, or the one at `path`. What it cannot do is skipped.
-    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>>;
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>>;
     fn synchronize(&self) -> Result<()>;
     /// Queues a reading of the clock, to be kept under `mark`.
     fn mark(&self, mark: usize) -> Result<()>;
@@ -66,7 +66,7 @@ pub trait Backend {
     /// Records the `launches` launches that `queue` makes. Nothing if this runtime cannot replay them.
     fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
     /// Nothing where launches run as they are made, and so need no gate.
-    fn gate(&self) -> Option<&dyn Gate>;
+    fn gate(&self) -> Option<&dyn LaunchGate>;
 }
 
 /// Transfers wait for the queue, and are complete when they return.
@@ -77,13 +77,13 @@ pub trait Memory {
 }
 
 pub trait Function {
-    fn limits(&self) -> &Limits;
+    fn limits(&self) -> &KernelLimits;
     /// Must be called before a launch that uses this much dynamic shared memory.
     fn allow_shared(&self, bytes: u32) -> Result<()>;
     fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()>;
 }
 
-pub trait Plan {
+pub trait LibraryPlan {
     /// The addresses are of the routine's buffers, each of the size that it implies.
     fn queue(&self, buffers: &[u64]) -> Result<()>;
 }
@@ -93,7 +93,7 @@ pub trait Graph {
 }
 
 /// Two words that the host and a running kernel both see: the last ticket let through, and whether a wait ran out.
-pub trait Gate {
+pub trait LaunchGate {
     fn address(&self) -> u64;
     fn admit(&self, ticket: u32);
     fn take_timed_out(&self) -> bool;
@@ -107,7 +107,7 @@ pub struct Geometry {
 }
 
 #[derive(Clone, Debug)]
-pub struct Limits {
+pub struct KernelLimits {
     pub block_threads: u32,
     pub static_shared_bytes: u32,
     /// Where the code object records them.

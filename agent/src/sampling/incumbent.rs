@@ -20,9 +20,9 @@ const REMEMBERED_CONTESTS: usize = 64;
 
 /// The slowest that the leader may truly be. By default there is no leader yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pace(Option<f64>);
+pub struct Incumbent(Option<f64>);
 
-impl Pace {
+impl Incumbent {
     /// The time past which a case is far behind.
     pub fn far_behind(self) -> Option<f64> {
         self.0.map(|leader| FAR_BEHIND * leader)
@@ -40,19 +40,19 @@ impl Pace {
 
 /// Those of the latest contests, each known by its sweep and its number.
 #[derive(Default)]
-pub struct Paces(VecDeque<((String, u64), Pace)>);
+pub struct Incumbents(VecDeque<((String, u64), Incumbent)>);
 
-impl Paces {
-    pub fn of(&self, sweep: &str, contest: u64) -> Pace {
+impl Incumbents {
+    pub fn of(&self, sweep: &str, contest: u64) -> Incumbent {
         let found = self.0.iter().find(|(key, _)| (&*key.0, key.1) == (sweep, contest));
-        found.map(|(_, pace)| *pace).unwrap_or_default()
+        found.map(|(_, incumbent)| *incumbent).unwrap_or_default()
     }
 
     pub fn note(&mut self, sweep: &str, contest: u64, heat: Estimate) {
-        let (mut pace, key) = (self.of(sweep, contest), (sweep.to_owned(), contest));
-        pace.note(heat);
+        let (mut incumbent, key) = (self.of(sweep, contest), (sweep.to_owned(), contest));
+        incumbent.note(heat);
         self.0.retain(|(other, _)| *other != key);
-        self.0.push_front((key, pace));
+        self.0.push_front((key, incumbent));
         self.0.truncate(REMEMBERED_CONTESTS);
     }
 }
@@ -69,10 +69,10 @@ mod tests {
 
     #[test]
     fn a_loser_is_far_behind_in_every_sample_and_has_more_of_them_if_they_disagree() {
-        let mut pace = Pace::default();
-        assert!(!pace.leaves_behind(heat(&[99.0; 3]), 3));
-        [[12.0; 3], [9.0, 9.5, 10.0], [20.0; 3]].iter().for_each(|samples| pace.note(heat(samples)));
-        let is_left = |samples: &[f64]| pace.leaves_behind(heat(samples), samples.len());
+        let mut incumbent = Incumbent::default();
+        assert!(!incumbent.leaves_behind(heat(&[99.0; 3]), 3));
+        [[12.0; 3], [9.0, 9.5, 10.0], [20.0; 3]].iter().for_each(|samples| incumbent.note(heat(samples)));
+        let is_left = |samples: &[f64]| incumbent.leaves_behind(heat(samples), samples.len());
         assert!(is_left(&[11.1, 11.2, 11.3]));
         assert!(!is_left(&[10.95, 11.05, 11.1]) && !is_left(&[50.0, 50.0]) && !is_left(&[20.0, 20.3, 20.4]));
         assert!(is_left(&[20.0, 30.0, 40.0, 20.0, 30.0, 40.0, 30.0]));
@@ -84,16 +84,16 @@ mod tests {
         for _ in 0..300 {
             let truths = Vec::from_iter((0..200).map(|_| 1.0 + random.f64().powi(2)));
             let (best, noise) = (truths.iter().copied().fold(2.0, f64::min), 0.04 * random.f64());
-            let mut pace = Pace::default();
+            let mut incumbent = Incumbent::default();
             for truth in truths {
                 let samples = [(); 9].map(|()| {
                     let stray = if random.u32(..20) == 0 { 1.0 + random.f64() } else { 1.0 };
                     truth * stray * (1.0 + noise * (random.f64() - 0.5))
                 });
-                let is_left = pace.leaves_behind(heat(&samples[..LOSER_SAMPLES]), LOSER_SAMPLES);
-                assert!(!is_left || truth > 1.03 * best, "{samples:?} behind {pace:?}");
+                let is_left = incumbent.leaves_behind(heat(&samples[..LOSER_SAMPLES]), LOSER_SAMPLES);
+                assert!(!is_left || truth > 1.03 * best, "{samples:?} behind {incumbent:?}");
                 left_behind += usize::from(is_left);
-                pace.note(heat(&samples[..if is_left { LOSER_SAMPLES } else { 9 }]));
+                incumbent.note(heat(&samples[..if is_left { LOSER_SAMPLES } else { 9 }]));
             }
         }
         assert!(left_behind > 15_000, "{left_behind}");
@@ -101,12 +101,12 @@ mod tests {
 
     #[test]
     fn a_pace_is_one_contests_of_one_sweep_and_the_busiest_are_kept() {
-        let mut paces = Paces::default();
+        let mut incumbents = Incumbents::default();
         for contest in 0..1000 {
-            paces.note("a", contest, heat(&[1.0]));
-            paces.note("b", 0, heat(&[2.0 + contest as f64]));
+            incumbents.note("a", contest, heat(&[1.0]));
+            incumbents.note("b", 0, heat(&[2.0 + contest as f64]));
         }
-        assert_eq!([paces.of("a", 999), paces.of("b", 0)], [Pace(Some(1.0)), Pace(Some(2.0))]);
-        assert_eq!([paces.of("b", 999), paces.of("a", 0)], [Pace(None); 2]);
+        assert_eq!([incumbents.of("a", 999), incumbents.of("b", 0)], [Incumbent(Some(1.0)), Incumbent(Some(2.0))]);
+        assert_eq!([incumbents.of("b", 999), incumbents.of("a", 0)], [Incumbent(None); 2]);
     }
 }

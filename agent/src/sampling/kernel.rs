@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::incumbent::{LOSER_SAMPLES, Pace};
+use super::incumbent::{Incumbent, LOSER_SAMPLES};
 use super::{EarlyStopCheck, Policy, RoundPlan, SETTLED, Standing};
 
 /// Racers that are still level with intervals this narrow are tied for any practical purpose.
@@ -19,12 +19,12 @@ pub struct KernelPolicy {
 impl KernelPolicy {
     /// With nine samples the interval can leave out the highest and the lowest. Slow kernels make do with seven, and
     /// so do heats that have an incumbent, since those that matter run again in a final.
-    pub fn new(fixed_samples: Option<u32>, sample_microseconds: f64, pace: Pace) -> Self {
+    pub fn new(fixed_samples: Option<u32>, sample_microseconds: f64, incumbent: Incumbent) -> Self {
         let full = |quota| RoundPlan { quota, early_stop: None };
         if let Some(samples) = fixed_samples {
             return Self { rounds: vec![full(samples as usize)] };
         }
-        let far_behind = pace.far_behind();
+        let far_behind = incumbent.far_behind();
         let first = if sample_microseconds > 5000.0 || far_behind.is_some() { 7 } else { 9 };
         let brief = far_behind.map(|far_behind_microseconds| RoundPlan {
             quota: LOSER_SAMPLES,
@@ -68,7 +68,7 @@ mod tests {
     use crate::sampling::race::{self, is_unfair};
 
     fn going_on(mode: Mode, field: &[Standing], is_rerun: bool) -> Vec<bool> {
-        race::going_on(&KernelPolicy::new(None, 200.0, Pace::default()), mode, field, is_rerun)
+        race::going_on(&KernelPolicy::new(None, 200.0, Incumbent::default()), mode, field, is_rerun)
     }
 
     fn standing(median: f64, spread: f64, samples: usize) -> Standing {

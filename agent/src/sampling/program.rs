@@ -83,7 +83,7 @@ mod tests {
     use itertools::Itertools;
 
     use super::*;
-    use crate::sampling::incumbent::Pace;
+    use crate::sampling::incumbent::Incumbent;
     use crate::sampling::race::going_on;
     use crate::sampling::{Next, Race, Racer};
 
@@ -115,8 +115,12 @@ mod tests {
         programs: &mut [Simulated<E>],
         mut run: impl FnMut() -> Vec<f64>,
     ) {
-        let mut race =
-            Race::new(ProgramPolicy { mode, is_alone: programs.len() == 1 }, mode, Pace::default(), programs.len());
+        let mut race = Race::new(
+            ProgramPolicy { mode, is_alone: programs.len() == 1 },
+            mode,
+            Incumbent::default(),
+            programs.len(),
+        );
         while let Next::Turn(turn) = race.next(programs) {
             programs[turn.racer].runs.push(run());
         }

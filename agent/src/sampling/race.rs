@@ -3,14 +3,14 @@
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
-use super::incumbent::Pace;
+use super::incumbent::Incumbent;
 use super::{Policy, Racer, RoundPlan, SETTLED, Standing};
 
 /// The caller takes each turn itself, so that a worker and an async task can share this.
 pub struct Race<P> {
     policy: P,
     mode: Mode,
-    pace: Pace,
+    incumbent: Incumbent,
     /// The racers that are still in, in the order of the current pass.
     running: Vec<usize>,
     /// Where in `running` the pass has got to.
@@ -38,9 +38,9 @@ pub struct Turn {
 }
 
 impl<P: Policy> Race<P> {
-    pub fn new(policy: P, mode: Mode, pace: Pace, racers: usize) -> Self {
+    pub fn new(policy: P, mode: Mode, incumbent: Incumbent, racers: usize) -> Self {
         let running = (0..racers).collect();
-        Self { policy, mode, pace, running, cursor: 0, round: 0, has_round_begun: false, is_rerun: false }
+        Self { policy, mode, incumbent, running, cursor: 0, round: 0, has_round_begun: false, is_rerun: false }
     }
 
     pub fn next(&mut self, racers: &[impl Racer]) -> Next {
@@ -88,7 +88,7 @@ impl<P: Policy> Race<P> {
         }
         let is_clear_loser = matches!(&field[..], [heat] if heat.is_short_of_its_count.is_none()
             && !heat.shares_its_device
-            && self.pace.leaves_behind(heat.estimate, heat.taken));
+            && self.incumbent.leaves_behind(heat.estimate, heat.taken));
         (is_over || is_clear_loser).then_some(Next::Finished { stopped_early: !is_over })
     }
 }

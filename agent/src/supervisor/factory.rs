@@ -8,24 +8,24 @@ use hipsweep_kernels::job::Artifact;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::Failure;
 
-use crate::compile::Pool;
-use crate::os::child::{Child, Role};
+use crate::compile::CompilePool;
+use crate::os::child::{Child, ChildRole};
 use crate::os::workspace::{Sources, Workspace};
 use crate::worker::tool_sources;
 
 pub struct WorkerFactory {
     workspace: Arc<Workspace>,
-    pool: Arc<Pool>,
+    pool: Arc<CompilePool>,
     tool_sources: Sources,
 }
 
 impl WorkerFactory {
-    pub fn new(workspace: Arc<Workspace>, pool: Arc<Pool>) -> io::Result<Self> {
+    pub fn new(workspace: Arc<Workspace>, pool: Arc<CompilePool>) -> io::Result<Self> {
         Ok(Self { tool_sources: workspace.unpack(&tool_sources::files())?, workspace, pool })
     }
 
     pub(super) fn spawn(&self) -> io::Result<Child> {
-        Child::spawn(Role::Worker, &self.workspace)
+        Child::spawn(ChildRole::Worker, &self.workspace)
     }
 
     pub async fn tools(&self, device: &Device) -> Result<Vec<Arc<Artifact>>, Failure> {

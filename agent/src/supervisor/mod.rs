@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::os::child::Child;
 use crate::os::device_lock::{DeviceLease, DeviceLock};
-use crate::worker::protocol::{Open, Opened};
+use crate::worker::protocol::{OpenDevice, OpenedDevice};
 pub use factory::WorkerFactory;
 
 const START_LIMIT: Duration = Duration::from_secs(120);
@@ -39,9 +39,9 @@ struct Worker {
 }
 
 impl Worker {
-    async fn open(factory: &WorkerFactory, open: &Open) -> Result<(Self, Opened)> {
+    async fn open(factory: &WorkerFactory, open: &OpenDevice) -> Result<(Self, OpenedDevice)> {
         let child = factory.spawn().context("cannot start a worker")?;
-        let (child, opened): (_, Result<Opened, String>) = exchange(child, open).await?;
+        let (child, opened): (_, Result<OpenedDevice, String>) = exchange(child, open).await?;
         Ok((Self { child, has_tools: false }, opened.map_err(anyhow::Error::msg)?))
     }
 }
@@ -56,7 +56,7 @@ async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serializ
 }
 
 impl Supervisor {
-    pub async fn open(factory: &Arc<WorkerFactory>, open: Open) -> Result<(Self, Opened)> {
+    pub async fn open(factory: &Arc<WorkerFactory>, open: OpenDevice) -> Result<(Self, OpenedDevice)> {
         let (worker, opened) = Worker::open(factory, &open).await?;
         let is_gpu = opened.device.runtime != Runtime::Cpu;
         let lock = is_gpu.then(|| DeviceLock::open(&opened.device)).transpose();
@@ -114,8 +114,8 @@ impl Supervisor {
         let worker = match running {
             Some(worker) => worker,
             None => {
-                let open = Open { runtimes: vec![self.device.runtime], index: self.device.index };
-                let (worker, Opened { device, .. }) = Worker::open(&self.factory, &open).await?;
+                let open = OpenDevice { runtimes: vec![self.device.runtime], index: self.device.index };
+                let (worker, OpenedDevice { device, .. }) = Worker::open(&self.factory, &open).await?;
                 if (&device.pci_address, &device.uuid) != (&self.device.pci_address, &self.device.uuid) {
                     bail!("its index now names another GPU, at {}", device.pci_address);
                 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{Supervisor, end};
 use crate::os::child::Child;
 use crate::os::device_lock::DeviceLease;
-use crate::worker::protocol::Request;
+use crate::worker::protocol::WorkerRequest;
 
 /// For a request that runs nothing of a user's.
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
@@ -29,7 +29,7 @@ impl Supervisor {
             return Ok(Ceilings::default());
         }
         let mut child = self.lease_worker(notify).await?;
-        let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &Request::Ceilings).await else {
+        let Some(Ok::<_, Failure>(ceilings)) = ask(&mut child, &WorkerRequest::Ceilings).await else {
             end(&mut child).await?;
             notify("it faulted or hung while its bandwidth and arithmetic rate were measured".into());
             return Ok(Ceilings::default());
@@ -48,7 +48,7 @@ impl Supervisor {
             return Ok((program(None).await, Conditions::default()));
         }
         let mut child = self.lease_worker(notify).await?;
-        let is_watching = ask::<()>(&mut child, &Request::Watch).await.is_some();
+        let is_watching = ask::<()>(&mut child, &WorkerRequest::Watch).await.is_some();
         let outcome = program(child.lease.clone()).await;
         let conditions = if is_watching { ask(&mut child, &()).await } else { None };
         if conditions.is_some() {

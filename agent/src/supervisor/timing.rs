@@ -9,11 +9,11 @@ use hipsweep_kernels::model::settings::{Mode, Settings};
 
 use super::{Supervisor, end};
 use crate::os::child::Child;
-use crate::worker::protocol::{Case, Event, Request, Task};
+use crate::worker::protocol::{TimingTask, WorkerCase, WorkerEvent, WorkerRequest};
 
 /// What the worker last said that it was doing, and for which case.
 #[derive(Clone, Copy)]
-enum Step {
+enum WorkerPhase {
     Preparing(usize),
     Running(usize),
 }
@@ -22,7 +22,7 @@ enum Step {
 type Attempt = std::result::Result<(usize, Vec<Measurement>), (usize, Failure)>;
 
 /// The same, with the step that failed.
-type Ending = std::result::Result<(usize, Vec<Measurement>), (Step, Failure)>;
+type TaskEnding = std::result::Result<(usize, Vec<Measurement>), (WorkerPhase, Failure)>;
 
 impl Supervisor {
     /// Times `cases` together. One that fails drops out, and the rest start again. An error means the device is lost.
@@ -30,10 +30,10 @@ impl Supervisor {
         &mut self,
         mode: Mode,
         settings: Settings,
-        cases: Vec<Arc<Case>>,
+        cases: Vec<Arc<WorkerCase>>,
         notify: &dyn Fn(String),
     ) -> Result<Vec<Result<Measurement, Failure>>> {
-        let known = |case: &Arc<Case>| self.broken_problems.get(&case.problem_key()).cloned().map(Err);
+        let known = |case: &Arc<WorkerCase>| self.broken_problems.get(&case.problem_key()).cloned().map(Err);
         let mut outcomes: Vec<_> = cases.iter().map(known).collect();
         loop {
             let field: Vec<usize> = (0..cases.len()).filter(|&index| outcomes[index].is_none()).collect();
@@ -41,7 +41,7 @@ impl Supervisor {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
             let cases = field.iter().map(|&index| cases[index].clone()).collect();
-            match self.attempt(&Task { mode, settings, pace: None, cases }, notify, &|_, _| ()).await? {
+            match self.attempt(&TimingTask { mode, settings, incumbent: None, cases }, notify, &|_, _| ()).await? {
                 Ok((first, measurements)) => {
                     field[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
                 }
@@ -53,11 +53,12 @@ impl Supervisor {
     /// Runs the first of the heats, and as many more as the worker has time for. An error means the device is lost.
     pub async fn run_heats(
         &mut self,
-        mut task: Task,
+        mut task: TimingTask,
         notify: &dyn Fn(String),
         on_heat: &dyn Fn(usize, Result<Measurement, Failure>),
     ) -> Result<()> {
-        let known = |(index, case): (usize, &Arc<Case>)| Some((index, self.broken_problems.get(&case.problem_key())?));
+        let known =
+            |(index, case): (usize, &Arc<WorkerCase>)| Some((index, self.broken_problems.get(&case.problem_key())?));
         match task.cases.iter().enumerate().find_map(known) {
             Some((0, failure)) => on_heat(0, Err(failure.clone())),
             broken => {
@@ -73,7 +74,7 @@ impl Supervisor {
 
     async fn attempt(
         &mut self,
-        task: &Task,
+        task: &TimingTask,
         notify: &dyn Fn(String),
         on_heat: &dyn Fn(usize, Measurement),
     ) -> Result<Attempt> {
@@ -81,14 +82,14 @@ impl Supervisor {
         let (ending, survivor) = follow(child, task, on_heat).await?;
         survivor.into_iter().for_each(|child| self.keep(child));
         Ok(ending.map_err(|(step, failure)| match step {
-            Step::Preparing(index) if failure.kind != FailureKind::Skipped => {
+            WorkerPhase::Preparing(index) if failure.kind != FailureKind::Skipped => {
                 (index, self.note_broken_problem(&task.cases[index], failure))
             }
-            Step::Preparing(index) | Step::Running(index) => (index, failure),
+            WorkerPhase::Preparing(index) | WorkerPhase::Running(index) => (index, failure),
         }))
     }
 
-    fn note_broken_problem(&mut self, case: &Case, failure: Failure) -> Failure {
+    fn note_broken_problem(&mut self, case: &WorkerCase, failure: Failure) -> Failure {
         let key = case.problem_key();
         let is_certain = failure.kind != FailureKind::Crashed || !self.suspect_problems.insert(key);
         // The variant never ran, so it is neither wrong nor crashed.
@@ -101,29 +102,31 @@ impl Supervisor {
 /// Hands the worker a task, and listens to its end. Gives the worker back if it can take another.
 async fn follow(
     mut child: Child,
-    task: &Task,
+    task: &TimingTask,
     on_heat: &dyn Fn(usize, Measurement),
-) -> Result<(Ending, Option<Child>)> {
-    let mut step = Step::Running(0);
+) -> Result<(TaskEnding, Option<Child>)> {
+    let mut step = WorkerPhase::Running(0);
     // The cases whose turn it is.
     let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
     // A worker that cannot take the task shows that by not answering.
-    child.send(&Request::Time(task.clone())).await.ok();
+    child.send(&WorkerRequest::Time(task.clone())).await.ok();
     let (failure, survivor) = loop {
         let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| step.limit(timeout));
         match tokio::time::timeout(limit, child.receive()).await {
-            Ok(Ok(Event::Preparing(index))) if current.contains(&index) => step = Step::Preparing(index),
-            Ok(Ok(Event::Running(index))) if current.contains(&index) => step = Step::Running(index),
-            Ok(Ok(Event::Heat(measurement))) if current.end < task.cases.len() => {
+            Ok(Ok(WorkerEvent::Preparing(index))) if current.contains(&index) => step = WorkerPhase::Preparing(index),
+            Ok(Ok(WorkerEvent::Running(index))) if current.contains(&index) => step = WorkerPhase::Running(index),
+            Ok(Ok(WorkerEvent::Heat(measurement))) if current.end < task.cases.len() => {
                 on_heat(current.start, measurement);
-                (step, current) = (Step::Running(current.end), current.end..current.end + 1);
+                (step, current) = (WorkerPhase::Running(current.end), current.end..current.end + 1);
             }
-            Ok(Ok(Event::Passed(measurements))) if measurements.len() == current.len() => {
+            Ok(Ok(WorkerEvent::Passed(measurements))) if measurements.len() == current.len() => {
                 return Ok((Ok((current.start, measurements)), Some(child)));
             }
-            Ok(Ok(Event::Failed(failure))) if failure.kind != FailureKind::Crashed => break (failure, Some(child)),
+            Ok(Ok(WorkerEvent::Failed(failure))) if failure.kind != FailureKind::Crashed => {
+                break (failure, Some(child));
+            }
             // After a fault, every later call to the runtime fails too.
-            Ok(Ok(Event::Failed(failure))) => {
+            Ok(Ok(WorkerEvent::Failed(failure))) => {
                 end(&mut child).await?;
                 break (failure, None);
             }
@@ -142,7 +145,7 @@ async fn follow(
     Ok((Err((step, failure)), survivor))
 }
 
-impl Step {
+impl WorkerPhase {
     /// A reference is often a plain loop, far slower than what it checks.
     fn limit(self, timeout: Duration) -> Duration {
         match self {

@@ -13,7 +13,7 @@ use crate::runtime::sysfs::{entries, sysfs, value_in};
 pub struct Amdgpu {
     card: PathBuf,
     hwmon: Option<PathBuf>,
-    node: Option<kfd::Node>,
+    node: Option<kfd::KfdNode>,
     /// RDNA 3 and 4 report their hot spot as a limit at any temperature, even when idle.
     false_alarms: u64,
     last_throttling: Option<Throttling>,
@@ -46,7 +46,7 @@ impl Amdgpu {
         Self {
             hwmon: entries(card.join("hwmon")).next(),
             card,
-            node: kfd::Node::at(&device.pci_address),
+            node: kfd::KfdNode::at(&device.pci_address),
             false_alarms: if is_rdna_3_or_4 { gpu_metrics::HOT_SPOT } else { 0 },
             last_throttling: None,
         }

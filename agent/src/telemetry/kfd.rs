@@ -8,12 +8,12 @@ use super::Users;
 use crate::runtime::sysfs::{entries, sysfs, value_in};
 
 /// A GPU, or one partition of it.
-pub struct Node {
+pub struct KfdNode {
     gpu_id: u32,
     processes: PathBuf,
 }
 
-impl Node {
+impl KfdNode {
     pub fn at(pci_address: &str) -> Option<Self> {
         let parts = pci_address.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok());
         let (Some(domain), Some(bus @ ..256), Some(slot @ ..32), Some(function)) = parts.collect_tuple()? else {

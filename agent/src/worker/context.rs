@@ -9,14 +9,14 @@ use hipsweep_kernels::model::outcome::{FailureKind, Measurement};
 use hipsweep_kernels::model::settings::{Cache, Mode};
 use itertools::Itertools;
 
-use super::protocol::{Event, Task};
+use super::protocol::{TimingTask, WorkerEvent};
 use super::timing::ceilings;
-use super::timing::sampler::Field;
+use super::timing::sampler::Sampler;
 use super::timing::timer::Timer;
 use super::tools::Tools;
-use super::verify::problem::{Key, Problem};
+use super::verify::problem::{Problem, ProblemKey};
 use crate::runtime::Result;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::telemetry::Monitor;
 
 /// After a pause this long, a GPU's clocks may have dropped.
@@ -27,14 +27,14 @@ const PAUSE: Duration = Duration::from_millis(200);
 const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(150);
 
 /// A device, with what the last task left on it.
-pub struct Venue<'a> {
+pub struct DeviceContext<'a> {
     tools: &'a Tools,
     monitor: Monitor,
     problems: Vec<Rc<Problem>>,
     last_busy: Option<Instant>,
 }
 
-impl<'a> Venue<'a> {
+impl<'a> DeviceContext<'a> {
     pub fn new(tools: &'a Tools, monitor: Monitor) -> Self {
         Self { tools, monitor, problems: Vec::new(), last_busy: None }
     }
@@ -55,40 +55,45 @@ impl<'a> Venue<'a> {
     }
 
     /// The measurements of the last heat that it runs or of all the cases, or else the first failure.
-    pub fn hold(&mut self, task: &Task, announce: &dyn Fn(Event)) -> Result<Vec<Measurement>> {
+    pub fn hold(&mut self, task: &TimingTask, announce: &dyn Fn(WorkerEvent)) -> Result<Vec<Measurement>> {
         if task.mode != Mode::Heats {
-            return self.hold_together(task, 0..task.cases.len(), Pace::default(), announce);
+            return self.time_together(task, 0..task.cases.len(), Incumbent::default(), announce);
         }
-        let (started, mut leader) = (Instant::now(), task.pace);
+        let (started, mut leader) = (Instant::now(), task.incumbent);
         for (index, case) in task.cases.iter().enumerate() {
-            let pace = leader.as_mut().filter(|_| !case.is_yardstick);
-            let heat =
-                self.hold_together(task, index..index + 1, pace.as_deref().copied().unwrap_or_default(), announce)?;
-            pace.into_iter().zip(&heat).for_each(|(pace, heat)| pace.note(heat.samples.estimate()));
+            let incumbent = leader.as_mut().filter(|_| !case.is_yardstick);
+            let heat = self.time_together(
+                task,
+                index..index + 1,
+                incumbent.as_deref().copied().unwrap_or_default(),
+                announce,
+            )?;
+            incumbent.into_iter().zip(&heat).for_each(|(incumbent, heat)| incumbent.note(heat.samples.estimate()));
             if index + 1 == task.cases.len() || started.elapsed() >= HEATS_AT_A_STRETCH {
                 return Ok(heat);
             }
-            heat.into_iter().map(Event::Heat).for_each(announce);
+            heat.into_iter().map(WorkerEvent::Heat).for_each(announce);
         }
         Ok(Vec::new())
     }
 
-    fn hold_together(
+    fn time_together(
         &mut self,
-        task: &Task,
+        task: &TimingTask,
         cases: Range<usize>,
-        pace: Pace,
-        announce: &dyn Fn(Event),
+        incumbent: Incumbent,
+        announce: &dyn Fn(WorkerEvent),
     ) -> Result<Vec<Measurement>> {
         let is_cpu = self.tools.device.runtime == Runtime::Cpu;
         let cache = task.settings.cache.unwrap_or(if is_cpu { Cache::Warm } else { Cache::Cold });
-        let keys = cases.clone().map(|index| (index, Key::of(self.tools, &task.cases[index], cache))).collect_vec();
+        let keys =
+            cases.clone().map(|index| (index, ProblemKey::of(self.tools, &task.cases[index], cache))).collect_vec();
         self.problems.retain(|problem| keys.iter().any(|(_, key)| *key == problem.key));
         let inherited = !self.problems.is_empty();
 
         for &(index, key) in &keys {
             if self.problem(key).is_none() {
-                announce(Event::Preparing(index));
+                announce(WorkerEvent::Preparing(index));
                 self.problems.push(Rc::new(Problem::prepare(self.tools, &task.cases[index], key)?));
             }
         }
@@ -96,7 +101,7 @@ impl<'a> Venue<'a> {
             self.tools.warm_up()?;
             self.monitor.resume();
         }
-        let outcome = self.time(task, &keys, pace, announce);
+        let outcome = self.time(task, &keys, incumbent, announce);
         self.last_busy = Some(Instant::now());
 
         if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) {
@@ -106,14 +111,14 @@ impl<'a> Venue<'a> {
                 self.problems.clear();
                 // An earlier case may have done the damage, so this one is judged again on fresh data.
                 if inherited {
-                    return self.hold_together(task, cases, pace, announce);
+                    return self.time_together(task, cases, incumbent, announce);
                 }
             }
         }
         outcome
     }
 
-    fn problem(&self, key: Key) -> Option<Rc<Problem>> {
+    fn problem(&self, key: ProblemKey) -> Option<Rc<Problem>> {
         self.problems.iter().find(|problem| problem.key == key).cloned()
     }
 
@@ -124,17 +129,17 @@ impl<'a> Venue<'a> {
     /// Each key comes with its case's index.
     fn time(
         &mut self,
-        task: &Task,
-        keys: &[(usize, Key)],
-        pace: Pace,
-        announce: &dyn Fn(Event),
+        task: &TimingTask,
+        keys: &[(usize, ProblemKey)],
+        incumbent: Incumbent,
+        announce: &dyn Fn(WorkerEvent),
     ) -> Result<Vec<Measurement>> {
         let mut timers = Vec::new();
         for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
-            announce(Event::Running(index));
+            announce(WorkerEvent::Running(index));
             timers.push(Timer::start(self.tools, problem, &task.cases[index], task)?);
         }
-        let (mode, announce) = (task.mode, &|timer: usize| announce(Event::Running(keys[timer].0)));
-        Field { timers, mode, pace, monitor: &mut self.monitor, announce }.time(task.settings.samples)
+        let (mode, announce) = (task.mode, &|timer: usize| announce(WorkerEvent::Running(keys[timer].0)));
+        Sampler { timers, mode, incumbent, monitor: &mut self.monitor, announce }.time(task.settings.samples)
     }
 }

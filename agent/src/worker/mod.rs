@@ -16,8 +16,8 @@ pub use tools::sources as tool_sources;
 use crate::os::child::Parent;
 use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
-use context::Venue;
-use protocol::{Event, Open, Opened, Request};
+use context::DeviceContext;
+use protocol::{OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest};
 use tools::Tools;
 
 pub fn run() -> io::Result<()> {
@@ -29,7 +29,7 @@ pub fn run() -> io::Result<()> {
     let parent = Parent::connect()?;
     let (driver, opened) = match open(&parent.receive()?) {
         Ok(found) => found,
-        Err(why) => return parent.send(&Err::<Opened, _>(why)),
+        Err(why) => return parent.send(&Err::<OpenedDevice, _>(why)),
     };
     // Starting a device takes a while, which the agent spends registering and compiling.
     parent.send(&Ok::<_, String>(&opened))?;
@@ -44,21 +44,23 @@ pub fn run() -> io::Result<()> {
     };
     parent.send(&Ok::<_, Failure>(()))?;
 
-    let mut venue = Venue::new(&tools, monitor);
+    let mut context = DeviceContext::new(&tools, monitor);
     loop {
         // If the parent has gone, the thread that watches it is about to end this process.
-        let announce = |event: Event| drop(parent.send(&event));
+        let announce = |event: WorkerEvent| drop(parent.send(&event));
         match parent.receive()? {
-            Request::Time(task) => parent.send(&venue.hold(&task, &announce).map_or_else(Event::Failed, Event::Passed)),
-            Request::Ceilings => parent.send(&venue.ceilings()),
-            Request::Watch => {
-                parent.send(&venue.vacate().during(|| drop(parent.send(&())), |time| parent.speaks_within(time)))
+            WorkerRequest::Time(task) => {
+                parent.send(&context.hold(&task, &announce).map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
+            }
+            WorkerRequest::Ceilings => parent.send(&context.ceilings()),
+            WorkerRequest::Watch => {
+                parent.send(&context.vacate().during(|| drop(parent.send(&())), |time| parent.sends_within(time)))
             }
         }?;
     }
 }
 
-fn open(Open { runtimes, index }: &Open) -> Result<(Box<dyn Driver>, Opened), String> {
+fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
     let mut passed_over = Vec::new();
     for &runtime in runtimes {
         match runtime::driver(runtime) {
@@ -66,7 +68,7 @@ fn open(Open { runtimes, index }: &Open) -> Result<(Box<dyn Driver>, Opened), St
             Ok(driver) => {
                 let mut device = driver.describe(*index).map_err(|why| format!("{runtime}: {why}"))?;
                 device.firmware_version = telemetry::firmware_version(&device);
-                let opened = Opened { device, device_count: driver.device_count(), passed_over };
+                let opened = OpenedDevice { device, device_count: driver.device_count(), passed_over };
                 return Ok((driver, opened));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::job::{Artifact, Command, Kernels, Program};
+use hipsweep_kernels::job::{Artifact, Candidate, Kernels, ReferenceCommand};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::{Failure, Measurement};
 use hipsweep_kernels::model::settings::{Mode, Settings};
@@ -11,19 +11,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 
 /// The first message, answered with a `Result<Opened, String>`. Then come the `Artifact`s of the worker's tools,
-/// answered with a `Result<(), Failure>`, and then any number of `Request`s.
+/// answered with a `Result<(), Failure>`, and then any number of `WorkerRequest`s.
 #[derive(Serialize, Deserialize)]
-pub struct Open {
+pub struct OpenDevice {
     /// The first of these that has devices.
     pub runtimes: Vec<Runtime>,
     pub index: u32,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Opened {
+pub struct OpenedDevice {
     pub device: Device,
     pub device_count: u32,
     /// Why each earlier runtime was passed over.
@@ -31,9 +31,9 @@ pub struct Opened {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// Answered with `Event`s, up to `Passed` or `Failed`.
-    Time(Task),
+pub enum WorkerRequest {
+    /// Answered with `WorkerEvent`s, up to `Passed` or `Failed`.
+    Time(TimingTask),
     /// Answered with a `Result<Ceilings, Failure>`.
     Ceilings,
     /// Answered with `()` once a program may start. A `()` when it has ended is answered with its `Conditions`.
@@ -42,18 +42,18 @@ pub enum Request {
 
 /// Cases to time together, or heats to run one after another. The worker may end those before the last.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Task {
+pub struct TimingTask {
     pub mode: Mode,
     pub settings: Settings,
     /// Nothing where no heat may be cut short.
-    pub pace: Option<Pace>,
-    pub cases: Vec<Arc<Case>>,
+    pub incumbent: Option<Incumbent>,
+    pub cases: Vec<Arc<WorkerCase>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Case {
-    pub kernel: Built,
-    pub reference: Option<Reference>,
+pub struct WorkerCase {
+    pub kernel: BuiltCandidate,
+    pub reference: Option<WorkerReference>,
     /// The reference had to be built with the case's own params, and came out as the case itself.
     pub judges_itself: bool,
     /// Whether the case is there to be measured against, and not to win.
@@ -64,30 +64,30 @@ pub struct Case {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Built {
-    pub program: Program,
+pub struct BuiltCandidate {
+    pub program: Candidate,
     /// Nothing for a call into a library.
     pub artifact: Option<Arc<Artifact>>,
 }
 
-impl Built {
+impl BuiltCandidate {
     pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {
         self.program.kernels().zip(self.artifact.as_ref())
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Reference {
-    Kernel(Built),
-    Command(Command),
+pub enum WorkerReference {
+    Kernel(BuiltCandidate),
+    Command(ReferenceCommand),
 }
 
-impl Case {
+impl WorkerCase {
     /// Equal for cases with the same inputs and the same right answer.
     pub fn problem_key(&self) -> blake3::Hash {
         let (kernel, command) = match &self.reference {
-            Some(Reference::Kernel(built)) => (Some(&built.program), None),
-            Some(Reference::Command(command)) => (None, Some(command)),
+            Some(WorkerReference::Kernel(built)) => (Some(&built.program), None),
+            Some(WorkerReference::Command(command)) => (None, Some(command)),
             None => (None, None),
         };
         digest(&(self.kernel.program.shared_buffers().collect_vec(), kernel, command))
@@ -97,7 +97,7 @@ impl Case {
 /// Each index is into the task's cases. The worker announces a step before it takes it, so that a crash or a hang is
 /// put down to the right case.
 #[derive(Serialize, Deserialize)]
-pub enum Event {
+pub enum WorkerEvent {
     /// Making the case's inputs and running its reference.
     Preparing(usize),
     Running(usize),

@@ -7,7 +7,7 @@ use hipsweep_proto::signals::Signals;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
-use crate::engine::{Desk, Event, FromAgent};
+use crate::engine::{Engine, EngineEvent, FromAgent};
 use crate::launch::Launched;
 use crate::service::Events;
 
@@ -29,35 +29,35 @@ impl Inputs {
     }
 
     /// Hands the desk the events that have come, or none after a tick. An error ends the run.
-    pub async fn feed(&mut self, desk: &mut Desk) -> Result<()> {
+    pub async fn feed(&mut self, engine: &mut Engine) -> Result<()> {
         let mut batch = Vec::new();
         // The desk must see a dead agent off first, so that the next one takes over its seats and its work.
-        let is_local_agent_seated = self.launched.is_local() && !desk.fleet.agents.is_empty();
-        self.has_local_agent_joined |= is_local_agent_seated;
+        let has_local_agent_joined_now = self.launched.is_local() && !engine.fleet.agents.is_empty();
+        self.has_local_agent_joined |= has_local_agent_joined_now;
         tokio::select! {
             biased;
             signalled = self.signals.next() => return Err(signalled.into()),
             1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => {}
-            why = self.launched.exhausted(), if !is_local_agent_seated => self.replace_agent(desk, why).await?,
-            () = desk.a_load_ends() => {}
+            why = self.launched.exhausted(), if !has_local_agent_joined_now => self.replace_agent(engine, why).await?,
+            () = engine.a_load_ends() => {}
             () = tokio::time::sleep(TICK) => {}
         }
-        if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, Event::QueueChanged)) {
-            desk.follow_the_queue()?;
+        if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, EngineEvent::QueueChanged)) {
+            engine.follow_the_queue()?;
             self.queue_read = Instant::now();
         }
-        batch.into_iter().for_each(|event| desk.handle(event));
+        batch.into_iter().for_each(|event| engine.handle(event));
         Ok(())
     }
 
     /// A case may have killed this machine's agent, and fails only once it has killed more. Otherwise `why` stands.
-    async fn replace_agent(&mut self, desk: &mut Desk, why: anyhow::Error) -> Result<()> {
+    async fn replace_agent(&mut self, engine: &mut Engine, why: anyhow::Error) -> Result<()> {
         if let Launched::Local(agent) = &mut self.launched
             && self.has_local_agent_joined
             && let Some(signal) = agent.fatal_signal()
         {
-            agent.restart(desk.results_committed).await?;
-            desk.news.push(format!("the agent on this machine died of signal {signal}, and is started again"));
+            agent.restart(engine.results_committed).await?;
+            engine.notices.push(format!("the agent on this machine died of signal {signal}, and is started again"));
             return Ok(());
         }
         Err(why)
@@ -69,11 +69,11 @@ impl Inputs {
         let emptied = async {
             while !(agents.agents.is_empty() && events.is_empty()) {
                 match events.recv().await {
-                    Some(Event::Agent(agent, FromAgent::Joined(registration, line))) => {
+                    Some(EngineEvent::Agent(agent, FromAgent::Joined(registration, line))) => {
                         line.send(Message::Goodbye(v1::Goodbye {}));
                         agents.join(agent, &registration, line);
                     }
-                    Some(Event::Agent(agent, FromAgent::Left(_))) => drop(agents.leave(agent)),
+                    Some(EngineEvent::Agent(agent, FromAgent::Left(_))) => drop(agents.leave(agent)),
                     Some(_) => {}
                     None => break,
                 }

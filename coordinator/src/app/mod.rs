@@ -7,8 +7,8 @@ mod serve;
 
 use std::time::Duration;
 
-pub use one_off::{Run, Work, survey};
-pub use progress::Progress;
+pub use one_off::{OneOffRun, SweepToRun, survey};
+pub use progress::ProgressDisplay;
 pub use serve::serve;
 
 /// Agents try again every second. Until all have had their chance, what they hold must not go to others.

@@ -8,52 +8,52 @@ use hipsweep_proto::signals::Signals;
 use serde_json::Value as Json;
 
 use super::inputs::Inputs;
-use super::{GRACE, GRACE_REASON, Progress, runtime};
-use crate::engine::{Desk, Duty, reports};
-use crate::launch::Source;
-use crate::plan::Order;
+use super::{GRACE, GRACE_REASON, ProgressDisplay, runtime};
+use crate::engine::{Duty, Engine, reports};
+use crate::launch::AgentSource;
+use crate::plan::Submission;
 use crate::record::{Report, State};
-use crate::store::{Key, Store};
+use crate::store::{Store, SweepKey};
 
-pub enum Work {
-    New(Box<Order>),
+pub enum SweepToRun {
+    New(Box<Submission>),
     /// With how many devices it waits for.
-    Resumed(Key, usize),
+    Resumed(SweepKey, usize),
 }
 
-pub struct Run<'a> {
-    pub work: Work,
-    pub source: Source,
+pub struct OneOffRun<'a> {
+    pub work: SweepToRun,
+    pub source: AgentSource,
     pub state: &'a Path,
 }
 
-impl Run<'_> {
+impl OneOffRun<'_> {
     /// Hands `show` the report, even of a sweep that was cut short, and only then waits for the agents to go.
     pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         runtime()?.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
             let duty = if is_local { Duty::OneLocalSweep } else { Duty::OneRemoteSweep };
-            let (mut desk, mut progress) = (Desk::new(store, duty)?, Progress::new());
-            if let Work::Resumed(key, _) = &self.work {
-                desk.resume(key);
-                desk.finish_loads()?;
+            let (mut engine, mut progress) = (Engine::new(store, duty)?, ProgressDisplay::new());
+            if let SweepToRun::Resumed(key, _) = &self.work {
+                engine.resume(key);
+                engine.finish_loads()?;
             }
             let mut inputs = Inputs::new(self.source.launch(self.state).await?, signals);
             let ended = async {
                 // With no agent there will be no sweep, and nothing should be stored.
-                while is_local && desk.fleet.agents.is_empty() {
-                    inputs.feed(&mut desk).await.context("the sweep did not start")?;
+                while is_local && engine.fleet.agents.is_empty() {
+                    inputs.feed(&mut engine).await.context("the sweep did not start")?;
                 }
                 let (key, hold) = match self.work {
-                    Work::New(order) => (desk.submit(*order)?, None),
-                    Work::Resumed(key, quorum) => (key, (!is_local).then_some(quorum)),
+                    SweepToRun::New(order) => (engine.submit(*order)?, None),
+                    SweepToRun::Resumed(key, quorum) => (key, (!is_local).then_some(quorum)),
                 };
-                let stopped = drive(&mut desk, &mut inputs, &mut progress, hold).await;
-                anyhow::Ok((key, stopped.and(desk.interrupt())))
+                let stopped = drive(&mut engine, &mut inputs, &mut progress, hold).await;
+                anyhow::Ok((key, stopped.and(engine.interrupt())))
             };
             let ended = ended.await;
             drop(progress);
-            let Desk { store, fleet, .. } = desk;
+            let Engine { store, fleet, .. } = engine;
             fleet.say_goodbye();
             let shown = ended.and_then(|(key, stopped)| {
                 let report = reports::gated(store, Some(&key.id));
@@ -73,22 +73,27 @@ impl Run<'_> {
 }
 
 /// A sweep that is resumed on remote agents is held for its `quorum` of them, and for those that still hold its work.
-async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mut quorum: Option<usize>) -> Result<()> {
+async fn drive(
+    engine: &mut Engine,
+    inputs: &mut Inputs,
+    progress: &mut ProgressDisplay,
+    mut quorum: Option<usize>,
+) -> Result<()> {
     let (started, mut stalled) = (Instant::now(), None);
     loop {
-        quorum.take_if(|quorum| desk.fleet.ready().count() >= *quorum && started.elapsed() >= GRACE);
+        quorum.take_if(|quorum| engine.fleet.ready().count() >= *quorum && started.elapsed() >= GRACE);
         let held_for = quorum.map(|quorum| if quorum > 1 { format!("{quorum} devices") } else { GRACE_REASON.into() });
-        let held_for = inputs.launched.waits_for(desk.fleet.ready().count(), &mut desk.news)?.or(held_for);
-        desk.step(held_for.as_deref())?;
-        desk.news.drain(..).for_each(|text| progress.note(&text));
-        if let Some(refusal) = desk.refusal.take() {
+        let held_for = inputs.launched.waits_for(engine.fleet.ready().count(), &mut engine.notices)?.or(held_for);
+        engine.step(held_for.as_deref())?;
+        engine.notices.drain(..).for_each(|text| progress.note(&text));
+        if let Some(refusal) = engine.refusal.take() {
             return Err(refusal.into());
         }
-        let summary = desk.ended.pop().or_else(|| desk.summaries().next()).context("the sweep has gone")?;
+        let summary = engine.ended.pop().or_else(|| engine.summaries().next()).context("the sweep has gone")?;
         // A local agent that has gone is either replaced, or ends the run with a better reason.
-        let is_between_agents = inputs.launched.is_local() && desk.fleet.agents.is_empty();
+        let is_between_agents = inputs.launched.is_local() && engine.fleet.agents.is_empty();
         let lacks =
-            summary.waits_for.as_ref().filter(|_| held_for.is_none() && !is_between_agents && desk.is_stalled());
+            summary.waits_for.as_ref().filter(|_| held_for.is_none() && !is_between_agents && engine.is_stalled());
         stalled = lacks.and(stalled.or_else(|| Some(Instant::now())));
         if let Some((wanted, since)) = lacks.zip(stalled)
             && since.elapsed() >= inputs.launched.patience()
@@ -98,7 +103,7 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
         }
         progress.show(&summary);
         match summary.sweep.state {
-            State::Queued | State::Running => inputs.feed(desk).await?,
+            State::Queued | State::Running => inputs.feed(engine).await?,
             State::Done => return Ok(()),
             State::Cancelled | State::Interrupted => bail!("it was cancelled"),
         }
@@ -106,22 +111,22 @@ async fn drive(desk: &mut Desk, inputs: &mut Inputs, progress: &mut Progress, mu
 }
 
 /// The devices of an agent on this machine, once each has measured itself.
-pub fn survey(source: &Source, state: &Path) -> Result<Vec<Json>> {
+pub fn survey(source: &AgentSource, state: &Path) -> Result<Vec<Json>> {
     runtime()?.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::in_memory()?, Duty::OneLocalSweep)?);
+        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::in_memory()?, Duty::OneLocalSweep)?);
         let mut inputs = Inputs::new(source.launch(state).await?, signals);
         let measured = async {
-            while desk.fleet.seats.is_empty()
-                || desk.fleet.seats.values().any(|seat| !seat.is_measured && !seat.is_lost)
+            while engine.fleet.members.is_empty()
+                || engine.fleet.members.values().any(|member| !member.is_measured && !member.is_lost)
             {
-                inputs.feed(&mut desk).await?;
-                desk.news.drain(..).for_each(|text| hipsweep_kernels::model::terminal::complain(&text));
+                inputs.feed(&mut engine).await?;
+                engine.notices.drain(..).for_each(|text| hipsweep_kernels::model::terminal::complain(&text));
             }
-            Ok(desk.census().devices)
+            Ok(engine.snapshot().devices)
         };
         let devices = measured.await;
-        desk.fleet.say_goodbye();
-        inputs.dismiss(desk.fleet).await;
+        engine.fleet.say_goodbye();
+        inputs.dismiss(engine.fleet).await;
         devices
     })
 }

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use hipsweep_kernels::model::terminal::{complain, printable};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::record::{State, Status, Summary};
+use crate::record::{State, Status, SweepSummary};
 use crate::report::{duration, tally};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
-pub struct Progress {
+pub struct ProgressDisplay {
     bar: ProgressBar,
     /// When it was first seen running, and how many cases were done by then.
     first_seen: Option<(Instant, usize)>,
@@ -18,7 +18,7 @@ pub struct Progress {
     waits_for: Option<String>,
 }
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new() -> Self {
         Self { bar: ProgressBar::hidden(), first_seen: None, last_line: Instant::now(), waits_for: None }
     }
@@ -27,7 +27,7 @@ impl Progress {
         self.bar.suspend(|| complain(text));
     }
 
-    pub fn show(&mut self, Summary { sweep, counts, waits_for, .. }: &Summary) {
+    pub fn show(&mut self, SweepSummary { sweep, counts, waits_for, .. }: &SweepSummary) {
         if *waits_for != self.waits_for {
             self.waits_for.clone_from(waits_for);
             waits_for.iter().for_each(|wanted| self.note(&format!("waiting for {wanted}")));
@@ -65,7 +65,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

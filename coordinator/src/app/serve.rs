@@ -9,7 +9,7 @@ use hipsweep_proto::signals::{Signalled, Signals};
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, LONGEST_GRACE, runtime};
-use crate::engine::{Desk, Duty};
+use crate::engine::{Duty, Engine};
 use crate::launch::{Launched, Listener};
 use crate::record::word;
 use crate::report::tally;
@@ -19,22 +19,22 @@ use crate::store::Store;
 pub fn serve(listener: Listener, state: &Path) -> Result<()> {
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let (signals, mut desk) = (Signals::catch()?, Desk::new(Store::open(state)?, Duty::Serve)?);
+        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::open(state)?, Duty::Serve)?);
         // Before anyone can ask, since a sweep that nobody has taken up reads as interrupted.
-        desk.follow_the_queue()?;
-        desk.finish_loads()?;
+        engine.follow_the_queue()?;
+        engine.finish_loads()?;
         let (listening, events) = listener.start(state, true).await?;
         tracing::info!("listening on {}; the access files are in {}", listening.address, state.display());
         let (mut inputs, started) = (Inputs::new((Launched::Listening(listening), events), signals), Instant::now());
         loop {
-            let grace = if desk.fleet.expects_more() { LONGEST_GRACE } else { GRACE };
-            desk.step((started.elapsed() < grace).then_some(GRACE_REASON))?;
-            desk.news.drain(..).for_each(|text| tracing::info!("{}", on_one_line(&text)));
-            for summary in desk.ended.drain(..) {
+            let grace = if engine.fleet.expects_more() { LONGEST_GRACE } else { GRACE };
+            engine.step((started.elapsed() < grace).then_some(GRACE_REASON))?;
+            engine.notices.drain(..).for_each(|text| tracing::info!("{}", on_one_line(&text)));
+            for summary in engine.ended.drain(..) {
                 let (sweep, state) = (summary.sweep.id.unwrap_or_default(), word(summary.sweep.state));
                 tracing::info!(sweep, state, "a sweep has ended: {}", tally(summary.counts));
             }
-            match inputs.feed(&mut desk).await {
+            match inputs.feed(&mut engine).await {
                 Err(why) if why.is::<Signalled>() => {
                     tracing::info!("{why}; the queue is kept for the next start");
                     break Ok(());

@@ -9,7 +9,7 @@ use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::access::{AGENT_ACCESS, Access, CLIENT_ACCESS, IDENTITY, Identity, METRICS_TOKEN};
 use hipsweep_proto::tls;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::print;
 use super::serve::DEFAULT_ADDRESS;
 use crate::launch::route_to;
@@ -25,11 +25,11 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct AccessArgs {
     /// Make new tokens, so that old copies of the files stop working; a coordinator that is up follows within a second
     /// [default: all, if no value is given]
     #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, default_missing_value = "all")]
-    rotate: Option<Rotation>,
+    rotate: Option<TokenRotation>,
     /// The address that the access files give [default: the one that they have, or this host's name and port 7070]
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<String>,
@@ -38,7 +38,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Rotation {
+enum TokenRotation {
     /// Both tokens, and the certificate unless it is a site's own
     All,
     Agent,
@@ -57,7 +57,7 @@ pub struct SiteCertificate {
 
 impl SiteCertificate {
     /// Says whether one was given.
-    fn put_in(&self, identity: &mut Identity) -> Result<bool, InputError> {
+    fn apply_to(&self, identity: &mut Identity) -> Result<bool, InputError> {
         let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) else { return Ok(false) };
         let read = |path: &Path| {
             let bytes = read_within(path, MAX_PEM_BYTES).map_err(|why| Place::file(path).error(why));
@@ -70,33 +70,33 @@ impl SiteCertificate {
 
     pub fn install(&self, state: &Path) -> Result<()> {
         let mut identity = Identity::load_or_create(&state.join(IDENTITY))?;
-        if self.put_in(&mut identity)? {
+        if self.apply_to(&mut identity)? {
             identity.write(&state.join(IDENTITY))?;
         }
         Ok(())
     }
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl AccessArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         create_folder(state)?;
         let (mut identity, fresh) = (Identity::load_or_create(&state.join(IDENTITY))?, Identity::generate()?);
-        if matches!(self.rotate, Some(Rotation::All | Rotation::Agent)) {
+        if matches!(self.rotate, Some(TokenRotation::All | TokenRotation::Agent)) {
             identity.agent_token = fresh.agent_token;
         }
-        if matches!(self.rotate, Some(Rotation::All | Rotation::Client)) {
+        if matches!(self.rotate, Some(TokenRotation::All | TokenRotation::Client)) {
             identity.client_token = fresh.client_token;
         }
-        if self.rotate == Some(Rotation::All) && !identity.is_sites_own {
+        if self.rotate == Some(TokenRotation::All) && !identity.is_sites_own {
             (identity.certificate, identity.private_key) = (fresh.certificate, fresh.private_key);
         }
-        self.certificate.put_in(&mut identity)?;
+        self.certificate.apply_to(&mut identity)?;
         let address = self.advertise.or_else(|| Some(Access::read(&state.join(AGENT_ACCESS)).ok()?.address));
         // The files first, so that whoever the new identity cuts off finds them.
         identity.publish(&address.unwrap_or(route_to(DEFAULT_ADDRESS.parse()?)), state)?;
         identity.write(&state.join(IDENTITY))?;
         let files = [AGENT_ACCESS, CLIENT_ACCESS, METRICS_TOKEN];
         print(|out| files.iter().try_for_each(|file| writeln!(out, "{}", state.join(file).display())))
-            .map(|()| Ending::Good)
+            .map(|()| CommandOutcome::Good)
     }
 }

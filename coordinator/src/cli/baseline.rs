@@ -8,7 +8,7 @@ use hipsweep_kernels::model::error::{InputError, Place};
 
 use crate::client::Client;
 use crate::gate::files;
-use crate::record::{Former, Report, Rules, State, Terms};
+use crate::record::{BaselineCase, GateTerms, Report, Rules, State};
 use crate::report::Format;
 use crate::store::Store;
 
@@ -38,12 +38,12 @@ impl Strictness {
 
 /// Where the stored sweeps are. One of those comes before a file of the same name.
 #[derive(Clone, Copy)]
-pub enum Shelf<'a> {
+pub enum SweepSource<'a> {
     Local(&'a Path),
     Served(&'a Client),
 }
 
-impl Shelf<'_> {
+impl SweepSource<'_> {
     /// Nothing if it names a stored sweep.
     fn file(self, name: &str) -> Result<Option<Report>> {
         let found = match self {
@@ -74,10 +74,10 @@ impl Shelf<'_> {
     }
 
     /// Reads the baseline here if it is a file, since the sweep may run elsewhere.
-    pub fn settle(self, terms: &mut Terms) -> Result<()> {
+    pub fn settle(self, terms: &mut GateTerms) -> Result<()> {
         let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();
         terms.is_unfinished = file.as_ref().is_some_and(|report| report.sweep.state != State::Done);
-        terms.from_file = file.map(|report| Former::all_of(&report).collect()).transpose()?;
+        terms.from_file = file.map(|report| BaselineCase::all_of(&report).collect()).transpose()?;
         Ok(())
     }
 }

@@ -9,12 +9,12 @@ use hipsweep_kernels::model::error::Place;
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::{Output, format_by_extension};
 use super::selection::Selection;
-use crate::app::{Run, Work};
-use crate::launch::Source;
-use crate::plan::Order;
+use crate::app::{OneOffRun, SweepToRun};
+use crate::launch::AgentSource;
+use crate::plan::Submission;
 use crate::record::Status;
 use crate::report::table::View;
 use crate::store::Store;
@@ -29,7 +29,7 @@ With --out DIR/, each variant is written there as a source file that compiles by
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct BuildArgs {
     /// Compile for this architecture, such as gfx942, sm_90 or cpu [default: this machine's]
     #[arg(long, value_parser = nominal_device, conflicts_with_all = ["device", "runtime"])]
     arch: Option<Device>,
@@ -47,8 +47,8 @@ fn is_folder(path: &Path, has_format: bool) -> bool {
     is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
-impl Options {
-    pub fn run(mut self, state: &Path) -> Result<Ending> {
+impl BuildArgs {
+    pub fn run(mut self, state: &Path) -> Result<CommandOutcome> {
         let has_format = self.output.format().is_some();
         let folder = self.output.take_paths(|path| is_folder(path, has_format)).into_iter().at_most_one();
         let folder = folder.map_err(|all| {
@@ -64,17 +64,18 @@ impl Options {
             };
             self.devices.export = Some(made.map_err(unusable)?);
         }
-        let source = Source::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
+        let source = AgentSource::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
-        let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
-        let run = Run { work: Work::New(Box::new(order)), source, state };
+        let order =
+            Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
+        let run = OneOffRun { work: SweepToRun::New(Box::new(order)), source, state };
         // Nothing is measured, so only the cache keeps anything.
         run.execute(Store::in_memory()?, |mut report| {
             report.sweep.id = None;
             report.devices.clear();
             report.provenance = None;
             self.output.write(&report, View::Builds)?;
-            Ok(if report.tally()?.is_clean(Status::Built) { Ending::Good } else { Ending::CasesFailed })
+            Ok(if report.tally()?.is_clean(Status::Built) { CommandOutcome::Good } else { CommandOutcome::CasesFailed })
         })
     }
 }

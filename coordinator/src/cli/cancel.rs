@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::print;
 use super::remote::Remote;
 use crate::record::State;
@@ -17,15 +17,15 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CancelArgs {
     /// A sweep's id or label
     id: String,
     #[command(flatten)]
     remote: Remote,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl CancelArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         let summary = match self.remote.client(state)? {
             Some(client) => client.cancel(&self.id)?,
             None => {
@@ -39,6 +39,6 @@ impl Options {
             State::Done => writeln!(out, "sweep {id} was done already"),
             _ => writeln!(out, "sweep {id} is cancelled; its results are kept, and `{resume}` carries on"),
         })?;
-        Ok(Ending::Good)
+        Ok(CommandOutcome::Good)
     }
 }

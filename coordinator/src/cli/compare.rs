@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::Ending;
-use super::baseline::{Shelf, Strictness};
+use super::CommandOutcome;
+use super::baseline::{Strictness, SweepSource};
 use super::output::Output;
 use super::remote::Remote;
 use crate::gate;
@@ -22,7 +22,7 @@ Exit status: 1 if a case is slower or newly fails, or if nothing could be paired
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CompareArgs {
     /// A sweep's id or label, a JSON report, a rocfft-perf folder or a rocFFT table
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     base: String,
@@ -37,18 +37,18 @@ pub struct Options {
     remote: Remote,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl CompareArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.output.check()?;
         let client = self.remote.client(state)?;
-        let shelf = client.as_ref().map_or(Shelf::Local(state), Shelf::Served);
-        let (base, new) = (shelf.report(&self.base)?, shelf.report(&self.new)?);
+        let sweep_source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+        let (base, new) = (sweep_source.report(&self.base)?, sweep_source.report(&self.new)?);
         let report = gate::compare(&self.base, &base, new, self.strictness.rules())?;
         self.output.write(&report, View::Changes { top: self.output.top(20) })?;
         if !report.tally()?.changes.is_clean() {
-            return Ok(Ending::CasesFailed);
+            return Ok(CommandOutcome::CasesFailed);
         }
         ensure!(report.sweep.state == State::Done, "{} is not finished, so not all its cases were compared", self.new);
-        Ok(Ending::Good)
+        Ok(CommandOutcome::Good)
     }
 }

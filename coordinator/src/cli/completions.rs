@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap_complete::Shell;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::print;
 
 const EXAMPLES: &str = "\
@@ -14,16 +14,16 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct CompletionsArgs {
     /// The shell that will read them
     shell: Shell,
 }
 
-impl Options {
-    pub fn run(self) -> Result<Ending> {
+impl CompletionsArgs {
+    pub fn run(self) -> Result<CommandOutcome> {
         // The generator panics if a write fails.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::command(), "coordinator", &mut script);
-        print(|out| out.write_all(&script)).map(|()| Ending::Good)
+        print(|out| out.write_all(&script)).map(|()| CommandOutcome::Good)
     }
 }

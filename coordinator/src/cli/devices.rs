@@ -8,14 +8,14 @@ use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::{Listing, print};
 use super::remote::Remote;
 use crate::app::survey;
-use crate::launch::{ACCESS_LOCK, Source};
+use crate::launch::{ACCESS_LOCK, AgentSource};
 use crate::record::json::FORMAT;
 use crate::report::figure;
-use crate::report::table::Grid;
+use crate::report::table::TextTable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +26,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct DevicesArgs {
     /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
@@ -39,8 +39,8 @@ pub struct Options {
     devices: DeviceOptions,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl DevicesArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         let client = if self.devices.are_chosen() { None } else { self.remote.client_if_held(state, ACCESS_LOCK)? };
         if let Some(device) = self.restore {
             let no_coordinator =
@@ -49,17 +49,17 @@ impl Options {
         }
         let devices = match client {
             Some(client) => client.devices()?,
-            None => survey(&Source::Local { devices: self.devices, build_for: None }, state)?,
+            None => survey(&AgentSource::Local { devices: self.devices, build_for: None }, state)?,
         };
         let text = match self.format {
             Listing::Json => format!("{:#}", json!({ "format": FORMAT, "devices": devices })),
             Listing::Table if devices.is_empty() => "no agent is connected".into(),
             Listing::Table => {
                 let titles = ["device", "model", ">copy GB/s", ">fp32 TFLOP/s", "state", "sweeps", "notes"];
-                Grid::new(titles, devices.iter().map(row)).to_string()
+                TextTable::new(titles, devices.iter().map(row)).to_string()
             }
         };
-        print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)
+        print(|out| writeln!(out, "{text}")).map(|()| CommandOutcome::Good)
     }
 }
 

@@ -9,16 +9,16 @@ use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::complain;
 use hipsweep_proto::options::DeviceOptions;
 
-use super::baseline::Shelf;
+use super::baseline::SweepSource;
 use super::fail_on::FailOn;
 use super::output::{Output, print};
 use super::remote::{Remote, has_copied_access};
-use super::{Ending, first_report};
-use crate::app::{Run, Work};
+use super::{CommandOutcome, first_report};
+use crate::app::{OneOffRun, SweepToRun};
 use crate::client::Client;
 use crate::engine::reports;
-use crate::launch::{Source, slurm};
-use crate::plan::Order;
+use crate::launch::{AgentSource, slurm};
+use crate::plan::Submission;
 use crate::record::{Report, State, Sweep, word};
 use crate::report::html;
 use crate::store::Store;
@@ -27,7 +27,7 @@ const LOCAL: [&str; 3] = ["device", "runtime", "jobs"];
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("served").args(["access", "coordinator"]).multiple(true).conflicts_with_all(LOCAL))]
-pub struct Venue {
+pub struct ExecutionArgs {
     /// What makes the exit status 1: any failure or regression, only a regression, or only a shape with no winner
     #[arg(long, value_enum, default_value = "any")]
     fail_on: FailOn,
@@ -55,8 +55,8 @@ pub struct Venue {
 }
 
 /// What there is to run.
-pub enum Task<'a> {
-    New(Box<Order>),
+pub enum SweepSelection<'a> {
+    New(Box<Submission>),
     Resumed(Option<&'a str>),
 }
 
@@ -65,25 +65,27 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
     addresses?.next().ok_or_else(|| "that name has no address".into())
 }
 
-impl Venue {
+impl ExecutionArgs {
     pub fn wait_for(&self) -> usize {
         self.wait_for.map_or(1, usize::from)
     }
 
-    fn source(&self) -> Result<Source> {
+    fn source(&self) -> Result<AgentSource> {
         let (devices, advertised) = (self.devices.clone(), self.advertise.clone());
         Ok(match (self.slurm.clone(), self.listen) {
-            (Some(arguments), address) => Source::Slurm(slurm::Request { arguments, devices, address, advertised }),
+            (Some(arguments), address) => {
+                AgentSource::Slurm(slurm::SlurmRequest { arguments, devices, address, advertised })
+            }
             (None, Some(_)) if devices.are_chosen() || devices.jobs.is_some() => {
                 let why = "--listen cannot be used with --device, --runtime or --jobs; give those to each agent";
                 return Err(Place::command_line().error(why).into());
             }
-            (None, Some(address)) => Source::Listen { address, advertised },
-            (None, None) => Source::Local { devices, build_for: None },
+            (None, Some(address)) => AgentSource::Listen { address, advertised },
+            (None, None) => AgentSource::Local { devices, build_for: None },
         })
     }
 
-    pub fn run(&self, task: Task<'_>, state: &Path) -> Result<Ending> {
+    pub fn run(&self, task: SweepSelection<'_>, state: &Path) -> Result<CommandOutcome> {
         let source = self.source()?;
         if source.is_local() && !self.devices.are_chosen() {
             if let Some(client) = self.remote.client(state)? {
@@ -101,40 +103,42 @@ impl Venue {
         }
         let store = Store::open(state)?;
         let work = match task {
-            Task::New(mut order) => Shelf::Local(state).settle(&mut order.terms).map(|()| Work::New(order))?,
-            Task::Resumed(id) => {
+            SweepSelection::New(mut order) => {
+                SweepSource::Local(state).settle(&mut order.terms).map(|()| SweepToRun::New(order))?
+            }
+            SweepSelection::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
                     complain(&format!("sweep {} was done already, so nothing is run", key.id));
                     return self.show(&reports::gated(store, Some(&key.id))?, state);
                 }
-                Work::Resumed(key, self.wait_for())
+                SweepToRun::Resumed(key, self.wait_for())
             }
         };
-        Run { work, source, state }.execute(store, |report| self.show(&report, state))
+        OneOffRun { work, source, state }.execute(store, |report| self.show(&report, state))
     }
 
-    fn show(&self, report: &Report, state: &Path) -> Result<Ending> {
+    fn show(&self, report: &Report, state: &Path) -> Result<CommandOutcome> {
         self.output.write(report, self.output.ranking())?;
         first_report::offer(&report.sweep, state, &|_, out| html::write(report, out));
         Ok(self.fail_on.judge(&report.tally()?))
     }
 
-    fn run_served(&self, task: Task<'_>, mut client: Client, folder: &Path) -> Result<Ending> {
+    fn run_served(&self, task: SweepSelection<'_>, mut client: Client, folder: &Path) -> Result<CommandOutcome> {
         let queued = match task {
-            Task::New(mut order) => {
-                Shelf::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
+            SweepSelection::New(mut order) => {
+                SweepSource::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
             }
-            Task::Resumed(_) if self.wait_for.is_some() => {
+            SweepSelection::Resumed(_) if self.wait_for.is_some() => {
                 return Err(Place::whole("--wait-for")
                     .error("a sweep that `serve` resumes waits for what it first asked for")
                     .into());
             }
-            Task::Resumed(id) => client.resume(id)?,
+            SweepSelection::Resumed(id) => client.resume(id)?,
         };
         let id = queued.sweep.id.clone().unwrap_or_default();
         if self.detach {
-            return print(|out| writeln!(out, "{id}")).map(|()| Ending::Good);
+            return print(|out| writeln!(out, "{id}")).map(|()| CommandOutcome::Good);
         }
         complain(&match queued.sweep.state {
             State::Done => format!("sweep {id} was done already, so nothing is run"),

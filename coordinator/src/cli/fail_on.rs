@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use hipsweep_kernels::model::terminal::complain;
 
-use super::Ending;
+use super::CommandOutcome;
 use crate::record::{Status, Tally};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -14,7 +14,7 @@ pub enum FailOn {
 }
 
 impl FailOn {
-    pub fn judge(self, tally: &Tally) -> Ending {
+    pub fn judge(self, tally: &Tally) -> CommandOutcome {
         let has_regressed = tally.is_gated && !tally.changes.is_clean();
         let has_failed = match self {
             Self::Any => has_regressed || !tally.is_clean(Status::Pass),
@@ -25,6 +25,6 @@ impl FailOn {
             }
             Self::NoWinner => tally.winnerless > 0,
         };
-        if has_failed { Ending::CasesFailed } else { Ending::Good }
+        if has_failed { CommandOutcome::CasesFailed } else { CommandOutcome::Good }
     }
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::{Listing, print};
 use super::remote::Remote;
 use crate::record::json::FORMAT;
-use crate::record::{Summary, word};
-use crate::report::table::Grid;
+use crate::record::{SweepSummary, word};
+use crate::report::table::TextTable;
 use crate::report::{duration, tally};
 use crate::store::Store;
 
@@ -22,7 +22,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct ListArgs {
     /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
@@ -30,21 +30,21 @@ pub struct Options {
     pub remote: Remote,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl ListArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.show(self.all(state)?)
     }
 
-    pub fn all(&self, state: &Path) -> Result<Vec<Summary>> {
+    pub fn all(&self, state: &Path) -> Result<Vec<SweepSummary>> {
         self.remote.client(state)?.map_or_else(|| Store::open_existing(state)?.summaries(), |client| client.summaries())
     }
 
-    pub fn show(&self, summaries: Vec<Summary>) -> Result<Ending> {
+    pub fn show(&self, summaries: Vec<SweepSummary>) -> Result<CommandOutcome> {
         let text = match self.format {
             Listing::Json => format!("{:#}", json!({ "format": FORMAT, "sweeps": summaries })),
             Listing::Table if summaries.is_empty() => "no sweep has been run yet".into(),
             Listing::Table => {
-                let rows = summaries.into_iter().map(|Summary { sweep, counts, waits_for, user }| {
+                let rows = summaries.into_iter().map(|SweepSummary { sweep, counts, waits_for, user }| {
                     let started =
                         sweep.started.map(|time| time.to_zoned(TimeZone::system()).strftime("%F %R").to_string());
                     let (id, label, took) = (sweep.id, sweep.label, sweep.elapsed_seconds.map(duration));
@@ -52,9 +52,9 @@ impl Options {
                     [id, name, label, user, started, took, state, cases, waits_for].map(Option::unwrap_or_default)
                 });
                 let titles = ["id", "name", "label", "user", "started", ">took", "state", "cases", "waiting for"];
-                Grid::new(titles, rows).to_string()
+                TextTable::new(titles, rows).to_string()
             }
         };
-        print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)
+        print(|out| writeln!(out, "{text}")).map(|()| CommandOutcome::Good)
     }
 }

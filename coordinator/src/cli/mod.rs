@@ -31,7 +31,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::access::state_folder;
-use hipsweep_proto::logs::{LogOptions, last_words};
+use hipsweep_proto::logs::{LogOptions, log_fatal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,92 +46,92 @@ Exit status: 0 all is well; 1 a case failed, none ran or one got slower; 2 bad i
 /// Sweeps HIP kernel variants across GPUs, and reports which are correct and which is fastest.
 #[derive(Parser)]
 #[command(name = "coordinator", version, after_help = EXAMPLES)]
-struct Options {
+struct CoordinatorArgs {
     #[command(subcommand)]
-    command: Command,
+    command: CoordinatorCommand,
     /// The folder with the database, the access files and the build cache [default: ~/.hipsweep]
     #[arg(long, global = true, value_name = "DIR", env = "HIPSWEEP_STATE", help_heading = "State")]
     state: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CoordinatorCommand {
     /// Write a kernel, its manifest and a sweep file to start from
-    Init(init::Options),
+    Init(init::InitArgs),
     /// Compile, check and time every case, and print the ranking
-    Sweep(sweep::Options),
+    Sweep(sweep::SweepArgs),
     /// List the cases, and why any would be skipped; needs no GPU
-    Plan(plan::Options),
+    Plan(plan::PlanArgs),
     /// Only compile, and show registers, LDS and spills; needs no GPU
-    Build(build::Options),
+    Build(build::BuildArgs),
     /// Print a stored sweep
-    Report(report::Options),
+    Report(report::ReportArgs),
     /// Say what is faster, slower or newly failing between two sweeps
-    Compare(compare::Options),
+    Compare(compare::CompareArgs),
     /// List the stored sweeps
-    List(list::Options),
+    List(list::ListArgs),
     /// Show how far sweeps have come, and what they wait for
     #[command(after_help = status::EXAMPLES)]
-    Status(status::Options),
+    Status(status::StatusArgs),
     /// Finish a sweep that was interrupted or cancelled
-    Resume(resume::Options),
+    Resume(resume::ResumeArgs),
     /// Stop a sweep, and keep what it has finished
-    Cancel(cancel::Options),
+    Cancel(cancel::CancelArgs),
     /// Show the connected devices, or else this machine's, with their measured speeds
-    Devices(devices::Options),
+    Devices(devices::DevicesArgs),
     /// Stay up for a team: queue sweeps, and share the agents' devices among them
-    Serve(serve::Options),
+    Serve(serve::ServeArgs),
     /// Write the access files, or rotate them
-    Access(access::Options),
+    Access(access::AccessArgs),
     /// List the built-in suites, or print one
-    Suites(suites::Options),
+    Suites(suites::SuitesArgs),
     /// Print a shell's completions
-    Completions(completions::Options),
+    Completions(completions::CompletionsArgs),
 }
 
 /// How a command that ran to its end turned out.
 #[derive(Clone, Copy)]
-enum Ending {
+enum CommandOutcome {
     Good,
     CasesFailed,
 }
 
 pub fn command() -> clap::Command {
-    Options::command()
+    CoordinatorArgs::command()
 }
 
 pub fn main() -> ExitCode {
-    ExitCode::from(match run(Options::parse()) {
-        Ok(Ending::Good) => 0,
-        Ok(Ending::CasesFailed) => 1,
+    ExitCode::from(match run(CoordinatorArgs::parse()) {
+        Ok(CommandOutcome::Good) => 0,
+        Ok(CommandOutcome::CasesFailed) => 1,
         Err(error) => {
-            last_words(&format!("{error:#}"));
+            log_fatal(&format!("{error:#}"));
             if error.is::<InputError>() { 2 } else { 3 }
         }
     })
 }
 
-fn run(Options { command, state }: Options) -> Result<Ending> {
+fn run(CoordinatorArgs { command, state }: CoordinatorArgs) -> Result<CommandOutcome> {
     match &command {
-        Command::Serve(options) => options.logs.start("info"),
+        CoordinatorCommand::Serve(options) => options.logs.start("info"),
         _ => LogOptions::default().start("warn"),
     }
     let state = state_folder(state).map_err(|why| Place::whole("--state").error(why));
     match command {
-        Command::Init(options) => options.run(),
-        Command::Sweep(options) => options.run(&state?),
-        Command::Plan(options) => options.run(),
-        Command::Build(options) => options.run(&state?),
-        Command::Report(options) => options.run(&state?),
-        Command::Compare(options) => options.run(&state?),
-        Command::List(options) => options.run(&state?),
-        Command::Status(options) => options.run(&state?),
-        Command::Resume(options) => options.run(&state?),
-        Command::Cancel(options) => options.run(&state?),
-        Command::Devices(options) => options.run(&state?),
-        Command::Serve(options) => options.run(&state?),
-        Command::Access(options) => options.run(&state?),
-        Command::Suites(options) => options.run(),
-        Command::Completions(options) => options.run(),
+        CoordinatorCommand::Init(options) => options.run(),
+        CoordinatorCommand::Sweep(options) => options.run(&state?),
+        CoordinatorCommand::Plan(options) => options.run(),
+        CoordinatorCommand::Build(options) => options.run(&state?),
+        CoordinatorCommand::Report(options) => options.run(&state?),
+        CoordinatorCommand::Compare(options) => options.run(&state?),
+        CoordinatorCommand::List(options) => options.run(&state?),
+        CoordinatorCommand::Status(options) => options.run(&state?),
+        CoordinatorCommand::Resume(options) => options.run(&state?),
+        CoordinatorCommand::Cancel(options) => options.run(&state?),
+        CoordinatorCommand::Devices(options) => options.run(&state?),
+        CoordinatorCommand::Serve(options) => options.run(&state?),
+        CoordinatorCommand::Access(options) => options.run(&state?),
+        CoordinatorCommand::Suites(options) => options.run(),
+        CoordinatorCommand::Completions(options) => options.run(),
     }
 }

@@ -6,7 +6,7 @@ use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::terminal::complain;
 use itertools::Itertools;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::Output;
 use super::selection::Selection;
 use crate::record::{Report, Status, Sweep, counted};
@@ -21,7 +21,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct PlanArgs {
     /// Apply the rules and limits of this architecture, such as gfx942, sm_90 or cpu [default: no device's]
     #[arg(long, value_parser = nominal_device)]
     arch: Option<Device>,
@@ -31,8 +31,8 @@ pub struct Options {
     output: Output,
 }
 
-impl Options {
-    pub fn run(self) -> Result<Ending> {
+impl PlanArgs {
+    pub fn run(self) -> Result<CommandOutcome> {
         self.output.check()?;
         let expansion = self.selection.expand(false)?;
         let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;
@@ -46,6 +46,6 @@ impl Options {
         if self.arch.is_none() {
             complain("rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942");
         }
-        Ok(Ending::Good)
+        Ok(CommandOutcome::Good)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::Output;
 use super::remote::Remote;
 use crate::engine::reports;
@@ -18,7 +18,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct ReportArgs {
     /// A sweep's id or label [default: the latest sweep]
     id: Option<String>,
     #[command(flatten)]
@@ -27,8 +27,8 @@ pub struct Options {
     remote: Remote,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl ReportArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.output.check()?;
         match self.remote.client(state)? {
             Some(client) => {
@@ -38,6 +38,6 @@ impl Options {
                 .output
                 .write(&reports::gated(Store::open_existing(state)?, self.id.as_deref())?, self.output.ranking())?,
         }
-        Ok(Ending::Good)
+        Ok(CommandOutcome::Good)
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Ending;
-use super::execution::{Task, Venue};
+use super::CommandOutcome;
+use super::execution::{ExecutionArgs, SweepSelection};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,16 +15,16 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct ResumeArgs {
     /// A sweep's id or label [default: the latest sweep]
     id: Option<String>,
     #[command(flatten)]
-    venue: Venue,
+    execution: ExecutionArgs,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
-        self.venue.output.check()?;
-        self.venue.run(Task::Resumed(self.id.as_deref()), state)
+impl ResumeArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
+        self.execution.output.check()?;
+        self.execution.run(SweepSelection::Resumed(self.id.as_deref()), state)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use hipsweep_proto::logs::LogOptions;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::access::SiteCertificate;
 use super::execution::parse_address;
 use crate::launch::Listener;
@@ -21,7 +21,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct ServeArgs {
     /// Where agents, clients and browsers connect
     #[arg(long, value_name = "HOST:PORT", value_parser = parse_address, default_value = DEFAULT_ADDRESS)]
     listen: SocketAddr,
@@ -34,10 +34,10 @@ pub struct Options {
     pub logs: LogOptions,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl ServeArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         let listener = Listener::claim(self.listen, self.advertise, state)?;
         self.certificate.install(state)?;
-        crate::app::serve(listener, state).map(|()| Ending::Good)
+        crate::app::serve(listener, state).map(|()| CommandOutcome::Good)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Ending, list};
+use super::{CommandOutcome, list};
 use crate::store::Store;
 
 /// Set on the command, since those of the flattened `list` would win over any set here.
@@ -16,15 +16,15 @@ Examples:
 // Clap names a group after its struct, and `list` has one of this name.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Options {
+pub struct StatusArgs {
     /// A sweep's id or label [default: all that are queued or running, or else the latest]
     id: Option<String>,
     #[command(flatten)]
-    list: list::Options,
+    list: list::ListArgs,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
+impl StatusArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         let Some(id) = self.id.as_deref() else {
             let (open, ended): (Vec<_>, Vec<_>) =
                 self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());

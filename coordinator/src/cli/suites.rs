@@ -6,10 +6,10 @@ use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
 use hipsweep_kernels::model::error::{Place, unknown};
 use itertools::Itertools;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::print;
 use crate::plan::{Expansion, Filter};
-use crate::report::table::Grid;
+use crate::report::table::TextTable;
 use crate::spec::Spec;
 
 const EXAMPLES: &str = "\
@@ -19,13 +19,13 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct SuitesArgs {
     /// Print this suite's sweep file, to read or to copy and edit [default: list them all]
     name: Option<String>,
 }
 
-impl Options {
-    pub fn run(self) -> Result<Ending> {
+impl SuitesArgs {
+    pub fn run(self) -> Result<CommandOutcome> {
         let text = match self.name {
             Some(name) => {
                 let path = builtin::suite_path(&name).ok_or_else(|| {
@@ -43,9 +43,9 @@ impl Options {
                         description,
                     ])
                 });
-                Grid::new(["suite", ">cases", "what it is"], rows.collect::<Result<Vec<_>>>()?).to_string()
+                TextTable::new(["suite", ">cases", "what it is"], rows.collect::<Result<Vec<_>>>()?).to_string()
             }
         };
-        print(|out| writeln!(out, "{text}")).map(|()| Ending::Good)
+        print(|out| writeln!(out, "{text}")).map(|()| CommandOutcome::Good)
     }
 }

@@ -9,11 +9,11 @@ use hipsweep_kernels::model::settings::{Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
 
 use super::baseline::Strictness;
-use super::execution::{Task, Venue};
+use super::execution::{ExecutionArgs, SweepSelection};
 use super::selection::Selection;
-use super::{Ending, origin};
-use crate::plan::{Order, Placement};
-use crate::record::Terms;
+use super::{CommandOutcome, origin};
+use crate::plan::{Placement, Submission};
+use crate::record::GateTerms;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +25,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct SweepArgs {
     /// Stop a case whose own run takes longer; 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
     timeout: Duration,
@@ -56,7 +56,7 @@ pub struct Options {
     #[command(flatten)]
     strictness: Strictness,
     #[command(flatten)]
-    venue: Venue,
+    execution: ExecutionArgs,
     #[command(flatten)]
     selection: Selection,
 }
@@ -73,9 +73,9 @@ enum MethodChoice {
     Gated,
 }
 
-impl Options {
-    pub fn run(self, state: &Path) -> Result<Ending> {
-        self.venue.output.check()?;
+impl SweepArgs {
+    pub fn run(self, state: &Path) -> Result<CommandOutcome> {
+        self.execution.output.check()?;
         // Asking git takes as long as planning.
         let targets = self.selection.targets.clone();
         let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
@@ -91,10 +91,10 @@ impl Options {
             // The gate judges every case's time, a loser's too.
             stops_early: !self.no_early_stop && self.baseline.is_none(),
         };
-        let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.venue.wait_for() };
+        let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.execution.wait_for() };
         let origin = origin.join().map_err(|_| anyhow!("cannot tell where the sweep comes from"))?;
-        let terms = Terms { rules: self.strictness.rules(), baseline: self.baseline, ..Terms::default() };
-        let order = Order { plan, settings, label: self.label, placement, origin, terms, build_only: false };
-        self.venue.run(Task::New(Box::new(order)), state)
+        let terms = GateTerms { rules: self.strictness.rules(), baseline: self.baseline, ..GateTerms::default() };
+        let order = Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false };
+        self.execution.run(SweepSelection::New(Box::new(order)), state)
     }
 }

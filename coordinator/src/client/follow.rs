@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use hipsweep_proto::access::Route;
-use hipsweep_proto::logs::last_words;
+use hipsweep_proto::logs::log_fatal;
 use hipsweep_proto::signals::Signals;
 use hipsweep_proto::tls::Signed;
 use hipsweep_proto::v1;
@@ -12,8 +12,8 @@ use hipsweep_proto::v1::sweeps_client::SweepsClient;
 use tonic::Code;
 
 use super::{Client, dial, explained, naming, parsed};
-use crate::app::Progress;
-use crate::record::{Summary, Sweep};
+use crate::app::ProgressDisplay;
+use crate::record::{Sweep, SweepSummary};
 
 /// Between these, a poll comes every hundredth of the time so far, which is then all that polling adds to a sweep.
 const QUICKEST_POLL: Duration = Duration::from_millis(10);
@@ -29,14 +29,14 @@ impl Client {
         let Self { runtime, route, sweeps } = self;
         runtime.block_on(async {
             let mut signals = Signals::catch()?;
-            let mut follower = Follower { id, route, sweeps, progress: Progress::new() };
+            let mut follower = Follower { id, route, sweeps, progress: ProgressDisplay::new() };
             let ended = tokio::select! {
                 ended = follower.until_ended() => ended,
                 _ = signals.next() => follower.cancel().await,
             };
             // A signal that has once been caught no longer ends the process by itself.
             tokio::spawn(async move {
-                last_words(&signals.next().await.to_string());
+                log_fatal(&signals.next().await.to_string());
                 std::process::exit(3)
             });
             ended
@@ -48,7 +48,7 @@ struct Follower<'a> {
     id: &'a str,
     route: &'a Route,
     sweeps: &'a mut SweepsClient<Signed>,
-    progress: Progress,
+    progress: ProgressDisplay,
 }
 
 impl Follower<'_> {
@@ -56,7 +56,7 @@ impl Follower<'_> {
         let (started, mut notes_after) = (Instant::now(), 0);
         loop {
             let v1::SweepStatus { json, notes } = self.status(notes_after).await?;
-            let summary: Summary = parsed(&json)?;
+            let summary: SweepSummary = parsed(&json)?;
             notes.iter().for_each(|note| self.progress.note(&note.text));
             notes_after = notes.last().map_or(notes_after, |last| last.number);
             if !summary.sweep.state.has_ended() {
@@ -100,6 +100,6 @@ impl Follower<'_> {
     async fn cancel(&mut self) -> Result<Sweep> {
         let cancelled = self.sweeps.cancel(naming(Some(self.id))).await.map_err(explained);
         let cancelled = cancelled.with_context(|| format!("sweep {} could not be cancelled", self.id))?;
-        Ok(parsed::<Summary>(&cancelled.get_ref().json)?.sweep)
+        Ok(parsed::<SweepSummary>(&cancelled.get_ref().json)?.sweep)
     }
 }

@@ -16,8 +16,8 @@ use tokio::runtime::Runtime;
 use tokio_stream::StreamExt;
 use tonic::{Code, Status};
 
-use crate::plan::Order;
-use crate::record::{Summary, Tally};
+use crate::plan::Submission;
+use crate::record::{SweepSummary, Tally};
 use crate::report::Format;
 use crate::service::CHUNK_BYTES;
 
@@ -63,27 +63,27 @@ impl Client {
         self.runtime.block_on(call(self.sweeps.clone())).map_err(explained)
     }
 
-    pub fn submit(&self, order: Order) -> Result<Summary> {
+    pub fn submit(&self, order: Submission) -> Result<SweepSummary> {
         let chunks = order.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
         parsed(&self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await)?.get_ref().json)
     }
 
-    pub fn summary(&self, sweep: Option<&str>) -> Result<Summary> {
+    pub fn summary(&self, sweep: Option<&str>) -> Result<SweepSummary> {
         let request = v1::StatusRequest { sweep: naming(sweep).sweep, notes_after: None };
         parsed(&self.call(async |mut sweeps| sweeps.status(request).await)?.get_ref().json)
     }
 
-    pub fn summaries(&self) -> Result<Vec<Summary>> {
+    pub fn summaries(&self) -> Result<Vec<SweepSummary>> {
         let all: Vec<_> =
             self.call(async |mut sweeps| sweeps.list(v1::ListRequest {}).await?.into_inner().collect().await)?;
         all.iter().map(|status: &v1::SweepStatus| parsed(&status.json)).collect()
     }
 
-    pub fn cancel(&self, sweep: &str) -> Result<Summary> {
+    pub fn cancel(&self, sweep: &str) -> Result<SweepSummary> {
         parsed(&self.call(async |mut sweeps| sweeps.cancel(naming(Some(sweep))).await)?.get_ref().json)
     }
 
-    pub fn resume(&self, sweep: Option<&str>) -> Result<Summary> {
+    pub fn resume(&self, sweep: Option<&str>) -> Result<SweepSummary> {
         parsed(&self.call(async |mut sweeps| sweeps.resume(naming(sweep)).await)?.get_ref().json)
     }
 

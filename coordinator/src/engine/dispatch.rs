@@ -5,7 +5,7 @@ use hipsweep_proto::messages::{Assignment, Entrant};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
-use super::Desk;
+use super::Engine;
 use crate::schedule::{Assigned, Purpose, SweepId, TriageStep};
 
 /// A bench's id holds its sweep's number above its own.
@@ -24,10 +24,10 @@ fn triage_of(purpose: Purpose) -> v1::Triage {
     }
 }
 
-impl Desk {
+impl Engine {
     pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, purpose, cases }: Assigned) {
-        let Some((job, seat)) = self.jobs.get(&sweep).zip(self.fleet.seats.get(&device)) else { return };
-        let Some(agent) = seat.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
+        let Some((job, member)) = self.jobs.get(&sweep).zip(self.fleet.members.get(&device)) else { return };
+        let Some(agent) = member.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
         let order = &job.order;
         // An agent measures a contest's heats against each other, and a retry is not one of them.
         let contest =
@@ -37,7 +37,7 @@ impl Desk {
             let (bench, shape, variant) = plan.parts(entry);
             let id = sweep.0.cast_unsigned() << BENCH_BITS | number as u64;
             if agent.benches_sent.insert(id) {
-                agent.line.send(Message::Bench(v1::Bench {
+                agent.sender.send(Message::Bench(v1::Bench {
                     id,
                     sweep: job.key.id.clone(),
                     ..(&bench.shipment).into()
@@ -52,12 +52,12 @@ impl Desk {
             contest,
             triage: triage_of(purpose),
             entrants: entrants.collect(),
-            device: seat.joined.device.index,
+            device: member.joined.device.index,
             settings: order.settings,
             sweep: job.key.id.clone(),
             owner: order.origin.user.clone().unwrap_or_default(),
         };
-        agent.line.send(Message::Assignment(assignment.into()));
+        agent.sender.send(Message::Assignment(assignment.into()));
     }
 
     pub(super) fn blob(&self, hash: &str) -> Option<Blob> {

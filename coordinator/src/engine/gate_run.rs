@@ -6,21 +6,21 @@ use indexmap::IndexSet;
 
 use crate::gate::{Gate, Suspect};
 use crate::plan::{Lane, Plan};
-use crate::record::{Card, Case, CaseId, JoinedDevice, Progress};
-use crate::schedule::FormerDevice;
+use crate::record::{Case, CaseId, DeviceIdentity, JoinedDevice, Progress};
+use crate::schedule::BaselineDevice;
 
-pub struct Referee {
+pub struct GateRun {
     /// Its entries have the case ids that follow the sweep's own.
     pub baseline: Option<Plan>,
-    pub favourites: Arc<[Option<FormerDevice>]>,
-    cards: IndexSet<Arc<Card>>,
+    pub affinity: Arc<[Option<BaselineDevice>]>,
+    identities: IndexSet<Arc<DeviceIdentity>>,
     /// Until then the sweep is not done.
     pub has_no_suspects: bool,
 }
 
-impl Referee {
+impl GateRun {
     pub fn new(plan: &Plan, lanes: &[Lane], gate: &Gate, baseline: Option<Plan>) -> Self {
-        let mut cards = IndexSet::new();
+        let mut identities = IndexSet::new();
         let cases = lanes.iter().flat_map(|lane| {
             let model = Arc::<str>::from(lane.model.as_str());
             plan.entries.iter().map(move |entry| {
@@ -28,25 +28,29 @@ impl Referee {
                 Case::new(0, bench.name.clone(), variant.clone(), shape.clone(), Some(model.clone()), Progress::Pending)
             })
         });
-        let favourites = gate.baseline.as_ref().map(|baseline| {
-            cases.map(|case| Some(FormerDevice(cards.insert_full(baseline.device_of(&case)?).0 as u32))).collect()
+        let affinity = gate.baseline.as_ref().map(|baseline| {
+            cases
+                .map(|case| Some(BaselineDevice(identities.insert_full(baseline.device_of(&case)?).0 as u32)))
+                .collect()
         });
-        Self { baseline, favourites: favourites.unwrap_or_default(), cards, has_no_suspects: false }
+        Self { baseline, affinity: affinity.unwrap_or_default(), identities, has_no_suspects: false }
     }
 
-    pub fn recognise(&self, joined: &JoinedDevice) -> Option<FormerDevice> {
-        let card = Card::of(joined);
-        self.cards
-            .get_index_of(&card)
-            .or_else(|| self.cards.iter().position(|former| former.is(&card)))
-            .map(|index| FormerDevice(index as u32))
+    pub fn recognise(&self, joined: &JoinedDevice) -> Option<BaselineDevice> {
+        let identity = DeviceIdentity::of(joined);
+        self.identities
+            .get_index_of(&identity)
+            .or_else(|| self.identities.iter().position(|baseline_case| baseline_case.is(&identity)))
+            .map(|index| BaselineDevice(index as u32))
     }
 
     /// The suspect's equal, and then the suspect.
-    pub fn pair(&self, Suspect { case, former }: Suspect, plan: &Plan, lanes: usize) -> Option<[CaseId; 2]> {
+    pub fn pair(&self, Suspect { case, baseline_case }: Suspect, plan: &Plan, lanes: usize) -> Option<[CaseId; 2]> {
         let entry = case % plan.entries.len();
-        let equal = match former {
-            Some(former) => lanes * plan.entries.len() + former.checked_rem(self.baseline.as_ref()?.entries.len())?,
+        let equal = match baseline_case {
+            Some(baseline_case) => {
+                lanes * plan.entries.len() + baseline_case.checked_rem(self.baseline.as_ref()?.entries.len())?
+            }
             None => {
                 let contest =
                     plan.contests.get(plan.contests.partition_point(|contest| contest.entries().end <= entry))?;

@@ -8,16 +8,16 @@ use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 
 use super::loading::Start;
-use super::{Desk, Duty, Job};
-use crate::plan::Order;
+use super::{Duty, Engine, SweepJob};
+use crate::plan::Submission;
 use crate::record::{DeviceId, State, counted};
 use crate::schedule::SweepId;
-use crate::store::Key;
+use crate::store::SweepKey;
 
-impl Desk {
-    pub fn submit(&mut self, order: Order) -> Result<Key> {
+impl Engine {
+    pub fn submit(&mut self, order: Submission) -> Result<SweepKey> {
         let (key, claim) = self.store.enqueue(&order, false)?;
-        self.jobs.insert(SweepId(key.number), Job::new(key.clone(), order, claim));
+        self.jobs.insert(SweepId(key.number), SweepJob::new(key.clone(), order, claim));
         Ok(key)
     }
 
@@ -43,7 +43,7 @@ impl Desk {
 
     pub(super) fn start_queued(&mut self) {
         let queued = self.jobs.values().filter(|job| job.state == State::Queued && !self.loading.contains(&job.id()));
-        for id in queued.map(Job::id).collect_vec() {
+        for id in queued.map(SweepJob::id).collect_vec() {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
             let lanes = match job.order.placement.lanes(self.fleet.ready().map(|(_, joined)| joined)) {
                 Ok(lanes) => lanes,
@@ -67,7 +67,7 @@ impl Desk {
 
     pub(super) fn withdraw(&self, device: DeviceId, assignments: Vec<u64>) {
         if let Some(agent) = self.fleet.agent_of(device).filter(|_| !assignments.is_empty()) {
-            agent.line.send(Message::Withdraw(v1::Withdraw { assignments }));
+            agent.sender.send(Message::Withdraw(v1::Withdraw { assignments }));
         }
     }
 
@@ -76,7 +76,7 @@ impl Desk {
             self.scheduler.remove(id);
             for agent in self.fleet.agents.values_mut() {
                 agent.benches_sent.retain(|bench| super::dispatch::sweep_of(*bench) != id);
-                agent.line.send(Message::SweepEnded(v1::SweepEnded { sweep: job.key.id.clone() }));
+                agent.sender.send(Message::SweepEnded(v1::SweepEnded { sweep: job.key.id.clone() }));
             }
             self.ended.push(job.summary());
             self.store.release(&job.key, job.claim);
@@ -89,7 +89,7 @@ impl Desk {
     /// Ends every sweep where it stands.
     pub fn interrupt(&mut self) -> Result<()> {
         self.loading.clear();
-        self.take_stock(None);
+        self.review_jobs(None);
         self.jobs.values_mut().filter(|job| !job.state.has_ended()).for_each(|job| job.state = State::Interrupted);
         let committed = self.commit(true).map(drop);
         self.close_ended();

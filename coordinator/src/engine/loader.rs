@@ -1,7 +1,7 @@
 //! Does the store's slow work on a thread of its own, so that a large sweep never holds up the others' agents.
 
-use std::thread::JoinHandle;
 use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
 use tokio::sync::Notify;
@@ -10,9 +10,11 @@ use crate::store::Store;
 
 type LoadTask<T> = Box<dyn FnOnce(&mut Store) -> T + Send>;
 
+type LoaderThread<T> = (mpsc::Sender<LoadTask<T>>, JoinHandle<Option<()>>);
+
 pub struct Loader<T> {
     /// A store in memory has no second connection, so its tasks run where they are asked for.
-    thread: Option<(mpsc::Sender<LoadTask<T>>, JoinHandle<Option<()>>)>,
+    thread: Option<LoaderThread<T>>,
     results: (mpsc::Sender<T>, mpsc::Receiver<T>),
     outstanding: usize,
     finished: Arc<Notify>,
@@ -27,7 +29,9 @@ impl<T: Send + 'static> Loader<T> {
             let run = move || {
                 tasks.iter().try_for_each(|task| results.send(task(&mut store)).map(|()| finished.notify_one()).ok())
             };
-            let thread = std::thread::Builder::new().name("loader".into()).spawn(run).context("cannot start a thread")?; loader.thread = Some((sender, thread));
+            let thread =
+                std::thread::Builder::new().name("loader".into()).spawn(run).context("cannot start a thread")?;
+            loader.thread = Some((sender, thread));
         }
         Ok(loader)
     }

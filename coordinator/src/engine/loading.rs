@@ -6,15 +6,15 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::job::Restored;
-use super::{Desk, Duty, Job, reports};
+use super::{Duty, Engine, SweepJob, reports};
 use crate::gate::Suspect;
 use crate::plan::Lane;
 use crate::record::{State, counted};
 use crate::schedule::SweepId;
-use crate::store::{Claim, Key, Recovered, Store};
+use crate::store::{Recovered, Store, SweepKey, SweepLock};
 
 pub enum Loaded {
-    Sweep { recovered: Box<Recovered>, claim: Option<Claim> },
+    Sweep { recovered: Box<Recovered>, claim: Option<SweepLock> },
     Schedule { restored: Box<Restored>, start: Option<Start> },
     Suspects(Vec<Suspect>),
 }
@@ -26,15 +26,15 @@ pub struct Start {
     pub elapsed: Option<Duration>,
 }
 
-impl Desk {
+impl Engine {
     /// A sweep has at most one load under way.
-    fn load(&mut self, key: Key, task: impl FnOnce(&mut Store, &Key) -> Result<Loaded> + Send + 'static) {
+    fn load(&mut self, key: SweepKey, task: impl FnOnce(&mut Store, &SweepKey) -> Result<Loaded> + Send + 'static) {
         self.loading.insert(SweepId(key.number));
         self.loader.start(&mut self.store, move |store| (task(store, &key), key));
     }
 
     /// Begins to carry a stored sweep on from where it was.
-    pub fn resume(&mut self, key: &Key) {
+    pub fn resume(&mut self, key: &SweepKey) {
         let is_served = self.duty == Duty::Serve;
         self.load(key.clone(), move |store, key| {
             let (claim, mut recovered) = (store.claim(&key.id)?, Box::new(store.recover(key)?));
@@ -85,11 +85,11 @@ impl Desk {
         self.loader.finished().await;
     }
 
-    pub(super) fn on_loaded(&mut self, key: Key, loaded: Result<Loaded>) -> Result<()> {
+    pub(super) fn on_loaded(&mut self, key: SweepKey, loaded: Result<Loaded>) -> Result<()> {
         let id = SweepId(key.number);
         self.loading.remove(&id);
         match loaded {
-            Ok(Loaded::Sweep { recovered, claim }) => self.take_up(key, *recovered, claim),
+            Ok(Loaded::Sweep { recovered, claim }) => self.adopt_recovered(key, *recovered, claim),
             Ok(Loaded::Schedule { restored, start }) => self.install_schedule(id, *restored, start),
             Ok(Loaded::Suspects(suspects)) => self.rerun(id, suspects),
             Err(why) => return self.give_up(&key, why),
@@ -97,9 +97,9 @@ impl Desk {
         Ok(())
     }
 
-    fn take_up(&mut self, key: Key, recovered: Recovered, claim: Option<Claim>) {
+    fn adopt_recovered(&mut self, key: SweepKey, recovered: Recovered, claim: Option<SweepLock>) {
         let Recovered { order, lanes, devices, elapsed } = recovered;
-        let mut job = Job::new(key, order, claim);
+        let mut job = SweepJob::new(key, order, claim);
         job.devices = devices.into_iter().map(|stored| (self.fleet.recall(&stored), stored)).collect();
         let id = job.id();
         self.jobs.insert(id, job);
@@ -116,7 +116,7 @@ impl Desk {
         // A device may have been quarantined while this was read.
         if !job.needs_rescheduling && !job.state.has_ended() {
             self.scheduler.add(id, schedule);
-            for (device, joined) in self.fleet.willing() {
+            for (device, joined) in self.fleet.usable_or_quarantined() {
                 job.admit(device, joined, &mut self.scheduler);
             }
         }
@@ -124,33 +124,33 @@ impl Desk {
             let devices = self.fleet.ready().filter(|(device, _)| job.devices.contains_key(device)).count();
             let headline = job.headline(devices);
             job.note(&headline);
-            self.news.push(headline);
+            self.notices.push(headline);
         }
     }
 
     fn rerun(&mut self, id: SweepId, suspects: Vec<Suspect>) {
         let Some((job, sweep)) = self.jobs.get_mut(&id).zip(self.scheduler.sweep(id)) else { return };
-        let Some(referee) = &mut job.referee else { return };
-        let pairs = suspects.into_iter().filter_map(|suspect| referee.pair(suspect, &job.order.plan, job.lanes.len()));
+        let Some(gate_run) = &mut job.gate_run else { return };
+        let pairs = suspects.into_iter().filter_map(|suspect| gate_run.pair(suspect, &job.order.plan, job.lanes.len()));
         let pairs = pairs.collect_vec();
-        referee.has_no_suspects = pairs.is_empty();
+        gate_run.has_no_suspects = pairs.is_empty();
         if !pairs.is_empty() {
             let note = format!("rerunning {} beside the old version", counted(pairs.len(), "suspect"));
             job.note(&note);
-            self.news.push(note);
+            self.notices.push(note);
         }
         pairs.into_iter().for_each(|pair| sweep.rerun(pair));
     }
 
     /// A server takes a sweep that cannot be read out of its queue, and carries on with the others.
-    fn give_up(&mut self, key: &Key, why: anyhow::Error) -> Result<()> {
+    fn give_up(&mut self, key: &SweepKey, why: anyhow::Error) -> Result<()> {
         if self.duty != Duty::Serve {
             return Err(why);
         }
         let why = format!("sweep {} cannot be run: {why:#}", key.id);
         self.store.give_up(key, &why)?;
         self.jobs.entry(SweepId(key.number)).and_modify(|job| job.state = State::Interrupted);
-        self.news.push(why);
+        self.notices.push(why);
         Ok(())
     }
 }

@@ -2,18 +2,18 @@
 
 use hipsweep_kernels::input::files::Blob;
 use hipsweep_kernels::model::device::{Ceilings, Device};
-use hipsweep_proto::messages::Report;
+use hipsweep_proto::messages::ResultsReport;
 use hipsweep_proto::v1;
 use tokio::sync::{mpsc, oneshot};
 use tonic::Status;
 
-use super::Census;
-use crate::schedule::{AgentId, Capabilities, Parting};
+use super::FleetSnapshot;
+use crate::schedule::{AgentId, Capabilities, Departure};
 
-pub enum Event {
+pub enum EngineEvent {
     Agent(AgentId, FromAgent),
     BlobWanted(String, oneshot::Sender<Option<Blob>>),
-    CensusWanted(oneshot::Sender<Census>),
+    SnapshotWanted(oneshot::Sender<FleetSnapshot>),
     /// The database's queue is read every so often in any case.
     QueueChanged,
     /// The answer says why the device with this id cannot be taken out of quarantine.
@@ -21,9 +21,9 @@ pub enum Event {
 }
 
 /// Sends messages to one agent. Dropping the sender ends the agent's stream.
-pub struct Line(pub mpsc::UnboundedSender<Result<v1::CoordinatorMessage, Status>>);
+pub struct AgentSender(pub mpsc::UnboundedSender<Result<v1::CoordinatorMessage, Status>>);
 
-impl Line {
+impl AgentSender {
     pub fn send(&self, message: v1::coordinator_message::Message) {
         // If the agent has gone, its `Left` is on the way.
         self.0.send(Ok(message.into())).ok();
@@ -40,12 +40,12 @@ pub struct Registration {
 }
 
 pub enum FromAgent {
-    Joined(Registration, Line),
+    Joined(Registration, AgentSender),
     /// The number is the device's index within its agent.
     Device(u32, FromDevice),
-    Reported(Report),
+    Reported(ResultsReport),
     Leaving,
-    Left(Parting),
+    Left(Departure),
 }
 
 pub enum FromDevice {

@@ -24,14 +24,14 @@ use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 
-pub use messages::{Event, FromAgent, FromDevice, Line, Registration};
-pub use snapshot::Census;
+pub use messages::{AgentSender, EngineEvent, FromAgent, FromDevice, Registration};
+pub use snapshot::FleetSnapshot;
 
-use crate::record::{State, Summary};
+use crate::record::{State, SweepSummary};
 use crate::schedule::{AgentId, Scheduler, SweepId};
-use crate::store::{Batch, Change, Key, LOCK_PATIENCE, Store};
+use crate::store::{LOCK_PATIENCE, Store, StoreChange, SweepKey, WriteBatch};
 use fleet::Fleet;
-use job::Job;
+use job::SweepJob;
 use loader::Loader;
 use loading::Loaded;
 
@@ -43,35 +43,35 @@ pub enum Duty {
     Serve,
 }
 
-pub struct Desk {
+pub struct Engine {
     pub store: Store,
     pub fleet: Fleet,
     scheduler: Scheduler,
-    jobs: BTreeMap<SweepId, Job>,
+    jobs: BTreeMap<SweepId, SweepJob>,
     duty: Duty,
-    loader: Loader<(Result<Loaded>, Key)>,
+    loader: Loader<(Result<Loaded>, SweepKey)>,
     /// The sweeps that the loader is working on.
     loading: HashSet<SweepId>,
     /// Changes that wait for another connection's write to end, and since when.
-    uncommitted: Vec<Batch>,
+    uncommitted: Vec<WriteBatch>,
     blocked_since: Option<Instant>,
     /// The last report that each agent has sent since the last commit.
     unacknowledged: HashMap<AgentId, u64>,
     /// For whoever runs the desk to print or log.
-    pub news: Vec<String>,
-    pub ended: Vec<Summary>,
+    pub notices: Vec<String>,
+    pub ended: Vec<SweepSummary>,
     /// Why the last sweep that could not start was refused.
     pub refusal: Option<InputError>,
     pub results_committed: u64,
     reports_ignored: u64,
 }
 
-impl Desk {
+impl Engine {
     pub fn new(store: Store, duty: Duty) -> Result<Self> {
         // No coordinator hands out an assignment a microsecond, so an earlier one's ids are all below this.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
         let fleet = Fleet::new(store.quarantines()?);
-        let (jobs, unacknowledged, news, ended, refusal, results_committed, reports_ignored) = Default::default();
+        let (jobs, unacknowledged, notices, ended, refusal, results_committed, reports_ignored) = Default::default();
         Ok(Self {
             loader: Loader::new(&store)?,
             loading: HashSet::new(),
@@ -83,7 +83,7 @@ impl Desk {
             jobs,
             duty,
             unacknowledged,
-            news,
+            notices,
             ended,
             refusal,
             results_committed,
@@ -91,13 +91,13 @@ impl Desk {
         })
     }
 
-    pub fn summaries(&self) -> impl Iterator<Item = Summary> {
-        self.jobs.values().map(Job::summary)
+    pub fn summaries(&self) -> impl Iterator<Item = SweepSummary> {
+        self.jobs.values().map(SweepJob::summary)
     }
 
     /// Whether nothing can move until another device joins.
     pub fn is_stalled(&mut self) -> bool {
-        let is_stalled = |job: &Job| {
+        let is_stalled = |job: &SweepJob| {
             self.scheduler.sweep(job.id()).is_none_or(|sweep| sweep.is_stalled()) && !job.needs_rescheduling
         };
         self.loading.is_empty() && self.jobs.values().all(is_stalled)
@@ -112,7 +112,7 @@ impl Desk {
             while let Some((loaded, key)) = self.loader.poll() {
                 self.on_loaded(key, loaded)?;
             }
-            self.take_stock(held_for);
+            self.review_jobs(held_for);
             let is_out_of_patience = self.blocked_since.is_some_and(|since| since.elapsed() > LOCK_PATIENCE);
             if !self.commit(is_out_of_patience)? {
                 break;
@@ -128,7 +128,7 @@ impl Desk {
         Ok(())
     }
 
-    fn take_stock(&mut self, held_for: Option<&str>) {
+    fn review_jobs(&mut self, held_for: Option<&str>) {
         let mut findings = Vec::new();
         for (id, job) in &mut self.jobs {
             if let Some(sweep) = self.scheduler.sweep(*id) {
@@ -148,7 +148,7 @@ impl Desk {
     /// A result is acknowledged only once it is on the disk.
     /// Gives `false` if another connection holds the database, unless told to wait for that.
     fn commit(&mut self, waits: bool) -> Result<bool> {
-        self.uncommitted.extend(self.jobs.values_mut().filter_map(Job::take_batch));
+        self.uncommitted.extend(self.jobs.values_mut().filter_map(SweepJob::take_batch));
         let batches = std::mem::take(&mut self.uncommitted);
         let written = if waits { self.store.record(&batches).map(|()| true) } else { self.store.try_record(&batches) };
         // After an error the counts run ahead of the database, so nothing more may be written of these sweeps.
@@ -159,9 +159,9 @@ impl Desk {
         }
         self.blocked_since = None;
         let changes = batches.iter().flat_map(|batch| &batch.changes);
-        self.results_committed += changes.filter(|change| matches!(change, Change::Result(..))).count() as u64;
+        self.results_committed += changes.filter(|change| matches!(change, StoreChange::Result(..))).count() as u64;
         for (agent, sequence) in self.unacknowledged.drain() {
-            self.fleet.agents.get(&agent).inspect(|agent| agent.line.send(Message::Ack(v1::Ack { sequence })));
+            self.fleet.agents.get(&agent).inspect(|agent| agent.sender.send(Message::Ack(v1::Ack { sequence })));
         }
         Ok(true)
     }
@@ -169,6 +169,6 @@ impl Desk {
     /// Tells every sweep's owner, and whoever runs the desk.
     fn announce(&mut self, text: String) {
         self.jobs.values_mut().for_each(|job| job.note(&text));
-        self.news.push(text);
+        self.notices.push(text);
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::gate::{Gate, Suspect};
 use crate::record::Report;
-use crate::store::{Key, Store};
+use crate::store::{Store, SweepKey};
 
 /// The sweep's report, in which each case has its verdict if the sweep is gated.
 pub fn gated(store: Store, id_or_label: Option<&str>) -> Result<Report> {
@@ -14,7 +14,7 @@ pub fn gated(store: Store, id_or_label: Option<&str>) -> Result<Report> {
     })
 }
 
-pub(super) fn suspects(store: &Store, key: &Key) -> Result<Vec<Suspect>> {
+pub(super) fn suspects(store: &Store, key: &SweepKey) -> Result<Vec<Suspect>> {
     let (report, gate) = store.reader()?.into_ungated_report(Some(&key.id))?;
     Ok(gate.map(|gate| Gate::new(gate)?.suspects(&report)).transpose()?.unwrap_or_default())
 }

@@ -3,9 +3,9 @@
 use hipsweep_kernels::model::settings::Method;
 
 use super::rerun::Pooled;
-use crate::record::baseline::{Card, Former, Timing};
+use crate::record::baseline::{BaselineCase, BaselineTiming, DeviceIdentity};
 use crate::record::{Basis, Case, Judgement, Rerun, Rules, word};
-use crate::stats::{BETWEEN_DEVICES, Difference, Summary};
+use crate::stats::{BETWEEN_DEVICES, Difference, SampleSummary};
 
 /// Noise that samples do not show, as standard deviations of a time's logarithm.
 #[derive(Clone, Copy)]
@@ -58,9 +58,9 @@ pub struct Finding {
 }
 
 /// `ratios` are of samples that were taken in turns.
-pub fn interleaved(ratios: Summary, method: Method) -> Difference {
+pub fn interleaved(ratios: SampleSummary, method: Method) -> Difference {
     let jitter = Jitter::of(method);
-    Difference::of_median(ratios, jitter.lone * std::f64::consts::SQRT_2).blurred(jitter.interleaved)
+    Difference::of_median(ratios, jitter.lone * std::f64::consts::SQRT_2).with_noise(jitter.interleaved)
 }
 
 impl Finding {
@@ -93,7 +93,7 @@ impl Finding {
             return Some(Self { unlike, ..Self::new(Basis::Base, Evidence::Plain(Judgement::Unsure)) });
         }
         let difference =
-            interleaved(Summary { estimate, count: timed.independent_samples().values().len() }, timed.method);
+            interleaved(SampleSummary { estimate, count: timed.independent_samples().values().len() }, timed.method);
         let evidence = match case.took_turns_with_base() {
             true => Evidence::Interleaved(difference),
             // The two ran on one device, but nothing cancels the drift between them.
@@ -102,20 +102,25 @@ impl Finding {
         Some(Self { unlike, ..Self::new(Basis::Base, evidence) })
     }
 
-    /// The case has run, on `card`.
-    pub fn against_former(case: &Case, card: Option<&Card>, former: &Former, rules: Rules) -> Self {
-        let models = former.model.as_ref().zip(case.model.as_ref());
+    /// The case has run, on `identity`.
+    pub fn against_baseline_case(
+        case: &Case,
+        identity: Option<&DeviceIdentity>,
+        baseline_case: &BaselineCase,
+        rules: Rules,
+    ) -> Self {
+        let models = baseline_case.model.as_ref().zip(case.model.as_ref());
         let other_model = models.filter(|(old, new)| old != new).map(|(old, new)| format!("{old} against {new}"));
         if other_model.is_some() && !rules.allows_unlike {
             return Self { unlike: other_model, ..Self::added() };
         }
         let plain = |judgement| Self::new(Basis::Stored, Evidence::Plain(judgement));
-        let baseline_us = former.timing.map(|timing| timing.summary.estimate.median);
-        let (old, new) = match (former.timing, case.measurement().map(Timing::from)) {
+        let baseline_us = baseline_case.timing.map(|timing| timing.summary.estimate.median);
+        let (old, new) = match (baseline_case.timing, case.measurement().map(BaselineTiming::from)) {
             (Some(old), Some(new)) => (old, new),
             (Some(_), None) => return Self { baseline_us, unlike: other_model, ..plain(Judgement::NewlyFailing) },
             (None, Some(_)) => {
-                return Self { note: Some(format!("was {}", word(former.status))), ..plain(Judgement::Mended) };
+                return Self { note: Some(format!("was {}", word(baseline_case.status))), ..plain(Judgement::Mended) };
             }
             (None, None) => return Self { note: Some("fails in both".into()), ..plain(Judgement::Same) },
         };
@@ -124,7 +129,7 @@ impl Finding {
         if unlike.is_some() && !rules.allows_unlike {
             return Self { unlike, ..plain(Judgement::Unsure) };
         }
-        let apart = match former.ran_on(card) {
+        let apart = match baseline_case.ran_on(identity) {
             false if models.is_none() => Some("the device is not known"),
             false => Some("it ran on another device"),
             true => (old.is_disturbed || new.is_disturbed).then_some("the device was throttled or shared"),
@@ -133,10 +138,16 @@ impl Finding {
         Self { baseline_us, unlike, is_brief, ..Self::new(Basis::Stored, apart_in_time(old, new, apart)) }
     }
 
-    /// For a case that can be rerun, with the reruns that it has had. `former` is nothing against a base.
-    pub fn with_reruns(self, case: &Case, reruns: &[Rerun], former: Option<&Former>, rules: Rules) -> Self {
+    /// For a case that can be rerun, with the reruns that it has had. `baseline_case` is nothing against a base.
+    pub fn with_reruns(
+        self,
+        case: &Case,
+        reruns: &[Rerun],
+        baseline_case: Option<&BaselineCase>,
+        rules: Rules,
+    ) -> Self {
         let Some((first, timed)) = self.difference().zip(case.measurement()) else { return self };
-        let basis = if former.is_some() { Basis::Rerun } else { Basis::Base };
+        let basis = if baseline_case.is_some() { Basis::Rerun } else { Basis::Base };
         let pooled = match (reruns.last(), Pooled::of(reruns, timed.method)) {
             (Some(Rerun::Failed(why)), _) => {
                 let note = Some(format!("it passed, but its rerun gave {why}"));
@@ -155,7 +166,7 @@ impl Finding {
         // Both versions now take what the new one took, and not what the old one did.
         let persists =
             shift * first.logarithm.signum() > rules.limit() && pooled.difference.logarithm.abs() <= rules.limit();
-        let is_all_stored = former.is_none_or(|former| former.is_all_stored);
+        let is_all_stored = baseline_case.is_none_or(|baseline_case| baseline_case.is_all_stored);
         if let Evidence::Stored { difference, jitter, apart } = self.evidence
             && persists
             && (!is_all_stored || timed.method == Method::Program)
@@ -183,17 +194,17 @@ impl Finding {
 }
 
 /// Compares two figures that were not taken in turns. `apart` says why their devices may differ in speed.
-fn apart_in_time(old: Timing, new: Timing, apart: Option<&'static str>) -> Evidence {
+fn apart_in_time(old: BaselineTiming, new: BaselineTiming, apart: Option<&'static str>) -> Evidence {
     let [before, now] = [old, new].map(|side| {
         let lone = Jitter::of(side.method).lone;
         let within = Difference::of_median(side.summary, lone);
-        if side.is_one_process && side.summary.count > 1 { within.blurred(lone) } else { within }
+        if side.is_one_process && side.summary.count > 1 { within.with_noise(lone) } else { within }
     });
     let difference = before.over(now).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
     Evidence::Stored { difference, jitter: Jitter::of(new.method), apart }
 }
 
-fn other_timing(old: Timing, new: Timing) -> Option<String> {
+fn other_timing(old: BaselineTiming, new: BaselineTiming) -> Option<String> {
     if old.method != new.method {
         return Some(format!("{} timing against {}", word(old.method), word(new.method)));
     }

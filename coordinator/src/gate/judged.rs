@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::Gate;
 use super::finding::Finding;
-use super::significance::Scales;
-use crate::record::baseline::Cards;
+use super::significance::Significance;
+use crate::record::baseline::DeviceIdentities;
 use crate::record::{
     Baseline, Basis, Case, Change, ContestList, Contests, Judgement, MissingCases, Progress, Report, counted,
 };
@@ -46,16 +46,17 @@ impl Remarks {
 impl Gate {
     /// Reads the report once, for what depends on all its cases. Each is then judged whenever it is read.
     pub fn judge(self, report: Report) -> io::Result<Report> {
-        let cards = Cards::new(&report.devices);
-        let formers =
+        let identities = DeviceIdentities::new(&report.devices);
+        let baseline_index =
             self.baseline.as_ref().map_or_else(|| Arc::new(Vec::new()) as _, |baseline| baseline.cases.clone());
-        let (mut is_found, mut evidence, mut logarithms) = (vec![false; formers.count()], Vec::new(), Vec::new());
+        let (mut is_found, mut evidence, mut logarithms) =
+            (vec![false; baseline_index.count()], Vec::new(), Vec::new());
         let (mut remarks, mut bases) =
             (Remarks { is_unfinished: self.is_unfinished, ..Remarks::default() }, BTreeSet::new());
         for case in report.cases() {
             let case = case?;
             let (own, equal) =
-                self.against_baseline(&case, &cards)?.map(|paired| (paired.finding, paired.equal)).unzip();
+                self.against_baseline(&case, &identities)?.map(|paired| (paired.finding, paired.equal)).unzip();
             if let Some((index, equal)) = equal.flatten() {
                 is_found[index] = true;
                 remarks.has_foreign |= equal.model.is_none() != case.model.is_none();
@@ -71,7 +72,7 @@ impl Gate {
         }
         let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
         let missing =
-            MissingCases { among: formers, indices: is_found.into_iter().positions(|found| !found).collect() };
+            MissingCases { among: baseline_index, indices: is_found.into_iter().positions(|found| !found).collect() };
         let baseline = Baseline {
             name: match &self.baseline {
                 Some(baseline) => baseline.name.clone(),
@@ -83,15 +84,15 @@ impl Gate {
             missing,
             notes: remarks.into_notes(self.rules.allows_unlike),
         };
-        let scales = Scales::new(&evidence, self.rules);
-        Ok(report.against(baseline, |list| Judged { gate: self, cards, scales, list }))
+        let significance = Significance::new(&evidence, self.rules);
+        Ok(report.against(baseline, |list| Judged { gate: self, identities, significance, list }))
     }
 }
 
 struct Judged {
     gate: Gate,
-    cards: Cards,
-    scales: Scales,
+    identities: DeviceIdentities,
+    significance: Significance,
     list: Box<dyn ContestList>,
 }
 
@@ -100,22 +101,22 @@ impl Judged {
         let Finding { evidence, basis, baseline_us, note, unlike, is_suspect, is_brief, .. } = finding;
         let (judgement, doubt) = match is_suspect && basis == Basis::Stored {
             true => (Judgement::Unsure, Some("not rerun yet".into())),
-            false => self.scales.judge(&evidence),
+            false => self.significance.judge(&evidence),
         };
         let label = if self.gate.rules.allows_unlike { "unlike" } else { "not compared" };
         let remedy = (is_brief && (judgement, basis) == (Judgement::Unsure, Basis::Stored))
             .then(|| "it stopped early, which --no-early-stop prevents".into());
         let notes = [doubt, remedy, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
-        let speedup = self.scales.in_full(&evidence).ok().map(|difference| difference.estimate());
+        let speedup = self.significance.in_full(&evidence).ok().map(|difference| difference.estimate());
         Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
     }
 
     /// A case with both a baseline and a base answers to the baseline, unless only the base shows a regression.
     fn fill_in(&self, case: &mut Case) -> io::Result<()> {
-        let own = self.gate.against_baseline(case, &self.cards)?.map(|paired| self.change(paired.finding));
+        let own = self.gate.against_baseline(case, &self.identities)?.map(|paired| self.change(paired.finding));
         let over_base = self.gate.against_base(case).map(|finding| self.change(finding));
-        if let (Some(change), Progress::Decided { verdict, .. }) = (&over_base, &mut case.progress) {
-            verdict.speedup = change.speedup;
+        if let (Some(change), Progress::Decided { latest, .. }) = (&over_base, &mut case.progress) {
+            latest.speedup = change.speedup;
         }
         let rank = |change: &Change| (!change.judgement.is_regression(), change.basis == Basis::Base);
         case.change = [own, over_base].into_iter().flatten().min_by_key(rank).map(Box::new);

@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-pub use pairing::Formers;
+pub use pairing::BaselineIndex;
 
-use crate::record::baseline::{Cards, has_run};
-use crate::record::{Basis, Case, Former, Judgement, Report, Rerun, Rules, State, StoredGate};
+use crate::record::baseline::{DeviceIdentities, has_run};
+use crate::record::{BaselineCase, Basis, Case, Judgement, Report, Rerun, Rules, State, StoredGate};
 use finding::{Evidence, Finding};
 
 /// A case that is to take turns with its equal.
@@ -24,13 +24,13 @@ use finding::{Evidence, Finding};
 pub struct Suspect {
     pub case: usize,
     /// The equal's number in the baseline's sweep. Nothing if it is the case's base.
-    pub former: Option<usize>,
+    pub baseline_case: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Gate {
     pub rules: Rules,
-    pub baseline: Option<Formers>,
+    pub baseline: Option<BaselineIndex>,
     /// The baseline was cut short.
     pub is_unfinished: bool,
     pub has_bases: bool,
@@ -42,43 +42,46 @@ pub struct Gate {
 struct Pairing {
     finding: Finding,
     /// The baseline's case that it accounts for, and that case's index.
-    equal: Option<(usize, Former)>,
+    equal: Option<(usize, BaselineCase)>,
 }
 
 /// The `new` sweep, with each case's change from `base`, which goes by `name`.
 pub fn compare(name: &str, base: &Report, new: Report, rules: Rules) -> io::Result<Report> {
-    let formers: Vec<_> = Former::all_of(base).map_ok(|former| Former { number: None, ..former }).try_collect()?;
-    let baseline = Some(Formers::new(name.into(), Arc::new(formers))?);
+    let baseline_index: Vec<_> = BaselineCase::all_of(base)
+        .map_ok(|baseline_case| BaselineCase { number: None, ..baseline_case })
+        .try_collect()?;
+    let baseline = Some(BaselineIndex::new(name.into(), Arc::new(baseline_index))?);
     Gate { rules, is_unfinished: base.sweep.state != State::Done, baseline, ..Gate::default() }.judge(new)
 }
 
 impl Gate {
     pub fn new(stored: StoredGate) -> io::Result<Self> {
         let StoredGate { rules, baseline_name, baseline_cases, is_unfinished, has_bases, reruns } = stored;
-        let baseline = baseline_name.map(|name| Formers::new(name, baseline_cases)).transpose()?;
+        let baseline = baseline_name.map(|name| BaselineIndex::new(name, baseline_cases)).transpose()?;
         Ok(Self { rules, baseline, is_unfinished, has_bases, reruns })
     }
 
-    fn with_reruns(&self, finding: Finding, case: &Case, former: Option<&Former>) -> Finding {
-        let can_run = finding.unlike.is_none() && former.is_none_or(|former| former.number.is_some());
+    fn with_reruns(&self, finding: Finding, case: &Case, baseline_case: Option<&BaselineCase>) -> Finding {
+        let can_run =
+            finding.unlike.is_none() && baseline_case.is_none_or(|baseline_case| baseline_case.number.is_some());
         let Some(number) = case.number.filter(|_| can_run) else { return finding };
-        let reruns = self.reruns.get(&(number, if former.is_some() { Basis::Rerun } else { Basis::Base }));
-        finding.with_reruns(case, reruns.map_or(&[], Vec::as_slice), former, self.rules)
+        let reruns = self.reruns.get(&(number, if baseline_case.is_some() { Basis::Rerun } else { Basis::Base }));
+        finding.with_reruns(case, reruns.map_or(&[], Vec::as_slice), baseline_case, self.rules)
     }
 
     /// Gives `None` if there is no baseline, or the case has not run.
-    fn against_baseline(&self, case: &Case, cards: &Cards) -> io::Result<Option<Pairing>> {
+    fn against_baseline(&self, case: &Case, identities: &DeviceIdentities) -> io::Result<Option<Pairing>> {
         let Some(baseline) = self.baseline.as_ref().filter(|_| has_run(case)) else { return Ok(None) };
-        let card = cards.of(case);
-        let Some(index) = baseline.equal_of(case, card.as_deref()) else {
+        let identity = identities.of(case);
+        let Some(index) = baseline.equal_of(case, identity.as_deref()) else {
             let note = baseline.knows(case).then(|| "the baseline ran it on each device, but not on this one".into());
             return Ok(Some(Pairing { finding: Finding { note, ..Finding::added() }, equal: None }));
         };
-        let former = baseline.cases.get(index)?;
-        let finding = Finding::against_former(case, card.as_deref(), &former, self.rules);
+        let baseline_case = baseline.cases.get(index)?;
+        let finding = Finding::against_baseline_case(case, identity.as_deref(), &baseline_case, self.rules);
         let is_added = matches!(finding.evidence, Evidence::Plain(Judgement::Added));
-        let finding = self.with_reruns(finding, case, Some(&former));
-        Ok(Some(Pairing { finding, equal: (!is_added).then_some((index, former)) }))
+        let finding = self.with_reruns(finding, case, Some(&baseline_case));
+        Ok(Some(Pairing { finding, equal: (!is_added).then_some((index, baseline_case)) }))
     }
 
     fn against_base(&self, case: &Case) -> Option<Finding> {
@@ -87,14 +90,15 @@ impl Gate {
 
     /// Asked again after each round of reruns, until there are none.
     pub fn suspects(&self, report: &Report) -> io::Result<Vec<Suspect>> {
-        let (cards, mut suspects) = (Cards::new(&report.devices), Vec::new());
+        let (identities, mut suspects) = (DeviceIdentities::new(&report.devices), Vec::new());
         for case in report.cases() {
             let case = case?;
-            let own = self.against_baseline(&case, &cards)?;
+            let own = self.against_baseline(&case, &identities)?;
             let own = own.map(|Pairing { finding, equal }| (finding, equal.and_then(|(_, equal)| equal.number)));
             let findings = own.into_iter().chain(self.against_base(&case).map(|finding| (finding, None)));
             let wanted = findings.filter(|(finding, _)| finding.is_suspect);
-            suspects.extend(wanted.filter_map(|(_, former)| Some(Suspect { case: case.number?, former })));
+            suspects
+                .extend(wanted.filter_map(|(_, baseline_case)| Some(Suspect { case: case.number?, baseline_case })));
         }
         Ok(suspects)
     }

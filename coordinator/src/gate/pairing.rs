@@ -8,10 +8,10 @@ use std::sync::Arc;
 use hipsweep_kernels::model::value::{Row, Variant, is_identifier};
 use itertools::Itertools;
 
-use crate::record::{BaselineCases, BenchName, Card, Case, TaggedShape, interned};
+use crate::record::{BaselineCases, BenchName, Case, DeviceIdentity, TaggedShape, interned};
 
 /// Finds cases in a baseline. It keeps about a hundred bytes of each, and leaves the rest where it is stored.
-pub struct Formers {
+pub struct BaselineIndex {
     pub name: String,
     pub cases: Arc<dyn BaselineCases>,
     outlines: Vec<Outline>,
@@ -22,7 +22,7 @@ pub struct Formers {
 /// What tells apart the cases that share a key.
 struct Outline {
     model: Option<Arc<str>>,
-    device: Option<Arc<Card>>,
+    device: Option<Arc<DeviceIdentity>>,
     median: Option<f64>,
 }
 
@@ -42,8 +42,11 @@ fn identity(entrant: u64, shape: &Row) -> u64 {
     key((entrant, shape.identity()))
 }
 
-fn on_card(identity: u64, card: Option<&Card>) -> impl Iterator<Item = u64> {
-    let names = card.into_iter().flat_map(|card| [&card.id, &card.uuid]).filter(|name| !name.is_empty());
+fn on_device(identity: u64, device_identity: Option<&DeviceIdentity>) -> impl Iterator<Item = u64> {
+    let names = device_identity
+        .into_iter()
+        .flat_map(|device_identity| [&device_identity.id, &device_identity.uuid])
+        .filter(|name| !name.is_empty());
     names.map(move |name| key((identity, name)))
 }
 
@@ -51,7 +54,7 @@ fn token(shape: &TaggedShape) -> Option<u64> {
     shape.fft_token().map(key)
 }
 
-impl Formers {
+impl BaselineIndex {
     pub fn new(name: String, cases: Arc<dyn BaselineCases>) -> io::Result<Self> {
         let (mut outlines, mut keys, mut models, mut devices) =
             (Vec::new(), Vec::new(), HashSet::new(), HashSet::new());
@@ -60,7 +63,7 @@ impl Formers {
             let entrant = entrant(&case.name, &case.variant);
             let identity = identity(entrant, &case.shape.shape);
             let own = [Some(identity), case.timing.map(|_| entrant), token(&case.shape)].into_iter().flatten();
-            keys.extend(own.chain(on_card(identity, case.device.as_deref())).map(|key| (key, index)));
+            keys.extend(own.chain(on_device(identity, case.device.as_deref())).map(|key| (key, index)));
             outlines.push(Outline {
                 model: case.model.map(|model| interned(&mut models, model)),
                 device: case.device.map(|device| interned(&mut devices, device)),
@@ -77,12 +80,12 @@ impl Formers {
     }
 
     /// The device on which the case's equal ran.
-    pub fn device_of(&self, case: &Case) -> Option<Arc<Card>> {
+    pub fn device_of(&self, case: &Case) -> Option<Arc<DeviceIdentity>> {
         self.outlines[self.equal_of(case, None)?].device.clone()
     }
 
     /// The index of the case's equal, or else of one that differs only in its model.
-    pub fn equal_of(&self, case: &Case, card: Option<&Card>) -> Option<usize> {
+    pub fn equal_of(&self, case: &Case, device_identity: Option<&DeviceIdentity>) -> Option<usize> {
         let is_alike = |index: &usize| self.outlines[*index].model == case.model;
         let entrant = entrant(&case.name, &case.variant);
         let identity = identity(entrant, &case.shape.shape);
@@ -92,10 +95,17 @@ impl Formers {
                 self.under(identity).next().or_else(|| self.by_token(case)).or_else(|| self.by_task(case, entrant))
             }
             // The baseline ran on each device. The partitions of a card can share its UUID.
-            Err(_) => on_card(identity, card).flat_map(|key| self.under(key)).filter(is_alike).min_by_key(|index| {
-                let device = self.outlines[*index].device.as_deref();
-                (!device.zip(card).is_some_and(|(device, card)| device.is(card)), device != card)
-            }),
+            Err(_) => on_device(identity, device_identity).flat_map(|key| self.under(key)).filter(is_alike).min_by_key(
+                |index| {
+                    let device = self.outlines[*index].device.as_deref();
+                    (
+                        !device
+                            .zip(device_identity)
+                            .is_some_and(|(device, device_identity)| device.is(device_identity)),
+                        device != device_identity,
+                    )
+                },
+            ),
         }
     }
 

@@ -15,7 +15,7 @@ const FEWEST_FOR_DRIFT: usize = 10;
 /// For each kind of evidence and each direction, so that at most 5% of unchanged sweeps have a case called slower.
 const FALSE_DISCOVERIES: f64 = 0.025;
 
-pub struct Scales {
+pub struct Significance {
     rules: Rules,
     drift: f64,
     /// By whether the evidence is interleaved, and then by whether it says faster.
@@ -30,7 +30,7 @@ fn direction(difference: &Difference) -> usize {
     usize::from(difference.logarithm > 0.0)
 }
 
-impl Scales {
+impl Significance {
     pub fn new(all: &[Evidence], rules: Rules) -> Self {
         let on_one_device = all.iter().filter_map(|evidence| match evidence {
             Evidence::Stored { difference, apart: None, .. } => Some(difference.logarithm),
@@ -38,17 +38,17 @@ impl Scales {
         });
         let on_one_device = on_one_device.collect_vec();
         let drift = if on_one_device.len() < FEWEST_FOR_DRIFT { 0.0 } else { robust_deviation(on_one_device) };
-        let scales = Self { rules, drift, cutoffs: Default::default() };
+        let significance = Self { rules, drift, cutoffs: Default::default() };
 
-        let mut chances: [[Vec<f64>; 2]; 2] = Default::default();
+        let mut p_values: [[Vec<f64>; 2]; 2] = Default::default();
         for evidence in all {
-            let Ok(difference) = scales.in_full(evidence) else { continue };
-            let (family, way, chance) = (&mut chances[kind(evidence)], direction(&difference), difference.chance());
-            family[way].push(chance);
-            family[1 - way].push(chance.max(1.0 - chance));
+            let Ok(difference) = significance.in_full(evidence) else { continue };
+            let (family, way, p_value) = (&mut p_values[kind(evidence)], direction(&difference), difference.p_value());
+            family[way].push(p_value);
+            family[1 - way].push(p_value.max(1.0 - p_value));
         }
-        let cutoffs = chances.map(|family| family.map(|chances| discovery_cutoff(chances, FALSE_DISCOVERIES)));
-        Self { cutoffs, ..scales }
+        let cutoffs = p_values.map(|family| family.map(|p_values| discovery_cutoff(p_values, FALSE_DISCOVERIES)));
+        Self { cutoffs, ..significance }
     }
 
     /// The difference with all its noise, or else the judgement that needs none.
@@ -56,7 +56,7 @@ impl Scales {
         match *evidence {
             Evidence::Plain(judgement) => Err(judgement),
             Evidence::Stored { difference, jitter, .. } => {
-                Ok(difference.blurred(self.drift.clamp(LEAST_DRIFT, jitter.most_drift)))
+                Ok(difference.with_noise(self.drift.clamp(LEAST_DRIFT, jitter.most_drift)))
             }
             Evidence::Interleaved(difference) => Ok(difference),
         }
@@ -70,7 +70,7 @@ impl Scales {
         };
         let size = difference.logarithm.abs();
         let cutoff = self.cutoffs[kind(evidence)][direction(&difference)];
-        if size > self.rules.limit() && cutoff.is_some_and(|cutoff| difference.chance() <= cutoff) {
+        if size > self.rules.limit() && cutoff.is_some_and(|cutoff| difference.p_value() <= cutoff) {
             return ([Judgement::Slower, Judgement::Faster][direction(&difference)], None);
         }
         match evidence {

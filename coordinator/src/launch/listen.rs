@@ -9,8 +9,8 @@ use hipsweep_proto::host_name;
 use hipsweep_proto::tls::Peer;
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::service::{Doorkeeper, Events, Office};
-use crate::store::{Claim, create_folder};
+use crate::service::{ConnectionAcceptor, Events, ServiceState};
+use crate::store::{SweepLock, create_folder};
 
 /// Held by whoever has published the access files, and by `serve` respectively.
 pub const ACCESS_LOCK: &str = "access.lock";
@@ -23,13 +23,13 @@ pub struct Listener {
     address: SocketAddr,
     /// For the access files, in place of this host's name.
     advertised: Option<String>,
-    _publishing: Claim,
+    _publishing: SweepLock,
 }
 
 pub struct Listening {
     /// As the access files have it.
     pub address: String,
-    _claims: (Listener, Option<Claim>),
+    _claims: (Listener, Option<SweepLock>),
 }
 
 /// How others reach a socket of this machine's.
@@ -50,15 +50,15 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
 pub async fn listen_privately(address: SocketAddr, peer: Peer, state: &Path) -> Result<(Access, Events)> {
     let (identity, listener) = (Identity::generate()?, bind(address)?);
     let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);
-    let (office, events) = Office::open(state.into(), false);
-    tokio::spawn(Doorkeeper::new(office, identity, None).await?.accept(listener, peer));
+    let (service, events) = ServiceState::open(state.into(), false);
+    tokio::spawn(ConnectionAcceptor::new(service, identity, None).await?.accept(listener, peer));
     Ok((access, events))
 }
 
 impl Listener {
     pub fn claim(address: SocketAddr, advertised: Option<String>, state: &Path) -> Result<Self> {
         create_folder(state)?;
-        let claim = Claim::alone(&state.join(ACCESS_LOCK))?.map_err(|holder| {
+        let claim = SweepLock::alone(&state.join(ACCESS_LOCK))?.map_err(|holder| {
             let state = state.display();
             anyhow!("{holder} is already listening for the agents of {state}; wait for it, or give another --state")
         })?;
@@ -69,11 +69,11 @@ impl Listener {
         let identity = Identity::load_or_create(&state.join(IDENTITY))?;
         let listener = bind(self.address)?;
         let address = self.advertised.clone().unwrap_or(route_to(listener.local_addr()?));
-        let (office, events) = Office::open(state.into(), takes_sweeps);
-        let doorkeeper = Doorkeeper::new(office, identity.clone(), Some(state.join(IDENTITY))).await?;
+        let (service, events) = ServiceState::open(state.into(), takes_sweeps);
+        let acceptor = ConnectionAcceptor::new(service, identity.clone(), Some(state.join(IDENTITY))).await?;
         identity.publish(&address, state)?;
-        let serving = takes_sweeps.then(|| Claim::wait_for(&state.join(SERVE_LOCK))).transpose()?;
-        tokio::spawn(doorkeeper.accept(listener, Peer::Remote));
+        let serving = takes_sweeps.then(|| SweepLock::wait_for(&state.join(SERVE_LOCK))).transpose()?;
+        tokio::spawn(acceptor.accept(listener, Peer::Remote));
         Ok((Listening { address, _claims: (self, serving) }, events))
     }
 }

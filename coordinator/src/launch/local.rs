@@ -22,7 +22,7 @@ const STOP_LIMIT: Duration = Duration::from_secs(15);
 /// It takes three deaths to fail a case, and more where the blame falls on several.
 const MAX_BARREN_DEATHS: u32 = 10;
 
-pub struct Agent {
+pub struct AgentProcess {
     orders: String,
     process: Child,
     /// The agent stops when this closes, so it cannot outlive even a coordinator that is killed.
@@ -32,11 +32,11 @@ pub struct Agent {
     barren_deaths: u32,
 }
 
-pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(Agent, Events)> {
+pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(AgentProcess, Events)> {
     let (access, events) = listen_privately((Ipv4Addr::LOCALHOST, 0).into(), Peer::Local, state).await?;
     let orders = serde_json::to_string(&LocalAgent { access, devices, state: state.into(), build_for })? + "\n";
     let (process, lifeline) = spawn(&orders).await?;
-    Ok((Agent { orders, process, lifeline, results: 0, barren_deaths: 0 }, events))
+    Ok((AgentProcess { orders, process, lifeline, results: 0, barren_deaths: 0 }, events))
 }
 
 async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
@@ -54,7 +54,7 @@ async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
     Ok((process, lifeline))
 }
 
-impl Agent {
+impl AgentProcess {
     pub async fn exited(&mut self) {
         self.process.wait().await.ok();
     }

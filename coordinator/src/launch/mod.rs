@@ -17,7 +17,7 @@ pub use listen::{ACCESS_LOCK, Listener, SERVE_LOCK, route_to};
 
 use crate::service::Events;
 
-pub enum Source {
+pub enum AgentSource {
     /// One agent on this machine. With `build_for`, it compiles for that architecture and opens no device.
     Local {
         devices: DeviceOptions,
@@ -28,16 +28,16 @@ pub enum Source {
         address: SocketAddr,
         advertised: Option<String>,
     },
-    Slurm(slurm::Request),
+    Slurm(slurm::SlurmRequest),
 }
 
 pub enum Launched {
-    Local(Box<local::Agent>),
+    Local(Box<local::AgentProcess>),
     Listening(#[expect(dead_code, reason = "it holds locks")] listen::Listening),
-    Slurm(Box<slurm::Allocation>),
+    Slurm(Box<slurm::SlurmAllocation>),
 }
 
-impl Source {
+impl AgentSource {
     /// Its devices all join at once, and no others can.
     pub fn is_local(&self) -> bool {
         matches!(self, Self::Local { .. })
@@ -69,12 +69,12 @@ impl Launched {
         matches!(self, Self::Local(_))
     }
 
-    /// What the start is held for, with `joined` devices connected. Also adds what the user should hear to `news`.
-    pub fn waits_for(&self, joined: usize, news: &mut Vec<String>) -> Result<Option<String>> {
+    /// What the start is held for, with `joined` devices connected. Also adds what the user should hear to `notices`.
+    pub fn waits_for(&self, joined: usize, notices: &mut Vec<String>) -> Result<Option<String>> {
         let Self::Slurm(allocation) = self else { return Ok(None) };
-        let mut standing = allocation.standing();
-        let waits_for = standing.waits_for(joined);
-        news.append(&mut standing.news);
+        let mut job_status = allocation.job_status();
+        let waits_for = job_status.waits_for(joined);
+        notices.append(&mut job_status.notices);
         waits_for
     }
 

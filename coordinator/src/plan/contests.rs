@@ -7,10 +7,10 @@ use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Bench, Contest, Entry};
+use super::{ContestPlan, PlanEntry, PlannedBench};
 
 /// The entries in order, contest by contest.
-pub fn arrange(benches: &[Bench]) -> Result<(Vec<Entry>, Vec<Contest>)> {
+pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestPlan>)> {
     let mut fields: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
     for (index, bench) in benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty()) {
         for (shape, tagged) in bench.shapes.iter().enumerate() {
@@ -19,18 +19,18 @@ pub fn arrange(benches: &[Bench]) -> Result<(Vec<Entry>, Vec<Contest>)> {
     }
     let (mut entries, mut contests) = (Vec::new(), Vec::new());
     for field in fields.values() {
-        let is_yardstick = |entry: &Entry| benches[entry.bench].variants[entry.variant].is_yardstick;
+        let is_yardstick = |entry: &PlanEntry| benches[entry.bench].variants[entry.variant].is_yardstick;
         let (mut yardsticks, rivals): (Vec<_>, _) =
             distinct_entries(benches, field)?.into_iter().partition(is_yardstick);
         yardsticks.truncate(1);
         let (singles, pairs) = pair_up(benches, rivals)?;
-        let mut append = |run: Vec<Entry>| {
+        let mut append = |run: Vec<PlanEntry>| {
             let start = entries.len();
             entries.extend(run);
             start..entries.len()
         };
         let (singles, pairs) = (append(singles), pairs.into_iter().map(&mut append).collect());
-        contests.push(Contest { singles, pairs, yardstick: append(yardsticks).next() });
+        contests.push(ContestPlan { singles, pairs, yardstick: append(yardsticks).next() });
     }
     let paired =
         contests.iter().flat_map(|contest| &contest.pairs).map(|pair| &benches[entries[pair.start].bench].name.group);
@@ -46,19 +46,19 @@ pub fn arrange(benches: &[Bench]) -> Result<(Vec<Entry>, Vec<Contest>)> {
 }
 
 /// A case that two benches both ask for runs once. Two different cases cannot share an identity.
-fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<Entry>> {
+fn distinct_entries(benches: &[PlannedBench], field: &[(usize, usize)]) -> Result<Vec<PlanEntry>> {
     let all = field.iter().flat_map(|&(bench, shape)| {
-        (0..benches[bench].variants.len()).map(move |variant| Entry { bench, shape, variant })
+        (0..benches[bench].variants.len()).map(move |variant| PlanEntry { bench, shape, variant })
     });
     if field.len() == 1 {
         return Ok(all.collect());
     }
-    let content = |entry: Entry| {
+    let content = |entry: PlanEntry| {
         let bench = &benches[entry.bench];
         let files = bench.shipment.files.values().map(|blob| &blob.hash).collect_vec();
         (files, bench.is_base, &bench.shipment.library, bench.variants[entry.variant].params.identity())
     };
-    let mut by_identity: IndexMap<(&str, &str), Entry> = IndexMap::new();
+    let mut by_identity: IndexMap<(&str, &str), PlanEntry> = IndexMap::new();
     for entry in all {
         let bench = &benches[entry.bench];
         let first = *by_identity.entry((&bench.name.bench, &bench.variants[entry.variant].name)).or_insert(entry);
@@ -73,18 +73,19 @@ fn distinct_entries(benches: &[Bench], field: &[(usize, usize)]) -> Result<Vec<E
 }
 
 /// A variant is equal to one of the base's if it agrees on every param that both have. Of several, it takes the first.
-fn pair_up(benches: &[Bench], entries: Vec<Entry>) -> Result<(Vec<Entry>, Vec<Vec<Entry>>)> {
-    let (bases, others): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| benches[entry.bench].is_base);
+fn pair_up(benches: &[PlannedBench], entries: Vec<PlanEntry>) -> Result<(Vec<PlanEntry>, Vec<Vec<PlanEntry>>)> {
+    let (bases, others): (Vec<PlanEntry>, Vec<PlanEntry>) =
+        entries.into_iter().partition(|entry| benches[entry.bench].is_base);
     if let Some((_, second)) =
         bases.iter().map(|entry| &benches[entry.bench]).unique_by(|bench| &bench.name.bench).next_tuple()
     {
         return Err(second.place.error(format!("the group `{}` has a base already", second.name.group)));
     }
-    let params = |entry: &Entry| &benches[entry.bench].variants[entry.variant].params;
+    let params = |entry: &PlanEntry| &benches[entry.bench].variants[entry.variant].params;
     let [mut base_keys, other_keys] =
         [&bases, &others].map(|side| side.iter().flat_map(|entry| params(entry).keys()).unique().collect_vec());
     base_keys.retain(|key| other_keys.contains(key));
-    let as_base_sees = |entry: &Entry| {
+    let as_base_sees = |entry: &PlanEntry| {
         Row(params(entry).0.iter().filter(|(key, _)| base_keys.contains(&key.as_str())).cloned().collect()).identity()
     };
     let positions: HashMap<Row, usize> =

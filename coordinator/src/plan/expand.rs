@@ -12,8 +12,8 @@ use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
-use super::{Bench, OneCase, Plan, Shipment};
-use crate::record::{self, BenchName, Progress, Round, TaggedShape, Verdict};
+use super::{OneCase, Plan, PlannedBench, Shipment};
+use crate::record::{self, BenchName, Progress, Round, StoredResult, TaggedShape};
 use crate::spec::{BenchSpec, Spec};
 
 const YARDSTICK: &str = "vendor-blas";
@@ -64,8 +64,8 @@ impl Expansion {
                 Err(Unresolved::Invalid(error)) => return Err(error),
                 Err(Unresolved::Skipped(reason)) => {
                     let result = FailureKind::Skipped.because(reason).into();
-                    let verdict = Verdict::of(result, Round::Heat);
-                    Progress::Decided { device: None, verdict: Box::new(verdict) }
+                    let latest = StoredResult::of(result, Round::Heat);
+                    Progress::Decided { device: None, latest: Box::new(latest) }
                 }
             };
             let (name, variant, shape) = (bench.name.clone(), variant.clone(), shape.clone());
@@ -79,7 +79,7 @@ fn variant_name(given: Option<String>, params: &Row) -> String {
 }
 
 /// `cases_before` are those of earlier benches, which count toward the limit.
-fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench, resolve::Bench)> {
+fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(PlannedBench, resolve::Bench)> {
     let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place, .. } = spec;
     kernel.admit(&mut shapes, &mut params)?;
     let within_limit = |variants: u64| refuse_too_many(cases_before + shapes.count() * variants, &place);
@@ -113,7 +113,7 @@ fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Bench,
     let (manifest, files) = (kernel.manifest.clone(), kernel.files.clone());
     let shipment = Shipment { manifest, files, reference_params: reference_params.clone(), library: library.clone() };
     Ok((
-        Bench { name, is_base, shipment, shapes, variants, place },
+        PlannedBench { name, is_base, shipment, shapes, variants, place },
         resolve::Bench { kernel, reference_params, library },
     ))
 }

@@ -20,21 +20,21 @@ pub use expand::{Expansion, Filter};
 pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
 
-use crate::record::{BenchName, Origin, TaggedShape, Terms};
+use crate::record::{BenchName, GateTerms, Origin, TaggedShape};
 
 /// A plan, with how and where it is to run.
-pub struct Order {
+pub struct Submission {
     pub plan: Plan,
     pub settings: Settings,
     pub label: Option<String>,
     pub placement: Placement,
     pub origin: Origin,
     /// Only until it is stored.
-    pub terms: Terms,
+    pub terms: GateTerms,
     pub build_only: bool,
 }
 
-pub struct Bench {
+pub struct PlannedBench {
     pub name: Arc<BenchName>,
     pub is_base: bool,
     pub shipment: Shipment,
@@ -56,7 +56,7 @@ pub struct Shipment {
 
 /// A variant on a shape, by index. It becomes one case in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct PlanEntry {
     pub bench: usize,
     pub shape: usize,
     pub variant: usize,
@@ -64,7 +64,7 @@ pub struct Entry {
 
 /// The entries of one group and shape.
 #[derive(Clone, Debug)]
-pub struct Contest {
+pub struct ContestPlan {
     /// Those that run by themselves in the heats.
     pub singles: Range<usize>,
     /// Each is a variant of the base, followed by its equals in the other benches.
@@ -72,7 +72,7 @@ pub struct Contest {
     pub yardstick: Option<usize>,
 }
 
-impl Contest {
+impl ContestPlan {
     /// They are neighbours: the singles, the pairs, and last the yardstick.
     pub fn entries(&self) -> Range<usize> {
         let rivals_end = self.pairs.last().unwrap_or(&self.singles).end;
@@ -88,9 +88,9 @@ impl Contest {
 
 pub struct Plan {
     pub name: String,
-    pub benches: Vec<Bench>,
-    pub entries: Vec<Entry>,
-    pub contests: Arc<[Contest]>,
+    pub benches: Vec<PlannedBench>,
+    pub entries: Vec<PlanEntry>,
+    pub contests: Arc<[ContestPlan]>,
 }
 
 impl Plan {
@@ -100,7 +100,7 @@ impl Plan {
         self.contests.partition_point(|contest| contest.entries().end <= entry)
     }
 
-    pub fn new(name: String, benches: Vec<Bench>) -> Result<Self> {
+    pub fn new(name: String, benches: Vec<PlannedBench>) -> Result<Self> {
         let place = Place::whole(name.as_str());
         let counts =
             benches.iter().map(|bench| (bench.shapes.len() as u64).saturating_mul(bench.variants.len() as u64));
@@ -119,7 +119,7 @@ impl Plan {
         blobs.map(|blob| (blob.hash.clone(), blob.clone())).collect()
     }
 
-    pub fn parts(&self, entry: Entry) -> (&Bench, &Arc<TaggedShape>, &Arc<Variant>) {
+    pub fn parts(&self, entry: PlanEntry) -> (&PlannedBench, &Arc<TaggedShape>, &Arc<Variant>) {
         let bench = &self.benches[entry.bench];
         (bench, &bench.shapes[entry.shape], &bench.variants[entry.variant])
     }

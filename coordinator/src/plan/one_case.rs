@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hipsweep_kernels::model::value::{Shape, Variant};
 
-use super::Bench;
+use super::PlannedBench;
 use crate::record::{BenchName, TaggedShape};
 
 /// Named as reports name it.
@@ -39,7 +39,7 @@ impl OneCase {
         Some((variant, fitting.max_by_key(|(_, tagged)| tagged.shape.0.len())?.0))
     }
 
-    pub fn narrow(&self, bench: &mut Bench) {
+    pub fn narrow(&self, bench: &mut PlannedBench) {
         let Some((variant, shape)) = self.find(&bench.name, &bench.variants, &bench.shapes) else {
             return bench.variants.clear();
         };

@@ -14,7 +14,7 @@ use prost::Message;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::{Bench, Order, Placement, Plan, Shipment};
+use super::{Placement, Plan, PlannedBench, Shipment, Submission};
 use crate::record::{BenchName, TaggedShape};
 
 impl From<&Shipment> for v1::Bench {
@@ -29,7 +29,7 @@ fn place() -> Place {
     Place::whole("the submission")
 }
 
-impl Order {
+impl Submission {
     pub fn encode(&self) -> Vec<u8> {
         let Placement { on, each_device, wait_for } = self.placement.clone();
         let submission = v1::Submission {
@@ -71,7 +71,7 @@ fn decode_json<T: DeserializeOwned>(json: &str) -> Result<T, InputError> {
     serde_json::from_str(if json.is_empty() { "{}" } else { json }).map_err(|why| place().error(why))
 }
 
-fn encode_bench(bench: &Bench) -> v1::SubmittedBench {
+fn encode_bench(bench: &PlannedBench) -> v1::SubmittedBench {
     let (BenchName { bench: name, group, kernel }, row) = ((*bench.name).clone(), |row: &Row| Some(row.clone().into()));
     let shapes = bench.shapes.iter().map(|one| v1::TaggedShape { shape: row(&one.shape), tags: row(&one.tags) });
     let variants = bench.variants.iter().map(|one| v1::Variant {
@@ -83,7 +83,7 @@ fn encode_bench(bench: &Bench) -> v1::SubmittedBench {
     v1::SubmittedBench { name, group, kernel, base: bench.is_base, shipment, shapes, variants }
 }
 
-fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Result<Bench, Malformed> {
+fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Result<PlannedBench, Malformed> {
     let row = |row: Option<v1::Row>| Row::try_from(row.unwrap_or_default());
     let v1::Bench { manifest, files, reference_params, library, .. } = sent.shipment.unwrap_or_default();
     let files = files.into_iter().map(|file| Some((file.path, blobs.get(&file.hash)?.clone()))).collect::<Option<_>>();
@@ -96,7 +96,7 @@ fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Resu
         .variants
         .into_iter()
         .map(|one| Ok(Arc::new(Variant { name: one.name, params: row(one.params)?, is_yardstick: one.yardstick })));
-    Ok(Bench {
+    Ok(PlannedBench {
         name: Arc::new(BenchName { bench: sent.name, group: sent.group, kernel: sent.kernel }),
         is_base: sent.base,
         shipment: Shipment {

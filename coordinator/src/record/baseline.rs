@@ -11,20 +11,20 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{BenchName, Case, JoinedDevice, Progress, Report, Status, TaggedShape};
-use crate::stats::Summary;
+use crate::stats::SampleSummary;
 
 /// What is kept of one of a baseline's cases. It is stored, so fields are only ever added.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Former {
+pub struct BaselineCase {
     pub name: Arc<BenchName>,
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
     /// Other tools' files name none.
     pub model: Option<Arc<str>>,
     pub only_on: Option<Arc<str>>,
-    pub device: Option<Arc<Card>>,
+    pub device: Option<Arc<DeviceIdentity>>,
     pub status: Status,
-    pub timing: Option<Timing>,
+    pub timing: Option<BaselineTiming>,
     /// In the stored sweep from which it can be rerun.
     pub number: Option<usize>,
     /// It is not so of a vendor's library, or of a program that was already on the nodes.
@@ -33,14 +33,14 @@ pub struct Former {
 
 /// A device, as far as two sweeps can know it to be the same one.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Card {
+pub struct DeviceIdentity {
     pub id: String,
     pub uuid: String,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Timing {
-    pub summary: Summary,
+pub struct BaselineTiming {
+    pub summary: SampleSummary,
     pub method: Method,
     pub cache: Cache,
     /// Its device was throttled, or in use by another process.
@@ -51,18 +51,19 @@ pub struct Timing {
     pub is_one_process: bool,
 }
 
-impl From<&Measurement> for Timing {
+impl From<&Measurement> for BaselineTiming {
     fn from(timed: &Measurement) -> Self {
         let Measurement { method, cache, conditions, stopped_early, .. } = *timed;
         let is_disturbed = conditions.throttled == Some(true) || conditions.shared == Some(true);
         let is_one_process = timed.process_medians.is_some() && timed.independent_samples().values().len() == 1;
-        let mut summary = Summary::from(if is_one_process { &timed.samples } else { timed.independent_samples() });
+        let mut summary =
+            SampleSummary::from(if is_one_process { &timed.samples } else { timed.independent_samples() });
         summary.estimate = summary.estimate.around(timed.estimate().median);
         Self { summary, method, cache, is_disturbed, stopped_early, is_one_process }
     }
 }
 
-impl Card {
+impl DeviceIdentity {
     pub fn of(joined: &JoinedDevice) -> Self {
         Self { id: joined.id.clone(), uuid: joined.device.uuid.clone() }
     }
@@ -74,34 +75,34 @@ impl Card {
 }
 
 /// A sweep's devices, by id.
-pub struct Cards(HashMap<String, Arc<Card>>);
+pub struct DeviceIdentities(HashMap<String, Arc<DeviceIdentity>>);
 
-impl Cards {
+impl DeviceIdentities {
     pub fn new(devices: &[JoinedDevice]) -> Self {
-        Self(devices.iter().map(|joined| (joined.id.clone(), Arc::new(Card::of(joined)))).collect())
+        Self(devices.iter().map(|joined| (joined.id.clone(), Arc::new(DeviceIdentity::of(joined)))).collect())
     }
 
-    pub fn of(&self, case: &Case) -> Option<Arc<Card>> {
+    pub fn of(&self, case: &Case) -> Option<Arc<DeviceIdentity>> {
         let id = case.device()?;
-        Some(self.0.get(id).cloned().unwrap_or_else(|| Arc::new(Card { id: id.into(), uuid: String::new() })))
+        Some(self.0.get(id).cloned().unwrap_or_else(|| Arc::new(DeviceIdentity { id: id.into(), uuid: String::new() })))
     }
 }
 
-impl Former {
+impl BaselineCase {
     /// Reads the report's cases that ran.
     pub fn all_of(report: &Report) -> impl Iterator<Item = io::Result<Self>> {
-        let cards = Cards::new(&report.devices);
+        let identities = DeviceIdentities::new(&report.devices);
         let benches = report.provenance.iter().flat_map(|provenance| &provenance.benches);
         let has_sources: HashSet<&str> =
             benches.filter(|bench| bench.files.len() > 1).map(|bench| &*bench.name).collect();
         report.cases().filter_ok(has_run).map_ok(move |case| Self {
-            device: cards.of(&case),
+            device: identities.of(&case),
             status: case.status(),
             number: case.number,
             is_all_stored: has_sources.contains(&*case.name.bench)
                 && !case.variant.is_yardstick
                 && case.shape.fft_token().is_none(),
-            timing: case.measurement().map(Timing::from),
+            timing: case.measurement().map(BaselineTiming::from),
             name: case.name,
             variant: case.variant,
             shape: case.shape,
@@ -122,8 +123,8 @@ impl Former {
         Case { only_on: self.only_on.clone(), ..case }
     }
 
-    pub fn ran_on(&self, card: Option<&Card>) -> bool {
-        self.device.as_deref().zip(card).is_some_and(|(own, card)| own.is(card))
+    pub fn ran_on(&self, identity: Option<&DeviceIdentity>) -> bool {
+        self.device.as_deref().zip(identity).is_some_and(|(own, identity)| own.is(identity))
     }
 }
 
@@ -134,15 +135,15 @@ pub fn has_run(case: &Case) -> bool {
 /// A baseline's cases by index, wherever they are kept. A large baseline need not fit in memory.
 pub trait BaselineCases: Send + Sync {
     fn count(&self) -> usize;
-    fn get(&self, index: usize) -> io::Result<Former>;
+    fn get(&self, index: usize) -> io::Result<BaselineCase>;
 }
 
-impl BaselineCases for Vec<Former> {
+impl BaselineCases for Vec<BaselineCase> {
     fn count(&self) -> usize {
         self.len()
     }
 
-    fn get(&self, index: usize) -> io::Result<Former> {
+    fn get(&self, index: usize) -> io::Result<BaselineCase> {
         self.as_slice().get(index).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 }

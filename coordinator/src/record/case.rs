@@ -9,7 +9,7 @@ use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
 use hipsweep_kernels::workload::Workload;
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Timing;
+use super::baseline::BaselineTiming;
 use super::{Change, Judgement, Round, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,12 +44,12 @@ impl TaggedShape {
 #[derive(Debug)]
 pub struct Base {
     pub name: Arc<BenchName>,
-    pub timing: Timing,
+    pub timing: BaselineTiming,
 }
 
 /// A case's latest result.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
+pub struct StoredResult {
     pub result: CaseResult,
     pub round: Round,
     pub best: bool,
@@ -61,7 +61,7 @@ pub struct Verdict {
     pub second_opinion: Option<String>,
 }
 
-impl Verdict {
+impl StoredResult {
     pub fn of(result: CaseResult, round: Round) -> Self {
         Self { result, round, best: false, speedup: None, share: None, second_opinion: None }
     }
@@ -74,7 +74,7 @@ pub enum Progress {
     /// With no device if a plan decided it.
     Decided {
         device: Option<Arc<str>>,
-        verdict: Box<Verdict>,
+        latest: Box<StoredResult>,
     },
 }
 
@@ -125,7 +125,7 @@ impl Case {
     /// The base and the speed-up over it, unless either case has failed since.
     pub fn pairing(&self) -> Option<(&BenchName, Estimate)> {
         self.measurement()?;
-        Some((&self.base.as_ref()?.name, self.verdict()?.speedup?))
+        Some((&self.base.as_ref()?.name, self.latest()?.speedup?))
     }
 
     /// A program cannot take turns with a kernel, which a worker times.
@@ -134,9 +134,9 @@ impl Case {
         methods.is_some_and(|[base, own]| (base == Method::Program) == (own == Method::Program))
     }
 
-    pub fn verdict(&self) -> Option<&Verdict> {
+    pub fn latest(&self) -> Option<&StoredResult> {
         match &self.progress {
-            Progress::Decided { verdict, .. } => Some(verdict),
+            Progress::Decided { latest, .. } => Some(latest),
             Progress::Planned | Progress::Pending => None,
         }
     }
@@ -152,19 +152,19 @@ impl Case {
         match &self.progress {
             Progress::Planned => Status::Planned,
             Progress::Pending => Status::Pending,
-            Progress::Decided { verdict, .. } => Status::of(&verdict.result.outcome),
+            Progress::Decided { latest, .. } => Status::of(&latest.result.outcome),
         }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        match &self.verdict()?.result.outcome {
+        match &self.latest()?.result.outcome {
             Outcome::Failed(failure) => Some(failure),
             Outcome::Pass(_) | Outcome::Built => None,
         }
     }
 
     pub fn measurement(&self) -> Option<&Measurement> {
-        self.verdict()?.result.measurement()
+        self.latest()?.result.measurement()
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
@@ -191,7 +191,7 @@ impl Case {
     }
 
     pub fn share(&self) -> Option<f64> {
-        self.measurement().and(self.verdict()?.share)
+        self.measurement().and(self.latest()?.share)
     }
 
     /// What its contest runs on: a model, or one device of it.
@@ -205,15 +205,15 @@ impl Case {
     }
 
     pub fn is_best(&self) -> bool {
-        self.verdict().is_some_and(|verdict| verdict.best)
+        self.latest().is_some_and(|latest| latest.best)
     }
 
     pub fn tflops(&self) -> Option<f64> {
-        self.rate(self.verdict()?.result.facts.flops?, 1e6)
+        self.rate(self.latest()?.result.facts.flops?, 1e6)
     }
 
     pub fn gbps(&self) -> Option<f64> {
-        self.rate(self.verdict()?.result.facts.bytes?, 1e3)
+        self.rate(self.latest()?.result.facts.bytes?, 1e3)
     }
 
     fn rate(&self, work: f64, per_microsecond: f64) -> Option<f64> {

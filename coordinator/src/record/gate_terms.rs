@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BaselineCases, Basis, CaseId, Former, Rerun};
+use super::{BaselineCase, BaselineCases, Basis, CaseId, Rerun};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,11 +36,11 @@ impl Rules {
 /// What a submission asks of the gate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct GateTerms {
     pub rules: Rules,
     /// The id or label of a stored sweep, unless `from_file` is given.
     pub baseline: Option<String>,
-    pub from_file: Option<Vec<Former>>,
+    pub from_file: Option<Vec<BaselineCase>>,
     /// Whether the baseline's file is of a sweep that was cut short.
     pub is_unfinished: bool,
 }

@@ -22,13 +22,13 @@ use std::sync::Arc;
 use hipsweep_kernels::model::device::{Ceilings, Device};
 use serde::{Deserialize, Serialize};
 
-pub use baseline::{BaselineCases, Card, Former, MissingCases};
-pub use case::{Base, BenchName, Case, Progress, TaggedShape, Verdict};
+pub use baseline::{BaselineCase, BaselineCases, DeviceIdentity, MissingCases};
+pub use case::{Base, BenchName, Case, Progress, StoredResult, TaggedShape};
 pub use change::{Baseline, Basis, Change, Changes, Judgement};
-pub use gate_terms::{Rules, StoredGate, Terms};
+pub use gate_terms::{GateTerms, Rules, StoredGate};
 pub use parts::split_into_parts;
 pub use provenance::{BenchSources, Origin, Provenance};
-pub use recovery::{Past, PastResult, Stage};
+pub use recovery::{RacerState, RecoveredCase, RecoveredResult};
 pub use report::{ContestList, Contests, Report, Tally};
 pub use rerun::Rerun;
 pub use status::{Round, State, Status, counted, word};
@@ -55,7 +55,7 @@ impl Sweep {
 
 /// How far a sweep has come. This is an entry of `list --format json`, so fields are only ever added.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Summary {
+pub struct SweepSummary {
     #[serde(flatten)]
     pub sweep: Sweep,
     pub counts: BTreeMap<Status, usize>,
@@ -71,7 +71,7 @@ pub struct JoinedDevice {
     pub device: Device,
     pub ceilings: Ceilings,
     /// Why it is given no more work.
-    pub set_aside: Option<String>,
+    pub quarantine: Option<String>,
 }
 
 /// An entry's index in the plan, counting on through the lanes.

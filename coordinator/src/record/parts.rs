@@ -6,11 +6,11 @@ use hipsweep_kernels::model::outcome::{CaseResult, Part};
 use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 
-use super::{Case, Progress, Round, TaggedShape, Verdict};
+use super::{Case, Progress, Round, StoredResult, TaggedShape};
 
 /// The contests that one becomes: one for each shape that its runs named.
 pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
-    let has_parts = |case: &Case| case.verdict().is_some_and(|verdict| !verdict.result.facts.parts.is_empty());
+    let has_parts = |case: &Case| case.latest().is_some_and(|latest| !latest.result.facts.parts.is_empty());
     if !contest.iter().any(has_parts) {
         return vec![contest];
     }
@@ -18,24 +18,24 @@ pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
     for case in contest.into_iter().flat_map(parts_of) {
         contests.entry(case.shape.shape.identity()).or_default().push(case);
     }
-    contests.into_values().map(crowned).collect()
+    contests.into_values().map(with_winner_marked).collect()
 }
 
 fn parts_of(mut case: Case) -> Vec<Case> {
-    let Progress::Decided { device, verdict } = &mut case.progress else { return vec![case] };
-    let parts = std::mem::take(&mut verdict.result.facts.parts);
+    let Progress::Decided { device, latest } = &mut case.progress else { return vec![case] };
+    let parts = std::mem::take(&mut latest.result.facts.parts);
     if parts.is_empty() {
         return vec![case];
     }
-    let (device, facts, round) = (device.clone(), verdict.result.facts.clone(), verdict.round);
+    let (device, facts, round) = (device.clone(), latest.result.facts.clone(), latest.round);
     let cases = parts.into_iter().map(|Part { shape, tags, outcome }| {
         let mut whole = TaggedShape::clone(&case.shape);
         shape.0.into_iter().for_each(|(key, value)| whole.shape.set(&key, value));
         tags.0.into_iter().for_each(|(key, value)| whole.tags.set(&key, value));
-        let verdict = Box::new(Verdict::of(CaseResult { outcome, facts: facts.clone() }, round));
+        let latest = Box::new(StoredResult::of(CaseResult { outcome, facts: facts.clone() }, round));
         Case {
             shape: Arc::new(whole),
-            progress: Progress::Decided { device: device.clone(), verdict },
+            progress: Progress::Decided { device: device.clone(), latest },
             number: None,
             ..case.clone()
         }
@@ -43,13 +43,12 @@ fn parts_of(mut case: Case) -> Vec<Case> {
     cases.collect()
 }
 
-fn crowned(mut contest: Vec<Case>) -> Vec<Case> {
-    let is_finalist = |case: &&mut Case| case.verdict().is_some_and(|verdict| verdict.round == Round::Final);
+fn with_winner_marked(mut contest: Vec<Case>) -> Vec<Case> {
+    let is_finalist = |case: &&mut Case| case.latest().is_some_and(|latest| latest.round == Round::Final);
     let timed = contest.iter_mut().filter(is_finalist).filter_map(|case| Some((case.estimate()?.median, case)));
-    if let Some((_, Case { progress: Progress::Decided { verdict, .. }, .. })) =
-        timed.min_by(|a, b| a.0.total_cmp(&b.0))
+    if let Some((_, Case { progress: Progress::Decided { latest, .. }, .. })) = timed.min_by(|a, b| a.0.total_cmp(&b.0))
     {
-        verdict.best = true;
+        latest.best = true;
     }
     contest
 }

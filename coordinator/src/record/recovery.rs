@@ -7,16 +7,16 @@ use super::{CaseId, DeviceId};
 use crate::stats::Heat;
 
 #[derive(Clone, Debug)]
-pub struct Past {
+pub struct RecoveredCase {
     pub case: CaseId,
-    pub result: Option<(DeviceId, PastResult)>,
+    pub result: Option<(DeviceId, RecoveredResult)>,
     /// With its race's number.
-    pub racer: Option<(usize, Stage)>,
+    pub racer: Option<(usize, RacerState)>,
     pub strikes: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum PastResult {
+pub enum RecoveredResult {
     Passed { heat: Heat, is_best: bool },
     Failed { kind: FailureKind, never_ran: bool, is_triaged: bool },
 }
@@ -24,7 +24,7 @@ pub enum PastResult {
 /// Where a racer stands in its contest's current round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+pub enum RacerState {
     Waiting,
     Qualified,
     Fell,

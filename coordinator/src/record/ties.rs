@@ -17,7 +17,7 @@ impl TieRule {
         let Some(winner) = contest.iter().find(|case| case.is_best()).cloned() else { return contest };
         let (Some(best), code) = (winner.estimate(), fingerprint(&winner)) else { return contest };
         let is_comparable = |case: &Case| match self {
-            Self::Finalists => case.verdict().is_some_and(|latest| latest.round == Round::Final),
+            Self::Finalists => case.latest().is_some_and(|latest| latest.round == Round::Final),
             Self::WinnersDevice => case.device() == winner.device(),
         };
         for case in contest.iter_mut().filter(|case| !case.is_best() && !case.variant.is_yardstick) {
@@ -30,5 +30,5 @@ impl TieRule {
 }
 
 fn fingerprint(case: &Case) -> Option<&str> {
-    case.verdict()?.result.facts.fingerprint.as_deref()
+    case.latest()?.result.facts.fingerprint.as_deref()
 }

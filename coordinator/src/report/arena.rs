@@ -7,7 +7,7 @@ use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::folder::Folder;
+use super::folder::TarFolder;
 use super::full_name;
 use crate::record::rows::row;
 use crate::record::{Case, Report, Status, word};
@@ -63,7 +63,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     let mut correctness = checking.report(shapes.len(), "no case ran");
     correctness["num_shapes"] = shapes.len().into();
-    let mut folder = Folder::new(out);
+    let mut folder = TarFolder::new(out);
     for (name, content) in [
         ("compile_report.json", compiling.report(compiled, "no case was compiled")),
         ("correctness_report.json", correctness),

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-pub struct Folder<'a>(tar::Builder<&'a mut dyn Write>);
+pub struct TarFolder<'a>(tar::Builder<&'a mut dyn Write>);
 
-impl<'a> Folder<'a> {
+impl<'a> TarFolder<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self(tar::Builder::new(out))
     }

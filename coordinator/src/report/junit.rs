@@ -14,31 +14,31 @@ use crate::record::{Basis, Case, Report, Status, word};
 
 type Xml<'a> = Writer<&'a mut dyn Write>;
 
-enum Ending {
+enum TestOutcome {
     Passed,
     Skipped(String),
     Failed { kind: String, reason: String },
 }
 
-fn ending(report: &Report, case: &Case) -> Ending {
+fn ending(report: &Report, case: &Case) -> TestOutcome {
     let regression = case.change.as_ref().filter(|change| change.judgement.is_regression());
     match (case.status(), case.failure(), regression) {
-        (Status::Skipped, Some(skip), _) => Ending::Skipped(skip.reason.clone()),
-        (status, Some(failure), _) => Ending::Failed { kind: word(status), reason: failure.reason.clone() },
+        (Status::Skipped, Some(skip), _) => TestOutcome::Skipped(skip.reason.clone()),
+        (status, Some(failure), _) => TestOutcome::Failed { kind: word(status), reason: failure.reason.clone() },
         (Status::Pending | Status::Planned, ..) => {
-            Ending::Skipped(format!("not run: the sweep {}", unfinished(report).unwrap_or("is only a plan")))
+            TestOutcome::Skipped(format!("not run: the sweep {}", unfinished(report).unwrap_or("is only a plan")))
         }
         (.., Some(change)) => {
             let rival = if change.basis == Basis::Base { "its base" } else { "the baseline" };
             let slower = change.speedup.map(|speedup| format!("slower than {rival}: {:.3}× its speed", speedup.median));
             let reason = slower.or(change.note.clone()).unwrap_or_default();
-            Ending::Failed { kind: word(change.judgement), reason }
+            TestOutcome::Failed { kind: word(change.judgement), reason }
         }
-        (.., None) => Ending::Passed,
+        (.., None) => TestOutcome::Passed,
     }
 }
 
-impl Ending {
+impl TestOutcome {
     fn write(&self, xml: &mut Xml<'_>, rerun: impl FnOnce() -> Option<String>) -> io::Result<()> {
         let headline = |reason: &str| legible(reason.lines().next().unwrap_or_default());
         match self {
@@ -67,10 +67,10 @@ struct Counts {
 }
 
 impl Counts {
-    fn with(mut self, ending: &Ending) -> Self {
+    fn with(mut self, ending: &TestOutcome) -> Self {
         self.tests += 1;
-        self.skipped += usize::from(matches!(ending, Ending::Skipped(_)));
-        self.failures += usize::from(matches!(ending, Ending::Failed { .. }));
+        self.skipped += usize::from(matches!(ending, TestOutcome::Skipped(_)));
+        self.failures += usize::from(matches!(ending, TestOutcome::Failed { .. }));
         self
     }
 
@@ -92,10 +92,10 @@ impl Counts {
 }
 
 /// The tests that are no case of the sweep: whether anything was paired, and each case that only the baseline has.
-fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, Ending)>> {
-    let failure = || ("gate".into(), Ending::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
+fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, TestOutcome)>> {
+    let failure = || ("gate".into(), TestOutcome::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
     let missing = report.missing().map_ok(|case| {
-        (format!("{}  {}", full_name(&case), heading(&case)), Ending::Skipped("only the baseline has it".into()))
+        (format!("{}  {}", full_name(&case), heading(&case)), TestOutcome::Skipped("only the baseline has it".into()))
     });
     (report.baseline.is_some() && paired == 0).then(failure).map(Ok).into_iter().chain(missing)
 }

@@ -119,7 +119,7 @@ pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn W
 fn with_twins(contest: &[Case]) -> impl Iterator<Item = (&Case, Option<&Case>)> {
     let mut first_with: HashMap<&str, &Case> = HashMap::new();
     contest.iter().map(move |case| {
-        let fingerprint = case.verdict().and_then(|verdict| verdict.result.facts.fingerprint.as_deref());
+        let fingerprint = case.latest().and_then(|latest| latest.result.facts.fingerprint.as_deref());
         let first = fingerprint.map(|fingerprint| *first_with.entry(fingerprint).or_insert(case));
         (case, first.filter(|first| !std::ptr::eq(*first, case)))
     })

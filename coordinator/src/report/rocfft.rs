@@ -8,7 +8,7 @@ use hipsweep_kernels::workload::fft::Fft;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
-use super::folder::Folder;
+use super::folder::TarFolder;
 use crate::record::{Case, Report};
 
 /// A case that has a time and a token.
@@ -20,17 +20,17 @@ pub struct Transform<'a> {
 
 /// What one run of rocFFT's scripts would have measured, as text by file name.
 #[derive(Default)]
-pub struct Run {
+pub struct RocfftRun {
     pub files: IndexMap<String, String>,
     pub devices: IndexSet<String>,
     pub has_unchecked: bool,
 }
 
 /// By model, by bench where several compete, and by variant.
-pub type Runs = IndexMap<[String; 3], Run>;
+pub type RocfftRuns = IndexMap<[String; 3], RocfftRun>;
 
-pub fn gather(report: &Report, mut add: impl FnMut(&mut Run, &Transform<'_>)) -> io::Result<Runs> {
-    let mut runs = Runs::new();
+pub fn gather(report: &Report, mut add: impl FnMut(&mut RocfftRun, &Transform<'_>)) -> io::Result<RocfftRuns> {
+    let mut runs = RocfftRuns::new();
     for contest in report.contests() {
         let contest = contest?;
         let has_rivals = !contest.iter().map(|case| &case.name.bench).all_equal();
@@ -57,9 +57,13 @@ pub fn gather(report: &Report, mut add: impl FnMut(&mut Run, &Transform<'_>)) ->
 
 /// One run fills the folder. Several get a folder each, named by what tells them apart. `heading` gives what a file
 /// begins with, from its name and the facts of its run.
-pub fn write(runs: &Runs, heading: impl Fn(&str, &[(&str, String)]) -> String, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(
+    runs: &RocfftRuns,
+    heading: impl Fn(&str, &[(&str, String)]) -> String,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let varying = (0..3).filter(|part| !runs.keys().map(|key| &key[*part]).all_equal()).collect_vec();
-    let (mut folder, mut taken) = (Folder::new(out), IndexSet::new());
+    let (mut folder, mut taken) = (TarFolder::new(out), IndexSet::new());
     for (key, run) in runs {
         let name = safe_name(&varying.iter().map(|part| &key[*part]).filter(|part| !part.is_empty()).join("_"));
         let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));

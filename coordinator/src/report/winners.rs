@@ -17,7 +17,7 @@ const AFTER: [&str; 6] = ["median_us", "vendor_us", "share", "tflops", "gbps", "
 fn winners(report: &Report) -> impl Iterator<Item = io::Result<(Case, Option<f64>)>> {
     report.contests().filter_map_ok(|contest| {
         let best = contest.iter().find(|case| case.is_best())?;
-        let round = |case: &Case| case.verdict().map(|verdict| verdict.round);
+        let round = |case: &Case| case.latest().map(|latest| latest.round);
         let beside = contest.iter().filter(|case| case.device() == best.device() && round(case) == round(best));
         let vendor = beside.filter(|case| case.variant.is_yardstick).find_map(Case::estimate);
         Some((best.clone(), vendor.map(|time| time.median)))

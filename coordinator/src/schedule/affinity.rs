@@ -10,24 +10,24 @@ use crate::record::{CaseId, DeviceId};
 
 /// One of the baseline's devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FormerDevice(pub u32);
+pub struct BaselineDevice(pub u32);
 
 /// One lane's.
 #[derive(Default)]
-pub(super) struct Favourites {
+pub(super) struct DeviceAffinity {
     /// Empty with no baseline.
-    pub by_case: Arc<[Option<FormerDevice>]>,
-    pub present: HashMap<FormerDevice, DeviceId>,
+    pub by_case: Arc<[Option<BaselineDevice>]>,
+    pub present: HashMap<BaselineDevice, DeviceId>,
     kept: HashMap<DeviceId, VecDeque<Work>>,
 }
 
-impl Favourites {
+impl DeviceAffinity {
     fn of(&self, case: CaseId) -> Option<DeviceId> {
         self.present.get(self.by_case.get(case)?.as_ref()?).copied()
     }
 
     /// Keeps what other devices should run, and gives the rest. Work that has come back goes to whoever is free.
-    pub fn sift(&mut self, work: Work, device: DeviceId) -> Option<Work> {
+    pub fn route(&mut self, work: Work, device: DeviceId) -> Option<Work> {
         if self.present.is_empty() || work.attempt > 1 {
             return Some(work);
         }

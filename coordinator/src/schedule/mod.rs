@@ -11,9 +11,9 @@ mod triage;
 mod work;
 mod yardstick;
 
-pub use affinity::FormerDevice;
+pub use affinity::BaselineDevice;
 pub use scheduler::Scheduler;
-pub use sweep::Sweep;
+pub use sweep::SweepQueue;
 pub use triage::{BadDevice, Fault, TriageStep};
 pub use work::{Assigned, Effect, Purpose, Recorded};
 
@@ -33,7 +33,7 @@ pub struct Capabilities {
 
 /// Whether the work that an agent held may be why it went.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Parting {
+pub enum Departure {
     Orderly,
     Sudden,
     /// Only this assignment was running.

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::lane::Lane;
+use super::lane::LaneQueue;
 use super::work::{Results, Work};
-use super::{AgentId, Assigned, Capabilities, Effect, FormerDevice, Parting};
-use crate::plan::Contest as Field;
-use crate::record::{CaseId, DeviceId, Past};
+use super::{AgentId, Assigned, BaselineDevice, Capabilities, Departure, Effect};
+use crate::plan::ContestPlan;
+use crate::record::{CaseId, DeviceId, RecoveredCase};
 
-pub struct Sweep {
-    lanes: Vec<Lane>,
+pub struct SweepQueue {
+    lanes: Vec<LaneQueue>,
     cases_a_lane: usize,
     lane_of: HashMap<DeviceId, usize>,
     /// The id of its latest assignment.
@@ -18,30 +18,30 @@ pub struct Sweep {
     effects: Vec<Effect>,
 }
 
-impl Sweep {
+impl SweepQueue {
     /// Every lane runs every contest.
-    pub fn new(fields: Arc<[Field]>, lanes: usize, build_only: bool) -> Self {
-        let cases_a_lane = fields.last().map_or(1, |last| last.entries().end);
-        let lanes = (0..lanes).map(|index| Lane::new(index, index * cases_a_lane, fields.clone(), build_only));
+    pub fn new(plans: Arc<[ContestPlan]>, lanes: usize, build_only: bool) -> Self {
+        let cases_a_lane = plans.last().map_or(1, |last| last.entries().end);
+        let lanes = (0..lanes).map(|index| LaneQueue::new(index, index * cases_a_lane, plans.clone(), build_only));
         Self { lanes: lanes.collect(), cases_a_lane, lane_of: HashMap::new(), last_served: 0, effects: Vec::new() }
     }
 
     /// Takes in all that was stored of one contest.
-    pub fn restore(&mut self, past: &[Past]) {
-        if let Some(lane) = past.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
-            lane.restore(past, &mut self.effects);
+    pub fn restore(&mut self, recovered: &[RecoveredCase]) {
+        if let Some(lane) = recovered.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
+            lane.restore(recovered, &mut self.effects);
         }
     }
 
     /// Each case's device in the baseline.
-    pub fn prefer(&mut self, favourites: &Arc<[Option<FormerDevice>]>) {
-        self.lanes.iter_mut().for_each(|lane| lane.favourites.by_case = favourites.clone());
+    pub fn prefer(&mut self, affinity: &Arc<[Option<BaselineDevice>]>) {
+        self.lanes.iter_mut().for_each(|lane| lane.affinity.by_case = affinity.clone());
     }
 
     /// Says which of the baseline's devices an admitted one is.
-    pub fn recognise(&mut self, device: DeviceId, former: FormerDevice) {
+    pub fn recognise(&mut self, device: DeviceId, baseline_case: BaselineDevice) {
         if let Some(&lane) = self.lane_of.get(&device) {
-            self.lanes[lane].favourites.present.insert(former, device);
+            self.lanes[lane].affinity.present.insert(baseline_case, device);
         }
     }
 
@@ -55,7 +55,7 @@ impl Sweep {
     }
 
     pub fn is_done(&self) -> bool {
-        self.lanes.iter().all(Lane::is_done)
+        self.lanes.iter().all(LaneQueue::is_done)
     }
 
     /// The lanes that have work and no device to do it.
@@ -69,7 +69,7 @@ impl Sweep {
     }
 
     pub(super) fn has_queued(&self) -> bool {
-        self.lanes.iter().any(Lane::has_queued)
+        self.lanes.iter().any(LaneQueue::has_queued)
     }
 
     pub(super) fn admit(&mut self, device: DeviceId, agent: AgentId, capabilities: Capabilities, lane: usize) {
@@ -93,8 +93,8 @@ impl Sweep {
         self.lanes[*self.lane_of.get(&held.device)?].adopt(held, &mut self.effects)
     }
 
-    pub(super) fn on_lost(&mut self, work: Work, device: DeviceId, parting: Parting) {
-        self.lanes[work.lane].on_lost(work, device, parting, &mut self.effects);
+    pub(super) fn on_lost(&mut self, work: Work, device: DeviceId, departure: Departure) {
+        self.lanes[work.lane].on_lost(work, device, departure, &mut self.effects);
     }
 
     pub(super) fn on_results(&mut self, work: &Work, device: DeviceId, results: Results) {

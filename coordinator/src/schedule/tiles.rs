@@ -67,7 +67,7 @@ impl Tiles {
             Some(whole) if is_alone => Some(whole),
             Some(whole) => Some(self.cut(&whole)),
             None => self
-                .relieve()
+                .split_straggler()
                 .or_else(|| self.take_unclaimed())
                 .or_else(|| self.steal(if is_idle { 1 } else { FEWEST_WORTH_HALVING }, 0.0)),
         };
@@ -105,7 +105,7 @@ impl Tiles {
     }
 
     /// Halves a tile whose shape would otherwise keep the sweep waiting after everything else is done.
-    fn relieve(&mut self) -> Option<Tile> {
+    fn split_straggler(&mut self) -> Option<Tile> {
         let work = self
             .unclaimed
             .iter()

@@ -65,9 +65,9 @@ impl Triage {
 
     fn placement(self) -> RetryPlacement {
         let side = match self.step {
-            TriageStep::FreshSuspect | TriageStep::SelfTest => Side::Suspect,
-            _ if self.never_ran => Side::OtherAgent,
-            _ => Side::OtherDevice,
+            TriageStep::FreshSuspect | TriageStep::SelfTest => RetrySide::Suspect,
+            _ if self.never_ran => RetrySide::OtherAgent,
+            _ => RetrySide::OtherDevice,
         };
         RetryPlacement { needs_no_capability: self.step == TriageStep::Witness, suspect: self.suspect, side }
     }
@@ -100,11 +100,11 @@ impl Triage {
 struct RetryPlacement {
     needs_no_capability: bool,
     suspect: DeviceId,
-    side: Side,
+    side: RetrySide,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
+enum RetrySide {
     Suspect,
     OtherDevice,
     /// An agent's devices share their builds and their installed programs.
@@ -117,9 +117,9 @@ impl RetryPlacement {
     fn suits(self, device: DeviceId, devices: &LaneDevices) -> bool {
         let Some((agent, capabilities)) = devices.get(&device) else { return false };
         let is_on_its_side = match self.side {
-            Side::Suspect => device == self.suspect,
-            Side::OtherDevice => device != self.suspect,
-            Side::OtherAgent => devices.get(&self.suspect).is_none_or(|(suspects, _)| suspects != agent),
+            RetrySide::Suspect => device == self.suspect,
+            RetrySide::OtherDevice => device != self.suspect,
+            RetrySide::OtherAgent => devices.get(&self.suspect).is_none_or(|(suspects, _)| suspects != agent),
         };
         is_on_its_side && (self.needs_no_capability || capabilities.triage)
     }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::SweepId;
 use super::triage::{BadDevice, Triage};
-use crate::record::{CaseId, DeviceId, Opinion, Rerun, Round, Stage, Trial, TrialPurpose, Verdict};
+use crate::record::{CaseId, DeviceId, Opinion, RacerState, Rerun, Round, StoredResult, Trial, TrialPurpose};
 
 /// A case fails once this many agents have died while they held it.
 pub const MAX_STRIKES: u32 = 3;
@@ -42,7 +42,7 @@ pub struct Assigned {
 pub struct Recorded {
     pub case: CaseId,
     pub device: DeviceId,
-    pub verdict: Verdict,
+    pub latest: StoredResult,
 }
 
 /// Stored in order, these let a sweep be restored to where it was.
@@ -50,7 +50,7 @@ pub struct Recorded {
 pub enum Effect {
     Result(Box<Recorded>),
     /// With its race's number. Nothing for one that has been beaten.
-    Racer(CaseId, Option<(usize, Stage)>),
+    Racer(CaseId, Option<(usize, RacerState)>),
     /// None of these cases is a racer any longer.
     RoundOver(Range<CaseId>),
     Strikes(CaseId, u32),
@@ -105,7 +105,7 @@ impl Work {
     }
 
     /// The results in the work's own order. Nothing, and no change, unless all were awaited and none is missing.
-    pub fn tick_off(&mut self, mut results: Results) -> Option<Results> {
+    pub fn mark_done(&mut self, mut results: Results) -> Option<Results> {
         let position = |case: &CaseId| self.cases.iter().position(|awaited| awaited == case);
         let fits = |result: &CaseResult| match result.outcome {
             Outcome::Pass(_) => self.mode != Mode::Build,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hipsweep_kernels::model::device::Device;
 use hipsweep_proto::options::Devices;
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use hipsweep_proto::v1::agents_server::Agents;
 use hipsweep_proto::{require_protocol, v1};
 use itertools::Itertools;
@@ -14,9 +14,9 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{CHUNK_BYTES, Office, Replies, invalid};
-use crate::engine::{Event, FromAgent, FromDevice, Line, Registration};
-use crate::schedule::{AgentId, Capabilities, Parting};
+use super::{CHUNK_BYTES, Replies, ServiceState, invalid};
+use crate::engine::{AgentSender, EngineEvent, FromAgent, FromDevice, Registration};
+use crate::schedule::{AgentId, Capabilities, Departure};
 
 const REGISTER_LIMIT: Duration = Duration::from_secs(30);
 
@@ -31,7 +31,7 @@ static NEXT_AGENT: AtomicU64 = AtomicU64::new(0);
 async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Registration, Status> {
     let first =
         tokio::time::timeout(REGISTER_LIMIT, incoming.message()).await.map_err(|_| invalid("no Register came"))??;
-    let Some(Said::Register(v1::Register { protocol, host, devices, instance, held, capabilities })) =
+    let Some(AgentPayload::Register(v1::Register { protocol, host, devices, instance, held, capabilities })) =
         first.and_then(|first| first.message)
     else {
         return Err(invalid("the first message must be Register"));
@@ -53,24 +53,24 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
 /// Nothing for a kind of message that this release does not know.
 fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
     let short = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
-    let Some(said) = message.message else { return Ok(None) };
-    Ok(Some(match said {
-        Said::Register(_) => return Err(invalid("an agent registers once")),
-        Said::Report(report) => FromAgent::Reported(report.try_into().map_err(invalid)?),
-        Said::Leaving(_) => FromAgent::Leaving,
-        Said::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
-        Said::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
-        Said::DeviceLost(v1::DeviceLost { device, reason, running }) => {
+    let Some(message) = message.message else { return Ok(None) };
+    Ok(Some(match message {
+        AgentPayload::Register(_) => return Err(invalid("an agent registers once")),
+        AgentPayload::Report(report) => FromAgent::Reported(report.try_into().map_err(invalid)?),
+        AgentPayload::Leaving(_) => FromAgent::Leaving,
+        AgentPayload::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
+        AgentPayload::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
+        AgentPayload::DeviceLost(v1::DeviceLost { device, reason, running }) => {
             FromAgent::Device(device, FromDevice::Lost { reason: short(reason), running_assignment: running })
         }
-        Said::Measured(v1::Measured { device, ceilings }) => {
+        AgentPayload::Measured(v1::Measured { device, ceilings }) => {
             FromAgent::Device(device, FromDevice::Measured(ceilings.unwrap_or_default().into()))
         }
     }))
 }
 
 #[tonic::async_trait]
-impl Agents for Office {
+impl Agents for ServiceState {
     type WorkStream = Replies<v1::CoordinatorMessage>;
     type ReadBlobStream = Replies<v1::BlobChunk>;
     type ShareBuildsStream = Replies<v1::BuildNote>;
@@ -79,30 +79,30 @@ impl Agents for Office {
         let mut incoming = request.into_inner();
         let registration = registration(&mut incoming).await?;
         let (agent, events) = (AgentId(NEXT_AGENT.fetch_add(1, Ordering::Relaxed)), self.events.clone());
-        let (line, outgoing) = mpsc::unbounded_channel();
-        let complaints = line.downgrade();
+        let (sender, outgoing) = mpsc::unbounded_channel();
+        let complaints = sender.downgrade();
         tokio::spawn(async move {
-            let tell = async |said| events.send(Event::Agent(agent, said)).await.ok();
-            tell(FromAgent::Joined(registration, Line(line))).await?;
-            let parting = loop {
-                let Ok(Some(message)) = incoming.message().await else { break Parting::Sudden };
+            let tell = async |message| events.send(EngineEvent::Agent(agent, message)).await.ok();
+            tell(FromAgent::Joined(registration, AgentSender(sender))).await?;
+            let departure = loop {
+                let Ok(Some(message)) = incoming.message().await else { break Departure::Sudden };
                 match checked(message) {
                     Ok(None) => {}
-                    Ok(Some(said)) => tell(said).await?,
+                    Ok(Some(message)) => tell(message).await?,
                     Err(status) => {
                         tracing::warn!("dropped an agent: {}", status.message());
-                        complaints.upgrade().and_then(|line| line.send(Err(status)).ok());
-                        break Parting::Orderly;
+                        complaints.upgrade().and_then(|sender| sender.send(Err(status)).ok());
+                        break Departure::Orderly;
                     }
                 }
             };
-            tell(FromAgent::Left(parting)).await
+            tell(FromAgent::Left(departure)).await
         });
         Ok(Response::new(Box::pin(UnboundedReceiverStream::new(outgoing))))
     }
 
     async fn read_blob(&self, request: Request<v1::ReadBlobRequest>) -> Result<Response<Self::ReadBlobStream>, Status> {
-        let blob = self.ask(|answer| Event::BlobWanted(request.into_inner().hash, answer)).await?;
+        let blob = self.ask(|answer| EngineEvent::BlobWanted(request.into_inner().hash, answer)).await?;
         let bytes = blob.ok_or_else(|| Status::not_found("no running sweep has a file with that hash"))?.bytes;
         let chunks = (0..bytes.len())
             .step_by(CHUNK_BYTES)
@@ -114,6 +114,6 @@ impl Agents for Office {
         &self,
         request: Request<Streaming<v1::BuildNote>>,
     ) -> Result<Response<Self::ShareBuildsStream>, Status> {
-        Ok(Response::new(self.builds.clone().attend(request.into_inner())))
+        Ok(Response::new(self.builds.clone().serve_stream(request.into_inner())))
     }
 }

@@ -27,44 +27,44 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Status};
 
-pub use connections::Doorkeeper;
+pub use connections::ConnectionAcceptor;
 
-use crate::engine::Event;
-use connections::Door;
+use crate::engine::EngineEvent;
+use connections::TlsRouter;
 
 /// Agents are made to wait once this many events are queued.
 const QUEUED_EVENTS: usize = 4096;
 
 pub const CHUNK_BYTES: usize = 1 << 20;
 
-pub type Events = mpsc::Receiver<Event>;
+pub type Events = mpsc::Receiver<EngineEvent>;
 
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
 /// The way to the desk, and to the database.
 #[derive(Clone)]
-pub struct Office {
-    events: mpsc::Sender<Event>,
+pub struct ServiceState {
+    events: mpsc::Sender<EngineEvent>,
     state: PathBuf,
     takes_sweeps: bool,
-    builds: Arc<builds::Builds>,
+    builds: Arc<builds::BuildExchange>,
 }
 
-impl Office {
+impl ServiceState {
     pub fn open(state: PathBuf, takes_sweeps: bool) -> (Self, Events) {
         let (events, received) = mpsc::channel(QUEUED_EVENTS);
-        let builds = Arc::new(builds::Builds::new(state.clone()));
+        let builds = Arc::new(builds::BuildExchange::new(state.clone()));
         (Self { builds, events, state, takes_sweeps }, received)
     }
 
-    async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Event) -> Result<T, Status> {
+    async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> EngineEvent) -> Result<T, Status> {
         let (asker, answer) = oneshot::channel();
         self.events.send(question(asker)).await.ok();
         answer.await.map_err(|_| Status::unavailable("the coordinator is stopping"))
     }
 
     /// Everything that is served under one certificate and one set of tokens.
-    async fn door(&self, identity: &Identity) -> Result<Door> {
+    async fn tls_router(&self, identity: &Identity) -> Result<TlsRouter> {
         let bearer = |token: &str| Bearer::new(token).context("a stored token is not valid");
         let (agent, client) = (bearer(&identity.agent_token)?, bearer(&identity.client_token)?);
         let agents = AgentsServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
@@ -77,15 +77,15 @@ impl Office {
                 .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
-        let either = Guard { peer: "client", file: "access files", tokens: vec![agent.clone(), client.clone()] };
+        let either = TokenGuard { peer: "client", file: "access files", tokens: vec![agent.clone(), client.clone()] };
         let grpc = Routes::new(health)
             .add_service(InterceptedService::new(
                 agents,
-                Guard { peer: "agent", file: AGENT_ACCESS, tokens: vec![agent] },
+                TokenGuard { peer: "agent", file: AGENT_ACCESS, tokens: vec![agent] },
             ))
             .add_service(InterceptedService::new(
                 sweeps,
-                Guard { peer: "client", file: CLIENT_ACCESS, tokens: vec![client.clone()] },
+                TokenGuard { peer: "client", file: CLIENT_ACCESS, tokens: vec![client.clone()] },
             ))
             .add_service(InterceptedService::new(reflection().build_v1()?, either.clone()))
             .add_service(InterceptedService::new(reflection().build_v1alpha()?, either));
@@ -96,18 +96,18 @@ impl Office {
             .merge(https)
             .merge(dashboard::routes(self.clone(), &identity.client_token, client))
             .fallback(StatusCode::NOT_FOUND);
-        Ok(Door { acceptor: tls::acceptor(identity).map_err(|why| anyhow!(why))?, router })
+        Ok(TlsRouter { acceptor: tls::acceptor(identity).map_err(|why| anyhow!(why))?, router })
     }
 }
 
 #[derive(Clone)]
-struct Guard {
+struct TokenGuard {
     peer: &'static str,
     file: &'static str,
     tokens: Vec<Bearer>,
 }
 
-impl Interceptor for Guard {
+impl Interceptor for TokenGuard {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
         let given = request.metadata().get(AUTHORIZATION).map_or(&[][..], |given| given.as_bytes());
         if !self.tokens.iter().any(|token| token.is_in(given)) {

@@ -8,19 +8,19 @@ use serde_json::json;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::streaming::streamed;
-use super::{Office, Replies, invalid};
-use crate::engine::{Event, reports};
-use crate::plan::Order;
-use crate::record::Summary;
+use super::{Replies, ServiceState, invalid};
+use crate::engine::{EngineEvent, reports};
+use crate::plan::Submission;
+use crate::record::SweepSummary;
 use crate::report::table::View;
 use crate::report::{self, Format};
-use crate::store::{Key, Store};
+use crate::store::{Store, SweepKey};
 
 const MAX_SUBMISSION_BYTES: usize = 512 << 20;
 
-type Answer<T> = Result<Response<T>, Status>;
+type RpcResult<T> = Result<Response<T>, Status>;
 
-impl Office {
+impl ServiceState {
     /// On a thread and a connection of its own, so that neither the desk nor other calls wait for it.
     pub(super) async fn with_store<T: Send + 'static>(
         &self,
@@ -32,9 +32,12 @@ impl Office {
     }
 
     /// Makes a change to the queue, and has the desk read it at once.
-    async fn change(&self, change: impl FnOnce(&mut Store) -> Result<Key> + Send + 'static) -> Answer<v1::SweepStatus> {
+    async fn change(
+        &self,
+        change: impl FnOnce(&mut Store) -> Result<SweepKey> + Send + 'static,
+    ) -> RpcResult<v1::SweepStatus> {
         let summary = self.with_store(|mut store| change(&mut store).and_then(|key| store.summary(&key))).await?;
-        self.events.send(Event::QueueChanged).await.ok();
+        self.events.send(EngineEvent::QueueChanged).await.ok();
         Ok(Response::new(status(&summary, Vec::new())))
     }
 
@@ -52,18 +55,18 @@ fn to_status(why: anyhow::Error) -> Status {
     }
 }
 
-fn status(summary: &Summary, notes: Vec<(i64, String)>) -> v1::SweepStatus {
+fn status(summary: &SweepSummary, notes: Vec<(i64, String)>) -> v1::SweepStatus {
     let notes = notes.into_iter().map(|(number, text)| v1::Note { number, text }).collect();
     v1::SweepStatus { json: json!(summary).to_string(), notes }
 }
 
 #[tonic::async_trait]
-impl Sweeps for Office {
+impl Sweeps for ServiceState {
     type ListStream = Replies<v1::SweepStatus>;
     type ReportStream = Replies<v1::BlobChunk>;
     type DevicesStream = Replies<v1::Json>;
 
-    async fn submit(&self, request: Request<Streaming<v1::BlobChunk>>) -> Answer<v1::SweepStatus> {
+    async fn submit(&self, request: Request<Streaming<v1::BlobChunk>>) -> RpcResult<v1::SweepStatus> {
         self.require_serve()?;
         let (mut chunks, mut bytes) = (request.into_inner(), Vec::new());
         while let Some(chunk) = chunks.message().await? {
@@ -73,13 +76,13 @@ impl Sweeps for Office {
             bytes.extend(chunk.data);
         }
         self.change(move |store| {
-            let order = Order::decode(bytes)?;
+            let order = Submission::decode(bytes)?;
             Ok(store.enqueue(&order, true)?.0)
         })
         .await
     }
 
-    async fn status(&self, request: Request<v1::StatusRequest>) -> Answer<v1::SweepStatus> {
+    async fn status(&self, request: Request<v1::StatusRequest>) -> RpcResult<v1::SweepStatus> {
         let v1::StatusRequest { sweep, notes_after } = request.into_inner();
         let read = self.with_store(move |store| {
             let key = store.find(sweep.as_deref())?;
@@ -90,16 +93,16 @@ impl Sweeps for Office {
         read.await.map(Response::new)
     }
 
-    async fn list(&self, _: Request<v1::ListRequest>) -> Answer<Self::ListStream> {
+    async fn list(&self, _: Request<v1::ListRequest>) -> RpcResult<Self::ListStream> {
         let summaries = self.with_store(|store| store.summaries()).await?;
         Ok(Response::new(Box::pin(tokio_stream::iter(summaries.into_iter().map(|one| Ok(status(&one, Vec::new())))))))
     }
 
-    async fn cancel(&self, request: Request<v1::SweepRequest>) -> Answer<v1::SweepStatus> {
+    async fn cancel(&self, request: Request<v1::SweepRequest>) -> RpcResult<v1::SweepStatus> {
         self.change(move |store| store.cancel(request.get_ref().sweep.as_deref())).await
     }
 
-    async fn resume(&self, request: Request<v1::SweepRequest>) -> Answer<v1::SweepStatus> {
+    async fn resume(&self, request: Request<v1::SweepRequest>) -> RpcResult<v1::SweepStatus> {
         self.require_serve()?;
         self.change(move |store| {
             let key = store.find(request.get_ref().sweep.as_deref())?;
@@ -111,7 +114,7 @@ impl Sweeps for Office {
         .await
     }
 
-    async fn report(&self, request: Request<v1::ReportRequest>) -> Answer<Self::ReportStream> {
+    async fn report(&self, request: Request<v1::ReportRequest>) -> RpcResult<Self::ReportStream> {
         let v1::ReportRequest { sweep, format, top } = request.into_inner();
         let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;
         let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
@@ -123,19 +126,19 @@ impl Sweeps for Office {
         Ok(Response::new(Box::pin(chunks)))
     }
 
-    async fn tally(&self, request: Request<v1::SweepRequest>) -> Answer<v1::Json> {
+    async fn tally(&self, request: Request<v1::SweepRequest>) -> RpcResult<v1::Json> {
         let tally =
             self.with_store(move |store| Ok(reports::gated(store, request.get_ref().sweep.as_deref())?.tally()?));
         Ok(Response::new(v1::Json { text: json!(tally.await?).to_string() }))
     }
 
-    async fn restore(&self, request: Request<v1::RestoreRequest>) -> Answer<v1::Restored> {
-        let restored = self.ask(|answer| Event::RestoreWanted(request.into_inner().device, answer)).await?;
+    async fn restore(&self, request: Request<v1::RestoreRequest>) -> RpcResult<v1::Restored> {
+        let restored = self.ask(|answer| EngineEvent::RestoreWanted(request.into_inner().device, answer)).await?;
         restored.map(|()| Response::new(v1::Restored {})).map_err(to_status)
     }
 
-    async fn devices(&self, _: Request<v1::DevicesRequest>) -> Answer<Self::DevicesStream> {
-        let devices = self.ask(Event::CensusWanted).await?.devices.into_iter();
+    async fn devices(&self, _: Request<v1::DevicesRequest>) -> RpcResult<Self::DevicesStream> {
+        let devices = self.ask(EngineEvent::SnapshotWanted).await?.devices.into_iter();
         Ok(Response::new(Box::pin(tokio_stream::iter(devices.map(|device| Ok(v1::Json { text: device.to_string() }))))))
     }
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::input::files::read_within;
-use hipsweep_kernels::manifest::{Kernel, Runs};
+use hipsweep_kernels::manifest::{ExternalKind, Kernel};
 use hipsweep_kernels::model::error::{Place, Result, nearest, unknown};
-use hipsweep_kernels::program::arena::{Stage, Task};
-use hipsweep_kernels::program::package::Shelf;
+use hipsweep_kernels::program::arena::{ArenaTask, TaskStage};
+use hipsweep_kernels::program::package::BlobCache;
 use itertools::Itertools;
 use serde_json::Value as Json;
 use walkdir::WalkDir;
@@ -29,8 +29,8 @@ pub fn read(target: &Path, asked_at: &Place) -> Result<Spec> {
         let cure = "name the sweep file or the kernel manifest in it";
         return Err(asked_at.error(format!("{} is a folder with no task's {CONFIG}; {cure}", target.display())));
     }
-    let mut shelf = Shelf::default();
-    let benches: Vec<_> = configs.iter().map(|config| bench(config, asked_at, &mut shelf)).try_collect()?;
+    let mut blob_cache = BlobCache::default();
+    let benches: Vec<_> = configs.iter().map(|config| bench(config, asked_at, &mut blob_cache)).try_collect()?;
     let name = benches.iter().exactly_one().map_or_else(|_| name_of(target), |only| only.name.clone());
     Ok(Spec { name, description: String::new(), benches })
 }
@@ -66,8 +66,9 @@ fn name_of(folder: &Path) -> String {
 
 /// Different tasks of one name are named by their paths instead.
 pub fn tell_apart(benches: &mut [BenchSpec]) {
-    let is_task =
-        |bench: &BenchSpec| bench.kernel.external().is_some_and(|external| matches!(external.runs, Runs::Task(_)));
+    let is_task = |bench: &BenchSpec| {
+        bench.kernel.external().is_some_and(|external| matches!(external.runs, ExternalKind::Task(_)))
+    };
     let source = |bench: &BenchSpec| (bench.name.clone(), Path::new(&*bench.place.origin).canonicalize().ok());
     let counts = benches.iter().map(source).unique().counts_by(|(name, _)| name);
     for bench in benches.iter_mut().filter(|bench| is_task(bench) && counts[&bench.name] > 1) {
@@ -77,7 +78,7 @@ pub fn tell_apart(benches: &mut [BenchSpec]) {
     }
 }
 
-fn bench(path: &Path, asked_at: &Place, shelf: &mut Shelf) -> Result<BenchSpec> {
+fn bench(path: &Path, asked_at: &Place, blob_cache: &mut BlobCache) -> Result<BenchSpec> {
     let bytes = read_within(path, MAX_CONFIG_BYTES)
         .map_err(|why| asked_at.error(format!("cannot read {}: {why}", path.display())))?;
     let (text, place) = (text(&bytes), Place::file(path));
@@ -87,7 +88,7 @@ fn bench(path: &Path, asked_at: &Place, shelf: &mut Shelf) -> Result<BenchSpec> 
     })?;
     let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
     let task = Config { values, text: &text, place: &place }.task(folder)?;
-    Ok(BenchSpec::of(Arc::new(Kernel::of_task(&name_of(folder), task, folder, &place, shelf)?)))
+    Ok(BenchSpec::of(Arc::new(Kernel::of_task(&name_of(folder), task, folder, &place, blob_cache)?)))
 }
 
 /// Most of its keys are for the arena's agents, so unknown ones are left alone.
@@ -114,7 +115,7 @@ impl Config<'_> {
         items.iter().filter(|item| !item.is_null()).map(string).filter_ok(|text| !text.is_empty()).collect()
     }
 
-    fn stage(&self, name: &str) -> Result<Stage> {
+    fn stage(&self, name: &str) -> Result<TaskStage> {
         let key = format!("{name}_timeout");
         let given = &self.values[&key];
         let seconds = given.as_f64().or_else(|| given.as_str()?.trim().parse().ok()).filter(|seconds| *seconds > 0.0);
@@ -122,10 +123,10 @@ impl Config<'_> {
         if timeout.is_none() && !given.is_null() {
             return self.expected(&key, "a number of seconds");
         }
-        Ok(Stage { commands: self.strings(&self.values, &format!("{name}_command"))?, timeout })
+        Ok(TaskStage { commands: self.strings(&self.values, &format!("{name}_command"))?, timeout })
     }
 
-    fn task(&self, folder: &Path) -> Result<Task> {
+    fn task(&self, folder: &Path) -> Result<ArenaTask> {
         let performance = self.stage("performance")?;
         if performance.commands.is_empty() {
             let keys = self.values.as_object().into_iter().flatten().map(|(key, _)| key);
@@ -135,7 +136,7 @@ impl Config<'_> {
             return Err(self.place.error(hint.unwrap_or("a task needs a `performance_command`".into())));
         }
         let required = self.strings(&self.values["platform_support"], "required_arch")?;
-        Ok(Task {
+        Ok(ArenaTask {
             compile: self.stage("compile")?,
             correctness: self.stage("correctness")?,
             is_torch2hip: self.values["task_type"] == "torch2hip",

@@ -1,6 +1,6 @@
 //! JSON whose every value remembers its file and line, as TOML's do.
 
-use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::input::document::{Node, NodeKind};
 use hipsweep_kernels::model::error::{InputError, Place, Result};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 16;
 
-struct Source<'a> {
+struct JsonSource<'a> {
     file: Place,
     text: &'a str,
     line_ends: Vec<usize>,
@@ -16,13 +16,16 @@ struct Source<'a> {
 
 /// One node, or one a line for JSON Lines. A number stays as it was written, and `null` is empty text.
 pub fn parse(origin: &str, text: &str) -> Result<Vec<Node>> {
-    let source =
-        Source { file: Place::whole(origin), text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
+    let source = JsonSource {
+        file: Place::whole(origin),
+        text,
+        line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
+    };
     let values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     values.map(|value| source.node(value.map_err(|why| source.invalid(why.line(), &why))?, 0)).try_collect()
 }
 
-impl Source<'_> {
+impl JsonSource<'_> {
     fn invalid(&self, line: usize, why: &serde_json::Error) -> InputError {
         let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let start = written.floor_char_boundary(why.column().saturating_sub(1));
@@ -44,15 +47,15 @@ impl Source<'_> {
             Some('{') => {
                 let entries: IndexMap<String, &RawValue> = serde_json::from_str(written).map_err(invalid)?;
                 let entries = entries.into_iter().map(|(key, value)| Ok((key, self.node(value, depth + 1)?)));
-                Kind::Table(entries.collect::<Result<_>>()?)
+                NodeKind::Table(entries.collect::<Result<_>>()?)
             }
             Some('[') => {
                 let items: Vec<&RawValue> = serde_json::from_str(written).map_err(invalid)?;
-                Kind::List(items.into_iter().map(|item| self.node(item, depth + 1)).try_collect()?)
+                NodeKind::List(items.into_iter().map(|item| self.node(item, depth + 1)).try_collect()?)
             }
-            Some('"') => Kind::Text(serde_json::from_str(written).map_err(invalid)?),
-            Some('n') => Kind::Text(String::new()),
-            _ => Kind::Text(written.into()),
+            Some('"') => NodeKind::Text(serde_json::from_str(written).map_err(invalid)?),
+            Some('n') => NodeKind::Text(String::new()),
+            _ => NodeKind::Text(written.into()),
         };
         Ok(Node { place: self.file.at(line), kind })
     }

@@ -10,8 +10,8 @@ use hipsweep_kernels::input::files::Folder;
 use hipsweep_kernels::manifest::{Kernel, PROGRAM_KEYS};
 use hipsweep_kernels::model::error::Result;
 use hipsweep_kernels::model::value::{Row, Value};
-use hipsweep_kernels::program::package::Shelf;
-use hipsweep_kernels::space::{Reading, Space};
+use hipsweep_kernels::program::package::BlobCache;
+use hipsweep_kernels::space::{Space, ValueReader};
 
 use super::shape_list::Shapes;
 use super::{BenchSpec, Spec};
@@ -19,8 +19,8 @@ use super::{BenchSpec, Spec};
 pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     let table = root.table(&["name", "description", "bench"])?;
     let (folder, _) = folder.holding(path);
-    let (mut kernels, mut shelf) = (HashMap::new(), Shelf::default());
-    let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut shelf))?;
+    let (mut kernels, mut blob_cache) = (HashMap::new(), BlobCache::default());
+    let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut blob_cache))?;
     if benches.is_empty() {
         return Err(root.place.error("a sweep file needs a `[[bench]]` table, and a kernel manifest needs a `source`"));
     }
@@ -32,9 +32,9 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     })
 }
 
-type Kernels<'a> = HashMap<&'a str, Arc<Kernel>>;
+type LoadedKernels<'a> = HashMap<&'a str, Arc<Kernel>>;
 
-fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut Kernels<'a>) -> Result<Arc<Kernel>> {
+fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut LoadedKernels<'a>) -> Result<Arc<Kernel>> {
     let named = table.get("kernel").ok_or_else(|| table.place.error("a bench needs a `kernel` or a `command`"))?;
     table.forbid(&PROGRAM_KEYS, "to a bench with a `kernel`")?;
     let kernel = match kernels.get(named.text()?) {
@@ -48,16 +48,21 @@ fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut Kernels<'a>) -> R
     Ok(kernel)
 }
 
-fn bench<'a>(node: &'a Node, folder: &Folder, kernels: &mut Kernels<'a>, shelf: &mut Shelf) -> Result<BenchSpec> {
+fn bench<'a>(
+    node: &'a Node,
+    folder: &Folder,
+    kernels: &mut LoadedKernels<'a>,
+    blob_cache: &mut BlobCache,
+) -> Result<BenchSpec> {
     let keys = ["kernel", "name", "group", "base", "shapes", "params", "tags", "library"];
     let table = node.table(&[&keys[..], &PROGRAM_KEYS].concat())?;
-    let read: Reading = if table.get("command").is_some() { Node::verbatim } else { Node::value };
+    let read: ValueReader = if table.get("command").is_some() { Node::verbatim } else { Node::value };
     let shapes = table.optional("shapes", |node| Shapes::parse(node, folder, read))?;
     let params = table.optional("params", |node| Space::parse_with(node, read))?;
     let kernel = if table.get("command").is_some() {
         table.forbid(&["kernel", "library"], "to a bench with a `command`")?;
         let tables = if let Some(Shapes::Tables(space)) = &shapes { Some(space) } else { None };
-        Arc::new(Kernel::of_program(table, folder, tables, params.as_ref(), shelf)?)
+        Arc::new(Kernel::of_program(table, folder, tables, params.as_ref(), blob_cache)?)
     } else {
         kernel(table, folder, kernels)?
     };

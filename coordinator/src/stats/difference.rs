@@ -15,12 +15,12 @@ const MAX_LOGARITHM: f64 = 600.0;
 
 /// All that a comparison needs of some samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
+pub struct SampleSummary {
     pub estimate: Estimate,
     pub count: usize,
 }
 
-impl From<&Samples> for Summary {
+impl From<&Samples> for SampleSummary {
     fn from(samples: &Samples) -> Self {
         Self { estimate: samples.estimate(), count: samples.values().len() }
     }
@@ -31,20 +31,23 @@ impl From<&Samples> for Summary {
 struct Noise {
     variance: f64,
     /// The sum of each part's squared variance over its degrees of freedom, as Welch's approximation needs it.
-    doubt: f64,
+    welch_denominator: f64,
 }
 
 impl Noise {
     fn of(deviation: f64, degrees_of_freedom: f64) -> Self {
-        Self { variance: deviation.powi(2), doubt: deviation.powi(4) / degrees_of_freedom }
+        Self { variance: deviation.powi(2), welch_denominator: deviation.powi(4) / degrees_of_freedom }
     }
 
     fn and(self, other: Self) -> Self {
-        Self { variance: self.variance + other.variance, doubt: self.doubt + other.doubt }
+        Self {
+            variance: self.variance + other.variance,
+            welch_denominator: self.welch_denominator + other.welch_denominator,
+        }
     }
 
     fn distribution(self) -> Option<StudentsT> {
-        let degrees_of_freedom = (self.variance * self.variance / self.doubt).min(MAX_DEGREES_OF_FREEDOM);
+        let degrees_of_freedom = (self.variance * self.variance / self.welch_denominator).min(MAX_DEGREES_OF_FREEDOM);
         StudentsT::new(0.0, self.variance.sqrt(), degrees_of_freedom).ok().filter(|_| self.variance.is_finite())
     }
 }
@@ -63,10 +66,12 @@ impl Difference {
     /// A median's standard error is the width of its interval over the normal quantiles that the interval spans
     /// (Bonett and Price, 2020). It rests on as many degrees of freedom as there are gaps between samples in that
     /// width. One sample has no width, and is taken to stray by `lone_deviation`.
-    pub fn of_median(Summary { estimate, count }: Summary, lone_deviation: f64) -> Self {
+    pub fn of_median(SampleSummary { estimate, count }: SampleSummary, lone_deviation: f64) -> Self {
         let count = count.min(MAX_COUNT);
         let exact = Self { logarithm: estimate.median.ln(), ..Self::default() };
-        let (2.., Ok(ranks)) = (count, Binomial::new(0.5, count as u64)) else { return exact.blurred(lone_deviation) };
+        let (2.., Ok(ranks)) = (count, Binomial::new(0.5, count as u64)) else {
+            return exact.with_noise(lone_deviation);
+        };
         let trimmed = trimmed_each_side(count);
         let quantile = -Normal::standard().inverse_cdf(ranks.cdf(trimmed as u64));
         let reaches = [exact.logarithm - estimate.low.ln(), estimate.high.ln() - exact.logarithm];
@@ -92,7 +97,7 @@ impl Difference {
     }
 
     /// With noise that no sample shows.
-    pub fn blurred(self, deviation: f64) -> Self {
+    pub fn with_noise(self, deviation: f64) -> Self {
         self.with_part(deviation, f64::INFINITY)
     }
 
@@ -102,7 +107,7 @@ impl Difference {
     }
 
     /// The chance that noise alone goes this far in this direction.
-    pub fn chance(&self) -> f64 {
+    pub fn p_value(&self) -> f64 {
         let noise = if self.logarithm > 0.0 { self.below } else { self.above };
         let noise = noise.distribution().filter(|_| self.logarithm.is_finite());
         noise.map_or(1.0, |noise| noise.cdf(self.slack - self.logarithm.abs()))
@@ -150,7 +155,7 @@ mod tests {
         };
         let difference = mean(0.75, 1.789010).over(mean(2.33, 2.002249));
         assert_near(difference.below.distribution().unwrap().freedom(), 17.776, 1e-3);
-        assert_near(2.0 * difference.chance(), 0.07939, 1e-5);
+        assert_near(2.0 * difference.p_value(), 0.07939, 1e-5);
         assert_near(difference.estimate().low.ln(), -3.3654832, 1e-5);
         assert_near(difference.estimate().high.ln(), 0.2054832, 1e-5);
     }
@@ -179,10 +184,10 @@ mod tests {
     #[test]
     fn equal_samples_and_absurd_ones_give_finite_answers() {
         for (base, new) in [(5.0, 5.0), (1e300, 1e-300), (1e-300, 1e300)] {
-            let difference = median([base; 10]).over(median([new, new, 1.0])).blurred(0.01);
+            let difference = median([base; 10]).over(median([new, new, 1.0])).with_noise(0.01);
             let Estimate { low, median, high } = difference.estimate();
             assert!(0.0 < low && low <= median && median <= high && high.is_finite());
-            assert!((0.0..=1.0).contains(&difference.chance()));
+            assert!((0.0..=1.0).contains(&difference.p_value()));
         }
     }
 }

@@ -2,11 +2,11 @@
 
 /// The largest of the chances that still counts as a discovery, if the share of false ones is to stay under `rate`
 /// (Benjamini and Hochberg, 1995). Where nothing has changed, `rate` also bounds the chance of any discovery at all.
-pub fn discovery_cutoff(mut chances: Vec<f64>, rate: f64) -> Option<f64> {
-    chances.sort_by(f64::total_cmp);
-    let step = rate / chances.len() as f64;
-    let mut ranked = chances.into_iter().enumerate();
-    ranked.rfind(|(index, chance)| *chance <= step * (index + 1) as f64).map(|(_, chance)| chance)
+pub fn discovery_cutoff(mut p_values: Vec<f64>, rate: f64) -> Option<f64> {
+    p_values.sort_by(f64::total_cmp);
+    let step = rate / p_values.len() as f64;
+    let mut ranked = p_values.into_iter().enumerate();
+    ranked.rfind(|(index, p_value)| *p_value <= step * (index + 1) as f64).map(|(_, p_value)| p_value)
 }
 
 /// A standard deviation from the shortest half of the values (Rousseeuw and Leroy, 1988), which the other half cannot
@@ -27,9 +27,9 @@ mod tests {
     /// The paper's own example, in which Bonferroni's rule finds three.
     #[test]
     fn four_of_benjamini_and_hochbergs_fifteen_are_discoveries() {
-        let chances = [1, 4, 19, 95, 201, 278, 298, 344, 459, 3240, 4262, 5719, 6528, 7590, 10000];
-        let chances = chances.into_iter().rev().map(|chance| f64::from(chance) / 1e4).collect();
-        assert_eq!(discovery_cutoff(chances, 0.05), Some(0.0095));
+        let p_values = [1, 4, 19, 95, 201, 278, 298, 344, 459, 3240, 4262, 5719, 6528, 7590, 10000];
+        let p_values = p_values.into_iter().rev().map(|p_value| f64::from(p_value) / 1e4).collect();
+        assert_eq!(discovery_cutoff(p_values, 0.05), Some(0.0095));
         assert_eq!(discovery_cutoff(vec![0.04, 0.9], 0.05), None);
         assert_eq!(discovery_cutoff(Vec::new(), 0.05), None);
     }

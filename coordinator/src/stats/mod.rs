@@ -7,7 +7,7 @@ mod many;
 use hipsweep_kernels::model::samples::{Estimate, Samples};
 
 pub use contenders::{BETWEEN_DEVICES, Heat, contenders};
-pub use difference::{Difference, Summary};
+pub use difference::{Difference, SampleSummary};
 pub use many::{discovery_cutoff, robust_deviation};
 
 /// How many times faster `new` is than `base`, from samples that were taken in turns.

@@ -9,10 +9,10 @@ use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
 use super::Store;
-use super::rows::Bench;
+use super::rows::StoredBench;
 use super::{columns::JsonColumn, columns::WordColumn, trials::TrialRow};
 use crate::record::{Base, interned};
-use crate::record::{Case, ContestList, Contests, Progress, TaggedShape, Verdict, split_into_parts};
+use crate::record::{Case, ContestList, Contests, Progress, StoredResult, TaggedShape, split_into_parts};
 
 /// Where the columns of a case's trial begin in the query of `cases_where`.
 const FIRST_OF_TRIAL: usize = 13;
@@ -30,7 +30,7 @@ fn cases_where(condition: &str) -> String {
 pub(super) struct StoredCases {
     pub store: Store,
     pub sweep: i64,
-    pub benches: Vec<Bench>,
+    pub benches: Vec<StoredBench>,
     /// Each lane's only device, and how many cases a lane has.
     pub lanes: (Vec<Option<Arc<str>>>, usize),
 }
@@ -89,11 +89,11 @@ impl StoredCases {
         let progress = match device {
             None => Progress::Pending,
             device => {
-                let verdict = Box::new(verdict(row)?);
-                for (key, value) in verdict.result.facts.tags.iter() {
+                let latest = Box::new(latest(row)?);
+                for (key, value) in latest.result.facts.tags.iter() {
                     Arc::<TaggedShape>::make_mut(&mut shape).tags.set(key, value.clone());
                 }
-                Progress::Decided { device, verdict }
+                Progress::Decided { device, latest }
             }
         };
         let case = Case::new(contest, bench.name.clone(), variant, shape, model, progress);
@@ -102,9 +102,9 @@ impl StoredCases {
     }
 }
 
-fn verdict(row: &rusqlite::Row<'_>) -> Result<Verdict> {
+fn latest(row: &rusqlite::Row<'_>) -> Result<StoredResult> {
     let speedup = row.get::<_, Option<JsonColumn<[f64; 3]>>>(10)?;
-    Ok(Verdict {
+    Ok(StoredResult {
         round: row.get::<_, WordColumn<_>>(8)?.0,
         best: row.get(9)?,
         speedup: speedup.map(|JsonColumn([low, median, high])| Estimate { low, median, high }),
@@ -117,7 +117,7 @@ fn verdict(row: &rusqlite::Row<'_>) -> Result<Verdict> {
 #[cfg(test)]
 impl Store {
     /// A report would keep the connection, of which a store in memory has only one.
-    pub fn read_cases(self, key: &super::Key) -> (Self, Vec<Case>) {
+    pub fn read_cases(self, key: &super::SweepKey) -> (Self, Vec<Case>) {
         let benches = self.rows(super::rows::BENCHES, [key.number], super::rows::bench).unwrap();
         let stored = StoredCases { store: self, sweep: key.number, benches, lanes: Default::default() };
         let cases = stored.read().flatten_ok().try_collect().unwrap();

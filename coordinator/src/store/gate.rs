@@ -11,13 +11,13 @@ use rusqlite::{Transaction, params};
 use serde_json::json;
 
 use super::rows::{from_json, from_word};
-use super::{Key, Store};
+use super::{Store, SweepKey};
 use crate::plan::Plan;
-use crate::record::{BaselineCases, Former, Report, State, StoredGate, Terms};
+use crate::record::{BaselineCase, BaselineCases, GateTerms, Report, State, StoredGate};
 
 /// A stored sweep that is to be another's baseline.
-pub(super) struct Source {
-    key: Key,
+pub(super) struct StoredBaseline {
+    key: SweepKey,
     report: Report,
 }
 
@@ -33,7 +33,7 @@ impl BaselineCases for BaselineRows {
         self.count
     }
 
-    fn get(&self, index: usize) -> io::Result<Former> {
+    fn get(&self, index: usize) -> io::Result<BaselineCase> {
         let query = "SELECT former FROM formers WHERE sweep = ? AND number = ?";
         let found = self.store.lock().rows(query, (self.sweep, index), |row| from_json(row, "former"));
         found
@@ -48,12 +48,12 @@ impl Store {
         self.reopen()?.context("no sweep is stored")
     }
 
-    pub(super) fn source_of(&self, terms: &Terms) -> Result<Option<Source>> {
+    pub(super) fn source_of(&self, terms: &GateTerms) -> Result<Option<StoredBaseline>> {
         let (Some(name), None) = (&terms.baseline, &terms.from_file) else { return Ok(None) };
         // A later sweep of that label may have been cut short, or be running still.
         let done = "SELECT number, id FROM sweeps WHERE id = ?1 OR (label = ?1 AND state = 'done')
                     ORDER BY id = ?1 DESC, number DESC LIMIT 1";
-        let key = self.rows(done, [name], Key::of)?.pop().map_or_else(|| self.find(Some(name)), Ok)?;
+        let key = self.rows(done, [name], SweepKey::of)?.pop().map_or_else(|| self.find(Some(name)), Ok)?;
         let (report, _) = self.reader()?.into_ungated_report(Some(&key.id))?;
         if !report.sweep.state.has_ended() {
             return Err(Place::whole(format!("--baseline {name}"))
@@ -62,11 +62,11 @@ impl Store {
         }
         // Damage to its sources is found now, and not once the sweep has started.
         self.recover(&key)?;
-        Ok(Some(Source { key, report }))
+        Ok(Some(StoredBaseline { key, report }))
     }
 
     /// Nothing if the sweep has neither a baseline nor a base.
-    pub fn gate(&self, key: &Key) -> Result<Option<StoredGate>> {
+    pub fn gate(&self, key: &SweepKey) -> Result<Option<StoredGate>> {
         let terms = "SELECT * FROM gates WHERE sweep = ?";
         let terms = self.rows(terms, [key.number], |row| {
             Ok((from_json(row, "rules")?, row.get("baseline")?, row.get("is_unfinished")?))
@@ -93,9 +93,9 @@ impl Store {
     }
 
     /// With its sources, if the baseline is a stored sweep.
-    pub fn baseline_plan(&self, key: &Key) -> Result<Option<Plan>> {
+    pub fn baseline_plan(&self, key: &SweepKey) -> Result<Option<Plan>> {
         let source = "SELECT number, id FROM gates JOIN sweeps ON number = source WHERE sweep = ?";
-        let source = self.rows(source, [key.number], Key::of)?.pop();
+        let source = self.rows(source, [key.number], SweepKey::of)?.pop();
         source.map(|source| Ok(self.recover(&source)?.order.plan)).transpose()
     }
 }
@@ -103,19 +103,23 @@ impl Store {
 pub(super) fn insert(
     open: &Transaction<'_>,
     sweep: i64,
-    terms: &Terms,
-    source: Option<&Source>,
+    terms: &GateTerms,
+    source: Option<&StoredBaseline>,
 ) -> rusqlite::Result<()> {
     let is_unfinished = source.map_or(terms.is_unfinished, |source| source.report.sweep.state != State::Done);
     let columns =
         params![sweep, json!(terms.rules), terms.baseline, is_unfinished, source.map(|source| source.key.number)];
     open.execute("INSERT INTO gates VALUES (?, ?, ?, ?, ?)", columns)?;
     let mut insert = open.prepare("INSERT INTO formers VALUES (?, ?, ?)")?;
-    let from_file = terms.from_file.iter().flatten().map(|former| Ok(Former { number: None, ..former.clone() }));
-    let formers = from_file.chain(source.into_iter().flat_map(|source| Former::all_of(&source.report)));
-    for (number, former) in formers.enumerate() {
-        let former = former.map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?;
-        insert.execute(params![sweep, number, json!(former)])?;
+    let from_file = terms
+        .from_file
+        .iter()
+        .flatten()
+        .map(|baseline_case| Ok(BaselineCase { number: None, ..baseline_case.clone() }));
+    let baseline_index = from_file.chain(source.into_iter().flat_map(|source| BaselineCase::all_of(&source.report)));
+    for (number, baseline_case) in baseline_index.enumerate() {
+        let baseline_case = baseline_case.map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?;
+        insert.execute(params![sweep, number, json!(baseline_case)])?;
     }
     Ok(())
 }

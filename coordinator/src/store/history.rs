@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::cases::StoredCases;
 use super::rows::{BENCHES, bench};
-use super::{Key, Store};
+use super::{Store, SweepKey};
 use crate::plan::OneCase;
 use crate::record::{Case, Sweep};
 
@@ -16,7 +16,7 @@ impl Store {
     pub fn history(self, wanted: &OneCase) -> Result<Vec<(Sweep, Case)>> {
         let (mut stored, mut found) =
             (StoredCases { store: self, sweep: 0, benches: Vec::new(), lanes: Default::default() }, Vec::new());
-        for key in stored.store.rows(SWEEPS, [&wanted.bench], Key::of)? {
+        for key in stored.store.rows(SWEEPS, [&wanted.bench], SweepKey::of)? {
             (stored.sweep, stored.benches) = (key.number, stored.store.rows(BENCHES, [key.number], bench)?);
             let sweep = stored.store.summary(&key)?.sweep;
             for (index, bench) in stored.benches.iter().enumerate() {

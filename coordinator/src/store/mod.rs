@@ -20,10 +20,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
-pub use locks::Claim;
-pub use queue::Key;
+pub use locks::SweepLock;
+pub use queue::SweepKey;
 pub use recover::Recovered;
-pub use write::{Batch, Change};
+pub use write::{StoreChange, WriteBatch};
 
 const FILE: &str = "hipsweep.db";
 
@@ -45,7 +45,7 @@ pub struct Store {
     connection: Connection,
     /// Nothing for a store in memory.
     folder: Option<PathBuf>,
-    _host: Option<Claim>,
+    _host: Option<SweepLock>,
 }
 
 /// Makes the state folder, for its owner alone since it holds tokens.
@@ -60,8 +60,8 @@ impl Store {
         let path = folder.join(FILE);
         let open = || {
             // Switching a new database to WAL does not wait for others, so only one process opens it at a time.
-            let _opening = Claim::wait_for(&folder.join("opening.lock"))?;
-            let host = Claim::for_this_host(&folder.join("host.lock"))?;
+            let _opening = SweepLock::wait_for(&folder.join("opening.lock"))?;
+            let host = SweepLock::for_this_host(&folder.join("host.lock"))?;
             let connection = prepare(Connection::open(&path)?)?;
             anyhow::Ok(Self { connection, folder: Some(folder.into()), _host: Some(host) })
         };

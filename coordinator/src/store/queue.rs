@@ -6,18 +6,18 @@ use itertools::Itertools;
 use rusqlite::{Row, Transaction, params};
 use serde_json::{Value as Json, json};
 
-use super::{Claim, Store};
-use crate::plan::{Lane, Order, Plan};
+use super::{Store, SweepLock};
+use crate::plan::{Lane, Plan, Submission};
 use crate::record::rows::row;
 use crate::record::{Status, word};
 
 #[derive(Clone, Debug)]
-pub struct Key {
+pub struct SweepKey {
     pub number: i64,
     pub id: String,
 }
 
-impl Key {
+impl SweepKey {
     pub(super) fn of(row: &Row<'_>) -> Result<Self> {
         Ok(Self { number: row.get("number")?, id: row.get("id")? })
     }
@@ -25,12 +25,12 @@ impl Key {
 
 impl Store {
     /// Until it starts, its cases are stored once, with no model. A sweep that is not served comes claimed.
-    pub fn enqueue(&mut self, order: &Order, is_served: bool) -> Result<(Key, Option<Claim>)> {
+    pub fn enqueue(&mut self, order: &Submission, is_served: bool) -> Result<(SweepKey, Option<SweepLock>)> {
         let baseline = self.source_of(&order.terms)?;
         // The letter keeps an id from being read as a number.
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
-        let Order { plan, settings, label, placement, origin, .. } = order;
+        let Submission { plan, settings, label, placement, origin, .. } = order;
         let Settings { timeout, samples, cache, gated, stops_early } = settings;
         let number = self.change(|open| {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
@@ -65,11 +65,11 @@ impl Store {
             }
             Ok(sweep)
         })?;
-        Ok((Key { number, id }, claim))
+        Ok((SweepKey { number, id }, claim))
     }
 
     /// Gives each lane its own copy of the cases.
-    pub fn lay_out(&mut self, key: &Key, plan: &Plan, lanes: &[Lane]) -> Result<()> {
+    pub fn lay_out(&mut self, key: &SweepKey, plan: &Plan, lanes: &[Lane]) -> Result<()> {
         self.change(|open| {
             let (sweep, cases, contests) = (key.number, plan.entries.len(), plan.contests.len());
             for (position, Lane { model, .. }) in lanes.iter().enumerate().skip(1) {
@@ -87,42 +87,42 @@ impl Store {
     }
 
     /// Without this, readers take a running sweep to be interrupted. Nothing for a store in memory.
-    pub fn claim(&self, id: &str) -> Result<Option<Claim>> {
-        let claim = |path| Claim::alone(path)?.map_err(|holder| anyhow!("sweep {id} is being run by {holder}"));
+    pub fn claim(&self, id: &str) -> Result<Option<SweepLock>> {
+        let claim = |path| SweepLock::alone(path)?.map_err(|holder| anyhow!("sweep {id} is being run by {holder}"));
         self.running_lock(id).as_deref().map(claim).transpose()
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {
-        self.running_lock(id).is_none_or(|path| Claim::is_held(&path))
+        self.running_lock(id).is_none_or(|path| SweepLock::is_held(&path))
     }
 
-    pub fn release(&self, key: &Key, claim: Option<Claim>) {
+    pub fn release(&self, key: &SweepKey, claim: Option<SweepLock>) {
         // A lock file that stays behind is only litter.
         self.running_lock(&key.id).map(std::fs::remove_file);
         drop(claim);
     }
 
     /// Whoever runs it sees this, and stops.
-    pub fn cancel(&mut self, id_or_label: Option<&str>) -> Result<Key> {
+    pub fn cancel(&mut self, id_or_label: Option<&str>) -> Result<SweepKey> {
         let key = self.find(id_or_label)?;
         let cancel = "UPDATE sweeps SET state = 'cancelled' WHERE number = ? AND state != 'done'";
         self.change(|open| open.execute(cancel, [key.number])).map(|_| key)
     }
 
-    pub fn requeue(&mut self, key: &Key, is_served: bool) -> Result<()> {
+    pub fn requeue(&mut self, key: &SweepKey, is_served: bool) -> Result<()> {
         let requeue = "UPDATE sweeps SET state = 'queued', is_served = ? WHERE number = ? AND state != 'done'";
         self.change(|open| open.execute(requeue, params![is_served, key.number]).map(drop))
     }
 
     /// Those that are neither done nor stopped, the oldest first, each with whether it is `serve`'s to run.
-    pub fn unfinished(&self) -> Result<Vec<(Key, bool)>> {
+    pub fn unfinished(&self) -> Result<Vec<(SweepKey, bool)>> {
         let unfinished =
             "SELECT number, id, is_served FROM sweeps WHERE state IN ('queued', 'running') ORDER BY number";
-        self.rows(unfinished, [], |row| Ok((Key::of(row)?, row.get("is_served")?)))
+        self.rows(unfinished, [], |row| Ok((SweepKey::of(row)?, row.get("is_served")?)))
     }
 
     /// Takes a sweep that cannot be run out of the queue, and tells its owner why.
-    pub fn give_up(&mut self, key: &Key, why: &str) -> Result<()> {
+    pub fn give_up(&mut self, key: &SweepKey, why: &str) -> Result<()> {
         self.change(|open| {
             open.execute("INSERT INTO notes VALUES (NULL, ?, ?)", params![key.number, why])?;
             open.execute("UPDATE sweeps SET state = 'interrupted' WHERE number = ?", [key.number]).map(drop)

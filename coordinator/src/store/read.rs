@@ -9,12 +9,12 @@ use rusqlite::{Connection, Row};
 
 use super::cases::StoredCases;
 use super::rows::{BENCHES, bench, device, from_json, from_word, origin, sources};
-use super::{Key, Store};
-use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Summary, Sweep, TieRule};
+use super::{Store, SweepKey};
+use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Sweep, SweepSummary, TieRule};
 
 impl Store {
     /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
-    pub fn find(&self, id_or_label: Option<&str>) -> Result<Key> {
+    pub fn find(&self, id_or_label: Option<&str>) -> Result<SweepKey> {
         let find = "SELECT number, id FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label)
                     ORDER BY id IS ?1 DESC, number DESC LIMIT 1";
         let missing = || {
@@ -25,31 +25,31 @@ impl Store {
                 None => "no sweep has been run yet".into(),
             })
         };
-        Ok(self.rows(find, [id_or_label], Key::of)?.pop().ok_or_else(missing)?)
+        Ok(self.rows(find, [id_or_label], SweepKey::of)?.pop().ok_or_else(missing)?)
     }
 
-    pub(super) fn sweep_row<T>(&self, key: &Key, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn sweep_row<T>(&self, key: &SweepKey, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<T> {
         self.rows("SELECT * FROM sweeps WHERE number = ?", [key.number], read)?
             .pop()
             .with_context(|| self.cannot_read())
     }
 
     /// The newest first.
-    pub fn summaries(&self) -> Result<Vec<Summary>> {
+    pub fn summaries(&self) -> Result<Vec<SweepSummary>> {
         self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| self.summarize(row))
     }
 
-    pub fn summary(&self, key: &Key) -> Result<Summary> {
+    pub fn summary(&self, key: &SweepKey) -> Result<SweepSummary> {
         self.sweep_row(key, |row| self.summarize(row))
     }
 
     /// Each with its number.
-    pub fn notes(&self, key: &Key, after: i64) -> Result<Vec<(i64, String)>> {
+    pub fn notes(&self, key: &SweepKey, after: i64) -> Result<Vec<(i64, String)>> {
         let notes = "SELECT number, text FROM notes WHERE sweep = ? AND number > ? ORDER BY number LIMIT 1000";
         self.rows(notes, [key.number, after], |row| Ok(row.try_into()?))
     }
 
-    pub(super) fn devices(&self, key: &Key) -> Result<Vec<JoinedDevice>> {
+    pub(super) fn devices(&self, key: &SweepKey) -> Result<Vec<JoinedDevice>> {
         self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [key.number], device)
     }
 
@@ -81,8 +81,8 @@ impl Store {
         Ok((report, gate))
     }
 
-    fn summarize(&self, row: &Row<'_>) -> Result<Summary> {
-        let key = Key::of(row)?;
+    fn summarize(&self, row: &Row<'_>) -> Result<SweepSummary> {
+        let key = SweepKey::of(row)?;
         let state = match from_word(row, "state")? {
             State::Queued if row.get("is_served")? => State::Queued,
             State::Queued | State::Running if self.is_abandoned(&key)? => State::Interrupted,
@@ -101,10 +101,10 @@ impl Store {
             state,
         };
         let waits_for = if state.has_ended() { None } else { row.get("waits_for")? };
-        Ok(Summary { sweep, counts: from_json(row, "counts")?, waits_for, user: origin(row)?.user })
+        Ok(SweepSummary { sweep, counts: from_json(row, "counts")?, waits_for, user: origin(row)?.user })
     }
 
-    fn is_abandoned(&self, key: &Key) -> Result<bool> {
+    fn is_abandoned(&self, key: &SweepKey) -> Result<bool> {
         if self.is_claimed(&key.id) {
             return Ok(false);
         }

@@ -14,13 +14,13 @@ use rusqlite::{Row, params};
 use super::columns::WordColumn;
 use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::trials::TrialRow;
-use super::{Key, Store};
-use crate::plan::{Bench, Contest, Entry, Lane, Order, Plan, Shipment};
-use crate::record::{DeviceId, JoinedDevice, Opinion, Past, PastResult};
+use super::{Store, SweepKey};
+use crate::plan::{ContestPlan, Lane, Plan, PlanEntry, PlannedBench, Shipment, Submission};
+use crate::record::{DeviceId, JoinedDevice, Opinion, RecoveredCase, RecoveredResult};
 use crate::stats::Heat;
 
 pub struct Recovered {
-    pub order: Order,
+    pub order: Submission,
     /// Nothing if it never started.
     pub lanes: Option<Vec<Lane>>,
     pub devices: Vec<JoinedDevice>,
@@ -28,7 +28,7 @@ pub struct Recovered {
 }
 
 impl Store {
-    pub fn recover(&self, key: &Key) -> Result<Recovered> {
+    pub fn recover(&self, key: &SweepKey) -> Result<Recovered> {
         let (benches, devices) = (self.rows(BENCHES, [key.number], |row| self.bench(row))?, self.devices(key)?);
         let lanes: Option<Vec<Lane>> = self.sweep_row(key, |row| from_json(row, "lanes"))?;
         let (entries, contests) =
@@ -48,12 +48,13 @@ impl Store {
             Ok((row.get("name")?, settings, row.get("label")?, placement, rows::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };
-        let order = Order { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
+        let order =
+            Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
         Ok(Recovered { order, lanes, devices, elapsed: elapsed.unwrap_or_default() })
     }
 
-    fn bench(&self, row: &Row<'_>) -> Result<Bench> {
-        let (rows::Bench { name, shapes, variants }, sources) = (rows::bench(row)?, rows::sources(row)?);
+    fn bench(&self, row: &Row<'_>) -> Result<PlannedBench> {
+        let (rows::StoredBench { name, shapes, variants }, sources) = (rows::bench(row)?, rows::sources(row)?);
         let files = sources.files.into_iter().map(|(path, hash)| {
             let content = |row: &Row<'_>| Ok(Blob::new(row.get_ref(0)?.as_blob()?));
             let blob = self.rows("SELECT content FROM blobs WHERE hash = ?", [&hash], content)?.pop();
@@ -66,11 +67,23 @@ impl Store {
             reference_params,
             library: sources.library,
         };
-        Ok(Bench { place: Place::whole(sources.name), is_base: row.get("is_base")?, name, shipment, shapes, variants })
+        Ok(PlannedBench {
+            place: Place::whole(sources.name),
+            is_base: row.get("is_base")?,
+            name,
+            shipment,
+            shapes,
+            variants,
+        })
     }
 
     /// From the first lane's cases, since another release might arrange the same benches in another order.
-    fn layout(&self, key: &Key, benches: &[Bench], lanes: usize) -> Result<(Vec<Entry>, Vec<Contest>)> {
+    fn layout(
+        &self,
+        key: &SweepKey,
+        benches: &[PlannedBench],
+        lanes: usize,
+    ) -> Result<(Vec<PlanEntry>, Vec<ContestPlan>)> {
         let mut query = self.connection.prepare(
             "SELECT number, contest, bench, shape, variant, base FROM cases
              WHERE sweep = ?1 AND number * ?2 <= (SELECT max(number) FROM cases WHERE sweep = ?1) ORDER BY number",
@@ -83,11 +96,11 @@ impl Store {
             let is_yardstick =
                 found.and_then(|found| found.variants.get(variant)).context("a case has no bench")?.is_yardstick;
             ensure!(number == entries.len(), "a case is missing");
-            entries.push(Entry { bench, shape, variant });
+            entries.push(PlanEntry { bench, shape, variant });
             if contest == contests.len() {
-                contests.push(Contest { singles: number..number, pairs: Vec::new(), yardstick: None });
+                contests.push(ContestPlan { singles: number..number, pairs: Vec::new(), yardstick: None });
             }
-            let Contest { singles, pairs, yardstick } = contests.last_mut().context("a case has no contest")?;
+            let ContestPlan { singles, pairs, yardstick } = contests.last_mut().context("a case has no contest")?;
             match (base, pairs.last_mut()) {
                 _ if is_yardstick => *yardstick = Some(number),
                 (Some(base), Some(pair)) if pair.start == base => pair.end = number + 1,
@@ -105,7 +118,12 @@ impl Store {
     }
 
     /// Hands `each` what is stored of each contest that has got anywhere.
-    pub fn replay(&self, key: &Key, devices: &HashMap<String, DeviceId>, mut each: impl FnMut(&[Past])) -> Result<()> {
+    pub fn replay(
+        &self,
+        key: &SweepKey,
+        devices: &HashMap<String, DeviceId>,
+        mut each: impl FnMut(&[RecoveredCase]),
+    ) -> Result<()> {
         let mut replay = || {
             let mut query = self.connection.prepare(&format!(
                 "SELECT contest, cases.number, best, opinion, race, stage, strikes, device, {}
@@ -115,11 +133,11 @@ impl Store {
                  WHERE cases.sweep = ? AND coalesce(trial, strikes) IS NOT NULL ORDER BY cases.number",
                 TrialRow::COLUMNS
             ))?;
-            let rows =
-                query.query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, past(row, devices)?)))?;
+            let rows = query
+                .query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, recovered(row, devices)?)))?;
             rows.process_results(|rows| {
                 for (_, contest) in &rows.chunk_by(|(contest, _)| *contest) {
-                    each(&contest.map(|(_, past)| past).collect_vec());
+                    each(&contest.map(|(_, recovered)| recovered).collect_vec());
                 }
             })
         };
@@ -128,18 +146,18 @@ impl Store {
 }
 
 /// A case that has passed every round so far comes with its heat, which is what its rivals have to show too.
-fn past(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<Past> {
+fn recovered(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<RecoveredCase> {
     let result = row.get_ref(7)?.as_str_or_null()?.map(|device| {
         let opinion = row.get::<_, Option<WordColumn<Opinion>>>(3)?;
         let is_triaged = opinion.is_some_and(|opinion| opinion.0 != Opinion::PassedElsewhere);
         let result = match TrialRow::read(row, 8)?.into_result()?.outcome {
-            Outcome::Pass(timed) => PastResult::Passed { heat: Heat::of(&timed), is_best: row.get(2)? },
-            Outcome::Failed(Failure { kind, never_ran, .. }) => PastResult::Failed { kind, never_ran, is_triaged },
+            Outcome::Pass(timed) => RecoveredResult::Passed { heat: Heat::of(&timed), is_best: row.get(2)? },
+            Outcome::Failed(Failure { kind, never_ran, .. }) => RecoveredResult::Failed { kind, never_ran, is_triaged },
             Outcome::Built => bail!("a pass has no times"),
         };
         Ok((*devices.get(device).context("a result has no device")?, result))
     });
     let racer = row.get::<_, Option<usize>>(4)?.map(|race| anyhow::Ok((race, from_word(row, "stage")?)));
     let strikes = row.get::<_, Option<u32>>(6)?.unwrap_or(0);
-    Ok(Past { case: row.get(1)?, result: result.transpose()?, racer: racer.transpose()?, strikes })
+    Ok(RecoveredCase { case: row.get(1)?, result: result.transpose()?, racer: racer.transpose()?, strikes })
 }

@@ -14,7 +14,7 @@ use super::columns::WordColumn;
 use crate::record::rows::parse_row;
 use crate::record::{BenchName, BenchSources, JoinedDevice, Origin, TaggedShape};
 
-pub(super) struct Bench {
+pub(super) struct StoredBench {
     pub name: Arc<BenchName>,
     pub shapes: Vec<Arc<TaggedShape>>,
     pub variants: Vec<Arc<Variant>>,
@@ -54,7 +54,7 @@ pub(super) fn device(row: &Row<'_>) -> Result<JoinedDevice> {
         compiler_version: row.get("compiler_version")?,
     };
     let ceilings = Ceilings { copy_gbps: row.get("copy_gbps")?, fp32_tflops: row.get("fp32_tflops")? };
-    Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, set_aside: row.get("set_aside")? })
+    Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, quarantine: row.get("set_aside")? })
 }
 
 /// Converted as it is parsed, so that a million shapes are never in memory as JSON.
@@ -72,11 +72,11 @@ impl TryFrom<Json> for StoredRow {
     }
 }
 
-pub(super) fn bench(row: &Row<'_>) -> Result<Bench> {
+pub(super) fn bench(row: &Row<'_>) -> Result<StoredBench> {
     let name = BenchName { bench: row.get("name")?, group: row.get("group_name")?, kernel: row.get("kernel")? };
     let shapes = from_json::<Vec<(StoredRow, StoredRow)>>(row, "shapes")?.into_iter();
     let variants = from_json::<Vec<(String, StoredRow, bool)>>(row, "variants")?.into_iter();
-    Ok(Bench {
+    Ok(StoredBench {
         name: Arc::new(name),
         shapes: shapes.map(|(shape, tags)| Arc::new(TaggedShape { shape: shape.0, tags: tags.0 })).collect(),
         variants: variants

@@ -153,7 +153,7 @@ impl TrialRow {
 #[cfg(test)]
 impl super::Store {
     /// The case of each heat that a sweep has stored.
-    pub fn heats(&self, key: &super::Key) -> Vec<CaseId> {
+    pub fn heats(&self, key: &super::SweepKey) -> Vec<CaseId> {
         self.rows("SELECT number FROM trials WHERE sweep = ? AND purpose = 'heat'", [key.number], |row| Ok(row.get(0)?))
             .unwrap()
     }

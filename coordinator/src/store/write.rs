@@ -8,26 +8,28 @@ use rusqlite::{ErrorCode, Transaction, params};
 use serde_json::json;
 
 use super::{Store, quarantine, trials};
-use crate::record::{Basis, CaseId, JoinedDevice, Opinion, Rerun, Stage, State, Status, Trial, Verdict, word};
+use crate::record::{
+    Basis, CaseId, JoinedDevice, Opinion, RacerState, Rerun, State, Status, StoredResult, Trial, word,
+};
 
 /// Long enough for a small write, such as a cancellation, to end.
 const BRIEF_WAIT: Duration = Duration::from_millis(20);
 
 /// One sweep's changes since the last commit, and where they leave it.
-pub struct Batch {
+pub struct WriteBatch {
     pub sweep: i64,
-    pub changes: Vec<Change>,
+    pub changes: Vec<StoreChange>,
     pub state: State,
     pub elapsed_seconds: Option<f64>,
     pub counts: BTreeMap<Status, usize>,
     pub waits_for: Option<String>,
 }
 
-pub enum Change {
+pub enum StoreChange {
     Device(Box<JoinedDevice>),
     /// With its device's id.
-    Result(CaseId, String, Box<Verdict>),
-    Racer(CaseId, Option<(usize, Stage)>),
+    Result(CaseId, String, Box<StoredResult>),
+    Racer(CaseId, Option<(usize, RacerState)>),
     RoundOver(std::ops::Range<CaseId>),
     Strikes(CaseId, u32),
     /// A run that is not its case's result, with its device's id.
@@ -50,7 +52,7 @@ pub enum Change {
 
 impl Store {
     /// Like `record`, but gives `false` and writes nothing if another connection is in the middle of a long write.
-    pub fn try_record(&mut self, batches: &[Batch]) -> Result<bool> {
+    pub fn try_record(&mut self, batches: &[WriteBatch]) -> Result<bool> {
         self.connection.busy_timeout(BRIEF_WAIT)?;
         let recorded = self.record(batches);
         self.connection.busy_timeout(super::LOCK_PATIENCE)?;
@@ -61,12 +63,12 @@ impl Store {
     }
 
     /// Writes all the batches in one transaction, since a commit costs far more than a row.
-    pub fn record(&mut self, batches: &[Batch]) -> Result<()> {
+    pub fn record(&mut self, batches: &[WriteBatch]) -> Result<()> {
         if batches.is_empty() {
             return Ok(());
         }
         self.change(|open| {
-            for Batch { sweep, changes, state, elapsed_seconds, counts, waits_for } in batches {
+            for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for } in batches {
                 changes.iter().try_for_each(|change| apply(open, *sweep, change))?;
                 // Another process may have cancelled it meanwhile, or resumed it since.
                 let mut update = open.prepare_cached(
@@ -81,47 +83,51 @@ impl Store {
     }
 }
 
-fn apply(open: &Transaction<'_>, sweep: i64, change: &Change) -> rusqlite::Result<()> {
+fn apply(open: &Transaction<'_>, sweep: i64, change: &StoreChange) -> rusqlite::Result<()> {
     let run = |query, params: &[&dyn rusqlite::ToSql]| open.prepare_cached(query)?.execute(params).map(drop);
     match change {
-        Change::Device(device) => insert_device(open, sweep, device),
-        Change::Result(case, device, verdict) => insert_result(open, sweep, *case, device, verdict),
-        Change::Racer(case, Some((race, stage))) => {
+        StoreChange::Device(device) => insert_device(open, sweep, device),
+        StoreChange::Result(case, device, latest) => insert_result(open, sweep, *case, device, latest),
+        StoreChange::Racer(case, Some((race, stage))) => {
             run("INSERT OR REPLACE INTO racers VALUES (?, ?, ?, ?)", params![sweep, case, race, word(stage)])
         }
-        Change::Racer(case, None) => run("DELETE FROM racers WHERE sweep = ? AND number = ?", params![sweep, case]),
-        Change::RoundOver(cases) => run(
+        StoreChange::Racer(case, None) => {
+            run("DELETE FROM racers WHERE sweep = ? AND number = ?", params![sweep, case])
+        }
+        StoreChange::RoundOver(cases) => run(
             "DELETE FROM racers WHERE sweep = ? AND number >= ? AND number < ?",
             params![sweep, cases.start, cases.end],
         ),
-        Change::Strikes(case, 0) => run("DELETE FROM strikes WHERE sweep = ? AND number = ?", params![sweep, case]),
-        Change::Strikes(case, count) => {
+        StoreChange::Strikes(case, 0) => {
+            run("DELETE FROM strikes WHERE sweep = ? AND number = ?", params![sweep, case])
+        }
+        StoreChange::Strikes(case, count) => {
             run("INSERT OR REPLACE INTO strikes VALUES (?, ?, ?)", params![sweep, case, count])
         }
-        Change::Trial(device, trial) => {
+        StoreChange::Trial(device, trial) => {
             trials::insert(open, sweep, trial.case, trial.purpose, device, &trial.result).map(drop)
         }
-        Change::SecondOpinion(case, opinion, text) => run(
+        StoreChange::SecondOpinion(case, opinion, text) => run(
             "UPDATE results SET opinion = ?, second_opinion = ? WHERE sweep = ? AND number = ?",
             params![word(opinion), text, sweep, case],
         ),
-        Change::Quarantine { instance, index, reason } => {
+        StoreChange::Quarantine { instance, index, reason } => {
             run("INSERT INTO set_aside VALUES (?, ?, ?)", params![instance, index, reason])
         }
-        Change::RetractFailures { device, only_never_ran } => {
+        StoreChange::RetractFailures { device, only_never_ran } => {
             quarantine::retract_failures(open, sweep, device, *only_never_ran)
         }
-        Change::Rerun(case, basis, device, rerun) => {
+        StoreChange::Rerun(case, basis, device, rerun) => {
             run("INSERT INTO reruns VALUES (?, ?, ?, ?, ?)", params![sweep, case, word(basis), device, json!(rerun)])
         }
-        Change::Note(text) => run("INSERT INTO notes VALUES (NULL, ?, ?)", params![sweep, text]),
+        StoreChange::Note(text) => run("INSERT INTO notes VALUES (NULL, ?, ?)", params![sweep, text]),
     }
 }
 
 fn insert_device(
     open: &Transaction<'_>,
     sweep: i64,
-    JoinedDevice { id, host, device, ceilings, set_aside }: &JoinedDevice,
+    JoinedDevice { id, host, device, ceilings, quarantine }: &JoinedDevice,
 ) -> rusqlite::Result<()> {
     let [shared, memory, cache] = [device.shared_memory_bytes, device.memory_bytes, device.last_level_cache_bytes]
         .map(|bytes| i64::try_from(bytes).unwrap_or(i64::MAX));
@@ -147,7 +153,7 @@ fn insert_device(
         device.compiler_version,
         ceilings.copy_gbps,
         ceilings.fp32_tflops,
-        set_aside,
+        quarantine,
     ];
     open.execute(
         "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -161,9 +167,9 @@ fn insert_result(
     sweep: i64,
     case: CaseId,
     device: &str,
-    verdict: &Verdict,
+    latest: &StoredResult,
 ) -> rusqlite::Result<()> {
-    let Verdict { result, round, best, speedup, share, .. } = verdict;
+    let StoredResult { result, round, best, speedup, share, .. } = latest;
     let trial = trials::insert(open, sweep, case, (*round).into(), device, result)?;
     // A speed-up or a share outlasts a later round that gives none.
     let mut upsert = open.prepare_cached(

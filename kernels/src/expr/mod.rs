@@ -21,7 +21,7 @@ pub use formula::Formula;
 pub use scope::{DEVICE_NAMES, Scope};
 pub use template::Template;
 
-use crate::input::document::{Kind, Node};
+use crate::input::document::{Node, NodeKind};
 use crate::model::dtype::Number;
 use crate::model::error::{InputError, Place, Result};
 use functions::items;
@@ -50,9 +50,9 @@ pub struct LetError {
 impl Expr {
     pub fn parse(node: &Node) -> Result<Self> {
         let literal = match node.kind {
-            Kind::Int(number) => Operand::from(number),
-            Kind::Float(number) => Operand::from(number),
-            Kind::Bool(flag) => Operand::from(flag),
+            NodeKind::Int(number) => Operand::from(number),
+            NodeKind::Float(number) => Operand::from(number),
+            NodeKind::Bool(flag) => Operand::from(flag),
             _ => return Self::compile(node.text()?, node.place.clone()),
         };
         let (source, place) = (literal.to_string(), node.place.clone());

@@ -8,7 +8,7 @@ use super::functions::ENVIRONMENT;
 use super::limits::Size;
 use super::{Expr, Scope, Template};
 use crate::fuzzing::{mutated, rounds};
-use crate::input::document::{Kind, Node};
+use crate::input::document::{Node, NodeKind};
 use crate::model::error::{Place, Result};
 use crate::model::value::{Row, Value};
 
@@ -56,7 +56,7 @@ fn any_expression(random: &mut Rng, atoms: &[&str], depth: u32) -> String {
 fn modest_expressions_mean_what_minijinja_makes_of_them() {
     let (mut random, mut agreed) = (Rng::with_seed(1), 0);
     let names = ["N", "dims", "word"].map(|name| (name, scope().get(name).unwrap()));
-let context = Operand::from_iter(names.into_iter().chain([("yes", true.into())]));
+    let context = Operand::from_iter(names.into_iter().chain([("yes", true.into())]));
     for _ in 0..rounds(30_000) {
         let source = any_expression(&mut random, &MODEST, 2);
         // MiniJinja would hang on what is over a limit, and panics on reversing what is empty.
@@ -65,8 +65,8 @@ let context = Operand::from_iter(names.into_iter().chain([("yes", true.into())])
             continue;
         }
         // MiniJinja folds `1 and 0` to `false` where both are constants, though it gives 0 otherwise.
-let unfolded = source.replace(" and ", " and yes and ");
-let theirs = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        let unfolded = source.replace(" and ", " and yes and ");
+        let theirs = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             let value = ENVIRONMENT.compile_expression(&unfolded).unwrap().eval(&context).ok()?;
             Some(format!("{value:?}")).filter(|shown| !shown.contains("undefined") && !shown.contains("<iterator>"))
         }));
@@ -129,7 +129,7 @@ fn no_chain_of_lets_outgrows_the_limits() {
 
 #[test]
 fn a_template_cannot_multiply_a_large_value() {
-    let node = Node { place: Place::whole("test").at(3), kind: Kind::Text("{{ word * 20000 }}".repeat(1000)) };
+    let node = Node { place: Place::whole("test").at(3), kind: NodeKind::Text("{{ word * 20000 }}".repeat(1000)) };
     let why = Template::parse(&node).unwrap().render(&scope()).unwrap_err();
     assert!(why.place.line == Some(3) && why.message.contains("past the limit"), "{why}");
 }

@@ -6,7 +6,7 @@ use minijinja::value::ValueKind;
 
 use super::functions::items;
 use super::{Expr, Scope};
-use crate::input::document::{Kind, Node};
+use crate::input::document::{Node, NodeKind};
 use crate::model::error::{Place, Result};
 
 /// Text with `{{ expressions }}` in it. Nothing else is special, so C++ and shell syntax pass through.
@@ -20,7 +20,7 @@ pub struct Template {
 impl Template {
     pub fn parse(node: &Node) -> Result<Self> {
         let text = match node.kind {
-            Kind::Int(_) | Kind::Float(_) | Kind::Bool(_) => node.value()?.to_string(),
+            NodeKind::Int(_) | NodeKind::Float(_) | NodeKind::Bool(_) => node.value()?.to_string(),
             _ => node.text()?.to_owned(),
         };
         let (mut pieces, mut rest) = (Vec::new(), text.as_str());

@@ -16,7 +16,7 @@ use crate::workload::fft::Fft;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    pub program: Program,
+    pub program: Candidate,
     pub reference: Option<Reference>,
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
@@ -27,14 +27,14 @@ pub enum Reference {
     /// Each has the job's buffers, scratch aside. `own` is built with the case's own params, and serves only if the
     /// one that all variants have in `common` is missing or does not compile.
     Kernel {
-        common: Option<Box<Program>>,
-        own: Option<Box<Program>>,
+        common: Option<Box<Candidate>>,
+        own: Option<Box<Candidate>>,
     },
-    Command(Command),
+    Command(ReferenceCommand),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Command {
+pub struct ReferenceCommand {
     pub words: Vec<String>,
     /// Shipped files to put beside the inputs.
     pub files: Vec<ShippedFile>,
@@ -47,7 +47,7 @@ pub struct ShippedFile {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Program {
+pub struct Candidate {
     pub buffers: Vec<Buffer>,
     pub action: Action,
 }
@@ -80,7 +80,7 @@ pub enum Routine {
     Gemm(Gemm),
 }
 
-impl Program {
+impl Candidate {
     pub fn kernels(&self) -> Option<&Kernels> {
         match &self.action {
             Action::Kernels(kernels) => Some(kernels),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Reader, identifier};
+use super::{ManifestReader, identifier};
 use crate::expr::{Expr, Formula, Template};
 use crate::input::document::{Node, Table};
 use crate::job::{Role, ShippedFile};
@@ -79,7 +79,7 @@ impl ArgSpec {
     }
 }
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     pub(super) fn args(&mut self, node: &Node) -> Result<Vec<ArgSpec>> {
         let args: Vec<ArgSpec> = node.items().iter().map(|item| self.arg(item)).try_collect()?;
         let buffers = args.iter().flat_map(ArgSpec::flatten).filter(|arg| arg.role().is_some());

@@ -1,7 +1,7 @@
 //! What a manifest compiles and launches, for the kernel and for its reference.
 
 use super::shipping::Source;
-use super::{ArgSpec, Reader};
+use super::{ArgSpec, ManifestReader};
 use crate::expr::{Expr, Template};
 use crate::input::document::{Node, Table};
 use crate::input::files::join;
@@ -36,7 +36,7 @@ pub enum ReferenceSpec {
     Command { words: Vec<Template>, files: Vec<ShippedFile> },
 }
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     /// A reference takes from `kernel` whatever it does not set.
     pub(super) fn code(&mut self, table: Table<'_>, kernel: Option<&Code>, args: &[ArgSpec]) -> Result<Code> {
         let compilers = [("hiprtc", Compiler::Default), ("hipcc", Compiler::Hipcc)];

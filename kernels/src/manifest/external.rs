@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use super::program::ProgramSpec;
 use super::shipping::Shipper;
-use super::{Body, Kernel, Reader};
+use super::{Body, Kernel, ManifestReader};
 use crate::input::document::{Node, Table, text};
 use crate::input::files::{Bundle, Folder};
 use crate::model::error::{Place, Result};
 use crate::model::value::Value;
-use crate::program::arena::Task;
-use crate::program::package::{Content, MANIFEST, Manifest, Package, Packer, Shelf};
+use crate::program::arena::ArenaTask;
+use crate::program::package::{BlobCache, Content, MANIFEST, Manifest, Package, Packer};
 use crate::program::rocfft::LIBRARY;
 use crate::space::{Axis, Grid, Space};
 use crate::workload::Workload;
@@ -38,12 +38,12 @@ pub struct External {
     pub package: Package,
     /// Nothing else declares them, as a program has no manifest of the user's.
     pub shape_keys: Vec<String>,
-    pub runs: Runs,
+    pub runs: ExternalKind,
 }
 
-pub enum Runs {
+pub enum ExternalKind {
     Program(Box<ProgramSpec>),
-    Task(Task),
+    Task(ArenaTask),
 }
 
 impl Kernel {
@@ -59,7 +59,7 @@ impl Kernel {
         place: &Place,
         (files, package): (Bundle, Package),
         shape_keys: Vec<String>,
-        runs: Runs,
+        runs: ExternalKind,
     ) -> Self {
         Self {
             name: name.into(),
@@ -92,7 +92,7 @@ impl Kernel {
         pack: impl FnOnce(&ProgramSpec) -> Result<(Bundle, Package)>,
     ) -> Result<Self> {
         let nothing = Folder::Shipped(Bundle::new());
-        let mut reader = Reader { shipper: Shipper::new(&nothing), uses: Vec::new() };
+        let mut reader = ManifestReader { shipper: Shipper::new(&nothing), uses: Vec::new() };
         let program = reader.program(table)?;
         let libraries = program.libraries.iter().cloned().map(Value::Word).collect_vec();
         let (mut params, mut choices) = (Space::default(), Vec::new());
@@ -109,18 +109,24 @@ impl Kernel {
             uses: reader.uses,
             params,
             choices,
-            ..Self::bare(name, table.place, pack(&program)?, shape_keys, Runs::Program(Box::new(program)))
+            ..Self::bare(name, table.place, pack(&program)?, shape_keys, ExternalKind::Program(Box::new(program)))
         })
     }
 
     /// The whole of `folder` is shipped.
-    pub fn of_task(name: &str, task: Task, folder: &Path, place: &Place, shelf: &mut Shelf) -> Result<Self> {
-        let mut packer = Packer::new(folder, shelf);
+    pub fn of_task(
+        name: &str,
+        task: ArenaTask,
+        folder: &Path,
+        place: &Place,
+        blob_cache: &mut BlobCache,
+    ) -> Result<Self> {
+        let mut packer = Packer::new(folder, blob_cache);
         if task.skip_reason.is_none() {
             packer.ship(".", place)?;
         }
         let packed = packer.seal(name, Content::Task(task.clone()), false, place)?;
-        Ok(Self::bare(name, place, packed, Vec::new(), Runs::Task(task)))
+        Ok(Self::bare(name, place, packed, Vec::new(), ExternalKind::Task(task)))
     }
 
     /// As an agent receives one.
@@ -129,7 +135,7 @@ impl Kernel {
         let Manifest { name, package, content } = toml::from_str(&manifest).map_err(|why| place.error(why))?;
         let packed = (files.clone(), package);
         match content {
-            Content::Task(task) => Ok(Self::bare(&name, place, packed, Vec::new(), Runs::Task(task))),
+            Content::Task(task) => Ok(Self::bare(&name, place, packed, Vec::new(), ExternalKind::Task(task))),
             Content::Program { keys, is_fft } => {
                 let keys = Node::parse(&format!("the bench `{name}`"), keys.as_bytes())?;
                 let workload = if is_fft { Workload::Fft } else { Workload::General };

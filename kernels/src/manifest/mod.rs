@@ -11,11 +11,11 @@ mod spelling;
 
 pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 pub use code::{Code, LaunchSpec, ReferenceSpec};
-pub use external::{External, PROGRAM_KEYS, Runs};
+pub use external::{External, ExternalKind, PROGRAM_KEYS};
 pub use program::ProgramSpec;
 
 use crate::expr::{Expr, Template};
-use crate::input::document::{Kind, Node, Table};
+use crate::input::document::{Node, NodeKind, Table};
 use crate::input::files::{Bundle, Folder, MAX_SPEC_BYTES};
 use crate::model::error::{Place, Result};
 use crate::model::value::{Value, is_identifier};
@@ -80,12 +80,12 @@ pub struct Rule {
 }
 
 /// Reads one manifest, and gathers the files and expressions that it holds.
-struct Reader<'a> {
+struct ManifestReader<'a> {
     shipper: Shipper<'a>,
     uses: Vec<names::Use>,
 }
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     fn note(&mut self, expr: &Expr, local: Option<&'static str>) {
         self.uses.push(names::Use { expr: expr.clone(), local: local.into_iter().map(str::to_owned).collect() });
     }
@@ -103,7 +103,7 @@ impl Reader<'_> {
     }
 
     fn rule(&mut self, node: &Node) -> Result<Rule> {
-        if !matches!(node.kind, Kind::Table(_)) {
+        if !matches!(node.kind, NodeKind::Table(_)) {
             return Ok(Rule { test: self.expr(node)?, reason: None });
         }
         let table = node.table(&["rule", "reason"])?;
@@ -127,7 +127,7 @@ impl Kernel {
             return Self::unpack(files, asked_at);
         }
         let (folder, manifest) = folder.holding(path);
-        let mut reader = Reader { shipper: Shipper::new(&folder), uses: Vec::new() };
+        let mut reader = ManifestReader { shipper: Shipper::new(&folder), uses: Vec::new() };
         let bytes = reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes;
         let root = Node::parse(&folder.display(&manifest), &bytes)?;
         let table = root.table(&[&KEYS[..], &code::BUILD_KEYS, &code::LAUNCH_KEYS, &["launch"]].concat())?;

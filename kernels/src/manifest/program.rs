@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Reader, identifier};
+use super::{ManifestReader, identifier};
 use crate::expr::{DEVICE_NAMES, Expr, Template};
-use crate::input::document::{Kind, Node, Table};
+use crate::input::document::{Node, NodeKind, Table};
 use crate::model::error::Result;
-use crate::program::output::{Format, Times};
+use crate::program::output::{OutputFormat, Times};
 use crate::program::{MASKS, MAX_SAMPLES, rocfft};
 
 pub struct ProgramSpec {
@@ -14,7 +14,7 @@ pub struct ProgramSpec {
     pub build_params: Vec<Expr>,
     pub command: Vec<Template>,
     pub env: Vec<(String, Template)>,
-    pub output: Format,
+    pub output: OutputFormat,
     /// Those of a rocfft-bench that is given several, each of which is a variant.
     pub libraries: Vec<String>,
     pub repeats: Option<u32>,
@@ -37,21 +37,21 @@ pub(super) fn written(command: &Node) -> impl Iterator<Item = &str> {
 
 fn runs(node: &Node, least: i64) -> Result<u32> {
     match node.kind {
-        Kind::Int(count) if (least..=MAX_SAMPLES as i64).contains(&count) => Ok(count as u32),
+        NodeKind::Int(count) if (least..=MAX_SAMPLES as i64).contains(&count) => Ok(count as u32),
         _ => Err(node.place.error(format!("expected a number of runs, from {least} to {MAX_SAMPLES}"))),
     }
 }
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     pub(super) fn program(&mut self, table: Table<'_>) -> Result<ProgramSpec> {
         let command = table.required("command")?;
         let mut libraries = rocfft::libraries(written(command));
-        let output = Format::parse(table.get("output"), libraries.len())?;
+        let output = OutputFormat::parse(table.get("output"), libraries.len())?;
         if libraries.len() < 2 || !matches!(output.times, Times::Rocfft { .. }) {
             libraries.clear();
         }
         let build = match table.get("build") {
-            Some(steps) if steps.items().iter().any(|step| matches!(step.kind, Kind::List(_))) => steps.items(),
+            Some(steps) if steps.items().iter().any(|step| matches!(step.kind, NodeKind::List(_))) => steps.items(),
             Some(step) => std::slice::from_ref(step),
             None => table.forbid(&["build_params"], "without a `build`").map(|()| &[][..])?,
         };

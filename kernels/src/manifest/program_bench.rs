@@ -13,7 +13,7 @@ use crate::input::files::Folder;
 use crate::model::error::Result;
 use crate::model::value::Value;
 use crate::program::output::Times;
-use crate::program::package::{Content, Packer, Shelf};
+use crate::program::package::{BlobCache, Content, Packer};
 use crate::program::rocfft::{self, LIBRARY};
 use crate::space::Space;
 
@@ -24,7 +24,7 @@ impl Kernel {
         folder: &Folder,
         shapes: Option<&Space>,
         params: Option<&Space>,
-        shelf: &mut Shelf,
+        blob_cache: &mut BlobCache,
     ) -> Result<Self> {
         let (command, root) = (bench.required("command")?, PathBuf::from(folder.display(".")));
         let first = written(command).next().unwrap_or_default();
@@ -44,7 +44,7 @@ impl Kernel {
                 }
                 is_fft &= matches!(program.output.times, Times::Rocfft { .. });
                 let content = Content::Program { keys: bench.to_toml(&PROGRAM_KEYS[2..]), is_fft };
-                pack(bench, program, Packer::new(&root, shelf))?.seal(
+                pack(bench, program, Packer::new(&root, blob_cache))?.seal(
                     name,
                     content,
                     !program.build.is_empty(),

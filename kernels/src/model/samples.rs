@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 const TAIL: f64 = 0.025;
 /// One process shows nothing of how far the next would differ. It is taken to be out by up to this factor, which is
 /// the gate's default threshold.
-const ONE_PROCESS_DOUBT: f64 = 1.05;
+const ONE_PROCESS_MARGIN: f64 = 1.05;
 
 /// Microseconds a launch, in the order taken. Never empty, and each is positive and finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Estimate {
 /// A program's median, with bounds from the medians of its processes.
 pub fn estimate_over_processes(samples: &Samples, process_medians: &Samples) -> Estimate {
     let bounds = process_medians.exact_interval().unwrap_or_else(|| match process_medians.values() {
-        &[only] => Estimate { low: only / ONE_PROCESS_DOUBT, median: only, high: only * ONE_PROCESS_DOUBT },
+        &[only] => Estimate { low: only / ONE_PROCESS_MARGIN, median: only, high: only * ONE_PROCESS_MARGIN },
         _ => process_medians.estimate(),
     });
     // Samples past the limit are dropped, and those that were kept are of the first processes alone.

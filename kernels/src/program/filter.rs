@@ -54,14 +54,14 @@ impl Found {
 
 /// What is left of a program's output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sifted {
+pub struct FilteredOutput {
     pub text: String,
     matches: Vec<(String, Vec<Found>)>,
     /// The patterns that matched more than is kept.
     overflowed: Vec<String>,
 }
 
-impl Sifted {
+impl FilteredOutput {
     pub fn matches(&self, pattern: &str) -> &[Found] {
         self.matches.iter().find(|(known, _)| known == pattern).map_or(&[], |(_, found)| found)
     }
@@ -82,7 +82,7 @@ impl Sifted {
 }
 
 #[derive(Clone)]
-struct Catch {
+struct PatternMatches {
     pattern: String,
     regex: Regex,
     found: Vec<Found>,
@@ -90,7 +90,7 @@ struct Catch {
     has_overflowed: bool,
 }
 
-impl Catch {
+impl PatternMatches {
     fn is_full(&self) -> bool {
         self.found.len() >= MAX_SAMPLES || self.bytes >= KEPT_BYTES_A_PATTERN
     }
@@ -113,8 +113,8 @@ impl Catch {
 }
 
 #[derive(Clone)]
-pub struct Sieve {
-    catches: Vec<Catch>,
+pub struct OutputFilter {
+    catches: Vec<PatternMatches>,
     /// The unfinished lines of standard output and standard error.
     open_lines: [Vec<u8>; 2],
     head: Vec<u8>,
@@ -126,17 +126,17 @@ fn ends_line(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
-impl Sieve {
+impl OutputFilter {
     pub fn new(patterns: &[String]) -> Result<Self, String> {
         let catch = |pattern: &String| {
             let (pattern, regex) = (pattern.clone(), compile(pattern)?);
-            Ok::<_, String>(Catch { pattern, regex, found: Vec::new(), bytes: 0, has_overflowed: false })
+            Ok::<_, String>(PatternMatches { pattern, regex, found: Vec::new(), bytes: 0, has_overflowed: false })
         };
         let catches = patterns.iter().unique().map(catch).try_collect()?;
         Ok(Self { catches, open_lines: Default::default(), head: Vec::new(), tail: VecDeque::new(), bytes: 0 })
     }
 
-    pub fn pour(&mut self, is_stderr: bool, chunk: &[u8]) {
+    pub fn feed(&mut self, is_stderr: bool, chunk: &[u8]) {
         let (head, rest) = chunk.split_at(chunk.len().min(HEAD_BYTES - self.head.len()));
         self.head.extend(head);
         self.tail.extend(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
@@ -170,7 +170,7 @@ impl Sieve {
         }
     }
 
-    pub fn finish(mut self) -> Sifted {
+    pub fn finish(mut self) -> FilteredOutput {
         std::mem::take(&mut self.open_lines).iter().for_each(|line| self.search(line, 0));
         let left_out = self.bytes - (self.head.len() + self.tail.len()) as u64;
         let gap = if left_out > 0 { format!("\n[{left_out} bytes left out]\n") } else { String::new() };
@@ -178,7 +178,7 @@ impl Sieve {
         let overflowed = self.catches.iter().filter(|catch| catch.has_overflowed);
         let overflowed = overflowed.map(|catch| catch.pattern.clone()).collect();
         let matches = self.catches.into_iter().map(|catch| (catch.pattern, catch.found)).collect();
-        Sifted { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches, overflowed }
+        FilteredOutput { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches, overflowed }
     }
 }
 

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::arena::{self, TestCase};
-use super::filter::{Sieve, Sifted};
-use super::output::Format;
+use super::filter::{FilteredOutput, OutputFilter};
+use super::output::OutputFormat;
 use crate::fuzzing::rounds;
 use crate::input::document::Node;
 use crate::model::value::Row;
@@ -44,14 +44,14 @@ fn mutated(random: &mut Rng, seed: &str) -> Vec<u8> {
 }
 
 /// Compiling the patterns is most of the cost, so each run starts from a copy.
-fn sift(sieve: &Sieve, bytes: &[u8], chunk: usize) -> Sifted {
-    let mut sieve = sieve.clone();
-    bytes.chunks(chunk).for_each(|chunk| sieve.pour(false, chunk));
-    sieve.finish()
+fn run_filter(filter: &OutputFilter, bytes: &[u8], chunk: usize) -> FilteredOutput {
+    let mut filter = filter.clone();
+    bytes.chunks(chunk).for_each(|chunk| filter.feed(false, chunk));
+    filter.finish()
 }
 
-fn sieve_for(patterns: &[&str]) -> Sieve {
-    Sieve::new(&patterns.iter().map(ToString::to_string).collect_vec()).unwrap()
+fn filter_for(patterns: &[&str]) -> OutputFilter {
+    OutputFilter::new(&patterns.iter().map(ToString::to_string).collect_vec()).unwrap()
 }
 
 fn assert_sound(cases: &[TestCase]) {
@@ -64,12 +64,12 @@ fn output_reads_the_same_however_it_arrives() {
     let mut random = Rng::with_seed(6);
     for output in ["'perf'", "'rocfft-bench'", r"{ time = '([\d.]+)? ?(µs|ms)', unit = 'us', pass = 'PASS' }"] {
         let root = Node::parse("test", format!("output = {output}").as_bytes()).unwrap();
-        let format = Format::parse(Some(&root.entries().unwrap()[0].1), 2).unwrap();
-        let (sieve, mut passes) = (sieve_for(&format.patterns()), 0);
+        let format = OutputFormat::parse(Some(&root.entries().unwrap()[0].1), 2).unwrap();
+        let (filter, mut passes) = (filter_for(&format.patterns()), 0);
         for _ in 0..rounds(100) {
             let bytes = mutated(&mut random, OUTPUT);
             let [whole, pieces] = [bytes.len(), random.usize(1..30)]
-                .map(|chunk| format.read(&sift(&sieve, &bytes, chunk), &mut Row::default()));
+                .map(|chunk| format.read(&run_filter(&filter, &bytes, chunk), &mut Row::default()));
             assert_eq!(format!("{whole:?}"), format!("{pieces:?}"));
             passes += usize::from(whole.is_ok());
         }
@@ -79,11 +79,11 @@ fn output_reads_the_same_however_it_arrives() {
 
 #[test]
 fn a_match_is_found_once_wherever_an_endless_line_is_cut() {
-    let sieve = sieve_for(&[r"t=(\d+)"]);
+    let filter = filter_for(&[r"t=(\d+)"]);
     for offset in [-4100, -4098, -4096, -4, -2, 0] {
         let mut line = vec![b' '; (1usize << 20).saturating_add_signed(offset) + 1];
         line.extend(b"t=1234".iter().chain(&[b' '; 5000]));
-        let found = sift(&sieve, &line, (1 << 20) + 1)
+        let found = run_filter(&filter, &line, (1 << 20) + 1)
             .matches(r"t=(\d+)")
             .iter()
             .map(|it| it.group(1).to_string())
@@ -94,9 +94,9 @@ fn a_match_is_found_once_wherever_an_endless_line_is_cut() {
 
 #[test]
 fn whatever_a_task_writes_its_times_are_usable_and_its_shapes_distinct() {
-    let (mut random, sieve, mut read) = (Rng::with_seed(7), sieve_for(&arena::PERFORMANCE_PATTERNS), 0);
+    let (mut random, filter, mut read) = (Rng::with_seed(7), filter_for(&arena::PERFORMANCE_PATTERNS), 0);
     for _ in 0..rounds(100) {
-        assert_sound(&arena::read_printed(&sift(&sieve, &mutated(&mut random, OUTPUT), 4096)).unwrap());
+        assert_sound(&arena::read_printed(&run_filter(&filter, &mutated(&mut random, OUTPUT), 4096)).unwrap());
     }
     for seed in REPORTS.iter().cycle().take(rounds(3000)) {
         if let Ok(cases) = arena::read_report(&mutated(&mut random, seed), random.bool()) {
@@ -111,6 +111,6 @@ fn whatever_a_task_writes_its_times_are_usable_and_its_shapes_distinct() {
 #[test]
 fn a_failure_after_more_tallies_than_are_kept_is_not_a_pass() {
     let output = "3 passed, 0 FAILED\n".repeat(super::MAX_SAMPLES) + "2 passed, 1 FAILED\n";
-    let sifted = sift(&sieve_for(&arena::CORRECTNESS_PATTERNS), output.as_bytes(), 4096);
-    assert!(arena::judge_correctness(&sifted).unwrap_err().reason.contains("more lines with FAIL"));
+    let filtered = run_filter(&filter_for(&arena::CORRECTNESS_PATTERNS), output.as_bytes(), 4096);
+    assert!(arena::judge_correctness(&filtered).unwrap_err().reason.contains("more lines with FAIL"));
 }

@@ -11,8 +11,8 @@ pub(crate) mod rocfft;
 
 use serde::{Deserialize, Serialize};
 
-use arena::Task;
-use output::{Format, Times};
+use arena::ArenaTask;
+use output::{OutputFormat, Times};
 
 /// The variables that choose a process's GPUs. Only the agent sets them.
 pub const MASKS: [&str; 4] =
@@ -23,45 +23,45 @@ pub const MAX_SAMPLES: usize = crate::model::settings::MAX_SAMPLES as usize;
 
 /// One process. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
+pub struct CommandLine {
     pub words: Vec<String>,
     pub env: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Invocation {
-    Program(Timed),
-    Task(Task),
+    Program(ProgramRun),
+    Task(ArenaTask),
 }
 
 /// One case of a program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Timed {
-    pub build: Vec<Line>,
+pub struct ProgramRun {
+    pub build: Vec<CommandLine>,
     /// Those of `build_params`. Cases share a build if these and its lines are equal.
     pub build_values: Vec<String>,
-    pub command: Line,
-    pub output: Format,
+    pub command: CommandLine,
+    pub output: OutputFormat,
     /// Which of the series of times in a run is this case's.
     pub series: usize,
     pub repeats: Option<u32>,
     pub warmup: Option<u32>,
 }
 
-impl Line {
+impl CommandLine {
     pub fn of<S: Into<String>>(words: impl IntoIterator<Item = S>) -> Self {
         Self { words: words.into_iter().map(Into::into).collect(), env: Vec::new() }
     }
 }
 
-impl Timed {
+impl ProgramRun {
     /// Whether the program repeats its work, so that one run is a whole measurement.
     pub fn takes_trials(&self) -> bool {
         matches!(self.output.times, Times::Rocfft { .. })
     }
 
     /// What is run in a sweep that asks for this many samples.
-    pub fn line(&self, samples: Option<u32>) -> Line {
+    pub fn line(&self, samples: Option<u32>) -> CommandLine {
         let mut line = self.command.clone();
         if self.takes_trials() {
             rocfft::ask_for_trials(&mut line.words, samples);

@@ -42,12 +42,12 @@ impl Found {
 
 #[cfg(test)]
 mod tests {
-    use crate::program::filter::Sieve;
+    use crate::program::filter::OutputFilter;
 
     fn read(pattern: &str, text: &str) -> Result<Vec<f64>, String> {
-        let mut sieve = Sieve::new(&[pattern.into()]).unwrap();
-        sieve.pour(false, text.as_bytes());
-        sieve.finish().matches(pattern)[0].numbers(1, pattern)
+        let mut filter = OutputFilter::new(&[pattern.into()]).unwrap();
+        filter.feed(false, text.as_bytes());
+        filter.finish().matches(pattern)[0].numbers(1, pattern)
     }
 
     const CARELESS: [&str; 4] = [r"([\d.]+) ms", r"took -?([\d.]+)", r".*(\d) ms", r"took (\S+)"];

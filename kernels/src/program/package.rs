@@ -10,7 +10,7 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::arena::Task;
+use super::arena::ArenaTask;
 use crate::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES, join, read_within};
 use crate::model::error::{Place, Result};
 
@@ -48,19 +48,19 @@ pub(crate) enum Content {
         keys: String,
         is_fft: bool,
     },
-    Task(Task),
+    Task(ArenaTask),
 }
 
 /// The files that have been read, so that benches which ship the same ones share them.
 #[derive(Default)]
-pub struct Shelf {
+pub struct BlobCache {
     blobs: HashMap<PathBuf, Blob>,
     bytes: u64,
 }
 
 pub(crate) struct Packer<'a> {
     root: &'a Path,
-    shelf: &'a mut Shelf,
+    blob_cache: &'a mut BlobCache,
     files: Bundle,
     package: Package,
 }
@@ -72,8 +72,8 @@ fn travels(entry: &DirEntry) -> bool {
 }
 
 impl<'a> Packer<'a> {
-    pub fn new(root: &'a Path, shelf: &'a mut Shelf) -> Self {
-        Self { root, shelf, files: Bundle::new(), package: Package::default() }
+    pub fn new(root: &'a Path, blob_cache: &'a mut BlobCache) -> Self {
+        Self { root, blob_cache, files: Bundle::new(), package: Package::default() }
     }
 
     pub fn has_file(&self, path: &str) -> bool {
@@ -103,7 +103,7 @@ impl<'a> Packer<'a> {
                 self.package.folders.insert(key);
             } else if metadata.is_file() {
                 let blob =
-                    self.shelf.read(entry.path(), metadata.len()).map_err(|why| unreadable(entry.path(), &why))?;
+                    self.blob_cache.read(entry.path(), metadata.len()).map_err(|why| unreadable(entry.path(), &why))?;
                 self.package.executables.extend((metadata.permissions().mode() & 0o111 != 0).then(|| key.clone()));
                 self.files.insert(key, blob);
             } else if entry.depth() == 0 {
@@ -131,7 +131,7 @@ impl<'a> Packer<'a> {
     }
 }
 
-impl Shelf {
+impl BlobCache {
     fn read(&mut self, path: &Path, size: u64) -> std::io::Result<Blob> {
         let path = path.canonicalize()?;
         if let Some(blob) = self.blobs.get(&path) {

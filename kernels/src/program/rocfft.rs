@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::MAX_SAMPLES;
-use super::filter::Sifted;
+use super::filter::FilteredOutput;
 use super::output::times;
 use crate::model::value::{Row, Value};
 use crate::workload::fft::{Fft, Side};
@@ -82,7 +82,7 @@ pub(super) fn ask_for_trials(words: &mut Vec<String>, samples: Option<u32>) {
 }
 
 /// A series for each library, in the order of the command line.
-pub(super) fn read(output: &Sifted, libraries: usize, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
+pub(super) fn read(output: &FilteredOutput, libraries: usize, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
     for (tag, pattern) in TAGS {
         // Each library may name a solution, and nothing says whose it is.
         let said = output.matches(pattern).iter().map(|found| found.group(1)).unique().join(" ");

@@ -1,6 +1,6 @@
 //! Buffers with their data, and arguments laid out as C lays them out.
 
-use super::{Case, Result, Unresolved};
+use super::{ResolvedCase, Result, Unresolved};
 use crate::expr::{Expr, Formula, Template};
 use crate::job::{Arg, Buffer, Data, Pointer, Role, Rows};
 use crate::manifest::{ArgKind, ArgSpec, BufferSpec, DataSpec};
@@ -14,7 +14,7 @@ const MAX_BUFFER_BYTES: u128 = 1 << 48;
 /// `fill` is evaluated on the host, at about a second for this many.
 const MAX_FILLED_ELEMENTS: u64 = 1 << 24;
 
-impl Case<'_> {
+impl ResolvedCase<'_> {
     pub(super) fn arguments(&self) -> Result<(Vec<Buffer>, Vec<Arg>)> {
         let mut buffers = Vec::new();
         let args = self.kernel().args.iter().map(|spec| Ok(self.argument(spec, &mut buffers)?.0));

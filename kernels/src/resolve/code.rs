@@ -2,17 +2,17 @@
 
 use itertools::Itertools;
 
-use super::{Case, Result, Unresolved};
+use super::{ResolvedCase, Result, Unresolved};
 use crate::expr::Template;
-use crate::job::{Action, Arg, Build, Compiler, Kernels, Program};
+use crate::job::{Action, Arg, Build, Candidate, Compiler, Kernels};
 use crate::manifest::Code;
 use crate::model::device::Runtime;
 use crate::model::value::{Value, is_identifier};
 
-impl Case<'_> {
-    pub(super) fn program(&self, code: &Code) -> Result<Program> {
+impl ResolvedCase<'_> {
+    pub(super) fn program(&self, code: &Code) -> Result<Candidate> {
         let (buffers, args) = self.arguments()?;
-        Ok(Program { buffers, action: Action::Kernels(self.kernels(code, &args)?) })
+        Ok(Candidate { buffers, action: Action::Kernels(self.kernels(code, &args)?) })
     }
 
     pub(super) fn kernels(&self, code: &Code, args: &[Arg]) -> Result<Kernels> {

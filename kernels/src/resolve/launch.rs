@@ -1,12 +1,12 @@
 //! Launch geometry, within the device's limits.
 
-use super::{Case, Result, Unresolved};
+use super::{ResolvedCase, Result, Unresolved};
 use crate::expr::Expr;
 use crate::job::{Arg, Launch};
 use crate::manifest::LaunchSpec;
 use crate::model::device::{Device, Runtime};
 
-impl Case<'_> {
+impl ResolvedCase<'_> {
     /// Adds the launch's entry to `entries`, unless it is there.
     pub(super) fn launch(&self, spec: &LaunchSpec, args: &[Arg], entries: &mut Vec<String>) -> Result<Launch> {
         let name = self.one_line(&spec.entry)?;

@@ -1,15 +1,15 @@
 //! Jobs that a vendor's library runs: FFTs, and the BLAS that a GEMM is measured against.
 
-use super::{Case, Result, Unresolved};
-use crate::job::{Action, Arg, Buffer, Data, Job, Launch, Padding, Pointer, Program, Reference, Role, Routine};
+use super::{ResolvedCase, Result, Unresolved};
+use crate::job::{Action, Arg, Buffer, Candidate, Data, Job, Launch, Padding, Pointer, Reference, Role, Routine};
 use crate::manifest::Code;
 use crate::model::dtype::Float;
 use crate::workload::blas::Gemm;
 use crate::workload::fft::{Elements, Fft, Side};
 
-impl Case<'_> {
-    fn calling(&self, routine: Routine, buffers: Vec<Buffer>) -> Program {
-        Program { buffers, action: Action::Library { routine, path: self.bench.library.clone() } }
+impl ResolvedCase<'_> {
+    fn calling(&self, routine: Routine, buffers: Vec<Buffer>) -> Candidate {
+        Candidate { buffers, action: Action::Library { routine, path: self.bench.library.clone() } }
     }
 
     pub(super) fn yardstick(&self) -> Result<Job> {
@@ -42,7 +42,7 @@ impl Case<'_> {
             launches.map(|launch| Launch { args: chirp_arguments(&fft, buffer, is_output), ..launch }).collect()
         };
         (kernels.setup, kernels.launches) = (writing(0, false), writing(buffers.len() - 1, true));
-        let reference = Program { buffers: buffers.clone(), action: Action::Kernels(kernels) };
+        let reference = Candidate { buffers: buffers.clone(), action: Action::Kernels(kernels) };
         Ok(Job {
             reference: Some(Reference::Kernel { common: Some(Box::new(reference)), own: None }),
             flops: Some(fft.flops()),

@@ -10,7 +10,7 @@ mod reference;
 use std::sync::Arc;
 
 use crate::expr::{Expr, LetError, Scope, Template};
-use crate::job::{Job, Program};
+use crate::job::{Candidate, Job};
 use crate::manifest::{Body, Kernel};
 use crate::model::device::Device;
 use crate::model::dtype::Number;
@@ -55,13 +55,15 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
         )));
     }
     if variant.is_yardstick {
-        return Case::new(bench, bench.reference_params.clone(), shape, device).yardstick().map_err(|why| match why {
-            // If it is the manifest's fault, the first variant itself says so.
-            Unresolved::Invalid(error) => Unresolved::Skipped(error.message),
-            other => other,
+        return ResolvedCase::new(bench, bench.reference_params.clone(), shape, device).yardstick().map_err(|why| {
+            match why {
+                // If it is the manifest's fault, the first variant itself says so.
+                Unresolved::Invalid(error) => Unresolved::Skipped(error.message),
+                other => other,
+            }
         });
     }
-    let case = Case::new(bench, variant.params.clone(), shape, device);
+    let case = ResolvedCase::new(bench, variant.params.clone(), shape, device);
     let all_rules_applied = case.obey_rules()?;
     // A `let` that is past a limit is refused even if nothing reads it.
     let over_limit = case.broken_let.as_ref().filter(|broken| broken.is_over_limit);
@@ -78,7 +80,7 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
     }
 }
 
-struct Case<'a> {
+struct ResolvedCase<'a> {
     bench: &'a Bench,
     params: Row,
     shape: &'a Shape,
@@ -88,7 +90,7 @@ struct Case<'a> {
     broken_let: Option<LetError>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> ResolvedCase<'a> {
     fn new(bench: &'a Bench, params: Row, shape: &'a Shape, device: Option<&'a Device>) -> Self {
         let mut scope = Scope::new(&[shape, &params], device);
         let mut broken_let = None;
@@ -134,7 +136,7 @@ impl<'a> Case<'a> {
         Ok(template.render(&self.scope)?)
     }
 
-    fn job(&self, program: Program) -> Result<Job> {
+    fn job(&self, program: Candidate) -> Result<Job> {
         let Kernel { reference, flops, bytes, .. } = self.kernel();
         let reference = reference.as_ref().map(|spec| self.reference(spec, &program)).transpose()?;
         let amount = |expr: &Option<Expr>| expr.as_ref().map(|expr| self.amount(expr)).transpose();

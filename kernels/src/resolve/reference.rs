@@ -2,21 +2,21 @@
 
 use itertools::Itertools;
 
-use super::{Case, Result, Unresolved};
-use crate::job::{Command, Program, Reference, Role};
+use super::{ResolvedCase, Result, Unresolved};
+use crate::job::{Candidate, Reference, ReferenceCommand, Role};
 use crate::manifest::ReferenceSpec;
 use crate::model::value::Row;
 
-impl Case<'_> {
-    pub(super) fn reference(&self, spec: &ReferenceSpec, program: &Program) -> Result<Reference> {
+impl ResolvedCase<'_> {
+    pub(super) fn reference(&self, spec: &ReferenceSpec, program: &Candidate) -> Result<Reference> {
         let (code, fixed_params, place) = match spec {
             ReferenceSpec::Kernel { code, params, place } => (code, params, place),
             ReferenceSpec::Command { words, files } => {
                 let words = words.iter().map(|word| self.text(word)).try_collect()?;
-                return Ok(Reference::Command(Command { words, files: files.clone() }));
+                return Ok(Reference::Command(ReferenceCommand { words, files: files.clone() }));
             }
         };
-        let built_on = |params: &Row| -> Result<Box<Program>> {
+        let built_on = |params: &Row| -> Result<Box<Candidate>> {
             let mut params = params.clone();
             fixed_params.iter().for_each(|(name, value)| params.set(name, value.clone()));
             let mut reference = self.with(params).program(code).map_err(|why| match why {
@@ -50,6 +50,6 @@ impl Case<'_> {
     }
 
     fn with(&self, params: Row) -> Self {
-        Case::new(self.bench, params, self.shape, self.device)
+        ResolvedCase::new(self.bench, params, self.shape, self.device)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-pub use series::Reading;
+pub use series::ValueReader;
 
 use crate::input::document::Node;
 use crate::model::error::{Place, Result};
@@ -60,7 +60,7 @@ impl Grid {
         Self { name: None, axes: Vec::new(), unmet: Row::default(), tags: Row::default(), place }
     }
 
-    fn parse(node: &Node, read: Reading) -> Result<Self> {
+    fn parse(node: &Node, read: ValueReader) -> Result<Self> {
         let mut grid = Self::empty(node.place.clone());
         for (key, entry) in node.entries()? {
             if key == "name" {
@@ -100,7 +100,7 @@ impl Space {
         Self::parse_with(node, Node::value)
     }
 
-    pub fn parse_with(node: &Node, read: Reading) -> Result<Self> {
+    pub fn parse_with(node: &Node, read: ValueReader) -> Result<Self> {
         if node.items().is_empty() {
             return Err(node.place.error("the list is empty, so there would be no cases"));
         }

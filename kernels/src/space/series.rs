@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::refuse_too_many;
-use crate::input::document::{Kind, Node, Table};
+use crate::input::document::{Node, NodeKind, Table};
 use crate::model::error::Result;
 use crate::model::value::Value;
 
 const MAX_PRIMES: usize = 64;
 
 /// `Node::value` or `Node::verbatim`.
-pub type Reading = fn(&Node) -> Result<Value>;
+pub type ValueReader = fn(&Node) -> Result<Value>;
 
-pub fn values(node: &Node, read: Reading) -> Result<Vec<Value>> {
+pub fn values(node: &Node, read: ValueReader) -> Result<Vec<Value>> {
     let mut values = Vec::new();
     for item in node.items() {
-        if matches!(item.kind, Kind::Table(_)) {
+        if matches!(item.kind, NodeKind::Table(_)) {
             let table = item.table(&["from", "to", "step", "times", "primes", "zip"])?;
             match table.get("zip") {
                 Some(parts) => values.extend(zip(table, parts)?),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustix::process::Signal;
 
 use super::*;
-use crate::support::{assert_ends, assert_has, column, processes_in};
+use crate::support::{assert_ends, column, processes_in};
 
 #[test]
 fn a_frozen_agents_work_goes_to_another_and_its_stale_results_change_nothing() {
@@ -108,8 +108,6 @@ fn a_case_that_kills_every_agent_fails_after_three_and_the_others_pass() {
     assert_eq!(column(&cases, "status"), ["pass"; 11]);
     wait_until("the dead agents' workers are gone", || processes_in(&sandbox).is_empty());
 }
-
-
 
 #[test]
 fn an_agent_that_cannot_start_its_device_costs_no_case_however_often_it_is_restarted() {

@@ -1,6 +1,6 @@
 //! Fleets of mixed models and uneven devices.
 
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use hipsweep_proto::{PROTOCOL, v1};
 
 use super::*;
@@ -57,7 +57,7 @@ async fn a_device_that_is_slower_than_its_siblings_is_flagged_and_another_model_
     {
         let agent = FakeAgent::register(&sandbox, PROTOCOL, host, model).await.unwrap();
         let ceilings = Some(v1::Ceilings { copy_gbps: Some(copy), fp32_tflops: Some(arithmetic) });
-        agent.say(Said::Measured(v1::Measured { device: 0, ceilings }));
+        agent.say(AgentPayload::Measured(v1::Measured { device: 0, ceilings }));
         agents.push(agent);
     }
     wait_until("all are measured", || {

@@ -30,7 +30,12 @@ fn a_device_that_fails_the_self_test_is_quarantined_until_its_agent_is_restarted
     let mut cases = assert_consistent(&ran.json());
     assert_eq!(cases.remove(7)["status"], "wrong");
     assert_eq!(column(&cases, "status"), ["pass"; 15]);
-    let reasons = ran.json()["devices"].as_array().unwrap().iter().map(|device| device["set_aside"].to_string()).collect::<String>();
+    let reasons = ran.json()["devices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|device| device["set_aside"].to_string())
+        .collect::<String>();
     assert_has(&reasons, &["fails what others pass", "self-test"]);
     assert_has(&sandbox.run(&["report"]).stdout, &["/1 was quarantined"]);
 

@@ -1,7 +1,7 @@
 //! What a coordinator makes of things that no sound agent would send.
 
 use hipsweep_proto::PROTOCOL;
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use hipsweep_proto::v1::case_result::Outcome;
 use hipsweep_proto::v1::{self, Assignment, CaseResult};
 use serde_json::json;
@@ -33,8 +33,8 @@ async fn unknown_stale_and_repeated_results_are_ignored_and_logged() {
     ];
     strays.iter().for_each(|stray| agent.answer(stray, |_| failed(v1::FailureKind::Wrong)));
     agent.answer(&work, |_| CaseResult { outcome: Some(Outcome::Built(v1::Built {})), ..Default::default() });
-    agent.say(Said::Pull(v1::Pull { device: 99 }));
-    agent.say(Said::DeviceLost(v1::DeviceLost { device: 99, reason: "never there".into(), running: None }));
+    agent.say(AgentPayload::Pull(v1::Pull { device: 99 }));
+    agent.say(AgentPayload::DeviceLost(v1::DeviceLost { device: 99, reason: "never there".into(), running: None }));
     agent.answer(&work, |_| timed(&[5.0]));
     agent.answer(&work, |_| failed(v1::FailureKind::Wrong));
     agent.finish(|_| timed(&[5.0])).await;
@@ -49,7 +49,7 @@ async fn a_late_result_from_a_lost_device_does_not_replace_its_successors() {
     let (sandbox, mut sweep) = listening(1, "");
     let mut lost = FakeAgent::join(&sandbox, "lost").await;
     let first_attempt = lost.take().await;
-    lost.say(Said::DeviceLost(v1::DeviceLost { device: 0, reason: "fell off the bus".into(), running: None }));
+    lost.say(AgentPayload::DeviceLost(v1::DeviceLost { device: 0, reason: "fell off the bus".into(), running: None }));
     let mut successor = FakeAgent::join(&sandbox, "successor").await;
     let second_attempt = successor.take().await;
     assert_eq!((first_attempt.attempt, second_attempt.attempt), (1, 2));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hipsweep_proto::access::Access;
-use hipsweep_proto::builds::{Key, MAX_BUILD_BYTES};
+use hipsweep_proto::builds::{BuildKey, MAX_BUILD_BYTES};
 use hipsweep_proto::tls;
 use hipsweep_proto::v1::{BuildNote, BuildWord};
 use rustix::process::Signal;
@@ -113,7 +113,7 @@ async fn a_warm_nodes_cache_serves_a_cold_node_and_a_damaged_build_is_compiled_a
         let name = path.file_name().unwrap().to_str().unwrap();
         (std::array::from_fn(|at| u8::from_str_radix(&name[2 * at..][..2], 16).unwrap()), path)
     });
-    let keys: Vec<(Key, _)> = keys.collect();
+    let keys: Vec<(BuildKey, _)> = keys.collect();
 
     let _server = sandbox.listen("serve");
     let sweep =
@@ -159,7 +159,7 @@ impl Peer {
         Ok(tokio::time::timeout(Duration::from_secs(120), self.incoming.message()).await.unwrap()?.unwrap())
     }
 
-    async fn want(&mut self, key: Key) -> Result<BuildNote, Status> {
+    async fn want(&mut self, key: BuildKey) -> Result<BuildNote, Status> {
         self.send(BuildNote::new(key, BuildWord::Want));
         self.next().await
     }

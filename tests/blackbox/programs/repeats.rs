@@ -24,7 +24,9 @@ fn by_default_an_unsteady_program_is_flagged_and_a_steady_one_runs_just_often_en
     assert!(case["noisy"] == true && case["samples_us"].as_array().unwrap().len() <= 24, "{case}");
     let sandbox = with_program("echo >> $LOG; yes 'Perf: 5 us' | head -9", "command = ['./run.sh']");
     let case = &sweep(&sandbox, "").exits(0).cases()[0];
-    assert_times(case, &[5.0; 7 * 9]); assert!(case["noisy"] == false && logged(&sandbox).len() == 7, "{case}"); }
+    assert_times(case, &[5.0; 7 * 9]);
+    assert!(case["noisy"] == false && logged(&sandbox).len() == 7, "{case}");
+}
 
 #[test]
 fn an_interval_comes_from_the_processes_medians_and_one_process_gives_none() {

@@ -26,10 +26,10 @@ fn the_arguments_are_built_from_the_shape_and_every_trial_is_a_sample() {
         "--length 32 -b 1 -t 3 --precision double --itype 3 --otype 2 -N 20",
     ];
     let mut lines = logged(&sandbox);
-lines.dedup();
-assert_eq!(lines, expected);
-let runs = logged(&sandbox).iter().filter(|line| *line == expected[0]).count();
-assert_times(&cases[0], &[500.0, 0.025, 1.2e9].repeat(runs));
+    lines.dedup();
+    assert_eq!(lines, expected);
+    let runs = logged(&sandbox).iter().filter(|line| *line == expected[0]).count();
+    assert_times(&cases[0], &[500.0, 0.025, 1.2e9].repeat(runs));
     assert_eq!(
         cases[0]["tags"],
         json!({ "token": "as_printed", "sol_token": "64_sp_ip_complex", "token_match": "FULL" })

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use hipsweep_proto::access::Access;
-use hipsweep_proto::v1::agent_message::Message as Said;
+use hipsweep_proto::v1::agent_message::Message as AgentPayload;
 use hipsweep_proto::v1::case_result::Outcome;
-use hipsweep_proto::v1::coordinator_message::Message as Heard;
+use hipsweep_proto::v1::coordinator_message::Message as CoordinatorPayload;
 use hipsweep_proto::v1::{self, Assignment, CaseResult};
 use hipsweep_proto::{PROTOCOL, tls};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -31,13 +31,13 @@ impl FakeAgent {
         let (outgoing, queued) = unbounded_channel();
         let instance = format!("{:x}", fastrand::u128(..));
         let register = v1::Register { protocol, host: host.into(), devices, instance, ..Default::default() };
-        outgoing.send(Said::Register(register).into()).unwrap();
+        outgoing.send(AgentPayload::Register(register).into()).unwrap();
         let mut client =
             tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap(), tls::Peer::Remote).await.unwrap();
         let incoming = client.work(UnboundedReceiverStream::new(queued)).await?.into_inner();
         let agent = Self { outgoing, incoming, last_sequence: AtomicU64::new(0) };
         // A real agent says this before it runs anything. A refused one may have lost its stream already.
-        agent.outgoing.send(Said::Measured(v1::Measured::default()).into()).ok();
+        agent.outgoing.send(AgentPayload::Measured(v1::Measured::default()).into()).ok();
         Ok(agent)
     }
 
@@ -45,7 +45,7 @@ impl FakeAgent {
         Self::register(sandbox, PROTOCOL, host, "Fake").await.unwrap()
     }
 
-    pub fn say(&self, message: Said) {
+    pub fn say(&self, message: AgentPayload) {
         let message = v1::AgentMessage::from(message);
         assert_in_protocol_1("AgentMessage", &message);
         self.outgoing.send(message).unwrap();
@@ -54,14 +54,17 @@ impl FakeAgent {
     /// The next assignment, or nothing after a goodbye.
     pub async fn pull(&mut self) -> Result<Option<Assignment>, Status> {
         // The coordinator may already have closed the stream, which reading it shows.
-        self.outgoing.send(Said::Pull(v1::Pull { device: 0 }).into()).ok();
+        self.outgoing.send(AgentPayload::Pull(v1::Pull { device: 0 }).into()).ok();
         loop {
             let message = timeout(Duration::from_secs(120), self.incoming.message()).await.unwrap()?.unwrap();
             assert_in_protocol_1("CoordinatorMessage", &message);
             match message.message.unwrap() {
-                Heard::Assignment(work) => return Ok(Some(work)),
-                Heard::Goodbye(_) => return Ok(None),
-                Heard::Bench(_) | Heard::Ack(_) | Heard::Withdraw(_) | Heard::SweepEnded(_) => {}
+                CoordinatorPayload::Assignment(work) => return Ok(Some(work)),
+                CoordinatorPayload::Goodbye(_) => return Ok(None),
+                CoordinatorPayload::Bench(_)
+                | CoordinatorPayload::Ack(_)
+                | CoordinatorPayload::Withdraw(_)
+                | CoordinatorPayload::SweepEnded(_) => {}
             }
         }
     }
@@ -73,7 +76,7 @@ impl FakeAgent {
     /// Cases are numbered in the report's order.
     pub fn answer(&self, work: &Assignment, result: impl Fn(u64) -> CaseResult) {
         let cases = work.entrants.iter().map(|one| v1::ReportedCase { case: one.case, result: Some(result(one.case)) });
-        self.say(Said::Report(v1::Report {
+        self.say(AgentPayload::Report(v1::Report {
             assignment: work.id,
             attempt: work.attempt,
             sequence: self.last_sequence.fetch_add(1, Ordering::Relaxed) + 1,

@@ -9,8 +9,8 @@ use hipsweep_kernels::model::value::{Row, Value, Variant};
 use hipsweep_proto::messages::Entrant;
 use hipsweep_proto::v1;
 
-use super::bench::Bench;
-use super::node::Node;
+use super::bench::OpenBench;
+use super::node::NodeResources;
 
 const FILES: [(&str, &str); 2] =
     [("mirror.toml", include_str!("mirror.toml")), ("mirror.hip", include_str!("mirror.hip"))];
@@ -25,9 +25,9 @@ pub const SETTINGS: Settings = Settings {
     stops_early: false,
 };
 
-pub async fn bench(node: &Node) -> Result<Bench> {
+pub async fn bench(node: &NodeResources) -> Result<OpenBench> {
     let files = Bundle::from(FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))));
-    Bench::open(node, v1::Bench { manifest: FILES[0].0.into(), ..v1::Bench::default() }, files).await
+    OpenBench::open(node, v1::Bench { manifest: FILES[0].0.into(), ..v1::Bench::default() }, files).await
 }
 
 /// The kernel gets the `spoiled` element wrong on purpose, if one is given.

@@ -30,7 +30,7 @@ use frame::{body_for, frame};
 /// A killed process can take seconds to hand back a GPU.
 pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
 /// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
-pub const KILLING_SPREE: Duration = Duration::from_secs(1);
+pub const JOB_TEARDOWN_TIME: Duration = Duration::from_secs(1);
 /// A compiler's driver or `make` exits with its usual status when its own child is killed, and only says so. Each form
 /// begins with the tool's name, which a diagnostic that quotes a user's source does not.
 pub const KILLED_CHILD: &str = concat!(
@@ -39,17 +39,17 @@ pub const KILLED_CHILD: &str = concat!(
     r"|^nvcc error *: .* died due to signal 9\b",
     r"|^g?make(?:\[\d+\])?: \*\*\* .* (?:Killed|Error 137)$",
 );
-const LAST_WORDS_BYTES: usize = 2000;
+const STDERR_TAIL_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum ChildRole {
     Worker,
     Compile,
     Keeper,
     Probe,
 }
 
-impl Role {
+impl ChildRole {
     pub fn flag(self) -> &'static str {
         match self {
             Self::Worker => "--as-worker",
@@ -68,11 +68,11 @@ pub fn digest(value: &impl Serialize) -> blake3::Hash {
 
 /// Dropping it kills the child and whatever that has started.
 pub struct Child {
-    role: Role,
+    role: ChildRole,
     process: tokio::process::Child,
     group: Pid,
     socket: tokio::net::UnixStream,
-    last_words: JoinHandle<VecDeque<u8>>,
+    stderr_tail: JoinHandle<VecDeque<u8>>,
     /// If the child is dropped with this, the GPU stays locked until the child has been reaped.
     pub lease: Option<DeviceLease>,
 }
@@ -90,15 +90,15 @@ impl std::fmt::Display for Death {
 }
 
 impl Child {
-    pub fn spawn(role: Role, workspace: &Workspace) -> io::Result<Self> {
+    pub fn spawn(role: ChildRole, workspace: &Workspace) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         // This path still works after the binary on disk has been replaced.
         let mut command = tokio::process::Command::new("/proc/self/exe");
-        if role != Role::Keeper {
+        if role != ChildRole::Keeper {
             // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
-        if role == Role::Worker {
+        if role == ChildRole::Worker {
             // It has one stream. CUDA's default of eight channels doubles the time to make a context and to end it.
             command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
         }
@@ -112,19 +112,19 @@ impl Child {
             .process_group(0);
         // SIGTERM is meant to end a keeper, and its program.
         let mut process =
-            if role == Role::Keeper { command.spawn() } else { deferring_termination(|| command.spawn()) }?;
+            if role == ChildRole::Keeper { command.spawn() } else { deferring_termination(|| command.spawn()) }?;
         let mut stderr = process.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let last_words = tokio::spawn(async move {
+        let stderr_tail = tokio::spawn(async move {
             let (mut kept, mut chunk) = (VecDeque::new(), [0; 4096]);
             while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
                 kept.extend(&chunk[..count]);
-                kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+                kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));
             }
             kept
         });
         ours.set_nonblocking(true)?;
         let group = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, last_words, lease: None })
+        Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, stderr_tail, lease: None })
     }
 
     /// An idle child may have been killed from outside, which is no fault of its next task.
@@ -165,10 +165,10 @@ impl Child {
         let status = self.kill().await;
         let was_killed = status.is_some_and(was_killed);
         if was_killed {
-            tokio::time::sleep(KILLING_SPREE).await;
+            tokio::time::sleep(JOB_TEARDOWN_TIME).await;
         }
         let ending = status.map_or("stopped answering".into(), ending);
-        let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.last_words).await;
+        let printed = tokio::time::timeout(Duration::from_secs(1), &mut self.stderr_tail).await;
         let printed = Vec::from(printed.ok().and_then(Result::ok).unwrap_or_default());
         let printed = String::from_utf8_lossy(&printed);
         let last_lines = printed.lines().filter(|line| !line.trim().is_empty()).tail(4);
@@ -179,7 +179,7 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         // A keeper must outlive its program, which it kills when the socket closes.
-        if self.role != Role::Keeper {
+        if self.role != ChildRole::Keeper {
             self.kill_group();
         }
         reaping::reap_group(self.group, self.lease.take());

@@ -45,7 +45,7 @@ impl Parent {
     }
 
     /// Waits for a message whose content does not matter.
-    pub fn speaks_within(&self, time: Duration) -> bool {
+    pub fn sends_within(&self, time: Duration) -> bool {
         self.frames.recv_timeout(time) != Err(mpsc::RecvTimeoutError::Timeout)
     }
 

@@ -10,7 +10,7 @@ use hipsweep_kernels::input::files::Bundle;
 use include_dir::{Dir, DirEntry, include_dir};
 use tempfile::TempDir;
 
-pub use slow::Slow;
+pub use slow::DropInBackground;
 pub use sources::Sources;
 
 static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");

@@ -10,7 +10,7 @@ use hipsweep_kernels::input::files::Bundle;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::Slow;
+use super::DropInBackground;
 
 /// How many `..` a shipped path may begin with.
 const MAX_ASCENT: usize = 32;
@@ -25,7 +25,7 @@ pub struct Sources {
     ascent: usize,
     /// The files go with the last copy of this, as an agent may live for weeks.
     #[serde(skip)]
-    _owned: Option<Arc<Slow<TempDir>>>,
+    _owned: Option<Arc<DropInBackground<TempDir>>>,
     /// One build of each bundle at a time stands in line for a compiler, so that benches take turns.
     #[serde(skip)]
     pub next_to_compile: Arc<tokio::sync::Mutex<()>>,
@@ -44,7 +44,7 @@ impl Sources {
 
     pub(super) fn unpack(root: TempDir, bundle: &Bundle) -> io::Result<Self> {
         let mut sources = Self::at(root.path().into(), bundle);
-        sources._owned = Some(Arc::new(Slow::to_drop(root)));
+        sources._owned = Some(Arc::new(DropInBackground::to_drop(root)));
         std::fs::create_dir_all(sources.locate(""))?;
         let mut written = HashMap::new();
         for (path, blob) in bundle {

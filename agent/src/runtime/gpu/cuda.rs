@@ -7,14 +7,14 @@ use hipsweep_kernels::model::device::{Device, Runtime};
 use itertools::Itertools;
 
 use super::library::{Library, functions};
-use super::table::{Function, Status, Table, Uuid};
+use super::table::{RawFunction, RawStatus, Table, Uuid};
 use super::{Api, Constants, Vendor, c_string};
 use crate::runtime::{Driver, Result, Unavailable};
 
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
 const MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
-const INVALID_VALUE: Status = 1;
+const INVALID_VALUE: RawStatus = 1;
 
 const CONSTANTS: Constants = Constants {
     runtime: Runtime::Cuda,
@@ -30,17 +30,17 @@ const CONSTANTS: Constants = Constants {
 
 functions! {
     struct Own {
-        fn cuDevicePrimaryCtxRetain(*mut *mut c_void, c_int) -> Status;
-        fn cuCtxSetCurrent(*mut c_void) -> Status;
-        fn cuFuncSetAttribute(Function, c_int, c_int) -> Status;
-        fn cuGetErrorString(Status, *mut *const c_char) -> Status;
+        fn cuDevicePrimaryCtxRetain(*mut *mut c_void, c_int) -> RawStatus;
+        fn cuCtxSetCurrent(*mut c_void) -> RawStatus;
+        fn cuFuncSetAttribute(RawFunction, c_int, c_int) -> RawStatus;
+        fn cuGetErrorString(RawStatus, *mut *const c_char) -> RawStatus;
     }
 }
 
 struct Cuda {
     own: Own,
     /// From CUDA 12.4 on.
-    parameter_info: Option<unsafe extern "C" fn(Function, usize, *mut usize, *mut usize) -> Status>,
+    parameter_info: Option<unsafe extern "C" fn(RawFunction, usize, *mut usize, *mut usize) -> RawStatus>,
 }
 
 pub(super) fn library() -> std::result::Result<Library, Unavailable> {
@@ -61,7 +61,7 @@ impl Vendor for Cuda {
         &CONSTANTS
     }
 
-    fn explain(&self, status: Status) -> String {
+    fn explain(&self, status: RawStatus) -> String {
         let mut text = null();
         // SAFETY: it writes null or a static C string.
         unsafe {
@@ -83,7 +83,7 @@ impl Vendor for Cuda {
         Ok(())
     }
 
-    fn make_current(&self, handle: c_int) -> Status {
+    fn make_current(&self, handle: c_int) -> RawStatus {
         let mut context = null_mut();
         // SAFETY: the first writes one handle, which the second is given only if that worked.
         unsafe {
@@ -94,12 +94,12 @@ impl Vendor for Cuda {
         }
     }
 
-    fn allow_shared(&self, function: Function, bytes: u32) -> Status {
+    fn allow_shared(&self, function: RawFunction, bytes: u32) -> RawStatus {
         // SAFETY: the caller keeps the function's module loaded.
         unsafe { (self.own.cuFuncSetAttribute)(function, MAX_DYNAMIC_SHARED_BYTES, bytes as c_int) }
     }
 
-    fn parameter_bytes(&self, function: Function) -> Option<Vec<u32>> {
+    fn parameter_bytes(&self, function: RawFunction) -> Option<Vec<u32>> {
         let (parameter_info, mut sizes) = (self.parameter_info?, Vec::new());
         loop {
             let (mut offset, mut size) = (0, 0);

@@ -6,7 +6,7 @@ use hipsweep_kernels::model::arch::amd_last_level_cache_bytes;
 use hipsweep_kernels::model::device::{Device, Runtime};
 
 use super::library::{Library, functions};
-use super::table::{Status, Table, Uuid};
+use super::table::{RawStatus, Table, Uuid};
 use super::{Api, Constants, Vendor, c_string, c_text};
 use crate::runtime::{Driver, Result, Unavailable};
 
@@ -40,15 +40,15 @@ const CONSTANTS: Constants = Constants {
 
 functions! {
     struct Own {
-        fn hipSetDevice(c_int) -> Status;
-        fn hipRuntimeGetVersion(*mut c_int) -> Status;
-        fn hipGetErrorString(Status) -> *const c_char;
+        fn hipSetDevice(c_int) -> RawStatus;
+        fn hipRuntimeGetVersion(*mut c_int) -> RawStatus;
+        fn hipGetErrorString(RawStatus) -> *const c_char;
     }
 }
 
 struct Hip {
     own: Own,
-    properties: unsafe extern "C" fn(*mut Properties, c_int) -> Status,
+    properties: unsafe extern "C" fn(*mut Properties, c_int) -> RawStatus,
     arch_offset: usize,
 }
 
@@ -91,7 +91,7 @@ impl Vendor for Hip {
         &CONSTANTS
     }
 
-    fn explain(&self, status: Status) -> String {
+    fn explain(&self, status: RawStatus) -> String {
         // SAFETY: it returns a static C string for any code.
         unsafe { c_string((self.own.hipGetErrorString)(status)) }.unwrap_or_default()
     }
@@ -117,7 +117,7 @@ impl Vendor for Hip {
         Ok(())
     }
 
-    fn make_current(&self, handle: c_int) -> Status {
+    fn make_current(&self, handle: c_int) -> RawStatus {
         // SAFETY: it takes only an index.
         unsafe { (self.own.hipSetDevice)(handle) }
     }

@@ -12,7 +12,7 @@ use super::{cuda, hip, nvml, routines};
 use crate::runtime::{Unavailable, mapped};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Part {
+pub enum Component {
     Runtime,
     Compiler,
     Fft,
@@ -21,19 +21,19 @@ pub enum Part {
 }
 
 /// Loads it as a worker or a compiler would. Gives its real file, then those of the vendor's libraries beneath it.
-pub fn load(runtime: Runtime, part: Part) -> Result<Vec<PathBuf>, Unavailable> {
+pub fn load(runtime: Runtime, part: Component) -> Result<Vec<PathBuf>, Unavailable> {
     let stems: &[&str] = match (runtime, part) {
-        (Runtime::Hip, Part::Runtime) => {
+        (Runtime::Hip, Component::Runtime) => {
             hip::library().map(|_| &["libamdhip64", "libhsa-runtime64", "libamd_comgr"])?
         }
-        (Runtime::Hip, Part::Compiler) => Rtc::load(runtime).map(|_| &["libhiprtc.", "libamdhip64"])?,
-        (Runtime::Hip, Part::Fft) => routines::ROCFFT.open(runtime).map(|_| &["librocfft."])?,
-        (Runtime::Hip, Part::Blas) => routines::ROCBLAS.open(runtime).map(|_| &["librocblas"])?,
-        (_, Part::Runtime) => cuda::library().map(|_| &["libcuda."])?,
-        (_, Part::Compiler) => Rtc::load(runtime).map(|_| &["libnvrtc."])?,
-        (_, Part::Fft) => routines::CUFFT.open(runtime).map(|_| &["libcufft."])?,
-        (_, Part::Blas) => routines::CUBLAS.open(runtime).map(|_| &["libcublas."])?,
-        (_, Part::Sensors) => nvml::library().map(|_| &["libnvidia-ml"])?,
+        (Runtime::Hip, Component::Compiler) => Rtc::load(runtime).map(|_| &["libhiprtc.", "libamdhip64"])?,
+        (Runtime::Hip, Component::Fft) => routines::ROCFFT.open(runtime).map(|_| &["librocfft."])?,
+        (Runtime::Hip, Component::Blas) => routines::ROCBLAS.open(runtime).map(|_| &["librocblas"])?,
+        (_, Component::Runtime) => cuda::library().map(|_| &["libcuda."])?,
+        (_, Component::Compiler) => Rtc::load(runtime).map(|_| &["libnvrtc."])?,
+        (_, Component::Fft) => routines::CUFFT.open(runtime).map(|_| &["libcufft."])?,
+        (_, Component::Blas) => routines::CUBLAS.open(runtime).map(|_| &["libcublas."])?,
+        (_, Component::Sensors) => nvml::library().map(|_| &["libnvidia-ml"])?,
     };
     Ok(stems.iter().filter_map(|stem| mapped::file_named(&[stem])).collect())
 }

@@ -17,13 +17,13 @@ use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::{Backend, Driver, Result, Unavailable};
-use table::{Status, Table};
+use table::{RawStatus, Table};
 
 /// The two vendors number these alike.
-const OUT_OF_MEMORY: Status = 2;
-const NO_DEVICE: Status = 100;
-const OUT_OF_REGISTERS: Status = 701;
-const FAULTS: [Status; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
+const OUT_OF_MEMORY: RawStatus = 2;
+const NO_DEVICE: RawStatus = 100;
+const OUT_OF_REGISTERS: RawStatus = 701;
+const FAULTS: [RawStatus; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 /// A vendor's numbers for the same things.
 struct Constants {
@@ -41,17 +41,17 @@ struct Constants {
 
 trait Vendor {
     fn constants(&self) -> &'static Constants;
-    fn explain(&self, status: Status) -> String;
+    fn explain(&self, status: RawStatus) -> String;
     /// Adds the target, versions and UUID, and corrects what the common calls misreport.
     fn complete(&self, api: &Api, handle: c_int, uuid: table::Uuid, device: &mut Device) -> Result<()>;
-    fn make_current(&self, handle: c_int) -> Status;
+    fn make_current(&self, handle: c_int) -> RawStatus;
 
-    fn allow_shared(&self, _function: table::Function, _bytes: u32) -> Status {
+    fn allow_shared(&self, _function: table::RawFunction, _bytes: u32) -> RawStatus {
         0
     }
 
     /// For vendors whose driver knows them, rather than the code object's metadata.
-    fn parameter_bytes(&self, _function: table::Function) -> Option<Vec<u32>> {
+    fn parameter_bytes(&self, _function: table::RawFunction) -> Option<Vec<u32>> {
         None
     }
 }
@@ -62,7 +62,7 @@ struct Api {
 }
 
 impl Api {
-    fn check(&self, doing: &str, status: Status) -> Result<()> {
+    fn check(&self, doing: &str, status: RawStatus) -> Result<()> {
         let kind = match status {
             0 => return Ok(()),
             OUT_OF_MEMORY | OUT_OF_REGISTERS => FailureKind::Skipped,
@@ -75,7 +75,7 @@ impl Api {
     }
 
     /// Makes a call that answers through a pointer, and starts that answer as `empty`.
-    fn get<T>(&self, doing: &str, mut empty: T, call: impl FnOnce(*mut T) -> Status) -> Result<T> {
+    fn get<T>(&self, doing: &str, mut empty: T, call: impl FnOnce(*mut T) -> RawStatus) -> Result<T> {
         self.check(doing, call(&raw mut empty)).map(|()| empty)
     }
 
@@ -90,7 +90,11 @@ impl Api {
         self.get("reading a property of the device", 0, call).map(|value| value.max(0) as u32)
     }
 
-    fn text(&self, handle: c_int, call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> Status) -> Result<String> {
+    fn text(
+        &self,
+        handle: c_int,
+        call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> RawStatus,
+    ) -> Result<String> {
         // SAFETY: it writes at most as many bytes as it is told, which leaves the last one zero.
         let bytes = self.get("naming the device", [0u8; 256], |out| unsafe { call(out.cast(), 255, handle) })?;
         Ok(c_text(&bytes))

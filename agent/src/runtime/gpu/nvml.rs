@@ -6,23 +6,23 @@ use std::ptr::null_mut;
 use hipsweep_kernels::model::device::Runtime;
 
 use super::library::{Library, functions};
-use super::table::Status;
+use super::table::RawStatus;
 use crate::runtime::Unavailable;
 
-type Handle = *mut c_void;
+type NvmlDevice = *mut c_void;
 
-const INSUFFICIENT_SIZE: Status = 7;
+const INSUFFICIENT_SIZE: RawStatus = 7;
 const DIE_SENSOR: c_int = 0;
 
 functions! {
     struct Calls {
-        fn nvmlInit_v2() -> Status;
-        fn nvmlDeviceGetHandleByPciBusId_v2(*const c_char, *mut Handle) -> Status;
-        fn nvmlDeviceGetClockInfo(Handle, c_int, *mut c_uint) -> Status;
-        fn nvmlDeviceGetTemperature(Handle, c_int, *mut c_uint) -> Status;
-        fn nvmlDeviceGetPowerUsage(Handle, *mut c_uint) -> Status;
-        fn nvmlDeviceGetCurrentClocksThrottleReasons(Handle, *mut c_ulonglong) -> Status;
-        fn nvmlDeviceGetComputeRunningProcesses_v3(Handle, *mut c_uint, *mut c_void) -> Status;
+        fn nvmlInit_v2() -> RawStatus;
+        fn nvmlDeviceGetHandleByPciBusId_v2(*const c_char, *mut NvmlDevice) -> RawStatus;
+        fn nvmlDeviceGetClockInfo(NvmlDevice, c_int, *mut c_uint) -> RawStatus;
+        fn nvmlDeviceGetTemperature(NvmlDevice, c_int, *mut c_uint) -> RawStatus;
+        fn nvmlDeviceGetPowerUsage(NvmlDevice, *mut c_uint) -> RawStatus;
+        fn nvmlDeviceGetCurrentClocksThrottleReasons(NvmlDevice, *mut c_ulonglong) -> RawStatus;
+        fn nvmlDeviceGetComputeRunningProcesses_v3(NvmlDevice, *mut c_uint, *mut c_void) -> RawStatus;
     }
 }
 
@@ -34,13 +34,13 @@ pub enum Clock {
 /// One GPU. Each answer is absent where the GPU or the driver has none.
 pub struct Nvml {
     calls: Calls,
-    gpu: Handle,
+    gpu: NvmlDevice,
 }
 
 // SAFETY: NVML is thread-safe, and its handles belong to no thread.
 unsafe impl Send for Nvml {}
 
-fn answer<T: Default>(call: impl FnOnce(*mut T) -> Status) -> Option<T> {
+fn answer<T: Default>(call: impl FnOnce(*mut T) -> RawStatus) -> Option<T> {
     let mut value = T::default();
     (call(&raw mut value) == 0).then_some(value)
 }

@@ -11,7 +11,7 @@ use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::stream::Queue;
 use super::table;
-use crate::runtime::{Function, Geometry, Graph, Limits, Memory, Result, transfer_range};
+use crate::runtime::{Function, Geometry, Graph, KernelLimits, Memory, Result, transfer_range};
 
 const MAX_BLOCK_THREADS: c_int = 0;
 const STATIC_SHARED_BYTES: c_int = 1;
@@ -62,14 +62,14 @@ impl Drop for Allocation {
     }
 }
 
-pub(super) struct Module {
+pub(super) struct GpuModule {
     queue: Rc<Queue>,
-    handle: table::Module,
+    handle: table::RawModule,
     /// HIP may read the image for as long as the module is loaded.
     _code: Vec<u8>,
 }
 
-impl Module {
+impl GpuModule {
     pub fn load(queue: &Rc<Queue>, code: &[u8]) -> Result<Self> {
         let code = code.to_vec();
         // SAFETY: it writes one handle, and reads an image whose ELF headers were parsed when it was built.
@@ -88,16 +88,16 @@ impl Module {
             let read = |out| unsafe { (api.table.function_attribute)(out, attribute, handle) };
             api.get("reading the kernel's limits", 0, read).map(|value| value.max(0) as u32)
         };
-        let limits = Limits {
+        let limits = KernelLimits {
             block_threads: attribute(MAX_BLOCK_THREADS)?,
             static_shared_bytes: attribute(STATIC_SHARED_BYTES)?,
             parameter_bytes: entry.parameter_bytes.clone().or_else(|| api.vendor.parameter_bytes(handle)),
         };
-        Ok(Box::new(Kernel { module: module.clone(), handle, limits }))
+        Ok(Box::new(GpuKernel { module: module.clone(), handle, limits }))
     }
 }
 
-impl Drop for Module {
+impl Drop for GpuModule {
     fn drop(&mut self) {
         if self.queue.synchronize().is_ok() {
             // SAFETY: this owns the module, and none of its kernels is running.
@@ -106,14 +106,14 @@ impl Drop for Module {
     }
 }
 
-struct Kernel {
-    module: Rc<Module>,
-    handle: table::Function,
-    limits: Limits,
+struct GpuKernel {
+    module: Rc<GpuModule>,
+    handle: table::RawFunction,
+    limits: KernelLimits,
 }
 
-impl Function for Kernel {
-    fn limits(&self) -> &Limits {
+impl Function for GpuKernel {
+    fn limits(&self) -> &KernelLimits {
         &self.limits
     }
 
@@ -148,7 +148,7 @@ impl Function for Kernel {
 
 pub(super) struct Replay {
     pub queue: Rc<Queue>,
-    pub handle: table::GraphExec,
+    pub handle: table::RawGraphExec,
 }
 
 impl Graph for Replay {

@@ -9,29 +9,29 @@ use super::library::{Library, file_holding, functions};
 use super::{c_string, c_text, hip};
 use crate::runtime::Unavailable;
 
-type Program = *mut c_void;
+type RtcProgram = *mut c_void;
 type Texts = *const *const c_char;
 
 functions! {
     struct Calls {
         fn Version(*mut c_int, *mut c_int) -> c_int;
         fn GetErrorString(c_int) -> *const c_char;
-        fn CreateProgram(*mut Program, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
-        fn AddNameExpression(Program, *const c_char) -> c_int;
-        fn CompileProgram(Program, c_int, Texts) -> c_int;
-        fn GetProgramLogSize(Program, *mut usize) -> c_int;
-        fn GetProgramLog(Program, *mut c_char) -> c_int;
-        fn GetCodeSize(Program, *mut usize) -> c_int;
-        fn GetCode(Program, *mut c_char) -> c_int;
-        fn GetLoweredName(Program, *const c_char, *mut *const c_char) -> c_int;
-        fn DestroyProgram(*mut Program) -> c_int;
+        fn CreateProgram(*mut RtcProgram, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
+        fn AddNameExpression(RtcProgram, *const c_char) -> c_int;
+        fn CompileProgram(RtcProgram, c_int, Texts) -> c_int;
+        fn GetProgramLogSize(RtcProgram, *mut usize) -> c_int;
+        fn GetProgramLog(RtcProgram, *mut c_char) -> c_int;
+        fn GetCodeSize(RtcProgram, *mut usize) -> c_int;
+        fn GetCode(RtcProgram, *mut c_char) -> c_int;
+        fn GetLoweredName(RtcProgram, *const c_char, *mut *const c_char) -> c_int;
+        fn DestroyProgram(*mut RtcProgram) -> c_int;
     }
 }
 
 functions! {
     struct PtxCalls {
-        fn nvrtcGetPTXSize(Program, *mut usize) -> c_int;
-        fn nvrtcGetPTX(Program, *mut c_char) -> c_int;
+        fn nvrtcGetPTXSize(RtcProgram, *mut usize) -> c_int;
+        fn nvrtcGetPTX(RtcProgram, *mut c_char) -> c_int;
     }
 }
 
@@ -99,7 +99,7 @@ impl Rtc {
         compiled
     }
 
-    fn build(&self, program: Program, options: &[CString], entries: &[CString]) -> Result<Compiled, String> {
+    fn build(&self, program: RtcProgram, options: &[CString], entries: &[CString]) -> Result<Compiled, String> {
         for entry in entries {
             // SAFETY: the program is live, and the name outlives it.
             self.check(unsafe { (self.0.AddNameExpression)(program, entry.as_ptr()) })?;
@@ -126,9 +126,9 @@ impl Rtc {
 
     fn read(
         &self,
-        program: Program,
-        size_of: unsafe extern "C" fn(Program, *mut usize) -> c_int,
-        content_of: unsafe extern "C" fn(Program, *mut c_char) -> c_int,
+        program: RtcProgram,
+        size_of: unsafe extern "C" fn(RtcProgram, *mut usize) -> c_int,
+        content_of: unsafe extern "C" fn(RtcProgram, *mut c_char) -> c_int,
     ) -> Result<Vec<u8>, String> {
         let mut size = 0;
         // SAFETY: the program is live, and it writes one size.

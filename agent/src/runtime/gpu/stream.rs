@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hipsweep_kernels::job::{Artifact, Routine};
 use hipsweep_kernels::model::outcome::FailureKind;
 
-use super::objects::{Allocation, Module, Replay};
+use super::objects::{Allocation, GpuModule, Replay};
 use super::{Api, table};
-use crate::runtime::{Backend, Function, Gate, Graph, Memory, Plan, Result};
+use crate::runtime::{Backend, Function, Graph, LaunchGate, LibraryPlan, Memory, Result};
 
 const NON_BLOCKING: c_uint = 1;
 const CAPTURE_RELAXED: c_int = 2;
@@ -19,7 +19,7 @@ const CAPTURE_RELAXED: c_int = 2;
 /// Lives as long as the worker's process, which frees it by ending.
 pub(super) struct Queue {
     pub api: Api,
-    pub stream: table::Stream,
+    pub stream: table::RawStream,
 }
 
 impl Queue {
@@ -29,14 +29,14 @@ impl Queue {
     }
 
     /// Whatever goes wrong in a wait is the doing of a kernel.
-    fn waited(&self, status: table::Status) -> Result<()> {
+    fn waited(&self, status: table::RawStatus) -> Result<()> {
         self.api.check("running", status).map_err(|failure| FailureKind::Crashed.because(failure.reason))
     }
 }
 
 pub(super) struct Stream {
     queue: Rc<Queue>,
-    events: RefCell<Vec<table::Event>>,
+    events: RefCell<Vec<table::RawEvent>>,
     gate: MappedWords,
 }
 
@@ -57,7 +57,7 @@ impl Stream {
         Ok(Self { queue: Rc::new(Queue { api, stream }), events: RefCell::default(), gate })
     }
 
-    fn event(&self, mark: usize) -> Result<table::Event> {
+    fn event(&self, mark: usize) -> Result<table::RawEvent> {
         let (api, mut events) = (&self.queue.api, self.events.borrow_mut());
         while events.len() <= mark {
             events.push(api.get("creating an event", null_mut(), |out| {
@@ -85,11 +85,11 @@ impl Backend for Stream {
     }
 
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
-        let module = Rc::new(Module::load(&self.queue, &artifact.code)?);
-        artifact.entries.iter().map(|entry| Module::function(&module, entry)).collect()
+        let module = Rc::new(GpuModule::load(&self.queue, &artifact.code)?);
+        artifact.entries.iter().map(|entry| GpuModule::function(&module, entry)).collect()
     }
 
-    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+    fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>> {
         super::routines::plan(&self.queue, routine, path)
     }
 
@@ -141,14 +141,14 @@ impl Backend for Stream {
         Ok(is_whole.then(|| Box::new(Replay { queue: self.queue.clone(), handle: replay }) as Box<dyn Graph>))
     }
 
-    fn gate(&self) -> Option<&dyn Gate> {
+    fn gate(&self) -> Option<&dyn LaunchGate> {
         Some(&self.gate)
     }
 }
 
 struct MappedWords(&'static [AtomicU32; 2]);
 
-impl Gate for MappedWords {
+impl LaunchGate for MappedWords {
     /// Both vendors give mapped memory one address on host and device.
     fn address(&self) -> u64 {
         self.0.as_ptr().expose_provenance() as u64

@@ -7,15 +7,15 @@ use hipsweep_kernels::model::device::Runtime;
 use super::library::Library;
 
 /// Not HIP's enum, since later releases add codes.
-pub type Status = c_int;
+pub type RawStatus = c_int;
 
-pub type Stream = *mut c_void;
-pub type Module = *mut c_void;
-pub type Function = *mut c_void;
-pub type Event = *mut c_void;
-pub type Graph = *mut c_void;
-pub type GraphNode = *mut c_void;
-pub type GraphExec = *mut c_void;
+pub type RawStream = *mut c_void;
+pub type RawModule = *mut c_void;
+pub type RawFunction = *mut c_void;
+pub type RawEvent = *mut c_void;
+pub type RawGraph = *mut c_void;
+pub type RawGraphNode = *mut c_void;
+pub type RawGraphExec = *mut c_void;
 pub type Uuid = [u8; 16];
 pub type DeviceAttribute = c_int;
 pub type FunctionAttribute = c_int;
@@ -38,29 +38,29 @@ macro_rules! each_function {
             allocate, hipMalloc, cuMemAlloc_v2, (*mut *mut c_void, usize);
             free, hipFree, cuMemFree_v2, (*mut c_void);
             allocate_host, hipHostMalloc, cuMemHostAlloc, (*mut *mut c_void, usize, c_uint);
-            upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (*mut c_void, *mut c_void, usize, Stream);
-            download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (*mut c_void, *mut c_void, usize, Stream);
-            create_stream, hipStreamCreateWithFlags, cuStreamCreate, (*mut Stream, c_uint);
-            synchronize, hipStreamSynchronize, cuStreamSynchronize, (Stream);
-            load_module, hipModuleLoadData, cuModuleLoadData, (*mut Module, *const c_void);
-            unload_module, hipModuleUnload, cuModuleUnload, (Module);
-            function, hipModuleGetFunction, cuModuleGetFunction, (*mut Function, Module, *const c_char);
-            function_attribute, hipFuncGetAttribute, cuFuncGetAttribute, (*mut c_int, FunctionAttribute, Function);
+            upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (*mut c_void, *mut c_void, usize, RawStream);
+            download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (*mut c_void, *mut c_void, usize, RawStream);
+            create_stream, hipStreamCreateWithFlags, cuStreamCreate, (*mut RawStream, c_uint);
+            synchronize, hipStreamSynchronize, cuStreamSynchronize, (RawStream);
+            load_module, hipModuleLoadData, cuModuleLoadData, (*mut RawModule, *const c_void);
+            unload_module, hipModuleUnload, cuModuleUnload, (RawModule);
+            function, hipModuleGetFunction, cuModuleGetFunction, (*mut RawFunction, RawModule, *const c_char);
+            function_attribute, hipFuncGetAttribute, cuFuncGetAttribute, (*mut c_int, FunctionAttribute, RawFunction);
             launch, hipModuleLaunchKernel, cuLaunchKernel, (
-                Function, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Stream, *mut *mut c_void,
+                RawFunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, RawStream, *mut *mut c_void,
                 *mut *mut c_void
             );
-            create_event, hipEventCreateWithFlags, cuEventCreate, (*mut Event, c_uint);
-            record_event, hipEventRecord, cuEventRecord, (Event, Stream);
-            await_event, hipEventSynchronize, cuEventSynchronize, (Event);
-            elapsed_ms, hipEventElapsedTime, cuEventElapsedTime, (*mut f32, Event, Event);
-            begin_capture, hipStreamBeginCapture, cuStreamBeginCapture_v2, (Stream, CaptureMode);
-            end_capture, hipStreamEndCapture, cuStreamEndCapture, (Stream, *mut Graph);
-            graph_nodes, hipGraphGetNodes, cuGraphGetNodes, (Graph, *mut GraphNode, *mut usize);
-            instantiate, hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (*mut GraphExec, Graph, c_ulonglong);
-            destroy_graph, hipGraphDestroy, cuGraphDestroy, (Graph);
-            replay, hipGraphLaunch, cuGraphLaunch, (GraphExec, Stream);
-            destroy_replay, hipGraphExecDestroy, cuGraphExecDestroy, (GraphExec);
+            create_event, hipEventCreateWithFlags, cuEventCreate, (*mut RawEvent, c_uint);
+            record_event, hipEventRecord, cuEventRecord, (RawEvent, RawStream);
+            await_event, hipEventSynchronize, cuEventSynchronize, (RawEvent);
+            elapsed_ms, hipEventElapsedTime, cuEventElapsedTime, (*mut f32, RawEvent, RawEvent);
+            begin_capture, hipStreamBeginCapture, cuStreamBeginCapture_v2, (RawStream, CaptureMode);
+            end_capture, hipStreamEndCapture, cuStreamEndCapture, (RawStream, *mut RawGraph);
+            graph_nodes, hipGraphGetNodes, cuGraphGetNodes, (RawGraph, *mut RawGraphNode, *mut usize);
+            instantiate, hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, (*mut RawGraphExec, RawGraph, c_ulonglong);
+            destroy_graph, hipGraphDestroy, cuGraphDestroy, (RawGraph);
+            replay, hipGraphLaunch, cuGraphLaunch, (RawGraphExec, RawStream);
+            destroy_replay, hipGraphExecDestroy, cuGraphExecDestroy, (RawGraphExec);
         }
     };
 }
@@ -68,7 +68,7 @@ macro_rules! each_function {
 macro_rules! table {
     ($($name:ident, $hip:ident, $cuda:ident, ($($argument:ty),*);)+) => {
         pub struct Table {
-            $(pub $name: unsafe extern "C" fn($($argument),*) -> Status,)+
+            $(pub $name: unsafe extern "C" fn($($argument),*) -> RawStatus,)+
         }
 
         impl Table {
@@ -97,8 +97,8 @@ pub mod linked {
         )+};
     }
     stands_for! {
-        Status = hipError_t, Stream = hipStream_t, Module = hipModule_t, Function = hipFunction_t, Event = hipEvent_t,
-        Graph = hipGraph_t, GraphNode = hipGraphNode_t, GraphExec = hipGraphExec_t, Uuid = hipUUID,
+        RawStatus = hipError_t, RawStream = hipStream_t, RawModule = hipModule_t, RawFunction = hipFunction_t, RawEvent = hipEvent_t,
+        RawGraph = hipGraph_t, RawGraphNode = hipGraphNode_t, RawGraphExec = hipGraphExec_t, Uuid = hipUUID,
         DeviceAttribute = hipDeviceAttribute_t, FunctionAttribute = hipFunction_attribute,
         CaptureMode = hipStreamCaptureMode
     }
@@ -110,7 +110,7 @@ pub mod linked {
                 super::Table {$(
                     // SAFETY: rustc checks the argument list here, and each stand-in type has its original's size.
                     $name: unsafe {
-                        std::mem::transmute::<unsafe extern "C" fn($($argument),*) -> Status, _>(sys::$hip)
+                        std::mem::transmute::<unsafe extern "C" fn($($argument),*) -> RawStatus, _>(sys::$hip)
                     },
                 )+}
             }

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::outcome::FailureKind;
 
 use crate::os::workspace::Sources;
 use crate::runtime::{Memory, Result};
-use crate::worker::tools::{Copies, Elements, Recipe, Tools};
+use crate::worker::tools::{Copies, DeviceElements, Recipe, Tools};
 
 /// On each side of the data.
 pub const GUARD_BYTES: u64 = 4096;
@@ -17,7 +17,7 @@ pub const GUARD_BYTES: u64 = 4096;
 const ALIGNMENT: u64 = 256;
 
 /// The image and each copy are alike: guard, data, guard.
-pub struct Placed {
+pub struct DeviceBuffer {
     pub spec: Buffer,
     image: Box<dyn Memory>,
     copies: Box<dyn Memory>,
@@ -38,7 +38,7 @@ pub fn require_room(tools: &Tools, needed: u64) -> Result<u64> {
     })
 }
 
-impl Placed {
+impl DeviceBuffer {
     /// Makes the image. The copies hold nothing until they are restored.
     pub fn new(tools: &Tools, spec: &Buffer, count: u32, sources: &Sources) -> Result<Self> {
         let image = tools.backend.allocate(stride(spec))?;
@@ -51,7 +51,7 @@ impl Placed {
             // Random, so that a copy that runs off two buffers at once still shows; and never 0 or 255.
             let (address, dtype) = (placed.image.address() + guard.start, DType::Int { bytes: 1, signed: false });
             let recipe = Recipe { seed: !seed ^ guard.start, integers: [1, 253], ..Recipe::default() };
-            tools.generate(Elements { address, len: guard.end - guard.start, dtype }, recipe)?;
+            tools.generate(DeviceElements { address, len: guard.end - guard.start, dtype }, recipe)?;
         }
         placed.fill(tools, seed, sources).map(|()| placed)
     }
@@ -89,8 +89,8 @@ impl Placed {
         &*self.image
     }
 
-    pub fn image_data(&self) -> Elements {
-        Elements { address: self.image.address() + GUARD_BYTES, len: self.spec.len, dtype: self.spec.dtype }
+    pub fn image_data(&self) -> DeviceElements {
+        DeviceElements { address: self.image.address() + GUARD_BYTES, len: self.spec.len, dtype: self.spec.dtype }
     }
 
     fn offset(&self, launch: u32) -> u64 {

@@ -1,34 +1,36 @@
 //! A loaded program, checked against its code, that can be launched on any copy of its buffers.
 
-use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Kernels, Launch, Program, Role};
+use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, Kernels, Launch, Role};
 use hipsweep_kernels::model::outcome::FailureKind;
 use itertools::Itertools;
 
-use super::buffers::{Placed, require_room, stride};
+use super::buffers::{DeviceBuffer, require_room, stride};
 use super::modules::Functions;
 use crate::os::workspace::Sources;
-use crate::runtime::{Function, Geometry, Limits, Plan, Result};
-use crate::worker::protocol::Built;
+use crate::runtime::{Function, Geometry, KernelLimits, LibraryPlan, Result};
+use crate::worker::protocol::BuiltCandidate;
 use crate::worker::tools::Tools;
 
 pub struct Launcher<'a> {
-    program: &'a Program,
-    loaded: Loaded<'a>,
-    pub scratch: Vec<Placed>,
+    program: &'a Candidate,
+    loaded: LoadedAction<'a>,
+    pub scratch: Vec<DeviceBuffer>,
 }
 
-enum Loaded<'a> {
+enum LoadedAction<'a> {
     Kernels(&'a Kernels, Functions),
-    Library(Box<dyn Plan>),
+    Library(Box<dyn LibraryPlan>),
 }
 
 impl<'a> Launcher<'a> {
-    pub fn load(tools: &Tools, built: &'a Built, copies: u32, sources: &Sources) -> Result<Self> {
+    pub fn load(tools: &Tools, built: &'a BuiltCandidate, copies: u32, sources: &Sources) -> Result<Self> {
         let program = &built.program;
         let loaded = match (&program.action, &built.artifact) {
-            (Action::Library { routine, path }, _) => Loaded::Library(tools.backend.plan(routine, path.as_deref())?),
+            (Action::Library { routine, path }, _) => {
+                LoadedAction::Library(tools.backend.plan(routine, path.as_deref())?)
+            }
             (Action::Kernels(kernels), Some(artifact)) => {
-                Loaded::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
+                LoadedAction::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
             }
             (Action::Kernels(_) | Action::External(_), _) => {
                 return Err(FailureKind::Failed.because("the kernel came without its code"));
@@ -36,7 +38,7 @@ impl<'a> Launcher<'a> {
         };
         let scratch = program.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
             require_room(tools, 2 * stride(buffer))?;
-            Placed::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
+            DeviceBuffer::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
         });
         Ok(Self { program, loaded, scratch: scratch.try_collect()? })
     }
@@ -47,24 +49,24 @@ impl<'a> Launcher<'a> {
     }
 
     /// One for each of the program's buffers, in its order.
-    fn addresses(&self, shared: &[Placed], address: impl Fn(&Placed) -> u64) -> Vec<u64> {
+    fn addresses(&self, shared: &[DeviceBuffer], address: impl Fn(&DeviceBuffer) -> u64) -> Vec<u64> {
         let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
         let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
         self.program.buffers.iter().filter_map(next).map(address).collect()
     }
 
     /// Queues the batch's launch with this number.
-    pub fn queue(&self, shared: &[Placed], number: u32) -> Result<()> {
+    pub fn queue(&self, shared: &[DeviceBuffer], number: u32) -> Result<()> {
         let addresses = self.addresses(shared, |buffer| buffer.address(number));
         match &self.loaded {
-            Loaded::Kernels(kernels, functions) => launch_all(&kernels.launches, functions, &addresses),
-            Loaded::Library(plan) => plan.queue(&addresses),
+            LoadedAction::Kernels(kernels, functions) => launch_all(&kernels.launches, functions, &addresses),
+            LoadedAction::Library(plan) => plan.queue(&addresses),
         }
     }
 
     /// Queues the launches that write the inputs' images, if the program has any.
-    pub fn set_up(&self, shared: &[Placed]) -> Result<()> {
-        let Loaded::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
+    pub fn set_up(&self, shared: &[DeviceBuffer]) -> Result<()> {
+        let LoadedAction::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
         launch_all(&kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
     }
 }
@@ -99,7 +101,7 @@ fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &
 }
 
 /// HIP reports a broken limit as a device fault, or not at all.
-fn admit(name: &str, limits: &Limits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
+fn admit(name: &str, limits: &KernelLimits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
     let threads: u32 = launch.block.iter().product();
     if threads > limits.block_threads {
         let most = format!("`{name}` allows {} by its __launch_bounds__ or its registers", limits.block_threads);

@@ -5,12 +5,12 @@ use hipsweep_kernels::model::outcome::FailureKind;
 
 use crate::runtime::Result;
 use crate::worker::launch::rotation::COLD_MULTIPLE;
-use crate::worker::tools::{Copies, Survey, Tally, Tools, WORD_BYTES};
+use crate::worker::tools::{Copies, DeviceTally, Reduction, Tools, WORD_BYTES};
 
 const ROUNDS: usize = 4;
 
 /// Sized so that a round takes about a millisecond.
-struct Work {
+struct CeilingLoad {
     /// Of the source and of the target. The first that fits is used.
     copy_bytes: [u64; 2],
     copies: u32,
@@ -21,10 +21,10 @@ struct Work {
 pub fn measure(tools: &Tools) -> Result<Ceilings> {
     let work = if tools.device.runtime == Runtime::Cpu {
         // Touching enough fresh pages to outgrow a CPU's caches would take longer than a short sweep.
-        Work { copy_bytes: [2 << 20; 2], copies: 1, multiply_add_steps: 1 << 14 }
+        CeilingLoad { copy_bytes: [2 << 20; 2], copies: 1, multiply_add_steps: 1 << 14 }
     } else {
         let beyond_cache = (COLD_MULTIPLE * tools.device.last_level_cache_bytes / 2).next_multiple_of(WORD_BYTES);
-        Work { copy_bytes: [beyond_cache.max(1 << 30), beyond_cache], copies: 2, multiply_add_steps: 1 << 10 }
+        CeilingLoad { copy_bytes: [beyond_cache.max(1 << 30), beyond_cache], copies: 2, multiply_add_steps: 1 << 10 }
     };
     // A device on which kernels do nothing is not worth warming up.
     if unless_refused(multiply_add_round(tools, 1))?.is_none() {
@@ -59,12 +59,12 @@ fn rate(tools: &Tools, amount: f64, queue: impl FnOnce() -> Result<()>) -> Resul
 fn multiply_add_round(tools: &Tools, steps: u32) -> Result<Option<f64>> {
     let (wanted, tally) = (tools.multiply_adds_in(steps), tools.fresh_tallies(1)?);
     let tflops = rate(tools, 2.0 * wanted as f64 / 1e6, || tools.multiply_add(steps, tally))?;
-    let mut done = Tally::default();
+    let mut done = DeviceTally::default();
     tools.read_tallies(tally, std::slice::from_mut(&mut done))?;
     Ok(tflops.filter(|_| done.seen == wanted))
 }
 
-fn copy_gbps(tools: &Tools, work: &Work) -> Result<Option<f64>> {
+fn copy_gbps(tools: &Tools, work: &CeilingLoad) -> Result<Option<f64>> {
     let free = tools.backend.free_bytes()?;
     let Some(bytes) = work.copy_bytes.into_iter().find(|bytes| 3 * bytes <= free) else { return Ok(None) };
     let (source, target) = (tools.backend.allocate(bytes)?, tools.backend.allocate(bytes)?);
@@ -79,6 +79,6 @@ fn copy_gbps(tools: &Tools, work: &Work) -> Result<Option<f64>> {
         let moved = 2 * bytes * u64::from(work.copies);
         rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| copy()))
     })?;
-    let tally = tools.survey(Survey::differences(target, source, 0..0))?;
+    let tally = tools.survey(Reduction::differences(target, source, 0..0))?;
     Ok(gbps.filter(|_| tally.seen == bytes / WORD_BYTES && tally.flagged == 0))
 }

@@ -3,11 +3,10 @@
 use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::Mode;
-use itertools::Itertools;
 
 use super::timer::Timer;
 use crate::runtime::Result;
-use crate::sampling::incumbent::Pace;
+use crate::sampling::incumbent::Incumbent;
 use crate::sampling::kernel::KernelPolicy;
 use crate::sampling::{Next, Race, Racer, Turn};
 use crate::telemetry::Monitor;
@@ -23,20 +22,20 @@ const BRIEF_MICROSECONDS: f64 = 400.0;
 /// One launch by itself gives a time that can be out by this factor.
 const ALIKE: f64 = 1.5;
 
-pub struct Field<'a, 't> {
+pub struct Sampler<'a, 't> {
     pub timers: Vec<Timer<'t>>,
     pub mode: Mode,
-    pub pace: Pace,
+    pub incumbent: Incumbent,
     pub monitor: &'a mut Monitor,
     /// Is told whose turn comes next.
     pub announce: &'a dyn Fn(usize),
 }
 
-impl Field<'_, '_> {
+impl Sampler<'_, '_> {
     pub fn time(mut self, fixed_samples: Option<u32>) -> Result<Vec<Measurement>> {
         self.size_batches()?;
-        let policy = KernelPolicy::new(fixed_samples, self.longest_sample(), self.pace);
-        let (mut race, mut turn_length) = (Race::new(policy, self.mode, self.pace, self.timers.len()), TURN);
+        let policy = KernelPolicy::new(fixed_samples, self.longest_sample(), self.incumbent);
+        let (mut race, mut turn_length) = (Race::new(policy, self.mode, self.incumbent, self.timers.len()), TURN);
         loop {
             match race.next(&self.timers) {
                 Next::Turn(turn) => {
@@ -58,7 +57,7 @@ impl Field<'_, '_> {
         let times = Samples::keeping_usable(self.timers.iter().map(Timer::launch_microseconds));
         let typical = times.map(|times| times.estimate().median);
         for index in 0..self.timers.len() {
-            self.introduce(index);
+            self.announce_racer(index);
             let own = self.timers[index].launch_microseconds();
             let shared = typical.filter(|typical| (own / ALIKE..own * ALIKE).contains(typical));
             self.timers[index].size_batch(shared.unwrap_or(own))?;
@@ -67,7 +66,7 @@ impl Field<'_, '_> {
     }
 
     /// A lone case has been announced once, so that its time limit covers all its turns.
-    fn introduce(&self, index: usize) {
+    fn announce_racer(&self, index: usize) {
         if self.timers.len() > 1 {
             (self.announce)(index);
         }
@@ -89,7 +88,7 @@ impl Field<'_, '_> {
     }
 
     fn take(&mut self, &Turn { racer, round, .. }: &Turn, length: usize) -> Result<()> {
-        self.introduce(racer);
+        self.announce_racer(racer);
         let timer = &mut self.timers[racer];
         let taken = timer.taken();
         timer.take_turn(length.min(round.quota - taken), round.early_stop.filter(|_| taken == 0))?;

@@ -8,7 +8,7 @@ use super::WORD_BYTES;
 /// Each kernel's comment says what it puts in which field.
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Tally {
+pub struct DeviceTally {
     pub seen: u64,
     pub flagged: u64,
     pub noted: u64,
@@ -17,7 +17,7 @@ pub struct Tally {
     pub sum: f64,
 }
 
-impl Tally {
+impl DeviceTally {
     pub fn worst_position(&self) -> u64 {
         !self.worst & ((1 << 44) - 1)
     }
@@ -41,7 +41,7 @@ impl Recipe {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Rule {
+pub struct ComparisonRule {
     pub tolerance: f64,
     pub scale: f64,
     pub pitch: u64,
@@ -50,13 +50,13 @@ pub struct Rule {
 
 /// `len` elements on the device.
 #[derive(Clone, Copy)]
-pub struct Elements {
+pub struct DeviceElements {
     pub address: u64,
     pub len: u64,
     pub dtype: DType,
 }
 
-impl Elements {
+impl DeviceElements {
     pub(super) fn words(self) -> u64 {
         (self.len * self.dtype.bytes()).div_ceil(WORD_BYTES)
     }

@@ -14,11 +14,11 @@ use hipsweep_kernels::model::dtype::DType;
 use hipsweep_kernels::model::outcome::FailureKind;
 use itertools::Itertools;
 
-pub use arguments::{Copies, Elements, Recipe, Rule, Tally};
-pub use reductions::Survey;
+pub use arguments::{ComparisonRule, Copies, DeviceElements, DeviceTally, Recipe};
+pub use reductions::Reduction;
 
 use super::launch::modules::Modules;
-use crate::runtime::{Backend, Function, Gate, Geometry, Memory, Result};
+use crate::runtime::{Backend, Function, Geometry, LaunchGate, Memory, Result};
 use sources::Tool;
 
 pub const WORD_BYTES: u64 = 16;
@@ -42,7 +42,7 @@ impl Tools {
         Ok(Self {
             functions: artifacts.iter().map(|artifact| backend.load(artifact)).flatten_ok().try_collect()?,
             // The one past the last takes the sums of flushes and probes, which nobody reads.
-            tallies: backend.allocate(((TALLIES + 1) * size_of::<Tally>()) as u64)?,
+            tallies: backend.allocate(((TALLIES + 1) * size_of::<DeviceTally>()) as u64)?,
             next_tally: Cell::new(TALLIES),
             next_ticket: Cell::new(1),
             flush_buffer: OnceCell::new(),
@@ -82,17 +82,17 @@ impl Tools {
     }
 
     pub fn scramble(&self, address: u64, bytes: u64, seed: u64) -> Result<()> {
-        let data = Elements { address, len: bytes / 8, dtype: DType::Int { bytes: 8, signed: false } };
+        let data = DeviceElements { address, len: bytes / 8, dtype: DType::Int { bytes: 8, signed: false } };
         self.generate(data, Recipe { seed, integers: [0, u64::MAX], ..Recipe::default() })
     }
 
-    pub fn generate(&self, data: Elements, recipe: Recipe) -> Result<()> {
+    pub fn generate(&self, data: DeviceElements, recipe: Recipe) -> Result<()> {
         let format = data.format();
         let args = [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&recipe)];
         self.launch(Tool::Generate, data.len, 1, &args)
     }
 
-    pub fn poison(&self, data: Elements, unlike: Option<u64>) -> Result<()> {
+    pub fn poison(&self, data: DeviceElements, unlike: Option<u64>) -> Result<()> {
         let (format, expected) = (data.format(), unlike.unwrap_or(0));
         let args = [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&expected)];
         self.launch(Tool::Poison, data.len, 1, &args)
@@ -113,7 +113,7 @@ impl Tools {
     }
 
     /// Holds the queue while `queue` fills it.
-    pub fn behind(&self, gate: &dyn Gate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn behind(&self, gate: &dyn LaunchGate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
         let ticket = self.next_ticket.replace(self.next_ticket.get().wrapping_add(1));
         self.launch(Tool::Gate, 1, 1, &[bytes_of(&gate.address()), bytes_of(&ticket)])?;
         let queued = queue();

@@ -6,18 +6,18 @@ use bytemuck::{bytes_of, cast_slice_mut};
 use itertools::Itertools;
 
 use super::sources::Tool;
-use super::{Copies, Elements, Rule, TALLIES, Tally, Tools, WORD_BYTES};
+use super::{ComparisonRule, Copies, DeviceElements, DeviceTally, TALLIES, Tools, WORD_BYTES};
 use crate::runtime::Result;
 
 /// A launch of a tool whose last argument is a tally.
-pub struct Survey {
+pub struct Reduction {
     tool: Tool,
     words: u64,
     copies: u32,
     args: Vec<Vec<u8>>,
 }
 
-impl Survey {
+impl Reduction {
     fn new(tool: Tool, words: u64, copies: u32, args: &[&[u8]]) -> Self {
         Self { tool, words, copies, args: args.iter().map(|arg| arg.to_vec()).collect() }
     }
@@ -38,14 +38,14 @@ impl Survey {
         Self::new(Tool::Differences, words, copies.count, &args)
     }
 
-    pub fn summary(data: Elements, cutoff: f64, unit: f64) -> Self {
+    pub fn summary(data: DeviceElements, cutoff: f64, unit: f64) -> Self {
         let (format, unit) = (data.format(), unit.max(f64::MIN_POSITIVE));
         let args =
             [bytes_of(&data.address), bytes_of(&data.len), bytes_of(&format), bytes_of(&cutoff), bytes_of(&unit)];
         Self::new(Tool::Summarize, data.words(), 1, &args)
     }
 
-    pub fn comparison(copies: Copies, expected: Elements, image: u64, rule: Rule) -> Self {
+    pub fn comparison(copies: Copies, expected: DeviceElements, image: u64, rule: ComparisonRule) -> Self {
         let (target, format) = (copies.argument(), expected.format());
         let places = [bytes_of(&target), bytes_of(&expected.address), bytes_of(&image), bytes_of(&expected.len)];
         let rule = [bytes_of(&format), bytes_of(&rule)];
@@ -55,28 +55,28 @@ impl Survey {
 
 impl Tools {
     pub(super) fn tally_address(&self, index: usize) -> u64 {
-        self.tallies.address() + (index * size_of::<Tally>()) as u64
+        self.tallies.address() + (index * size_of::<DeviceTally>()) as u64
     }
 
     /// The index of the first of `count` that are zero. Any that have not been read may be lost.
     pub fn fresh_tallies(&self, count: usize) -> Result<usize> {
         if self.next_tally.get() + count > TALLIES {
-            self.tallies.upload(0, bytes_of(&[Tally::default(); TALLIES]))?;
+            self.tallies.upload(0, bytes_of(&[DeviceTally::default(); TALLIES]))?;
             self.next_tally.set(0);
         }
         Ok(self.next_tally.replace(self.next_tally.get() + count))
     }
 
-    pub fn read_tallies(&self, first: usize, tallies: &mut [Tally]) -> Result<()> {
-        self.tallies.download((first * size_of::<Tally>()) as u64, cast_slice_mut(tallies))
+    pub fn read_tallies(&self, first: usize, tallies: &mut [DeviceTally]) -> Result<()> {
+        self.tallies.download((first * size_of::<DeviceTally>()) as u64, cast_slice_mut(tallies))
     }
 
     /// A tally for each, in order.
-    pub fn survey_all(&self, surveys: &[Survey]) -> Result<Vec<Tally>> {
-        let mut tallies = vec![Tally::default(); surveys.len()];
+    pub fn survey_all(&self, surveys: &[Reduction]) -> Result<Vec<DeviceTally>> {
+        let mut tallies = vec![DeviceTally::default(); surveys.len()];
         for (surveys, tallies) in surveys.chunks(TALLIES).zip(tallies.chunks_mut(TALLIES)) {
             let first = self.fresh_tallies(surveys.len())?;
-            for (Survey { tool, words, copies, args }, index) in surveys.iter().zip(first..) {
+            for (Reduction { tool, words, copies, args }, index) in surveys.iter().zip(first..) {
                 let total = self.tally_address(index);
                 let args = args.iter().map(Vec::as_slice).chain([bytes_of(&total)]).collect_vec();
                 self.launch(*tool, *words, *copies, &args)?;
@@ -86,7 +86,7 @@ impl Tools {
         Ok(tallies)
     }
 
-    pub fn survey(&self, survey: Survey) -> Result<Tally> {
+    pub fn survey(&self, survey: Reduction) -> Result<DeviceTally> {
         Ok(self.survey_all(&[survey])?.pop().unwrap_or_default())
     }
 }

@@ -5,8 +5,8 @@ use hipsweep_kernels::model::dtype::{DType, Float, Number};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 
 use crate::runtime::{Memory, Result};
-use crate::worker::launch::buffers::{GUARD_BYTES, Placed, read_element, stride};
-use crate::worker::tools::{Copies, Elements, Rule, Survey, Tally, Tools};
+use crate::worker::launch::buffers::{DeviceBuffer, GUARD_BYTES, read_element, stride};
+use crate::worker::tools::{ComparisonRule, Copies, DeviceElements, DeviceTally, Reduction, Tools};
 
 /// Whether the `count` values near `peak` are a mask, such as -1e9 or -1e4, given the `next` value below them. In the
 /// rms a mask would widen the tolerance until anything passed for the real values. A few values of a small output can
@@ -23,7 +23,7 @@ pub struct Expected {
     /// Laid out as a copy is.
     pub memory: Box<dyn Memory>,
     scale: f64,
-    summary: Tally,
+    summary: DeviceTally,
     /// Whether an output of all zeros would be accepted.
     pub passes_zeros: bool,
     /// Whether what the buffer holds before a launch would be.
@@ -32,7 +32,7 @@ pub struct Expected {
     pub has_poison: bool,
 }
 
-fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
+fn require_seen(tally: DeviceTally, wanted: u64) -> Result<DeviceTally> {
     if tally.seen != wanted {
         let seen = format!("the check did not run: the device inspected {} of {wanted} elements", tally.seen);
         return Err(FailureKind::Failed.because(seen));
@@ -41,9 +41,9 @@ fn require_seen(tally: Tally, wanted: u64) -> Result<Tally> {
 }
 
 impl Expected {
-    pub fn new(tools: &Tools, buffer: &Placed, memory: Box<dyn Memory>) -> Result<Self> {
-        let data = Elements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
-        let summarize = |cutoff, unit| tools.survey(Survey::summary(data, cutoff, unit));
+    pub fn new(tools: &Tools, buffer: &DeviceBuffer, memory: Box<dyn Memory>) -> Result<Self> {
+        let data = DeviceElements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
+        let summarize = |cutoff, unit| tools.survey(Reduction::summary(data, cutoff, unit));
         let all = summarize(f64::INFINITY, 1.0)?;
         let (mut cutoff, mut kept) = (f64::INFINITY, all);
         while buffer.spec.scale.is_none() && kept.peak >= MASK_FROM {
@@ -67,38 +67,38 @@ impl Expected {
         Ok(expected)
     }
 
-    pub fn data(&self, buffer: &Placed) -> Elements {
-        Elements { address: self.memory.address() + GUARD_BYTES, ..buffer.image_data() }
+    pub fn data(&self, buffer: &DeviceBuffer) -> DeviceElements {
+        DeviceElements { address: self.memory.address() + GUARD_BYTES, ..buffer.image_data() }
     }
 
-    pub fn checksum(&self, buffer: &Placed) -> Survey {
-        Survey::checksum(self.memory.address(), stride(&buffer.spec))
+    pub fn checksum(&self, buffer: &DeviceBuffer) -> Reduction {
+        Reduction::checksum(self.memory.address(), stride(&buffer.spec))
     }
 
-    fn comparison_with(&self, buffer: &Placed, copies: Copies) -> Survey {
+    fn comparison_with(&self, buffer: &DeviceBuffer, copies: Copies) -> Reduction {
         let Padding { pitch, used } = buffer.spec.padding.unwrap_or(Padding { pitch: 1, used: 1 });
-        let rule = Rule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
-        Survey::comparison(copies, self.data(buffer), buffer.image_data().address, rule)
+        let rule = ComparisonRule { tolerance: buffer.spec.tolerance, scale: self.scale, pitch, used };
+        Reduction::comparison(copies, self.data(buffer), buffer.image_data().address, rule)
     }
 
     /// With the copies that `launches` launches wrote.
-    pub fn comparison(&self, buffer: &Placed, launches: u32) -> Survey {
+    pub fn comparison(&self, buffer: &DeviceBuffer, launches: u32) -> Reduction {
         self.comparison_with(buffer, Copies { address: buffer.address(0), ..buffer.used_by(0..launches) })
     }
 
     /// Fails unless a comparison saw every element.
-    pub fn require_whole(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<Tally> {
+    pub fn require_whole(&self, buffer: &DeviceBuffer, launches: u32, tally: DeviceTally) -> Result<DeviceTally> {
         require_seen(self.summary, buffer.spec.len)?;
         require_seen(tally, buffer.spec.len * u64::from(buffer.used_by(0..launches).count))
     }
 
     /// The largest error that a comparison found, if all are within tolerance.
-    pub fn judge(&self, buffer: &Placed, launches: u32, tally: Tally) -> Result<f64> {
+    pub fn judge(&self, buffer: &DeviceBuffer, launches: u32, tally: DeviceTally) -> Result<f64> {
         let tally = self.require_whole(buffer, launches, tally)?;
         if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
     }
 
-    fn describe(&self, buffer: &Placed, tally: Tally) -> Result<Failure> {
+    fn describe(&self, buffer: &DeviceBuffer, tally: DeviceTally) -> Result<Failure> {
         let spec = &buffer.spec;
         let (copy, index) = (tally.worst_position() / spec.len.max(1), tally.worst_position() % spec.len.max(1));
         let got = shown(spec.dtype, buffer.element(copy as u32, index)?);
@@ -133,13 +133,13 @@ fn shown(dtype: DType, bits: u64) -> String {
 }
 
 /// Looks for what `launches` launches wrote to a guard, or to an input.
-pub fn strays(buffer: &Placed, launches: u32) -> Survey {
+pub fn strays(buffer: &DeviceBuffer, launches: u32) -> Reduction {
     let writable = if buffer.spec.role == Role::Input { 0..0 } else { buffer.data_range() };
-    Survey::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
+    Reduction::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
 }
 
 /// Fails if `strays` found any. A case that is checked must also show that it saw all its `words`.
-pub fn judge_strays(buffer: &Placed, tally: Tally, words: Option<u64>) -> Result<()> {
+pub fn judge_strays(buffer: &DeviceBuffer, tally: DeviceTally, words: Option<u64>) -> Result<()> {
     let (spec, data) = (&buffer.spec, buffer.data_range());
     words.map(|words| require_seen(tally, words)).transpose()?;
     if tally.flagged == 0 {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::UNIX_EPOCH;
 
-use hipsweep_kernels::job::{Buffer, Command, Role};
+use hipsweep_kernels::job::{Buffer, ReferenceCommand, Role};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use itertools::Itertools;
 use rustix::process::Signal;
@@ -16,7 +16,7 @@ use rustix::process::Signal;
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 use crate::runtime::{Memory, Result};
-use crate::worker::launch::buffers::{GUARD_BYTES, Placed};
+use crate::worker::launch::buffers::{DeviceBuffer, GUARD_BYTES};
 
 fn failed(why: impl std::fmt::Display) -> Failure {
     FailureKind::Failed.because(why.to_string())
@@ -29,7 +29,7 @@ pub struct Answers {
 
 impl Answers {
     /// Runs the command, unless one of this agent's workers has done so on the same inputs.
-    pub fn get(command: &Command, buffers: &[Placed], sources: &Sources) -> Result<Self> {
+    pub fn get(command: &ReferenceCommand, buffers: &[DeviceBuffer], sources: &Sources) -> Result<Self> {
         let specs = buffers.iter().map(|buffer| Buffer { tolerance: 0.0, scale: None, ..buffer.spec.clone() });
         let folder = std::env::temp_dir().join(digest(&(command, specs.collect_vec())).to_string());
         let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
@@ -48,7 +48,7 @@ impl Answers {
         Ok(Self { folder })
     }
 
-    pub fn upload(&self, buffer: &Placed, expected: &dyn Memory) -> Result<()> {
+    pub fn upload(&self, buffer: &DeviceBuffer, expected: &dyn Memory) -> Result<()> {
         let (spec, path) = (&buffer.spec, file_of(&self.folder, buffer));
         let file =
             path.metadata().ok().filter(|file| spec.role != Role::InOut || file.modified().ok() != Some(UNIX_EPOCH));
@@ -61,11 +61,17 @@ impl Answers {
     }
 }
 
-fn file_of(folder: &Path, buffer: &Placed) -> PathBuf {
+fn file_of(folder: &Path, buffer: &DeviceBuffer) -> PathBuf {
     folder.join(format!("{}.bin", buffer.spec.name))
 }
 
-fn run(folder: &Path, command: &Command, buffers: &[Placed], sources: &Sources, is_first: bool) -> Result<()> {
+fn run(
+    folder: &Path,
+    command: &ReferenceCommand,
+    buffers: &[DeviceBuffer],
+    sources: &Sources,
+    is_first: bool,
+) -> Result<()> {
     let mut words = command.words.clone();
     for file in &command.files {
         // A file from outside the manifest's folder keeps only its name, so that it stays inside this one.

@@ -8,20 +8,20 @@ use itertools::Itertools;
 use super::check::{self, Expected};
 use super::command::Answers;
 use crate::runtime::Result;
-use crate::worker::launch::buffers::{Placed, require_room, stride};
+use crate::worker::launch::buffers::{DeviceBuffer, require_room, stride};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::launch::rotation::Rotation;
-use crate::worker::protocol::{Built, Case, Reference};
-use crate::worker::tools::{Copies, Survey, Tools};
+use crate::worker::protocol::{BuiltCandidate, WorkerCase, WorkerReference};
+use crate::worker::tools::{Copies, Reduction, Tools};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Key {
+pub struct ProblemKey {
     content: blake3::Hash,
     rotation: Rotation,
 }
 
-impl Key {
-    pub fn of(tools: &Tools, case: &Case, cache: Cache) -> Self {
+impl ProblemKey {
+    pub fn of(tools: &Tools, case: &WorkerCase, cache: Cache) -> Self {
         let program = &case.kernel.program;
         let bytes: u64 = program.shared_buffers().map(Buffer::bytes).sum();
         // Rounded, so that variants whose traffic differs a little still share their buffers.
@@ -38,16 +38,16 @@ impl Key {
 }
 
 pub struct Problem {
-    pub key: Key,
+    pub key: ProblemKey,
     pub copies: u32,
-    pub buffers: Vec<Placed>,
+    pub buffers: Vec<DeviceBuffer>,
     /// By index into `buffers`. Empty without a reference.
     expected: Vec<(usize, Expected)>,
     checksums: Vec<u64>,
 }
 
 impl Problem {
-    pub fn prepare(tools: &Tools, case: &Case, key: Key) -> Result<Self> {
+    pub fn prepare(tools: &Tools, case: &WorkerCase, key: ProblemKey) -> Result<Self> {
         let specs = || case.kernel.program.shared_buffers();
         let rotates = |spec: &Buffer| key.rotation.cache == Cache::Cold || spec.needs_restoring();
         let has_answer = |spec: &Buffer| case.reference.is_some() && spec.role.is_checked();
@@ -56,7 +56,7 @@ impl Problem {
         let copy_bytes: u64 = case.kernel.program.buffers.iter().filter(|spec| rotates(spec)).map(stride).sum();
         let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));
         let buffers =
-            specs().map(|spec| Placed::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
+            specs().map(|spec| DeviceBuffer::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
         let mut problem =
             Self { key, copies, buffers: buffers.try_collect()?, expected: Vec::new(), checksums: Vec::new() };
         if let Some(reference) = &case.reference {
@@ -70,10 +70,10 @@ impl Problem {
         self.key.rotation
     }
 
-    fn solve(&mut self, tools: &Tools, case: &Case, reference: &Reference) -> Result<()> {
+    fn solve(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
         let answers = match reference {
-            Reference::Kernel(built) => self.run_reference(tools, case, built).map(|()| None)?,
-            Reference::Command(command) => Some(Answers::get(command, &self.buffers, &case.sources)?),
+            WorkerReference::Kernel(built) => self.run_reference(tools, case, built).map(|()| None)?,
+            WorkerReference::Command(command) => Some(Answers::get(command, &self.buffers, &case.sources)?),
         };
         for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
             let memory = tools.backend.allocate(stride(&buffer.spec))?;
@@ -92,7 +92,7 @@ impl Problem {
         for (buffer, answer) in &doubtful {
             tools.poison(buffer.image_data(), Some(answer.data(buffer).address))?;
         }
-        if let (Reference::Kernel(built), false) = (reference, doubtful.is_empty()) {
+        if let (WorkerReference::Kernel(built), false) = (reference, doubtful.is_empty()) {
             self.run_reference(tools, case, built)?;
             for (buffer, answer) in doubtful {
                 let tally = tools.survey(answer.comparison(buffer, 1))?;
@@ -107,7 +107,7 @@ impl Problem {
         Ok(())
     }
 
-    fn run_reference(&self, tools: &Tools, case: &Case, built: &Built) -> Result<()> {
+    fn run_reference(&self, tools: &Tools, case: &WorkerCase, built: &BuiltCandidate) -> Result<()> {
         let launcher = Launcher::load(tools, built, 1, &case.sources)?;
         let buffers = || self.buffers.iter().chain(&launcher.scratch);
         launcher.set_up(&self.buffers)?;
@@ -116,12 +116,12 @@ impl Problem {
         buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.survey(check::strays(buffer, 1))?, None))
     }
 
-    fn answers(&self) -> impl Iterator<Item = (&Placed, &Expected)> {
+    fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
         self.expected.iter().map(|(index, expected)| (&self.buffers[*index], expected))
     }
 
     /// Judges what a batch of `launches` left in the buffers.
-    pub fn inspect(&self, tools: &Tools, scratch: &[Placed], launches: u32) -> Result<Check> {
+    pub fn inspect(&self, tools: &Tools, scratch: &[DeviceBuffer], launches: u32) -> Result<Check> {
         let mut faults: Vec<Failure> = Vec::new();
         let mut max_error: f64 = 0.0;
         let buffers = || self.buffers.iter().chain(scratch);
@@ -156,7 +156,8 @@ impl Problem {
     }
 
     fn checksums(&self, tools: &Tools) -> Result<Vec<u64>> {
-        let images = self.buffers.iter().map(|buffer| Survey::checksum(buffer.image().address(), stride(&buffer.spec)));
+        let images =
+            self.buffers.iter().map(|buffer| Reduction::checksum(buffer.image().address(), stride(&buffer.spec)));
         let surveys = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
         Ok(tools.survey_all(&surveys)?.iter().map(|tally| tally.noted).collect())
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::printable;
 
-use super::Ending;
+use super::CommandOutcome;
 use super::output::print;
 
 const SWEEP: &str = "sweep.toml";
@@ -30,14 +30,14 @@ It writes kernel.hip, kernel.toml and sweep.toml, or nothing if any of them exis
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Options {
+pub struct InitArgs {
     /// The folder to write in, which is made if need be
     #[arg(value_name = "DIR", default_value = ".", value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
 }
 
-impl Options {
-    pub fn run(self) -> Result<Ending> {
+impl InitArgs {
+    pub fn run(self) -> Result<CommandOutcome> {
         std::fs::create_dir_all(&self.folder)
             .map_err(|why| Place::file(&self.folder).error(format!("cannot make the folder: {why}")))?;
         let mut made = Vec::new();
@@ -64,6 +64,6 @@ impl Options {
             let quoted = shlex::try_quote(&sweep.to_string_lossy()).map_err(io::Error::other)?.into_owned();
             writeln!(out, "\nNext:\n  coordinator sweep {}", printable(&quoted))
         })?;
-        Ok(Ending::Good)
+        Ok(CommandOutcome::Good)
     }
 }

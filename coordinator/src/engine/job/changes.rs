@@ -1,16 +1,16 @@
 //! Turns the scheduler's effects into changes, and gathers those for the next commit.
 
-use super::Job;
-use crate::record::{Basis, CaseId, Status, Summary, Sweep};
+use super::SweepJob;
+use crate::record::{Basis, CaseId, Status, Sweep, SweepSummary};
 use crate::schedule::{BadDevice, Effect};
-use crate::store::{Batch, Change};
+use crate::store::{StoreChange, WriteBatch};
 
-impl Job {
+impl SweepJob {
     pub fn note(&mut self, text: &str) {
-        self.changes.push(Change::Note(text.into()));
+        self.changes.push(StoreChange::Note(text.into()));
     }
 
-    pub fn record(&mut self, change: Change) {
+    pub fn record(&mut self, change: StoreChange) {
         self.changes.push(change);
     }
 
@@ -20,19 +20,19 @@ impl Job {
         for effect in effects {
             let change = match effect {
                 Effect::Result(recorded) => {
-                    self.count(recorded.case, Status::of(&recorded.verdict.result.outcome));
-                    Change::Result(recorded.case, self.name_of(recorded.device), Box::new(recorded.verdict))
+                    self.count(recorded.case, Status::of(&recorded.latest.result.outcome));
+                    StoreChange::Result(recorded.case, self.name_of(recorded.device), Box::new(recorded.latest))
                 }
-                Effect::Racer(case, place) => Change::Racer(case, place),
-                Effect::RoundOver(cases) => Change::RoundOver(cases),
-                Effect::Strikes(case, count) => Change::Strikes(case, count),
-                Effect::Trial(trial) => Change::Trial(self.name_of(trial.device), trial),
+                Effect::Racer(case, place) => StoreChange::Racer(case, place),
+                Effect::RoundOver(cases) => StoreChange::RoundOver(cases),
+                Effect::Strikes(case, count) => StoreChange::Strikes(case, count),
+                Effect::Trial(trial) => StoreChange::Trial(self.name_of(trial.device), trial),
                 Effect::Opinion { case, opinion, witness } => {
-                    Change::SecondOpinion(case, opinion, opinion.describe(&self.name_of(witness)))
+                    StoreChange::SecondOpinion(case, opinion, opinion.describe(&self.name_of(witness)))
                 }
                 Effect::Rerun([equal, case], device, rerun) => {
                     let basis = if equal < self.cases() { Basis::Base } else { Basis::Rerun };
-                    Change::Rerun(case, basis, self.name_of(device), rerun)
+                    StoreChange::Rerun(case, basis, self.name_of(device), rerun)
                 }
                 Effect::BadDevice(finding) => {
                     findings.push(finding);
@@ -51,14 +51,14 @@ impl Job {
     }
 
     /// Nothing if nothing has changed.
-    pub fn take_batch(&mut self) -> Option<Batch> {
+    pub fn take_batch(&mut self) -> Option<WriteBatch> {
         let standing = Some((self.state, self.waits_for.clone()));
         if self.changes.is_empty() && self.committed == standing {
             return None;
         }
         self.committed = standing;
-        let Summary { sweep: Sweep { state, elapsed_seconds, .. }, counts, waits_for, .. } = self.summary();
-        Some(Batch {
+        let SweepSummary { sweep: Sweep { state, elapsed_seconds, .. }, counts, waits_for, .. } = self.summary();
+        Some(WriteBatch {
             sweep: self.key.number,
             changes: std::mem::take(&mut self.changes),
             state,

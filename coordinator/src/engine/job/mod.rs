@@ -8,30 +8,29 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::input::files::Blob;
-use itertools::Itertools;
 
 pub use restore::Restored;
 
 use super::fleet::free_name;
-use super::gate_run::Referee;
-use crate::plan::{Entry, Lane, Order, Plan};
-use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Summary, Sweep, counted};
+use super::gate_run::GateRun;
+use crate::plan::{Lane, Plan, PlanEntry, Submission};
+use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Sweep, SweepSummary, counted};
 use crate::schedule::{Scheduler, SweepId};
-use crate::store::{Change, Claim, Key};
+use crate::store::{StoreChange, SweepKey, SweepLock};
 
-pub struct Job {
-    pub key: Key,
-    pub order: Arc<Order>,
+pub struct SweepJob {
+    pub key: SweepKey,
+    pub order: Arc<Submission>,
     pub blobs: HashMap<String, Blob>,
-    pub claim: Option<Claim>,
+    pub claim: Option<SweepLock>,
     /// Empty until it starts.
     pub lanes: Vec<Lane>,
     /// Under the names that they have in this sweep, where a name always means the same device and versions.
     pub devices: HashMap<DeviceId, JoinedDevice>,
     /// Those that it has set aside, each with its agent's instance.
-    pub barred: HashMap<DeviceId, String>,
+    pub left_out: HashMap<DeviceId, String>,
     /// Once it has started, if it has a baseline or a base.
-    pub referee: Option<Referee>,
+    pub gate_run: Option<GateRun>,
     pub state: State,
     /// Set when failures have been retracted, until the schedule is read back without them.
     pub needs_rescheduling: bool,
@@ -40,14 +39,14 @@ pub struct Job {
     counts: BTreeMap<Status, usize>,
     /// The time that earlier runs took, and when this one began.
     clock: Option<(Duration, Instant)>,
-    changes: Vec<Change>,
+    changes: Vec<StoreChange>,
     committed: Option<(State, Option<String>)>,
 }
 
-impl Job {
-    pub fn new(key: Key, order: Order, claim: Option<Claim>) -> Self {
+impl SweepJob {
+    pub fn new(key: SweepKey, order: Submission, claim: Option<SweepLock>) -> Self {
         let counts = BTreeMap::from([(Status::Pending, order.plan.entries.len())]);
-        let (lanes, devices, barred, waits_for, statuses, clock, changes, committed) = Default::default();
+        let (lanes, devices, left_out, waits_for, statuses, clock, changes, committed) = Default::default();
         Self {
             blobs: order.plan.blobs(),
             order: Arc::new(order),
@@ -56,8 +55,8 @@ impl Job {
             claim,
             lanes,
             devices,
-            barred,
-            referee: None,
+            left_out,
+            gate_run: None,
             state: State::Queued,
             waits_for,
             statuses,
@@ -85,7 +84,7 @@ impl Job {
     }
 
     pub fn may_have_suspects(&self) -> bool {
-        self.referee.as_ref().is_some_and(|referee| !referee.has_no_suspects)
+        self.gate_run.as_ref().is_some_and(|gate_run| !gate_run.has_no_suspects)
     }
 
     /// What the user is told as the sweep starts on this many devices.
@@ -105,13 +104,17 @@ impl Job {
         let is_its_own = |lane: &Lane| {
             lane.model == model && lane.device.as_ref().is_none_or(|only| [&name, &joined.id].contains(&only))
         };
-        let is_trusted = !self.barred.contains_key(&device) && joined.set_aside.is_none();
+        let is_trusted = !self.left_out.contains_key(&device) && joined.quarantine.is_none();
         let lane = self.lanes.iter().position(is_its_own).filter(|_| is_trusted || self.order.placement.each_device)?;
         self.devices.entry(device).or_insert_with(|| JoinedDevice { id: name, ..joined.clone() });
         self.amend(device, |_| ());
         scheduler.admit(self.id(), device, lane);
-        let former = self.referee.as_ref().and_then(|referee| referee.recognise(self.devices.get(&device)?));
-        scheduler.sweep(self.id()).zip(former).into_iter().for_each(|(sweep, former)| sweep.recognise(device, former));
+        let baseline_case = self.gate_run.as_ref().and_then(|gate_run| gate_run.recognise(self.devices.get(&device)?));
+        scheduler
+            .sweep(self.id())
+            .zip(baseline_case)
+            .into_iter()
+            .for_each(|(sweep, baseline_case)| sweep.recognise(device, baseline_case));
         Some(lane)
     }
 
@@ -119,7 +122,7 @@ impl Job {
     pub fn amend(&mut self, device: DeviceId, change: impl FnOnce(&mut JoinedDevice)) {
         if let Some(known) = self.devices.get_mut(&device) {
             change(known);
-            self.changes.push(Change::Device(Box::new(known.clone())));
+            self.changes.push(StoreChange::Device(Box::new(known.clone())));
         }
     }
 
@@ -128,11 +131,12 @@ impl Job {
     }
 
     /// With its bench's number. The baseline's entries and benches are numbered after the sweep's own.
-    pub fn entry(&self, case: CaseId) -> (&Plan, Entry, usize) {
-        let (own, baseline) = (&self.order.plan, self.referee.as_ref().and_then(|referee| referee.baseline.as_ref()));
-        let former = baseline.zip(case.checked_sub(self.cases()));
+    pub fn entry(&self, case: CaseId) -> (&Plan, PlanEntry, usize) {
+        let (own, baseline) =
+            (&self.order.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));
+        let baseline_case = baseline.zip(case.checked_sub(self.cases()));
         let (plan, index, benches_before) =
-            former.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
+            baseline_case.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
         let entry = plan.entries[index % plan.entries.len()];
         (plan, entry, benches_before + entry.bench)
     }
@@ -143,7 +147,7 @@ impl Job {
         format!("{} {} on {}", bench.name.bench, variant.name, shape.shape.canonical())
     }
 
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> SweepSummary {
         let sweep = Sweep {
             id: Some(self.key.id.clone()),
             label: self.order.label.clone(),
@@ -152,7 +156,7 @@ impl Job {
             ..Sweep::unstored(self.order.plan.name.clone())
         };
         let counts = self.counts.iter().filter(|(_, count)| **count > 0).map(|(status, count)| (*status, *count));
-        Summary {
+        SweepSummary {
             sweep,
             counts: counts.collect(),
             waits_for: self.waits_for.clone(),

@@ -6,55 +6,57 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Job;
-use crate::engine::gate_run::Referee;
+use super::SweepJob;
+use crate::engine::gate_run::GateRun;
 use crate::gate::Gate;
-use crate::plan::{Lane, Order, Plan};
-use crate::record::{DeviceId, PastResult, Status};
+use crate::plan::{Lane, Plan, Submission};
+use crate::record::{DeviceId, RecoveredResult, Status};
 use crate::schedule;
-use crate::store::{Key, Store};
+use crate::store::{Store, SweepKey};
 
 /// What the loader needs of a job.
 pub struct ScheduleRequest {
-    pub order: Arc<Order>,
+    pub order: Arc<Submission>,
     pub lanes: Vec<Lane>,
     devices: HashMap<String, DeviceId>,
 }
 
 pub struct Restored {
-    schedule: schedule::Sweep,
-    referee: Option<Referee>,
+    schedule: schedule::SweepQueue,
+    gate_run: Option<GateRun>,
     statuses: Vec<Status>,
 }
 
 impl ScheduleRequest {
-    pub fn restore(&self, store: &Store, key: &Key) -> Result<Restored> {
-        let Order { plan, build_only, .. } = &*self.order;
-        let mut schedule = schedule::Sweep::new(plan.contests.clone(), self.lanes.len(), *build_only);
-        let mut referee = None;
+    pub fn restore(&self, store: &Store, key: &SweepKey) -> Result<Restored> {
+        let Submission { plan, build_only, .. } = &*self.order;
+        let mut schedule = schedule::SweepQueue::new(plan.contests.clone(), self.lanes.len(), *build_only);
+        let mut gate_run = None;
         if let Some(gate) = store.gate(key)?.filter(|_| !build_only) {
-            let gated = Referee::new(plan, &self.lanes, &Gate::new(gate)?, store.baseline_plan(key)?);
-            schedule.prefer(&referee.insert(gated).favourites);
+            let gated = GateRun::new(plan, &self.lanes, &Gate::new(gate)?, store.baseline_plan(key)?);
+            schedule.prefer(&gate_run.insert(gated).affinity);
         }
 
         let mut statuses = vec![Status::Pending; plan.entries.len() * self.lanes.len()];
         if !self.devices.is_empty() {
             store.replay(key, &self.devices, |contest| {
                 schedule.restore(contest);
-                for (case, (_, result)) in contest.iter().filter_map(|past| Some((past.case, past.result?))) {
+                for (case, (_, result)) in
+                    contest.iter().filter_map(|recovered| Some((recovered.case, recovered.result?)))
+                {
                     let status = match result {
-                        PastResult::Failed { kind, .. } => Status::of_failure(kind),
-                        PastResult::Passed { .. } => Status::Pass,
+                        RecoveredResult::Failed { kind, .. } => Status::of_failure(kind),
+                        RecoveredResult::Passed { .. } => Status::Pass,
                     };
                     statuses.get_mut(case).into_iter().for_each(|slot| *slot = status);
                 }
             })?;
         }
-        Ok(Restored { schedule, referee, statuses })
+        Ok(Restored { schedule, gate_run, statuses })
     }
 }
 
-impl Job {
+impl SweepJob {
     /// `lanes` is given for a job that has not started.
     pub fn schedule_request(&self, lanes: Option<&[Lane]>) -> ScheduleRequest {
         let devices = self.devices.iter().map(|(device, joined)| (joined.id.clone(), *device)).collect();
@@ -62,10 +64,10 @@ impl Job {
     }
 
     /// Takes its counts and its gate from what was read, and gives the schedule.
-    pub fn take_over(&mut self, Restored { schedule, referee, statuses }: Restored) -> schedule::Sweep {
-        self.blobs.extend(referee.iter().flat_map(|referee| &referee.baseline).flat_map(Plan::blobs));
+    pub fn take_over(&mut self, Restored { schedule, gate_run, statuses }: Restored) -> schedule::SweepQueue {
+        self.blobs.extend(gate_run.iter().flat_map(|gate_run| &gate_run.baseline).flat_map(Plan::blobs));
         self.counts = statuses.iter().copied().counts().into_iter().collect();
-        (self.referee, self.statuses, self.committed) = (referee, statuses, None);
+        (self.gate_run, self.statuses, self.committed) = (gate_run, statuses, None);
         schedule
     }
 }

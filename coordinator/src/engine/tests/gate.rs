@@ -10,10 +10,12 @@ use hipsweep_kernels::model::settings::{Cache, Method, Mode};
 use hipsweep_kernels::model::value::{Row, Value, Variant};
 use itertools::Itertools;
 
-use crate::gate::{Formers, Gate, Suspect};
-use crate::plan::Contest;
-use crate::record::{Basis, BenchName, Case, DeviceId, Former, Judgement, Progress, Report, Rules, Sweep, TaggedShape};
-use crate::schedule::{self, AgentId, Assigned, Effect, FormerDevice, Scheduler, SweepId};
+use crate::gate::{BaselineIndex, Gate, Suspect};
+use crate::plan::ContestPlan;
+use crate::record::{
+    BaselineCase, Basis, BenchName, Case, DeviceId, Judgement, Progress, Report, Rules, Sweep, TaggedShape,
+};
+use crate::schedule::{self, AgentId, Assigned, BaselineDevice, Effect, Scheduler, SweepId};
 
 const SHAPES: usize = 100;
 const VARIANTS: usize = 100;
@@ -63,20 +65,20 @@ impl World {
     fn time(&mut self, cases: &[usize], mode: Mode, device: DeviceId) -> Vec<(usize, CaseResult)> {
         let pace = self.slowness[device.0] * self.wobble(DRIFT);
         let times = cases.iter().map(|&case| self.times[case] * pace * self.wobble(LOAD_LUCK)).collect_vec();
-        let (mut samples, mut field) = (vec![Vec::new(); cases.len()], (0..cases.len()).collect_vec());
+        let (mut samples, mut plan) = (vec![Vec::new(); cases.len()], (0..cases.len()).collect_vec());
         let usable = |samples: &Vec<f64>| Samples::keeping_usable(samples.iter().copied()).unwrap();
         for count in [9, 18, 36, 72] {
-            for &index in &field {
+            for &index in &plan {
                 samples[index].resize_with(count, || times[index] * self.wobble(self.noises[cases[index] % CASES]));
             }
-            let mut standings = field.iter().map(|&index| (index, usable(&samples[index]).estimate())).collect_vec();
+            let mut standings = plan.iter().map(|&index| (index, usable(&samples[index]).estimate())).collect_vec();
             let leader = standings.iter().map(|(_, one)| *one).min_by(|a, b| a.median.total_cmp(&b.median)).unwrap();
             standings.retain(|(_, estimate)| mode != Mode::Race || estimate.low <= leader.high);
             let (narrow, most) = if mode == Mode::Race && standings.len() > 1 { (0.0025, 36) } else { (0.01, 72) };
             if count >= most || standings.iter().all(|(_, estimate)| estimate.spread() <= narrow) {
                 break;
             }
-            field = standings.into_iter().map(|(index, _)| index).collect();
+            plan = standings.into_iter().map(|(index, _)| index).collect();
         }
         let results = samples.iter().map(|samples| {
             let timed = Measurement::new(usable(samples), Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
@@ -103,37 +105,45 @@ impl World {
     }
 
     fn sweep(&mut self, baseline: Option<&Report>) -> Report {
-        let formers = baseline.map(|report| Former::all_of(report).map(Result::unwrap).collect_vec());
-        let favourites =
-            formers.iter().flatten().map(|former| former.device.as_ref()?.id.parse().ok().map(FormerDevice));
-        let contest =
-            |shape| Contest { singles: shape * VARIANTS..(shape + 1) * VARIANTS, pairs: Vec::new(), yardstick: None };
+        let baseline_index = baseline.map(|report| BaselineCase::all_of(report).map(Result::unwrap).collect_vec());
+        let affinity = baseline_index
+            .iter()
+            .flatten()
+            .map(|baseline_case| baseline_case.device.as_ref()?.id.parse().ok().map(BaselineDevice));
+        let contest = |shape| ContestPlan {
+            singles: shape * VARIANTS..(shape + 1) * VARIANTS,
+            pairs: Vec::new(),
+            yardstick: None,
+        };
         let (mut scheduler, mut sweep) =
-            (Scheduler::new(1), schedule::Sweep::new((0..SHAPES).map(contest).collect(), 1, false));
-        sweep.prefer(&favourites.collect());
+            (Scheduler::new(1), schedule::SweepQueue::new((0..SHAPES).map(contest).collect(), 1, false));
+        sweep.prefer(&affinity.collect());
         scheduler.add(SWEEP, sweep);
         let devices = (0..DEVICES).map(DeviceId).collect_vec();
         scheduler.on_joined(AgentId(0), &devices, Default::default());
         for device in devices {
             scheduler.admit(SWEEP, device, 0);
-            scheduler.sweep(SWEEP).unwrap().recognise(device, FormerDevice(device.0 as u32));
+            scheduler.sweep(SWEEP).unwrap().recognise(device, BaselineDevice(device.0 as u32));
             scheduler.on_pulled(device);
         }
         let mut cases = self.blank.clone();
         for effect in self.drain(&mut scheduler) {
             if let Effect::Result(recorded) = effect {
                 let device = Some(recorded.device.0.to_string().into());
-                cases[recorded.case].progress = Progress::Decided { device, verdict: Box::new(recorded.verdict) };
+                cases[recorded.case].progress = Progress::Decided { device, latest: Box::new(recorded.latest) };
             }
         }
         let report = Report::new(Sweep::unstored(String::new()), cases);
         let mut gate = Gate {
-            baseline: formers.map(|formers| Formers::new(String::new(), Arc::new(formers)).unwrap()),
+            baseline: baseline_index
+                .map(|baseline_index| BaselineIndex::new(String::new(), Arc::new(baseline_index)).unwrap()),
             ..Gate::default()
         };
         while let Some(suspects) = gate.suspects(&report).ok().filter(|suspects| !suspects.is_empty()) {
             let sweep = scheduler.sweep(SWEEP).unwrap();
-            suspects.into_iter().for_each(|Suspect { case, former }| sweep.rerun([CASES + former.unwrap(), case]));
+            suspects
+                .into_iter()
+                .for_each(|Suspect { case, baseline_case }| sweep.rerun([CASES + baseline_case.unwrap(), case]));
             for effect in self.drain(&mut scheduler) {
                 if let Effect::Rerun([_, case], _, rerun) = effect {
                     gate.reruns.entry((case, Basis::Rerun)).or_default().push(*rerun);

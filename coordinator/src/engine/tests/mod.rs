@@ -13,11 +13,11 @@ use hipsweep_kernels::model::outcome::{CaseResult, Check, Facts, Measurement, Ou
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Cache, Method};
 
-use crate::plan::Contest as Field;
+use crate::plan::ContestPlan;
 use crate::record::CaseId;
 
-fn singles(singles: Range<CaseId>) -> Field {
-    Field { singles, pairs: Vec::new(), yardstick: None }
+fn singles(singles: Range<CaseId>) -> ContestPlan {
+    ContestPlan { singles, pairs: Vec::new(), yardstick: None }
 }
 
 /// Nine samples, each up to `noise` over `time`.

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 
 use hipsweep_kernels::model::arch::nominal_device;
 use hipsweep_kernels::model::device::{Ceilings, Device};
-use hipsweep_proto::messages::{Assignment, Report};
+use hipsweep_proto::messages::{Assignment, ResultsReport};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 use tokio::sync::mpsc;
 
-use crate::engine::{Desk, Event, FromAgent, FromDevice, Line, Registration};
-use crate::schedule::{AgentId, Capabilities, Parting};
+use crate::engine::{AgentSender, Engine, EngineEvent, FromAgent, FromDevice, Registration};
+use crate::schedule::{AgentId, Capabilities, Departure};
 
 pub struct SimulatedNode {
     pub number: usize,
@@ -23,7 +23,7 @@ pub struct SimulatedNode {
     /// Assignments, with the cases that have not run.
     pub queue: Vec<Assignment>,
     /// The first `delivered` of these have reached the coordinator.
-    pub unacknowledged: VecDeque<(v1::Held, Report)>,
+    pub unacknowledged: VecDeque<(v1::Held, ResultsReport)>,
     delivered: usize,
     pub last_sequence: u64,
 }
@@ -44,18 +44,18 @@ impl SimulatedNode {
         self.connection.is_some()
     }
 
-    fn say(&self, desk: &mut Desk, message: FromAgent) {
+    fn send(&self, engine: &mut Engine, message: FromAgent) {
         self.connection
             .iter()
             .zip([message])
-            .for_each(|((agent, _), message)| desk.handle(Event::Agent(*agent, message)));
+            .for_each(|((agent, _), message)| engine.handle(EngineEvent::Agent(*agent, message)));
     }
 
-    pub fn pull(&self, desk: &mut Desk, device: u32) {
-        self.say(desk, FromAgent::Device(device, FromDevice::Pulled));
+    pub fn pull(&self, engine: &mut Engine, device: u32) {
+        self.send(engine, FromAgent::Device(device, FromDevice::Pulled));
     }
 
-    pub fn connect(&mut self, desk: &mut Desk, agent: AgentId) {
+    pub fn connect(&mut self, engine: &mut Engine, agent: AgentId) {
         let (sender, incoming) = mpsc::unbounded_channel();
         (self.connection, self.delivered) = (Some((agent, incoming)), 0);
         let pieces = self.unacknowledged.iter().map(|(of, _)| of.clone()).chain(self.queue.iter().map(held));
@@ -76,20 +76,20 @@ impl SimulatedNode {
             held: held.collect(),
             capabilities: self.capabilities,
         };
-        self.say(desk, FromAgent::Joined(registration, Line(sender)));
+        self.send(engine, FromAgent::Joined(registration, AgentSender(sender)));
         for device in indices {
-            self.say(desk, FromAgent::Device(device, FromDevice::Measured(Ceilings::default())));
-            (0..3).for_each(|_| self.pull(desk, device));
+            self.send(engine, FromAgent::Device(device, FromDevice::Measured(Ceilings::default())));
+            (0..3).for_each(|_| self.pull(engine, device));
         }
     }
 
-    pub fn disconnect(&mut self, desk: &mut Desk, parting: Parting) {
-        self.say(desk, FromAgent::Left(parting));
+    pub fn disconnect(&mut self, engine: &mut Engine, departure: Departure) {
+        self.send(engine, FromAgent::Left(departure));
         self.connection = None;
     }
 
     /// Reads what the coordinator has sent, and gives the new assignments. An acknowledgement may be lost.
-    pub fn listen(&mut self, desk: &mut Desk, loses_acknowledgements: bool) -> Vec<Assignment> {
+    pub fn listen(&mut self, engine: &mut Engine, loses_acknowledgements: bool) -> Vec<Assignment> {
         let mut new = Vec::new();
         while let Some(Ok(Ok(message))) = self.connection.as_mut().map(|(_, incoming)| incoming.try_recv()) {
             let dropped = match message.message.unwrap() {
@@ -110,18 +110,18 @@ impl SimulatedNode {
                 Message::SweepEnded(ended) => self.queue.extract_if(.., |held| held.sweep == ended.sweep).collect_vec(),
                 _ => continue,
             };
-            dropped.iter().for_each(|assignment| self.pull(desk, assignment.device));
+            dropped.iter().for_each(|assignment| self.pull(engine, assignment.device));
         }
         new
     }
 
     /// Sends the next report twice, and asserts that the second changes nothing.
-    pub fn deliver(&mut self, desk: &mut Desk) {
+    pub fn deliver(&mut self, engine: &mut Engine) {
         let Some((_, report)) = self.unacknowledged.get(self.delivered).filter(|_| self.is_connected()) else { return };
-        self.say(desk, FromAgent::Reported(report.clone()));
-        let ignored = desk.reports_ignored;
-        self.say(desk, FromAgent::Reported(report.clone()));
-        assert_eq!(desk.reports_ignored, ignored + 1);
+        self.send(engine, FromAgent::Reported(report.clone()));
+        let ignored = engine.reports_ignored;
+        self.send(engine, FromAgent::Reported(report.clone()));
+        assert_eq!(engine.reports_ignored, ignored + 1);
         self.delivered += 1;
     }
 }

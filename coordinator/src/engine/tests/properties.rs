@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::truth::{Nature, Truth};
 use super::world::{Mishaps, World};
-use super::{Field, singles};
+use super::{ContestPlan, singles};
 use crate::record::{Case, Opinion, Round};
 use crate::schedule::Capabilities;
 
@@ -15,7 +15,7 @@ const STORMY: Mishaps = Mishaps { deaths: 0.004, breaks: 0.004, crashes: 0.004 }
 /// Contests of every kind: lone cases, crowds that need semifinals, pairs in several lots, and yardsticks.
 fn any_sweep(random: &mut Rng, lanes: usize) -> Truth {
     let mut next = 0;
-    let fields = (0..random.usize(1..4)).map(|_| {
+    let plans = (0..random.usize(1..4)).map(|_| {
         let mut take = |count: usize| {
             next += count;
             next - count..next
@@ -23,9 +23,9 @@ fn any_sweep(random: &mut Rng, lanes: usize) -> Truth {
         let singles = take([0, 1, 1, 2, 5, 40][random.usize(..6)]);
         let pairs = if singles.is_empty() || random.u32(..4) == 0 { random.usize(1..3) } else { 0 };
         let pairs = (0..pairs).map(|_| take([2, 2, 3, 20][random.usize(..4)])).collect();
-        Field { singles, pairs, yardstick: (random.u32(..3) == 0).then(|| take(1).start) }
+        ContestPlan { singles, pairs, yardstick: (random.u32(..3) == 0).then(|| take(1).start) }
     });
-    Truth::new(fields.collect_vec(), lanes, random)
+    Truth::new(plans.collect_vec(), lanes, random)
 }
 
 fn any_world(seed: u64, fewest_nodes: usize) -> World {
@@ -39,9 +39,9 @@ fn any_world(seed: u64, fewest_nodes: usize) -> World {
     world
 }
 
-fn of_one_sweep(seed: u64, fields: Vec<Field>, nodes: usize) -> World {
+fn of_one_sweep(seed: u64, plans: Vec<ContestPlan>, nodes: usize) -> World {
     let mut random = Rng::with_seed(seed);
-    let truth = Truth::new(fields, 1, &mut random);
+    let truth = Truth::new(plans, 1, &mut random);
     let mut world = World::new(random, vec![truth]);
     (0..nodes).for_each(|_| world.start_node(0, 1));
     world
@@ -52,11 +52,11 @@ fn has_passed(case: &Case) -> bool {
 }
 
 fn round(case: &Case) -> Round {
-    case.verdict().unwrap().round
+    case.latest().unwrap().round
 }
 
 fn has_opinion(case: &Case, opinion: Opinion) -> bool {
-    case.verdict().unwrap().second_opinion == Some(opinion.describe(""))
+    case.latest().unwrap().second_opinion == Some(opinion.describe(""))
 }
 
 /// Runs the world to its end, and asserts what must then hold of every contest. Gives the first sweep's cases.
@@ -70,9 +70,9 @@ fn decide(world: &mut World, mishaps: Mishaps, seed: u64) -> Vec<Case> {
 }
 
 #[track_caller]
-fn assert_decided(truth: &Truth, contest: &Field, cases: &[Case], seed: u64) {
+fn assert_decided(truth: &Truth, contest: &ContestPlan, cases: &[Case], seed: u64) {
     for case in contest.entries() {
-        assert!(cases[case].verdict().is_some(), "seed {seed}: case {case} is not recorded");
+        assert!(cases[case].latest().is_some(), "seed {seed}: case {case} is not recorded");
         let (has_passed, is_unlucky) = (has_passed(&cases[case]), has_opinion(&cases[case], Opinion::Fatal));
         match truth.natures[case] {
             Nature::Sound => assert!(has_passed || is_unlucky, "seed {seed}: case {case} was blamed"),
@@ -167,7 +167,7 @@ fn agents_that_cannot_triage_give_second_opinions_and_are_never_quarantined() {
         (0..3).for_each(|_| world.start_node(0, 1));
         let failures = world.finish(CALM).concat().into_iter().filter(|case| !has_passed(case)).collect_vec();
         assert!(!failures.is_empty() && world.quarantined().is_empty(), "seed {seed}");
-        assert!(failures.iter().all(|case| case.verdict().unwrap().second_opinion.is_some()), "seed {seed}");
+        assert!(failures.iter().all(|case| case.latest().unwrap().second_opinion.is_some()), "seed {seed}");
     }
 }
 
@@ -193,7 +193,7 @@ fn even_a_small_sweep_reaches_every_device() {
 #[test]
 fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts() {
     for seed in 0..40 {
-        let mut world = of_one_sweep(seed, vec![Field { yardstick: Some(60), ..singles(0..60) }], 4);
+        let mut world = of_one_sweep(seed, vec![ContestPlan { yardstick: Some(60), ..singles(0..60) }], 4);
         world.sweeps[0].times[60] = 5.0;
         let (cases, times) = (world.finish(Mishaps { deaths: 0.002, ..CALM }).concat(), &world.sweeps[0].times);
         assert!(!cases[60].is_best() && round(&cases[60]) == Round::Final);
@@ -207,7 +207,7 @@ fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts
 
 #[test]
 fn a_base_with_many_equals_is_paired_with_them_in_small_lots() {
-    let mut world = of_one_sweep(1, vec![Field { pairs: std::iter::once(0..101).collect(), ..singles(0..0) }], 3);
+    let mut world = of_one_sweep(1, vec![ContestPlan { pairs: std::iter::once(0..101).collect(), ..singles(0..0) }], 3);
     assert!(world.turn().iter().all(|(_, work)| work.entrants.len() <= 16 && work.entrants[0].case == 0));
     let (cases, times) = (world.finish(CALM).concat(), &world.sweeps[0].times);
     for case in 1..cases.len() {
@@ -223,7 +223,7 @@ fn a_sweep_is_stalled_only_once_every_lane_with_a_device_is_done() {
     (0..2).for_each(|model| world.start_node(model, 1));
     world.turn();
     world.remove_last_node();
-    while !world.desk.is_stalled() {
+    while !world.engine.is_stalled() {
         world.step(CALM);
     }
     world.turn();

@@ -10,14 +10,14 @@ use itertools::Itertools;
 
 use super::{singles, timed};
 use crate::record::DeviceId;
-use crate::schedule::{AgentId, Assigned, Scheduler, Sweep, SweepId};
+use crate::schedule::{AgentId, Assigned, Scheduler, SweepId, SweepQueue};
 
 const VARIANTS: usize = 2000;
 const SHAPES: usize = 100;
 const COMPILERS_A_NODE: usize = 64;
 
 /// As agents reckon it.
-const APPETITE: usize = 3;
+const QUEUE_DEPTH: usize = 3;
 
 /// In microseconds, as all times here are: for a report to be committed and the answer to come back.
 const ROUND_TRIP: u64 = 3000;
@@ -61,8 +61,8 @@ struct Device {
 /// The seconds that the sweep takes, finals included.
 fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
     let (mut random, mut scheduler, sweep) = (Rng::with_seed(7), Scheduler::new(1), SweepId(1));
-    let fields = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
-    scheduler.add(sweep, Sweep::new(fields.collect(), 1, false));
+    let plans = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
+    scheduler.add(sweep, SweepQueue::new(plans.collect(), 1, false));
     let free_at = vec![vec![Reverse(0); COMPILERS_A_NODE].into(); nodes];
     let (mut compilers, count) = (Compilers { free_at, builds: HashMap::new() }, nodes * devices_a_node);
     // They differ by up to 22%, and a lone one is middling.
@@ -74,7 +74,7 @@ fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
         scheduler.on_joined(AgentId(agent as u64), own, Default::default());
         for device in own {
             scheduler.admit(sweep, *device, 0);
-            (0..APPETITE).for_each(|_| scheduler.on_pulled(*device));
+            (0..QUEUE_DEPTH).for_each(|_| scheduler.on_pulled(*device));
         }
     }
 

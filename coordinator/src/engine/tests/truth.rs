@@ -6,8 +6,8 @@ use fastrand::Rng;
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::value::{Row, Variant};
 
-use super::Field;
-use crate::plan::{Bench, Entry, Order, Placement, Plan, Shipment};
+use super::ContestPlan;
+use crate::plan::{Placement, Plan, PlanEntry, PlannedBench, Shipment, Submission};
 use crate::record::{BenchName, CaseId, TaggedShape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,22 +23,22 @@ pub enum Nature {
 }
 
 pub struct Truth {
-    pub fields: Arc<[Field]>,
+    pub plans: Arc<[ContestPlan]>,
     pub lanes: usize,
     pub times: Vec<f64>,
     pub natures: Vec<Nature>,
 }
 
 impl Truth {
-    pub fn new(fields: Vec<Field>, lanes: usize, random: &mut Rng) -> Self {
-        let cases = fields.last().unwrap().entries().end * lanes;
+    pub fn new(plans: Vec<ContestPlan>, lanes: usize, random: &mut Rng) -> Self {
+        let cases = plans.last().unwrap().entries().end * lanes;
         let (times, natures) = ((0..cases).map(|_| 10.0 + 3.0 * random.f64()).collect(), vec![Nature::Sound; cases]);
-        Self { fields: fields.into(), lanes, times, natures }
+        Self { plans: plans.into(), lanes, times, natures }
     }
 
-    pub fn contests(&self) -> Vec<Field> {
+    pub fn contests(&self) -> Vec<ContestPlan> {
         let lanes = (0..self.lanes).map(|lane| lane * self.times.len() / self.lanes);
-        lanes.flat_map(|first| self.fields.iter().map(move |field| field.shifted(first))).collect()
+        lanes.flat_map(|first| self.plans.iter().map(move |plan| plan.shifted(first))).collect()
     }
 
     pub fn lane_of(&self, case: CaseId) -> usize {
@@ -49,17 +49,17 @@ impl Truth {
     pub fn runs_once(&self, case: CaseId) -> bool {
         let entry = case % (self.times.len() / self.lanes);
         !self
-            .fields
+            .plans
             .iter()
-            .any(|field| field.yardstick == Some(entry) || field.pairs.iter().any(|pair| pair.start == entry))
+            .any(|plan| plan.yardstick == Some(entry) || plan.pairs.iter().any(|pair| pair.start == entry))
     }
 
     /// Simulated agents know a case by its number, so one shape and one variant of each kind serve them all.
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> Submission {
         let variant =
             |is_yardstick| Arc::new(Variant { name: format!("{is_yardstick}"), params: Row::default(), is_yardstick });
         let (manifest, files, reference_params, library) = Default::default();
-        let bench = Bench {
+        let bench = PlannedBench {
             name: Arc::new(BenchName { bench: "b".into(), group: "b".into(), kernel: "b".into() }),
             is_base: false,
             shipment: Shipment { manifest, files, reference_params, library },
@@ -67,16 +67,16 @@ impl Truth {
             variants: vec![variant(false), variant(true)],
             place: Place::command_line(),
         };
-        let entries = self.fields.iter().flat_map(|field| {
-            field.entries().map(|entry| Entry {
+        let entries = self.plans.iter().flat_map(|plan| {
+            plan.entries().map(|entry| PlanEntry {
                 bench: 0,
                 shape: 0,
-                variant: usize::from(field.yardstick == Some(entry)),
+                variant: usize::from(plan.yardstick == Some(entry)),
             })
         });
         let plan =
-            Plan { name: "s".into(), benches: vec![bench], entries: entries.collect(), contests: self.fields.clone() };
+            Plan { name: "s".into(), benches: vec![bench], entries: entries.collect(), contests: self.plans.clone() };
         let (settings, label, origin, terms) = Default::default();
-        Order { plan, settings, label, placement: Placement::default(), origin, terms, build_only: false }
+        Submission { plan, settings, label, placement: Placement::default(), origin, terms, build_only: false }
     }
 }

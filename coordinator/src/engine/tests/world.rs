@@ -6,17 +6,17 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use hipsweep_kernels::model::outcome::FailureKind;
 use hipsweep_kernels::model::settings::Mode;
-use hipsweep_proto::messages::{Assignment, Report};
+use hipsweep_proto::messages::{Assignment, ResultsReport};
 use hipsweep_proto::v1::Triage;
 use itertools::Itertools;
 
 use super::node::{SimulatedNode, held};
 use super::timed;
 use super::truth::{Nature, Truth};
-use crate::engine::{Desk, Duty};
+use crate::engine::{Duty, Engine};
 use crate::record::{Case, State, Status};
-use crate::schedule::{AgentId, Capabilities, Parting};
-use crate::store::{Key, Store};
+use crate::schedule::{AgentId, Capabilities, Departure};
+use crate::store::{Store, SweepKey};
 
 /// How often each mishap comes, as a share of the steps.
 #[derive(Clone, Copy, Default)]
@@ -28,9 +28,9 @@ pub struct Mishaps {
 
 pub struct World {
     pub random: Rng,
-    pub desk: Desk,
+    pub engine: Engine,
     pub sweeps: Vec<Truth>,
-    keys: Vec<Key>,
+    keys: Vec<SweepKey>,
     nodes: Vec<SimulatedNode>,
     /// Given to the nodes that start from now on.
     pub capabilities: Capabilities,
@@ -46,13 +46,13 @@ pub struct World {
 
 impl World {
     pub fn new(random: Rng, sweeps: Vec<Truth>) -> Self {
-        let mut desk = Desk::new(Store::in_memory().unwrap(), Duty::OneRemoteSweep).unwrap();
-        let keys = sweeps.iter().map(|truth| desk.submit(truth.order()).unwrap()).collect();
+        let mut engine = Engine::new(Store::in_memory().unwrap(), Duty::OneRemoteSweep).unwrap();
+        let keys = sweeps.iter().map(|truth| engine.submit(truth.order()).unwrap()).collect();
         let (nodes, has_bad_device, victims, runs, nodes_started, connections) = Default::default();
         let capabilities = Capabilities { triage: true };
         Self {
             random,
-            desk,
+            engine,
             sweeps,
             keys,
             nodes,
@@ -74,28 +74,28 @@ impl World {
 
     fn connect(&mut self, index: usize) {
         self.connections += 1;
-        self.nodes[index].connect(&mut self.desk, AgentId(self.connections));
-        self.nodes[index].listen(&mut self.desk, false);
+        self.nodes[index].connect(&mut self.engine, AgentId(self.connections));
+        self.nodes[index].listen(&mut self.engine, false);
     }
 
     pub fn remove_last_node(&mut self) {
-        self.nodes.pop().unwrap().disconnect(&mut self.desk, Parting::Orderly);
+        self.nodes.pop().unwrap().disconnect(&mut self.engine, Departure::Orderly);
     }
 
     /// Another node takes the dead one's place.
-    fn kill(&mut self, index: usize, parting: Parting) {
+    fn kill(&mut self, index: usize, departure: Departure) {
         let mut dead = self.nodes.swap_remove(index);
-        dead.disconnect(&mut self.desk, parting);
+        dead.disconnect(&mut self.engine, departure);
         self.start_node(dead.model, dead.slowness.len());
     }
 
     /// Loses whatever was not committed. The agents come back, in any order, before anything is assigned.
     fn crash(&mut self) {
         let open = (0..self.keys.len()).filter(|&sweep| !self.is_done(sweep)).collect_vec();
-        let store = std::mem::replace(&mut self.desk.store, Store::in_memory().unwrap());
-        self.desk = Desk::new(store, Duty::OneRemoteSweep).unwrap();
-        open.into_iter().for_each(|sweep| self.desk.resume(&self.keys[sweep]));
-        self.desk.finish_loads().unwrap();
+        let store = std::mem::replace(&mut self.engine.store, Store::in_memory().unwrap());
+        self.engine = Engine::new(store, Duty::OneRemoteSweep).unwrap();
+        open.into_iter().for_each(|sweep| self.engine.resume(&self.keys[sweep]));
+        self.engine.finish_loads().unwrap();
         self.random.shuffle(&mut self.nodes);
         (0..self.nodes.len()).for_each(|node| self.connect(node));
     }
@@ -114,7 +114,7 @@ impl World {
         let step = Assignment { entrants: first.entrants.drain(..count).collect(), ..first.clone() };
         if first.entrants.is_empty() {
             node.queue.remove(position);
-            node.pull(&mut self.desk, step.device);
+            node.pull(&mut self.engine, step.device);
         }
 
         self.runs += 1;
@@ -124,7 +124,7 @@ impl World {
             |case: u64| if step.triage == Triage::SelfTest { Nature::Sound } else { truth.natures[case as usize] };
         if step.entrants.iter().any(|entrant| nature(entrant.case) == Nature::KillsAgents) {
             self.victims += 1;
-            return self.kill(index, Parting::Sudden);
+            return self.kill(index, Departure::Sudden);
         }
         let cases = step.entrants.iter().map(|entrant| {
             let is_wrong = match nature(entrant.case) {
@@ -143,16 +143,16 @@ impl World {
         });
         let (cases, node) = (cases.collect(), &mut self.nodes[index]);
         node.last_sequence += 1;
-        let report = Report { assignment: step.id, attempt: step.attempt, sequence: node.last_sequence, cases };
+        let report = ResultsReport { assignment: step.id, attempt: step.attempt, sequence: node.last_sequence, cases };
         node.unacknowledged.push_back((held(&step), report));
     }
 
     /// Has the engine commit and hand out work. Gives each new assignment with its node's number.
     pub fn turn(&mut self) -> Vec<(usize, Assignment)> {
-        self.desk.step(None).unwrap();
+        self.engine.step(None).unwrap();
         let (quarantined, mut assigned) = (self.quarantined(), Vec::new());
         for index in 0..self.nodes.len() {
-            for new in self.nodes[index].listen(&mut self.desk, self.random.bool()) {
+            for new in self.nodes[index].listen(&mut self.engine, self.random.bool()) {
                 let node = &self.nodes[index];
                 assert!(
                     !quarantined.contains(&(format!("node{}", node.number), new.device)),
@@ -170,21 +170,26 @@ impl World {
         let out = out.filter(|held| held.contest.is_some() || held.mode == Mode::Race);
         let cases = out.flat_map(|held| held.entrants.iter().map(move |entrant| (held, entrant.case as usize)));
         let cases = cases.filter(|(held, case)| self.truth_of(held).runs_once(*case));
-        let twice = cases.into_group_map_by(|(held, case)| (&held.sweep, *case)).into_values().find(|outs| outs.len() > 1);
-assert!(twice.is_none(), "a case is out twice: {:?}", twice.unwrap().iter().map(|(held, case)| (case, super::node::held(held))).collect_vec());
+        let twice =
+            cases.into_group_map_by(|(held, case)| (&held.sweep, *case)).into_values().find(|outs| outs.len() > 1);
+        assert!(
+            twice.is_none(),
+            "a case is out twice: {:?}",
+            twice.unwrap().iter().map(|(held, case)| (case, super::node::held(held))).collect_vec()
+        );
         assigned
     }
 
     pub fn quarantined(&self) -> HashSet<(String, u32)> {
-        self.desk.fleet.set_aside.keys().cloned().collect()
+        self.engine.fleet.quarantine.keys().cloned().collect()
     }
 
     pub fn is_done(&self, sweep: usize) -> bool {
-        self.desk.summaries().all(|open| open.sweep.id.as_ref() != Some(&self.keys[sweep].id))
+        self.engine.summaries().all(|open| open.sweep.id.as_ref() != Some(&self.keys[sweep].id))
     }
 
     pub fn pending(&self, sweep: usize) -> usize {
-        self.desk.store.summary(&self.keys[sweep]).unwrap().counts[&Status::Pending]
+        self.engine.store.summary(&self.keys[sweep]).unwrap().counts[&Status::Pending]
     }
 
     pub fn step(&mut self, mishaps: Mishaps) {
@@ -196,22 +201,22 @@ assert!(twice.is_none(), "a case is out twice: {:?}", twice.unwrap().iter().map(
         if self.random.f64() < mishaps.crashes {
             self.crash();
         } else if self.random.f64() < mishaps.deaths {
-            let parting = if self.random.bool() { Parting::Sudden } else { Parting::Orderly };
-            self.kill(node, parting);
+            let departure = if self.random.bool() { Departure::Sudden } else { Departure::Orderly };
+            self.kill(node, departure);
         } else if self.random.f64() < mishaps.breaks {
-            self.nodes[node].disconnect(&mut self.desk, Parting::Sudden);
+            self.nodes[node].disconnect(&mut self.engine, Departure::Sudden);
         }
         match self.random.u32(..10) {
             0 if !self.nodes[node].is_connected() => self.connect(node),
             0..4 => self.run_a_step(node),
-            4..8 => self.nodes[node].deliver(&mut self.desk),
+            4..8 => self.nodes[node].deliver(&mut self.engine),
             _ => drop(self.turn()),
         }
     }
 
     /// Runs every sweep to its end, and reads its cases back from the store.
     pub fn finish(&mut self, mishaps: Mishaps) -> Vec<Vec<Case>> {
-        let is_over = |world: &Self| world.desk.jobs.is_empty();
+        let is_over = |world: &Self| world.engine.jobs.is_empty();
         assert!(
             (0..1_000_000).any(|_| is_over(self) || {
                 self.step(mishaps);
@@ -219,7 +224,7 @@ assert!(twice.is_none(), "a case is out twice: {:?}", twice.unwrap().iter().map(
             }),
             "it never ends"
         );
-        let mut store = std::mem::replace(&mut self.desk.store, Store::in_memory().unwrap());
+        let mut store = std::mem::replace(&mut self.engine.store, Store::in_memory().unwrap());
         let mut all = Vec::new();
         for (key, truth) in self.keys.iter().zip(&self.sweeps) {
             assert_eq!(store.summary(key).unwrap().sweep.state, State::Done);

@@ -54,13 +54,13 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
     let (mut contests, mut copies, mut cases) = (IndexSet::new(), HashMap::new(), Vec::new());
     for mut entry in file.cases {
         let is_on_cpu = entry.device.as_deref().is_some_and(|device| cpus.contains(device));
-        let verdict = entry.take_verdict(is_on_cpu, place)?;
+        let latest = entry.take_result(is_on_cpu, place)?;
         let CaseJson { bench, group, kernel, variant, params, shape, tags, model, device, status, yardstick, .. } =
             entry;
         let [group, kernel] = [group, kernel].map(|name| name.unwrap_or_else(|| bench.clone()));
         let [model, device] = [model, device].map(|name| name.map(|name| interned::<str>(&mut words, name)));
-        let progress = match verdict {
-            Some(verdict) => Progress::Decided { device, verdict: Box::new(verdict) },
+        let progress = match latest {
+            Some(latest) => Progress::Decided { device, latest: Box::new(latest) },
             None if status == Status::Planned => Progress::Planned,
             None => Progress::Pending,
         };

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::KINDS;
-use crate::record::{BenchName, Case, Progress, Round, TaggedShape, Verdict};
+use crate::record::{BenchName, Case, Progress, Round, StoredResult, TaggedShape};
 
 /// In units of its last digit. Rounding leaves a lower rate uncertain by more than 2.5%.
 const LEAST_RATE: f64 = 20.0;
@@ -138,8 +138,8 @@ impl Transforms {
             let shape = Arc::new(TaggedShape { shape, tags: Row(vec![("token".into(), Value::Word(token))]) });
             let best = matches!(outcome, Outcome::Pass(_));
             let result = CaseResult { outcome, facts: Facts { flops: Some(flops), ..Facts::default() } };
-            let verdict = Box::new(Verdict { best, ..Verdict::of(result, Round::Final) });
-            let progress = Progress::Decided { device: Some(device.into()), verdict };
+            let latest = Box::new(StoredResult { best, ..StoredResult::of(result, Round::Final) });
+            let progress = Progress::Decided { device: Some(device.into()), latest };
             Case::new(contest, name.clone(), variant.clone(), shape, None, progress)
         });
         cases.collect()

@@ -15,7 +15,7 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::status::Standing;
+use super::status::JobStatus;
 
 /// These follow the user's, and so win. Losing a node or an agent must not end the others.
 const OUR_ARGUMENTS: [&str; 6] =
@@ -31,19 +31,19 @@ const STOP_LIMIT: Duration = Duration::from_secs(5);
 /// The controller serves a whole site, so it is asked less often as the wait goes on.
 const SLOWEST_QUERY: Duration = Duration::from_secs(30);
 
-pub struct Allocation {
+pub struct SlurmAllocation {
     srun: Child,
     /// `srun` repeats it to every task, and each stops when it closes.
     lifeline: ChildStdin,
     watchdog: Child,
     group: Pid,
-    standing: Shared,
+    job_status: SharedJobStatus,
     listening: JoinHandle<()>,
     /// With `--jobid` it is the user's, and only our step may be ended.
     owns_job: bool,
 }
 
-type Shared = Arc<Mutex<Standing>>;
+type SharedJobStatus = Arc<Mutex<JobStatus>>;
 
 /// This machine's masks say nothing of the nodes' GPUs. An enclosing job's variables would make this one a step of it.
 fn is_left_behind(name: &OsString) -> bool {
@@ -55,14 +55,14 @@ fn is_left_behind(name: &OsString) -> bool {
         || (is_in_job && name.starts_with("SLURM_") && !finds_the_cluster)
 }
 
-impl Allocation {
+impl SlurmAllocation {
     pub async fn start(arguments: &[String], orders: &LocalAgent) -> Result<Self> {
         // A group of its own, so that Ctrl-C reaches only the coordinator.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watchdog = watchdog.process_group(0).spawn().context("cannot run /bin/sh")?;
         let group = watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("cannot run /bin/sh")?;
-        let leash = watchdog.stdin.take().context("cannot run /bin/sh")?;
+        let watchdog_input = watchdog.stdin.take().context("cannot run /bin/sh")?;
         // `srun` takes abbreviations.
         let owns_job = !arguments.iter().any(|word| word.starts_with("--jobi"));
 
@@ -79,19 +79,19 @@ impl Allocation {
         // If it has refused its arguments already, `exhausted` says so.
         lifeline.write_all((serde_json::to_string(orders)? + "\n").as_bytes()).await.ok();
 
-        let standing = Shared::default();
-        let shared = standing.clone();
+        let job_status = SharedJobStatus::default();
+        let shared = job_status.clone();
         let listening = tokio::spawn(async move {
             tokio::select! {
                 _ = async { tokio::join!(listen(stdout, &shared), listen(stderr, &shared)) } => {}
-                () = follow_the_job(&shared, leash, owns_job) => {}
+                () = follow_the_job(&shared, watchdog_input, owns_job) => {}
             }
         });
-        Ok(Self { srun, lifeline, watchdog, group, standing, listening, owns_job })
+        Ok(Self { srun, lifeline, watchdog, group, job_status, listening, owns_job })
     }
 
-    pub fn standing(&self) -> MutexGuard<'_, Standing> {
-        self.standing.lock()
+    pub fn job_status(&self) -> MutexGuard<'_, JobStatus> {
+        self.job_status.lock()
     }
 
     /// Returns only once the job has ended, with the reason.
@@ -103,15 +103,15 @@ impl Allocation {
         if !self.listening.is_finished() {
             timeout(STOP_LIMIT, &mut self.listening).await.ok();
         }
-        anyhow!(self.standing().epitaph())
+        anyhow!(self.job_status().ending_reason())
     }
 
     pub async fn stop(self) {
-        let Self { mut srun, lifeline, mut watchdog, group, standing, listening, owns_job } = self;
+        let Self { mut srun, lifeline, mut watchdog, group, job_status, listening, owns_job } = self;
         drop(lifeline);
-        let has_agents = standing.lock().has_agents();
+        let has_agents = job_status.lock().has_agents();
         if !has_agents || timeout(STOP_LIMIT, srun.wait()).await.is_err() {
-            let job = standing.lock().job().filter(|_| owns_job);
+            let job = job_status.lock().job().filter(|_| owns_job);
             if let Some(job) = job {
                 timeout(STOP_LIMIT, Command::new("scancel").arg(job).output()).await.ok();
             }
@@ -125,18 +125,18 @@ impl Allocation {
     }
 }
 
-async fn listen(stream: impl AsyncRead + Unpin, standing: &Shared) {
+async fn listen(stream: impl AsyncRead + Unpin, job_status: &SharedJobStatus) {
     let mut lines = BufReader::new(stream).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
-        standing.lock().hear(String::from_utf8_lossy(&line).trim());
+        job_status.lock().on_srun_line(String::from_utf8_lossy(&line).trim());
     }
 }
 
 /// Never returns, and so keeps the watchdog's input open.
-async fn follow_the_job(standing: &Shared, mut watchdog: ChildStdin, owns_job: bool) {
+async fn follow_the_job(job_status: &SharedJobStatus, mut watchdog: ChildStdin, owns_job: bool) {
     let mut delay = Duration::from_millis(50);
     let job = loop {
-        if let Some(job) = standing.lock().job() {
+        if let Some(job) = job_status.lock().job() {
             break job;
         }
         sleep(delay).await;
@@ -147,13 +147,13 @@ async fn follow_the_job(standing: &Shared, mut watchdog: ChildStdin, owns_job: b
     loop {
         delay = (4 * delay).min(SLOWEST_QUERY);
         sleep(delay).await;
-        if !standing.lock().is_queued {
+        if !job_status.lock().is_queued {
             continue;
         }
         let mut squeue = Command::new("squeue");
         squeue.args(["--noheader", "--states=PENDING", "--format=%S %r", "--jobs", &job]).stdin(Stdio::null());
         if let Ok(output) = squeue.env_remove("SLURM_TIME_FORMAT").kill_on_drop(true).output().await {
-            standing.lock().hear_of_the_queue(&String::from_utf8_lossy(&output.stdout));
+            job_status.lock().on_squeue_row(&String::from_utf8_lossy(&output.stdout));
         }
     }
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use hipsweep_proto::options::{DeviceOptions, LocalAgent};
 use hipsweep_proto::tls::Peer;
 
-pub use allocation::Allocation;
+pub use allocation::SlurmAllocation;
 
 use super::listen::listen_privately;
 use crate::service::Events;
@@ -33,19 +33,19 @@ impl FromStr for Arguments {
     }
 }
 
-pub struct Request {
+pub struct SlurmRequest {
     pub arguments: Arguments,
     pub devices: DeviceOptions,
     pub address: Option<SocketAddr>,
     pub advertised: Option<String>,
 }
 
-impl Request {
-    pub async fn start(&self, state: &Path) -> Result<(Allocation, Events)> {
+impl SlurmRequest {
+    pub async fn start(&self, state: &Path) -> Result<(SlurmAllocation, Events)> {
         let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
         let (mut access, events) = listen_privately(address, Peer::Remote, state).await?;
         access.address = self.advertised.clone().unwrap_or(access.address);
         let orders = LocalAgent { access, devices: self.devices.clone(), state: state.into(), build_for: None };
-        Ok((Allocation::start(&self.arguments.0, &orders).await?, events))
+        Ok((SlurmAllocation::start(&self.arguments.0, &orders).await?, events))
     }
 }

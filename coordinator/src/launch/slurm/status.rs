@@ -26,7 +26,7 @@ const ENDINGS: [(&str, &str); 7] = [
 ];
 
 #[derive(Default)]
-pub struct Standing {
+pub struct JobStatus {
     job: Option<String>,
     pub is_queued: bool,
     /// Slurm's reason, and its estimate.
@@ -42,11 +42,11 @@ pub struct Standing {
     /// An index into `ENDINGS`.
     ending: Option<usize>,
     /// Lines for the user.
-    pub news: Vec<String>,
+    pub notices: Vec<String>,
 }
 
-impl Standing {
-    pub fn hear(&mut self, line: &str) {
+impl JobStatus {
+    pub fn on_srun_line(&mut self, line: &str) {
         // `--label` puts the task's number first.
         if let Some(task) = line.find('{').and_then(|start| serde_json::from_str::<SlurmTask>(&line[start..]).ok()) {
             (self.job, self.nodes, self.tasks, self.is_queued) = (Some(task.job), task.nodes, task.tasks, false);
@@ -59,13 +59,13 @@ impl Standing {
         match line.strip_prefix("srun: job ").and_then(|rest| rest.split_once(' ')) {
             Some((job, "queued and waiting for resources")) => (self.job, self.is_queued) = (Some(job.into()), true),
             Some((_, "has been allocated resources")) => self.is_queued = false,
-            _ if line.is_empty() || self.news.last().is_some_and(|last| last == line) => {}
-            _ => self.news.push(line.into()),
+            _ if line.is_empty() || self.notices.last().is_some_and(|last| last == line) => {}
+            _ => self.notices.push(line.into()),
         }
     }
 
     /// A start time, or `N/A`, and a reason.
-    pub fn hear_of_the_queue(&mut self, row: &str) {
+    pub fn on_squeue_row(&mut self, row: &str) {
         let Some((start, reason)) = row.trim().split_once(' ') else { return };
         let estimate = start.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("expected to start at {start}"));
         let wait = Some(reason).filter(|reason| *reason != "None").into_iter().chain(estimate.as_deref()).join(", ");
@@ -94,7 +94,7 @@ impl Standing {
         let is_whole = self.reported >= self.tasks && joined >= self.devices;
         if joined > 0 && (is_whole || has_passed(self.first_join, STRAGGLERS)) {
             self.has_started = true;
-            self.news.push(format!(
+            self.notices.push(format!(
                 "{} has {} on {}",
                 self.name(),
                 counted(joined, "device"),
@@ -113,13 +113,13 @@ impl Standing {
     }
 
     /// Why the job has ended, and the last things said that the user has not seen.
-    pub fn epitaph(&mut self) -> String {
+    pub fn ending_reason(&mut self) -> String {
         let cause = match self.ending.and_then(|index| ENDINGS.get(index)) {
             Some((_, ending)) => format!("{} {ending}", self.name()),
             None if self.job.is_none() => "Slurm started no agent".into(),
             None => format!("{} has no agent left", self.name()),
         };
-        std::iter::once(cause).chain(self.news.drain(..)).join("\n  ")
+        std::iter::once(cause).chain(self.notices.drain(..)).join("\n  ")
     }
 }
 
@@ -127,33 +127,33 @@ impl Standing {
 mod tests {
     use super::*;
 
-    fn having_heard(lines: &[&str]) -> Standing {
-        let mut standing = Standing::default();
-        lines.iter().for_each(|line| standing.hear(line));
-        standing
+    fn after_lines(lines: &[&str]) -> JobStatus {
+        let mut job_status = JobStatus::default();
+        lines.iter().for_each(|line| job_status.on_srun_line(line));
+        job_status
     }
 
     #[test]
     fn the_start_waits_for_every_task_and_its_devices_but_not_for_ever() {
         let task = |devices| format!(r#"0: {{"job":"7","nodes":2,"tasks":3,"devices":{devices}}}"#);
-        let mut standing = having_heard(&[&task(2), &task(0)]);
-        assert_eq!(standing.waits_for(2).unwrap().unwrap(), "the agents of Slurm job 7");
-        standing.hear(&task(2));
-        assert!(standing.waits_for(3).unwrap().is_some() && standing.waits_for(4).unwrap().is_none());
+        let mut job_status = after_lines(&[&task(2), &task(0)]);
+        assert_eq!(job_status.waits_for(2).unwrap().unwrap(), "the agents of Slurm job 7");
+        job_status.on_srun_line(&task(2));
+        assert!(job_status.waits_for(3).unwrap().is_some() && job_status.waits_for(4).unwrap().is_none());
 
-        let mut standing = having_heard(&[&task(2)]);
-        standing.first_join = Instant::now().checked_sub(STRAGGLERS);
-        assert_eq!(standing.waits_for(1).unwrap(), None);
+        let mut job_status = after_lines(&[&task(2)]);
+        job_status.first_join = Instant::now().checked_sub(STRAGGLERS);
+        assert_eq!(job_status.waits_for(1).unwrap(), None);
     }
 
     #[test]
     fn a_time_limit_is_the_cause_whatever_is_said_around_it() {
-        let mut standing = having_heard(&[
+        let mut job_status = after_lines(&[
             "srun: job 27 queued and waiting for resources",
             "srun: error: Node failure on n2",
             "slurmstepd-n1: error: *** STEP 27.0 ON n1 CANCELLED AT 2026-12-25T15:02:32 DUE TO TIME LIMIT ***",
             "srun: Job allocation 27 has been revoked",
         ]);
-        assert!(standing.epitaph().starts_with("Slurm job 27 ran out of time\n"));
+        assert!(job_status.ending_reason().starts_with("Slurm job 27 ran out of time\n"));
     }
 }

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::value::Row;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::record::rows::{self, parse_row};
-use crate::record::{Basis, Case, Judgement, Round, Status, Verdict};
+use crate::record::{Basis, Case, Judgement, Round, Status, StoredResult};
 
 /// A report that is read needs only each case's identity, status and time, so the other fields are optional.
 #[derive(Serialize, Deserialize)]
@@ -111,7 +111,7 @@ fn read_row<'de, D: Deserializer<'de>>(json: D) -> std::result::Result<Row, D::E
 impl CaseJson {
     /// `same_as` names an earlier case that has the same code and launches.
     pub fn of(case: &Case, same_as: Option<String>) -> Self {
-        let (latest, timed) = (case.verdict(), case.measurement());
+        let (latest, timed) = (case.latest(), case.measurement());
         let (interval, tflops) = (timed.and_then(Measurement::interval), case.tflops());
         let transcript = latest.and_then(|latest| latest.result.facts.transcript.as_ref());
         Self {
@@ -157,7 +157,7 @@ impl CaseJson {
     }
 
     /// Gives `None` for a case that has not run.
-    pub fn take_verdict(&mut self, is_on_cpu: bool, place: &Place) -> Result<Option<Verdict>> {
+    pub fn take_result(&mut self, is_on_cpu: bool, place: &Place) -> Result<Option<StoredResult>> {
         let outcome = match self.status.failure_kind() {
             Some(kind) => Outcome::Failed(kind.because(self.reason.take().unwrap_or_default())),
             None if self.status == Status::Pass => {
@@ -173,8 +173,8 @@ impl CaseJson {
         let work = |rate: Option<f64>, per_microsecond: f64| Some(rate? * self.median_us? * per_microsecond);
         let (flops, bytes) = (work(self.tflops, 1e6), work(self.gbps, 1e3));
         let facts = Facts { flops, bytes, resources: self.resources, ..Facts::default() };
-        let verdict = Verdict::of(CaseResult { outcome, facts }, self.round.unwrap_or(Round::Heat));
-        Ok(Some(Verdict { best: self.best == Some(true), share: self.share, ..verdict }))
+        let latest = StoredResult::of(CaseResult { outcome, facts }, self.round.unwrap_or(Round::Heat));
+        Ok(Some(StoredResult { best: self.best == Some(true), share: self.share, ..latest }))
     }
 
     /// Where the file does not say how it was timed, that was the default for its device.

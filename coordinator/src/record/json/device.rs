@@ -29,7 +29,7 @@ pub struct DeviceJson {
     copy_gbps: Option<f64>,
     fp32_tflops: Option<f64>,
     #[serde(rename = "set_aside", skip_deserializing)]
-    set_aside: Option<String>,
+    quarantine: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -43,7 +43,7 @@ struct Versions {
 impl From<&JoinedDevice> for DeviceJson {
     fn from(joined: &JoinedDevice) -> Self {
         let (model, arch) = (joined.device.model(), joined.device.arch().into());
-        let JoinedDevice { id, host, device, ceilings: Ceilings { copy_gbps, fp32_tflops }, set_aside } =
+        let JoinedDevice { id, host, device, ceilings: Ceilings { copy_gbps, fp32_tflops }, quarantine } =
             joined.clone();
         let Device { index, compute_units, warp_size, shared_memory_bytes, memory_bytes, .. } = device;
         let known = |text: String| Some(text).filter(|text| !text.is_empty());
@@ -70,7 +70,7 @@ impl From<&JoinedDevice> for DeviceJson {
             memory_bytes,
             copy_gbps,
             fp32_tflops,
-            set_aside,
+            quarantine,
         }
     }
 }
@@ -97,6 +97,6 @@ impl From<DeviceJson> for JoinedDevice {
             compiler_version: String::new(),
         };
         let ceilings = Ceilings { copy_gbps: json.copy_gbps, fp32_tflops: json.fp32_tflops };
-        Self { id, host, device, ceilings, set_aside: None }
+        Self { id, host, device, ceilings, quarantine: None }
     }
 }

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 pub use marks::Marks;
-pub use panel::{Entry, Field, Panel};
+pub use panel::{Panel, PanelEntry, ShapeResults};
 
 use super::table::cause;
 use super::words::duration;
@@ -46,7 +46,7 @@ impl Digest {
             let mut contest = contest?;
             // The bits of positive floats sort as the floats do.
             contest.sort_by_cached_key(|case| {
-                let round = case.measurement().and(case.verdict()).map(|verdict| verdict.round);
+                let round = case.measurement().and(case.latest()).map(|latest| latest.round);
                 (!case.is_best(), case.status(), round, case.estimate().map(|estimate| estimate.median.to_bits()))
             });
             digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;

@@ -15,23 +15,23 @@ pub struct Panel {
     /// Those that gave a result.
     pub devices: BTreeSet<Arc<str>>,
     pub variants: IndexSet<String>,
-    pub fields: Vec<Field>,
+    pub fields: Vec<ShapeResults>,
 }
 
 /// The cases of one shape.
-pub struct Field {
+pub struct ShapeResults {
     pub shape: Arc<TaggedShape>,
     /// Where plots put the shape along their axis of sizes.
     pub size: f64,
     /// In the order of rank.
-    pub entries: Vec<Entry>,
-    pub yardstick: Option<Entry>,
+    pub entries: Vec<PanelEntry>,
+    pub yardstick: Option<PanelEntry>,
     /// The shortest time that any of them had in the baseline.
     pub baseline_us: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct PanelEntry {
     /// Its place among all the report's cases.
     pub index: usize,
     pub variant: usize,
@@ -54,12 +54,12 @@ impl Panel {
         let Some(first) = contest.first() else { return };
         let size = first.shape.workload().size(&first.shape.shape);
         let mut field =
-            Field { shape: first.shape.clone(), size, entries: Vec::new(), yardstick: None, baseline_us: None };
+            ShapeResults { shape: first.shape.clone(), size, entries: Vec::new(), yardstick: None, baseline_us: None };
         for (case, index) in contest.iter().zip(first_index..) {
             if let Progress::Decided { device: Some(device), .. } = &case.progress {
                 self.devices.insert(device.clone());
             }
-            let entry = Entry {
+            let entry = PanelEntry {
                 index,
                 variant: self.variants.insert_full(variant_name(case)).0,
                 status: case.status(),
@@ -67,7 +67,7 @@ impl Panel {
                 gbps: case.gbps(),
                 tflops: case.tflops(),
                 is_best: case.is_best(),
-                is_finalist: case.verdict().is_some_and(|verdict| verdict.round == Round::Final),
+                is_finalist: case.latest().is_some_and(|latest| latest.round == Round::Final),
                 marks: Marks::of(case),
             };
             if case.variant.is_yardstick {
@@ -81,13 +81,13 @@ impl Panel {
         self.fields.push(field);
     }
 
-    pub fn winners(&self) -> impl Iterator<Item = (&Field, &Entry)> {
+    pub fn winners(&self) -> impl Iterator<Item = (&ShapeResults, &PanelEntry)> {
         self.fields.iter().filter_map(|field| Some((field, field.winner()?)))
     }
 }
 
-impl Field {
-    pub fn winner(&self) -> Option<&Entry> {
+impl ShapeResults {
+    pub fn winner(&self) -> Option<&PanelEntry> {
         self.entries.first().filter(|entry| entry.is_best && entry.median.is_some())
     }
 }

@@ -19,7 +19,7 @@ const MAX_OUTPUT_CHARS: usize = 400;
 
 /// Distinct values, as JSON text.
 #[derive(Default)]
-pub struct Pool(pub IndexSet<String>);
+pub struct DistinctValues(pub IndexSet<String>);
 
 /// To five significant digits.
 fn rounded(value: f64) -> f64 {
@@ -35,7 +35,7 @@ pub fn without_nulls(mut object: Json) -> Json {
     object
 }
 
-impl Pool {
+impl DistinctValues {
     fn index(&mut self, value: &Json) -> usize {
         self.0.insert_full(value.to_string()).0
     }
@@ -52,7 +52,7 @@ impl Pool {
     }
 
     fn case(&mut self, case: &Case, twin: Option<&Case>) -> Json {
-        let (verdict, timed) = (case.verdict(), case.measurement());
+        let (latest, timed) = (case.latest(), case.measurement());
         let variant = self.index(&json!({
             "bench": case.name.bench,
             "name": case.variant.name,
@@ -61,14 +61,14 @@ impl Pool {
         }));
         let standing = self.index(&json!({
             "status": case.status(),
-            "round": case.device().and(verdict).map(|verdict| verdict.round),
+            "round": case.device().and(latest).map(|latest| latest.round),
             "device": case.device(),
             "best": case.is_best(),
             "marks": Marks::of(case).words().chain(case.variant.is_yardstick.then_some("vendor")).collect_vec(),
             "judgement": case.judgement(),
             "reason": case.failure().map(|failure| &failure.reason),
         }));
-        let used = verdict.map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+        let used = latest.map(|latest| latest.result.facts.resources).unwrap_or_default();
         let build = self.index(&json!({
             "registers": used.registers,
             "scalar registers": used.scalar_registers,
@@ -97,7 +97,7 @@ impl Pool {
 /// What only some cases have.
 fn extra(case: &Case, twin: Option<&Case>) -> Json {
     let (change, pairing) = (case.change.as_deref(), case.pairing());
-    let transcript = case.verdict().and_then(|verdict| verdict.result.facts.transcript.as_deref());
+    let transcript = case.latest().and_then(|latest| latest.result.facts.transcript.as_deref());
     let output_limit = if case.failure().is_some() { usize::MAX } else { MAX_OUTPUT_CHARS };
     let state = case.measurement().map(|timed| timed.conditions).unwrap_or_default();
     let conditions = [
@@ -107,7 +107,7 @@ fn extra(case: &Case, twin: Option<&Case>) -> Json {
         state.power_w.map(|power| format!("{power:.0} W")),
     ];
     let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
-    let opinion = case.verdict().and_then(|verdict| verdict.second_opinion.as_ref());
+    let opinion = case.latest().and_then(|latest| latest.second_opinion.as_ref());
     without_nulls(json!({
         "twin": twin.map(|twin| name_from(case, twin)),
         "share": case.share().map(rounded),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::cases::{Pool, without_nulls};
+use super::cases::{DistinctValues, without_nulls};
 use crate::record::{JoinedDevice, Report};
 use crate::report::digest::Digest;
 use crate::report::{full_name, json, plot, rerun};
@@ -24,7 +24,7 @@ fn device(joined: &JoinedDevice) -> Json {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let (mut pool, mut separator) = (Pool::default(), "");
+    let (mut pool, mut separator) = (DistinctValues::default(), "");
     write!(out, "{{\"contests\":[")?;
     let digest = Digest::of(report, |contest, panel| {
         let packed = pool.contest(report, contest, panel).to_string();

@@ -11,7 +11,7 @@ pub fn entry(sweep: &Sweep, case: &Case) -> Json {
         "sweep": sweep,
         "model": case.model,
         "device": case.device(),
-        "round": case.verdict().map(|verdict| verdict.round),
+        "round": case.latest().map(|latest| latest.round),
         "status": case.status(),
         "median": case.estimate().map(|estimate| estimate.median),
         "timing": case.measurement().map(|timed| timed.known_cache().map(word).into_iter().chain([word(timed.method)]).join(", ")),

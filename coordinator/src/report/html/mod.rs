@@ -20,14 +20,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{}", PAGE.opening(&format!("{}{state} · hipsweep", report.sweep.name)))?;
     writeln!(out, "<noscript>This report needs JavaScript. --format markdown does not.</noscript>")?;
     write!(out, "<script type=\"application/json\" id=\"data\">")?;
-    data::write(report, &mut Inert(out))?;
+    data::write(report, &mut ScriptSafeWriter(out))?;
     write!(out, "</script>\n{}", PAGE.closing())
 }
 
 /// Writes JSON with no `<`, so that none of its strings can end the element that holds it.
-struct Inert<'a>(&'a mut dyn Write);
+struct ScriptSafeWriter<'a>(&'a mut dyn Write);
 
-impl Write for Inert<'_> {
+impl Write for ScriptSafeWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let pieces = itertools::intersperse(bytes.split(|byte| *byte == b'<'), br"\u003c");
         pieces.into_iter().try_for_each(|piece| self.0.write_all(piece)).map(|()| bytes.len())

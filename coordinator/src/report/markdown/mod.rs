@@ -31,7 +31,7 @@ impl Picked {
                 self.winners.push((case.clone(), contest.iter().filter(|rival| rival.is_tied).count()));
             }
             if case.judgement().is_some_and(|judgement| judgement != Judgement::Same) {
-                let place = self.changes.partition_point(|kept| gravity(kept) <= gravity(case));
+                let place = self.changes.partition_point(|kept| severity(kept) <= severity(case));
                 self.changes.insert(place, case.clone());
                 self.changes.truncate(MAX_ROWS);
             }
@@ -40,7 +40,7 @@ impl Picked {
 }
 
 /// The worst kind first, and within a kind the largest change.
-fn gravity(case: &Case) -> Option<(Judgement, f64)> {
+fn severity(case: &Case) -> Option<(Judgement, f64)> {
     let change = case.change.as_ref()?;
     Some((change.judgement, change.speedup.map_or(0.0, |speedup| -speedup.median.ln().abs())))
 }

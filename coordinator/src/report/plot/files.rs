@@ -8,7 +8,7 @@ use plotters::prelude::{BitMapBackend, IntoDrawingArea};
 use super::{Plot, all};
 use crate::record::Report;
 use crate::report::digest::Digest;
-use crate::report::folder::Folder;
+use crate::report::folder::TarFolder;
 
 pub fn write_svg(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write(report, "svg", |plot| Ok(plot.svg()?.0.into_bytes()), out)
@@ -25,7 +25,7 @@ fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let digest = Digest::of(report, |_, _| Ok(()))?;
-    let (mut folder, mut uses) = (Folder::new(out), HashMap::new());
+    let (mut folder, mut uses) = (TarFolder::new(out), HashMap::new());
     for plot in all(report, &digest) {
         // Groups may differ only in what a file's name cannot hold.
         let count = *uses.entry(plot.file_stem()).and_modify(|count| *count += 1).or_insert(1);

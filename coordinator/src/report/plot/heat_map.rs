@@ -9,7 +9,7 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{Area, CHAR_WIDTH, Drawn, FULL_WIDTH, HEADING_HEIGHT, MARGIN, Spot, fitted, lettering};
 use super::palette::{ABSENT, Colour, FAILED, FAINT, INK, SHADES};
 use crate::record::word;
-use crate::report::digest::{Entry, Field, Panel};
+use crate::report::digest::{Panel, PanelEntry, ShapeResults};
 use crate::report::words::time;
 
 const ROW_HEIGHT: i32 = 46;
@@ -26,7 +26,7 @@ const SHADE_FLOORS: [f64; SHADES.len()] = [0.98, 0.94, 0.87, 0.77, 0.62, 0.4, 0.
 pub struct HeatMap<'a> {
     /// Each variant's index and label.
     rows: Vec<(usize, String)>,
-    columns: Vec<(&'a Field, String)>,
+    columns: Vec<(&'a ShapeResults, String)>,
     /// Which of the panel's variants and shapes these are.
     pub extent: String,
 }
@@ -105,7 +105,8 @@ impl<'a> HeatMap<'a> {
                 }
                 None => area.draw_text(&fitted(label, width), &lettering(FAINT, HPos::Center), (x, top - 26))?,
             }
-            let entries: HashMap<usize, &Entry> = field.entries.iter().map(|entry| (entry.variant, entry)).collect();
+            let entries: HashMap<usize, &PanelEntry> =
+                field.entries.iter().map(|entry| (entry.variant, entry)).collect();
             let fastest = field.entries.iter().filter_map(|entry| entry.median).fold(f64::INFINITY, f64::min);
             for ((variant, _), y) in self.rows.iter().zip(middles.clone()) {
                 let Some(entry) = entries.get(variant) else { continue };
@@ -123,7 +124,7 @@ impl<'a> HeatMap<'a> {
     }
 }
 
-fn cell(entry: &Entry, fastest: f64, is_lettered: bool) -> ((Colour, Colour), String) {
+fn cell(entry: &PanelEntry, fastest: f64, is_lettered: bool) -> ((Colour, Colour), String) {
     let step = |median: f64| SHADE_FLOORS.iter().position(|floor| median * floor <= fastest);
     let (colours, sign, text) = match entry.median.and_then(|median| Some((median, step(median)?))) {
         Some((median, step)) => {

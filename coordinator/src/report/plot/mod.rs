@@ -26,7 +26,7 @@ use scatter::Scatter;
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum PlotKind {
     Throughput,
     Roofline,
     HeatMap,
@@ -39,7 +39,7 @@ enum Chart<'a> {
 }
 
 pub struct Plot<'a> {
-    pub kind: Kind,
+    pub kind: PlotKind,
     /// Its index, unless the plot is of several.
     pub panel: Option<usize>,
     pub is_wide: bool,
@@ -80,8 +80,8 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
 
     let compared = groups.into_iter().filter(|(_, rivals)| rivals.len() > 1).filter_map(|(group, rivals)| {
         let heading = heading(report, "device against device", &rivals, "each one's winners");
-        let chart = Chart::Scatter(throughput::of_rivals(&rivals)?);
-        Some(Plot { kind: Kind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
+        let chart = Chart::Scatter(throughput::of_competitors(&rivals)?);
+        Some(Plot { kind: PlotKind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
     });
     compared.chain(panels.flat_map(move |(index, panel)| {
         let model = panel.target.as_deref().filter(|_| has_rivals).unwrap_or_default();
@@ -90,16 +90,16 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
         let has_neighbour = roofline.is_some();
         let plot = |kind, title: &str, extent: &str, chart| {
             let (subject, heading) = (format!("{} {model}", panel.group), heading(report, title, &[panel], extent));
-            let is_wide = !has_neighbour || matches!(kind, Kind::HeatMap);
+            let is_wide = !has_neighbour || matches!(kind, PlotKind::HeatMap);
             Plot { kind, is_wide, panel: Some(index), subject, heading, chart }
         };
         let curves = throughput::of_panel(panel, ceilings.copy_gbps);
         let title = if curves.y.is_log { "time against size" } else { "throughput against size" };
         let plots = [
-            Some(plot(Kind::Throughput, title, "", Chart::Scatter(curves))),
-            roofline.map(|chart| plot(Kind::Roofline, "roofline", "", Chart::Scatter(chart))),
+            Some(plot(PlotKind::Throughput, title, "", Chart::Scatter(curves))),
+            roofline.map(|chart| plot(PlotKind::Roofline, "roofline", "", Chart::Scatter(chart))),
             HeatMap::of(panel)
-                .map(|map| plot(Kind::HeatMap, "variant by shape", &map.extent.clone(), Chart::HeatMap(map))),
+                .map(|map| plot(PlotKind::HeatMap, "variant by shape", &map.extent.clone(), Chart::HeatMap(map))),
         ];
         plots.into_iter().flatten()
     }))
@@ -108,13 +108,13 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
 impl Plot<'_> {
     pub fn caption(&self) -> &'static str {
         match self.kind {
-            Kind::Throughput => "Each case at the time of its last round. A point opens its case.",
-            Kind::Roofline => "The roof is what the device measured. Matrix units and warm caches can pass it.",
-            Kind::HeatMap => {
+            PlotKind::Throughput => "Each case at the time of its last round. A point opens its case.",
+            PlotKind::Roofline => "The roof is what the device measured. Matrix units and warm caches can pass it.",
+            PlotKind::HeatMap => {
                 "The best overall is on top, and each column has its own scale. Only a final names a winner: the other \
                  times may be from other rounds and devices. A doubtful one is not checked, noisy, throttled or shared."
             }
-            Kind::Devices => "Each curve has its own winners, which may be different variants.",
+            PlotKind::Devices => "Each curve has its own winners, which may be different variants.",
         }
     }
 

@@ -3,11 +3,11 @@
 use hipsweep_kernels::model::device::Ceilings;
 
 use super::palette::{ALSO_RAN, FAINT, INK, SERIES};
-use super::scatter::{Axis, Mark, Point, Scatter, Series};
-use crate::report::digest::{Entry, Panel};
+use super::scatter::{Mark, PlotAxis, Point, Scatter, Series};
+use crate::report::digest::{Panel, PanelEntry};
 use crate::report::words::figure;
 
-fn point(entry: &Entry) -> Option<Point> {
+fn point(entry: &PanelEntry) -> Option<Point> {
     let (flops, bytes) = (entry.tflops? * 1e12, entry.gbps? * 1e9);
     (flops > 0.0 && bytes > 0.0).then_some(Point { x: flops / bytes, y: flops, case: Some(entry.index) })
 }
@@ -23,8 +23,8 @@ pub fn of(panel: &Panel, ceilings: Ceilings) -> Option<Scatter> {
     let (bandwidth, peak) = (gbps * 1e9, tflops * 1e12);
     let ridge = peak / bandwidth;
     let mut chart = Scatter {
-        x: Axis { title: "FLOP a byte (log)", is_log: true, landmark: Some(ridge) },
-        y: Axis { title: "FLOP/s (log)", is_log: true, landmark: None },
+        x: PlotAxis { title: "FLOP a byte (log)", is_log: true, landmark: Some(ridge) },
+        y: PlotAxis { title: "FLOP/s (log)", is_log: true, landmark: None },
         series: vec![
             series(
                 "other variants",

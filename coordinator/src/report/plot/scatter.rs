@@ -13,7 +13,7 @@ use super::palette::{Colour, FAINT, RULE};
 
 pub const HEIGHT: i32 = 860;
 
-pub struct Axis {
+pub struct PlotAxis {
     pub title: &'static str,
     pub is_log: bool,
     /// A value that it must reach, even with no point there.
@@ -47,13 +47,13 @@ pub struct Series {
 }
 
 pub struct Scatter {
-    pub x: Axis,
-    pub y: Axis,
+    pub x: PlotAxis,
+    pub y: PlotAxis,
     /// The later lie over the earlier.
     pub series: Vec<Series>,
 }
 
-impl Axis {
+impl PlotAxis {
     fn place(&self, value: f64) -> Option<f64> {
         // Nothing real is further out, and the ticks of a wider range are not worth finding.
         (1e-30..1e30).contains(&value).then(|| if self.is_log { value.log10() } else { value })

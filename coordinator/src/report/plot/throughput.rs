@@ -5,8 +5,8 @@ use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::palette::{ALSO_RAN, Colour, FAINT, INK, SERIES};
-use super::scatter::{Axis, Mark, Point, Scatter, Series};
-use crate::report::digest::{Entry, Field, Panel};
+use super::scatter::{Mark, PlotAxis, Point, Scatter, Series};
+use crate::report::digest::{Panel, PanelEntry, ShapeResults};
 
 /// Above this many operations a byte, a kernel is quoted by its arithmetic.
 const COMPUTE_BOUND: f64 = 8.0;
@@ -22,7 +22,7 @@ enum Measure {
 impl Measure {
     fn suiting(panels: &[&Panel]) -> Self {
         let winners = || panels.iter().flat_map(|panel| panel.winners());
-        let is_arithmetic = |(field, entry): (&Field, &Entry)| {
+        let is_arithmetic = |(field, entry): (&ShapeResults, &PanelEntry)| {
             field.shape.workload() == Workload::Fft || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
         };
         if winners().all(|(_, entry)| entry.tflops.is_some()) && winners().any(is_arithmetic) {
@@ -32,7 +32,7 @@ impl Measure {
         if winners().all(|(_, entry)| entry.gbps.is_some()) { Self::Gbps } else { Self::Seconds }
     }
 
-    fn of(self, entry: &Entry) -> Option<f64> {
+    fn of(self, entry: &PanelEntry) -> Option<f64> {
         match self {
             Self::Tflops => entry.tflops,
             Self::Gflops => entry.tflops.map(|tflops| tflops * 1e3),
@@ -41,12 +41,12 @@ impl Measure {
         }
     }
 
-    fn point(self, field: &Field, entry: &Entry) -> Option<Point> {
+    fn point(self, field: &ShapeResults, entry: &PanelEntry) -> Option<Point> {
         Some(Point { x: field.size, y: self.of(entry)?, case: Some(entry.index) })
     }
 
     /// The winner's work, done in the baseline's time.
-    fn baseline(self, field: &Field, winner: &Entry) -> Option<Point> {
+    fn baseline(self, field: &ShapeResults, winner: &PanelEntry) -> Option<Point> {
         let (now, before) = (self.point(field, winner)?, field.baseline_us?);
         let y = if self == Self::Seconds { before / 1e6 } else { now.y * winner.median? / before };
         Some(Point { y, case: None, ..now })
@@ -61,7 +61,7 @@ impl Measure {
         };
         let is_length = panel.fields.iter().all(|field| field.shape.workload() == Workload::Fft);
         let across = if is_length { "Points in one transform (log)" } else { "Product of the shape's sizes (log)" };
-        let axis = |title, is_log| Axis { title, is_log, landmark: None };
+        let axis = |title, is_log| PlotAxis { title, is_log, landmark: None };
         Scatter { x: axis(across, true), y: axis(title, self == Self::Seconds), series }
     }
 }
@@ -81,7 +81,7 @@ fn sorting_keys(panel: &Panel) -> Vec<&str> {
     keys
 }
 
-fn kind(field: &Field, keys: &[&str]) -> String {
+fn kind(field: &ShapeResults, keys: &[&str]) -> String {
     keys.iter().filter_map(|key| field.shape.shape.get(key)).map(Value::canonical).join(", ")
 }
 
@@ -122,7 +122,7 @@ pub fn of_panel(panel: &Panel, copy_gbps: Option<f64>) -> Scatter {
 }
 
 /// A curve for each, and no ratio between them.
-pub fn of_rivals(panels: &[&Panel]) -> Option<Scatter> {
+pub fn of_competitors(panels: &[&Panel]) -> Option<Scatter> {
     let measure = Measure::suiting(panels);
     let curves = panels.iter().zip(SERIES.iter().cycle()).map(|(panel, colour)| {
         let winners = panel.winners().filter_map(|(field, winner)| measure.point(field, winner));

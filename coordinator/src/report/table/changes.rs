@@ -6,13 +6,13 @@ use std::io;
 use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
-use super::{Grid, View};
+use super::{TextTable, View};
 use crate::record::{Baseline, Basis, Case, Changes, Judgement, word};
 use crate::report::full_name;
 use crate::report::words::time;
 
 /// The largest changes under each judgement.
-pub struct Listed {
+pub struct LargestChanges {
     top: usize,
     shows_same: bool,
     cases: BTreeMap<Judgement, Vec<Case>>,
@@ -24,7 +24,7 @@ fn keep_largest(cases: &mut Vec<Case>, top: usize) {
     cases.truncate(top);
 }
 
-impl Listed {
+impl LargestChanges {
     pub fn new(view: View) -> Self {
         let (top, shows_same) = match view {
             View::Changes { top } => (top, true),
@@ -88,7 +88,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
         ]
         .map(Option::unwrap_or_default)
     });
-    let grid = Grid::new(["case", "shape", "on", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
+    let grid = TextTable::new(["case", "shape", "on", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
     let model =
         cases[0].target().filter(|_| has_one_model && count == cases.len()).map(|target| target.replace('\n', " "));
     let mut text =

@@ -40,7 +40,7 @@ impl Failures {
         group.count += 1;
         if group.named.len() < NAMED_CASES {
             let name = format!("    {} on {}", full_name(case), case.shape.shape.canonical());
-            let opinion = case.verdict().and_then(|verdict| verdict.second_opinion.as_ref());
+            let opinion = case.latest().and_then(|latest| latest.second_opinion.as_ref());
             let opinion = opinion.map(|opinion| format!(" ({opinion})")).unwrap_or_default();
             group.named.push(format!("{}{opinion}", name.trim_end_matches(" on ").replace('\n', " ")));
         }

@@ -4,19 +4,19 @@ use comfy_table::{CellAlignment, Table, presets};
 use hipsweep_kernels::model::terminal::on_one_line;
 use itertools::Itertools;
 
-pub struct Grid {
+pub struct TextTable {
     /// A title that starts with `>` marks a column of numbers.
     titles: Vec<String>,
     rows: Vec<Vec<String>>,
 }
 
-impl Grid {
+impl TextTable {
     pub fn new<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
         Self { titles: titles.map(str::to_owned).into(), rows: rows.into_iter().map(Vec::from).collect() }
     }
 }
 
-impl std::fmt::Display for Grid {
+impl std::fmt::Display for TextTable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let used =
             (0..self.titles.len()).filter(|&column| self.rows.iter().any(|row| !row[column].is_empty())).collect_vec();

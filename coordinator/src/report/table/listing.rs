@@ -3,7 +3,7 @@
 use hipsweep_kernels::model::value::{Row, Value};
 use indexmap::IndexSet;
 
-use super::{Grid, heading, statuses};
+use super::{TextTable, heading, statuses};
 use crate::record::{Case, Status, word};
 use crate::report::{full_name, name_from, with_twins};
 
@@ -11,7 +11,7 @@ pub fn planned(contest: &[Case], top: usize) -> String {
     let Some(first) = contest.first() else { return String::new() };
     let rows =
         contest.iter().take(top).map(|case| [case.name.bench.clone(), case.variant.name.clone(), word(case.status())]);
-    let mut text = format!("{}\n{}", heading(first), Grid::new(["bench", "variant", "status"], rows));
+    let mut text = format!("{}\n{}", heading(first), TextTable::new(["bench", "variant", "status"], rows));
     if let Some(folded) = contest.get(top..).filter(|folded| !folded.is_empty()) {
         text += &format!("\n  … and {} more ({})", folded.len(), statuses(folded));
     }
@@ -20,9 +20,9 @@ pub fn planned(contest: &[Case], top: usize) -> String {
 
 /// A row for each distinct build: sizes make no difference to one, but a shape's words do.
 #[derive(Default)]
-pub struct Builds(IndexSet<[String; 8]>);
+pub struct BuildRows(IndexSet<[String; 8]>);
 
-impl Builds {
+impl BuildRows {
     pub fn add(&mut self, contest: &[Case]) {
         let words = |case: &Case| {
             Row(case
@@ -36,7 +36,7 @@ impl Builds {
         };
         let attempted = with_twins(contest).filter(|(case, _)| case.status() != Status::Skipped);
         let rows = attempted.map(|(case, twin)| {
-            let used = case.verdict().map(|verdict| verdict.result.facts.resources).unwrap_or_default();
+            let used = case.latest().map(|latest| latest.result.facts.resources).unwrap_or_default();
             let [registers, scalar, shared, scratch, spills] =
                 [used.registers, used.scalar_registers, used.shared_bytes, used.scratch_bytes, used.spills]
                     .map(|count| count.map(|count| count.to_string()).unwrap_or_default());
@@ -56,9 +56,9 @@ impl Builds {
     }
 }
 
-impl std::fmt::Display for Builds {
+impl std::fmt::Display for BuildRows {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let titles = ["variant", "for", ">registers", ">scalar", ">LDS bytes", ">scratch bytes", ">spills", "status"];
-        if self.0.is_empty() { Ok(()) } else { Grid::new(titles, self.0.iter().cloned()).fmt(f) }
+        if self.0.is_empty() { Ok(()) } else { TextTable::new(titles, self.0.iter().cloned()).fmt(f) }
     }
 }

@@ -12,13 +12,13 @@ use hipsweep_kernels::model::terminal::printable;
 use itertools::Itertools;
 
 pub use failures::cause;
-pub use grid::Grid;
+pub use grid::TextTable;
 
 use super::words::{duration, tally};
 use crate::record::{Case, Judgement, Report, State, Tally, counted};
-use changes::Listed;
+use changes::LargestChanges;
 use failures::Failures;
-use listing::Builds;
+use listing::BuildRows;
 
 #[derive(Clone, Copy)]
 pub enum View {
@@ -38,7 +38,7 @@ pub enum View {
 
 pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()> {
     let mut section = |text: String| if text.is_empty() { Ok(()) } else { writeln!(out, "{}\n", printable(&text)) };
-    let (mut failures, mut builds, mut listed) = (Failures::default(), Builds::default(), Listed::new(view));
+    let (mut failures, mut builds, mut listed) = (Failures::default(), BuildRows::default(), LargestChanges::new(view));
     for contest in report.contests() {
         let contest = contest?;
         match view {
@@ -60,7 +60,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
     report
         .devices
         .iter()
-        .filter_map(|joined| Some(format!("{} was quarantined: {}", joined.id, joined.set_aside.as_ref()?)))
+        .filter_map(|joined| Some(format!("{} was quarantined: {}", joined.id, joined.quarantine.as_ref()?)))
         .try_for_each(&mut section)?;
     let mut closing = vec![summary(report, &tally)];
     if let Some(baseline) = &report.baseline {

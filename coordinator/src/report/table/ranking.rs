@@ -4,12 +4,12 @@ use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
 
-use super::{Grid, heading, statuses};
+use super::{TextTable, heading, statuses};
 use crate::record::{Basis, Case, Report, Round, word};
 use crate::report::words::{figure, time, time_unit};
 use crate::report::{full_name, name_from, with_twins};
 
-struct Line<'a> {
+struct RankedRow<'a> {
     case: &'a Case,
     twin: Option<&'a Case>,
     name: String,
@@ -19,14 +19,14 @@ struct Line<'a> {
 
 pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     let is_one_bench = contest.iter().map(|case| &case.name.bench).all_equal();
-    let lines = with_twins(contest).map(|(case, twin)| Line {
+    let lines = with_twins(contest).map(|(case, twin)| RankedRow {
         name: if is_one_bench { case.variant.name.clone() } else { full_name(case) },
         estimate: case.estimate(),
-        round: case.measurement().and(case.verdict()).map(|verdict| verdict.round),
+        round: case.measurement().and(case.latest()).map(|latest| latest.round),
         case,
         twin,
     });
-    let median = |line: &Line<'_>| line.estimate.map_or(0.0, |estimate| estimate.median);
+    let median = |line: &RankedRow<'_>| line.estimate.map_or(0.0, |estimate| estimate.median);
     let lines = lines.sorted_by(|a, b| {
         (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b)))
     });
@@ -57,13 +57,13 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
 }
 
 /// The yardstick comes first, and has no rank.
-fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
+fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -> TextTable {
     let is_giga = lines.first().is_some_and(|line| !line.case.shape.workload().is_quoted_in_tflops(line.case.tflops()));
     let (rate, per_tera) = if is_giga { (">GFLOP/s", 1e3) } else { (">TFLOP/s", 1.0) };
     let ranked = lines.iter().zip((1..).map(|rank: usize| rank.to_string()));
     let (unit, size) = time_unit(lines.first().and_then(|line| line.estimate).map_or(0.0, |estimate| estimate.median));
     let rows = yardstick.iter().map(|line| (line, String::new())).chain(ranked).map(
-        |(Line { case, twin, name, estimate, round }, rank)| {
+        |(RankedRow { case, twin, name, estimate, round }, rank)| {
             let timed = |text: &dyn Fn(Estimate) -> String| estimate.map(text).unwrap_or_default();
             let notes = [
                 Some(word(case.status())),
@@ -96,39 +96,41 @@ fn grid(report: &Report, yardstick: &[Line<'_>], lines: &[Line<'_>]) -> Grid {
         },
     );
     let time = format!(">time ({unit})");
-    Grid::new(
+    TextTable::new(
         [">#", "variant", &time, ">95% interval", ">GB/s", rate, ">of BLAS", ">error", "round", "device", "status"],
         rows,
     )
 }
 
 /// Apart from the ranking, because each comes from the round in which the two ran side by side.
-fn speedups(lines: &[Line<'_>], top: usize) -> Option<String> {
+fn speedups(lines: &[RankedRow<'_>], top: usize) -> Option<String> {
     let pairs = lines.iter().filter_map(|line| Some((line, line.case.pairing()?))).collect_vec();
     let base = &pairs.first()?.1.0.bench;
     let rows = pairs.iter().take(top).map(|(line, (_, Estimate { low, median, high }))| {
         let change = line.case.change.as_ref().filter(|change| change.basis == Basis::Base);
-        let verdict = change.map(|change| word(change.judgement)).unwrap_or_default();
-        [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), verdict]
+        let latest = change.map(|change| word(change.judgement)).unwrap_or_default();
+        [line.name.clone(), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), latest]
     });
     let how = if pairs.iter().all(|(line, _)| line.case.took_turns_with_base()) {
         "interleaved"
     } else {
         "one after the other"
     };
-    let mut text =
-        format!("  against {base}, {how}:\n{}", Grid::new(["variant", ">speed-up", ">95% interval", "verdict"], rows));
+    let mut text = format!(
+        "  against {base}, {how}:\n{}",
+        TextTable::new(["variant", ">speed-up", ">95% interval", "verdict"], rows)
+    );
     if let Some((least, most)) = pairs.iter().skip(top).map(|(_, (_, speedup))| speedup.median).minmax().into_option() {
         text += &format!("\n  … and {} more, from {least:.3}× to {most:.3}×", pairs.len() - top);
     }
     Some(text)
 }
 
-fn winner(lines: &[Line<'_>]) -> String {
+fn winner(lines: &[RankedRow<'_>]) -> String {
     let Some((best, time_taken)) =
         lines.iter().find(|line| line.case.is_best()).and_then(|best| Some((best, best.estimate?)))
     else {
-        let is_open = lines.iter().any(|line| line.case.verdict().is_none() || line.estimate.is_some());
+        let is_open = lines.iter().any(|line| line.case.latest().is_none() || line.estimate.is_some());
         return format!("  no winner: {}", if is_open { "no final has been run" } else { "no variant passed" });
     };
     let mut text = format!("  winner: {} at {}", best.name, time(time_taken.median));
@@ -144,7 +146,7 @@ fn winner(lines: &[Line<'_>]) -> String {
     text
 }
 
-fn against_yardstick(lines: &[Line<'_>]) -> Option<String> {
+fn against_yardstick(lines: &[RankedRow<'_>]) -> Option<String> {
     let share = lines.iter().find(|line| line.case.is_best())?.case.share().filter(|share| *share < 1.0)?;
     Some(format!("  the vendor's BLAS is faster here: {:.3}× as fast as the winner", 1.0 / share))
 }

@@ -10,8 +10,8 @@ use hipsweep_kernels::model::settings::{Cache, Method};
 use hipsweep_kernels::model::value::{Row, Value, Variant};
 
 use crate::record::{
-    Basis, BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, Sweep, TaggedShape,
-    Verdict,
+    Basis, BenchName, Case, Change, JoinedDevice, Judgement, Progress, Report, Round, State, StoredResult, Sweep,
+    TaggedShape,
 };
 use crate::report::table::View;
 use crate::report::{Format, write};
@@ -21,25 +21,25 @@ pub fn timed(size: usize, variant: &str, microseconds: f64) -> Case {
     let samples = Samples::keeping_usable([0.99, 1.0, 1.01].map(|noise| noise * microseconds)).unwrap();
     let measurement = Measurement::new(samples, Method::Graph, Cache::Cold, Check::Passed { max_error: 0.0 });
     let facts = Facts { flops: Some(2.0 * size as f64), bytes: Some(8.0 * size as f64), ..Facts::default() };
-    let verdict = Box::new(Verdict::of(CaseResult { outcome: Outcome::Pass(measurement), facts }, Round::Final));
+    let latest = Box::new(StoredResult::of(CaseResult { outcome: Outcome::Pass(measurement), facts }, Round::Final));
     Case::new(
         size,
         Arc::new(BenchName { bench: "axpy".into(), group: "axpy".into(), kernel: "axpy".into() }),
         Arc::new(Variant { name: variant.into(), params: Row::default(), is_yardstick: false }),
         Arc::new(TaggedShape { shape: Row(vec![("N".into(), Value::Int(size as i64))]), tags: Row::default() }),
         Some("test model".into()),
-        Progress::Decided { device: Some("node/0".into()), verdict },
+        Progress::Decided { device: Some("node/0".into()), latest },
     )
 }
 
-pub fn edited(mut case: Case, edit: impl FnOnce(&mut Verdict)) -> Case {
-    let Progress::Decided { verdict, .. } = &mut case.progress else { panic!("no verdict") };
-    edit(verdict);
+pub fn edited(mut case: Case, edit: impl FnOnce(&mut StoredResult)) -> Case {
+    let Progress::Decided { latest, .. } = &mut case.progress else { panic!("no verdict") };
+    edit(latest);
     case
 }
 
 pub fn winning(case: Case) -> Case {
-    edited(case, |verdict| verdict.best = true)
+    edited(case, |latest| latest.best = true)
 }
 
 pub fn changed(mut case: Case, judgement: Judgement, baseline_us: f64) -> Case {
@@ -57,7 +57,7 @@ pub fn report(cases: Vec<Case>) -> Report {
         host: "node".into(),
         device: nominal_device("gfx942").unwrap(),
         ceilings: Ceilings { copy_gbps: Some(2000.0), fp32_tflops: Some(50.0) },
-        set_aside: None,
+        quarantine: None,
     };
     let mut report = Report::new(sweep, cases);
     report.devices.push(device);

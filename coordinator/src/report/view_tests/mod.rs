@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Format;
 use super::digest::Digest;
 use super::plot::Spot;
-use crate::record::{Baseline, Case, Former, Judgement, MissingCases, Report, Round, State};
+use crate::record::{Baseline, BaselineCase, Case, Judgement, MissingCases, Report, Round, State};
 use made_up::{changed, edited, report, timed, winning, written};
 
 #[track_caller]
@@ -23,7 +23,7 @@ fn overall(cases: Vec<Case>) -> String {
 }
 
 fn failing(case: Case, reason: &str) -> Case {
-    edited(case, |verdict| verdict.result = FailureKind::Wrong.because(reason).into())
+    edited(case, |latest| latest.result = FailureKind::Wrong.because(reason).into())
 }
 
 /// Each plot's file name, drawing and spots.
@@ -45,7 +45,7 @@ fn the_best_overall_need_not_win_most_shapes() {
     );
 
     let mut with_a_heat = cases.clone();
-    with_a_heat[1] = edited(cases[1].clone(), |verdict| verdict.round = Round::Heat);
+    with_a_heat[1] = edited(cases[1].clone(), |latest| latest.round = Round::Heat);
     assert_in_order(&overall(with_a_heat.clone()), &["steady", "about 10.66 µs, which counts heats"]);
     assert!(!overall(with_a_heat).contains('%'));
 
@@ -55,7 +55,7 @@ fn the_best_overall_need_not_win_most_shapes() {
 }
 
 fn all_missing(baseline: &Report) -> MissingCases {
-    let cases: Vec<_> = Former::all_of(baseline).try_collect().unwrap();
+    let cases: Vec<_> = BaselineCase::all_of(baseline).try_collect().unwrap();
     MissingCases { indices: (0..cases.len()).collect(), among: std::sync::Arc::new(cases) }
 }
 
@@ -126,8 +126,8 @@ fn the_baseline_lies_where_its_time_puts_it() {
 
 #[test]
 fn doubtful_times_and_unfinished_sweeps_are_marked_in_every_view() {
-    let case = edited(winning(timed(1000, "only", 1.0)), |verdict| {
-        let Outcome::Pass(timed) = &mut verdict.result.outcome else { panic!() };
+    let case = edited(winning(timed(1000, "only", 1.0)), |latest| {
+        let Outcome::Pass(timed) = &mut latest.result.outcome else { panic!() };
         (timed.noisy, timed.conditions.throttled, timed.conditions.shared) = (true, Some(true), Some(true));
     });
     let mut report = report(vec![case]);

@@ -12,7 +12,7 @@ use crate::report::Format;
 fn a_winner_has_the_vendors_time_and_params_that_stay_text() {
     let mut vendor = timed(1000, "vendor-blas", 1.0);
     Arc::make_mut(&mut vendor.variant).is_yardstick = true;
-    let mut best = edited(winning(timed(1000, "=best", 2.0)), |verdict| verdict.share = Some(0.5));
+    let mut best = edited(winning(timed(1000, "=best", 2.0)), |latest| latest.share = Some(0.5));
     Arc::make_mut(&mut best.variant).params.set("model", Value::Word("@a,b".into()));
     let cases = vec![vendor, timed(1000, "slow", 3.0), best, timed(2000, "not a winner", 1.0)];
     assert_eq!(
@@ -27,7 +27,7 @@ fn the_vendors_time_from_another_round_or_device_is_left_out() {
     for (round, on, vendor_us) in
         [(Round::Final, "node/0", "1"), (Round::Heat, "node/0", ""), (Round::Final, "node/1", "")]
     {
-        let mut vendor = edited(timed(1000, "vendor-blas", 1.0), |verdict| verdict.round = round);
+        let mut vendor = edited(timed(1000, "vendor-blas", 1.0), |latest| latest.round = round);
         Arc::make_mut(&mut vendor.variant).is_yardstick = true;
         let Progress::Decided { device, .. } = &mut vendor.progress else { panic!("no verdict") };
         *device = Some(on.into());

@@ -12,8 +12,8 @@ use itertools::Itertools;
 use super::Effect;
 use super::work::Work;
 use super::yardstick::Yardstick;
-use crate::plan::Contest as Field;
-use crate::record::{CaseId, DeviceId, Round, Stage};
+use crate::plan::ContestPlan;
+use crate::record::{CaseId, DeviceId, RacerState, Round};
 use crate::stats::{self, Heat};
 
 /// More contenders than this race in groups first, which many devices can do at once.
@@ -22,43 +22,43 @@ const MAX_RACERS: usize = 16;
 pub(super) struct Contest {
     lane: usize,
     index: usize,
-    field: Field,
+    plan: ContestPlan,
     build_only: bool,
     /// The singles and the lots of pairs that have never been handed out.
     singles: BTreeSet<CaseId>,
-    lots: VecDeque<Vec<CaseId>>,
+    pair_batches: VecDeque<Vec<CaseId>>,
     /// Cases of the current round that are not yet reported.
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
     standing: Vec<(CaseId, DeviceId, Heat)>,
     /// Those who go on from the current semifinals, and whether anyone failed in them.
     qualified: Vec<CaseId>,
-    is_upset: bool,
+    needs_rerun: bool,
     bases_heard: HashSet<CaseId>,
     yardstick: Option<Yardstick>,
 }
 
 impl Contest {
-    pub fn open(lane: usize, index: usize, field: Field, build_only: bool) -> Self {
+    pub fn open(lane: usize, index: usize, plan: ContestPlan, build_only: bool) -> Self {
         // A base with more equals than can be interleaved runs again beside each lot of them.
-        let lots = field.pairs.iter().flat_map(|pair| {
+        let pair_batches = plan.pairs.iter().flat_map(|pair| {
             let equals = (pair.start + 1..pair.end).collect_vec();
-            equals.chunks(MAX_RACERS - 1).map(|lot| [&[pair.start], lot].concat()).collect_vec()
+            equals.chunks(MAX_RACERS - 1).map(|batch| [&[pair.start], batch].concat()).collect_vec()
         });
-        let lots: VecDeque<_> = lots.collect();
-        let (standing, qualified, is_upset, bases_heard) = Default::default();
+        let pair_batches: VecDeque<_> = pair_batches.collect();
+        let (standing, qualified, needs_rerun, bases_heard) = Default::default();
         Self {
-            awaited: field.singles.len() + lots.iter().map(Vec::len).sum::<usize>(),
-            singles: field.singles.clone().collect(),
-            yardstick: field.yardstick.map(Yardstick::new),
+            awaited: plan.singles.len() + pair_batches.iter().map(Vec::len).sum::<usize>(),
+            singles: plan.singles.clone().collect(),
+            yardstick: plan.yardstick.map(Yardstick::new),
             lane,
             index,
-            field,
+            plan,
             build_only,
-            lots,
+            pair_batches,
             standing,
             qualified,
-            is_upset,
+            needs_rerun,
             bases_heard,
         }
     }
@@ -70,13 +70,13 @@ impl Contest {
 
     pub fn heats(&self, cases: impl IntoIterator<Item = CaseId>) -> Work {
         // With no rival, a heat would only be run again as the final.
-        let is_unrivalled = self.field.entries().len() == 1 && !self.build_only;
+        let is_unrivalled = self.plan.entries().len() == 1 && !self.build_only;
         self.work(if is_unrivalled { Round::Final } else { Round::Heat }, Mode::Heats, cases)
     }
 
     /// A lot counts as two, which it usually is.
     pub fn fresh_cases(&self) -> usize {
-        self.singles.len() + 2 * self.lots.len()
+        self.singles.len() + 2 * self.pair_batches.len()
     }
 
     /// Up to `count` singles off the front of `among`, or else a lot.
@@ -84,7 +84,7 @@ impl Contest {
         let cases = self.singles.extract_if(among.clone(), |_| true).take(count).collect_vec();
         among.start = cases.last().map_or(among.end, |last| last + 1);
         if cases.is_empty() {
-            return self.lots.pop_front().map(|lot| self.work(Round::Heat, Mode::Pairs, lot));
+            return self.pair_batches.pop_front().map(|batch| self.work(Round::Heat, Mode::Pairs, batch));
         }
         Some(self.heats(cases))
     }
@@ -107,7 +107,8 @@ impl Contest {
         self.awaited = racers.len();
         let groups = racers.len().div_ceil(MAX_RACERS);
         let round = if groups > 1 { Round::Semifinal } else { Round::Final };
-        let waiting = |(place, case): (usize, &CaseId)| Effect::Racer(*case, Some((place % groups, Stage::Waiting)));
+        let waiting =
+            |(place, case): (usize, &CaseId)| Effect::Racer(*case, Some((place % groups, RacerState::Waiting)));
         effects.extend(racers.iter().enumerate().map(waiting));
         (0..groups)
             .map(|group| self.work(round, Mode::Race, racers.iter().copied().skip(group).step_by(groups)))

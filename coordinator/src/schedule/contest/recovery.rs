@@ -6,28 +6,33 @@ use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::Contest;
-use crate::record::{CaseId, Past, PastResult, Round, Stage};
+use crate::record::{CaseId, RacerState, RecoveredCase, RecoveredResult, Round};
 use crate::schedule::work::Work;
 use crate::schedule::{Assigned, Effect};
 
 impl Contest {
     /// Gives the work that goes ahead of the fresh cases.
-    pub fn restore(&mut self, past: &[Past], effects: &mut Vec<Effect>) -> Vec<Work> {
-        let results: HashMap<_, _> = past.iter().filter_map(|past| Some((past.case, past.result?))).collect();
+    pub fn restore(&mut self, recovered: &[RecoveredCase], effects: &mut Vec<Effect>) -> Vec<Work> {
+        let results: HashMap<_, _> =
+            recovered.iter().filter_map(|recovered| Some((recovered.case, recovered.result?))).collect();
         self.singles.retain(|case| !results.contains_key(case));
-        self.lots.retain(|lot| !lot.iter().all(|case| results.contains_key(case)));
-        if results.values().any(|(_, result)| matches!(result, PastResult::Passed { is_best: true, .. })) {
-            (self.singles, self.lots, self.awaited) = Default::default();
+        self.pair_batches.retain(|batch| !batch.iter().all(|case| results.contains_key(case)));
+        if results.values().any(|(_, result)| matches!(result, RecoveredResult::Passed { is_best: true, .. })) {
+            (self.singles, self.pair_batches, self.awaited) = Default::default();
             return Vec::new();
         }
-        self.restore_standing(past);
-        self.awaited = self.singles.len() + self.lots.iter().map(Vec::len).sum::<usize>();
+        self.restore_standing(recovered);
+        self.awaited = self.singles.len() + self.pair_batches.iter().map(Vec::len).sum::<usize>();
 
-        let strikes: HashMap<_, _> =
-            past.iter().filter(|past| past.strikes > 0).map(|past| (past.case, past.strikes)).collect();
-        let mut works = if self.awaited == 0 { self.restore_races(past, effects) } else { self.take_struck(&strikes) };
+        let strikes: HashMap<_, _> = recovered
+            .iter()
+            .filter(|recovered| recovered.strikes > 0)
+            .map(|recovered| (recovered.case, recovered.strikes))
+            .collect();
+        let mut works =
+            if self.awaited == 0 { self.restore_races(recovered, effects) } else { self.take_struck(&strikes) };
         // Nothing else is left that would bring it along.
-        if let Some(yardstick) = self.field.yardstick.filter(|case| self.awaited == 0 && !results.contains_key(case)) {
+        if let Some(yardstick) = self.plan.yardstick.filter(|case| self.awaited == 0 && !results.contains_key(case)) {
             self.awaited = 1;
             works.push(self.heats([yardstick]));
         }
@@ -37,34 +42,36 @@ impl Contest {
         works
     }
 
-    fn restore_standing(&mut self, past: &[Past]) {
-        let runs_again = self.lots.iter().flat_map(|lot| lot.iter().skip(1)).counts();
-        for (case, (device, result)) in past.iter().filter_map(|past| Some((past.case, past.result?))) {
-            let heat = if let PastResult::Passed { heat, .. } = result { Some(heat) } else { None };
+    fn restore_standing(&mut self, recovered: &[RecoveredCase]) {
+        let runs_again = self.pair_batches.iter().flat_map(|batch| batch.iter().skip(1)).counts();
+        for (case, (device, result)) in
+            recovered.iter().filter_map(|recovered| Some((recovered.case, recovered.result?)))
+        {
+            let heat = if let RecoveredResult::Passed { heat, .. } = result { Some(heat) } else { None };
             if let Some(yardstick) = self.yardstick.as_mut().filter(|yardstick| yardstick.case == case) {
                 yardstick.note(device, heat.map(|heat| heat.estimate.median));
             } else if !runs_again.contains_key(&case) {
                 self.standing.extend(heat.map(|heat| (case, device, heat)));
-                let is_base = self.field.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
+                let is_base = self.plan.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
                 self.bases_heard.extend(is_base.then_some(case));
             }
         }
     }
 
-    fn restore_races(&mut self, past: &[Past], effects: &mut Vec<Effect>) -> Vec<Work> {
+    fn restore_races(&mut self, recovered: &[RecoveredCase], effects: &mut Vec<Effect>) -> Vec<Work> {
         let at = |wanted| {
-            past.iter().filter_map(move |past| {
-                past.racer.filter(|(_, stage)| *stage == wanted).map(|(race, _)| (race, past.case))
+            recovered.iter().filter_map(move |recovered| {
+                recovered.racer.filter(|(_, stage)| *stage == wanted).map(|(race, _)| (race, recovered.case))
             })
         };
-        let races = at(Stage::Waiting).into_group_map().into_iter().sorted().collect_vec();
+        let races = at(RacerState::Waiting).into_group_map().into_iter().sorted().collect_vec();
         if races.is_empty() {
             return self.races(self.contenders(), effects);
         }
-        self.qualified = at(Stage::Qualified).map(|(_, case)| case).collect();
-        self.is_upset = at(Stage::Fell).next().is_some();
-        self.awaited = at(Stage::Waiting).count();
-        let is_final = races.len() == 1 && self.qualified.is_empty() && !self.is_upset;
+        self.qualified = at(RacerState::Qualified).map(|(_, case)| case).collect();
+        self.needs_rerun = at(RacerState::Fell).next().is_some();
+        self.awaited = at(RacerState::Waiting).count();
+        let is_final = races.len() == 1 && self.qualified.is_empty() && !self.needs_rerun;
         let round = if is_final { Round::Final } else { Round::Semifinal };
         races.into_iter().map(|(_, racers)| self.work(round, Mode::Race, racers)).collect()
     }
@@ -72,17 +79,17 @@ impl Contest {
     fn take_struck(&mut self, strikes: &HashMap<CaseId, u32>) -> Vec<Work> {
         let singles = self.singles.extract_if(.., |case| strikes.contains_key(case)).collect_vec();
         let (struck, others): (VecDeque<_>, _) =
-            self.lots.drain(..).partition(|lot| lot.iter().all(|case| strikes.contains_key(case)));
-        self.lots = others;
-        let lots = struck.into_iter().map(|lot| self.work(Round::Heat, Mode::Pairs, lot));
-        singles.into_iter().map(|case| self.heats([case])).chain(lots).collect()
+            self.pair_batches.drain(..).partition(|batch| batch.iter().all(|case| strikes.contains_key(case)));
+        self.pair_batches = others;
+        let pair_batches = struck.into_iter().map(|batch| self.work(Round::Heat, Mode::Pairs, batch));
+        singles.into_iter().map(|case| self.heats([case])).chain(pair_batches).collect()
     }
 
     /// Takes what `held` names out of the fresh cases and out of `queued`: any of its heats, or all of a lot or a race.
     pub fn adopt(&mut self, held: &Assigned, queued: &mut VecDeque<Work>) -> Option<Work> {
-        let yardstick = self.field.yardstick.filter(|case| held.cases.contains(case));
+        let yardstick = self.plan.yardstick.filter(|case| held.cases.contains(case));
         let rivals = |cases: &mut dyn Iterator<Item = &CaseId>| {
-            cases.copied().filter(|case| Some(*case) != self.field.yardstick).sorted().collect_vec()
+            cases.copied().filter(|case| Some(*case) != self.plan.yardstick).sorted().collect_vec()
         };
         let wanted = rivals(&mut held.cases.iter());
         let is_candidate = |work: &Work| work.contest == self.index && work.mode == held.mode;
@@ -102,15 +109,15 @@ impl Contest {
         {
             work = queued.remove(found)?;
         } else if held.mode == Mode::Pairs {
-            let lot = self.lots.remove(self.lots.iter().position(|lot| *lot == wanted)?)?;
-            work = self.work(Round::Heat, Mode::Pairs, lot);
+            let batch = self.pair_batches.remove(self.pair_batches.iter().position(|batch| *batch == wanted)?)?;
+            work = self.work(Round::Heat, Mode::Pairs, batch);
         }
         if work.cases.is_empty() {
             return None;
         }
         // It runs the yardstick if it was told to then, whatever would be decided now.
         let expected = work.cases.len();
-        work.cases.retain(|case| Some(*case) != self.field.yardstick);
+        work.cases.retain(|case| Some(*case) != self.plan.yardstick);
         work.cases.extend(yardstick);
         self.awaited = self.awaited + work.cases.len() - expected;
         Some(work)

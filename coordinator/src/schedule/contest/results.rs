@@ -6,7 +6,7 @@ use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
 use super::Contest;
-use crate::record::{CaseId, DeviceId, Round, Stage, Verdict};
+use crate::record::{CaseId, DeviceId, RacerState, Round, StoredResult};
 use crate::schedule::work::{Results, Work};
 use crate::schedule::{Effect, Recorded};
 use crate::stats::{self, Heat};
@@ -31,7 +31,7 @@ impl Contest {
         match work.round {
             Round::Heat => self.standing.extend(passes(&results).map(|(case, heat)| (case, device, heat))),
             Round::Semifinal => self.qualify(&results, effects),
-            Round::Final => best = self.crown(&mut results, &mut superseded),
+            Round::Final => best = self.pick_winner(&mut results, &mut superseded),
         }
         let next = if self.awaited == 0 { self.next_round(work, effects) } else { Vec::new() };
 
@@ -39,10 +39,10 @@ impl Contest {
             let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));
             let paired = base.as_ref().filter(|(base, _)| *base != case).zip(result.measurement());
             let speedup = paired.and_then(|((_, base), new)| stats::speedup(base, new.independent_samples()));
-            (case, Verdict { best: best == Some(case), speedup, share, ..Verdict::of(result, work.round) })
+            (case, StoredResult { best: best == Some(case), speedup, share, ..StoredResult::of(result, work.round) })
         });
-        let records = records.chain(yardstick.map(|(case, result)| (case, Verdict::of(result, work.round))));
-        effects.extend(records.map(|(case, verdict)| Effect::Result(Box::new(Recorded { case, device, verdict }))));
+        let records = records.chain(yardstick.map(|(case, result)| (case, StoredResult::of(result, work.round))));
+        effects.extend(records.map(|(case, latest)| Effect::Result(Box::new(Recorded { case, device, latest }))));
         effects.extend(superseded.into_iter().map(|run| Effect::trial(run, device, work.round.into())));
         next
     }
@@ -79,7 +79,7 @@ impl Contest {
     fn knock_out_failures(&mut self, results: &mut Results) {
         for (racer, result) in results.iter_mut().filter(|(_, result)| result.measurement().is_none()) {
             self.standing.retain(|(case, ..)| case != racer);
-            self.is_upset = true;
+            self.needs_rerun = true;
             if let Outcome::Failed(failure) = &mut result.outcome {
                 *failure = failure.clone().within("it passed its heat, but not its race");
             }
@@ -91,18 +91,18 @@ impl Contest {
         self.qualified.extend(winner);
         effects.extend(results.iter().map(|(case, result)| {
             let stage = match result.measurement() {
-                Some(_) => (winner == Some(*case)).then_some(Stage::Qualified),
-                None => Some(Stage::Fell),
+                Some(_) => (winner == Some(*case)).then_some(RacerState::Qualified),
+                None => Some(RacerState::Fell),
             };
             Effect::Racer(*case, stage.map(|stage| (0, stage)))
         }));
     }
 
     /// Gives the final's winner. If the final must be run again, there is none, and only its failures count.
-    fn crown(&mut self, results: &mut Results, superseded: &mut Results) -> Option<CaseId> {
+    fn pick_winner(&mut self, results: &mut Results, superseded: &mut Results) -> Option<CaseId> {
         let passed = passes(results).map(|(case, _)| case).collect_vec();
         // Those who were left out, or knocked out, may have lost only to a case that has now failed.
-        if self.is_upset && !self.contenders().iter().all(|case| passed.contains(case)) {
+        if self.needs_rerun && !self.contenders().iter().all(|case| passed.contains(case)) {
             superseded.extend(results.extract_if(.., |(case, _)| passed.contains(case)));
             return None;
         }
@@ -113,8 +113,8 @@ impl Contest {
     /// After `last`, which completes its round.
     fn next_round(&mut self, last: &Work, effects: &mut Vec<Effect>) -> Vec<Work> {
         let qualified = std::mem::take(&mut self.qualified);
-        let starts_over = std::mem::take(&mut self.is_upset) || last.round != Round::Semifinal;
-        effects.extend((last.mode == Mode::Race).then(|| Effect::RoundOver(self.field.entries())));
+        let starts_over = std::mem::take(&mut self.needs_rerun) || last.round != Round::Semifinal;
+        effects.extend((last.mode == Mode::Race).then(|| Effect::RoundOver(self.plan.entries())));
         self.races(if starts_over { self.contenders() } else { qualified }, effects)
     }
 }

@@ -3,18 +3,22 @@
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
-use super::Lane;
+use super::LaneQueue;
 use crate::record::{CaseId, DeviceId, Rerun, Round, TrialPurpose};
 use crate::schedule::work::{MAX_STRIKES, Results, Work};
 use crate::schedule::{Effect, Purpose};
 
-impl Lane {
+impl LaneQueue {
     /// What was kept for the device, or else the first of what `next` gives that is for no other.
-    pub(super) fn take_favoured(&mut self, device: DeviceId, next: impl Fn(&mut Self) -> Option<Work>) -> Option<Work> {
-        let mut found = self.favourites.take(device);
+    pub(super) fn take_by_affinity(
+        &mut self,
+        device: DeviceId,
+        next: impl Fn(&mut Self) -> Option<Work>,
+    ) -> Option<Work> {
+        let mut found = self.affinity.take(device);
         while found.is_none() {
             let work = next(self)?;
-            found = self.favourites.sift(work, device);
+            found = self.affinity.route(work, device);
         }
         found
     }

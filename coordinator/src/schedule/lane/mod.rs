@@ -8,19 +8,19 @@ use std::sync::Arc;
 
 use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 
-use super::affinity::Favourites;
+use super::affinity::DeviceAffinity;
 use super::contest::Contest;
 use super::tiles::Tiles;
 use super::triage::{Conclusion, LaneDevices, Triage, TriageQueue};
 use super::work::{MAX_STRIKES, Results, Work};
-use super::{AgentId, Assigned, Capabilities, Effect, Parting, Purpose, TriageStep};
-use crate::plan::Contest as Field;
-use crate::record::{CaseId, DeviceId, Opinion, Past, PastResult, TrialPurpose};
+use super::{AgentId, Assigned, Capabilities, Departure, Effect, Purpose, TriageStep};
+use crate::plan::ContestPlan;
+use crate::record::{CaseId, DeviceId, Opinion, RecoveredCase, RecoveredResult, TrialPurpose};
 
-pub(super) struct Lane {
+pub(super) struct LaneQueue {
     index: usize,
     first_case: CaseId,
-    fields: Arc<[Field]>,
+    plans: Arc<[ContestPlan]>,
     build_only: bool,
     /// Each is opened when it is first needed and dropped once it is decided, so few are in memory.
     open: HashMap<usize, Contest>,
@@ -30,30 +30,30 @@ pub(super) struct Lane {
     fresh_cases: usize,
     /// Races, and work that has come back. A shape's buffers may still be on a device, and its answer comes sooner.
     urgent: VecDeque<Work>,
-    inquiries: TriageQueue,
-    pub favourites: Favourites,
+    triage_queue: TriageQueue,
+    pub affinity: DeviceAffinity,
     reruns_owed: usize,
     devices: LaneDevices,
     tiles: Tiles,
 }
 
-impl Lane {
-    pub fn new(index: usize, first_case: CaseId, fields: Arc<[Field]>, build_only: bool) -> Self {
-        let (open, urgent, inquiries, favourites, reruns_owed, devices, tiles) = Default::default();
-        let (undecided, fresh) = (fields.len(), (0..fields.len()).collect());
-        let fresh_cases = fields.iter().map(|field| field.entries().len()).sum();
+impl LaneQueue {
+    pub fn new(index: usize, first_case: CaseId, plans: Arc<[ContestPlan]>, build_only: bool) -> Self {
+        let (open, urgent, triage_queue, affinity, reruns_owed, devices, tiles) = Default::default();
+        let (undecided, fresh) = (plans.len(), (0..plans.len()).collect());
+        let fresh_cases = plans.iter().map(|plan| plan.entries().len()).sum();
         Self {
             index,
             first_case,
-            fields,
+            plans,
             build_only,
             open,
             undecided,
             fresh,
             fresh_cases,
             urgent,
-            inquiries,
-            favourites,
+            triage_queue,
+            affinity,
             reruns_owed,
             devices,
             tiles,
@@ -63,12 +63,12 @@ impl Lane {
     pub fn has_queued(&self) -> bool {
         !self.fresh.is_empty()
             || !self.urgent.is_empty()
-            || self.favourites.has_kept()
-            || self.inquiries.has_queued(&self.devices)
+            || self.affinity.has_kept()
+            || self.triage_queue.has_queued(&self.devices)
     }
 
     pub fn is_done(&self) -> bool {
-        self.undecided + self.reruns_owed == 0 && !self.inquiries.are_under_way() && !self.has_queued()
+        self.undecided + self.reruns_owed == 0 && !self.triage_queue.are_under_way() && !self.has_queued()
     }
 
     pub fn is_starved(&self) -> bool {
@@ -82,19 +82,19 @@ impl Lane {
     pub fn dismiss(&mut self, device: DeviceId) {
         self.devices.remove(&device);
         self.tiles.on_dismissed(device);
-        self.urgent.extend(self.favourites.dismiss(device));
+        self.urgent.extend(self.affinity.dismiss(device));
     }
 
     /// Nothing if it is decided, or not this lane's.
     fn contest_of(&self, case: CaseId) -> Option<usize> {
         let entry = case.checked_sub(self.first_case)?;
-        let index = self.fields.partition_point(|field| field.entries().end <= entry);
+        let index = self.plans.partition_point(|plan| plan.entries().end <= entry);
         (self.open.contains_key(&index) || self.fresh.contains(&index)).then_some(index)
     }
 
     /// Opens it if need be, and keeps count of what `change` takes out of it.
     fn with_contest<T>(&mut self, index: usize, change: impl FnOnce(&mut Contest) -> T) -> T {
-        let open = || Contest::open(self.index, index, self.fields[index].shifted(self.first_case), self.build_only);
+        let open = || Contest::open(self.index, index, self.plans[index].shifted(self.first_case), self.build_only);
         let contest = self.open.entry(index).or_insert_with(open);
         let (before, changed) = (contest.fresh_cases(), change(contest));
         self.fresh_cases = self.fresh_cases.saturating_sub(before.saturating_sub(contest.fresh_cases()));
@@ -109,12 +109,13 @@ impl Lane {
         changed
     }
 
-    pub fn restore(&mut self, past: &[Past], effects: &mut Vec<Effect>) {
-        let Some(index) = past.first().and_then(|first| self.contest_of(first.case)) else { return };
-        let (works, blank) = self.with_contest(index, |contest| (contest.restore(past, effects), contest.heats([])));
+    pub fn restore(&mut self, recovered: &[RecoveredCase], effects: &mut Vec<Effect>) {
+        let Some(index) = recovered.first().and_then(|first| self.contest_of(first.case)) else { return };
+        let (works, blank) =
+            self.with_contest(index, |contest| (contest.restore(recovered, effects), contest.heats([])));
         self.urgent.extend(works);
-        for Past { case, result, .. } in past {
-            if let Some((device, PastResult::Failed { kind, never_ran, is_triaged: false })) = *result {
+        for RecoveredCase { case, result, .. } in recovered {
+            if let Some((device, RecoveredResult::Failed { kind, never_ran, is_triaged: false })) = *result {
                 self.begin_triage(blank.with([*case]), device, kind, never_ran);
             }
         }
@@ -122,7 +123,7 @@ impl Lane {
 
     fn begin_triage(&mut self, work: Work, suspect: DeviceId, kind: FailureKind, never_ran: bool) {
         if kind != FailureKind::Skipped {
-            self.inquiries.queue(Work { purpose: Purpose::Triage(Triage::begin(suspect, kind, never_ran)), ..work });
+            self.triage_queue.queue(Work { purpose: Purpose::Triage(Triage::begin(suspect, kind, never_ran)), ..work });
         }
     }
 
@@ -132,15 +133,15 @@ impl Lane {
         let work = self.with_contest(index, |contest| contest.adopt(held, &mut queued));
         self.urgent = queued;
         // Its agent has not died after all.
-        let work = work.inspect(|work| effects.extend(pardons(work, work.cases.iter().copied())))?;
+        let work = work.inspect(|work| effects.extend(clear_strikes(work, work.cases.iter().copied())))?;
         Some(Work { attempt: held.attempt, strikes: 0, ..work })
     }
 
-    pub fn on_lost(&mut self, work: Work, device: DeviceId, parting: Parting, effects: &mut Vec<Effect>) {
-        let strikes = work.strikes + u32::from(parting == Parting::Sudden);
+    pub fn on_lost(&mut self, work: Work, device: DeviceId, departure: Departure, effects: &mut Vec<Effect>) {
+        let strikes = work.strikes + u32::from(departure == Departure::Sudden);
         let mut work = Work { attempt: work.attempt.saturating_add(1), strikes, ..work };
         match work.purpose {
-            Purpose::Triage(_) => return self.inquiries.on_lost(work),
+            Purpose::Triage(_) => return self.triage_queue.on_lost(work),
             Purpose::Rerun => return self.on_rerun_lost(work, device, effects),
             Purpose::Heat | Purpose::Race => {}
         }
@@ -170,7 +171,7 @@ impl Lane {
 
     fn on_retry(&mut self, work: &Work, triage: Triage, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
         for (case, result) in results {
-            match self.inquiries.on_result(work, triage, case, device, &result.outcome) {
+            match self.triage_queue.on_result(work, triage, case, device, &result.outcome) {
                 Conclusion::None => {}
                 Conclusion::Opinion(opinion, witness) => effects.push(Effect::Opinion { case, opinion, witness }),
                 Conclusion::BadDevice(bad) => effects.push(Effect::BadDevice(bad)),
@@ -186,7 +187,7 @@ impl Lane {
         self.decide(work, device, results, effects);
         for effect in &effects[first_new..] {
             if let Effect::Result(recorded) = effect
-                && let Outcome::Failed(failure) = &recorded.verdict.result.outcome
+                && let Outcome::Failed(failure) = &recorded.latest.result.outcome
             {
                 self.begin_triage(blank.with([recorded.case]), device, failure.kind, failure.never_ran);
             }
@@ -197,12 +198,12 @@ impl Lane {
         if let Some(timed) = results.iter().find_map(|(_, result)| result.measurement()) {
             self.tiles.on_timed(work.contest, timed.samples.values()[0]);
         }
-        effects.extend(pardons(work, results.iter().map(|(case, _)| *case)));
+        effects.extend(clear_strikes(work, results.iter().map(|(case, _)| *case)));
         let next = self.with_contest(work.contest, |contest| contest.on_results(work, device, results, effects));
         next.into_iter().rev().for_each(|race| self.urgent.push_front(race));
     }
 }
 
-fn pardons(work: &Work, cases: impl Iterator<Item = CaseId>) -> impl Iterator<Item = Effect> {
+fn clear_strikes(work: &Work, cases: impl Iterator<Item = CaseId>) -> impl Iterator<Item = Effect> {
     cases.filter(|_| work.strikes > 0).map(|case| Effect::Strikes(case, 0))
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Lane;
+use super::LaneQueue;
 use crate::record::DeviceId;
 use crate::schedule::Purpose;
 use crate::schedule::tiles::Tile;
@@ -13,15 +13,15 @@ const MAX_HEATS_AN_ASSIGNMENT: usize = 16;
 /// Heats are cut so that each device gets about this many more assignments, and so all end together.
 const ASSIGNMENTS_A_DEVICE: usize = 4;
 
-impl Lane {
+impl LaneQueue {
     pub fn take(&mut self, device: DeviceId, is_idle: bool) -> Option<Work> {
-        if let Some(work) = self.inquiries.take(device, &self.devices) {
+        if let Some(work) = self.triage_queue.take(device, &self.devices) {
             return Some(work);
         }
         let returned = self.urgent.front().map_or(0, |work| work.cases.len());
         let share = (self.fresh_cases + returned).div_ceil(self.devices.len().max(1) * ASSIGNMENTS_A_DEVICE);
         let share = share.clamp(1, MAX_HEATS_AN_ASSIGNMENT);
-        let mut work = self.take_favoured(device, |lane| {
+        let mut work = self.take_by_affinity(device, |lane| {
             lane.take_urgent(share).or_else(|| lane.take_fresh(device, is_idle, share))
         })?;
         if work.purpose != Purpose::Rerun {
@@ -53,7 +53,7 @@ impl Lane {
                 return Some(work);
             }
             let whole =
-                |&contest: &usize| Tile { contest, cases: self.fields[contest].shifted(self.first_case).singles };
+                |&contest: &usize| Tile { contest, cases: self.plans[contest].shifted(self.first_case).singles };
             let next = self.fresh.range(self.tiles.uncut..).next().map(whole);
             if !self.tiles.claim(device, next, self.devices.len() == 1, is_idle) {
                 // Lots of pairs belong to no tile.

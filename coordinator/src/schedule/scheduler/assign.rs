@@ -5,9 +5,9 @@ use std::collections::BinaryHeap;
 
 use itertools::Itertools;
 
-use super::{MAX_IN_HAND, Out, Scheduler, Seat};
+use super::{DeviceSlot, InFlight, MAX_QUEUE_DEPTH, Scheduler};
 use crate::record::DeviceId;
-use crate::schedule::{Assigned, Sweep};
+use crate::schedule::{Assigned, SweepQueue};
 
 /// An agent shares a device's time among sweeps itself, so each sweep can hand it work without waiting for a pull:
 /// one assignment to run and one to follow it, so that another sweep's long case does not slip in between the two.
@@ -17,18 +17,18 @@ impl Scheduler {
     /// Hands out as much as there is room and work for, always to the least loaded device first.
     pub fn assign(&mut self) -> Vec<Assigned> {
         let mut assigned = Vec::new();
-        if self.sweeps.values().any(Sweep::has_queued) {
-            let wants = |seat: &Seat| seat.pulls > 0 || self.sweeps.len() > 1;
-            let hungry = self.seats.iter().filter(|(_, seat)| wants(seat));
-            let mut hungry: BinaryHeap<_> = hungry.map(|(id, seat)| Reverse((seat.cases_in_hand, *id))).collect();
-            while let Some(Reverse((load, device))) = hungry.pop() {
+        if self.sweeps.values().any(SweepQueue::has_queued) {
+            let wants = |slot: &DeviceSlot| slot.pulls > 0 || self.sweeps.len() > 1;
+            let wanting = self.slots.iter().filter(|(_, slot)| wants(slot));
+            let mut wanting: BinaryHeap<_> = wanting.map(|(id, slot)| Reverse((slot.queued_cases, *id))).collect();
+            while let Some(Reverse((load, device))) = wanting.pop() {
                 if let Some(fed) = self.feed(device) {
-                    hungry.push(Reverse((load + fed.cases.len(), device)));
+                    wanting.push(Reverse((load + fed.cases.len(), device)));
                     assigned.push(fed);
                 }
             }
         }
-        let is_clear = |device: &DeviceId| self.seats.get(device).is_none_or(|seat| seat.held.is_empty());
+        let is_clear = |device: &DeviceId| self.slots.get(device).is_none_or(|slot| slot.held.is_empty());
         let cleared = self.agents.iter().filter(|(_, one)| one.reserved.is_some() && one.devices.iter().all(is_clear));
         for id in cleared.map(|(id, _)| *id).collect_vec() {
             let Some(agent) = self.agents.get_mut(&id) else { continue };
@@ -40,17 +40,17 @@ impl Scheduler {
 
     /// From the sweep of which the device holds least, and of those the one that has waited longest.
     fn feed(&mut self, device: DeviceId) -> Option<Assigned> {
-        let seat = self.seats.get(&device).filter(|seat| seat.held.len() < MAX_IN_HAND)?;
-        let agent = self.agents.get_mut(&seat.agent).filter(|one| one.reserved.is_none() && one.solo.is_none())?;
-        let held = |sweep| seat.held.iter().filter(|id| self.out.get(id).is_some_and(|out| out.sweep == sweep)).count();
+        let slot = self.slots.get(&device).filter(|slot| slot.held.len() < MAX_QUEUE_DEPTH)?;
+        let agent = self.agents.get_mut(&slot.agent).filter(|one| one.reserved.is_none() && one.solo.is_none())?;
+        let held = |sweep| slot.held.iter().filter(|id| self.out.get(id).is_some_and(|out| out.sweep == sweep)).count();
         let unasked = if self.sweeps.len() > 1 { UNASKED_A_SWEEP } else { 0 };
         let turns = self.sweeps.iter_mut().map(|(id, sweep)| (held(*id), *id, sweep));
-        let turns = turns.filter(|(held, ..)| seat.pulls > 0 || *held < unasked);
+        let turns = turns.filter(|(held, ..)| slot.pulls > 0 || *held < unasked);
         let out =
             turns.sorted_by_key(|(held, _, sweep)| (*held, sweep.last_served)).find_map(|(held, id, sweep)| {
                 let work = sweep.take(device, held == 0)?;
                 sweep.last_served = self.next_id;
-                Some(Out { sweep: id, device, work })
+                Some(InFlight { sweep: id, device, work })
             })?;
         if out.work.is_on_last_try() {
             agent.reserved = Some(out);
@@ -59,10 +59,10 @@ impl Scheduler {
         Some(self.send(out))
     }
 
-    fn send(&mut self, out: Out) -> Assigned {
+    fn send(&mut self, out: InFlight) -> Assigned {
         let assigned = out.describe(self.next_id);
         self.next_id += 1;
-        self.seats.entry(out.device).and_modify(|seat| seat.pulls = seat.pulls.saturating_sub(1));
+        self.slots.entry(out.device).and_modify(|slot| slot.pulls = slot.pulls.saturating_sub(1));
         self.hand_out(assigned.id, out);
         assigned
     }

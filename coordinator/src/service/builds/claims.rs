@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use hipsweep_proto::builds::Key;
+use hipsweep_proto::builds::BuildKey;
 
 /// After these, a node that is slow or stuck is no longer waited for.
 const COMPILE_LIMIT: Duration = Duration::from_secs(120);
@@ -19,14 +19,14 @@ const MAX_OFFERS: usize = 1 << 18;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u64);
 
-struct Claim {
+struct BuildClaim {
     holder: NodeId,
     until: Instant,
     waiters: HashSet<NodeId>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Ruling {
+pub enum ClaimDecision {
     Compile,
     Wait(Duration),
     /// For this node, which must be asked to upload from its cache.
@@ -34,32 +34,32 @@ pub enum Ruling {
 }
 
 #[derive(Default)]
-pub struct Claims {
-    claims: HashMap<Key, Claim>,
-    offers: HashMap<Key, NodeId>,
+pub struct BuildClaims {
+    claims: HashMap<BuildKey, BuildClaim>,
+    offers: HashMap<BuildKey, NodeId>,
 }
 
-impl Claims {
-    pub fn want(&mut self, node: NodeId, key: Key, now: Instant) -> Ruling {
+impl BuildClaims {
+    pub fn want(&mut self, node: NodeId, key: BuildKey, now: Instant) -> ClaimDecision {
         if let Some(claim) = self.claims.get_mut(&key).filter(|claim| claim.holder != node && claim.until > now) {
             claim.waiters.insert(node);
-            return Ruling::Wait(claim.until - now);
+            return ClaimDecision::Wait(claim.until - now);
         }
         let mut waiters = self.settle(key);
         if self.claims.len() >= MAX_CLAIMS {
-            return Ruling::Compile;
+            return ClaimDecision::Compile;
         }
         let (holder, limit, ruling) = match self.offers.remove(&key).filter(|keeper| *keeper != node) {
-            Some(keeper) => (keeper, UPLOAD_LIMIT, Ruling::Fetch(keeper, UPLOAD_LIMIT)),
-            None => (node, COMPILE_LIMIT, Ruling::Compile),
+            Some(keeper) => (keeper, UPLOAD_LIMIT, ClaimDecision::Fetch(keeper, UPLOAD_LIMIT)),
+            None => (node, COMPILE_LIMIT, ClaimDecision::Compile),
         };
         waiters.insert(node);
         waiters.remove(&holder);
-        self.claims.insert(key, Claim { holder, until: now + limit, waiters });
+        self.claims.insert(key, BuildClaim { holder, until: now + limit, waiters });
         ruling
     }
 
-    pub fn offer(&mut self, node: NodeId, key: Key) {
+    pub fn offer(&mut self, node: NodeId, key: BuildKey) {
         if self.offers.len() >= MAX_OFFERS {
             self.offers.clear();
         }
@@ -67,19 +67,19 @@ impl Claims {
     }
 
     /// Ends a claim, whoever holds it, and gives those who waited.
-    pub fn settle(&mut self, key: Key) -> HashSet<NodeId> {
+    pub fn settle(&mut self, key: BuildKey) -> HashSet<NodeId> {
         self.claims.remove(&key).map(|claim| claim.waiters).unwrap_or_default()
     }
 
     /// Gives those who now wait for nobody.
-    pub fn release(&mut self, node: NodeId, key: Key) -> HashSet<NodeId> {
+    pub fn release(&mut self, node: NodeId, key: BuildKey) -> HashSet<NodeId> {
         let Some(claim) = self.claims.get_mut(&key) else { return HashSet::new() };
         claim.waiters.remove(&node);
         if claim.holder == node { self.settle(key) } else { HashSet::new() }
     }
 
     /// The same, for all that a node held.
-    pub fn leave(&mut self, node: NodeId) -> Vec<(Key, HashSet<NodeId>)> {
+    pub fn leave(&mut self, node: NodeId) -> Vec<(BuildKey, HashSet<NodeId>)> {
         self.offers.retain(|_, keeper| *keeper != node);
         let ended = self.claims.extract_if(|_, claim| {
             claim.waiters.remove(&node);
@@ -93,31 +93,31 @@ impl Claims {
 mod tests {
     use super::*;
 
-    const KEY: Key = [7; 32];
+    const KEY: BuildKey = [7; 32];
     const NODES: [NodeId; 3] = [NodeId(0), NodeId(1), NodeId(2)];
 
     #[test]
     fn a_claim_that_runs_out_goes_to_one_waiter_and_its_first_holder_cannot_end_it() {
-        let (mut claims, start, [stuck, heir, other]) = (Claims::default(), Instant::now(), NODES);
-        assert_eq!(claims.want(stuck, KEY, start), Ruling::Compile);
+        let (mut claims, start, [stuck, heir, other]) = (BuildClaims::default(), Instant::now(), NODES);
+        assert_eq!(claims.want(stuck, KEY, start), ClaimDecision::Compile);
         for waiter in [heir, other] {
-            assert_eq!(claims.want(waiter, KEY, start + COMPILE_LIMIT / 4), Ruling::Wait(COMPILE_LIMIT * 3 / 4));
+            assert_eq!(claims.want(waiter, KEY, start + COMPILE_LIMIT / 4), ClaimDecision::Wait(COMPILE_LIMIT * 3 / 4));
         }
-        assert_eq!(claims.want(heir, KEY, start + COMPILE_LIMIT), Ruling::Compile);
+        assert_eq!(claims.want(heir, KEY, start + COMPILE_LIMIT), ClaimDecision::Compile);
         assert!(claims.release(stuck, KEY).is_empty() && claims.leave(stuck).is_empty());
         assert_eq!(claims.release(heir, KEY), [other].into());
     }
 
     #[test]
     fn an_offer_is_tried_once_and_goes_with_its_node() {
-        let (mut claims, now, [warm, cold, gone]) = (Claims::default(), Instant::now(), NODES);
+        let (mut claims, now, [warm, cold, gone]) = (BuildClaims::default(), Instant::now(), NODES);
         claims.offer(warm, KEY);
-        assert_eq!(claims.want(cold, KEY, now), Ruling::Fetch(warm, UPLOAD_LIMIT));
+        assert_eq!(claims.want(cold, KEY, now), ClaimDecision::Fetch(warm, UPLOAD_LIMIT));
         assert_eq!(claims.release(warm, KEY), [cold].into());
-        assert_eq!(claims.want(cold, KEY, now), Ruling::Compile);
+        assert_eq!(claims.want(cold, KEY, now), ClaimDecision::Compile);
 
         claims.offer(gone, [8; 32]);
         claims.leave(gone);
-        assert_eq!(claims.want(cold, [8; 32], now), Ruling::Compile);
+        assert_eq!(claims.want(cold, [8; 32], now), ClaimDecision::Compile);
     }
 }

@@ -3,41 +3,41 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use hipsweep_proto::builds::Key;
+use hipsweep_proto::builds::BuildKey;
 use hipsweep_proto::v1::BuildWord;
 use tokio::sync::mpsc;
 
-use super::claims::{Claims, NodeId, Ruling};
+use super::claims::{BuildClaims, ClaimDecision, NodeId};
 use super::ring::{Ring, Span};
 
 const DISK_BYTES: u64 = 1 << 30;
 
 /// An agent that reads nothing misses what comes after these, and its own limits then end its waits.
-const QUEUED_PARCELS: usize = 1 << 13;
+const QUEUED_DELIVERIES: usize = 1 << 13;
 
 #[derive(Clone, Copy)]
-pub enum Parcel {
+pub enum Delivery {
     /// With its seconds.
-    Word(Key, BuildWord, u32),
-    Build(Key, Span),
+    Word(BuildKey, BuildWord, u32),
+    Build(BuildKey, Span),
 }
 
 pub struct Ledger {
     pub ring: Ring,
-    claims: Claims,
-    nodes: HashMap<NodeId, mpsc::Sender<Parcel>>,
+    claims: BuildClaims,
+    nodes: HashMap<NodeId, mpsc::Sender<Delivery>>,
     joined: u64,
 }
 
 impl Default for Ledger {
     fn default() -> Self {
-        Self { ring: Ring::new(DISK_BYTES), claims: Claims::default(), nodes: HashMap::new(), joined: 0 }
+        Self { ring: Ring::new(DISK_BYTES), claims: BuildClaims::default(), nodes: HashMap::new(), joined: 0 }
     }
 }
 
 impl Ledger {
-    pub fn join(&mut self) -> (NodeId, mpsc::Receiver<Parcel>) {
-        let (node, (line, parcels)) = (NodeId(self.joined), mpsc::channel(QUEUED_PARCELS));
+    pub fn join(&mut self) -> (NodeId, mpsc::Receiver<Delivery>) {
+        let (node, (line, parcels)) = (NodeId(self.joined), mpsc::channel(QUEUED_DELIVERIES));
         self.joined += 1;
         self.nodes.insert(node, line);
         (node, parcels)
@@ -48,11 +48,11 @@ impl Ledger {
         self.claims.leave(node).into_iter().for_each(|(key, waiters)| self.reopen(key, waiters));
     }
 
-    pub fn hear(&mut self, node: NodeId, key: Key, word: BuildWord) {
+    pub fn on_note(&mut self, node: NodeId, key: BuildKey, word: BuildWord) {
         match word {
             BuildWord::Want => {
                 let answer = self.answer(node, key);
-                self.tell([node], answer);
+                self.deliver([node], answer);
             }
             BuildWord::Have => self.claims.offer(node, key),
             BuildWord::Release => {
@@ -65,41 +65,41 @@ impl Ledger {
     }
 
     /// It replaces any earlier one, which a node may have found damaged.
-    pub fn stored(&mut self, key: Key, span: Span) {
+    pub fn stored(&mut self, key: BuildKey, span: Span) {
         self.ring.insert(key, span);
         let waiters = self.claims.settle(key);
-        self.tell(waiters, Parcel::Build(key, span));
+        self.deliver(waiters, Delivery::Build(key, span));
     }
 
     /// All try at once: in turn, a fleet would take as many times longer to find a compile error as it has nodes.
-    pub fn unshared(&mut self, key: Key) {
+    pub fn unshared(&mut self, key: BuildKey) {
         let waiters = self.claims.settle(key);
-        self.tell(waiters, Parcel::Word(key, BuildWord::Compile, 0));
+        self.deliver(waiters, Delivery::Word(key, BuildWord::Compile, 0));
     }
 
-    fn answer(&mut self, node: NodeId, key: Key) -> Parcel {
+    fn answer(&mut self, node: NodeId, key: BuildKey) -> Delivery {
         if let Some(span) = self.ring.find(key) {
-            return Parcel::Build(key, span);
+            return Delivery::Build(key, span);
         }
-        let wait = |left: Duration| Parcel::Word(key, BuildWord::Wait, left.as_secs() as u32 + 1);
+        let wait = |left: Duration| Delivery::Word(key, BuildWord::Wait, left.as_secs() as u32 + 1);
         match self.claims.want(node, key, Instant::now()) {
-            Ruling::Compile => Parcel::Word(key, BuildWord::Compile, 0),
-            Ruling::Wait(left) => wait(left),
-            Ruling::Fetch(keeper, left) => {
-                self.tell([keeper], Parcel::Word(key, BuildWord::Upload, 0));
+            ClaimDecision::Compile => Delivery::Word(key, BuildWord::Compile, 0),
+            ClaimDecision::Wait(left) => wait(left),
+            ClaimDecision::Fetch(keeper, left) => {
+                self.deliver([keeper], Delivery::Word(key, BuildWord::Upload, 0));
                 wait(left)
             }
         }
     }
 
     /// Only the waiters know which of them has a compiler free.
-    fn reopen(&self, key: Key, waiters: HashSet<NodeId>) {
-        self.tell(waiters, Parcel::Word(key, BuildWord::AskAgain, 0));
+    fn reopen(&self, key: BuildKey, waiters: HashSet<NodeId>) {
+        self.deliver(waiters, Delivery::Word(key, BuildWord::AskAgain, 0));
     }
 
-    fn tell(&self, nodes: impl IntoIterator<Item = NodeId>, parcel: Parcel) {
+    fn deliver(&self, nodes: impl IntoIterator<Item = NodeId>, delivery: Delivery) {
         for line in nodes.into_iter().filter_map(|node| self.nodes.get(&node)) {
-            line.try_send(parcel).ok();
+            line.try_send(delivery).ok();
         }
     }
 }

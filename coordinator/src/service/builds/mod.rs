@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Once, OnceLock};
 
-use hipsweep_proto::builds::{Key, PIECE_BYTES};
+use hipsweep_proto::builds::{BuildKey, PIECE_BYTES};
 use hipsweep_proto::v1::{BuildNote, BuildWord};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -19,12 +19,12 @@ use tonic::{Status, Streaming};
 
 use super::{Replies, invalid};
 use claims::NodeId;
-use ledger::{Ledger, Parcel};
+use ledger::{Delivery, Ledger};
 use ring::Span;
 
 type Outgoing = mpsc::Sender<Result<BuildNote, Status>>;
 
-pub struct Builds {
+pub struct BuildExchange {
     folder: PathBuf,
     /// Made for the first build, so that a local sweep has none.
     file: OnceLock<io::Result<File>>,
@@ -33,18 +33,18 @@ pub struct Builds {
 }
 
 struct Upload {
-    key: Key,
+    key: BuildKey,
     span: Span,
     received: u32,
 }
 
-impl Builds {
+impl BuildExchange {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, file: OnceLock::new(), ledger: Mutex::default(), disk_warning: Once::new() }
     }
 
     /// Serves one agent's stream.
-    pub fn attend(self: Arc<Self>, incoming: Streaming<BuildNote>) -> Replies<BuildNote> {
+    pub fn serve_stream(self: Arc<Self>, incoming: Streaming<BuildNote>) -> Replies<BuildNote> {
         let ((node, parcels), (outgoing, replies)) = (self.ledger.lock().join(), mpsc::channel(1));
         tokio::spawn(async move {
             let ended = tokio::select! {
@@ -65,7 +65,7 @@ impl Builds {
             let key = note.valid_key().ok_or_else(|| invalid("a build's key has 32 bytes"))?;
             match note.word() {
                 BuildWord::Piece => upload = self.store(upload, key, note).await?,
-                word => self.ledger.lock().hear(node, key, word),
+                word => self.ledger.lock().on_note(node, key, word),
             }
         }
         Ok(())
@@ -75,7 +75,7 @@ impl Builds {
     async fn store(
         self: &Arc<Self>,
         upload: Option<Upload>,
-        key: Key,
+        key: BuildKey,
         piece: BuildNote,
     ) -> Result<Option<Upload>, Status> {
         let end =
@@ -101,11 +101,11 @@ impl Builds {
     }
 
     /// Reads a piece only when the agent has room for it.
-    async fn deliver(self: &Arc<Self>, mut parcels: mpsc::Receiver<Parcel>, outgoing: &Outgoing) -> Option<()> {
+    async fn deliver(self: &Arc<Self>, mut parcels: mpsc::Receiver<Delivery>, outgoing: &Outgoing) -> Option<()> {
         loop {
             let (key, span) = match parcels.recv().await? {
-                Parcel::Build(key, span) => (key, span),
-                Parcel::Word(key, word, seconds) => {
+                Delivery::Build(key, span) => (key, span),
+                Delivery::Word(key, word, seconds) => {
                     outgoing.send(Ok(BuildNote { seconds, ..BuildNote::new(key, word) })).await.ok()?;
                     continue;
                 }

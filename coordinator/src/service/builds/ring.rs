@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hipsweep_proto::builds::Key;
+use hipsweep_proto::builds::BuildKey;
 
 /// A build takes at least this much, which bounds the index too.
 const BLOCK_BYTES: u64 = 8 << 10;
@@ -19,7 +19,7 @@ pub struct Span {
 pub struct Ring {
     capacity: u64,
     head: u64,
-    spans: HashMap<Key, Span>,
+    spans: HashMap<BuildKey, Span>,
 }
 
 impl Ring {
@@ -44,11 +44,11 @@ impl Ring {
         span.start + self.capacity >= self.head
     }
 
-    pub fn insert(&mut self, key: Key, span: Span) {
+    pub fn insert(&mut self, key: BuildKey, span: Span) {
         self.spans.insert(key, span);
     }
 
-    pub fn find(&self, key: Key) -> Option<Span> {
+    pub fn find(&self, key: BuildKey) -> Option<Span> {
         self.spans.get(&key).copied().filter(|span| self.is_intact(*span))
     }
 }

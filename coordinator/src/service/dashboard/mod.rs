@@ -19,8 +19,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use super::Office;
-use crate::engine::Event;
+use super::ServiceState;
+use crate::engine::EngineEvent;
 use crate::plan::OneCase;
 use crate::report::Format;
 use crate::report::html::history;
@@ -37,7 +37,7 @@ const MODULES: [&str; 5] = [
 
 static PAGE: LazyLock<Page> = LazyLock::new(|| Page::new(&MODULES, "connect-src 'self'; form-action 'self'"));
 
-pub fn routes(office: Office, client_token: &str, bearer: Bearer) -> Router {
+pub fn routes(service: ServiceState, client_token: &str, bearer: Bearer) -> Router {
     let keys = Keys::new(client_token, bearer);
     Router::new()
         .route("/", get(async || page(&PAGE.closing())))
@@ -45,7 +45,7 @@ pub fn routes(office: Office, client_token: &str, bearer: Bearer) -> Router {
         .route("/data/sweeps/{sweep}", get(sweeps::data))
         .route("/data/overview", get(overview))
         .route("/data/history", get(history))
-        .with_state(office)
+        .with_state(service)
         .route_layer(from_fn_with_state(keys.clone(), sign_in::require))
         .route("/", post(sign_in::enter).with_state(keys))
         .route("/sign-out", post(sign_in::leave))
@@ -92,14 +92,14 @@ impl IntoResponse for Refusal {
     }
 }
 
-async fn overview(State(office): State<Office>) -> Result<Json<Value>, Refusal> {
-    let devices = office.ask(Event::CensusWanted).await?.devices;
-    let sweeps = office.with_store(|store| store.summaries()).await?;
+async fn overview(State(service): State<ServiceState>) -> Result<Json<Value>, Refusal> {
+    let devices = service.ask(EngineEvent::SnapshotWanted).await?.devices;
+    let sweeps = service.with_store(|store| store.summaries()).await?;
     let formats = Format::names().collect_vec();
     Ok(Json(json!({ "devices": devices, "sweeps": sweeps, "formats": formats })))
 }
 
-async fn history(State(office): State<Office>, Query(wanted): Query<OneCase>) -> Result<Json<Value>, Refusal> {
-    let found = office.with_store(move |store| store.history(&wanted)).await?;
+async fn history(State(service): State<ServiceState>, Query(wanted): Query<OneCase>) -> Result<Json<Value>, Refusal> {
+    let found = service.with_store(move |store| store.history(&wanted)).await?;
     Ok(Json(found.iter().map(|(sweep, case)| history::entry(sweep, case)).collect()))
 }

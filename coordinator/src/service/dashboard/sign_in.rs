@@ -56,12 +56,12 @@ pub async fn require(State(keys): State<Keys>, request: Request, next: Next) -> 
 }
 
 #[derive(Deserialize)]
-pub struct Given {
+pub struct SignInForm {
     token: String,
 }
 
 /// Goes on to the page that was asked for.
-pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(Given { token }): Form<Given>) -> Response {
+pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(SignInForm { token }): Form<SignInForm>) -> Response {
     // It is copied out of a JSON file, often with what stands around it.
     let token = token.trim_matches(|c: char| c.is_whitespace() || "\",".contains(c));
     if !keys.bearer.has_token(token) {

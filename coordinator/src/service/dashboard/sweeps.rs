@@ -16,13 +16,13 @@ use crate::gate;
 use crate::record::{Report, Rules};
 use crate::report::table::View;
 use crate::report::{self, Format, html};
-use crate::service::Office;
+use crate::service::ServiceState;
 use crate::service::streaming::streamed;
 
 /// Named as the flags are.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Asked {
+pub struct ReportQuery {
     format: Option<String>,
     baseline: Option<String>,
     threshold: Option<f64>,
@@ -30,23 +30,23 @@ pub struct Asked {
     allow_unlike: bool,
 }
 
-impl Asked {
+impl ReportQuery {
     fn format(&self) -> Result<Format, Refusal> {
         let Some(name) = &self.format else { return Ok(Format::Html) };
         Format::named(name).map_err(|why| Refusal(StatusCode::BAD_REQUEST, why))
     }
 
-    async fn report(&self, office: &Office, sweep: String) -> Result<Report, Refusal> {
+    async fn report(&self, service: &ServiceState, sweep: String) -> Result<Report, Refusal> {
         let threshold_percent = self.threshold.unwrap_or(Rules::default().threshold_percent);
         if !(0.0..f64::INFINITY).contains(&threshold_percent) {
             return Err(Refusal(StatusCode::BAD_REQUEST, "the threshold is a percentage, such as 5 or 2.5".into()));
         }
         let Some(name) = self.baseline.clone() else {
-            return Ok(office.with_store(move |store| reports::gated(store, Some(&sweep))).await?);
+            return Ok(service.with_store(move |store| reports::gated(store, Some(&sweep))).await?);
         };
         let rules = Rules { threshold_percent, allows_unlike: self.allow_unlike };
-        let (new, _) = office.with_store(move |store| store.into_ungated_report(Some(&sweep))).await?;
-        let compared = office.with_store(move |store| {
+        let (new, _) = service.with_store(move |store| store.into_ungated_report(Some(&sweep))).await?;
+        let compared = service.with_store(move |store| {
             let (base, _) = store.into_ungated_report(Some(&name))?;
             Ok(gate::compare(&name, &base, new, rules)?)
         });
@@ -66,12 +66,12 @@ async fn body(write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'sta
 }
 
 pub async fn download(
-    State(office): State<Office>,
+    State(service): State<ServiceState>,
     Path(sweep): Path<String>,
-    Query(asked): Query<Asked>,
+    Query(asked): Query<ReportQuery>,
 ) -> Result<Response, Refusal> {
     let format = asked.format()?;
-    let report = asked.report(&office, sweep).await?;
+    let report = asked.report(&service, sweep).await?;
     let view =
         if asked.baseline.is_some() { View::Changes { top: usize::MAX } } else { View::Ranking { top: usize::MAX } };
     let (ending, kind) = format.file_type().unwrap_or(("tar", "application/x-tar"));
@@ -85,11 +85,11 @@ pub async fn download(
 }
 
 pub async fn data(
-    State(office): State<Office>,
+    State(service): State<ServiceState>,
     Path(sweep): Path<String>,
-    Query(asked): Query<Asked>,
+    Query(asked): Query<ReportQuery>,
 ) -> Result<Response, Refusal> {
-    let report = asked.report(&office, sweep).await?;
+    let report = asked.report(&service, sweep).await?;
     let body = body(move |out| html::data::write(&report, out)).await?;
     Ok(([(CONTENT_TYPE, "application/json")], body).into_response())
 }

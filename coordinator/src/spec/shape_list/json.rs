@@ -1,11 +1,11 @@
 //! Shapes in JSON: a list of them, at the top or inside an object, or one a line.
 
-use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::input::document::{Node, NodeKind};
 use hipsweep_kernels::model::error::Result;
 use itertools::Itertools;
 
 use super::lines::{add_tokens, has_token};
-use super::reader::Reader;
+use super::reader::ShapeReader;
 
 /// Where an object has several lists, the shapes are under the first of these.
 const LISTS: [&str; 5] = ["shapes", "problems", "input_shape", "cases", "test_cases"];
@@ -24,7 +24,7 @@ pub fn may_be_title(opening: &str) -> bool {
     opening.contains([']', '}']) && !opening.contains('"')
 }
 
-pub fn read(roots: &[Node], reader: &mut Reader<'_>) -> Result<()> {
+pub fn read(roots: &[Node], reader: &mut ShapeReader<'_>) -> Result<()> {
     let shapes = match roots {
         [root] => shapes_in(root, reader)?,
         lines => lines,
@@ -32,22 +32,23 @@ pub fn read(roots: &[Node], reader: &mut Reader<'_>) -> Result<()> {
     for shape in shapes {
         let line = shape.place.line.unwrap_or(1);
         match &shape.kind {
-            Kind::Table(entries) => {
+            NodeKind::Table(entries) => {
                 let cells = cells(entries);
                 reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))?;
             }
-            Kind::Text(text) if has_token(text) => add_tokens(reader, line, text)?,
+            NodeKind::Text(text) if has_token(text) => add_tokens(reader, line, text)?,
             _ => reader.add_sizes(line, &written(shape))?,
         }
     }
     Ok(())
 }
 
-fn shapes_in<'a>(root: &'a Node, reader: &mut Reader<'_>) -> Result<&'a [Node]> {
-    let Kind::Table(entries) = &root.kind else { return Ok(root.items()) };
+fn shapes_in<'a>(root: &'a Node, reader: &mut ShapeReader<'_>) -> Result<&'a [Node]> {
+    let NodeKind::Table(entries) = &root.kind else { return Ok(root.items()) };
     let target = reader.target;
     let is_size = |name: &str| target.column(name).and_then(|column| column.key).is_some_and(|key| key.is_required);
-    if let Some((name, node)) = entries.iter().find(|(name, node)| is_size(name) && matches!(node.kind, Kind::List(_)))
+    if let Some((name, node)) =
+        entries.iter().find(|(name, node)| is_size(name) && matches!(node.kind, NodeKind::List(_)))
     {
         let why = "which could be one shape or several; write a list with an object for each shape";
         return Err(node.place.error(format!("`{name}` is a list, {why}")));
@@ -66,13 +67,13 @@ fn shapes_in<'a>(root: &'a Node, reader: &mut Reader<'_>) -> Result<&'a [Node]> 
 }
 
 /// The other keys of the objects that enclose the list hold for its rows, or are named as ignored.
-fn read_around(entries: &[(String, Node)], list: &Node, reader: &mut Reader<'_>) -> Result<()> {
+fn read_around(entries: &[(String, Node)], list: &Node, reader: &mut ShapeReader<'_>) -> Result<()> {
     let mut nearer = None;
     for (name, node) in entries.iter().filter(|(_, node)| !std::ptr::eq(node, list)) {
         match &node.kind {
-            Kind::Table(inner) if encloses(node, list) => nearer = Some(inner),
-            Kind::Table(inner) if COMMON.contains(&name.as_str()) => read_around(inner, list, reader)?,
-            Kind::Table(_) => reader.ignore(name),
+            NodeKind::Table(inner) if encloses(node, list) => nearer = Some(inner),
+            NodeKind::Table(inner) if COMMON.contains(&name.as_str()) => read_around(inner, list, reader)?,
+            NodeKind::Table(_) => reader.ignore(name),
             _ => reader.add_common(node.place.line.unwrap_or(1), name, written(node))?,
         }
     }
@@ -81,14 +82,14 @@ fn read_around(entries: &[(String, Node)], list: &Node, reader: &mut Reader<'_>)
 
 fn encloses(node: &Node, list: &Node) -> bool {
     std::ptr::eq(node, list)
-        || matches!(&node.kind, Kind::Table(entries) if entries.iter().any(|(_, inner)| encloses(inner, list)))
+        || matches!(&node.kind, NodeKind::Table(entries) if entries.iter().any(|(_, inner)| encloses(inner, list)))
 }
 
 fn gather<'a>(entries: &'a [(String, Node)], lists: &mut Vec<(&'a str, &'a Node)>) {
     for (name, node) in entries {
         match &node.kind {
-            Kind::List(_) => lists.push((name, node)),
-            Kind::Table(inner) => gather(inner, lists),
+            NodeKind::List(_) => lists.push((name, node)),
+            NodeKind::Table(inner) => gather(inner, lists),
             _ => {}
         }
     }
@@ -97,7 +98,7 @@ fn gather<'a>(entries: &'a [(String, Node)], lists: &mut Vec<(&'a str, &'a Node)
 /// An inner object, such as `shape`, gives its own.
 fn cells(entries: &[(String, Node)]) -> Vec<(&str, String)> {
     let cells = entries.iter().flat_map(|(name, node)| match &node.kind {
-        Kind::Table(inner) => cells(inner),
+        NodeKind::Table(inner) => cells(inner),
         _ => vec![(name.as_str(), written(node))],
     });
     cells.collect()
@@ -105,7 +106,7 @@ fn cells(entries: &[(String, Node)]) -> Vec<(&str, String)> {
 
 fn written(node: &Node) -> String {
     match &node.kind {
-        Kind::List(items) => format!("[{}]", items.iter().map(written).join(",")),
+        NodeKind::List(items) => format!("[{}]", items.iter().map(written).join(",")),
         _ => node.text().unwrap_or("{…}").into(),
     }
 }

@@ -12,7 +12,7 @@ use crate::spec::BenchSpec;
 /// An example of each kind of value is enough to know how a key is read.
 const MAX_EXAMPLES: usize = 64;
 
-pub struct Key {
+pub struct ShapeKey {
     pub name: String,
     pub is_size: bool,
     /// A program's size that nothing declares, and so may be a word or a fraction after all.
@@ -28,7 +28,7 @@ pub struct Key {
     is_closed: bool,
 }
 
-impl Key {
+impl ShapeKey {
     pub fn of(bench: &BenchSpec, name: &str, is_set: bool) -> Self {
         let kernel = &bench.kernel;
         let choices = kernel.choices.iter().find(|(key, _)| key == name).map(|(_, values)| values.clone());

@@ -5,7 +5,7 @@ use hipsweep_kernels::workload::fft::Fft;
 use itertools::Itertools;
 
 use super::cells;
-use super::reader::Reader;
+use super::reader::ShapeReader;
 
 type Cells = Vec<(&'static str, String)>;
 
@@ -60,7 +60,7 @@ fn is_validator(line: &str) -> bool {
 }
 
 /// Says whether the text is any of them. What comes before the first entry is a title.
-pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
+pub fn read(text: &str, reader: &mut ShapeReader<'_>) -> Result<bool> {
     let lines = || (1..).zip(text.lines()).filter(|(_, line)| !is_comment(line) && !is_decoration(line));
     if let Some(first) = lines().position(|(_, line)| resembles_tunable_op(line)) {
         for (line, text) in lines().skip(first).filter(|(_, text)| !is_validator(text)) {
@@ -87,19 +87,19 @@ pub fn read(text: &str, reader: &mut Reader<'_>) -> Result<bool> {
     Ok(true)
 }
 
-fn add(reader: &mut Reader<'_>, line: usize, cells: &Cells) -> Result<()> {
+fn add(reader: &mut ShapeReader<'_>, line: usize, cells: &Cells) -> Result<()> {
     reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))
 }
 
 /// Every token of a line, which must have one.
-pub fn add_tokens(reader: &mut Reader<'_>, line: usize, text: &str) -> Result<()> {
+pub fn add_tokens(reader: &mut ShapeReader<'_>, line: usize, text: &str) -> Result<()> {
     if !has_token(text) {
         return add_token(reader, line, text);
     }
     words(text).filter(|word| has_token(word)).try_for_each(|token| add_token(reader, line, token))
 }
 
-fn add_token(reader: &mut Reader<'_>, line: usize, token: &str) -> Result<()> {
+fn add_token(reader: &mut ShapeReader<'_>, line: usize, token: &str) -> Result<()> {
     let (fft, options) = Fft::from_token(token).ok_or_else(|| {
         reader.place(line).error("expected a rocFFT token, as in `complex_forward_len_64_single_ip_batch_1`")
     })?;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hipsweep_kernels::model::value::{Row, UNSUPPORTED, Value};
 use itertools::Itertools;
 
-use super::columns::Kind;
+use super::columns::ConceptKind;
 use super::target::{Column, Target};
 use super::{cells, composite};
 
@@ -18,7 +18,7 @@ pub fn shape(target: &Target<'_>, mut row: Vec<Cell<'_, '_>>) -> Result<(Row, Ro
     for (index, (column, text)) in row.iter().enumerate() {
         let key_of = |column: &Column<'_>| column.key.map(std::ptr::from_ref);
         let claimed = row[..index].iter().find(|(earlier, _)| key_of(earlier) == key_of(column));
-        let is_honoured = match (column.key, claimed) {
+        let is_matched = match (column.key, claimed) {
             (None, _) => {
                 column.param.map_or_else(|| is_neutral(target, column, text, &row), |param| param.is_always(text))
             }
@@ -36,7 +36,7 @@ pub fn shape(target: &Target<'_>, mut row: Vec<Cell<'_, '_>>) -> Result<(Row, Ro
                 unmet.get(&key.name).is_none()
             }
         };
-        if !is_honoured {
+        if !is_matched {
             let advice = column.param.map(|param| format!(" (`{}` is a param; make it a shape key)", param.name));
             reasons.push(format!("{} is {}{}", column.name, cells::word(text), advice.unwrap_or_default()));
         }
@@ -60,14 +60,14 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
     // Where the manifest does not say, `--set` is the user's word for it.
     let is_type = |own: Option<_>| own.map_or(column.set.is_some(), |own| cells::dtype(text) == Some(own));
     match column.concept.map(|concept| concept.kind) {
-        Some(Kind::Neutral(values)) => values.iter().any(|value| cells::is_same(text, value)),
-        Some(Kind::InputType) => is_type(target.fixed_type(false)),
-        Some(Kind::OutputType) => {
+        Some(ConceptKind::Neutral(values)) => values.iter().any(|value| cells::is_same(text, value)),
+        Some(ConceptKind::InputType) => is_type(target.fixed_type(false)),
+        Some(ConceptKind::OutputType) => {
             let as_input = find("dtype").and_then(cells::dtype).filter(|_| column.set.is_none());
             is_type(target.fixed_type(true).or(as_input))
         }
-        Some(Kind::Layout) => column.set.is_some() || text == "interleaved",
-        Some(Kind::Leading(matrix)) => {
+        Some(ConceptKind::Layout) => column.set.is_some() || text == "interleaved",
+        Some(ConceptKind::Leading(matrix)) => {
             let sizes = ["M", "N", "K"].iter().filter_map(|size| cells::whole(find(size)?).ok()).collect_array();
             let layout = find("layout").unwrap_or("rcr").to_lowercase();
             let is_packed =
@@ -75,6 +75,6 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
             // Zero and -1 ask for the default.
             cells::whole(text).is_ok_and(|stride| stride <= 0 || is_packed(stride))
         }
-        Some(Kind::Part) | None => true,
+        Some(ConceptKind::Part) | None => true,
     }
 }

@@ -1,4 +1,4 @@
-//! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and `Reader`
+//! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and `ShapeReader`
 //! makes shapes of those.
 
 mod cells;
@@ -17,17 +17,17 @@ mod tests;
 use std::sync::Arc;
 
 use hipsweep_kernels::input::builtin;
-use hipsweep_kernels::input::document::{Kind, Node};
+use hipsweep_kernels::input::document::{Node, NodeKind};
 use hipsweep_kernels::input::files::Folder;
 use hipsweep_kernels::model::error::{Place, Result, unknown};
-use hipsweep_kernels::space::{Grid, MAX_CASES, Reading, Space};
+use hipsweep_kernels::space::{Grid, MAX_CASES, Space, ValueReader};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 pub use cells::{is_like_a_size, whole};
 
 use super::{BenchSpec, Spec};
-use reader::Reader;
+use reader::ShapeReader;
 use target::Target;
 
 pub struct ShapeList {
@@ -37,7 +37,7 @@ pub struct ShapeList {
 
 /// What a list gives one bench.
 #[derive(Default)]
-struct Listed {
+struct ListedShapes {
     shapes: Space,
     ignored: IndexSet<String>,
     overridden: IndexSet<String>,
@@ -77,9 +77,9 @@ pub enum Shapes {
 
 impl Shapes {
     /// The `shapes` of a sweep file.
-    pub fn parse(node: &Node, folder: &Folder, read: Reading) -> Result<Self> {
+    pub fn parse(node: &Node, folder: &Folder, read: ValueReader) -> Result<Self> {
         match &node.kind {
-            Kind::Text(name) => Self::named(name, folder, &node.place),
+            NodeKind::Text(name) => Self::named(name, folder, &node.place),
             _ => Space::parse_with(node, read).map(Self::Tables),
         }
     }
@@ -117,7 +117,7 @@ impl ShapeList {
     /// `sets` are the keys and values of `--set`. The content decides the format, and the file's name does not.
     pub fn read_for(&self, bench: &BenchSpec, sets: &[(&str, &str)], notes: &mut Notes) -> Result<Space> {
         let target = Target::of(bench, sets);
-        let mut reader = Reader::new(&target, &self.place);
+        let mut reader = ShapeReader::new(&target, &self.place);
         let opening = json::opening(&self.text);
         let parsed = opening.map(|_| super::json::parse(&self.place.origin, &self.text)).transpose();
         if let Ok(Some(roots)) = &parsed {
@@ -127,7 +127,7 @@ impl ShapeList {
         } else if !(opening.is_none_or(json::may_be_title) && lines::read(&self.text, &mut reader)?) {
             return Err(parsed.err().unwrap_or_else(|| table::missing_header(&self.text, &reader)));
         }
-        let Listed { shapes, ignored, overridden, assumed } = reader.finish()?;
+        let ListedShapes { shapes, ignored, overridden, assumed } = reader.finish()?;
         let by_all = notes.ignored.entry(self.place.origin.clone()).or_insert_with(|| ignored.clone());
         by_all.retain(|column| ignored.contains(column));
         notes.overridden.extend(overridden);

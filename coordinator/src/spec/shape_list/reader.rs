@@ -8,11 +8,11 @@ use hipsweep_kernels::model::value::{Row, Value};
 use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
 use itertools::Itertools;
 
-use super::columns::Kind;
-use super::key::Key;
+use super::columns::ConceptKind;
+use super::key::ShapeKey;
 use super::match_row::{self, Cell};
 use super::target::{Column, Target};
-use super::{Listed, cells, composite};
+use super::{ListedShapes, cells, composite};
 
 /// Columns that are copied to the tags.
 const TAGS: [&str; 2] = ["name", "table"];
@@ -21,7 +21,7 @@ const TAGS: [&str; 2] = ["name", "table"];
 const MAX_CELLS: usize = 256;
 const MAX_CELL_BYTES: usize = 1024;
 
-pub struct Reader<'a> {
+pub struct ShapeReader<'a> {
     pub target: &'a Target<'a>,
     file: &'a Place,
     columns: HashMap<String, Option<Column<'a>>>,
@@ -30,14 +30,14 @@ pub struct Reader<'a> {
     seen: HashSet<(Row, Row)>,
     /// They become tables only at the end, so that a list over the limit costs little.
     rows: Vec<(usize, Row, Row, Row)>,
-    listed: Listed,
+    listed: ListedShapes,
 }
 
-fn left_out(key: &Key) -> String {
+fn left_out(key: &ShapeKey) -> String {
     format!("where a row has no `{}`, it has the sweep's own value", key.name)
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ShapeReader<'a> {
     pub fn new(target: &'a Target<'a>, file: &'a Place) -> Self {
         Self {
             target,
@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
             common: Vec::new(),
             seen: HashSet::new(),
             rows: Vec::new(),
-            listed: Listed::default(),
+            listed: ListedShapes::default(),
         }
     }
 
@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
     /// Replaces the cells that mean something only together, or in another convention, with what they mean.
     fn translate(&mut self, cells: &mut Vec<Cell<'a, '_>>) -> std::result::Result<(), String> {
         let part = |column: &Column<'_>| {
-            column.concept.filter(|one| one.kind == Kind::Part && column.key.is_none() && column.param.is_none())
+            column.concept.filter(|one| one.kind == ConceptKind::Part && column.key.is_none() && column.param.is_none())
         };
         let parts = cells.iter().filter_map(|(column, text)| Some((part(column)?.name(), &**text))).collect_vec();
         let joined = composite::join(&parts, self.target.key("layout").is_some())?;
@@ -155,11 +155,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<Listed> {
+    pub(super) fn finish(mut self) -> Result<ListedShapes> {
         if self.rows.is_empty() {
             return Err(self.file.error("it lists no shapes, so there would be no cases"));
         }
-        let is_in_some_rows = |key: &&Key| {
+        let is_in_some_rows = |key: &&ShapeKey| {
             !self
                 .rows
                 .iter()

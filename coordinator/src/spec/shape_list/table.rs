@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::cells::{self, is_named};
 use super::lines::{is_comment, is_decoration, uncommented};
-use super::reader::Reader;
+use super::reader::ShapeReader;
 use super::target::Target;
 
 /// A space stands for any run of white space, and comes last because a title has spaces too.
@@ -77,7 +77,7 @@ fn numbers_in(line: &Header<'_>) -> usize {
 }
 
 /// Names the line that comes nearest to being one.
-pub fn missing_header(text: &str, reader: &Reader<'_>) -> InputError {
+pub fn missing_header(text: &str, reader: &ShapeReader<'_>) -> InputError {
     let target = reader.target;
     let sizes = target.what_it_takes();
     let near = candidates(text).filter_map(|header| Some((header.lacks(target)?, header.line)));
@@ -91,7 +91,7 @@ pub fn missing_header(text: &str, reader: &Reader<'_>) -> InputError {
     }
 }
 
-pub fn read(header: &Header<'_>, text: &str, reader: &mut Reader<'_>) -> Result<()> {
+pub fn read(header: &Header<'_>, text: &str, reader: &mut ShapeReader<'_>) -> Result<()> {
     let sizes = reader.target.sizes().count().max(1);
     let width = header.cells().count();
     let is_row = |text: &str| {

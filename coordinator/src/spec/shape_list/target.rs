@@ -8,12 +8,12 @@ use itertools::Itertools;
 
 use super::cells::{self, is_named};
 use super::columns::{Concept, concepts};
-use super::key::Key;
+use super::key::ShapeKey;
 use crate::spec::BenchSpec;
 
 pub struct Target<'a> {
     pub bench: &'a BenchSpec,
-    pub keys: Vec<Key>,
+    pub keys: Vec<ShapeKey>,
     params: Vec<Param<'a>>,
     /// Those that name no key and no param, and so may name a column.
     column_sets: Vec<(&'a str, &'a str)>,
@@ -36,7 +36,7 @@ impl Param<'_> {
 pub struct Column<'a> {
     /// As the kernel or the table of concepts spells it, so that a header's letter case changes no shape.
     pub name: &'a str,
-    pub key: Option<&'a Key>,
+    pub key: Option<&'a ShapeKey>,
     /// Only where there is no key.
     pub param: Option<&'a Param<'a>>,
     pub concept: Option<&'static Concept>,
@@ -54,7 +54,7 @@ impl<'a> Target<'a> {
         let keys = names
             .unique()
             .filter(|name| !params.contains(name))
-            .map(|name| Key::of(bench, name, sets.iter().any(|(key, _)| *key == name)));
+            .map(|name| ShapeKey::of(bench, name, sets.iter().any(|(key, _)| *key == name)));
         let keys = keys.collect_vec();
         let is_free = |(name, _): &(&str, &str)| !params.contains(name) && keys.iter().all(|key| key.name != *name);
         let column_sets = sets.iter().copied().filter(is_free).collect();
@@ -67,11 +67,11 @@ impl<'a> Target<'a> {
         Self { bench, column_sets, keys, params: params.collect() }
     }
 
-    pub fn key(&self, name: &str) -> Option<&Key> {
+    pub fn key(&self, name: &str) -> Option<&ShapeKey> {
         self.keys.iter().find(|key| key.name == name)
     }
 
-    pub fn sizes(&self) -> impl Iterator<Item = &Key> {
+    pub fn sizes(&self) -> impl Iterator<Item = &ShapeKey> {
         self.keys.iter().filter(|key| key.is_size || key.is_required)
     }
 

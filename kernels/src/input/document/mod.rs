@@ -8,11 +8,11 @@ use crate::model::value::Value;
 #[derive(Clone, Debug)]
 pub struct Node {
     pub place: Place,
-    pub kind: Kind,
+    pub kind: NodeKind,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum NodeKind {
     Text(String),
     Int(i64),
     Float(f64),
@@ -36,18 +36,18 @@ pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 impl Node {
     fn expected<T>(&self, wanted: &str) -> Result<T> {
         let found = match self.kind {
-            Kind::Text(_) => "a string",
-            Kind::Int(_) | Kind::Float(_) => "a number",
-            Kind::Bool(_) => "true or false",
-            Kind::List(_) => "a list",
-            Kind::Table(_) => "a table",
+            NodeKind::Text(_) => "a string",
+            NodeKind::Int(_) | NodeKind::Float(_) => "a number",
+            NodeKind::Bool(_) => "true or false",
+            NodeKind::List(_) => "a list",
+            NodeKind::Table(_) => "a table",
         };
         Err(self.place.error(format!("expected {wanted}, found {found}")))
     }
 
     pub fn text(&self) -> Result<&str> {
         match &self.kind {
-            Kind::Text(text) => Ok(text),
+            NodeKind::Text(text) => Ok(text),
             _ => self.expected("a string in quotes"),
         }
     }
@@ -60,18 +60,18 @@ impl Node {
 
     pub fn flag(&self) -> Result<bool> {
         match self.kind {
-            Kind::Bool(flag) => Ok(flag),
+            NodeKind::Bool(flag) => Ok(flag),
             _ => self.expected("true or false"),
         }
     }
 
     pub fn value(&self) -> Result<Value> {
         match &self.kind {
-            Kind::Text(text) => text.parse().map_err(|error: String| self.place.error(error)),
-            Kind::Int(number) => Ok(Value::Int(*number)),
-            Kind::Float(number) if number.is_finite() => Ok(Value::Float(*number)),
-            Kind::Float(number) => Err(self.place.error(format!("{number} is not a finite number"))),
-            Kind::Bool(flag) => Ok(Value::Bool(*flag)),
+            NodeKind::Text(text) => text.parse().map_err(|error: String| self.place.error(error)),
+            NodeKind::Int(number) => Ok(Value::Int(*number)),
+            NodeKind::Float(number) if number.is_finite() => Ok(Value::Float(*number)),
+            NodeKind::Float(number) => Err(self.place.error(format!("{number} is not a finite number"))),
+            NodeKind::Bool(flag) => Ok(Value::Bool(*flag)),
             _ => self.expected("a number or a word"),
         }
     }
@@ -91,7 +91,7 @@ impl Node {
     /// A list's items. Anything else stands for a list of itself.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
-            Kind::List(items) => items,
+            NodeKind::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
@@ -99,7 +99,7 @@ impl Node {
     /// A table's entries, whatever their keys.
     pub fn entries(&self) -> Result<&[(String, Node)]> {
         match &self.kind {
-            Kind::Table(entries) => Ok(entries),
+            NodeKind::Table(entries) => Ok(entries),
             _ => self.expected("a table"),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Kind, Node, Table, text};
+use super::{Node, NodeKind, Table, text};
 use crate::model::error::{Place, Result};
 
 struct Lines {
@@ -18,23 +18,25 @@ impl Lines {
         Place { origin: self.origin.clone(), line: Some(1 + self.ends.partition_point(|&end| end < offset)) }
     }
 
-    fn entries(&self, table: DeTable<'_>) -> Result<Kind> {
+    fn entries(&self, table: DeTable<'_>) -> Result<NodeKind> {
         let entries = table.into_iter().map(|(key, value)| Ok((key.into_inner().into_owned(), self.node(value)?)));
-        entries.collect::<Result<_>>().map(Kind::Table)
+        entries.collect::<Result<_>>().map(NodeKind::Table)
     }
 
     fn node(&self, value: Spanned<DeValue<'_>>) -> Result<Node> {
         let place = self.place(value.span().start);
         let kind = match value.into_inner() {
-            DeValue::String(text) => Kind::Text(text.into_owned()),
-            DeValue::Integer(number) => Kind::Int(
+            DeValue::String(text) => NodeKind::Text(text.into_owned()),
+            DeValue::Integer(number) => NodeKind::Int(
                 i64::from_str_radix(number.as_str(), number.radix())
                     .map_err(|_| place.error(format!("{number} is too large; the limit is {}", i64::MAX)))?,
             ),
-            DeValue::Float(number) => Kind::Float(number.as_str().parse().map_err(|error| place.error(error))?),
-            DeValue::Boolean(flag) => Kind::Bool(flag),
-            DeValue::Datetime(date) => Kind::Text(date.to_string()),
-            DeValue::Array(items) => Kind::List(items.into_iter().map(|item| self.node(item)).collect::<Result<_>>()?),
+            DeValue::Float(number) => NodeKind::Float(number.as_str().parse().map_err(|error| place.error(error))?),
+            DeValue::Boolean(flag) => NodeKind::Bool(flag),
+            DeValue::Datetime(date) => NodeKind::Text(date.to_string()),
+            DeValue::Array(items) => {
+                NodeKind::List(items.into_iter().map(|item| self.node(item)).collect::<Result<_>>()?)
+            }
             DeValue::Table(table) => self.entries(table)?,
         };
         Ok(Node { place, kind })
@@ -54,12 +56,12 @@ impl Node {
 
     fn to_toml(&self) -> toml::Value {
         match &self.kind {
-            Kind::Text(text) => text.as_str().into(),
-            Kind::Int(number) => (*number).into(),
-            Kind::Float(number) => (*number).into(),
-            Kind::Bool(flag) => (*flag).into(),
-            Kind::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
-            Kind::Table(entries) => {
+            NodeKind::Text(text) => text.as_str().into(),
+            NodeKind::Int(number) => (*number).into(),
+            NodeKind::Float(number) => (*number).into(),
+            NodeKind::Bool(flag) => (*flag).into(),
+            NodeKind::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
+            NodeKind::Table(entries) => {
                 toml::Value::Table(entries.iter().map(|(key, node)| (key.clone(), node.to_toml())).collect())
             }
         }

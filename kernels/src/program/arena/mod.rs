@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use printed::{PERFORMANCE_PATTERNS, read_printed};
 pub use report::{read_report, report_says_failed};
 
-use super::filter::{Found, Sifted};
+use super::filter::{FilteredOutput, Found};
 use crate::model::outcome::{Check, Failure, FailureKind};
 use crate::model::value::{Row, Shape, Value};
 
@@ -35,10 +35,10 @@ const VERDICT: &str = r"(?:\b([\d.]+)\s+)?\bFAIL(?:ED)?\b(?:\s*[:=]\s*([\d.]+))?
 pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", VERDICT];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Task {
-    pub compile: Stage,
-    pub correctness: Stage,
-    pub performance: Stage,
+pub struct ArenaTask {
+    pub compile: TaskStage,
+    pub correctness: TaskStage,
+    pub performance: TaskStage,
     /// Its reports hold PyTorch's time beside the kernel's.
     pub is_torch2hip: bool,
     /// Any, if there are none.
@@ -47,7 +47,7 @@ pub struct Task {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stage {
+pub struct TaskStage {
     /// Each is a line for `sh`.
     pub commands: Vec<String>,
     pub timeout: Option<Duration>,
@@ -99,7 +99,7 @@ fn told_apart(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
 }
 
 /// The first line that says FAIL, unless it is a tally of passes and no failures.
-pub fn printed_failure(output: &Sifted) -> Option<String> {
+pub fn printed_failure(output: &FilteredOutput) -> Option<String> {
     let counts_none = |found: &Found| {
         let count = [2, 1].map(|group| found.group(group)).into_iter().find(|count| !count.is_empty());
         count.is_some_and(|count| count.trim_end_matches('.') == "0") && found.line().to_lowercase().contains("pass")
@@ -114,7 +114,7 @@ fn said(found: &Found) -> String {
 
 /// For a correctness command that exited with status 0. The arena fails one that says `fail` and never `pass`, which
 /// lets through a FAIL among passes.
-pub fn judge_correctness(output: &Sifted) -> Result<Check, Failure> {
+pub fn judge_correctness(output: &FilteredOutput) -> Result<Check, Failure> {
     let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
     if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(said)) {
         return Err(FailureKind::Wrong.because(reason));

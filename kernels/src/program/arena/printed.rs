@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{TestCase, VERDICT, told_apart};
 use crate::model::outcome::FailureKind;
 use crate::model::value::{Row, Value};
-use crate::program::filter::{Found, Sifted};
+use crate::program::filter::{FilteredOutput, Found};
 use crate::program::output::times_with_unit;
 
 const NUMBERED: &str = r"(?i)Test\s*case\s+(\d+)[:\s]+(\S+?)\s*(ms)\b";
@@ -26,7 +26,7 @@ fn case(id: &str, shape: Row, found: &Found, group: usize) -> TestCase {
 }
 
 /// The first kind of line that there is, in the arena's order.
-pub fn read_printed(output: &Sifted) -> Result<Vec<TestCase>, String> {
+pub fn read_printed(output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
     let numbered = output.matches(NUMBERED).iter();
     let numbered = numbered.map(|found| case(&format!("test_case_{}", found.group(1)), Row::default(), found, 2));
     let shaped = output.matches(SHAPED).iter().enumerate().map(|(index, found)| {

@@ -5,9 +5,9 @@ mod perf;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::filter::{Found, Sifted, compile};
+use super::filter::{FilteredOutput, Found, compile};
 use super::rocfft;
-use crate::input::document::{Kind, Node};
+use crate::input::document::{Node, NodeKind};
 use crate::model::error::{Result, unknown};
 use crate::model::outcome::{Check, Failure, FailureKind};
 use crate::model::value::Row;
@@ -19,7 +19,7 @@ const SKIP: &str = r"\bSKIPPED\b";
 pub(super) const UNITS: [(&str, f64); 5] = [("s", 1e6), ("ms", 1e3), ("us", 1.0), ("µs", 1.0), ("ns", 1e-3)];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Format {
+pub struct OutputFormat {
     pub times: Times,
     pass: Option<String>,
     fail: Option<String>,
@@ -41,7 +41,7 @@ pub enum Times {
 
 /// What a run that did not fail has to say.
 #[derive(Debug)]
-pub struct Reading {
+pub struct ParsedOutput {
     /// Microseconds as printed, which may be zero or worse. Only a run of several libraries has several series.
     pub series: Vec<Vec<f64>>,
     pub check: Check,
@@ -59,7 +59,7 @@ fn pattern(node: &Node, groups: usize) -> Result<String> {
     Ok(source.into())
 }
 
-impl Format {
+impl OutputFormat {
     fn perf() -> Self {
         let fail = Some(format!("{FAIL}|{}", perf::FAIL));
         Self { times: Times::Perf, pass: Some(perf::PASS.into()), fail, skip: Some(SKIP.into()) }
@@ -68,7 +68,7 @@ impl Format {
     /// `libraries` is how many the command gives to `--lib`.
     pub(crate) fn parse(node: Option<&Node>, libraries: usize) -> Result<Self> {
         let Some(node) = node else { return Ok(Self::perf()) };
-        if let Kind::Text(name) = &node.kind {
+        if let NodeKind::Text(name) = &node.kind {
             let fail = Some(format!("{FAIL}|{}", rocfft::FAIL));
             return match name.to_lowercase().trim_end_matches(':') {
                 "perf" => Ok(Self::perf()),
@@ -81,7 +81,7 @@ impl Format {
         let table = node.table(&["time", "unit", "pass", "fail", "skip"])?;
         let unless_off = |key, default: &str| match table.get(key) {
             None => Ok(Some(default.to_owned())),
-            Some(Node { kind: Kind::Bool(false), .. }) => Ok(None),
+            Some(Node { kind: NodeKind::Bool(false), .. }) => Ok(None),
             Some(node) => pattern(node, 0).map(Some),
         };
         let time = pattern(table.required("time")?, 1)?;
@@ -105,7 +105,7 @@ impl Format {
     }
 
     /// For a run that exited with status 0. What it names goes into `tags`, even if it then fails.
-    pub fn read(&self, output: &Sifted, tags: &mut Row) -> std::result::Result<Reading, Failure> {
+    pub fn read(&self, output: &FilteredOutput, tags: &mut Row) -> std::result::Result<ParsedOutput, Failure> {
         let series = match &self.times {
             Times::Pattern { pattern, microseconds } => {
                 let times = output.matches(pattern).iter().map(|found| times(found, 1, pattern, *microseconds));
@@ -144,7 +144,7 @@ impl Format {
             (Times::Perf, _) => unchecked("the program did not say that it passed a check"),
             (Times::Rocfft { .. }, _) => unchecked("rocfft-bench does not check its answers"),
         };
-        Ok(Reading { series, check })
+        Ok(ParsedOutput { series, check })
     }
 }
 

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::times_with_unit;
 use crate::model::samples::Samples;
 use crate::model::value::{Row, Value};
-use crate::program::filter::Sifted;
+use crate::program::filter::FilteredOutput;
 
 const LINE: &str = r"(Best )?Perf:\s*(\S+?)\s*(us|µs|ms)\b(?:.*?GB/s,(.*))?";
 /// ckProfiler's last line, and the only one of a CK Tile example.
@@ -17,7 +17,7 @@ pub const PASS: &str = r"\bPASS(?:ED)?\b|verification result is: ?correct|valid:
 pub const FAIL: &str = r"[Ii]ncorrect results|verification result is: ?fail|valid:n\b";
 
 /// Of several kernels, the fastest speaks for the program, as in CK's own summary.
-pub fn read(output: &Sifted, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
+pub fn read(output: &FilteredOutput, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
     let mut kernels: IndexMap<String, Vec<f64>> = IndexMap::new();
     for found in output.matches(LINE).iter().filter(|found| found.group(1).is_empty()) {
         kernels.entry(found.group(4).into()).or_default().extend(times_with_unit(found, 2, LINE)?);

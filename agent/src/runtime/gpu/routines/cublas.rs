@@ -7,12 +7,12 @@ use std::rc::Rc;
 use hipsweep_kernels::model::dtype::Float;
 use hipsweep_kernels::workload::blas::Gemm;
 
-use super::{ALPHA, BETA, Handle, Statuses, failed, pointer};
+use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::objects::Allocation;
 use crate::runtime::gpu::stream::Queue;
-use crate::runtime::gpu::table::Stream;
-use crate::runtime::{Memory, Plan, Result};
+use crate::runtime::gpu::table::RawStream;
+use crate::runtime::{LibraryPlan, Memory, Result};
 
 const STATUSES: Statuses =
     Statuses { library: "cuBLAS", refusals: &[(3, "has too little memory"), (15, "does not support this GEMM")] };
@@ -26,25 +26,25 @@ const NO_REDUCED_PRECISION_SUMS: c_int = 16;
 /// What NVIDIA recommends for Hopper. Without one of its own, cuBLAS would allocate inside a captured graph.
 const WORKSPACE_BYTES: usize = 32 << 20;
 
-type Data = *mut c_void;
+type CuBlasPointer = *mut c_void;
 
 functions! {
     struct Calls {
-        fn cublasCreate_v2(*mut Handle) -> c_int;
-        fn cublasSetStream_v2(Handle, Stream) -> c_int;
-        fn cublasSetWorkspace_v2(Handle, Data, usize) -> c_int;
-        fn cublasSetMathMode(Handle, c_int) -> c_int;
+        fn cublasCreate_v2(*mut LibraryHandle) -> c_int;
+        fn cublasSetStream_v2(LibraryHandle, RawStream) -> c_int;
+        fn cublasSetWorkspace_v2(LibraryHandle, CuBlasPointer, usize) -> c_int;
+        fn cublasSetMathMode(LibraryHandle, c_int) -> c_int;
         fn cublasGemmStridedBatchedEx(
-            Handle, c_int, c_int, c_int, c_int, c_int, *const f32, Data, c_int, c_int, i64, Data, c_int, c_int, i64,
-            *const f32, Data, c_int, c_int, i64, c_int, c_int, c_int
+            LibraryHandle, c_int, c_int, c_int, c_int, c_int, *const f32, CuBlasPointer, c_int, c_int, i64, CuBlasPointer, c_int, c_int, i64,
+            *const f32, CuBlasPointer, c_int, c_int, i64, c_int, c_int, c_int
         ) -> c_int;
-        fn cublasDestroy_v2(Handle) -> c_int;
+        fn cublasDestroy_v2(LibraryHandle) -> c_int;
     }
 }
 
 struct CuBlas {
     calls: Calls,
-    handle: Handle,
+    handle: LibraryHandle,
     gemm: Gemm,
     workspace: Allocation,
 }
@@ -58,7 +58,7 @@ fn data_type(float: Float) -> c_int {
     }
 }
 
-pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn Plan>> {
+pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn LibraryPlan>> {
     let (calls, mut handle) = (Calls::load(library, str::to_owned).map_err(failed)?, null_mut());
     let (workspace, check) =
         (Allocation::new(queue, WORKSPACE_BYTES as u64)?, |status| STATUSES.check("starting", status));
@@ -74,7 +74,7 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
     Ok(Box::new(plan))
 }
 
-impl Plan for CuBlas {
+impl LibraryPlan for CuBlas {
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let Gemm { m, n, k, batch, operands: [a, b], input, output } = self.gemm;
         let (input, output, c_stride) = (data_type(input), data_type(output), i64::from(m) * i64::from(n));

@@ -12,8 +12,8 @@ use super::{Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::objects::Allocation;
 use crate::runtime::gpu::stream::Queue;
-use crate::runtime::gpu::table::Stream;
-use crate::runtime::{Memory, Plan, Result};
+use crate::runtime::gpu::table::RawStream;
+use crate::runtime::{LibraryPlan, Memory, Result};
 
 const STATUSES: Statuses = Statuses {
     library: "cuFFT",
@@ -26,7 +26,7 @@ functions! {
         fn cufftSetAutoAllocation(c_int, c_int) -> c_int;
         fn cufftXtMakePlanMany(c_int, c_int, *mut i64, *mut i64, i64, i64, c_int, *mut i64, i64, i64, c_int, i64, *mut usize, c_int) -> c_int;
         fn cufftSetWorkArea(c_int, *mut c_void) -> c_int;
-        fn cufftSetStream(c_int, Stream) -> c_int;
+        fn cufftSetStream(c_int, RawStream) -> c_int;
         fn cufftXtExec(c_int, *mut c_void, *mut c_void, c_int) -> c_int;
         fn cufftDestroy(c_int) -> c_int;
     }
@@ -49,7 +49,7 @@ fn data_type(precision: Float, elements: Elements) -> c_int {
     if elements == Elements::Real { real } else { real + 4 }
 }
 
-pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box<dyn Plan>> {
+pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box<dyn LibraryPlan>> {
     if fft.is_planar {
         return Err(FailureKind::Skipped.because("cuFFT has no planar layout"));
     }
@@ -98,7 +98,7 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box
     Ok(Box::new(plan))
 }
 
-impl Plan for CuFft {
+impl LibraryPlan for CuFft {
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let [input, output] = [buffers[0], buffers[buffers.len() - 1]].map(pointer);
         // SAFETY: the plan is live, and the buffers have the sizes that it implies.

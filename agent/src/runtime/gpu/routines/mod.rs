@@ -18,9 +18,9 @@ use itertools::Itertools;
 
 use super::library::Library;
 use super::stream::Queue;
-use crate::runtime::{Plan, Result, Unavailable};
+use crate::runtime::{LibraryPlan, Result, Unavailable};
 
-type Handle = *mut c_void;
+type LibraryHandle = *mut c_void;
 
 /// A library's name, and the major releases of it that are known, newest first.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ thread_local! {
     static INSTALLED: RefCell<HashMap<&'static str, std::result::Result<Library, Unavailable>>> = RefCell::default();
 }
 
-pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn Plan>> {
+pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>> {
     let runtime = queue.api.vendor.constants().runtime;
     // The loader answers a bare name with any loaded library of that name, so the installed one is always looked for
     // before a user's build is loaded.

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use hipsweep_kernels::model::dtype::Float;
 use hipsweep_kernels::workload::blas::Gemm;
 
-use super::{ALPHA, BETA, Handle, Statuses, failed, pointer};
+use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::stream::Queue;
-use crate::runtime::gpu::table::Stream;
-use crate::runtime::{Plan, Result};
+use crate::runtime::gpu::table::RawStream;
+use crate::runtime::{LibraryPlan, Result};
 
 const STATUSES: Statuses =
     Statuses { library: "rocBLAS", refusals: &[(2, "does not support this GEMM"), (5, "has too little memory")] };
@@ -19,23 +19,23 @@ const STATUSES: Statuses =
 const NO_TRANSPOSE: c_int = 111;
 const STANDARD_ALGORITHM: c_int = 0;
 
-type Data = *mut c_void;
+type RocBlasPointer = *mut c_void;
 
 functions! {
     struct Calls {
-        fn create_handle(*mut Handle) -> c_int;
-        fn set_stream(Handle, Stream) -> c_int;
+        fn create_handle(*mut LibraryHandle) -> c_int;
+        fn set_stream(LibraryHandle, RawStream) -> c_int;
         fn gemm_strided_batched_ex(
-            Handle, c_int, c_int, c_int, c_int, c_int, *const f32, Data, c_int, c_int, i64, Data, c_int, c_int, i64,
-            *const f32, Data, c_int, c_int, i64, Data, c_int, c_int, i64, c_int, c_int, c_int, i32, u32
+            LibraryHandle, c_int, c_int, c_int, c_int, c_int, *const f32, RocBlasPointer, c_int, c_int, i64, RocBlasPointer, c_int, c_int, i64,
+            *const f32, RocBlasPointer, c_int, c_int, i64, RocBlasPointer, c_int, c_int, i64, c_int, c_int, c_int, i32, u32
         ) -> c_int;
-        fn destroy_handle(Handle) -> c_int;
+        fn destroy_handle(LibraryHandle) -> c_int;
     }
 }
 
 struct RocBlas {
     calls: Calls,
-    handle: Handle,
+    handle: LibraryHandle,
     gemm: Gemm,
 }
 
@@ -48,7 +48,7 @@ fn data_type(float: Float) -> c_int {
     }
 }
 
-pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn Plan>> {
+pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn LibraryPlan>> {
     let (calls, mut handle) = (Calls::load(library, |name| format!("rocblas_{name}")).map_err(failed)?, null_mut());
     // SAFETY: it writes one handle.
     STATUSES.check("starting", unsafe { (calls.create_handle)(&raw mut handle) })?;
@@ -58,7 +58,7 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
     Ok(Box::new(plan))
 }
 
-impl Plan for RocBlas {
+impl LibraryPlan for RocBlas {
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let Gemm { m, n, k, batch, operands: [a, b], input, output } = self.gemm;
         let (input, output, c_stride) = (data_type(input), data_type(output), i64::from(m) * i64::from(n));

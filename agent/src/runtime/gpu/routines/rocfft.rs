@@ -9,12 +9,12 @@ use std::rc::Rc;
 use hipsweep_kernels::model::dtype::Float;
 use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
 
-use super::{Handle, Statuses, failed, pointer};
+use super::{LibraryHandle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::objects::Allocation;
 use crate::runtime::gpu::stream::Queue;
-use crate::runtime::gpu::table::Stream;
-use crate::runtime::{Memory, Plan, Result};
+use crate::runtime::gpu::table::RawStream;
+use crate::runtime::{LibraryPlan, Memory, Result};
 
 const STATUSES: Statuses = Statuses {
     library: "rocFFT",
@@ -26,17 +26,17 @@ type Sizes = *const usize;
 functions! {
     struct Calls {
         fn setup() -> c_int;
-        fn plan_description_create(*mut Handle) -> c_int;
-        fn plan_description_set_data_layout(Handle, c_int, c_int, Sizes, Sizes, usize, Sizes, usize, usize, Sizes, usize) -> c_int;
-        fn plan_description_destroy(Handle) -> c_int;
-        fn plan_create(*mut Handle, c_int, c_int, c_int, usize, Sizes, usize, Handle) -> c_int;
-        fn plan_get_work_buffer_size(Handle, *mut usize) -> c_int;
-        fn plan_destroy(Handle) -> c_int;
-        fn execution_info_create(*mut Handle) -> c_int;
-        fn execution_info_set_work_buffer(Handle, *mut c_void, usize) -> c_int;
-        fn execution_info_set_stream(Handle, Stream) -> c_int;
-        fn execution_info_destroy(Handle) -> c_int;
-        fn execute(Handle, *mut *mut c_void, *mut *mut c_void, Handle) -> c_int;
+        fn plan_description_create(*mut LibraryHandle) -> c_int;
+        fn plan_description_set_data_layout(LibraryHandle, c_int, c_int, Sizes, Sizes, usize, Sizes, usize, usize, Sizes, usize) -> c_int;
+        fn plan_description_destroy(LibraryHandle) -> c_int;
+        fn plan_create(*mut LibraryHandle, c_int, c_int, c_int, usize, Sizes, usize, LibraryHandle) -> c_int;
+        fn plan_get_work_buffer_size(LibraryHandle, *mut usize) -> c_int;
+        fn plan_destroy(LibraryHandle) -> c_int;
+        fn execution_info_create(*mut LibraryHandle) -> c_int;
+        fn execution_info_set_work_buffer(LibraryHandle, *mut c_void, usize) -> c_int;
+        fn execution_info_set_stream(LibraryHandle, RawStream) -> c_int;
+        fn execution_info_destroy(LibraryHandle) -> c_int;
+        fn execute(LibraryHandle, *mut *mut c_void, *mut *mut c_void, LibraryHandle) -> c_int;
     }
 }
 
@@ -48,9 +48,9 @@ thread_local! {
 /// Each handle is null until it has been made.
 struct RocFft {
     calls: Calls,
-    description: Handle,
-    plan: Handle,
-    info: Handle,
+    description: LibraryHandle,
+    plan: LibraryHandle,
+    info: LibraryHandle,
     fft: Fft,
     work: Option<Allocation>,
 }
@@ -68,7 +68,7 @@ fn innermost_first(sizes: &[u64]) -> Vec<usize> {
     sizes.iter().rev().map(|&size| size as usize).collect()
 }
 
-pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box<dyn Plan>> {
+pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box<dyn LibraryPlan>> {
     let calls = Calls::load(library, |name| format!("rocfft_{name}")).map_err(failed)?;
     let is_first_use = SET_UP.with_borrow_mut(|set_up| set_up.insert(calls.setup as usize));
     let mut made =
@@ -119,7 +119,7 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box
     Ok(Box::new(made))
 }
 
-impl Plan for RocFft {
+impl LibraryPlan for RocFft {
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         // The second pointer, to the imaginary parts, is read only for a planar layout.
         let planes =

@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::Timer;
 use crate::runtime::Result;
 use crate::sampling::EarlyStopCheck;
-use crate::worker::launch::buffers::Placed;
+use crate::worker::launch::buffers::DeviceBuffer;
 
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
 const LONG_MICROSECONDS: f64 = 10_000.0;
 
 impl Timer<'_> {
-    fn buffers(&self) -> impl Iterator<Item = &Placed> {
+    fn buffers(&self) -> impl Iterator<Item = &DeviceBuffer> {
         self.problem.buffers.iter().chain(&self.launcher.scratch)
     }
 

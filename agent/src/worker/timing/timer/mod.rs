@@ -15,7 +15,7 @@ use crate::sampling::{EarlyStopCheck, Racer, SETTLED, Standing};
 use crate::telemetry;
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::launch::rotation::{Batch, SAMPLE_MICROSECONDS};
-use crate::worker::protocol::{Case, Task};
+use crate::worker::protocol::{TimingTask, WorkerCase};
 use crate::worker::tools::Tools;
 use crate::worker::verify::problem::Problem;
 
@@ -50,7 +50,7 @@ pub struct Timer<'a> {
 
 impl<'a> Timer<'a> {
     /// Launches the case once, checks it, and notes how long that took. Its batch is yet to be sized.
-    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a Case, task: &Task) -> Result<Self> {
+    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a WorkerCase, task: &TimingTask) -> Result<Self> {
         let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
         problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.

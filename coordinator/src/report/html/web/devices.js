@@ -72,7 +72,7 @@ export function devices(results) {
       { title: "Model", value: (device) => device.model },
       { title: "PCI address", kind: "code", value: (device) => device.pci_address },
       ...ceilingColumns(all),
-      { title: "Set aside", value: (device) => device.set_aside },
+      { title: "Quarantined", value: (device) => device.set_aside },
       count("Cases", () => true),
       ...["noisy", "throttled", "shared"].map((mark) =>
         count(

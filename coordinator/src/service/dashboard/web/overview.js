@@ -29,27 +29,27 @@ function queue(open) {
   return section("Queue", open.length ? listed : hint(advice));
 }
 
-/** @param {Seat[]} seats */
-function fleet(seats) {
-  const listed = table("devices", seats, [
-    { title: "Device", kind: "code", value: (seat) => seat.id },
-    { title: "Model", value: (seat) => seat.model },
+/** @param {FleetDevice[]} devices */
+function fleet(devices) {
+  const listed = table("devices", devices, [
+    { title: "Device", kind: "code", value: (device) => device.id },
+    { title: "Model", value: (device) => device.model },
     {
       title: "State",
-      value: (seat) => seat.state + (seat.slow ? " slow" : ""),
-      show: (seat) => [chip(seat.state), seat.slow && chip("slow", "warn")],
+      value: (device) => device.state + (device.slow ? " slow" : ""),
+      show: (device) => [chip(device.state), device.slow && chip("slow", "warn")],
     },
     {
       title: "Working on",
       kind: "code",
-      value: (seat) => seat.work.map((work) => `${work.sweep} ${work.case}`).join(" "),
-      show: (seat) => seat.work.map((work) => html("div", {}, sweepLink(work.sweep), " ", wrapping(work.case))),
+      value: (device) => device.work.map((work) => `${work.sweep} ${work.case}`).join(" "),
+      show: (device) => device.work.map((work) => html("div", {}, sweepLink(work.sweep), " ", wrapping(work.case))),
     },
-    ...ceilingColumns(seats),
-    { title: "Note", value: (seat) => [seat.set_aside, seat.slow, seat.note].filter(Boolean).join("; ") },
+    ...ceilingColumns(devices),
+    { title: "Note", value: (device) => [device.set_aside, device.slow, device.note].filter(Boolean).join("; ") },
   ]);
   const advice = ["No agent is connected. Run ", html("code", {}, "agent --access agent.access"), " on each GPU node."];
-  return section("Devices", seats.length ? listed : hint(advice));
+  return section("Devices", devices.length ? listed : hint(advice));
 }
 
 /** @param {Summary[]} ended */
@@ -73,20 +73,20 @@ function finished(ended) {
 }
 
 /** @param {Overview} overview */
-export function overviewParts({ devices: seats, sweeps }) {
+export function overviewParts({ devices, sweeps }) {
   const [open, ended] = [sweeps.filter(isOpen), sweeps.filter((sweep) => !isOpen(sweep))];
-  const busy = seats.filter((seat) => seat.state === "busy").length;
-  const suspect = seats.filter((seat) => seat.set_aside || seat.slow).length;
+  const busy = devices.filter((device) => device.state === "busy").length;
+  const suspect = devices.filter((device) => device.set_aside || device.slow).length;
   const pending = open.reduce((sum, sweep) => sum + (sweep.counts.pending ?? 0), 0);
   const counts = [
     tile("sweeps in the queue", whole(open.length), "plain", "#queue"),
     tile("cases to go", whole(pending), "plain", "#queue"),
-    tile("devices busy", `${whole(busy)} of ${whole(seats.length)}`, "plain", "#devices"),
+    tile("devices busy", `${whole(busy)} of ${whole(devices.length)}`, "plain", "#devices"),
     tile("slow or set aside", whole(suspect), suspect ? "warn" : "plain", "#devices"),
   ];
   const compare = sweeps.length > 1 ? section("Compare", compareForm(sweeps)) : null;
   return {
     head: [html("h1", {}, "Dashboard", html("small", {}, location.host)), html("div", { class: "tiles" }, counts)],
-    sections: [queue(open), fleet(seats), finished(ended), compare].filter((part) => part !== null),
+    sections: [queue(open), fleet(devices), finished(ended), compare].filter((part) => part !== null),
   };
 }

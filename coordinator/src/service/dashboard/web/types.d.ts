@@ -7,7 +7,7 @@ interface Summary extends Sweep {
   user: string | null;
 }
 
-interface Seat extends Device {
+interface FleetDevice extends Device {
   state: string;
   work: { sweep: string; case: string }[];
   slow: string | null;
@@ -15,7 +15,7 @@ interface Seat extends Device {
 }
 
 interface Overview {
-  devices: Seat[];
+  devices: FleetDevice[];
   /** The newest first. */
   sweeps: Summary[];
   formats: string[];
