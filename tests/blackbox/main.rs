@@ -1,6 +1,7 @@
 //! Tests of the two real binaries, as users run them.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod architecture;
 mod cluster;
 mod compatibility;
 mod first_use;

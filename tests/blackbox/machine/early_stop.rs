@@ -110,3 +110,18 @@ fn a_program_far_behind_runs_three_times_unless_its_repeats_are_set() {
     sandbox.write("echo.toml", format!("{bench}repeats = 5"));
     assert_eq!(sweep(&sandbox, "echo.toml")[2]["samples_us"].as_array().unwrap().len(), 5);
 }
+
+/// The small variant is wrong once, and then passes each retry at a tenth of the others' time.
+#[test]
+fn a_retry_does_not_set_the_time_that_heats_must_beat() {
+    let preamble = "#include <fcntl.h>\n#include <unistd.h>";
+    let body = "const bool is_first = mode == 1 && open(\"seen\", O_CREAT | O_EXCL, 0600) >= 0;
+  usleep(mode == 1 ? 100 : 1000);
+  EACH out[i] = (is_first ? 3 : 2) * x[i];";
+    let sandbox = with_sleep_clock();
+    Kernel { preamble, body, modes: 200, ..DOUBLING }.write(&sandbox);
+    let cases = sandbox.sweep_on("cpu", &words("k.toml --device 0,1")).exits(1).cases();
+    assert_eq!(cases[1]["status"], "wrong");
+    assert_has(cases[1]["second_opinion"].as_str().unwrap(), &["flaky"]);
+    assert_eq!(stopped(&cases), []);
+}

@@ -109,7 +109,7 @@ const UNKILLABLE: Kernel = Kernel {
 };
 
 #[test]
-fn a_worker_that_cannot_be_killed_sets_its_device_aside_and_the_other_goes_on() {
+fn a_worker_that_cannot_be_killed_loses_its_device_and_the_other_goes_on() {
     let sandbox = UNKILLABLE.in_sandbox();
     let mut running = sweep(&sandbox, "--device 0,1 --timeout 3");
     running.wait_to_say("cannot be killed");

@@ -1,7 +1,7 @@
 //! How often programs run, and in what order.
 
 use super::{assert_times, logged, sweep, with_program};
-use crate::support::column;
+use crate::support::{assert_has, column};
 
 /// Its time is the number of its run.
 const COUNTING: &str = "echo >> $LOG; echo Perf: $(wc -l < $LOG) us";
@@ -76,4 +76,26 @@ fn a_program_competes_with_a_kernel() {
     let cases = sweep(&with_program("echo Perf: 1e9 us", &keys), "--limit 1 --samples 2").exits(0).cases();
     assert_times(&cases[0], &[1e9; 2]);
     assert!(cases[0]["round"] == "final" && cases[1]["best"] == true && cases[1]["method"] == "host", "{cases:?}");
+}
+
+#[test]
+fn a_program_is_not_gated_against_a_kernel_as_if_they_had_taken_turns() {
+    let base = "[[bench]]\nkernel = 'silu'\ngroup = 'g'\nbase = true\nshapes = { B = 2, H = 64 }";
+    let keys = format!("command = ['./run.sh']\ngroup = 'g'\nshapes = {{ B = 2, H = 64 }}\n{base}");
+    let sandbox = with_program("echo Perf: 1e6 us", &keys);
+    let cases = sweep(&sandbox, "--limit 1 --samples 7").exits(1).cases();
+    let program = cases.iter().find(|case| case["method"] == "program").unwrap();
+    assert_eq!(program["verdict"], "unsure");
+    assert_has(program["verdict_note"].as_str().unwrap(), &["host timing against program"]);
+    let table = sandbox.run(&["report"]).stdout;
+    assert!(table.contains("nothing could be paired") && !table.contains("interleaved"), "{table}");
+}
+
+#[test]
+fn a_tag_named_token_does_not_make_a_case_an_fft() {
+    let keys = "command = ['./run.sh']\nflops = 2e9\ntags = { token = 'prefill' }";
+    let sandbox = with_program("echo Perf: 1000 us", keys);
+    assert_eq!(sweep(&sandbox, "--samples 2").exits(0).cases()[0]["tflops"], 2.0);
+    let table = sandbox.run(&["report"]).stdout;
+    assert!(table.contains("TFLOP/s") && !table.contains("GFLOP/s"), "{table}");
 }

@@ -15,6 +15,7 @@ use super::timed;
 use super::truth::{Nature, Truth};
 use crate::engine::{Duty, Engine};
 use crate::record::{Case, State, Status};
+use crate::schedule::Purpose;
 use crate::schedule::{AgentId, Capabilities, Departure};
 use crate::store::{Store, SweepKey};
 
@@ -166,17 +167,11 @@ impl World {
                 assigned.push((node.number, new));
             }
         }
-        let out = self.nodes.iter().filter(|node| node.is_connected()).flat_map(|node| &node.queue);
-        let out = out.filter(|held| held.contest.is_some() || held.mode == Mode::Race);
-        let cases = out.flat_map(|held| held.entrants.iter().map(move |entrant| (held, entrant.case as usize)));
-        let cases = cases.filter(|(held, case)| self.truth_of(held).runs_once(*case));
-        let twice =
-            cases.into_group_map_by(|(held, case)| (&held.sweep, *case)).into_values().find(|outs| outs.len() > 1);
-        assert!(
-            twice.is_none(),
-            "a case is out twice: {:?}",
-            twice.unwrap().iter().map(|(held, case)| (case, super::node::held(held))).collect_vec()
-        );
+        let out = self.engine.fleet.members.keys().flat_map(|device| self.engine.scheduler.held_by(*device));
+        let out = out.filter(|held| matches!(held.purpose, Purpose::Heat | Purpose::Race));
+        let cases = out.flat_map(|held| held.cases.into_iter().map(move |case| (held.sweep.0, case)));
+        let truth = |sweep| &self.sweeps[self.keys.iter().position(|key| key.number == sweep).unwrap()];
+        assert!(cases.filter(|(sweep, case)| truth(*sweep).runs_once(*case)).all_unique(), "a case is out twice");
         assigned
     }
 

@@ -64,6 +64,11 @@ fn read(bench: &BenchSpec, text: &str) -> Result<Vec<Row>> {
     Ok(list.read_for(bench, &[], &mut Notes::default())?.rows().into_iter().map(|(_, row)| row).collect())
 }
 
+/// `HIPSWEEP_FUZZ_ROUNDS` multiplies the usual count, for a long run.
+fn rounds(usual: usize) -> usize {
+    usual * std::env::var("HIPSWEEP_FUZZ_ROUNDS").map_or(1, |factor| factor.parse().unwrap())
+}
+
 fn damaged(text: &str, random: &mut Rng) -> String {
     let mut chars = text.chars().collect_vec();
     for _ in 0..random.usize(1..4) {
@@ -80,15 +85,16 @@ fn a_damaged_list_is_read_or_refused_at_one_of_its_lines() {
     for (kernel, clean) in LISTS {
         let bench = bench(kernel);
         read(&bench, clean).unwrap();
-        let texts = (0..300).map(|_| damaged(clean, &mut random));
-        let refusals = texts.filter_map(|text| Some((read(&bench, &text).err()?, text))).collect_vec();
-        assert!((1..300).contains(&refusals.len()), "{clean}");
-        for (error, text) in refusals {
+        let mut refusals = 0;
+        for text in (0..rounds(300)).map(|_| damaged(clean, &mut random)) {
+            let Err(error) = read(&bench, &text) else { continue };
+            refusals += 1;
             assert!(
                 error.place.line.is_none_or(|line| (1..=text.lines().count() + 1).contains(&line)),
                 "{error}\n{text}"
             );
         }
+        assert!((1..rounds(300)).contains(&refusals), "{clean}");
     }
 }
 
@@ -97,7 +103,7 @@ fn a_damaged_config_is_read_or_refused() {
     let mut random = Rng::with_seed(7);
     ck_reduce::read("config", CONFIG).unwrap();
     let refusals =
-        (0..500).filter_map(|_| ck_reduce::read("config", &damaged(CONFIG, &mut random)).err()).collect_vec();
+        (0..rounds(500)).filter_map(|_| ck_reduce::read("config", &damaged(CONFIG, &mut random)).err()).collect_vec();
     assert!(!refusals.is_empty() && refusals.iter().all(|error| &*error.place.origin == "config"));
     let deep = ck_reduce::read("config", &("[".repeat(100_000) + &"]".repeat(100_000)));
     assert!(deep.is_err_and(|error| error.message.contains("nested")));

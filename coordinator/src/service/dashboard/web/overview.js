@@ -82,7 +82,7 @@ export function overviewParts({ devices, sweeps }) {
     tile("sweeps in the queue", whole(open.length), "plain", "#queue"),
     tile("cases to go", whole(pending), "plain", "#queue"),
     tile("devices busy", `${whole(busy)} of ${whole(devices.length)}`, "plain", "#devices"),
-    tile("slow or set aside", whole(suspect), suspect ? "warn" : "plain", "#devices"),
+    tile("slow or quarantined", whole(suspect), suspect ? "warn" : "plain", "#devices"),
   ];
   const compare = sweeps.length > 1 ? section("Compare", compareForm(sweeps)) : null;
   return {
