@@ -21,7 +21,7 @@ pub use cli::{command, main};
 
 use os::child::ChildRole;
 
-/// Runs the role for which this process was started by another of ours, if it was.
+/// Runs the hidden role named by the first argument, or returns `None` if that names no role.
 pub fn run_hidden_role() -> Option<ExitCode> {
     let flag = std::env::args_os().nth(1)?;
     let outcome = match flag.to_str()? {

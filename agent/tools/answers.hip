@@ -26,7 +26,8 @@ extern "C" __global__ void hipsweep_summarize(const Word* data, u64 len, Format 
   add_to(total, mine);
 }
 
-// |got - want| / (|want| + scale), for elements whose bits differ. Infinite if their kinds do.
+// Returns |got - want| / (|want| + scale) for elements whose bits differ. If either is not finite, the error is
+// infinite, unless both are NaN.
 __device__ inline double error_of(Format format, u64 got_bits, u64 want_bits, double scale) {
   const double got = decode(format, got_bits), want = decode(format, want_bits);
   if (!is_finite(got) || !is_finite(want)) return is_nan(got) && is_nan(want) ? 0 : __longlong_as_double(kInfinityBits);

@@ -5,7 +5,7 @@ enum Distribution : u32 { kIntegers, kUniform, kNormal };
 
 struct Recipe {
   u64 seed;
-  u64 first, span;  // Of integers.
+  u64 first, span;  // The range of `kIntegers`.
   double a, b;      // The bounds, or the mean and the deviation.
   u64 row_length;   // Zero if rows are not scaled.
   double row_low, row_high;
@@ -50,7 +50,8 @@ extern "C" __global__ void hipsweep_generate(void* data, u64 len, Format format,
   FOR_EACH(index, len) store(data, format.bytes, index, draw(recipe, format, index));
 }
 
-// Where the answer itself looks like poison, a finite pattern stands in, so that no unwritten element can pass.
+// Fills an output with poison. Where the answer itself looks like poison, a finite pattern stands in, so that no
+// unwritten element can pass.
 extern "C" __global__ void hipsweep_poison(void* data, u64 len, Format format, const Word* expected) {
   const u32 per_word = 16 / format.bytes;
   FOR_EACH(index, len) {

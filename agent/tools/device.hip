@@ -5,7 +5,7 @@ extern "C" __global__ void hipsweep_copy(Copies copies, const Word* source, u64 
   FOR_EACH(word, words) copies.mine()[word] = source[word];
 }
 
-// Also serves to flush the caches, since it reads everything and leaves no line dirty.
+// Sums a checksum into `noted`. It also serves to flush the caches, since it reads everything and leaves no line dirty.
 extern "C" __global__ void hipsweep_checksum(const Word* data, u64 words, Tally* total) {
   Tally mine = {};
   FOR_EACH(word, words) {
@@ -37,7 +37,7 @@ extern "C" __global__ void hipsweep_differences(Copies copies, const Word* image
   add_to(total, mine);
 }
 
-// Holds the queue until the host has put a whole batch behind it. It gives up after a second or so, and says so.
+// Holds the queue until the host has put a whole batch behind it. After a second or so it gives up, and sets words[1].
 extern "C" __global__ void hipsweep_gate(volatile u32* words, u32 ticket) {
   for (u32 polls = 0; int(words[0] - ticket) < 0; ++polls) {
     if (polls < 1000000) continue;
@@ -46,8 +46,8 @@ extern "C" __global__ void hipsweep_gate(volatile u32* words, u32 ticket) {
   }
 }
 
-// Does 128 multiply-adds a step, in chains enough to fill the pipeline. Each adds three, so the sums say how many
-// ran. Adding one would take an instruction that RDNA cannot issue in pairs.
+// Does 128 multiply-adds a step, in enough chains to fill the pipeline. Each adds three, so the sums say how many ran.
+// Adding one would take an instruction that RDNA cannot issue in pairs.
 extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* total) {
   constexpr int kChains = 32;
   float sums[kChains];

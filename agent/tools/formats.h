@@ -60,7 +60,7 @@ __device__ inline double decode(Format format, u64 bits) {
   return __longlong_as_double(sign | ((magnitude << (52 - format.mantissa_bits)) + (u64(1023 - format.bias) << 52)));
 }
 
-// To the nearest float, with ties to even, and never past the largest.
+// Rounds to the nearest float, with ties to even, and never past the largest.
 __device__ inline u64 encode(Format format, double value) {
   if (format.bytes == 8) return bits_of(value);
   const int exponent = max(int(bits_of(value) >> 52 & 0x7ff) - 1023, 1 - format.bias);
@@ -69,7 +69,7 @@ __device__ inline u64 encode(Format format, double value) {
   return magnitude | u64(value < 0 && magnitude) << (8 * format.bytes - 1);
 }
 
-// A NaN where the type has one, and otherwise all ones.
+// Returns the bits that mark an unwritten element: a NaN where the type has one, and otherwise all ones.
 __device__ inline u64 poison(Format format) {
   return format.kind == kNanIsNegativeZero ? 0x80 : ones(8 * format.bytes);
 }

@@ -4,8 +4,8 @@
 #include "formats.h"
 
 struct Tally {
-  u64 seen, flagged, noted;  // Summed.
-  u64 worst, peak;           // The largest is kept.
+  u64 seen, flagged, noted;  // These are summed over threads.
+  u64 worst, peak;           // The largest of each is kept.
   double sum;
 };
 
@@ -17,7 +17,8 @@ struct Copies {
   __device__ Word* mine() const { return first + blockIdx.y * stride; }
 };
 
-// Not unrolled: every first sweep waits for these kernels to compile, and they are bound by memory anyway.
+// A grid-stride loop. It is not unrolled, since every first sweep waits for these kernels to compile, and they are
+// bound by memory anyway.
 #define FOR_EACH(index, count)                                                                      \
   _Pragma("unroll 1") for (u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x; index < (count); \
                            index += u64(gridDim.x) * blockDim.x)
@@ -28,7 +29,8 @@ struct Copies {
 #define UNROLLED _Pragma("unroll")
 #endif
 
-// Every thread of the block must call it. The block's size is a power of two, up to 256.
+// Adds each thread's tally to `total`. Every thread of the block must call it, and the block's size must be a power of
+// two, up to 256.
 __device__ inline void add_to(Tally* total, Tally mine) {
   __shared__ Tally all[256];
   all[threadIdx.x] = mine;

@@ -1,4 +1,4 @@
-// Fixed-width integers with no include.
+// Declares the fixed-width integers, so that kernels need no include for them.
 #pragma once
 
 #if defined(HIPSWEEP_CPU)

@@ -1,4 +1,4 @@
-//! Whether the access file can be read, and its coordinator lets this agent in.
+//! Checks that the access file can be read, and that its coordinator accepts this agent.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tonic::Code;
 use super::checklist::{CheckItem, Level};
 use super::within;
 
-/// `level` is how much a coordinator matters.
+/// `level` is the severity of a bad access file or an unusable coordinator.
 pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<CheckItem> {
     let path = route.access_file.display();
     let copy = format!("copy {AGENT_ACCESS} from the state folder of a running `coordinator serve`");
@@ -33,7 +33,8 @@ pub async fn examine(route: &Route, level: Level, limit: Duration) -> Vec<CheckI
     vec![Level::Ok.of("access file", path.to_string()), answer]
 }
 
-/// Gives the reason for a refusal. Asking for a file passes the same guard as registering, and joins no sweep.
+/// Returns the reason if the coordinator refuses the token. It asks for a file, because that request is authenticated
+/// as registration is, but joins no sweep.
 async fn try_token(access: &Access) -> anyhow::Result<Option<String>> {
     let mut client = tls::connect(access, Peer::Remote).await?;
     let Err(status) = client.read_blob(v1::ReadBlobRequest::default()).await else { return Ok(None) };

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use hipsweep_kernels::model::terminal::printable;
 
-/// A compiler's log can have thousands, and its cause is at the top.
+/// The most lines printed for one finding. A compiler's log can have thousands, and the cause is at the top.
 const MAX_LINES: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,7 +13,7 @@ pub enum Level {
     /// A fact that is neither good nor bad.
     Note,
     Warn,
-    /// Makes the machine unusable.
+    /// A problem that makes the machine unusable.
     Fail,
 }
 
@@ -32,7 +32,7 @@ impl Level {
 }
 
 impl CheckItem {
-    /// A note needs no mending, and is left without.
+    /// Attaches a fix to a warning or a failure. Findings of lower levels need none, so it is dropped.
     pub fn fixed_by(self, fix: impl Into<String>) -> Self {
         Self { fix: (self.level > Level::Note).then(|| fix.into()), ..self }
     }
@@ -48,7 +48,7 @@ pub struct Checklist {
 }
 
 impl Checklist {
-    /// One with no findings is left out.
+    /// Prints a titled group of findings, unless it is empty.
     pub fn section(&mut self, title: &str, findings: impl IntoIterator<Item = CheckItem>) {
         let mut lines = Vec::new();
         for finding in findings {
@@ -72,6 +72,6 @@ impl Checklist {
 }
 
 pub fn print(text: &str) {
-    // With nobody reading, the exit status still tells.
+    // If stdout is closed, the exit status still gives the result.
     writeln!(std::io::stdout(), "{}", printable(text)).ok();
 }

@@ -1,4 +1,4 @@
-//! Whether this user may open a driver's files under `/dev`. None is opened here.
+//! Checks whether this user may open a driver's files under `/dev`, without opening any.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,14 +12,14 @@ use rustix::process::{getegid, getgroups};
 use super::checklist::{CheckItem, Level};
 use crate::runtime::sysfs::entries;
 
-/// Under WSL, it stands for all of a vendor's files.
+/// Under WSL, this one device file replaces all of a vendor's.
 const WSL: &str = "/dev/dxg";
 
 const GROUP_READS_AND_WRITES: u32 = 0o060;
 
 pub struct UnixAccount {
     pub name: String,
-    /// Those of this process, which lacks any that the user has joined since logging in.
+    /// The groups of this process, which exclude any that the user has joined since logging in.
     pub groups: Vec<u32>,
     group_file: String,
 }
@@ -31,7 +31,7 @@ impl UnixAccount {
         Self { name: hipsweep_proto::user_name(), groups: groups.unique().collect(), group_file }
     }
 
-    /// Its name and its members.
+    /// Looks up a group's name and members in `/etc/group`.
     fn entry(&self, group: u32) -> Option<(&str, &str)> {
         let mut entries = self.group_file.lines().filter_map(|line| line.split(':').collect_tuple());
         entries.find_map(|(name, _, id, members)| (id.parse() == Ok(group)).then_some((name, members)))
@@ -41,7 +41,7 @@ impl UnixAccount {
         self.entry(group).map_or(group.to_string(), |(name, _)| name.into())
     }
 
-    /// For a file of this group and mode that was refused.
+    /// Says how to gain access to a file of this group and mode, after access was denied.
     fn access_advice(&self, group: u32, mode: u32) -> String {
         let is_for_its_group = mode & GROUP_READS_AND_WRITES == GROUP_READS_AND_WRITES;
         if mode & 0o006 == 0o006 || (is_for_its_group && self.groups.contains(&group)) {
@@ -61,12 +61,12 @@ impl UnixAccount {
     }
 }
 
-/// The driver is then that of Windows.
+/// Under WSL, the GPU driver belongs to Windows.
 pub fn is_under_wsl() -> bool {
     Path::new(WSL).exists()
 }
 
-/// `denied` and `missing` are how much each matters.
+/// `denied` and `missing` are the severities of an inaccessible file and of an absent one.
 pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<CheckItem> {
     let (control, folder, numbered, flags) = match runtime {
         Runtime::Cpu => return Vec::new(),
@@ -87,7 +87,7 @@ pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<CheckItem
     lack.into_iter().chain(judge(&[present, gpus].concat(), &UnixAccount::ours(), denied)).collect()
 }
 
-/// Files that fare alike share a finding, since a node of MI300s has 64.
+/// Tests access to the files. Those with the same group, mode and result share a finding, since an MI300 node has 64.
 fn judge(files: &[PathBuf], account: &UnixAccount, denied: Level) -> impl Iterator<Item = CheckItem> {
     let fate = |file: &&PathBuf| {
         let (group, mode) = file.metadata().map_or((0, 0), |file| (file.gid(), file.mode() & 0o777));

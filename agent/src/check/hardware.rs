@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::checklist::{CheckItem, Level};
 use crate::runtime::sysfs::{entries, sysfs, value_in};
 
-/// Display controllers, and the accelerators that an MI300 counts among.
+/// The PCI classes of display controllers and of processing accelerators, such as the MI300.
 const GPU_CLASSES: [&str; 2] = ["0x03", "0x12"];
 
 pub struct PciCard {
@@ -56,7 +56,7 @@ pub fn cards(runtime: Runtime) -> Vec<PciCard> {
     entries(sysfs("bus/pci/devices")).sorted().filter_map(card).collect()
 }
 
-/// `level` is how much a missing card or driver matters.
+/// `level` is the severity of a missing card or driver.
 pub fn examine(runtime: Runtime, cards: &[PciCard], level: Level) -> Vec<CheckItem> {
     let CardVendor { name, module, install, .. } = vendor(runtime);
     let kinds = cards.iter().into_group_map_by(|card| (&card.id, &card.driver)).into_iter();
@@ -86,7 +86,7 @@ pub fn examine(runtime: Runtime, cards: &[PciCard], level: Level) -> Vec<CheckIt
     findings
 }
 
-/// Their true architectures, which show even where HIP is too old for them or is told otherwise.
+/// Reads the GPUs' true architectures from kfd, which is right even where HIP is too old for them or is overridden.
 fn compute_targets() -> impl Iterator<Item = String> {
     entries(sysfs("class/kfd/kfd/topology/nodes")).sorted().filter_map(|node| {
         let properties = std::fs::read_to_string(node.join("properties")).ok()?;

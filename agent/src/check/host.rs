@@ -12,15 +12,15 @@ use super::checklist::{CheckItem, Level};
 use super::device_files::UnixAccount;
 use crate::os::device_lock;
 
-/// Named one by one, since a prefix could match a secret.
+/// The variables that the check prints. They are listed by name, since a prefix could match a secret.
 const VARIABLES: &str = "ROCM_PATH HIP_PATH CUDA_HOME CUDA_PATH LD_LIBRARY_PATH LD_PRELOAD CXX SLURM_JOB_ID \
                          HSA_OVERRIDE_GFX_VERSION HSA_XNACK HSA_ENABLE_SDMA HSA_CU_MASK HIP_FORCE_DEV_KERNARG \
                          HIPRTC_COMPILE_OPTIONS_APPEND HIPCC_COMPILE_FLAGS_APPEND CUDA_DEVICE_ORDER HIPSWEEP_SYSFS";
 
-/// Each makes the host wait for every launch.
+/// Each of these variables makes the host wait for every launch.
 const SERIALISING: [&str; 3] = ["HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL", "CUDA_LAUNCH_BLOCKING"];
 
-/// For the check itself, if the temporary folder is no good.
+/// The check falls back on these folders if the temporary folder is unusable.
 const SPARE_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
 
 pub fn variable(name: &str) -> Option<String> {
@@ -64,7 +64,7 @@ pub fn folders(cache: Result<PathBuf, &&str>) -> Vec<CheckItem> {
     {
         tempfile::env::override_temp_dir(spare).ok();
     }
-    // These two are made when they are first needed, which is not now: the check may be run as another user.
+    // The cache and lock folders are not created here, since the check may be run as another user.
     let later = |subject, path: &Path, variable| {
         let path = std::path::absolute(path).unwrap_or(path.into());
         folder(subject, &path, path.ancestors().find(|above| above.exists()), Level::Warn, variable)

@@ -62,7 +62,7 @@ impl LibrarySearch {
         self.library.part == Component::Runtime && self.files.is_err()
     }
 
-    /// `level` is how much it matters if the runtime cannot be used.
+    /// `level` is the severity of a problem that makes the runtime unusable.
     pub fn finding(&self, level: Level) -> CheckItem {
         let NeededLibrary { part, name, package } = *self.library;
         let purpose = match part {
@@ -103,7 +103,8 @@ impl LibrarySearch {
     }
 }
 
-/// A library's real file is named after its version, and ROCm keeps its own beside the `lib` folder.
+/// Gives a library's path and versions. Its real file is named after its version, and ROCm records its release beside
+/// the `lib` folder.
 fn described(file: &Path) -> String {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let own = name.split_once(".so.").map(|(_, version)| format!("version {version}"));

@@ -1,4 +1,4 @@
-//! What the visibility masks hide. They are never lifted to find out, since those GPUs may be another job's.
+//! Reports what the visibility masks hide. The masks are never lifted, since the hidden GPUs may be another job's.
 
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::program::MASKS;
@@ -8,18 +8,19 @@ use super::checklist::{CheckItem, Level};
 use super::hardware::PciCard;
 use super::host::variable;
 
-/// Those that the runtime obeys, with their values. ROCr's applies first, and HIP reads CUDA's if it has none of its own.
+/// Lists the masks that the runtime obeys, with their values. ROCr's applies first, and HIP reads CUDA's if it has none
+/// of its own.
 fn in_force(runtime: Runtime) -> Vec<(&'static str, String)> {
     let [rocr, hip, cuda, _] = MASKS.map(|name| Some((name, variable(name)?)));
     if runtime == Runtime::Hip { rocr.into_iter().chain(hip.or(cuda)).collect() } else { Vec::from_iter(cuda) }
 }
 
-/// A list ends at the first entry that names no GPU.
+/// Counts a mask's distinct entries, up to the first that names no GPU, where runtimes stop reading.
 fn entries(mask: &str) -> usize {
     mask.split(',').map(str::trim).take_while(|entry| !entry.is_empty() && !entry.starts_with('-')).unique().count()
 }
 
-/// For a runtime that has started. `level` is how much it matters if no GPU is left.
+/// Reports on the masks of a runtime that has started. `level` is the severity if they leave no GPU.
 pub fn examine(runtime: Runtime, cards: &[PciCard], visible: &[&Device], level: Level) -> Vec<CheckItem> {
     let masks = in_force(runtime);
     let finding = |(place, (name, mask)): (usize, &(&str, String))| {

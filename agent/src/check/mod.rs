@@ -32,22 +32,22 @@ pub struct NodeCheck {
     pub access: Option<PathBuf>,
     pub coordinator: Option<String>,
     pub state: Result<PathBuf, &'static str>,
-    /// Of each step.
+    /// The time limit of each step.
     pub limit: Duration,
 }
 
-/// What the devices turned out to be good for.
+/// The results of the devices' self-tests.
 #[derive(Default)]
 struct Tested {
-    /// Nothing if none of the runtimes that were asked for has a device.
+    /// `None` if none of the runtimes that were asked for has a device.
     runtime: Option<Runtime>,
     passed: Vec<u32>,
-    /// Only where `auto` found no GPU.
+    /// The CPU is tested only where `auto` found no GPU.
     has_cpu_passed: Option<bool>,
 }
 
 impl NodeCheck {
-    /// Prints as it goes, and says whether the machine is usable.
+    /// Prints each section as it is checked, and returns whether the machine is usable.
     pub async fn run(&self) -> bool {
         let mut checklist = Checklist::default();
         checklist.section("System", host::system());
@@ -64,7 +64,7 @@ impl NodeCheck {
         };
         let access_file = self.access.clone().or(self.state.as_ref().ok().map(|state| state.join(AGENT_ACCESS)));
         if let Some(access_file) = access_file {
-            // A file that merely lies in the state folder may be an old one, and local sweeps do without it.
+            // An access file that the user did not ask for may be stale, and local sweeps do not need it.
             let level = if self.access.is_some() || self.coordinator.is_some() { Level::Fail } else { Level::Warn };
             let route = Route { access_file, address: self.coordinator.clone() };
             checklist.section("Coordinator", access::examine(&route, level, self.limit).await);
@@ -74,7 +74,7 @@ impl NodeCheck {
         is_usable
     }
 
-    /// With an empty cache, since a build from an earlier day would hide a compiler that no longer works.
+    /// Creates a node with an empty cache, since a cached build would hide a compiler that no longer works.
     fn node(&self) -> anyhow::Result<(tempfile::TempDir, Arc<NodeResources>)> {
         let cache = tempfile::Builder::new().prefix("hipsweep-").tempdir()?;
         let node = NodeResources::new(&DeviceOptions { cache_dir: None, ..self.devices.clone() }, cache.path())?;
@@ -109,7 +109,7 @@ impl NodeCheck {
         tested
     }
 
-    /// Gives the devices that passed. They run at once, so that a node of hung GPUs takes no longer than one.
+    /// Returns the devices that passed. The tests run at once, so that many hung GPUs take no longer than one.
     async fn self_test(
         &self,
         node: &Arc<NodeResources>,
@@ -148,7 +148,7 @@ impl Tested {
     }
 }
 
-/// The error says that the time ran out.
+/// Runs `step` under a time limit. The error is a message that the time ran out.
 async fn within<T>(limit: Duration, step: impl Future<Output = T>) -> Result<T, String> {
     tokio::time::timeout(limit, step).await.map_err(|_| format!("no answer within {} s", limit.as_secs_f64()))
 }

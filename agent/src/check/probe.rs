@@ -16,18 +16,18 @@ use crate::runtime::gpu::inventory::{self, Component};
 
 #[derive(Serialize, Deserialize)]
 pub enum ProbeRequest {
-    /// Answered with its files.
+    /// The answer is the paths of the library's files.
     Library(Runtime, Component),
-    /// Answered with a `ProbedDevice` for each.
+    /// The answer is a `ProbedDevice` for each device.
     Devices(Runtime),
 }
 
 pub type ProbedDevice = Result<Device, String>;
 
 pub enum ProbeError {
-    /// The runtime's own words.
+    /// The runtime reported that it is unavailable.
     Refused(Unavailable),
-    /// It crashed or hung.
+    /// The probe process could not start, crashed or hung.
     BrokeDown(String),
 }
 

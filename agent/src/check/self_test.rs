@@ -1,4 +1,4 @@
-//! A right kernel and a wrong one, taken down the same path as a sweep's cases.
+//! Runs a right kernel and a wrong one through the same code as a sweep's cases.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::executor::self_test;
 use crate::supervisor::Supervisor;
 use crate::worker::protocol::{OpenDevice, WorkerCase};
 
-/// Each step has the check's own time limit.
+/// These settings have no timeout, because the check puts its own time limit on each step.
 const SETTINGS: Settings = Settings { timeout: None, ..self_test::SETTINGS };
 
 const CANNOT_START: &str = "mend what is marked above, or choose other devices with --device";
@@ -30,11 +30,11 @@ const CANNOT_RUN: &str = "see that the driver and the libraries are of releases 
 struct Steps {
     findings: Vec<CheckItem>,
     limit: Duration,
-    /// What the supervisor last said, such as who holds the GPU.
+    /// The supervisor's latest notice, such as who holds the GPU.
     notice: RefCell<Option<String>>,
 }
 
-/// It stops at the first step that fails.
+/// Tests one device, and stops at the first step that fails.
 pub async fn run(node: &Arc<NodeResources>, runtime: Runtime, index: u32, limit: Duration) -> Vec<CheckItem> {
     let mut steps = Steps { findings: Vec::new(), limit, notice: RefCell::default() };
     steps.all(node, OpenDevice { runtimes: vec![runtime], index }).await;
@@ -61,7 +61,7 @@ impl Steps {
         self.take("speed", CANNOT_RUN, async |notify| Ok(((), speed(supervisor.ceilings(notify).await?)))).await
     }
 
-    /// A step gives its product, and what to say of it.
+    /// Runs one step under the time limit and records its finding. `step` returns a value and the finding's text.
     async fn take<T>(
         &mut self,
         subject: &str,

@@ -55,7 +55,8 @@ impl NodeSurvey {
         matches!(self.devices, Err(ProbeError::BrokeDown(_)))
     }
 
-    /// From the card up, so that the first failure is the one to mend. `level` is how much the runtime matters.
+    /// Lists findings from the hardware upwards, so that the first failure is the one to fix. `level` is the severity
+    /// of a problem that makes the runtime unusable.
     pub fn findings(&self, level: Level) -> Vec<CheckItem> {
         let (runtime, mut findings) = (self.runtime, Vec::new());
         if runtime != Runtime::Cpu {
@@ -66,7 +67,7 @@ impl NodeSurvey {
             findings.extend(device_files::examine(runtime, denied.min(level), missing));
         }
         let missing = self.libraries.iter().find(|library| library.is_a_missing_runtime());
-        // With no cards and no use for it, the rest would only be noise.
+        // If the machine has no cards for this runtime and does not need it, other findings would only be noise.
         if let (Some(missing), Level::Note) = (missing, level) {
             return vec![missing.finding(level)];
         }

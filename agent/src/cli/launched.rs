@@ -27,7 +27,8 @@ pub fn in_slurm() -> ExitCode {
     serve_launcher(async |orders, signals| serve_in_slurm(orders, signals).await.with_context(slurm::host_name))
 }
 
-/// Orders come on standard input, which keeps the token out of command lines. The agent ends when that closes.
+/// Reads the agent's configuration from standard input, which keeps the token out of command lines. The agent ends when
+/// standard input closes.
 fn serve_launcher(serve: impl AsyncFnOnce(LocalAgent, &mut Signals) -> Result<()>) -> ExitCode {
     run(async |signals| {
         let mut line = String::new();

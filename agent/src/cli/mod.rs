@@ -22,7 +22,7 @@ use crate::link::lifecycle::{self, LifecycleLimits};
 use crate::link::session::Session;
 use crate::os::slurm;
 
-/// Slurm and Kubernetes send SIGKILL after 30.
+/// The default drain time is below the 30 s after which Slurm and Kubernetes send SIGKILL.
 const DRAIN_SECONDS: &str = "25";
 
 const EXAMPLES: &str = "\

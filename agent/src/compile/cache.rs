@@ -8,7 +8,7 @@ use std::sync::Arc;
 use blake3::Hash;
 use hipsweep_kernels::job::Artifact;
 
-/// A build as it is stored and as it travels: a checksum that depends on the key, then the content.
+/// A build as it is stored and sent: a checksum that depends on the key, then the content.
 pub struct SealedBuild(pub Vec<u8>);
 
 impl SealedBuild {
@@ -45,14 +45,14 @@ impl BuildCache {
         self.folder.join(key.to_string())
     }
 
-    /// Anything but a regular file is a miss, since reading it might never end.
+    /// Anything but a regular file is a cache miss, since reading it might never end.
     pub async fn read(&self, key: Hash) -> Option<Arc<SealedBuild>> {
         let (path, _in_order) = (self.path(key), self.reading.lock().await);
         let bytes = off_thread(move || path.is_file().then(|| std::fs::read(path)).transpose());
         Some(Arc::new(SealedBuild(bytes.await.ok()??)))
     }
 
-    /// The entry appears whole or not at all.
+    /// Writes the entry atomically, so that no reader sees part of it.
     pub async fn write(&self, key: Hash, sealed: Arc<SealedBuild>) -> io::Result<()> {
         let (folder, path) = (self.folder.clone(), self.path(key));
         off_thread(move || {

@@ -1,4 +1,4 @@
-//! Reads what ELF code objects say of themselves.
+//! Reads the metadata of ELF code objects.
 
 use std::collections::HashSet;
 
@@ -18,7 +18,7 @@ pub fn parse(code: &[u8]) -> Result<ElfFile64<'_, Endianness>, String> {
     ElfFile64::parse(code).map_err(|why| format!("error: not a code object: {why}"))
 }
 
-/// `unused` holds the symbols that no kernel names.
+/// `unused` holds the symbols that no kernel refers to.
 pub fn into_artifact(code: Vec<u8>, entries: Vec<Entry>, unused: &HashSet<&str>) -> Result<Artifact, String> {
     let (fingerprint, has_variables) = (fingerprint(&code)?, has_variables(&code, unused));
     Ok(Artifact { code, entries, fingerprint, has_variables })
@@ -36,11 +36,11 @@ fn fingerprint(code: &[u8]) -> Result<String, String> {
     Ok(hasher.finalize().to_string())
 }
 
-/// Whether anything writable outlasts a launch. Where symbols have been stripped, it may.
+/// Whether the code has writable data that outlasts a launch. Writable data with no symbols is assumed to.
 fn has_variables(code: &[u8], unused: &HashSet<&str>) -> bool {
-    // The loader's own, and those that last for one block or one thread.
+    // These sections belong to the loader, or last for only one block or one thread.
     const SECTIONS: [&str; 5] = [".dynamic", ".got", ".relro_padding", ".nv.shared", ".nv.local"];
-    // The compilers' own.
+    // Compilers generate these symbols.
     const SYMBOLS: [&str; 3] = ["__hip_cuid_", "__amdgcn_name_expr_", "$str"];
     let is_among = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     let is_constant = |name: &str| {
@@ -59,7 +59,7 @@ fn has_variables(code: &[u8], unused: &HashSet<&str>) -> bool {
     })
 }
 
-/// LLVM's AMDGPU usage guide defines these, under "Code Object V3 and Above Metadata".
+/// The fields are defined in LLVM's AMDGPU usage guide, under "Code Object V3 and Above Metadata".
 #[derive(Deserialize)]
 struct Metadata {
     #[serde(rename = "amdhsa.kernels")]
@@ -120,7 +120,7 @@ pub fn amd_kernels(code: &[u8]) -> Result<Vec<Entry>, String> {
     Ok(entries.collect())
 }
 
-/// The code for `target` in a file that is one code object, or a Clang offload bundle of several.
+/// Finds the code for `target` in a file that is one code object, or a Clang offload bundle of several.
 pub fn unbundle<'a>(file: &'a [u8], target: &str) -> Result<&'a [u8], String> {
     if file.starts_with(COMPRESSED_BUNDLE_MAGIC) {
         return Err("error: the bundle is compressed; build it with --no-offload-compress".into());
@@ -149,7 +149,8 @@ fn runs_on(code: &str, device: &str) -> bool {
     (code[0] == device[0] || code[0].ends_with("-generic")) && !features_clash
 }
 
-/// After the magic come a count and, for each part, its offset, its size and its name with that name's length.
+/// Extracts a bundle's HIP code objects. After the magic, the header has a count and then each part's offset, size,
+/// name length and name.
 fn bundled<'a>(file: &'a [u8], mut header: &[u8]) -> Option<Vec<&'a [u8]>> {
     fn number(header: &mut &[u8]) -> Option<usize> {
         u64::from_le_bytes(header.split_off(..8)?.try_into().ok()?).try_into().ok()

@@ -15,7 +15,7 @@ const MAX_LINE_CHARS: usize = 300;
 const ERROR: &str =
     r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^ptxas (error|fatal)";
 
-/// The first line is the first error, and is the same for every variant that the error hits.
+/// Shortens a log so that its first line is the first error, which is the same for every variant that the error hits.
 pub fn explain(log: &str, order: &BuildOrder) -> String {
     try_explain(log, order).unwrap_or_else(|_| log.into())
 }

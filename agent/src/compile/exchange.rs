@@ -1,4 +1,4 @@
-//! Builds to and from other nodes, through the coordinator. With no connection, all of this does nothing.
+//! Shares builds with other nodes, through the coordinator. With no connection, nothing is shared.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
@@ -17,13 +17,14 @@ use tonic::Status;
 
 use super::cache::{BuildCache, SealedBuild};
 
-/// The tools are wanted before the agent has dialled, and are worth sharing too.
+/// How long builds wait for the first connection. The worker's tools are built before the agent has connected, and are
+/// worth sharing too.
 const FIRST_CONNECTION_LIMIT: Duration = Duration::from_secs(2);
 
-/// A compiler stands idle until the coordinator answers.
+/// How long to wait for the coordinator's answer, during which a compiler stands idle.
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
-/// Past this, offers are forgotten and made again.
+/// Past this many offers, the record of them is cleared, and they are made again.
 const REMEMBERED_OFFERS: usize = 1 << 17;
 
 pub enum ExchangeDecision {
@@ -39,20 +40,20 @@ enum ExchangeReply {
 
 #[derive(Default)]
 pub struct Exchange {
-    /// Never, for a local sweep's agent.
+    /// When sharing was enabled. It never is for a local sweep's agent.
     enabled_at: OnceLock<Instant>,
-    /// Nothing until the first connection.
+    /// `None` until the first connection.
     link: watch::Sender<Option<Weak<ExchangeStream>>>,
 }
 
-/// One stream. Dropping it wakes every inquiry.
+/// One stream to the coordinator. Dropping it wakes every build query.
 struct ExchangeStream {
     outgoing: UnboundedSender<BuildNote>,
     queries: Mutex<HashMap<Hash, UnboundedSender<ExchangeReply>>>,
     offered: Mutex<HashSet<Hash>>,
 }
 
-/// Dropping it gives up the claim or the wait.
+/// A request for one build. Dropping it releases this node's claim to compile the build, or ends its wait.
 pub struct BuildQuery {
     key: Hash,
     link: Weak<ExchangeStream>,
@@ -74,7 +75,7 @@ impl Exchange {
         self.link.borrow().as_ref()?.upgrade()
     }
 
-    /// At most one for a key at a time.
+    /// Asks the coordinator for a build, or returns `None` with no connection. A key may have only one query at a time.
     pub fn start_query(&self, key: Hash) -> Option<BuildQuery> {
         let (link, (answerer, answers)) = (self.link()?, unbounded_channel());
         link.queries.lock().insert(key, answerer);
@@ -82,7 +83,7 @@ impl Exchange {
         Some(BuildQuery { key, link: Arc::downgrade(&link), answers })
     }
 
-    /// Says that the cache has a build, once on each stream, and waits for nothing.
+    /// Tells the coordinator that the cache has a build, once on each stream, without waiting for an answer.
     pub fn offer(&self, key: Hash) {
         let Some(link) = self.link() else { return };
         let mut offered = link.offered.lock();
@@ -94,7 +95,7 @@ impl Exchange {
         }
     }
 
-    /// With nothing for a build that failed.
+    /// Uploads a finished build. `sealed` is `None` if the build failed.
     pub fn publish(&self, key: Hash, sealed: Option<&SealedBuild>) {
         match (self.link(), sealed) {
             (Some(link), Some(sealed)) => link.upload(key, sealed),
@@ -103,7 +104,7 @@ impl Exchange {
         }
     }
 
-    /// One stream, to its end.
+    /// Exchanges builds over one stream, until it ends.
     pub async fn serve_stream(&self, mut client: SignedAgentsClient, cache: &BuildCache) -> Result<(), Status> {
         if self.enabled_at.get().is_none() {
             return Ok(());
@@ -135,7 +136,8 @@ impl Exchange {
     }
 }
 
-/// Nothing while more pieces are to come. One that is missing or misplaced shows when the seal is tested.
+/// Appends a piece of a build, and returns `None` while more are to come. A missing or misplaced piece is caught later,
+/// by the checksum.
 fn assemble(arriving: &mut Vec<u8>, piece: BuildNote) -> Option<ExchangeDecision> {
     let Some(end) = piece.piece_end() else { return Some(ExchangeDecision::Compile) };
     arriving.truncate(piece.offset as usize);
@@ -159,7 +161,7 @@ impl ExchangeStream {
 }
 
 impl BuildQuery {
-    /// Calls `on_wait` if another node has the claim.
+    /// Waits for the coordinator's decision, and calls `on_wait` if another node has claimed the build.
     pub async fn decision(&mut self, mut on_wait: impl FnMut()) -> ExchangeDecision {
         let (mut patience, mut after_silence) = (ANSWER_LIMIT, ExchangeDecision::Compile);
         loop {

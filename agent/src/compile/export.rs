@@ -20,8 +20,8 @@ use super::{flags, hipcc, host, unit};
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 
-/// For hiprtc, or for hipcc, which must include what hiprtc has built in. What both need comes outside any `#if`, so
-/// that it is put in once.
+/// The prelude of an exported HIP source. It serves hiprtc, and also hipcc, which must include what hiprtc has built
+/// in. Headers that both need come outside any `#if`, so that they are inlined once.
 const HIP_PRELUDE: &str = "\
 #define HIPSWEEP_HIP
 #if defined(__HIPCC_RTC__)
@@ -41,11 +41,11 @@ const HIP_PRELUDE: &str = "\
 pub struct Export {
     folder: PathBuf,
     headers: PathBuf,
-    /// The builds that have had each name.
+    /// The builds written so far, by file name.
     written: Mutex<HashMap<String, Vec<Written>>>,
 }
 
-/// A build's key, and the endings of its files.
+/// A build's key, and the extensions of its files.
 type Written = (Hash, Vec<&'static str>);
 
 /// One case's build.
@@ -63,7 +63,8 @@ impl Export {
         Self { folder, headers, written: Mutex::default() }
     }
 
-    /// Different builds with one name all get a hash after it, so that no file's name depends on which came first.
+    /// Writes a build's files. Different builds with one name all get a hash after it, so that no file's name depends
+    /// on which came first.
     pub fn write(&self, instance: &Instance) -> io::Result<()> {
         let (name, build) = (instance.name(), &instance.kernels.build);
         let key = digest(&(&instance.device.target, build));
@@ -93,7 +94,7 @@ impl Export {
 }
 
 impl Instance {
-    /// A shape's words are compiled in, and its numbers are not.
+    /// The file name includes a shape's words and flags, which are compiled in, but not its numbers, which are not.
     fn name(&self) -> String {
         let shape = self.entrant.shape.canonical();
         let words = shape.iter().filter_map(|(key, value)| match value {
@@ -104,7 +105,7 @@ impl Instance {
         safe_name(&[self.kernel.clone(), self.entrant.variant.name.clone()].into_iter().chain(words).join("_"))
     }
 
-    /// Of the source, and of the code object.
+    /// The file extensions of the source and of the code object.
     fn endings(&self) -> [&'static str; 2] {
         match self.device.runtime {
             Runtime::Hip => ["hip", "hsaco"],

@@ -1,4 +1,4 @@
-//! Why a compiler gave nothing.
+//! The error of a failed compilation.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub struct CompilerFailure {
 }
 
 impl CompilerFailure {
-    /// A compiler that was killed is evidently installed.
+    /// Adds advice on what to install, unless the compiler was killed, which shows that it is installed.
     pub(super) fn advising(self, advice: &str) -> Self {
         Self { advice: (!self.was_killed).then(|| advice.into()), ..self }
     }

@@ -5,8 +5,8 @@ pub fn defined(flag: &str) -> Option<(&str, &str)> {
     flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")))
 }
 
-/// The same, if it must wait until after our prelude, which an ordinary name could break.
-/// Names of the other kinds are there to configure headers.
+/// A `-D` flag's name and value, if the macro must be defined after our prelude, which an ordinary name could break.
+/// Names that start with `_`, `HIP` or `NDEBUG` configure headers, so they are defined before it.
 pub fn late_macro(flag: &str) -> Option<(&str, &str)> {
     defined(flag).filter(|(name, _)| !starts_with_any(name, &["_", "HIP", "NDEBUG"]))
 }
@@ -15,7 +15,7 @@ pub fn for_clang(flags: &[String]) -> impl Iterator<Item = &str> {
     flags.iter().map(String::as_str).filter(|flag| late_macro(flag).is_none())
 }
 
-/// Without the flags that clang passes on to its own back end, or their values.
+/// Drops the flags that clang passes on to its own back end, and their values.
 fn own_flags(flags: &[String]) -> impl Iterator<Item = &str> {
     let takes_value = |flag: &str| flag == "-mllvm" || flag.starts_with("-X");
     let pairs = std::iter::once("").chain(for_clang(flags)).zip(for_clang(flags));

@@ -36,7 +36,8 @@ fn pointer_name(index: usize) -> String {
     format!("hipsweep_entry_{index}")
 }
 
-/// Taking its address instantiates a template, and the pointer's relocation then gives the mangled name.
+/// Declares a pointer to an entry. Taking the address instantiates a template, and the pointer's relocation then gives
+/// the mangled name.
 pub(super) fn pointer_to(index: usize, name: &str) -> String {
     format!("extern \"C\" {{ __device__ __attribute__((used)) void* {} = (void*)&{name}; }}", pointer_name(index))
 }
@@ -88,7 +89,7 @@ fn artifact(
     code_object::into_artifact(code.to_vec(), entries, &Default::default())
 }
 
-/// By its symbol, or by its name in C++ without parameters.
+/// Finds a kernel by its symbol, or by its C++ name without parameters.
 fn by_name(kernels: &[Entry], name: &str) -> Result<Entry, String> {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let written = |kernel: &Entry| {

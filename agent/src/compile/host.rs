@@ -20,9 +20,9 @@ pub(super) const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -
                      -fno-rtti -fno-math-errno -fstack-clash-protection -ffunction-sections -fdata-sections -w \
                      -DHIPSWEEP_CPU";
 
-/// Without the first, two variants of a template would share one `__shared__` array. Without the second, reading an
-/// `extern __shared__` array would call an initialiser that does not exist. The third puts an error where a macro is
-/// used, and not where we defined it.
+/// Without the first flag, two variants of a template would share one `__shared__` array. Without the second, reading
+/// an `extern __shared__` array would call an initialiser that does not exist. The third reports an error where a macro
+/// is used, and not where we defined it.
 const GCC_FLAGS: [&str; 3] = ["-fno-gnu-unique", "-fno-extern-tls-init", "-ftrack-macro-expansion=0"];
 
 static VERSION: LazyLock<Result<String, CompilerFailure>> = LazyLock::new(|| {
@@ -81,7 +81,7 @@ pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
 
     let code = std::fs::read(folder.path().join("unit.so")).map_err(io)?;
     let dynamic_bytes = if dynamic_arrays.is_empty() { 0 } else { DYNAMIC_SHARED_BYTES };
-    // The library has one sum for all its kernels, which says something of a kernel only if it is alone.
+    // The library records only the total shared memory of its kernels, so a kernel's own is known only if it is alone.
     let shared_bytes = thread_local_bytes(&code).filter(|_| order.build.entries.len() == 1);
     let shared_bytes = shared_bytes.and_then(|bytes| bytes.saturating_sub(dynamic_bytes).try_into().ok());
     let resources = Resources { shared_bytes, ..Resources::default() };
@@ -90,7 +90,7 @@ pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     Ok(code_object::into_artifact(code, entries, &Default::default())?)
 }
 
-/// These are the source's `extern __shared__` arrays.
+/// Lists the undefined thread-local symbols, which are the source's `extern __shared__` arrays.
 fn undefined_thread_locals(object: &[u8]) -> Result<Vec<String>, String> {
     let file = code_object::parse(object)?;
     let symbols = file.symbols().filter(|symbol| symbol.is_undefined() && symbol.kind() == SymbolKind::Tls);

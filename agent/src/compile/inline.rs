@@ -10,14 +10,14 @@ const MAX_DEPTH: usize = 200;
 
 pub struct Inliner {
     pub text: String,
-    /// Searched in order, after the including file's own.
+    /// The include folders, searched in order after the including file's own.
     folders: Vec<PathBuf>,
-    /// Those whose headers stand in for HIP's and the standard library's, and yield to the real ones under hipcc.
+    /// The folders whose headers stand in for HIP's and the standard library's, and yield to the real ones under hipcc.
     stand_ins: Vec<PathBuf>,
     /// A number for each open branch of an `#if`.
     branches: Vec<usize>,
     branch_count: usize,
-    /// The branches under which each header that counts only once has been put in.
+    /// For each include-once header, the `#if` branches under which it has been inlined.
     placed: HashMap<blake3::Hash, Vec<Vec<usize>>>,
     open: Vec<blake3::Hash>,
     /// The file names that macros have been given, for `#include MACRO`.
@@ -52,7 +52,7 @@ fn ends_in_comment(line: &str, mut is_in_comment: bool) -> bool {
     is_in_comment
 }
 
-/// Whether all of it lies within `#ifndef X`, `#define X` and their `#endif`.
+/// Whether the whole file lies within `#ifndef X`, `#define X` and their `#endif`.
 fn has_guard(content: &str) -> bool {
     let mut directives = content.lines().filter_map(directive);
     let (Some(("ifndef", guard)), Some(("define", defined))) = (directives.next(), directives.next()) else {
@@ -94,7 +94,7 @@ impl Inliner {
                     self.text += if is_in_comment { "/*\n" } else { "" };
                     continue;
                 }
-                // What a guard holds is there for every later line, as if it had none.
+                // An include guard is no real branch: what it holds is visible to every later line.
                 Some(("ifndef", _)) if is_guarded && self.branches.len() == outside => self.branches.push(0),
                 Some(("if" | "ifdef" | "ifndef", _)) => self.enter_branch(),
                 Some(("else" | "elif" | "elifdef" | "elifndef", _)) => {
@@ -122,7 +122,7 @@ impl Inliner {
         self.branches.push(self.branch_count);
     }
 
-    /// Says whether the header is one that travels with the kernel. Others are the compiler's to find.
+    /// Inlines the header if it is ours or shipped with the kernel, and says whether it was. The compiler finds others.
     fn include(&mut self, operand: &str, folder: &Path) -> io::Result<bool> {
         let operand = match self.named.get(operand).map(Vec::as_slice) {
             Some([only]) => only.trim().to_owned(),

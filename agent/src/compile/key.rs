@@ -9,9 +9,9 @@ use super::{BuildOrder, hipcc, host, rtc};
 use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
-/// Raise this when `Artifact` changes, or what is read into it from a code object.
+/// Raise this format number when `Artifact` changes, or what is read into it from a code object.
 const FORMAT: u32 = 1;
-/// Compilers take flags from these, so a node that sets one must not build for a node that does not.
+/// Compilers take flags from these variables, so a node that sets one must not build for a node that does not.
 const FLAG_VARIABLES: [&str; 2] = ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPCC_COMPILE_FLAGS_APPEND"];
 
 /// The part of every key that is the same for all of an agent's builds.
@@ -22,7 +22,7 @@ impl BuildKeys {
         Self(digest(&(FORMAT, workspace.headers_digest(), FLAG_VARIABLES.map(std::env::var_os))))
     }
 
-    /// `compiler` is its identity, which decides the few arguments that depend on its version.
+    /// `compiler` is the compiler's identity, which stands for the few arguments that depend on its version.
     pub fn of(&self, compiler: &str, device: &Device, build: &Build) -> Hash {
         // Every agent has its files in another place, which must not show in the key.
         let (sources, headers) = (Sources::at("/".into(), &Bundle::new()), "/".into());

@@ -36,7 +36,7 @@ struct Toolchain {
     compiler: Compiler,
 }
 
-/// One build for one architecture, with where its files are.
+/// One build for one architecture, and the locations of its files.
 #[derive(Serialize, Deserialize)]
 struct BuildOrder {
     runtime: Runtime,
@@ -52,7 +52,8 @@ impl BuildOrder {
     }
 }
 
-/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact`, or else with a `CompilerFailure`.
+/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact`, or else with a
+/// `CompilerFailure`.
 #[derive(Serialize, Deserialize)]
 enum CompileRequest {
     Identify(Toolchain),

@@ -1,15 +1,16 @@
-//! What a library for the `cpu` runtime may take for granted of the machine that built it.
+//! The properties of the building machine that a library for the `cpu` runtime may depend on.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-/// `$CXX` may hide a `-march=native`.
+/// Reads the CPU's features, which matter because `$CXX` may hide a `-march=native`.
 fn instruction_sets() -> Option<String> {
     let mut lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
     lines.find(|line| ["flags", "Features", "isa"].iter().any(|name| line.starts_with(name)))
 }
 
-/// A library needs the symbol versions that it was linked against. Workers load the C library that this process has.
+/// Hashes the C library, since a build needs the symbol versions that it was linked against. Workers load the same C
+/// library as this process.
 fn c_library() -> Option<blake3::Hash> {
     let file = crate::runtime::mapped::file_named(&["libc.so", "libc-", "ld-musl-"])?;
     Some(blake3::hash(&std::fs::read(file).ok()?))

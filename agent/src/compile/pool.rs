@@ -20,7 +20,7 @@ use super::{BuildOrder, CompileRequest, Toolchain};
 use super::{CompilerFailure, key::BuildKeys};
 use crate::os::workspace::{Sources, Workspace};
 
-/// Past this, builds are forgotten and read from the cache again.
+/// Past this many bytes, the builds in memory are dropped, and read from the cache again when needed.
 const REMEMBERED_BYTES: usize = 256 << 20;
 
 type OnceMap<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
@@ -65,15 +65,16 @@ impl CompilePool {
         std::future::pending().await
     }
 
-    /// For the end of a sweep. By the next, a full disk may have been mended, or the compiler replaced.
-    /// Compile processes go too, since each keeps the compiler that it first found.
+    /// Forgets failed builds and compiler identities when a sweep ends, since by the next a full disk may have been
+    /// cleared or the compiler replaced. Compile processes are retired too, since each keeps the compiler it first
+    /// found.
     pub fn refresh(&self) {
         self.builds.lock().retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
         self.identities.lock().clear();
         self.processes.retire();
     }
 
-    /// The error says what to install.
+    /// Returns the compiler's identity. The error says what to install.
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, CompilerFailure> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
@@ -99,7 +100,7 @@ impl CompilePool {
         built.await.clone().inspect(|_| self.exchange.offer(key))
     }
 
-    /// From another node, or else from a compiler.
+    /// Gets a build from another node, or else compiles it.
     async fn obtain(
         &self,
         key: Hash,

@@ -1,4 +1,4 @@
-//! The compile processes: only so many at work at once, and each kept for the next request.
+//! The compile processes. Only a limited number work at once, and each is kept for the next request.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 pub struct Processes {
     workspace: Arc<Workspace>,
     pub throttle: Throttle,
-    /// Replaced whole, so that a child which is busy at the time is not used again either.
+    /// `retire` replaces the whole inner list, so that a child which is busy at the time is not reused either.
     idle: Mutex<Arc<Mutex<Vec<Child>>>>,
 }
 
@@ -25,13 +25,13 @@ impl Processes {
         Self { workspace, throttle: Throttle::new(at_once), idle: Mutex::default() }
     }
 
-    /// Later requests get new processes.
+    /// Stops reusing the current processes, so that later requests get new ones.
     pub fn retire(&self) {
         *self.idle.lock() = Arc::default();
         self.throttle.forget_kills();
     }
 
-    /// Waits for a permit, unless it is given one.
+    /// Sends a request to a compile process. Waits for a permit first, unless it is given one.
     pub async fn ask<T: DeserializeOwned>(
         &self,
         request: &CompileRequest,
@@ -49,7 +49,7 @@ impl Processes {
         };
         match tokio::time::timeout(COMPILE_LIMIT, child.exchange::<Result<T, CompilerFailure>>(request)).await {
             Ok(Ok(answer)) => {
-                // A process remembers what its compiler said of its version, even if that was cut short.
+                // A killed compiler's process is not reused, since it may have cached the failed version query.
                 if !answer.as_ref().is_err_and(|why| why.was_killed) {
                     idle.lock().push(child);
                 }

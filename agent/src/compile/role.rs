@@ -13,7 +13,7 @@ use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, h
 use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
 
-/// Below the workers, whose launches must not wait for a core.
+/// Compilers run at a lower priority than workers, whose launches must not wait for a core.
 const NICENESS: i32 = 10;
 
 pub fn run() -> io::Result<()> {
@@ -72,7 +72,7 @@ impl Compilers {
     }
 }
 
-/// Runs a compiler. Gives what it printed, or its log.
+/// Runs a compiler, and returns its standard output. The error holds its log.
 pub(super) fn output_of(command: &mut Command) -> Result<String, CompilerFailure> {
     let name = command.get_program().display().to_string();
     let output = command.env("LC_ALL", "C").output().map_err(|why| format!("cannot run `{name}`: {why}"))?;

@@ -50,7 +50,8 @@ pub fn compile(rtc: &Rtc, order: &BuildOrder) -> Result<Artifact, String> {
     code_object::into_artifact(code, entries?, &mentioned_once(&ptx))
 }
 
-/// NVRTC makes a variable of every `constexpr`. One that is only declared is out of any kernel's reach.
+/// Finds the names that appear only once in the PTX. NVRTC makes a variable of every `constexpr`, and no kernel can
+/// reach one that is only declared.
 fn mentioned_once(ptx: &str) -> HashSet<&str> {
     let words = ptx.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$'));
     words.counts().into_iter().filter_map(|(word, count)| (count == 1).then_some(word)).collect()

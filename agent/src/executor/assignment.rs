@@ -1,4 +1,4 @@
-//! An assignment in a device's hands.
+//! An assignment that a device has accepted.
 
 use std::sync::Arc;
 
@@ -13,21 +13,21 @@ use super::step::{Prepared, Preparing};
 /// All of an assignment but its cases.
 #[derive(Clone)]
 pub struct AssignmentHeader {
-    /// With no cases.
+    /// The assignment's identity as it is sent to the coordinator, with `cases` left empty.
     pub held: v1::Held,
     pub account: Account,
     pub mode: Mode,
     pub settings: Settings,
-    /// Only where its clear losers may stop early.
+    /// The contest, given only if its clear losers may stop early.
     pub contest: Option<u64>,
-    /// The heats that follow it are measured against it.
+    /// The yardstick's case, if there is one. The heats that follow it are measured against it.
     pub yardstick: Option<u64>,
     pub withdrawn: CancellationToken,
 }
 
 pub struct ActiveAssignment {
     pub header: AssignmentHeader,
-    /// Those not yet reported.
+    /// The cases not yet reported.
     pub cases: Vec<Preparing>,
 }
 
@@ -54,7 +54,8 @@ impl ActiveAssignment {
         v1::Held { cases: self.cases.iter().map(|case| case.id).collect(), ..self.header.held.clone() }
     }
 
-    /// The cases that can run now: any heats that are built, or else all of them once all are.
+    /// Returns the cases that can run now. Pairs and races wait until all are built. Heats run as they are built,
+    /// except that a leading yardstick goes first.
     pub fn ready(&self) -> Option<Vec<Arc<Prepared>>> {
         let first = self.cases.first()?;
         let built: Vec<_> = self.cases.iter().filter_map(Preparing::finished).collect();

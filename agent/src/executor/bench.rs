@@ -1,4 +1,4 @@
-//! A bench as an agent holds it, and its cases made ready to run.
+//! Opens a bench on the agent, and resolves and compiles its cases.
 
 use std::sync::Arc;
 
@@ -166,7 +166,7 @@ async fn build(
     Ok(BuiltCandidate { program, artifact })
 }
 
-/// The first of its builds that compiles, and whether that has the variant's own params.
+/// Builds the reference with the common params, or else with the variant's own, and says whether it used the latter.
 async fn build_reference(
     node: &NodeResources,
     device: &Device,

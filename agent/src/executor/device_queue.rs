@@ -1,4 +1,4 @@
-//! One device at work: holds its assignments, asks for more, and runs them a step at a time, connected or not.
+//! One device's queue: it holds assignments, asks for more, and runs them a step at a time, connected or not.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -18,21 +18,21 @@ use super::step::{Step, WireResults};
 use crate::sampling::incumbent::Incumbents;
 use crate::supervisor::Supervisor;
 
-/// How often a device looks again when all that it holds is still compiling.
+/// How often a device polls while all of its cases are still compiling.
 const COMPILE_POLL: Duration = Duration::from_millis(1);
 
 pub struct DeviceQueue {
     pub device: Device,
-    /// How many assignments it likes to hold, so that later ones compile while it runs the first.
+    /// How many assignments the device aims to hold, so that later ones compile while it runs the first.
     queue_depth: usize,
     assignments: RefCell<Vec<ActiveAssignment>>,
     fair_share: RefCell<FairShare>,
     incumbents: RefCell<Incumbents>,
-    /// On the current stream.
+    /// The requests for work that were sent on the current stream and have not been answered.
     unanswered_pulls: Cell<usize>,
     arrived: Notify,
     ceilings: Cell<Option<Ceilings>>,
-    /// The assignment whose step it began last.
+    /// The assignment whose step began last.
     running: Cell<Option<u64>>,
     lost: RefCell<Option<String>>,
 }
@@ -63,7 +63,7 @@ impl DeviceQueue {
         self.assignments.borrow().iter().map(ActiveAssignment::held).collect()
     }
 
-    /// Tells a new stream where the device stands.
+    /// Sends the device's ceilings, and then either its loss or its requests for work, as a new stream needs.
     pub fn announce_state(&self, outbox: &Outbox) {
         let device = self.device.index;
         if let Some(ceilings) = self.ceilings.get() {
@@ -99,7 +99,7 @@ impl DeviceQueue {
         self.arrived.notify_one();
     }
 
-    /// Stops one that is running, too.
+    /// Removes the unwanted assignments, and cancels any of them that is running.
     pub fn withdraw(&self, outbox: &Outbox, is_unwanted: impl Fn(&v1::Held) -> bool) {
         let mut assignments = self.assignments.borrow_mut();
         let unwanted = assignments.extract_if(.., |assignment| is_unwanted(&assignment.held()));
@@ -109,7 +109,7 @@ impl DeviceQueue {
         self.top_up(outbox);
     }
 
-    /// Works until the agent drains, or else until the device is lost, and then gives the reason.
+    /// Runs assignments until the agent drains or the device is lost. Returns the reason if it is lost.
     pub async fn work(
         &self,
         supervisor: &mut Supervisor,
@@ -183,7 +183,7 @@ impl DeviceQueue {
         }
     }
 
-    /// Each sweep's assignments run in the order they came, and no sweep waits for another's compiler.
+    /// Waits for a step that can run. Each sweep's assignments run in order, and no sweep waits for another's builds.
     async fn next_step(&self) -> (AssignmentHeader, Step) {
         loop {
             if let Some(step) = self.find_step() {

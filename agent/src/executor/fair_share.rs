@@ -1,4 +1,4 @@
-//! Whose turn it is on a device that several sweeps want. No I/O.
+//! Decides which sweep runs next on a device that several want. No I/O.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 /// Changing sweep means making another shape's inputs, so a sweep keeps the device for this long at least.
 const TURN: Duration = Duration::from_millis(500);
 
-/// Whose an assignment is.
+/// The owner and the sweep that an assignment's time is charged to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Account {
     pub owner: String,
@@ -22,7 +22,7 @@ pub struct FairShare {
 }
 
 impl FairShare {
-    /// A newcomer starts level with whoever has had least, so that it neither waits long nor takes the device over.
+    /// Starts a new account level with the least-used one, so that it neither waits long nor takes the device over.
     pub fn open(&mut self, account: &Account) {
         let least = self.owners.values().min().copied().unwrap_or_default();
         self.owners.entry(account.owner.clone()).or_insert(least);
@@ -31,7 +31,7 @@ impl FairShare {
         self.sweeps.entry(account.clone()).or_insert(least);
     }
 
-    /// Time that a sweep could not use is not saved up for it.
+    /// Forgets all other accounts, so that a sweep with no work does not save up time.
     pub fn keep_only<'a>(&mut self, accounts: impl Iterator<Item = &'a Account> + Clone) {
         self.sweeps.retain(|known, _| accounts.clone().any(|account| account == known));
         self.owners.retain(|owner, _| accounts.clone().any(|account| account.owner == *owner));
@@ -47,7 +47,7 @@ impl FairShare {
         self.current = Some((account.clone(), before.unwrap_or_default() + time));
     }
 
-    /// The lowest goes next.
+    /// The account with the lowest rank runs next.
     pub fn rank(&self, account: &Account) -> impl Ord + use<> {
         let is_mid_turn = self.current.as_ref().is_some_and(|(current, used)| current == account && *used < TURN);
         (!is_mid_turn, self.owners.get(&account.owner).copied(), self.sweeps.get(account).copied())

@@ -38,7 +38,7 @@ impl NodeResources {
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
     }
 
-    /// By the next sweep, whatever made a build fail may have been mended.
+    /// Forgets failed builds, since their cause may have been fixed by the next sweep.
     pub fn on_sweep_ended(&self) {
         self.pool.refresh();
         self.builds.forget_kills();
@@ -53,7 +53,7 @@ impl NodeResources {
         let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
         let (first, opened) = Supervisor::open(&self.workers, OpenDevice { runtimes, index }).await?;
         let runtime = first.device.runtime;
-        // No case can run without the tools, so they go ahead of every kernel. Whoever needs them meets any error.
+        // No case can run without the tools, so they compile first. Any error is reported when they are needed.
         let (node, device) = (self.clone(), first.device.clone());
         tokio::spawn(async move { node.workers.tools(&device).await });
         let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
@@ -67,7 +67,7 @@ impl NodeResources {
         Ok((all, opened.passed_over))
     }
 
-    /// Gives its version. A missing compiler stops the agent with one message, instead of failing every case.
+    /// Returns the compiler's version. A missing compiler stops the agent once, instead of failing every case.
     pub async fn require_compiler(&self, runtime: Runtime) -> Result<String> {
         let identity = self.pool.identify(runtime, Compiler::Default).await?;
         Ok(identity.lines().next().unwrap_or_default().into())

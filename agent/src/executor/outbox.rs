@@ -1,4 +1,4 @@
-//! What the agent says to its coordinator. A report is kept until it is acknowledged, through any number of streams.
+//! Sends messages to the coordinator. A report is kept until it is acknowledged, through any number of streams.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -10,19 +10,19 @@ use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
 use prost::Message;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-/// More than an `AgentMessage` adds to a report.
+/// An upper bound on the bytes that an `AgentMessage` adds to a report.
 const ENVELOPE_BYTES: usize = 16;
 
 #[derive(Default)]
 pub struct Outbox {
     stream: RefCell<Option<UnboundedSender<v1::AgentMessage>>>,
-    /// Each with the assignment that it is of, less its cases.
+    /// Each report is kept with its assignment, whose `cases` is empty.
     unacknowledged: RefCell<VecDeque<(v1::Held, v1::Report)>>,
     last_sequence: Cell<u64>,
 }
 
 impl Outbox {
-    /// Whatever is said with no stream is either said again on the next, or no longer matters.
+    /// Drops the message if there is no stream. Any that still matters is sent again on the next stream.
     pub fn send(&self, message: AgentPayload) {
         if let Some(stream) = self.stream.borrow().as_ref() {
             let _ = stream.send(message.into());
@@ -33,7 +33,7 @@ impl Outbox {
         self.last_sequence.update(|sequence| sequence + 1);
         let (assignment, attempt, sequence) = (of.assignment, of.attempt, self.last_sequence.get());
         let mut report = v1::Report::from(ResultsReport { assignment, attempt, sequence, cases });
-        // It would end every stream on which it was sent again.
+        // An oversized report would break every stream on which it was sent again.
         if report.encoded_len() + ENVELOPE_BYTES > MAX_MESSAGE_BYTES {
             let too_large = CaseResult::from(FailureKind::Failed.because("its result is over the limit of 16 MiB"));
             report.cases.iter_mut().for_each(|case| case.result = Some(too_large.clone().into()));
@@ -50,7 +50,7 @@ impl Outbox {
         self.unacknowledged.borrow().is_empty()
     }
 
-    /// One for each report that is kept.
+    /// Lists the assignment and the cases of each unacknowledged report.
     pub fn held(&self) -> Vec<v1::Held> {
         let cases = |report: &v1::Report| report.cases.iter().map(|reported| reported.case).collect();
         self.unacknowledged
@@ -60,7 +60,7 @@ impl Outbox {
             .collect()
     }
 
-    /// Starts a stream with `register`, and every report that is kept.
+    /// Starts a stream with `register`, followed by every unacknowledged report.
     pub fn open(&self, register: v1::Register) -> UnboundedReceiver<v1::AgentMessage> {
         let (stream, outgoing) = unbounded_channel();
         self.stream.replace(Some(stream));
@@ -69,7 +69,7 @@ impl Outbox {
         outgoing
     }
 
-    /// The coordinator sees the stream end once it has read all that was said.
+    /// Closes the stream. The coordinator sees it end after reading all that was sent.
     pub fn close(&self) {
         self.stream.take();
     }

@@ -1,4 +1,4 @@
-//! The cases that a device runs in one go: some heats, a lot of pairs, or a race.
+//! The cases that a device runs in one go: some heats, a group of pairs, or a race.
 
 use std::sync::{Arc, OnceLock};
 
@@ -60,7 +60,7 @@ pub type WireResults = Vec<(u64, CaseResult)>;
 pub struct Step {
     pub mode: Mode,
     pub settings: Settings,
-    /// Nothing where no heat may be cut short.
+    /// `None` if no heat may stop early.
     pub incumbent: Option<Incumbent>,
     pub cases: Vec<Arc<Prepared>>,
 }
@@ -70,8 +70,8 @@ fn result(id: u64, facts: Facts, outcome: Result<Measurement, Failure>) -> (u64,
 }
 
 impl Step {
-    /// Reports the first heat at least, each as it ends; of other cases, all at once.
-    /// An error means that the device is lost. Dropping the future stops whatever it has started.
+    /// Runs one or more of the heats and reports each as it ends. In other modes, it reports all the cases at once. An
+    /// error means that the device is lost. Dropping the future stops whatever it has started.
     pub async fn run(
         mut self,
         supervisor: &mut Supervisor,

@@ -13,13 +13,14 @@ use crate::os::blocking::off_thread;
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 
-/// One connection, to its end.
+/// Connects once, and runs the session until that connection ends.
 pub async fn once(access: &Access, peer: Peer, session: &Session) -> Result<()> {
     let client = tls::connect(access, peer).await.with_context(|| format!("cannot reach {}", access.address))?;
     session.run_stream(client).await
 }
 
-/// Waits for the access file and for the coordinator, since either may come after the agent.
+/// Runs the session, reconnecting as needed. It waits for the access file and for the coordinator, since either may
+/// appear after the agent starts.
 pub async fn until_ended(
     access: impl Fn() -> Result<Access, AccessError> + Clone + Send + 'static,
     session: &Session,
@@ -43,7 +44,7 @@ pub async fn until_ended(
             return Err(error);
         }
         let status = error.downcast_ref::<Status>();
-        // One that has been let in before has had its token rotated, and a new file may be on its way.
+        // If the agent was accepted before, its token has been rotated, and a new file may be on its way.
         let is_final = |status: &&Status| match status.code() {
             Code::Unauthenticated => !session.has_been_accepted.get(),
             code => code == Code::FailedPrecondition,

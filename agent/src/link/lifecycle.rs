@@ -1,4 +1,4 @@
-//! An agent's working life, and the ways in which it ends.
+//! Runs an agent until it must stop, then drains it and delivers its last results.
 
 use std::pin::pin;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::supervisor::Supervisor;
 
 const POLL: Duration = Duration::from_millis(20);
 
-/// For the coordinator to acknowledge the last results, and then to read the last words.
+/// How long an exiting agent waits for its results to be acknowledged. `FLUSH_TIME` then lets its last messages out.
 const ACKNOWLEDGE_LIMIT: Duration = Duration::from_secs(3);
 const FLUSH_TIME: Duration = Duration::from_millis(100);
 
@@ -22,7 +22,7 @@ pub struct LifecycleLimits {
     pub idle: Duration,
 }
 
-/// Works until `connection` ends, every device is lost, a signal comes or it has been idle too long.
+/// Works until `connection` ends, every device is lost, a signal comes or the agent has been idle too long.
 pub async fn work(
     session: &Session,
     supervisors: &mut [Supervisor],
@@ -39,7 +39,7 @@ pub async fn work(
         };
         tracing::info!("draining");
         session.drain();
-        // Whatever is still running then goes to another device.
+        // Cases that are still running when the time is up go to another device.
         tokio::select! {
             _ = tokio::time::timeout(allowed, working) => Ok(()),
             _ = signals.next() => Ok(()),

@@ -1,4 +1,4 @@
-//! The agent's dealings with its coordinator: registers on each new stream, and passes what comes to the devices.
+//! The agent's side of the protocol: it registers on each new stream, and passes what it receives to the devices.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
@@ -32,7 +32,7 @@ const MIN_QUEUE_DEPTH: usize = 3;
 /// An assignment is usually about this many cases.
 const CASES_AN_ASSIGNMENT: usize = 16;
 
-/// Each with its sweep.
+/// The open benches by id, each with its sweep.
 type Benches = HashMap<u64, (String, bench::BenchOrFailure)>;
 
 pub struct Session {
@@ -42,7 +42,7 @@ pub struct Session {
     pub outbox: Outbox,
     pub has_been_accepted: Cell<bool>,
     draining: CancellationToken,
-    /// Sent to the user once the devices are registered.
+    /// A notice for the user, sent once the devices are registered.
     greeting: Option<String>,
 }
 
@@ -103,7 +103,7 @@ impl Session {
         }
     }
 
-    /// One stream, until the coordinator says goodbye or the stream breaks.
+    /// Serves one stream, until the coordinator says goodbye or the stream breaks.
     pub async fn run_stream(&self, client: SignedAgentsClient) -> Result<()> {
         let outgoing = UnboundedReceiverStream::new(self.outbox.open(self.registration()));
         if self.draining.is_cancelled() {
@@ -119,7 +119,7 @@ impl Session {
             ended = self.listen(client, outgoing) => ended,
         };
         self.outbox.close();
-        // A sweep may end unheard before the next stream.
+        // A sweep may end while the agent is disconnected, and no `SweepEnded` would come for it.
         self.node.on_sweep_ended();
 
         ended
@@ -154,7 +154,8 @@ impl Session {
         }
     }
 
-    /// An error is the stream's. A file is not found if its sweep has just been cancelled.
+    /// Fetches and opens a bench. Only a broken stream is an error. A missing file fails just the bench, since its
+    /// sweep may have just been cancelled.
     async fn open(&self, client: &mut SignedAgentsClient, sent: v1::Bench) -> Result<bench::BenchOrFailure> {
         let files = match bench::fetch(client, &sent.files).await {
             Err(why) if why.downcast_ref::<Status>().is_some_and(|status| status.code() != Code::NotFound) => {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-/// Runs `work` on another thread. The error is its own, unless the agent is stopping.
+/// Runs `work` on another thread. Any error comes from `work`, unless the agent is stopping.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?
 }

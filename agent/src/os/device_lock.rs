@@ -11,21 +11,22 @@ use hipsweep_kernels::model::device::Device;
 use rustix::fs::OFlags;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-/// Not under `TMPDIR`, which differs between users and between jobs.
+/// The default lock folder is not under `TMPDIR`, which differs between users and between jobs.
 const FOLDER: &str = "/tmp/hipsweep-locks";
 const FOLDER_VARIABLE: &str = "HIPSWEEP_LOCK_DIR";
 
-/// A keeper may wait this long twice over for its program to die.
+/// How long this agent's previous lease may last before its process counts as stuck. A keeper may wait `EXIT_LIMIT`
+/// twice for its program to die.
 const STUCK_AFTER: Duration = super::child::EXIT_LIMIT.saturating_mul(3);
 const POLL: Duration = Duration::from_millis(5);
 
 pub struct DeviceLock {
-    /// A file lock does not keep out its own holder, whose last process may still be on the GPU.
+    /// Excludes this agent's own previous lease, whose process may still be on the GPU. A file lock would not.
     own_turn: Arc<Mutex<()>>,
-    /// Held while waiting for the device, so that a holder who lets go cannot jump straight back in.
+    /// This file is locked while waiting for the device, so that a holder who lets go cannot jump straight back in.
     queue: File,
     device: File,
-    /// Held for as long as the agent has the device, so that its idle worker can be told from a stranger.
+    /// This file is locked while the agent has the device, so that its idle worker does not count as foreign.
     _slot: File,
 }
 
@@ -61,7 +62,7 @@ impl DeviceLock {
         })
     }
 
-    /// Tells `waiting` who holds the device, each time that it finds it held.
+    /// Waits for the lock, and passes the holder's name to `waiting` each time that it finds the device held.
     pub async fn acquire(&self, waiting: impl Fn(&str)) -> io::Result<DeviceLease> {
         let tell = || {
             let mut holder = [0; 80];
@@ -84,7 +85,7 @@ pub fn folder() -> PathBuf {
     std::env::var_os(FOLDER_VARIABLE).map_or(FOLDER.into(), PathBuf::from)
 }
 
-/// Partitions of a card can share a UUID or a PCI address, but not both.
+/// Names a lock file by PCI address and UUID, since partitions of a card can share either one, but not both.
 fn file_of(device: &Device, extension: &str) -> PathBuf {
     folder().join(format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_"))
 }
@@ -97,7 +98,7 @@ fn is_held(attempt: Result<(), TryLockError>) -> bool {
     matches!(attempt, Err(TryLockError::WouldBlock))
 }
 
-/// How many agents have this GPU, and so a worker on it.
+/// Counts the agents that have this GPU open, each of which has a worker on it.
 pub fn agents_on(device: &Device) -> usize {
     let seats = (0..).map_while(|number| options().open(file_of(device, &lock_file_name(number))).ok());
     seats.filter(|lock_file_name| is_held(lock_file_name.try_lock_shared())).count()

@@ -1,4 +1,4 @@
-//! What an agent makes of the Slurm job that it finds itself in.
+//! Reads and adapts to the Slurm job that the agent runs in.
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -18,8 +18,9 @@ fn number(name: &str) -> Option<usize> {
     variable(name)?.parse().ok()
 }
 
-/// Slurm gives ROCr and CUDA the same mask. HIP obeys both, the second within what the first leaves, unless it has a
-/// mask of its own. So this starts the process again with one, which everything that it starts then inherits.
+/// Stops HIP from applying Slurm's mask twice. Slurm gives ROCr and CUDA the same mask, and HIP obeys both, the second
+/// within what the first leaves, unless it has a mask of its own. So this re-executes the process with a HIP mask,
+/// which its children inherit.
 pub fn unstack_masks() {
     const HIP: &str = "HIP_VISIBLE_DEVICES";
     let Some(mask) = variable("SLURM_JOB_ID").and(variable("ROCR_VISIBLE_DEVICES")) else { return };
@@ -31,7 +32,7 @@ pub fn unstack_masks() {
     }
 }
 
-/// In a job, the name by which Slurm knows the node.
+/// In a job, this is the name by which Slurm knows the node.
 pub fn host_name() -> String {
     variable("SLURMD_NODENAME").unwrap_or_else(hipsweep_proto::host_name)
 }
@@ -40,11 +41,11 @@ pub fn host_name() -> String {
 pub fn report(devices: usize) {
     let [nodes, tasks] = ["SLURM_STEP_NUM_NODES", "SLURM_STEP_NUM_TASKS"].map(|name| number(name).unwrap_or(1));
     let task = SlurmTask { job: variable("SLURM_JOB_ID").unwrap_or_default(), nodes, tasks, devices };
-    // With `srun` gone, nobody waits to hear.
+    // A failed write means that `srun` has gone, so nobody needs the report.
     serde_json::to_string(&task).map(|line| writeln!(std::io::stdout(), "{line}")).ok();
 }
 
-/// A coordinator that listens on all its addresses is at the one from which `srun` came.
+/// Replaces a wildcard address with the address from which `srun` was launched, where the coordinator is.
 pub fn route_to(address: &str) -> String {
     match (address.parse::<SocketAddr>(), variable("SLURM_LAUNCH_NODE_IPADDR").and_then(|ip| ip.parse().ok())) {
         (Ok(bound), Some(ip)) if bound.ip().is_unspecified() => SocketAddr::new(ip, bound.port()).to_string(),
@@ -52,7 +53,7 @@ pub fn route_to(address: &str) -> String {
     }
 }
 
-/// Nothing if another task on this node has the same GPUs, and serves them.
+/// Returns the devices that this task should serve, or `None` if another task on this node serves the same GPUs.
 pub fn granted(options: &DeviceOptions) -> Result<Option<Devices>> {
     let gpus = variable("SLURM_STEP_GPUS");
     let mask = variable("ROCR_VISIBLE_DEVICES").or(variable("CUDA_VISIBLE_DEVICES")).or(gpus.clone());

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-/// The last of these has the node to itself.
+/// How many times a killed build is tried. The last attempt runs with no other build beside it.
 const ATTEMPTS: u32 = 4;
 
-/// An error that may be no fault of what was built.
+/// An error that may come from an outside kill, and not from the code that was built.
 pub trait Killable {
     fn was_killed(&self) -> bool;
     fn prefaced(self, preface: &str) -> Self;
@@ -19,7 +19,7 @@ pub struct Throttle {
     kills: AtomicU32,
 }
 
-/// The semaphore is never closed, so this always holds some slots.
+/// The right to run one build. The semaphore is never closed, so the option is always `Some`.
 pub struct Permit<'a>(#[expect(dead_code, reason = "it is only held")] Option<SemaphorePermit<'a>>);
 
 impl Throttle {
@@ -28,7 +28,7 @@ impl Throttle {
         Self { slots: Semaphore::new(total), total: total as u32, kills: AtomicU32::new(0) }
     }
 
-    /// One kill may be an accident. Each one after that halves the number of builds that run at once.
+    /// Waits for a permit. One kill may be an accident, but each further kill halves how many builds run at once.
     pub async fn permit(&self) -> Permit<'_> {
         let halvings = self.kills.load(Ordering::Relaxed).saturating_sub(1);
         self.take(2_u32.saturating_pow(halvings)).await
@@ -38,12 +38,12 @@ impl Throttle {
         Permit(self.slots.acquire_many(slots.min(self.total)).await.ok())
     }
 
-    /// The next sweep's builds may need less memory.
+    /// Restores full concurrency, since the next sweep's builds may need less memory.
     pub fn forget_kills(&self) {
         self.kills.store(0, Ordering::Relaxed);
     }
 
-    /// Waits for a permit, unless it is given one.
+    /// Runs `attempt`, and retries it if it is killed. Waits for a permit first, unless it is given one.
     pub async fn run<T, E: Killable, F: Future<Output = Result<T, E>>>(
         &self,
         mut permit: Option<Permit<'_>>,

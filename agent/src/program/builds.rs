@@ -56,20 +56,21 @@ pub struct ProgramBuilds {
     build_dirs: Mutex<HashMap<String, Weak<BuildDir>>>,
 }
 
-/// The folder of one sweep's builds on this node. It stays for as long as any agent holds one of these.
+/// The folder of one sweep's builds on this node. It stays for as long as any agent holds a `BuildDir` for it.
 pub struct BuildDir {
     folder: PathBuf,
     builds: Mutex<HashMap<blake3::Hash, Arc<OnceCell<BuildOutcome>>>>,
     _claim: DropInBackground<BuildDirLock>,
 }
 
-/// A shared lock on a shed's file `users`.
+/// A shared lock on a build folder's `users` file.
 struct BuildDirLock {
     users: File,
     root: PathBuf,
 }
 
-/// Removes the sheds that nobody claims, a killed agent's among them. No claim is made while the answer is kept.
+/// Removes the build folders that no agent claims, including a killed agent's. No claim can be made while the returned
+/// lock is held.
 fn tidy(root: &Path) -> io::Result<File> {
     std::fs::create_dir_all(root)?;
     let door = File::create(root.join("lock"))?;
@@ -124,7 +125,7 @@ impl ProgramBuilds {
         Ok(build_dir)
     }
 
-    /// `key` covers all that the build is given.
+    /// Runs the build, or returns its earlier outcome. `key` must cover all of the build's inputs.
     pub async fn build(&self, build_dir: &BuildDir, key: blake3::Hash, order: ProgramBuildRequest<'_>) -> BuildOutcome {
         let cell = build_dir.builds.lock().await.entry(key).or_default().clone();
         let once = async || {
@@ -144,7 +145,7 @@ pub struct ProgramBuildRequest<'a> {
 }
 
 impl ProgramBuildRequest<'_> {
-    /// The `record` is locked by whoever is building, and then holds what came of it.
+    /// Builds, unless another agent has. Whoever builds locks the `record` file, and then writes the outcome to it.
     async fn unless_done(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<BuildOutcome> {
         let path = record.clone();
         let lock = off_thread(move || File::options().append(true).create(true).open(path)).await?;
@@ -175,7 +176,7 @@ impl ProgramBuildRequest<'_> {
     }
 }
 
-/// A compiler's first error says more than its last lines.
+/// Finds a compiler's first error, which says more than its last lines.
 const ERROR: &str = r"(?i)\berror\b.{0,200}";
 
 pub(super) async fn run_steps(site: Site<'_>, steps: &[CommandLine], limit: Duration) -> Result<(), BuildFailure> {

@@ -21,9 +21,9 @@ pub fn no_folder(why: impl std::fmt::Display) -> Failure {
     Failure::to_start(format!("the agent cannot make a folder for it: {why}"))
 }
 
-/// One case's own. It goes when this does.
+/// A case's private working folder, which is removed when this is dropped.
 pub struct WorkFolder {
-    /// What the sweep file's folder has become.
+    /// The folder that corresponds to the sweep file's folder.
     pub path: PathBuf,
     _root: DropInBackground<TempDir>,
 }
@@ -37,7 +37,7 @@ impl WorkFolder {
         unpacking.await.map_err(no_folder)
     }
 
-    /// A copy of the files of `kernel`, as a build has left them in the site's folder.
+    /// Copies the files of `kernel`, as a build has left them in the site's folder.
     pub async fn copy_of(built: Site<'_>, kernel: &Kernel) -> Result<Self, Failure> {
         let inside = built.workspace.temporary();
         let root = off_thread(|| TempDir::with_prefix_in("run-", inside)).await.map_err(no_folder)?;
@@ -50,7 +50,7 @@ impl WorkFolder {
     }
 }
 
-/// Writes a program's files under `root`, and gives the place of its sweep file's folder.
+/// Writes a program's files under `root`, and returns the folder that corresponds to its sweep file's.
 pub fn unpack(root: &Path, kernel: &Kernel) -> io::Result<PathBuf> {
     let package = &kernel.external().ok_or(io::ErrorKind::InvalidInput)?.package;
     let (sources, now) = (Sources::at(root.into(), &kernel.files), SystemTime::now());
@@ -62,7 +62,7 @@ pub fn unpack(root: &Path, kernel: &Kernel) -> io::Result<PathBuf> {
         let mode = if is_executable { 0o755 } else { 0o644 };
         let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
         file.write_all(&blob.bytes)?;
-        // What a build by hand left behind is dated before its sources, or `make` would keep it for every variant.
+        // Shipped build products are dated before their sources, or `make` would reuse them for every variant.
         let is_product =
             is_executable || [&b"\x7fELF"[..], b"!<arch>"].iter().any(|magic| blob.bytes.starts_with(magic));
         file.set_modified(now - Duration::from_secs(if is_product { 120 } else { 60 }))?;

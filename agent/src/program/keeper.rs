@@ -1,6 +1,6 @@
-//! The keeper: a process that runs one program, sifts its output, and leaves none of its descendants alive.
+//! The keeper: a process that runs one program, filters its output, and leaves none of its descendants alive.
 //!
-//! It is a subreaper, so whatever leaves the program's group or session is still its to find. It stops the program
+//! It is a subreaper, so it can still find processes that leave the program's group or session. It stops the program
 //! when its socket closes, which is how it learns of an agent that has given up or been killed.
 
 use std::cell::RefCell;
@@ -35,14 +35,14 @@ pub struct KeeperRequest {
 
 #[derive(Serialize, Deserialize)]
 pub enum KeeperEvent {
-    /// With the id of the program's process group.
+    /// The program has started, in the process group with this id.
     Started(i32),
     Ended(ProcessEnding, FilteredOutput),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum ProcessEnding {
-    /// As `wait` gives the status.
+    /// The program ended with this raw `wait` status.
     Exited(i32),
     TimedOut,
     /// The keeper was told to end.
@@ -51,13 +51,13 @@ pub enum ProcessEnding {
     Prevented(String),
     /// The keeper itself died, in this way.
     Lost(String),
-    /// Something that it started cannot be killed.
+    /// A process that the program started cannot be killed.
     Stuck,
 }
 
 pub fn run() -> io::Result<()> {
     adopt_orphans();
-    // A core would be written to a folder that is about to go.
+    // Core dumps are off, since one would be written to a folder that is about to be removed.
     process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
     let (alive, abandoned) = oneshot::channel::<()>();
     let parent = Parent::connect_with(move || drop(alive))?;
@@ -96,7 +96,7 @@ async fn keep(
     if !kill_descendants() {
         return Ok(ProcessEnding::Stuck);
     }
-    // What is left in the pipes. Only a process that is no descendant could hold them open now.
+    // Reads what is left in the pipes. Only a process that is no descendant could hold them open now.
     timeout(EXIT_LIMIT, reading).await.ok();
     Ok(ending)
 }
@@ -105,17 +105,17 @@ async fn start(KeeperRequest { line, folder, .. }: &KeeperRequest) -> io::Result
     let (name, arguments) = line.words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
     let path = folder.join(name);
     let mut command = Command::new(if path.is_file() { path.as_os_str() } else { name.as_ref() });
-    // Among them are the ways to the access files.
+    // Our variables are removed, since some of them point to the access files.
     for (ours, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HIPSWEEP_")) {
         command.env_remove(ours);
     }
     command.arg0(name).args(arguments).current_dir(folder).env("PWD", folder).envs(line.env.iter().cloned());
-    // In a group of its own, so that a script's `kill 0` spares the keeper.
+    // The program gets its own process group, so that a script's `kill 0` spares the keeper.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let started = Instant::now();
     loop {
         match command.spawn() {
-            // A child that the agent forked while it wrote the file has it open for a moment.
+            // A child that the agent forked while writing the executable keeps it open for a moment.
             Err(why) if why.kind() == io::ErrorKind::ExecutableFileBusy && started.elapsed() < EXIT_LIMIT => {
                 sleep(Duration::from_millis(5)).await;
             }
@@ -135,13 +135,13 @@ async fn feed(pipe: Option<impl AsyncRead + Unpin>, is_stderr: bool, filter: &Re
     let mut chunk = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut chunk).await {
         filter.borrow_mut().feed(is_stderr, &chunk[..count]);
-        // A flood must not keep the clock and the socket waiting.
+        // A flood of output must not starve the timeout or the socket's watcher.
         tokio::task::yield_now().await;
     }
 }
 
-/// Kills a generation at a time, whose orphans then become the next. Only its own children are signalled, since their
-/// ids cannot be reused until it reaps them. Says whether all are gone.
+/// Kills descendants a generation at a time, as each one's orphans become the keeper's children. Only children are
+/// signalled, since their ids cannot be reused until the keeper reaps them. Returns whether all are gone.
 fn kill_descendants() -> bool {
     let deadline = Instant::now() + EXIT_LIMIT;
     while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
@@ -152,7 +152,7 @@ fn kill_descendants() -> bool {
             return false;
         }
         for child in children() {
-            // It may lead no group, or have ended.
+            // The child may lead no group, or may have ended.
             process::kill_process_group(child, Signal::KILL).ok();
             process::kill_process(child, Signal::KILL).ok();
         }

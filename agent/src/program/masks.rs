@@ -1,11 +1,12 @@
-//! The variables that leave a program one GPU.
+//! The visibility masks that restrict a program to one GPU.
 
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::program::MASKS;
 use itertools::Itertools;
 
-/// A device's index counts within the masks that the agent `inherited`. ROCr's filters and renumbers first, and HIP's,
-/// or else CUDA's, counts within what that leaves. A CPU's program sees no GPU, as it holds no GPU's lock.
+/// Returns the variables that show a program only `device`, whose index counts within the masks that the agent
+/// `inherited`. ROCr's mask filters and renumbers first, and HIP's, or else CUDA's, counts within what that leaves. A
+/// program on the CPU sees no GPU, since it holds no GPU's lock.
 pub fn only(device: &Device, inherited: impl Fn(&str) -> Option<String>) -> impl Iterator<Item = (String, String)> {
     let [rocr, hip, cuda, _] = MASKS.map(|name| inherited(name).filter(|mask| !mask.is_empty()));
     let (index, first) = (device.index.to_string(), || "0".to_owned());
@@ -17,7 +18,7 @@ pub fn only(device: &Device, inherited: impl Fn(&str) -> Option<String>) -> impl
     MASKS.map(str::to_owned).into_iter().zip(values)
 }
 
-/// What the layer beneath `mask` calls a device. A UUID is the same in every layer.
+/// Translates a device's name to the layer beneath `mask`. A UUID is the same in every layer.
 fn through(mask: Option<String>, name: String) -> String {
     let entry = |(mask, index): (String, usize)| mask.split(',').map(str::trim).unique().nth(index).map(str::to_owned);
     mask.zip(name.parse().ok()).and_then(entry).unwrap_or(name)

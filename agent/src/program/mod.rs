@@ -39,10 +39,10 @@ use process::Site;
 pub struct ProgramBench {
     kernel: Arc<Kernel>,
     workspace: Arc<Workspace>,
-    /// Covers its files and not its command, so that benches which build the same thing share the build.
+    /// A hash of the files but not the command, so that benches which build the same thing share the build.
     files: [u8; 32],
     build_dir: OnceCell<Arc<BuildDir>>,
-    /// By device.
+    /// The latest reusable run on each device, by device index.
     spares: Mutex<HashMap<u32, timing::SpareRun>>,
 }
 
@@ -58,7 +58,7 @@ impl ProgramBench {
         Arc::new(Self { kernel, workspace, files, build_dir: OnceCell::new(), spares: Mutex::default() })
     }
 
-    /// Builds a case, away from its device's lock.
+    /// Builds a case, without holding its device's lock.
     pub async fn prepare(
         self: &Arc<Self>,
         builds: &ProgramBuilds,
@@ -95,7 +95,7 @@ impl ProgramBench {
         Ok(ReadyProgram::Program(timing::ProgramCase { program: self.clone(), timed: timed.clone(), built }))
     }
 
-    /// A task's compile command may write its folder's path into what it makes, so all its stages share one.
+    /// A task's compile command may write its folder's path into what it makes, so all its stages share one folder.
     async fn compile(
         &self,
         builds: &ProgramBuilds,
@@ -113,7 +113,8 @@ impl ProgramBench {
     }
 }
 
-/// An outcome for each case, whose facts gain what its runs said. An error means that the device is lost.
+/// Returns an outcome for each case, and adds its tags and transcript to its facts. An error means that the device is
+/// lost.
 pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,

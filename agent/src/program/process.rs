@@ -18,7 +18,7 @@ use crate::os::child::{self, Child, ChildRole, JOB_TEARDOWN_TIME};
 use crate::os::device_lock::DeviceLease;
 use crate::os::workspace::Workspace;
 
-/// Beyond a run's own limit, for a keeper that has itself been stopped.
+/// How long past a run's own limit to wait for a keeper, in case the keeper itself has been suspended.
 const KEEPER_LIMIT: Duration = Duration::from_secs(120);
 
 /// Where a command runs, and which GPU it sees.
@@ -34,7 +34,7 @@ pub struct Site<'a> {
 pub struct FinishedProcess {
     pub output: FilteredOutput,
     pub transcript: Box<Transcript>,
-    /// Nothing if it exited with status 0.
+    /// `None` if the process exited with status 0.
     pub failure: Option<Failure>,
     pub status: Option<i32>,
     pub was_killed: bool,
@@ -42,14 +42,14 @@ pub struct FinishedProcess {
 }
 
 impl FinishedProcess {
-    /// An error means that the device is lost.
+    /// Fails if the run left a process that cannot be killed, which means that the device is lost.
     pub fn off_the_device(self) -> anyhow::Result<Self> {
         anyhow::ensure!(!self.is_stuck, "`{}` left a process that cannot be killed", self.transcript.command);
         Ok(self)
     }
 }
 
-/// As it would be typed into a shell.
+/// Formats a command line as it would be typed into a shell.
 fn typed(CommandLine { words, env }: &CommandLine) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));

@@ -1,4 +1,4 @@
-//! One command, run as often as it is asked to, with what its runs have said.
+//! Runs one command repeatedly, and collects what its runs report.
 
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use super::process::Site;
 use crate::sampling::Standing;
 use crate::sampling::program::{ENOUGH, is_noisy};
 
-/// A first run that takes longer has warmed the device by itself, and costs too much to throw away.
+/// A first run that takes longer than this has warmed the device by itself, and costs too much to throw away.
 const WARMING: Duration = Duration::from_secs(1);
 
 /// This many runs in a row with no usable time end a case.
@@ -64,7 +64,7 @@ impl ProgramRuns {
                     return Ok(());
                 }
             };
-            // One run that checked its answer speaks for those that did not.
+            // If any run checked its answer, the case counts as checked.
             self.check = self.check.take().filter(|check| *check == Check::Reported).or(Some(reading.check));
             let series: Vec<_> = reading.series.into_iter().map(Samples::keeping_usable).collect();
             let most = series.iter().flatten().map(|times| times.values().len()).max().unwrap_or(0);
@@ -95,7 +95,7 @@ impl ProgramRuns {
         (self.series, self.counted, self.spent) = Default::default();
     }
 
-    /// Whether it needs another run, if their number is not left to adapt.
+    /// Whether the case needs another run to reach a count that the user fixed, or `None` if no count is fixed.
     fn is_short_of_its_count(&self, timed: &ProgramRun, settings: Settings) -> Option<bool> {
         let most = self.series.iter().map(|series| series.samples.len()).max().unwrap_or(0);
         let by_samples = settings.samples.map(|wanted| most < MAX_SAMPLES.min(wanted as usize));

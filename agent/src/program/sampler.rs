@@ -36,7 +36,7 @@ impl Racer for ProgramRacer<'_> {
     }
 }
 
-/// An error means that the device is lost.
+/// Runs the racers in turns until sampling ends. An error means that the device is lost.
 pub async fn take_turns(
     racers: &mut [ProgramRacer<'_>],
     device: &Device,

@@ -22,7 +22,7 @@ pub fn lines(stage: &TaskStage) -> impl Iterator<Item = CommandLine> {
     stage.commands.iter().map(|command| CommandLine::of(["sh", "-c", command]))
 }
 
-/// Whatever is there may have been shipped, or written by an earlier command.
+/// Removes stale reports, which may have been shipped with the task or written by an earlier command.
 async fn remove_reports(folder: &Path) -> Result<(), Failure> {
     let paths = arena::PERFORMANCE_REPORTS.iter().chain([&arena::CORRECTNESS_REPORT]).map(|path| folder.join(path));
     let paths: Vec<_> = paths.collect();
@@ -30,7 +30,7 @@ async fn remove_reports(folder: &Path) -> Result<(), Failure> {
     removal.await.map_err(|why| FailureKind::Failed.because(format!("an old report cannot be removed: {why}")))
 }
 
-/// Nothing if there is no such file.
+/// Parses a file with `reader`, or returns `None` if there is no such file.
 async fn read<T: Send + 'static>(
     path: std::path::PathBuf,
     reader: impl FnOnce(&[u8]) -> T + Send + 'static,
@@ -41,7 +41,7 @@ async fn read<T: Send + 'static>(
     .await
 }
 
-/// An error means that the device is lost.
+/// Checks and times a task under the device's lock. The outer error means that the device is lost.
 pub async fn run(
     supervisor: &mut Supervisor,
     site: Site<'_>,
@@ -107,7 +107,7 @@ impl TaskRun<'_> {
                 self.command(lease.as_ref(), performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
             failure.map_or(Ok(()), |why| Err(why.within("performance")))?;
             let cases = self.test_cases(&output).await.map_err(|why| FailureKind::Failed.because(why))?;
-            // Where a test case owns the failure, the others keep their times.
+            // If a test case has failed, a printed failure is put down to it, and the others keep their times.
             if let Some(reason) =
                 arena::printed_failure(&output).filter(|_| cases.iter().all(|case| case.microseconds.is_ok()))
             {
@@ -150,7 +150,8 @@ impl TaskRun<'_> {
         arena::read_printed(output).map_err(|why| format!("cannot read the performance command's output: {why}"))
     }
 
-    /// Reports show each test case in place of the task. The task itself fails with the first that does.
+    /// Stores each test case's result, which reports show in place of the task's. The task fails with the first test
+    /// case that fails.
     fn record(&mut self, cases: Vec<TestCase>, check: &Check, conditions: Conditions) -> Result<Measurement, Failure> {
         let timed = |case: &TestCase| {
             let samples =

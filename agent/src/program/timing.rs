@@ -59,7 +59,7 @@ impl ProgramCase {
     }
 }
 
-/// An outcome for each case. An error means that the device is lost.
+/// Returns an outcome for each case. An error means that the device is lost.
 pub async fn run(
     supervisor: &mut Supervisor,
     mode: Mode,

@@ -21,7 +21,7 @@ use super::{
     Backend, Driver, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, transfer_range,
 };
 
-/// What `--device all` means here. Any other index is valid too.
+/// How many devices `--device all` means on the CPU. Any other index is valid too.
 const DEVICES: u32 = 2;
 
 type LaunchFn = unsafe extern "C" fn(*const [c_uint; 3], *const [c_uint; 3], *const *const u8) -> *const c_char;
@@ -65,7 +65,7 @@ impl Driver for Cpu {
 }
 
 impl Backend for Cpu {
-    /// A share of what is free, because Linux grants more than it has and then kills whoever touches it.
+    /// Reports only a share of free memory, because Linux overcommits and then kills the process that touches it.
     fn free_bytes(&self) -> Result<u64> {
         let system = memory();
         let in_cgroup =
@@ -93,7 +93,7 @@ impl Backend for Cpu {
                 (*launch.map_err(failed)?, *parameters.map_err(failed)?)
             };
             let mut sizes = vec![0; 1024];
-            // SAFETY: it writes no more sizes than the capacity that it is given.
+            // SAFETY: the call writes no more sizes than the capacity that it is given.
             let count = unsafe { parameters(sizes.as_mut_ptr(), sizes.len() as c_uint) };
             sizes.truncate(count as usize);
             let static_shared_bytes = entry.resources.shared_bytes.unwrap_or(0);
@@ -141,7 +141,7 @@ impl Backend for Cpu {
     }
 }
 
-/// Mapped apart from the heap, so that a stray store is less likely to land in the worker's own state.
+/// A buffer mapped apart from the heap, so that a stray store is less likely to land in the worker's own state.
 struct Pages(RefCell<MmapMut>);
 
 impl Memory for Pages {

@@ -21,9 +21,9 @@ pub fn plan(fft: &Fft) -> Result<Box<dyn LibraryPlan>> {
 
 struct HostFft<T> {
     fft: Fft,
-    /// One for each dimension.
+    /// One 1D transform for each dimension.
     passes: Vec<Arc<dyn rustfft::Fft<T>>>,
-    /// One whole transform, one line of it, and RustFFT's own scratch.
+    /// Working space for one whole transform, for one line of it, and for RustFFT's own scratch.
     memory: RefCell<[Vec<Complex<T>>; 3]>,
 }
 
@@ -38,7 +38,8 @@ impl<T: FftNum> HostFft<T> {
         Self { fft: fft.clone(), passes, memory: RefCell::new(memory) }
     }
 
-    /// Each stored element of one transform: its index among the whole transform's points, and its first scalar.
+    /// Yields each stored element of one transform: its index among the transform's points, and that of its first
+    /// scalar.
     fn places(&self, side: Side, transform: u64) -> impl Iterator<Item = (usize, usize)> {
         let (rows, step) = (side.rows / self.fft.batch, side.steps().0);
         let width = self.fft.points() / rows;
@@ -49,7 +50,7 @@ impl<T: FftNum> HostFft<T> {
         })
     }
 
-    /// The point at the negated frequency.
+    /// Returns the index of the point at the negated frequency.
     fn mirror(&self, mut point: usize) -> usize {
         let (mut mirrored, mut stride) = (0, 1);
         for length in self.passes.iter().rev().map(|pass| pass.len()) {
@@ -110,7 +111,7 @@ impl<T: FftNum> LibraryPlan for HostFft<T> {
             let scalars = unsafe { std::slice::from_raw_parts(from, input.scalars() as usize) };
             self.gather(scalars, input, transform, &mut memory[0]);
             self.transform(&mut memory);
-            // SAFETY: likewise.
+            // SAFETY: the output buffer is mapped, aligned and this long, and the input's slice is no longer in use.
             let scalars = unsafe { std::slice::from_raw_parts_mut(to, output.scalars() as usize) };
             self.scatter(&memory[0], output, transform, scalars);
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-/// Each under its real name, with the addresses of one of its mappings.
+/// Lists each mapping of a file, as its addresses and the file's real path.
 pub fn files() -> Vec<(Range<usize>, PathBuf)> {
     let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
     let mapping = |line: &str| {
@@ -13,7 +13,7 @@ pub fn files() -> Vec<(Range<usize>, PathBuf)> {
     String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
 }
 
-/// The first whose name starts with one of `stems`.
+/// Finds the first loaded file whose name starts with one of `stems`.
 pub fn file_named(stems: &[&str]) -> Option<PathBuf> {
     let is_named = |file: &PathBuf| {
         file.file_name().is_some_and(|name| stems.iter().any(|stem| name.to_string_lossy().starts_with(stem)))

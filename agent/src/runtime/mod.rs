@@ -52,24 +52,24 @@ pub trait Driver {
 pub trait Backend {
     fn free_bytes(&self) -> Result<u64>;
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>>;
-    /// One function for each of the artifact's entries.
+    /// Loads the code, and returns one function for each of the artifact's entries.
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>>;
-    /// Prepares a call into the vendor's library, or the one at `path`. What it cannot do is skipped.
+    /// Prepares a call into the vendor's library, or the one at `path`. A problem that it cannot do fails as skipped.
     fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>>;
     fn synchronize(&self) -> Result<()>;
     /// Queues a reading of the clock, to be kept under `mark`.
     fn mark(&self, mark: usize) -> Result<()>;
     /// Returns once the mark is reached, while later launches go on.
     fn wait_for(&self, mark: usize) -> Result<()>;
-    /// Both marks must have been reached.
+    /// Returns the time between two marks, both of which must have been reached.
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64>;
-    /// Records the `launches` launches that `queue` makes. Nothing if this runtime cannot replay them.
+    /// Records the `launches` launches that `queue` makes, or returns `None` if this runtime cannot replay them.
     fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
-    /// Nothing where launches run as they are made, and so need no gate.
+    /// Returns `None` if launches run as they are made, and so need no gate.
     fn gate(&self) -> Option<&dyn LaunchGate>;
 }
 
-/// Transfers wait for the queue, and are complete when they return.
+/// An allocation on the device. Transfers wait for the queue, and are complete when they return.
 pub trait Memory {
     fn address(&self) -> u64;
     fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()>;
@@ -78,13 +78,13 @@ pub trait Memory {
 
 pub trait Function {
     fn limits(&self) -> &KernelLimits;
-    /// Must be called before a launch that uses this much dynamic shared memory.
+    /// Allows this much dynamic shared memory. Call it before any launch that uses that much.
     fn allow_shared(&self, bytes: u32) -> Result<()>;
     fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()>;
 }
 
 pub trait LibraryPlan {
-    /// The addresses are of the routine's buffers, each of the size that it implies.
+    /// Queues the routine. `buffers` holds the addresses of its buffers, each of the size that the routine implies.
     fn queue(&self, buffers: &[u64]) -> Result<()>;
 }
 
@@ -92,7 +92,8 @@ pub trait Graph {
     fn replay(&self) -> Result<()>;
 }
 
-/// Two words that the host and a running kernel both see: the last ticket let through, and whether a wait ran out.
+/// Holds launches back until a whole batch is queued. It is two words that the host and a running kernel both see: the
+/// last ticket let through, and whether a wait timed out.
 pub trait LaunchGate {
     fn address(&self) -> u64;
     fn admit(&self, ticket: u32);
@@ -110,11 +111,11 @@ pub struct Geometry {
 pub struct KernelLimits {
     pub block_threads: u32,
     pub static_shared_bytes: u32,
-    /// Where the code object records them.
+    /// The size of each parameter, if the code object or the driver records them.
     pub parameter_bytes: Option<Vec<u32>>,
 }
 
-/// The error says why the runtime has no device here, and what to install if it is missing.
+/// Loads a runtime. The error says why it has no device here, and what to install if it is missing.
 pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavailable> {
     match runtime {
         Runtime::Cpu => Ok(Box::new(cpu::Cpu::default())),
@@ -123,7 +124,7 @@ pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavaila
     }
 }
 
-/// The part of an allocation of `capacity` bytes that a transfer covers.
+/// Returns the range that a transfer covers, or an error if it lies outside an allocation of `capacity` bytes.
 fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<std::ops::Range<usize>> {
     match offset.checked_add(bytes as u64) {
         Some(end) if end <= capacity => Ok(offset as usize..end as usize),

@@ -1,4 +1,5 @@
-//! Slurm and systemd send SIGTERM to every process of an agent, which needs its children in order to drain.
+//! Protects children from SIGTERM. Slurm and systemd send it to every process of an agent, which needs its children in
+//! order to drain.
 
 fn mask_termination(how: libc::c_int) {
     // SAFETY: the set is initialised by the first call that is given it.
@@ -10,7 +11,7 @@ fn mask_termination(how: libc::c_int) {
     }
 }
 
-/// A child that `spawn` starts inherits the mask, and so is safe while it loads, before it can make its own choice.
+/// Blocks SIGTERM during `spawn`. The child inherits the mask, and so is safe until it can set up its own handling.
 pub fn deferring_termination<T>(spawn: impl FnOnce() -> T) -> T {
     mask_termination(libc::SIG_BLOCK);
     let spawned = spawn();
@@ -18,7 +19,7 @@ pub fn deferring_termination<T>(spawn: impl FnOnce() -> T) -> T {
     spawned
 }
 
-/// For this process alone: whatever it starts can be terminated as usual.
+/// Makes this process survive SIGTERM. Whatever it starts can be terminated as usual.
 pub fn survive_termination() {
     extern "C" fn carry_on(_signal: libc::c_int) {}
     // SAFETY: the handler does nothing.
@@ -26,9 +27,9 @@ pub fn survive_termination() {
     mask_termination(libc::SIG_UNBLOCK);
 }
 
-/// For this process, and for all that it starts from now on.
+/// Makes this process ignore SIGTERM, along with all that it starts from now on.
 pub fn shield_from_termination() {
-    // SAFETY: it installs no code.
+    // SAFETY: `SIG_IGN` installs no handler.
     unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
     // Clang installs a handler even for a signal that is ignored, and deletes its output in it.
     mask_termination(libc::SIG_BLOCK);

@@ -1,24 +1,26 @@
-//! How fast a contest's leader is on one device, by which a clear loser's heat is cut short. No I/O.
+//! Tracks how fast a contest's leader is on one device, so that a clear loser's heat can stop early. No I/O.
 
 use std::collections::VecDeque;
 
 use hipsweep_kernels::model::samples::Estimate;
 use serde::{Deserialize, Serialize};
 
-/// The fewest that give a median which one stray sample cannot move.
+/// The fewest samples that give a median which one stray sample cannot move.
 pub const LOSER_SAMPLES: usize = 3;
 
-/// Five times the margin within which a heat makes a contender.
+/// A case that takes this multiple of the leader's time is far behind. The gap is five times the margin within which a
+/// heat makes a contender.
 const FAR_BEHIND: f64 = 1.1;
 
-/// So few samples that disagree by more may all have been disturbed, and would leave a later comparison unsure.
+/// With a wider spread than this, a loser needs `UNSTEADY_SAMPLES`. A few samples that disagree so much may all have
+/// been disturbed, and would leave a later comparison unsure.
 const STEADY: f64 = 0.01;
 const UNSTEADY_SAMPLES: usize = 7;
 
-/// A device works through one contest of a sweep at a time.
+/// Only recent contests are kept, since a device works through one contest of a sweep at a time.
 const REMEMBERED_CONTESTS: usize = 64;
 
-/// The slowest that the leader may truly be. By default there is no leader yet.
+/// The upper bound of the leader's time, in microseconds. The default has no leader yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Incumbent(Option<f64>);
 
@@ -38,7 +40,7 @@ impl Incumbent {
     }
 }
 
-/// Those of the latest contests, each known by its sweep and its number.
+/// The incumbents of the latest contests, keyed by sweep and contest number.
 #[derive(Default)]
 pub struct Incumbents(VecDeque<((String, u64), Incumbent)>);
 

@@ -1,4 +1,4 @@
-//! When a kernel has been sampled enough.
+//! The stopping rules for kernels.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ const MAX_SAMPLES: usize = 72;
 const MAX_RACE_SAMPLES: usize = 36;
 const TIME_CAP: Duration = Duration::from_millis(250);
 
-/// Each round doubles a kernel's samples.
+/// A policy in which each round doubles a kernel's samples.
 pub struct KernelPolicy {
     rounds: Vec<RoundPlan>,
 }

@@ -1,4 +1,4 @@
-//! Decides who is sampled next, and when sampling stops. Nothing here does I/O.
+//! Decides which racer is sampled next, and when sampling stops. Nothing here does I/O.
 //!
 //! One state machine, `Race`, serves heats, pairs and races. A `Policy` says how much is enough: one for kernels,
 //! whose samples are cheap, and one for programs, whose samples each cost a process.
@@ -19,14 +19,14 @@ pub const SETTLED: f64 = 0.01;
 
 /// Something that takes turns: a kernel, or a program's process.
 pub trait Racer {
-    /// How many independent samples it has: a kernel's batches, or a program's runs.
+    /// How many independent samples the racer has: a kernel's batches, or a program's runs.
     fn taken(&self) -> usize;
 
     fn has_failed(&self) -> bool {
         false
     }
 
-    /// One standing for each case that it times. One process can time several libraries.
+    /// Returns a standing for each case that the racer times. One process can time several libraries.
     fn standings(&self) -> impl Iterator<Item = Standing>;
 }
 
@@ -36,15 +36,15 @@ pub struct Standing {
     pub estimate: Estimate,
     pub taken: usize,
     pub spent: Duration,
-    /// The time of its latest turn over that of its first.
+    /// The case's time in its latest turn, divided by that in its first.
     pub drift: f64,
     /// A yardstick stays to the end of a race, and nobody is dropped for being behind it.
     pub is_yardstick: bool,
-    /// Another process on the device may slow all of a few samples alike.
+    /// Whether another process uses the device, which may slow all of a few samples alike.
     pub shares_its_device: bool,
     /// Whether one run of the program times its work many times over.
     pub takes_trials: bool,
-    /// Whether it is short of the count of runs that the user has fixed, if there is one.
+    /// Whether the case is short of a count of runs that the user has fixed, or `None` if no count is fixed.
     pub is_short_of_its_count: Option<bool>,
 }
 
@@ -68,11 +68,12 @@ impl Standing {
 pub struct RoundPlan {
     /// How many samples each racer has in all by the round's end.
     pub quota: usize,
-    /// Given for a round that can show a clear loser, but is too short to settle a median.
+    /// Set for a round that can show a clear loser, but is too short to settle a median.
     pub early_stop: Option<EarlyStopCheck>,
 }
 
-/// A first sample that is not far behind rules out an early stop, so the turn goes on with no second warm-up.
+/// A test of a turn's first sample. If that is not far behind, no early stop is possible, so the turn goes on to
+/// `samples_otherwise` samples with no second warm-up.
 #[derive(Clone, Copy)]
 pub struct EarlyStopCheck {
     pub far_behind_microseconds: f64,

@@ -1,4 +1,4 @@
-//! When a program has been run often enough. A run costs far more than a launch, so it makes do with fewer.
+//! The stopping rules for programs. A run costs far more than a launch, so a program gets fewer samples.
 
 use std::time::Duration;
 
@@ -6,14 +6,15 @@ use hipsweep_kernels::model::settings::Mode;
 
 use super::{Policy, RoundPlan, SETTLED, Standing};
 
-/// The fewest runs that give a 95% interval with some room, and the fewest that show any spread.
+/// `ENOUGH` is the fewest runs that give a 95% interval with some room, and `FEW` the fewest that show any spread.
 pub const ENOUGH: usize = 7;
 const FEW: usize = 3;
-/// A program that has taken this long makes do with few runs, unless a verdict on its speed hangs on them.
+/// A program that has taken this long is judged on `FEW` runs, except in pairs, where a verdict on its speed depends on
+/// them.
 const SLOW: Duration = Duration::from_secs(2);
 const MAX_RUNS: usize = 24;
 
-/// Each round is one more run of each program.
+/// A policy in which each round is one more run of each program.
 pub struct ProgramPolicy {
     pub mode: Mode,
     /// Whether one process times all the cases.
@@ -33,7 +34,8 @@ impl ProgramPolicy {
         })
     }
 
-    /// A run of many trials is a fair figure by itself, so more are spent on it only if they will give an interval.
+    /// Whether `ENOUGH` runs would exceed the budget. A run of many trials is a fair figure by itself, so it is
+    /// repeated only if that will give an interval.
     fn goes_without_interval(&self, case: &Standing) -> bool {
         case.takes_trials && case.spent.mul_f64(ENOUGH as f64 / case.taken as f64) > self.budget()
     }
@@ -62,7 +64,8 @@ impl Policy for ProgramPolicy {
 
     fn is_settled(&self, case: &Standing, is_contested: bool) -> bool {
         let is_won = self.mode == Mode::Race && !is_contested;
-        // Stopping at the first narrow interval would favour those that are narrow by luck, so it is looked at seldom.
+        // Stopping at the first narrow interval would favour those that are narrow by luck, so the interval is tested
+        // only at a few counts.
         let is_looked_at = case.taken < ENOUGH || case.taken.is_multiple_of(ENOUGH) && case.taken <= 2 * ENOUGH;
         self.can_judge(case) && (is_won || self.goes_without_interval(case) || (is_looked_at && !is_noisy(case)))
     }
@@ -71,7 +74,7 @@ impl Policy for ProgramPolicy {
         case.spent >= self.budget() || case.taken >= MAX_RUNS
     }
 
-    /// Runs cost too much to throw away more often than is needed.
+    /// Checks only at the end, since runs cost too much to throw away more often than is needed.
     fn checks_fairness(&self, is_over: bool) -> bool {
         is_over
     }
@@ -126,7 +129,7 @@ mod tests {
         }
     }
 
-    /// How often each program runs, if a run takes `seconds` and gives a time within `spread` of its median.
+    /// Counts each program's runs, if a run takes `seconds` and gives a time within `spread` of its median.
     fn runs_of(takes_trials: bool, mode: Mode, medians: &[f64], spread: f64, seconds: f64) -> Vec<usize> {
         let program = |&median: &f64| {
             let estimate =

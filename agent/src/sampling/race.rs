@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::incumbent::Incumbent;
 use super::{Policy, Racer, RoundPlan, SETTLED, Standing};
 
-/// The caller takes each turn itself, so that a worker and an async task can share this.
+/// A state machine that hands out turns. The caller runs each, so that a worker and an async task can both use it.
 pub struct Race<P> {
     policy: P,
     mode: Mode,
@@ -97,7 +97,7 @@ fn leader<'a>(cases: impl Iterator<Item = &'a Standing>) -> Option<&'a Standing>
     cases.filter(|case| !case.is_yardstick).min_by(|a, b| a.estimate.median.total_cmp(&b.estimate.median))
 }
 
-/// Which of the cases go on to another round.
+/// Decides which of the cases go on to another round.
 pub(super) fn going_on(policy: &impl Policy, mode: Mode, field: &[Standing], is_rerun: bool) -> Vec<bool> {
     let leader = leader(field.iter()).filter(|leader| mode == Mode::Race && policy.can_judge(leader));
     let to_beat = leader.map_or(f64::INFINITY, |leader| leader.estimate.high);
@@ -111,7 +111,7 @@ pub(super) fn going_on(policy: &impl Policy, mode: Mode, field: &[Standing], is_
     field.iter().map(|case| !is_over && stays(case)).collect()
 }
 
-/// Whether the device's speed has changed under a race, as it does at a power cap. Those who dropped out before
+/// Whether the device's speed has changed during a race, as it does at a power cap. Racers that dropped out earlier
 /// then look quicker than they are, and a median can fall on either side of the change.
 pub(super) fn is_unfair(race: &[Standing]) -> bool {
     let racers = || race.iter().filter(|case| !case.is_yardstick && case.is_short_of_its_count.is_none());

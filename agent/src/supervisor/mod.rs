@@ -24,12 +24,12 @@ const START_LIMIT: Duration = Duration::from_secs(120);
 pub struct Supervisor {
     pub device: Device,
     factory: Arc<WorkerFactory>,
-    /// Taken out while it works, so that abandoning a task kills it.
+    /// The idle worker. It is taken out while it works, so that abandoning a task kills it.
     worker: Option<Worker>,
     lock: Option<DeviceLock>,
-    /// References that failed, so that one that hangs does so once and not for every variant.
+    /// The problems whose reference failed, so that one that hangs does so once and not for every variant.
     broken_problems: HashMap<blake3::Hash, Failure>,
-    /// Those whose worker has died once, which may have been a kill from outside.
+    /// The problems whose reference has crashed a worker once, which may have been a kill from outside.
     suspect_problems: HashSet<blake3::Hash>,
 }
 
@@ -46,7 +46,7 @@ impl Worker {
     }
 }
 
-/// One step of a worker's start.
+/// Exchanges one start-up message with a worker, under `START_LIMIT`.
 async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serialize) -> Result<(Child, T)> {
     match tokio::time::timeout(START_LIMIT, child.exchange(message)).await {
         Ok(Ok(answer)) => Ok((child, answer)),
@@ -75,7 +75,7 @@ impl Supervisor {
         }
     }
 
-    /// Whatever made a reference fail may have been mended by the time of the next sweep.
+    /// Forgets failed references, since their cause may have been fixed by the next sweep.
     pub fn forget_failures(&mut self) {
         self.broken_problems.clear();
         self.suspect_problems.clear();
@@ -90,7 +90,7 @@ impl Supervisor {
         }
     }
 
-    /// Gives a worker that holds the GPU's lock, until it is handed to `keep`, or is dropped and has died.
+    /// Returns a worker that holds the GPU's lock until it is passed to `keep`, or is dropped and has died.
     async fn lease_worker(&mut self, notify: &dyn Fn(String)) -> Result<Child> {
         let mut child = self.ready_worker().await?;
         child.lease = self.reserve(notify).await?;
@@ -131,7 +131,7 @@ impl Supervisor {
     }
 }
 
-/// Waits until the worker is gone, so that its kernel cannot run beside the next case's.
+/// Kills the worker and waits until it is gone, so that its kernel cannot run beside the next case's.
 async fn end(child: &mut Child) -> Result<()> {
     child.kill().await.map(drop).ok_or_else(|| anyhow!("its worker is stuck in the driver, and cannot be killed"))
 }

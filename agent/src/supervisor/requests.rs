@@ -1,4 +1,4 @@
-//! What a worker is asked for besides timing cases.
+//! The requests to a worker other than timing cases.
 
 use std::time::Duration;
 
@@ -13,18 +13,18 @@ use crate::os::child::Child;
 use crate::os::device_lock::DeviceLease;
 use crate::worker::protocol::WorkerRequest;
 
-/// For a request that runs nothing of a user's.
+/// The time limit of a request that runs no user code.
 const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 
-/// Nothing if the worker dies or hangs.
+/// Sends a request, and returns the answer, or `None` if the worker dies or hangs.
 async fn ask<T: DeserializeOwned>(child: &mut Child, message: &impl Serialize) -> Option<T> {
     tokio::time::timeout(ANSWER_LIMIT, child.exchange(message)).await.ok()?.ok()
 }
 
 impl Supervisor {
-    /// A fault or a hang costs only the figures. An error means that the device is lost.
+    /// Measures the device's ceilings, which a fault or a hang leaves empty. An error means that the device is lost.
     pub async fn ceilings(&mut self, notify: &dyn Fn(String)) -> Result<Ceilings> {
-        // Such a supervisor only compiles.
+        // A supervisor with no worker only compiles.
         if self.worker.is_none() {
             return Ok(Ceilings::default());
         }

@@ -1,4 +1,4 @@
-//! Has a worker time cases, holds its deadline, and decides whom a failure is laid on.
+//! Has a worker time cases, enforces its deadline, and decides which case a failure belongs to.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use super::{Supervisor, end};
 use crate::os::child::Child;
 use crate::worker::protocol::{TimingTask, WorkerCase, WorkerEvent, WorkerRequest};
 
-/// What the worker last said that it was doing, and for which case.
+/// The phase that the worker last announced, and the index of its case.
 #[derive(Clone, Copy)]
 enum WorkerPhase {
     Preparing(usize),
@@ -21,7 +21,7 @@ enum WorkerPhase {
 /// The measurements that end a task, or the one case that failed. Each comes with the index of its first case.
 type Attempt = std::result::Result<(usize, Vec<Measurement>), (usize, Failure)>;
 
-/// The same, with the step that failed.
+/// Like `Attempt`, but a failure comes with the phase in which it happened.
 type TaskEnding = std::result::Result<(usize, Vec<Measurement>), (WorkerPhase, Failure)>;
 
 impl Supervisor {
@@ -99,7 +99,7 @@ impl Supervisor {
     }
 }
 
-/// Hands the worker a task, and listens to its end. Gives the worker back if it can take another.
+/// Sends the worker a task, and follows its events to the end. Returns the worker too, if it can take another task.
 async fn follow(
     mut child: Child,
     task: &TimingTask,
@@ -108,7 +108,7 @@ async fn follow(
     let mut step = WorkerPhase::Running(0);
     // The cases whose turn it is.
     let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
-    // A worker that cannot take the task shows that by not answering.
+    // A failed send needs no handling here, since the worker then fails to answer.
     child.send(&WorkerRequest::Time(task.clone())).await.ok();
     let (failure, survivor) = loop {
         let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| step.limit(timeout));
@@ -146,7 +146,7 @@ async fn follow(
 }
 
 impl WorkerPhase {
-    /// A reference is often a plain loop, far slower than what it checks.
+    /// Preparing gets a longer limit, since a reference is often a plain loop, far slower than what it checks.
     fn limit(self, timeout: Duration) -> Duration {
         match self {
             Self::Running(_) => timeout,

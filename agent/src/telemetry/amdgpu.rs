@@ -14,12 +14,12 @@ pub struct Amdgpu {
     card: PathBuf,
     hwmon: Option<PathBuf>,
     node: Option<kfd::KfdNode>,
-    /// RDNA 3 and 4 report their hot spot as a limit at any temperature, even when idle.
+    /// The throttling reasons to ignore. RDNA 3 and 4 flag their hot spot at any temperature, even when idle.
     false_alarms: u64,
     last_throttling: Option<Throttling>,
 }
 
-/// A partition has a PCI function that does not exist, and shares the sensors of function 0.
+/// Finds a card's sysfs folder. A partition's PCI function does not exist there, so it shares function 0's sensors.
 fn card_at(pci_address: &str) -> PathBuf {
     let folder = |address: &str| sysfs("bus/pci/devices").join(address);
     match pci_address.rsplit_once('.') {
@@ -28,7 +28,7 @@ fn card_at(pci_address: &str) -> PathBuf {
     }
 }
 
-/// The VBIOS, and the firmware that schedules kernels and that sets the clocks.
+/// Lists the versions of the VBIOS, and of the firmware that schedules kernels (MEC) and sets the clocks (SMC).
 pub fn firmware_version(pci_address: &str) -> String {
     let card = card_at(pci_address);
     let files =
@@ -52,7 +52,7 @@ impl Amdgpu {
         }
     }
 
-    /// The first of `files` that the card has.
+    /// Reads the first of `files` that the card has, and divides its value by `per_unit`.
     fn sensor(&self, files: &[&str], per_unit: f64) -> Option<f64> {
         let hwmon = self.hwmon.as_ref()?;
         files.iter().find_map(|file| value_in::<i64>(hwmon.join(file))).map(|value| value as f64 / per_unit)
@@ -75,7 +75,7 @@ impl Sensors for Amdgpu {
         Conditions {
             clock_mhz: megahertz("freq1_input"),
             memory_clock_mhz: megahertz("freq2_input"),
-            // The junction's, or else the edge's.
+            // This is the junction's temperature, or else the edge's.
             temperature_c: self.sensor(&["temp2_input", "temp1_input"], 1e3),
             power_w: self.sensor(&["power1_input", "power1_average"], 1e6),
             throttled,

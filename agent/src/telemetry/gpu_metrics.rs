@@ -1,8 +1,8 @@
-//! What amdgpu's binary `gpu_metrics` says of throttling. The layouts are in the kernel's `kgd_pp_interface.h`.
+//! Reads throttling from amdgpu's binary `gpu_metrics`. The layouts are in the kernel's `kgd_pp_interface.h`.
 
 use std::ops::RangeInclusive;
 
-/// One of the `Reasons`.
+/// The bit of `Throttling::Reasons` for the hot spot's temperature.
 pub const HOT_SPOT: u64 = 1 << 36;
 
 /// The five `*_residency_acc` fields, by their ids in a table that describes itself.
@@ -12,11 +12,12 @@ const RESIDENCIES: RangeInclusive<u64> = 10..=14;
 pub enum Throttling {
     /// A bit for each limit of power, current or heat that holds the clocks down now.
     Reasons(u64),
-    /// Moves on whenever one of them does.
+    /// A counter that advances whenever any such limit holds the clocks down.
     Ticks(u64),
 }
 
-/// Nothing for a layout that is unknown, or that does not say: MI300's 1.4 and 1.5 have a status that is always zero.
+/// Returns `None` for a layout that is unknown or does not report throttling. MI300's 1.4 and 1.5 have a status that is
+/// always zero.
 pub fn throttling(table: &[u8]) -> Option<Throttling> {
     let five_counts_at = |start: usize| ticks((0..5).map(|index| table.get(start + 4 * index..)?.get(..4)));
     match (table.get(2)?, table.get(3)?) {
@@ -29,7 +30,7 @@ pub fn throttling(table: &[u8]) -> Option<Throttling> {
     }
 }
 
-/// The driver leaves all ones in a field that the firmware lacks.
+/// Reads a little-endian field, or returns `None` if it is all ones, as the driver leaves one that the firmware lacks.
 fn filled(bytes: &[u8]) -> Option<u64> {
     let number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
     bytes.iter().any(|&byte| byte != u8::MAX).then_some(number)
@@ -39,7 +40,8 @@ fn ticks<'a>(counts: impl Iterator<Item = Option<&'a [u8]>>) -> Option<Throttlin
     counts.flatten().filter_map(filled).reduce(u64::wrapping_add).map(Throttling::Ticks)
 }
 
-/// Each is a word that gives its type, its id and a count, and then that many values, with no padding.
+/// Yields the id and values of each field in a self-describing table. A field is a word that gives its type, its id and
+/// a count, and then that many values, with no padding.
 fn fields(mut rest: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
     std::iter::from_fn(move || {
         let (word, after) = rest.split_first_chunk()?;

@@ -1,4 +1,4 @@
-//! Who uses an AMD GPU, from the files of the kernel's compute driver.
+//! Counts the processes that use an AMD GPU, from the files of the kernel's compute driver.
 
 use std::path::PathBuf;
 
@@ -28,7 +28,7 @@ impl KfdNode {
             (gpu_id != 0 && property("domain ")? == domain && found & !7 == location).then_some((found & 7, gpu_id))
         });
         let on_card = on_card.collect_vec();
-        // Older runtimes give every partition function 0, and a sibling's worker must not be taken for a stranger.
+        // Older runtimes give every partition function 0, and a sibling's worker must not count as a foreign process.
         let (_, gpu_id) = *on_card.iter().find(|node| node.0 == function && (function > 0 || on_card.len() == 1))?;
         Some(Self { gpu_id, processes: sysfs("class/kfd/kfd/proc") })
     }

@@ -12,26 +12,26 @@ use hipsweep_kernels::model::outcome::Conditions;
 
 use crate::os::device_lock;
 
-/// A reading asks the GPU's firmware, and can take as long as a short case. It serves all the cases of this long.
+/// How long a reading is reused. One asks the GPU's firmware, and can take as long as a short case.
 const READING_LASTS: Duration = Duration::from_millis(100);
 
-/// Where readings are slow, they are spaced to take one part in this many of the time.
+/// Slow readings are spaced this many times their own duration apart, up to ten times `READING_LASTS`.
 const COST_RATIO: u32 = 100;
 
 trait Sensors: Send {
-    /// All but `shared`.
+    /// Reads every condition except `shared`.
     fn read(&mut self) -> Conditions;
-    /// Only while nothing of ours runs on the device.
+    /// Counts the device's users. Call it only while nothing of ours runs on the device.
     fn users(&self) -> Option<Users>;
-    /// What has happened until now is to have no part in the next reading.
+    /// Excludes whatever has happened so far from the next reading.
     fn reset(&mut self) {}
 }
 
 /// Drivers give process ids of the host, which mean nothing in a container, so processes are only counted.
 enum Users {
-    /// Those that have a kernel running.
+    /// The number of processes that have a kernel running.
     Running(usize),
-    /// Those that have the device open, idle workers included.
+    /// The number of processes that have the device open, idle workers included.
     Attached(usize),
 }
 
@@ -53,13 +53,13 @@ impl Monitor {
         Self { device: device.clone(), sensors, latest: Conditions::default(), next_reading: Instant::now() }
     }
 
-    /// After a pause, what was seen before says nothing of the work to come.
+    /// Discards earlier readings, which after a pause say nothing of the work to come.
     pub fn resume(&mut self) {
         self.sensors.iter_mut().for_each(|sensors| sensors.reset());
         self.next_reading = Instant::now();
     }
 
-    /// For just after work on the device has ended.
+    /// Returns the conditions just after work on the device has ended, reusing a recent reading if there is one.
     pub fn after_work(&mut self) -> Conditions {
         let started = Instant::now();
         if started >= self.next_reading {
@@ -72,7 +72,7 @@ impl Monitor {
     /// Watches a program's run, until `ends_within` says that it is over.
     pub fn during(&mut self, started: impl FnOnce(), ends_within: impl Fn(Duration) -> bool) -> Conditions {
         self.resume();
-        // The program is a process like any other, so others show only before it and after it.
+        // The program counts as a user too, so other processes can be detected only before and after it.
         let mut seen = Conditions { shared: self.is_shared(), ..Conditions::default() };
         started();
         while !ends_within(2 * READING_LASTS) {
@@ -93,7 +93,8 @@ impl Monitor {
     }
 }
 
-/// A flag that either has raised, and the figures of the one with more power, which is the likelier to be under load.
+/// Merges two readings. It keeps any flag that either has raised, and the figures of the one with more power, which is
+/// the likelier to be under load.
 pub fn combined(earlier: Conditions, later: Conditions) -> Conditions {
     Conditions {
         throttled: earlier.throttled.max(later.throttled),
@@ -102,7 +103,7 @@ pub fn combined(earlier: Conditions, later: Conditions) -> Conditions {
     }
 }
 
-/// Empty where the driver does not tell.
+/// Returns an empty string if the driver reports no version.
 pub fn firmware_version(device: &Device) -> String {
     match device.runtime {
         Runtime::Hip => amdgpu::firmware_version(&device.pci_address),

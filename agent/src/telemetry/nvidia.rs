@@ -5,13 +5,13 @@ use hipsweep_kernels::model::outcome::Conditions;
 use super::{Sensors, Users};
 use crate::runtime::gpu::nvml::{Clock, Nvml};
 
-/// The power cap, a hardware slowdown, heat as the driver or the hardware sees it, and the power brake. The other
-/// reasons for low clocks are idleness and settings.
+/// NVML's throttling reasons: the power cap, a hardware slowdown, heat as the driver or the hardware sees it, and the
+/// power brake. The other reasons for low clocks are idleness and settings.
 const THROTTLING: u64 = 0x04 | 0x08 | 0x20 | 0x40 | 0x80;
 
 pub struct Nvidia(Nvml);
 
-/// Not from NVML, whose start the agent would have to wait for.
+/// Reads the VBIOS version from `/proc`, since the agent would have to wait for NVML to start.
 pub fn firmware_version(pci_address: &str) -> Option<String> {
     let facts = std::fs::read_to_string(format!("/proc/driver/nvidia/gpus/{pci_address}/information")).ok()?;
     let version = facts.lines().find_map(|line| line.strip_prefix("Video BIOS:"))?.trim();
@@ -37,7 +37,7 @@ impl Sensors for Nvidia {
     }
 
     fn users(&self) -> Option<Users> {
-        // A list without even this process is one that a sandbox hides.
+        // A count of zero lacks even this process, which means that a sandbox hides the list.
         self.0.compute_processes().filter(|&count| count > 0).map(|count| Users::Attached(count as usize))
     }
 }

@@ -22,8 +22,8 @@ use crate::telemetry::Monitor;
 /// After a pause this long, a GPU's clocks may have dropped.
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// Heats follow one another with no word from the agent for this long, and then others may have a turn on the device.
-/// It is less than a pause, so that two agents can share a GPU without warming it up each time.
+/// How long heats follow one another with no new request, before others may have a turn on the device. It is less than
+/// `PAUSE`, so that two agents can share a GPU without warming it up each time.
 const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(150);
 
 /// A device, with what the last task left on it.
@@ -41,20 +41,20 @@ impl<'a> DeviceContext<'a> {
 
     pub fn ceilings(&mut self) -> Result<Ceilings> {
         let ceilings = ceilings::measure(self.tools)?;
-        // That was a warm-up too, which a sweep that starts at once need not wait for again.
+        // Measuring warmed the device up, so a sweep that starts at once needs no other warm-up.
         self.last_busy = ceilings.fp32_tflops.map(|_| Instant::now());
         self.monitor.resume();
         Ok(ceilings)
     }
 
-    /// Leaves the device's memory to a program, and gives the means to watch that.
+    /// Frees the device's memory for an external program, and returns the monitor with which to watch it.
     pub fn vacate(&mut self) -> &mut Monitor {
         self.problems.clear();
         self.tools.modules.forget();
         &mut self.monitor
     }
 
-    /// The measurements of the last heat that it runs or of all the cases, or else the first failure.
+    /// Runs a task. Returns the measurements of all the cases, or of the last heat that ran, or else the first failure.
     pub fn hold(&mut self, task: &TimingTask, announce: &dyn Fn(WorkerEvent)) -> Result<Vec<Measurement>> {
         if task.mode != Mode::Heats {
             return self.time_together(task, 0..task.cases.len(), Incumbent::default(), announce);
@@ -105,7 +105,7 @@ impl<'a> DeviceContext<'a> {
         self.last_busy = Some(Instant::now());
 
         if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) {
-            // Code lies in the same memory as the data that a wild store can reach.
+            // Loaded code is dropped, since a wild store can reach it as well as the data.
             self.tools.modules.forget();
             if !self.is_intact()? {
                 self.problems.clear();

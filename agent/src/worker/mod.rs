@@ -22,7 +22,7 @@ use tools::Tools;
 
 pub fn run() -> io::Result<()> {
     runtime::signals::survive_termination();
-    // Kernels crash here as a matter of course, and a core would hold every buffer.
+    // Kernels often crash here, and a core dump would hold every buffer.
     let no_cores = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
     rustix::process::setrlimit(rustix::process::Resource::Core, no_cores)?;
 

@@ -1,4 +1,4 @@
-//! What a supervisor and its worker say to each other.
+//! The messages between a supervisor and its worker.
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use crate::os::child::digest;
 use crate::os::workspace::Sources;
 use crate::sampling::incumbent::Incumbent;
 
-/// The first message, answered with a `Result<Opened, String>`. Then come the `Artifact`s of the worker's tools,
+/// The first message, answered with a `Result<OpenedDevice, String>`. Then come the `Artifact`s of the worker's tools,
 /// answered with a `Result<(), Failure>`, and then any number of `WorkerRequest`s.
 #[derive(Serialize, Deserialize)]
 pub struct OpenDevice {
-    /// The first of these that has devices.
+    /// The worker uses the first of these runtimes that has devices.
     pub runtimes: Vec<Runtime>,
     pub index: u32,
 }
@@ -40,12 +40,12 @@ pub enum WorkerRequest {
     Watch,
 }
 
-/// Cases to time together, or heats to run one after another. The worker may end those before the last.
+/// Cases to time together, or heats to run one after another. The worker may stop before the last heat.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TimingTask {
     pub mode: Mode,
     pub settings: Settings,
-    /// Nothing where no heat may be cut short.
+    /// `None` if no heat may stop early.
     pub incumbent: Option<Incumbent>,
     pub cases: Vec<Arc<WorkerCase>>,
 }
@@ -54,11 +54,11 @@ pub struct TimingTask {
 pub struct WorkerCase {
     pub kernel: BuiltCandidate,
     pub reference: Option<WorkerReference>,
-    /// The reference had to be built with the case's own params, and came out as the case itself.
+    /// Whether the reference had to be built with the case's own params, and came out identical to the case.
     pub judges_itself: bool,
     /// Whether the case is there to be measured against, and not to win.
     pub is_yardstick: bool,
-    /// What a launch reads and writes, where the manifest says.
+    /// The bytes that a launch reads and writes, if the manifest gives them.
     pub bytes: Option<f64>,
     pub sources: Sources,
 }
@@ -66,7 +66,7 @@ pub struct WorkerCase {
 #[derive(Serialize, Deserialize)]
 pub struct BuiltCandidate {
     pub program: Candidate,
-    /// Nothing for a call into a library.
+    /// `None` for a call into a library.
     pub artifact: Option<Arc<Artifact>>,
 }
 
@@ -83,7 +83,7 @@ pub enum WorkerReference {
 }
 
 impl WorkerCase {
-    /// Equal for cases with the same inputs and the same right answer.
+    /// Returns a hash that is equal for cases with the same inputs and the same right answer.
     pub fn problem_key(&self) -> blake3::Hash {
         let (kernel, command) = match &self.reference {
             Some(WorkerReference::Kernel(built)) => (Some(&built.program), None),
@@ -98,12 +98,12 @@ impl WorkerCase {
 /// put down to the right case.
 #[derive(Serialize, Deserialize)]
 pub enum WorkerEvent {
-    /// Making the case's inputs and running its reference.
+    /// The worker is making the case's inputs and running its reference.
     Preparing(usize),
     Running(usize),
     /// A heat has passed, and the next follows at once.
     Heat(Measurement),
-    /// The last heat, or all the cases.
+    /// The task has ended, with the measurements of its last heat or of all its cases.
     Passed(Vec<Measurement>),
     /// The task ends at its first failure.
     Failed(Failure),

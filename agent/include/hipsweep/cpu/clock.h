@@ -9,5 +9,5 @@ inline long long clock64() {
 
 inline long long wall_clock64() { return clock64(); }
 
-// The C library's own counts microseconds.
+// The C library's own clock() counts microseconds.
 #define clock() clock64()

@@ -15,7 +15,7 @@ static T read_argument(void* const*& next) {
   return __builtin_bit_cast(T, copy);
 }
 
-// A constructor, because only braces evaluate their arguments in order.
+// The loop is in a constructor, because only braces evaluate their arguments in order.
 template <class... Parameters>
 struct ThreadLoop {
   explicit ThreadLoop(Parameters... arguments) {
@@ -36,7 +36,7 @@ struct ThreadLoop {
 static inline const char* run_grid(const unsigned* grid, const unsigned* threads, void (*thread_loop)()) {
   const double size = double(threads[0]) * threads[1] * threads[2];
   if (size < 1 || size > max_threads) return "a block must have 1 to 1024 threads";
-  if (block.error) block = {};  // That launch was abandoned with threads waiting.
+  if (block.error) block = {};  // The previous launch was abandoned with threads waiting.
   gridDim = {grid[0], grid[1], grid[2]};
   blockDim = {threads[0], threads[1], threads[2]};
   block.size = size;

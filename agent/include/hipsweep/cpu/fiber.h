@@ -71,7 +71,7 @@ struct FirstFrame {
 #if defined(__x86_64__)
   void* registers[6];
   void (*start)();
-  void* no_caller;  // Also leaves the stack aligned as a call would.
+  void* no_caller;  // This field also leaves the stack aligned as a call would.
 #else
   void* frame_pointer;
   void (*start)();

@@ -12,7 +12,7 @@ HIPSWEEP_IF(float, double) bool isinf(T a) { return __builtin_isinf(a); }
 HIPSWEEP_IF(float, double) bool isfinite(T a) { return __builtin_isfinite(a); }
 HIPSWEEP_IF(float, double) bool signbit(T a) { return __builtin_signbit(a); }
 
-// C's abs would cut these to int.
+// C's abs would truncate these types to int.
 HIPSWEEP_IF(float, double, long, long long) T abs(T a) { return a > 0 ? a : 0 - a; }
 
 #define HIPSWEEP_EXTRA(NAME, RESULT) \

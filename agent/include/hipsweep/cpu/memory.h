@@ -27,7 +27,7 @@ HIPSWEEP_ATOMIC(safeAtomicAdd, old + value)
 template <class T>
 T atomicCAS(T* address, hipsweep_detail::Converted<T> expected, hipsweep_detail::Converted<T> desired) {
   const T old = *address;
-  if (__builtin_memcmp(&old, &expected, sizeof old) == 0) *address = desired;  // By bits, so that a NaN can match.
+  if (__builtin_memcmp(&old, &expected, sizeof old) == 0) *address = desired;  // Comparing bits lets a NaN match.
   return old;
 }
 

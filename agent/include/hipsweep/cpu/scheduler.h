@@ -32,9 +32,9 @@ struct Block {
   void (*thread_loop)();
   unsigned size, started, running, fibers;
   uint3 last_started;
-  Lanes ready;  // Of the running wave.
+  Lanes ready;  // The running wave's lanes that can resume.
   unsigned meeting_count;
-  int votes, last_votes;  // At the coming barrier, and at the one just passed.
+  int votes, last_votes;  // Votes at the coming barrier, and at the one just passed.
   const char* error;
   void *host_stack, *new_stack;
   Lanes at_barrier[max_threads / warpSize];
@@ -164,7 +164,7 @@ __attribute__((noinline, unused)) static Handover arrive_at_meeting(void* record
   return suspend();
 }
 
-// Inlined, so that a fiber resumes in the kernel itself and has no mispredicted returns to make.
+// This is inlined, so that a fiber resumes in the kernel itself and has no mispredicted returns to make.
 __attribute__((always_inline)) static inline void hand_over(Handover handover) {
   hipsweep_switch(handover.from, handover.to);
 }

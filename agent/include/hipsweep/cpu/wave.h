@@ -39,7 +39,7 @@ __attribute__((always_inline)) static inline T shuffle(T value, unsigned source,
   return value;
 }
 
-// Each gives the lane to read from. The wave is cut into groups of `width` lanes.
+// Each source_ function gives the lane to read from. The wave is cut into groups of `width` lanes.
 static inline unsigned source_at(unsigned lane, unsigned index, unsigned width) {
   return (lane & -width) | (index & (width - 1));
 }

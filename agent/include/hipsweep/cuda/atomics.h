@@ -37,7 +37,7 @@ using IfOneOf = Require<is_one_of<T, Choices...>, T>;
 
 }  // namespace hipsweep_detail
 
-// 64-bit types that differ from unsigned long long only in name, as far as this operation goes.
+// Forwards an atomic to its unsigned long long overload, for 64-bit types on which it does the same to the bits.
 #define HIPSWEEP_AS_UINT64(NAME, ...)                                                                                \
   template <class T>                                                                                                 \
   __device__ inline hipsweep_detail::IfOneOf<T, __VA_ARGS__> NAME(T* address, hipsweep_detail::Converted<T> value) { \

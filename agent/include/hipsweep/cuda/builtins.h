@@ -1,4 +1,4 @@
-// Clang's builtins and HIP's odds and ends.
+// The Clang builtins and miscellaneous HIP functions that NVRTC lacks.
 #pragma once
 
 #define __builtin_memcpy memcpy

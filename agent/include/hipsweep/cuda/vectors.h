@@ -10,7 +10,7 @@ namespace hipsweep_detail {
   is_one_of<V, char##LENGTH, uchar##LENGTH, short##LENGTH, ushort##LENGTH, int##LENGTH, uint##LENGTH, long##LENGTH, \
             ulong##LENGTH, longlong##LENGTH, ulonglong##LENGTH, float##LENGTH, double##LENGTH>
 
-// Worked out on use, since a specialisation for each type would slow every build.
+// The length is worked out on use, since a specialisation for each type would slow every build.
 template <class V>
 constexpr int find_vector_length() {
   if constexpr (!__is_class(V)) {

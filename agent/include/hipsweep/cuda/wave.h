@@ -2,7 +2,7 @@
 // divergent code.
 #pragma once
 
-// CUDA's own is not a constant expression, and kernels size arrays with it.
+// CUDA's own warpSize is not a constant expression, and kernels size arrays with it.
 constexpr int hipsweep_warp_size = 32;
 #define warpSize hipsweep_warp_size
 

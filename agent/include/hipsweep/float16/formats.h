@@ -11,7 +11,7 @@ HIPSWEEP_INLINE float narrow_without_ties(double value) {
   return bit_cast<float>((bit_cast<uint32_t>(nearest) - went_outwards) | 1);
 }
 
-// Two values in a word, for hardware with no packed instructions.
+// Handles a packed pair one value at a time, for hardware with no packed instructions.
 template <class Format>
 struct OneAtATime {
   static HIPSWEEP_INLINE uint32_t narrow2(float low, float high) {

@@ -27,12 +27,14 @@ use super::workspace::Workspace;
 use crate::runtime::signals::deferring_termination;
 use frame::{body_for, frame};
 
-/// A killed process can take seconds to hand back a GPU.
+/// How long to wait for a killed process, which can take seconds to release a GPU.
 pub const EXIT_LIMIT: Duration = Duration::from_secs(10);
-/// Slurm kills a job's processes one by one, children first. An agent that is next must not blame a case meanwhile.
+/// How long to wait before blaming a case for a killed child. Slurm kills a job's processes one by one, children first,
+/// so the agent may be next.
 pub const JOB_TEARDOWN_TIME: Duration = Duration::from_secs(1);
-/// A compiler's driver or `make` exits with its usual status when its own child is killed, and only says so. Each form
-/// begins with the tool's name, which a diagnostic that quotes a user's source does not.
+/// Matches the messages by which a compiler's driver or `make` reports that its own child was killed; its exit status
+/// does not show that. Each form begins with the tool's name, so that a diagnostic quoting a user's source cannot
+/// match.
 pub const KILLED_CHILD: &str = concat!(
     r"^[^:\s]+ ?: (?:fatal |internal compiler )?error: (?:Killed signal terminated program|Killed \(program",
     r"|unable to execute command: Killed|\S+ terminated with signal 9\b)",
@@ -60,20 +62,20 @@ impl ChildRole {
     }
 }
 
-/// A hash of anything that can be sent to a child.
+/// Hashes a value's postcard encoding.
 pub fn digest(value: &impl Serialize) -> blake3::Hash {
     // Postcard fails only on sequences of unknown length, which derived types do not have.
     blake3::hash(&postcard::to_stdvec(value).unwrap_or_default())
 }
 
-/// Dropping it kills the child and whatever that has started.
+/// A child process. Dropping it kills the child and whatever that has started.
 pub struct Child {
     role: ChildRole,
     process: tokio::process::Child,
     group: Pid,
     socket: tokio::net::UnixStream,
     stderr_tail: JoinHandle<VecDeque<u8>>,
-    /// If the child is dropped with this, the GPU stays locked until the child has been reaped.
+    /// If the child is dropped while it holds a lease, the GPU stays locked until the child has been reaped.
     pub lease: Option<DeviceLease>,
 }
 
@@ -99,7 +101,7 @@ impl Child {
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
         if role == ChildRole::Worker {
-            // It has one stream. CUDA's default of eight channels doubles the time to make a context and to end it.
+            // A worker has one stream. CUDA's default of eight channels doubles a context's setup and teardown.
             command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
         }
         command
@@ -127,7 +129,7 @@ impl Child {
         Ok(Self { role, process, group, socket: tokio::net::UnixStream::from_std(ours)?, stderr_tail, lease: None })
     }
 
-    /// An idle child may have been killed from outside, which is no fault of its next task.
+    /// Returns `None` if the child has died. A kill from outside while it was idle must not fail its next task.
     pub fn if_running(mut self) -> Option<Self> {
         matches!(self.process.try_wait(), Ok(None)).then_some(self)
     }
@@ -150,17 +152,17 @@ impl Child {
     }
 
     fn kill_group(&self) {
-        // The id stays taken while the group has a member, and a child is dropped as soon as it has been reaped.
+        // The group's id stays taken while it has a member, and a child is dropped soon after it has been reaped.
         process::kill_process_group(self.group, Signal::KILL).ok();
     }
 
-    /// Nothing if it is stuck in the driver and will not die.
+    /// Kills the child and waits for it. Returns `None` if it is stuck in the driver and will not die.
     pub async fn kill(&mut self) -> Option<ExitStatus> {
         self.kill_group();
         tokio::time::timeout(EXIT_LIMIT, self.process.wait()).await.ok()?.ok()
     }
 
-    /// For a child whose socket has closed: how it ended, and what it last printed.
+    /// Reports how a child whose socket has closed ended, and what it last printed.
     pub async fn cause_of_death(mut self) -> Death {
         let status = self.kill().await;
         let was_killed = status.is_some_and(was_killed);

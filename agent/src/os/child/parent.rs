@@ -18,7 +18,7 @@ pub struct Parent {
 }
 
 impl Parent {
-    /// A thread watches the socket. When the parent goes, it kills this process group, even in a hung kernel.
+    /// A thread watches the socket, and kills this process group when the parent goes, even if a kernel hangs.
     pub fn connect() -> io::Result<Self> {
         Self::connect_with(|| process::kill_process_group(process::getpid(), Signal::KILL).unwrap_or(()))
     }
@@ -44,7 +44,7 @@ impl Parent {
         postcard::from_bytes(&self.frames.recv().map_err(io::Error::other)?).map_err(io::Error::other)
     }
 
-    /// Waits for a message whose content does not matter.
+    /// Whether the parent sends a message or disconnects within `time`. The message is discarded.
     pub fn sends_within(&self, time: Duration) -> bool {
         self.frames.recv_timeout(time) != Err(mpsc::RecvTimeoutError::Timeout)
     }

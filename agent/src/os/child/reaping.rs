@@ -8,7 +8,7 @@ use super::EXIT_LIMIT;
 
 /// Makes orphaned grandchildren ours, so that `reap_all` can wait for them.
 pub fn adopt_orphans() {
-    // Without it they are still killed, only not waited for.
+    // If this fails, orphans are still killed, but are not waited for.
     process::set_child_subreaper(Some(process::getpid())).ok();
 }
 

@@ -1,4 +1,4 @@
-//! The agent's private folder: our headers, shipped files and temporary ones. It goes when the agent does.
+//! The agent's private folder: our headers, shipped files and temporary ones. It is removed when the agent exits.
 
 mod slow;
 mod sources;

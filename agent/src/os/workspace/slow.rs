@@ -12,7 +12,7 @@ impl<T: Send> DropInBackground<T> {
 
 impl<T: Send> Drop for DropInBackground<T> {
     fn drop(&mut self) {
-        // With no runtime, or one that is stopping, it is dropped here.
+        // With no runtime, or one that is stopping, the value is dropped on this thread.
         if let (Some(value), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
             runtime.spawn_blocking(move || drop(value));
         }

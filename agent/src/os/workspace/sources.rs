@@ -23,10 +23,10 @@ const ABSOLUTE: &str = "absolute";
 pub struct Sources {
     root: PathBuf,
     ascent: usize,
-    /// The files go with the last copy of this, as an agent may live for weeks.
+    /// The files are removed when the last clone is dropped, since an agent may live for weeks.
     #[serde(skip)]
     _owned: Option<Arc<DropInBackground<TempDir>>>,
-    /// One build of each bundle at a time stands in line for a compiler, so that benches take turns.
+    /// Lets only one build of each bundle queue for a compiler at a time, so that benches take turns.
     #[serde(skip)]
     pub next_to_compile: Arc<tokio::sync::Mutex<()>>,
 }
@@ -63,7 +63,7 @@ impl Sources {
         self.root.join("relative").join("_/".repeat(self.ascent - ascended)).components().collect()
     }
 
-    /// Never outside the root, whatever `path` is.
+    /// Maps a manifest's path to its place on disk, which is never outside the root.
     pub fn locate(&self, path: &str) -> PathBuf {
         let path = Path::new(path);
         let ascended = path.components().take_while(|part| *part == Component::ParentDir).count().min(self.ascent);

@@ -20,7 +20,7 @@ const CONSTANTS: Constants = Constants {
     runtime: Runtime::Cuda,
     warp_size: 10,
     block_threads: 1,
-    // The most that a kernel can opt in to.
+    // This attribute is the most shared memory that a kernel can opt in to.
     shared_memory: 97,
     compute_units: 16,
     l2_bytes: 38,
@@ -39,7 +39,7 @@ functions! {
 
 struct Cuda {
     own: Own,
-    /// From CUDA 12.4 on.
+    /// `cuFuncGetParamInfo`, which exists from CUDA 12.4 on.
     parameter_info: Option<unsafe extern "C" fn(RawFunction, usize, *mut usize, *mut usize) -> RawStatus>,
 }
 
@@ -63,7 +63,7 @@ impl Vendor for Cuda {
 
     fn explain(&self, status: RawStatus) -> String {
         let mut text = null();
-        // SAFETY: it writes null or a static C string.
+        // SAFETY: the call writes null or a static C string.
         unsafe {
             (self.own.cuGetErrorString)(status, &raw mut text);
             c_string(text).unwrap_or_default()
@@ -85,7 +85,7 @@ impl Vendor for Cuda {
 
     fn make_current(&self, handle: c_int) -> RawStatus {
         let mut context = null_mut();
-        // SAFETY: the first writes one handle, which the second is given only if that worked.
+        // SAFETY: the first call writes one handle, which the second is given only if that worked.
         unsafe {
             match (self.own.cuDevicePrimaryCtxRetain)(&raw mut context, handle) {
                 0 => (self.own.cuCtxSetCurrent)(context),
@@ -103,7 +103,7 @@ impl Vendor for Cuda {
         let (parameter_info, mut sizes) = (self.parameter_info?, Vec::new());
         loop {
             let (mut offset, mut size) = (0, 0);
-            // SAFETY: it writes one size to each, and the caller keeps the function's module loaded.
+            // SAFETY: the call writes one size to each pointer, and the caller keeps the function's module loaded.
             match unsafe { parameter_info(function, sizes.len(), &raw mut offset, &raw mut size) } {
                 0 => sizes.push(size as u32),
                 INVALID_VALUE => return Some(sizes),

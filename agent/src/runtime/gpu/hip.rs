@@ -52,7 +52,7 @@ struct Hip {
     arch_offset: usize,
 }
 
-/// `STEM.so.7` down to `STEM.so.5`. The bare name comes only with development packages.
+/// Lists the names `STEM.so.7` down to `STEM.so.5`, then the bare name, which only development packages have.
 pub(super) fn releases_of(stem: &str) -> [String; 4] {
     [".7", ".6", ".5", ""].map(|major| format!("{stem}.so{major}"))
 }
@@ -73,7 +73,7 @@ pub fn driver() -> std::result::Result<Box<dyn Driver>, Unavailable> {
     let table: Table = super::table::linked::table();
     #[cfg(not(feature = "rocm"))]
     let table = Table::load(library, Runtime::Hip)?;
-    // SAFETY: each takes a struct to fill and a device's index.
+    // SAFETY: each of these functions takes a struct to fill and a device's index.
     let found = PROPERTIES.iter().find_map(|(name, offset)| Some((unsafe { library.function(name) }.ok()?, *offset)));
     let (properties, arch_offset) = found.ok_or("libamdhip64 has no hipGetDeviceProperties".to_owned())?;
     let advice = "check the amdgpu driver, your access to /dev/kfd (the render group), \
@@ -92,7 +92,7 @@ impl Vendor for Hip {
     }
 
     fn explain(&self, status: RawStatus) -> String {
-        // SAFETY: it returns a static C string for any code.
+        // SAFETY: the call returns a static C string for any code.
         unsafe { c_string((self.own.hipGetErrorString)(status)) }.unwrap_or_default()
     }
 
@@ -100,7 +100,7 @@ impl Vendor for Hip {
         // SAFETY: the buffer is larger than the struct, and aligned for it.
         let properties =
             api.get("reading its properties", [0; 512], |out| unsafe { (self.properties)(out, handle) })?;
-        // SAFETY: it writes one int.
+        // SAFETY: the call writes one int.
         let runtime = api.get("reading HIP's version", 0, |out| unsafe { (self.own.hipRuntimeGetVersion)(out) })?;
         device.target = c_text(&bytemuck::bytes_of(&properties)[self.arch_offset..][..256]);
         device.last_level_cache_bytes = amd_last_level_cache_bytes(&device.target, device.last_level_cache_bytes);
@@ -118,7 +118,7 @@ impl Vendor for Hip {
     }
 
     fn make_current(&self, handle: c_int) -> RawStatus {
-        // SAFETY: it takes only an index.
+        // SAFETY: the call takes only an index.
         unsafe { (self.own.hipSetDevice)(handle) }
     }
 }

@@ -20,7 +20,7 @@ pub enum Component {
     Sensors,
 }
 
-/// Loads it as a worker or a compiler would. Gives its real file, then those of the vendor's libraries beneath it.
+/// Loads a component as a worker or a compiler would. Returns its real file, then the vendor's libraries beneath it.
 pub fn load(runtime: Runtime, part: Component) -> Result<Vec<PathBuf>, Unavailable> {
     let stems: &[&str] = match (runtime, part) {
         (Runtime::Hip, Component::Runtime) => {

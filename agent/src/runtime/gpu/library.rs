@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
-/// Never unloaded: GPU libraries keep threads and exit handlers.
+/// A loaded library. It is never unloaded, since GPU libraries keep threads and exit handlers.
 #[derive(Clone, Copy)]
 pub struct Library(&'static libloading::Library);
 
@@ -28,7 +28,7 @@ impl Library {
     }
 
     pub fn at(path: &Path) -> Result<Self, String> {
-        // SAFETY: it is a vendor's library, or the user's own build of one, and its initialisers are meant to run.
+        // SAFETY: this is a vendor's library, or the user's build of one, and its initialisers are meant to run.
         let library = unsafe { libloading::Library::new(path) }.map_err(|why| why.to_string())?;
         Ok(Self(Box::leak(Box::new(library))))
     }
@@ -47,7 +47,8 @@ impl Library {
     }
 }
 
-/// Where the vendor's variables point, then an empty path for the loader's own rules, then the usual folder.
+/// Lists the folders to search: where the vendor's variables point, then an empty path for the loader's own rules, then
+/// the usual folder.
 pub fn folders(runtime: Runtime) -> impl Iterator<Item = PathBuf> {
     let (variables, usual, subfolder) = match runtime {
         Runtime::Hip => (["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib"),
@@ -58,7 +59,7 @@ pub fn folders(runtime: Runtime) -> impl Iterator<Item = PathBuf> {
     chosen.chain([PathBuf::new(), Path::new(usual).join(subfolder)])
 }
 
-/// The real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.
+/// Returns the real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.
 pub fn file_holding(address: usize) -> Option<String> {
     let (_, path) = crate::runtime::mapped::files().into_iter().find(|(addresses, _)| addresses.contains(&address))?;
     Some(format!("{}\n{} bytes", path.file_name()?.display(), path.metadata().ok()?.len()))

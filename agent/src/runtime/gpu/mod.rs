@@ -19,13 +19,13 @@ use hipsweep_kernels::model::outcome::FailureKind;
 use super::{Backend, Driver, Result, Unavailable};
 use table::{RawStatus, Table};
 
-/// The two vendors number these alike.
+/// HIP and CUDA give these status codes the same numbers.
 const OUT_OF_MEMORY: RawStatus = 2;
 const NO_DEVICE: RawStatus = 100;
 const OUT_OF_REGISTERS: RawStatus = 701;
 const FAULTS: [RawStatus; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
-/// A vendor's numbers for the same things.
+/// The attribute ids and flags that each vendor numbers differently.
 struct Constants {
     runtime: Runtime,
     warp_size: c_int,
@@ -33,9 +33,9 @@ struct Constants {
     shared_memory: c_int,
     compute_units: c_int,
     l2_bytes: c_int,
-    /// The first that the runtime accepts is used.
+    /// The flags to create events with. The first that the runtime accepts is used.
     event_flags: &'static [c_uint],
-    /// For host memory that a running kernel can watch.
+    /// The flags to allocate host memory that a running kernel can watch.
     mapped_host_flags: c_uint,
 }
 
@@ -50,7 +50,7 @@ trait Vendor {
         0
     }
 
-    /// For vendors whose driver knows them, rather than the code object's metadata.
+    /// Returns a kernel's parameter sizes, for a vendor whose driver knows them rather than the code object's metadata.
     fn parameter_bytes(&self, _function: table::RawFunction) -> Option<Vec<u32>> {
         None
     }
@@ -74,18 +74,18 @@ impl Api {
         Err(kind.because(if kind == FailureKind::Crashed { error } else { format!("{doing}: {error}") }))
     }
 
-    /// Makes a call that answers through a pointer, and starts that answer as `empty`.
+    /// Makes a call that returns its result through a pointer, which starts out as `empty`.
     fn get<T>(&self, doing: &str, mut empty: T, call: impl FnOnce(*mut T) -> RawStatus) -> Result<T> {
         self.check(doing, call(&raw mut empty)).map(|()| empty)
     }
 
     fn handle(&self, index: u32) -> Result<c_int> {
-        // SAFETY: it writes one int.
+        // SAFETY: the call writes one int.
         self.get("finding the device", 0, |out| unsafe { (self.table.device)(out, index as c_int) })
     }
 
     fn attribute(&self, handle: c_int, attribute: c_int) -> Result<u32> {
-        // SAFETY: it writes one int.
+        // SAFETY: the call writes one int.
         let call = |out| unsafe { (self.table.device_attribute)(out, attribute, handle) };
         self.get("reading a property of the device", 0, call).map(|value| value.max(0) as u32)
     }
@@ -95,13 +95,13 @@ impl Api {
         handle: c_int,
         call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> RawStatus,
     ) -> Result<String> {
-        // SAFETY: it writes at most as many bytes as it is told, which leaves the last one zero.
+        // SAFETY: the call writes at most 255 bytes, which leaves the last one zero.
         let bytes = self.get("naming the device", [0u8; 256], |out| unsafe { call(out.cast(), 255, handle) })?;
         Ok(c_text(&bytes))
     }
 
     fn driver_version(&self) -> Result<c_int> {
-        // SAFETY: it writes one int.
+        // SAFETY: the call writes one int.
         self.get("reading the driver's version", 0, |out| unsafe { (self.table.driver_version)(out) })
     }
 }
@@ -113,7 +113,7 @@ fn c_text(bytes: &[u8]) -> String {
 /// # Safety
 /// `text` must be null or a C string.
 unsafe fn c_string(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller vouches for it.
+    // SAFETY: the caller guarantees that a non-null `text` is a C string.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
 }
 
@@ -129,7 +129,7 @@ fn driver(
 ) -> std::result::Result<Box<dyn Driver>, Unavailable> {
     let api = Api { table, vendor: Box::new(vendor) };
     let mut count = 0;
-    // SAFETY: the first takes only flags, and the second writes one int.
+    // SAFETY: the first call takes only flags, and the second writes one int.
     let statuses = unsafe { [(api.table.init)(0), (api.table.device_count)(&raw mut count)] };
     if statuses.contains(&NO_DEVICE) || (statuses == [0, 0] && count <= 0) {
         return Err(no_device);
@@ -150,9 +150,9 @@ impl Driver for Gpus {
             return Err(FailureKind::Failed.because(visible));
         }
         let (handle, constants) = (api.handle(index)?, api.vendor.constants());
-        // SAFETY: it writes one size.
+        // SAFETY: the call writes one size.
         let memory = api.get("reading its memory", 0, |out| unsafe { (api.table.device_memory)(out, handle) })?;
-        // SAFETY: it writes 16 bytes.
+        // SAFETY: the call writes 16 bytes.
         let uuid = api.get("reading its UUID", [0; 16], |out| unsafe { (api.table.uuid)(out, handle) })?;
         let mut device = Device {
             index,

@@ -31,7 +31,7 @@ pub enum Clock {
     Memory = 2,
 }
 
-/// One GPU. Each answer is absent where the GPU or the driver has none.
+/// One GPU's sensors. A reading is `None` where the GPU or the driver does not support it.
 pub struct Nvml {
     calls: Calls,
     gpu: NvmlDevice,
@@ -53,7 +53,7 @@ impl Nvml {
     pub fn open(pci_address: &str) -> Result<Self, String> {
         let calls = Calls::load(library().map_err(|why| why.cause)?, str::to_owned)?;
         let (address, mut gpu) = (CString::new(pci_address).map_err(|why| why.to_string())?, null_mut());
-        // SAFETY: the second is called only once the first has worked. It reads a C string and writes one handle.
+        // SAFETY: the lookup is called only once initialisation has worked. It reads a C string and writes one handle.
         let is_found = unsafe {
             (calls.nvmlInit_v2)() == 0 && (calls.nvmlDeviceGetHandleByPciBusId_v2)(address.as_ptr(), &raw mut gpu) == 0
         };
@@ -61,31 +61,31 @@ impl Nvml {
     }
 
     pub fn megahertz(&self, clock: Clock) -> Option<u32> {
-        // SAFETY: it writes one number, and NVML is never shut down.
+        // SAFETY: the call writes one number, and NVML is never shut down.
         answer(|out| unsafe { (self.calls.nvmlDeviceGetClockInfo)(self.gpu, clock as c_int, out) })
     }
 
     pub fn celsius(&self) -> Option<u32> {
-        // SAFETY: as above.
+        // SAFETY: the call writes one number, and NVML is never shut down.
         answer(|out| unsafe { (self.calls.nvmlDeviceGetTemperature)(self.gpu, DIE_SENSOR, out) })
     }
 
-    /// On recent GPUs, the mean of the last second.
+    /// On recent GPUs, this is the mean power over the last second.
     pub fn milliwatts(&self) -> Option<u32> {
-        // SAFETY: as above.
+        // SAFETY: the call writes one number, and NVML is never shut down.
         answer(|out| unsafe { (self.calls.nvmlDeviceGetPowerUsage)(self.gpu, out) })
     }
 
     /// A bit for each reason that the clocks are below their highest.
     pub fn clock_reasons(&self) -> Option<u64> {
-        // SAFETY: as above.
+        // SAFETY: the call writes one number, and NVML is never shut down.
         answer(|out| unsafe { (self.calls.nvmlDeviceGetCurrentClocksThrottleReasons)(self.gpu, out) })
     }
 
     /// How many processes have a context on the GPU.
     pub fn compute_processes(&self) -> Option<u32> {
         let mut count = 0;
-        // SAFETY: told that the list has no room, it writes only the count.
+        // SAFETY: the list's capacity is given as zero, so the call writes only the count.
         let status =
             unsafe { (self.calls.nvmlDeviceGetComputeRunningProcesses_v3)(self.gpu, &raw mut count, null_mut()) };
         matches!(status, 0 | INSUFFICIENT_SIZE).then_some(count)

@@ -24,7 +24,7 @@ pub(super) struct Allocation {
 
 impl Allocation {
     pub fn new(queue: &Rc<Queue>, bytes: u64) -> Result<Self> {
-        // SAFETY: it writes one address.
+        // SAFETY: the call writes one address.
         let allocate = |out| unsafe { (queue.api.table.allocate)(out, bytes as usize) };
         let start = queue.api.get(&format!("cannot allocate {bytes} bytes of memory"), null_mut(), allocate)?;
         Ok(Self { queue: queue.clone(), start, bytes })
@@ -57,7 +57,7 @@ impl Memory for Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: this owns the allocation, and freeing waits for the device.
+        // SAFETY: `self` owns the allocation, and freeing waits for the device.
         unsafe { (self.queue.api.table.free)(self.start) };
     }
 }
@@ -72,7 +72,7 @@ pub(super) struct GpuModule {
 impl GpuModule {
     pub fn load(queue: &Rc<Queue>, code: &[u8]) -> Result<Self> {
         let code = code.to_vec();
-        // SAFETY: it writes one handle, and reads an image whose ELF headers were parsed when it was built.
+        // SAFETY: the call writes one handle, and reads an image whose ELF headers were parsed when it was built.
         let load = |out| unsafe { (queue.api.table.load_module)(out, code.as_ptr().cast()) };
         Ok(Self { handle: queue.api.get("loading the code", null_mut(), load)?, queue: queue.clone(), _code: code })
     }
@@ -80,11 +80,11 @@ impl GpuModule {
     pub fn function(module: &Rc<Self>, entry: &Entry) -> Result<Box<dyn Function>> {
         let api = &module.queue.api;
         let symbol = CString::new(&*entry.symbol).map_err(|why| FailureKind::Failed.because(why.to_string()))?;
-        // SAFETY: it writes one handle, and the name outlives the call.
+        // SAFETY: the call writes one handle, and the name outlives the call.
         let find = |out| unsafe { (api.table.function)(out, module.handle, symbol.as_ptr()) };
         let handle = api.get(&format!("finding {}", entry.symbol), null_mut(), find)?;
         let attribute = |attribute| {
-            // SAFETY: it writes one int, and the module is loaded.
+            // SAFETY: the call writes one int, and the module is loaded.
             let read = |out| unsafe { (api.table.function_attribute)(out, attribute, handle) };
             api.get("reading the kernel's limits", 0, read).map(|value| value.max(0) as u32)
         };
@@ -100,7 +100,7 @@ impl GpuModule {
 impl Drop for GpuModule {
     fn drop(&mut self) {
         if self.queue.synchronize().is_ok() {
-            // SAFETY: this owns the module, and none of its kernels is running.
+            // SAFETY: `self` owns the module, and none of its kernels is running.
             unsafe { (self.queue.api.table.unload_module)(self.handle) };
         }
     }
@@ -154,7 +154,7 @@ pub(super) struct Replay {
 impl Graph for Replay {
     fn replay(&self) -> Result<()> {
         let Queue { api, stream } = &*self.queue;
-        // SAFETY: this owns the graph, and its holder keeps the kernels and buffers that it names.
+        // SAFETY: `self` owns the graph, and its holder keeps the kernels and buffers that it names.
         api.check("replaying a graph", unsafe { (api.table.replay)(self.handle, *stream) })
     }
 }
@@ -162,7 +162,7 @@ impl Graph for Replay {
 impl Drop for Replay {
     fn drop(&mut self) {
         if self.queue.synchronize().is_ok() {
-            // SAFETY: this owns the graph, which is not running.
+            // SAFETY: `self` owns the graph, which is not running.
             unsafe { (self.queue.api.table.destroy_replay)(self.handle) };
         }
     }

@@ -39,10 +39,10 @@ pub struct Rtc(Calls, Option<PtxCalls>);
 
 pub struct Compiled {
     pub code: Vec<u8>,
-    /// One for each entry.
+    /// The mangled name of each entry.
     pub symbols: Vec<String>,
     pub log: String,
-    /// Empty from hiprtc.
+    /// The PTX from NVRTC. hiprtc leaves this empty.
     pub ptx: String,
 }
 
@@ -64,20 +64,20 @@ impl Rtc {
         }
     }
 
-    /// Always 9.0 for hiprtc.
+    /// hiprtc always reports version 9.0.
     pub fn version(&self) -> (c_int, c_int) {
         let (mut major, mut minor) = (0, 0);
-        // SAFETY: it writes one int to each.
+        // SAFETY: the call writes one int to each pointer.
         unsafe { (self.0.Version)(&raw mut major, &raw mut minor) };
         (major, minor)
     }
 
-    /// Changes with the compiler's release, which its file is named after.
+    /// Identifies the compiler's release by its library's file, which is named after the release, and by its version.
     pub fn identity(&self) -> String {
         format!("{}\n{:?}", file_holding(self.0.CompileProgram as usize).unwrap_or_default(), self.version())
     }
 
-    /// The error is the compiler's log.
+    /// Compiles `source` to a code object. The error is the compiler's log.
     pub fn compile(
         &self,
         name: &str,
@@ -111,7 +111,7 @@ impl Rtc {
         self.check(status).map_err(|error| if log.is_empty() { error } else { log.clone() })?;
         let symbols = entries.iter().map(|entry| {
             let mut symbol = null();
-            // SAFETY: it writes a C string that lives as long as the program, or leaves the null.
+            // SAFETY: the call writes a C string that lives as long as the program, or leaves the null.
             let symbol = unsafe {
                 (self.0.GetLoweredName)(program, entry.as_ptr(), &raw mut symbol);
                 c_string(symbol)
@@ -131,10 +131,10 @@ impl Rtc {
         content_of: unsafe extern "C" fn(RtcProgram, *mut c_char) -> c_int,
     ) -> Result<Vec<u8>, String> {
         let mut size = 0;
-        // SAFETY: the program is live, and it writes one size.
+        // SAFETY: the program is live, and the call writes one size.
         self.check(unsafe { size_of(program, &raw mut size) })?;
         let mut bytes = vec![0u8; size + 1];
-        // SAFETY: there is room for that size, and for a terminator that it may not count.
+        // SAFETY: there is room for that size, and for a terminator that the size may not count.
         self.check(unsafe { content_of(program, bytes.as_mut_ptr().cast()) })?;
         bytes.truncate(size);
         Ok(bytes)
@@ -144,7 +144,7 @@ impl Rtc {
         if status == 0 {
             return Ok(());
         }
-        // SAFETY: it returns a static C string for the codes that the library itself gives.
+        // SAFETY: the call returns a static C string for the codes that the library itself gives.
         Err(format!("error: {}", unsafe { c_string((self.0.GetErrorString)(status)) }.unwrap_or_default()))
     }
 }

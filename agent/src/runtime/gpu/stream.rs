@@ -16,7 +16,7 @@ use crate::runtime::{Backend, Function, Graph, LaunchGate, LibraryPlan, Memory, 
 const NON_BLOCKING: c_uint = 1;
 const CAPTURE_RELAXED: c_int = 2;
 
-/// Lives as long as the worker's process, which frees it by ending.
+/// The API and its stream. The stream is never destroyed, and lasts until the worker's process ends.
 pub(super) struct Queue {
     pub api: Api,
     pub stream: table::RawStream,
@@ -28,7 +28,7 @@ impl Queue {
         self.waited(unsafe { (self.api.table.synchronize)(self.stream) })
     }
 
-    /// Whatever goes wrong in a wait is the doing of a kernel.
+    /// Checks the status of a wait. Any error there comes from a kernel, so it counts as a crash.
     fn waited(&self, status: table::RawStatus) -> Result<()> {
         self.api.check("running", status).map_err(|failure| FailureKind::Crashed.because(failure.reason))
     }
@@ -42,11 +42,11 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn create(api: Api) -> Result<Self> {
-        // SAFETY: it writes one handle.
+        // SAFETY: the call writes one handle.
         let create = |out| unsafe { (api.table.create_stream)(out, NON_BLOCKING) };
         let stream = api.get("creating a stream", null_mut(), create)?;
         let flags = api.vendor.constants().mapped_host_flags;
-        // SAFETY: it writes one address.
+        // SAFETY: the call writes one address.
         let map = |out| unsafe { (api.table.allocate_host)(out, size_of::<[AtomicU32; 2]>(), flags) };
         let words = api.get("mapping host memory", null_mut(), map)?.cast::<[AtomicU32; 2]>();
         // SAFETY: the allocation is large enough, aligned to a page and never freed.
@@ -61,7 +61,7 @@ impl Stream {
         let (api, mut events) = (&self.queue.api, self.events.borrow_mut());
         while events.len() <= mark {
             events.push(api.get("creating an event", null_mut(), |out| {
-                // SAFETY: it writes one handle.
+                // SAFETY: the call writes one handle.
                 let create = |flags| unsafe { (api.table.create_event)(out, flags) };
                 let flags = api.vendor.constants().event_flags;
                 flags.iter().fold(-1, |status, &flags| if status == 0 { 0 } else { create(flags) })
@@ -74,7 +74,7 @@ impl Stream {
 impl Backend for Stream {
     fn free_bytes(&self) -> Result<u64> {
         let (api, mut total) = (&self.queue.api, 0);
-        // SAFETY: it writes one size to each.
+        // SAFETY: the call writes one size to each pointer.
         let free =
             api.get("reading free memory", 0, |free| unsafe { (api.table.memory_info)(free, &raw mut total) })?;
         Ok(free as u64)
@@ -111,7 +111,7 @@ impl Backend for Stream {
 
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64> {
         let (api, from, to) = (&self.queue.api, self.event(from)?, self.event(to)?);
-        // SAFETY: it writes one float, and events are never destroyed.
+        // SAFETY: the call writes one float, and events are never destroyed.
         let milliseconds = api.get("reading a time", 0.0, |out| unsafe { (api.table.elapsed_ms)(out, from, to) })?;
         Ok(f64::from(milliseconds) * 1e3)
     }

@@ -6,7 +6,7 @@ use hipsweep_kernels::model::device::Runtime;
 
 use super::library::Library;
 
-/// Not HIP's enum, since later releases add codes.
+/// A plain integer rather than HIP's enum, since later releases add codes.
 pub type RawStatus = c_int;
 
 pub type RawStream = *mut c_void;
@@ -21,7 +21,7 @@ pub type DeviceAttribute = c_int;
 pub type FunctionAttribute = c_int;
 pub type CaptureMode = c_int;
 
-/// Hands the list to a macro: our name, HIP's, CUDA's, and the arguments.
+/// Passes the list of functions to a macro, each as our name, HIP's, CUDA's, and the arguments.
 macro_rules! each_function {
     ($callback:ident) => {
         $callback! {

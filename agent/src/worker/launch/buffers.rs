@@ -10,13 +10,13 @@ use crate::os::workspace::Sources;
 use crate::runtime::{Memory, Result};
 use crate::worker::tools::{Copies, DeviceElements, Recipe, Tools};
 
-/// On each side of the data.
+/// The size of the guard on each side of the data.
 pub const GUARD_BYTES: u64 = 4096;
 
-/// As `hipMalloc` aligns.
+/// The alignment that `hipMalloc` gives.
 const ALIGNMENT: u64 = 256;
 
-/// The image and each copy are alike: guard, data, guard.
+/// A buffer's image and its copies, each laid out as guard, data, guard.
 pub struct DeviceBuffer {
     pub spec: Buffer,
     image: Box<dyn Memory>,
@@ -28,7 +28,7 @@ pub fn stride(spec: &Buffer) -> u64 {
     spec.bytes().next_multiple_of(ALIGNMENT) + 2 * GUARD_BYTES
 }
 
-/// Gives the bytes that would be left.
+/// Skips the case unless `needed` bytes are free, and returns how many would be left.
 pub fn require_room(tools: &Tools, needed: u64) -> Result<u64> {
     let free = tools.backend.free_bytes()?;
     free.checked_sub(needed).ok_or_else(|| {
@@ -44,11 +44,11 @@ impl DeviceBuffer {
         let image = tools.backend.allocate(stride(spec))?;
         let copies = tools.backend.allocate(stride(spec) * u64::from(count))?;
         let placed = Self { spec: spec.clone(), image, copies, count };
-        // By name, so that two versions of a kernel get the same data.
+        // The seed comes from the buffer's name, so that two versions of a kernel get the same data.
         let seed =
             blake3::hash(spec.name.as_bytes()).as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
         for guard in [0..GUARD_BYTES, placed.data_range().end..stride(spec)] {
-            // Random, so that a copy that runs off two buffers at once still shows; and never 0 or 255.
+            // Guard bytes are random, so that a copy that overruns two buffers at once still shows, and never 0 or 255.
             let (address, dtype) = (placed.image.address() + guard.start, DType::Int { bytes: 1, signed: false });
             let recipe = Recipe { seed: !seed ^ guard.start, integers: [1, 253], ..Recipe::default() };
             tools.generate(DeviceElements { address, len: guard.end - guard.start, dtype }, recipe)?;
@@ -102,7 +102,7 @@ impl DeviceBuffer {
         self.copies.address() + self.offset(launch) + GUARD_BYTES
     }
 
-    /// The copies that these launches use, guards included. They start from the first launch, or are one launch.
+    /// The copies that these launches use, guards included. The range must start at zero, or be a single launch.
     pub fn used_by(&self, launches: Range<u32>) -> Copies {
         let (address, stride) = (self.copies.address() + self.offset(launches.start), stride(&self.spec));
         Copies { address, stride, count: (launches.end - launches.start).min(self.count) }

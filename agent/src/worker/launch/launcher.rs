@@ -1,4 +1,4 @@
-//! A loaded program, checked against its code, that can be launched on any copy of its buffers.
+//! A loaded candidate, checked against its code, that can be launched on any copy of its buffers.
 
 use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, Kernels, Launch, Role};
 use hipsweep_kernels::model::outcome::FailureKind;
@@ -43,12 +43,12 @@ impl<'a> Launcher<'a> {
         Ok(Self { program, loaded, scratch: scratch.try_collect()? })
     }
 
-    /// At least: a library launches as many as it likes.
+    /// The count is a lower bound, since a library may launch any number of kernels.
     pub fn kernels_per_launch(&self) -> usize {
         self.program.kernels().map_or(1, |kernels| kernels.launches.len())
     }
 
-    /// One for each of the program's buffers, in its order.
+    /// Returns an address for each of the candidate's buffers, in the candidate's order.
     fn addresses(&self, shared: &[DeviceBuffer], address: impl Fn(&DeviceBuffer) -> u64) -> Vec<u64> {
         let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
         let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
@@ -64,7 +64,7 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    /// Queues the launches that write the inputs' images, if the program has any.
+    /// Queues the launches that write the inputs' images, if the candidate has any.
     pub fn set_up(&self, shared: &[DeviceBuffer]) -> Result<()> {
         let LoadedAction::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
         launch_all(&kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
@@ -100,7 +100,7 @@ fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &
     })
 }
 
-/// HIP reports a broken limit as a device fault, or not at all.
+/// Checks a launch against its limits beforehand, since HIP reports a broken limit as a device fault, or not at all.
 fn admit(name: &str, limits: &KernelLimits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
     let threads: u32 = launch.block.iter().product();
     if threads > limits.block_threads {

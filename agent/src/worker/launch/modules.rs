@@ -1,4 +1,4 @@
-//! Keeps code loaded from one case to the next, where no case could tell. Loading takes as long as a short heat.
+//! Keeps code loaded from one case to the next, if it has no state. Loading takes as long as a short heat.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,10 +9,10 @@ use hipsweep_kernels::job::Artifact;
 use crate::os::child::digest;
 use crate::runtime::{Backend, Function, Result};
 
-/// Of code, which takes about as much of the device's memory.
+/// How many bytes of code stay loaded. They take about as much of the device's memory.
 const KEPT_BYTES: usize = 64 << 20;
 
-/// One for each of an artifact's entries.
+/// One function for each of an artifact's entries.
 pub type Functions = Rc<[Box<dyn Function>]>;
 
 #[derive(Default)]
@@ -25,7 +25,8 @@ struct Kept {
 }
 
 impl Modules {
-    /// A function remembers how much shared memory it was allowed, so `shared_bytes`, one for each, sets loads apart.
+    /// Loads the code, or reuses an earlier load. A function remembers how much shared memory it was allowed, so each
+    /// entry's `shared_bytes` is part of the key.
     pub fn load(&self, backend: &dyn Backend, artifact: &Artifact, shared_bytes: &[u32]) -> Result<Functions> {
         // A `__device__` variable would remember an earlier case.
         if artifact.has_variables {

@@ -5,21 +5,23 @@ use hipsweep_kernels::model::settings::Cache;
 /// Cold launches cycle through this many times the last-level cache.
 pub const COLD_MULTIPLE: u64 = 3;
 
-/// Long enough that the gap between two replays is about 1% of it. Shorter samples are noisier, so more are needed.
+/// A sample's target length, of which the gap between two replays is about 1%. Shorter samples are noisier, so more
+/// would be needed.
 pub const SAMPLE_MICROSECONDS: f64 = 200.0;
 
 const MAX_LAUNCHES: u32 = 256;
 
-/// What a GPU moves in one sample. Buffers that need restoring serve one launch each, so it takes this much of them.
+/// About how many bytes a GPU moves in one sample. Buffers that need restoring serve one launch each, so a sample needs
+/// this many bytes of copies.
 const SAMPLE_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rotation {
     pub cache: Cache,
     pub cache_bytes: u64,
-    /// Of one copy of every buffer.
+    /// The total size of one copy of every buffer.
     pub bytes: u64,
-    /// The part of those that a launch brings into the caches: a gather reads little of its table.
+    /// How many of those bytes a launch brings into the caches. A gather, say, reads little of its table.
     pub touched_bytes: u64,
     /// Whether a launch spoils a buffer for the next one.
     pub restores: bool,
@@ -53,7 +55,7 @@ impl Rotation {
         match (self.cache, self.restores) {
             (Cache::Warm, false) => Batch { launches: wanted, flushes: false },
             (Cache::Warm, true) => Batch { launches: wanted.min(copies), flushes: false },
-            // Whole turns only, so that no copy comes round early where one replay meets the next.
+            // A batch is whole cycles of the copies, so that none is reused early where one replay meets the next.
             (Cache::Cold, false) if evicts_itself && 3 * wanted >= copies => Batch {
                 launches: ((wanted + copies / 2) / copies).clamp(1, MAX_LAUNCHES / copies) * copies,
                 flushes: false,

@@ -1,4 +1,4 @@
-//! Measures the most that a device can copy and compute. Every agent does so as it starts, so it is brief.
+//! Measures a device's peak copy bandwidth and arithmetic rate. Every agent does so as it starts, so it is brief.
 
 use hipsweep_kernels::model::device::{Ceilings, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
@@ -9,9 +9,9 @@ use crate::worker::tools::{Copies, DeviceTally, Reduction, Tools, WORD_BYTES};
 
 const ROUNDS: usize = 4;
 
-/// Sized so that a round takes about a millisecond.
+/// The work of one round, sized to take about a millisecond.
 struct CeilingLoad {
-    /// Of the source and of the target. The first that fits is used.
+    /// Two choices of size for the source and the target. The first that fits is used.
     copy_bytes: [u64; 2],
     copies: u32,
     multiply_add_steps: u32,
@@ -37,17 +37,17 @@ pub fn measure(tools: &Tools) -> Result<Ceilings> {
     Ok(Ceilings { copy_gbps: unless_refused(copy_gbps(tools, &work))?, fp32_tflops })
 }
 
-/// Too little memory, say, costs only the figure.
+/// Turns any failure but a crash, such as too little memory, into a missing figure.
 fn unless_refused<T>(outcome: Result<Option<T>>) -> Result<Option<T>> {
     outcome.or_else(|failure| if failure.kind == FailureKind::Crashed { Err(failure) } else { Ok(None) })
 }
 
-/// Nothing unless every round gives a rate.
+/// Returns the best rate of all the rounds, or `None` if any round gives none.
 fn best(round: impl Fn(usize) -> Result<Option<f64>>) -> Result<Option<f64>> {
     (0..ROUNDS).try_fold(Some(0.0), |best, index| Ok(best.zip(round(index)?).map(|(best, rate)| rate.max(best))))
 }
 
-/// `amount` for each microsecond that `queue`'s launches take.
+/// Divides `amount` by the microseconds that `queue`'s launches take.
 fn rate(tools: &Tools, amount: f64, queue: impl FnOnce() -> Result<()>) -> Result<Option<f64>> {
     tools.backend.mark(0)?;
     queue()?;
@@ -69,12 +69,12 @@ fn copy_gbps(tools: &Tools, work: &CeilingLoad) -> Result<Option<f64>> {
     let Some(bytes) = work.copy_bytes.into_iter().find(|bytes| 3 * bytes <= free) else { return Ok(None) };
     let (source, target) = (tools.backend.allocate(bytes)?, tools.backend.allocate(bytes)?);
     let (source, target) = (source.address(), Copies { address: target.address(), stride: bytes, count: 1 });
-    // A new seed, since the target may be memory that an earlier measurement left full.
+    // The seed is new each time, since the target's memory may still hold an earlier measurement's data.
     tools.scramble(source, bytes, fastrand::u64(..))?;
     let gbps = best(|round| {
         // GPUs differ in how much work a thread should have.
         let copy = || tools.stream(source, target, 1 << round);
-        // This one keeps the device busy while the timed ones are queued.
+        // An untimed copy keeps the device busy while the timed ones are queued.
         copy()?;
         let moved = 2 * bytes * u64::from(work.copies);
         rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| copy()))

@@ -13,13 +13,13 @@ use crate::telemetry::Monitor;
 
 const LONE_TURN: usize = 64;
 
-/// Turns are short, so that drift in clocks or temperature falls on all the cases alike. Each costs a warm-up and a
-/// check, so they have a few more samples where those are brief.
+/// The samples in a turn. Turns are short, so that drift in clocks or temperature falls on all the cases alike. Each
+/// costs a warm-up and a check, so a turn of brief samples has up to `BRIEF_TURN`.
 const TURN: usize = 3;
 const BRIEF_TURN: usize = 5;
 const BRIEF_MICROSECONDS: f64 = 400.0;
 
-/// One launch by itself gives a time that can be out by this factor.
+/// Launch times within this factor count as alike, since the time of a lone launch can be out by as much.
 const ALIKE: f64 = 1.5;
 
 pub struct Sampler<'a, 't> {
@@ -27,7 +27,7 @@ pub struct Sampler<'a, 't> {
     pub mode: Mode,
     pub incumbent: Incumbent,
     pub monitor: &'a mut Monitor,
-    /// Is told whose turn comes next.
+    /// The sampler calls this with the index of the timer whose turn comes next.
     pub announce: &'a dyn Fn(usize),
 }
 

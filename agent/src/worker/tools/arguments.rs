@@ -5,7 +5,7 @@ use hipsweep_kernels::model::dtype::{DType, NonFinite};
 
 use super::WORD_BYTES;
 
-/// Each kernel's comment says what it puts in which field.
+/// The totals that a tool adds up. Each kernel's comment says what it puts in which field.
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub struct DeviceTally {
@@ -61,7 +61,7 @@ impl DeviceElements {
         (self.len * self.dtype.bytes()).div_ceil(WORD_BYTES)
     }
 
-    /// `Format` in `formats.h`.
+    /// Encodes the element type as the `Format` of `formats.h`.
     pub(super) fn format(self) -> [u32; 5] {
         let bytes = self.dtype.bytes() as u32;
         let DType::Float(float) = self.dtype else {

@@ -30,7 +30,7 @@ impl Tools {
         self.launch(Tool::Checksum, words, 1, &args.each_ref().map(bytes_of))
     }
 
-    /// About 40 µs of arithmetic in one block, whose time only the clock decides.
+    /// Queues about 40 µs of arithmetic in one block, whose time depends only on the clock.
     pub fn probe(&self) -> Result<()> {
         const STEPS: u32 = 300;
         let unread = self.tally_address(TALLIES);

@@ -41,7 +41,7 @@ impl Tools {
     pub fn load(backend: Box<dyn Backend>, device: Device, artifacts: &[Artifact]) -> Result<Self> {
         Ok(Self {
             functions: artifacts.iter().map(|artifact| backend.load(artifact)).flatten_ok().try_collect()?,
-            // The one past the last takes the sums of flushes and probes, which nobody reads.
+            // One extra tally takes the sums of flushes and probes, which are never read.
             tallies: backend.allocate(((TALLIES + 1) * size_of::<DeviceTally>()) as u64)?,
             next_tally: Cell::new(TALLIES),
             next_ticket: Cell::new(1),
@@ -52,7 +52,7 @@ impl Tools {
         })
     }
 
-    /// Blocks for each copy, and threads in each.
+    /// Returns the number of blocks for each copy, and of threads in each block.
     fn spread(&self, tool: Tool, items: u64, copies: u32) -> (u32, u32) {
         match (tool, self.device.runtime) {
             (Tool::Gate, _) | (_, Runtime::Cpu) => (1, 1),
@@ -98,13 +98,13 @@ impl Tools {
         self.launch(Tool::Poison, data.len, 1, &args)
     }
 
-    /// Fills each copy, for the whole of its stride.
+    /// Fills each copy from `source`, for the whole of its stride.
     pub fn copy(&self, source: u64, copies: Copies) -> Result<()> {
         let (target, words) = (copies.argument(), copies.stride / WORD_BYTES);
         self.launch(Tool::Copy, words, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
     }
 
-    /// As `copy`, but with a grid that grows with the data, and so moves through memory in order.
+    /// Works like `copy`, but with a grid that grows with the data, and so moves through memory in order.
     pub fn stream(&self, source: u64, copies: Copies, words_a_thread: u64) -> Result<()> {
         let (target, words) = (copies.argument(), copies.stride / WORD_BYTES);
         let is_cpu = self.device.runtime == Runtime::Cpu;
@@ -112,7 +112,7 @@ impl Tools {
         self.launch_over(Tool::Copy, spread, copies.count, &[bytes_of(&target), bytes_of(&source), bytes_of(&words)])
     }
 
-    /// Holds the queue while `queue` fills it.
+    /// Holds the device at the launch gate until `queue` has queued all its work.
     pub fn behind(&self, gate: &dyn LaunchGate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
         let ticket = self.next_ticket.replace(self.next_ticket.get().wrapping_add(1));
         self.launch(Tool::Gate, 1, 1, &[bytes_of(&gate.address()), bytes_of(&ticket)])?;

@@ -22,7 +22,7 @@ impl Reduction {
         Self { tool, words, copies, args: args.iter().map(|arg| arg.to_vec()).collect() }
     }
 
-    /// Over all its copies.
+    /// The number of words inspected, over all the copies.
     pub fn words(&self) -> u64 {
         self.words * u64::from(self.copies)
     }
@@ -58,7 +58,7 @@ impl Tools {
         self.tallies.address() + (index * size_of::<DeviceTally>()) as u64
     }
 
-    /// The index of the first of `count` that are zero. Any that have not been read may be lost.
+    /// Reserves `count` zeroed tallies, and returns the first one's index. Earlier tallies not yet read may be lost.
     pub fn fresh_tallies(&self, count: usize) -> Result<usize> {
         if self.next_tally.get() + count > TALLIES {
             self.tallies.upload(0, bytes_of(&[DeviceTally::default(); TALLIES]))?;
@@ -71,7 +71,7 @@ impl Tools {
         self.tallies.download((first * size_of::<DeviceTally>()) as u64, cast_slice_mut(tallies))
     }
 
-    /// A tally for each, in order.
+    /// Runs the reductions, and returns a tally for each, in order.
     pub fn survey_all(&self, surveys: &[Reduction]) -> Result<Vec<DeviceTally>> {
         let mut tallies = vec![DeviceTally::default(); surveys.len()];
         for (surveys, tallies) in surveys.chunks(TALLIES).zip(tallies.chunks_mut(TALLIES)) {

@@ -21,7 +21,7 @@ const ENTRIES: [(&str, &[&str]); 3] = [
     ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add"]),
 ];
 
-/// In the order of `ENTRIES`.
+/// The variants are in the order of `ENTRIES`.
 #[derive(Clone, Copy)]
 pub enum Tool {
     Generate,
@@ -39,7 +39,8 @@ pub fn files() -> Bundle {
     FILES.map(|(name, text)| (name.into(), Blob::new(text.as_bytes()))).into()
 }
 
-/// Nothing runs until they are built, so a GPU's compile in parallel. On `cpu`, each build's prelude costs more.
+/// Lists the tools' builds. No case runs until they are done, so on a GPU they are split up to compile in parallel. On
+/// `cpu` there is one, since parsing the prelude for each would cost more.
 pub fn builds(runtime: Runtime) -> Vec<Build> {
     let build = |source: &str, entries: &[&str]| Build {
         compiler: Compiler::Default,

@@ -20,13 +20,13 @@ const MASK_FROM: f64 = 512.0;
 
 /// The right answer for one output.
 pub struct Expected {
-    /// Laid out as a copy is.
+    /// The answer's memory, laid out like a copy of the buffer.
     pub memory: Box<dyn Memory>,
     scale: f64,
     summary: DeviceTally,
     /// Whether an output of all zeros would be accepted.
     pub passes_zeros: bool,
-    /// Whether what the buffer holds before a launch would be.
+    /// Whether the buffer's contents before a launch would be accepted.
     pub passes_untouched: bool,
     /// Whether any element is a NaN, or has the bits of poison.
     pub has_poison: bool,
@@ -54,7 +54,7 @@ impl Expected {
             (cutoff, kept) = (kept.peak / 2.0, rest);
         }
         let peak = kept.peak;
-        // In multiples of the peak, so that the squares neither overflow nor vanish.
+        // The squares are summed in multiples of the peak, so that they neither overflow nor vanish.
         let squares = summarize(cutoff, peak)?;
         let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
         let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
@@ -81,7 +81,7 @@ impl Expected {
         Reduction::comparison(copies, self.data(buffer), buffer.image_data().address, rule)
     }
 
-    /// With the copies that `launches` launches wrote.
+    /// Builds the comparison of the answer with the copies that `launches` launches wrote.
     pub fn comparison(&self, buffer: &DeviceBuffer, launches: u32) -> Reduction {
         self.comparison_with(buffer, Copies { address: buffer.address(0), ..buffer.used_by(0..launches) })
     }
@@ -92,7 +92,7 @@ impl Expected {
         require_seen(tally, buffer.spec.len * u64::from(buffer.used_by(0..launches).count))
     }
 
-    /// The largest error that a comparison found, if all are within tolerance.
+    /// Returns the largest error that a comparison found, or fails if any element is out of tolerance.
     pub fn judge(&self, buffer: &DeviceBuffer, launches: u32, tally: DeviceTally) -> Result<f64> {
         let tally = self.require_whole(buffer, launches, tally)?;
         if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
@@ -124,7 +124,7 @@ impl Expected {
     }
 }
 
-/// With no more digits than the type has.
+/// Formats an element with no more digits than its type has.
 fn shown(dtype: DType, bits: u64) -> String {
     match dtype.decode(bits) {
         Number::Float(value) if dtype != DType::Float(Float::Fp64) => format!("{:?}", value as f32),
@@ -138,7 +138,7 @@ pub fn strays(buffer: &DeviceBuffer, launches: u32) -> Reduction {
     Reduction::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
 }
 
-/// Fails if `strays` found any. A case that is checked must also show that it saw all its `words`.
+/// Fails if `strays` found a stray write. For a checked case, it also fails unless the tool saw all its `words`.
 pub fn judge_strays(buffer: &DeviceBuffer, tally: DeviceTally, words: Option<u64>) -> Result<()> {
     let (spec, data) = (&buffer.spec, buffer.data_range());
     words.map(|words| require_seen(tally, words)).transpose()?;

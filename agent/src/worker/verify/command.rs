@@ -102,7 +102,7 @@ fn run(
     let mut process = std::process::Command::new(program);
     let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
     let output = output.map_err(|why| Failure::to_start(format!("cannot run `{program}`: {why}")))?;
-    // That was meant for the agent, which finishes its case before it goes.
+    // That SIGTERM was meant for the agent, which finishes its case before it exits, so the command is run again.
     if is_first && output.status.signal() == Some(Signal::TERM.as_raw()) {
         return run(folder, command, buffers, sources, false);
     }

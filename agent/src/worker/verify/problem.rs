@@ -24,7 +24,7 @@ impl ProblemKey {
     pub fn of(tools: &Tools, case: &WorkerCase, cache: Cache) -> Self {
         let program = &case.kernel.program;
         let bytes: u64 = program.shared_buffers().map(Buffer::bytes).sum();
-        // Rounded, so that variants whose traffic differs a little still share their buffers.
+        // The traffic is rounded, so that variants whose traffic differs a little still share their buffers.
         let touched = case.bytes.map(|touched| touched as u64).filter(|touched| *touched < bytes);
         let rotation = Rotation {
             touched_bytes: touched.map_or(bytes, |touched| touched.checked_ilog2().map_or(0, |log| 1 << log)),
@@ -41,7 +41,7 @@ pub struct Problem {
     pub key: ProblemKey,
     pub copies: u32,
     pub buffers: Vec<DeviceBuffer>,
-    /// By index into `buffers`. Empty without a reference.
+    /// The right answers, each with its index into `buffers`. The list is empty without a reference.
     expected: Vec<(usize, Expected)>,
     checksums: Vec<u64>,
 }
@@ -51,7 +51,7 @@ impl Problem {
         let specs = || case.kernel.program.shared_buffers();
         let rotates = |spec: &Buffer| key.rotation.cache == Cache::Cold || spec.needs_restoring();
         let has_answer = |spec: &Buffer| case.reference.is_some() && spec.role.is_checked();
-        // An image, one copy and the answer; then more copies in up to half of what is left.
+        // There must be room for an image, one copy and the answer. More copies take up to half of what is left.
         let spare = require_room(tools, specs().map(|spec| stride(spec) * (2 + u64::from(has_answer(spec)))).sum())?;
         let copy_bytes: u64 = case.kernel.program.buffers.iter().filter(|spec| rotates(spec)).map(stride).sum();
         let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));

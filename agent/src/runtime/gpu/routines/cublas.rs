@@ -1,4 +1,4 @@
-//! cuBLAS.
+//! GEMMs through cuBLAS.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -20,10 +20,10 @@ const STATUSES: Statuses =
 const COMPUTE_32F: c_int = 68;
 const DEFAULT_ALGORITHM: c_int = -1;
 
-/// Otherwise it may add the parts of a split K in the output's type, which our kernels may not.
+/// Without this mode, cuBLAS may add the parts of a split K in the output's type, which our kernels may not.
 const NO_REDUCED_PRECISION_SUMS: c_int = 16;
 
-/// What NVIDIA recommends for Hopper. Without one of its own, cuBLAS would allocate inside a captured graph.
+/// The workspace size that NVIDIA recommends for Hopper. Without one, cuBLAS would allocate inside a captured graph.
 const WORKSPACE_BYTES: usize = 32 << 20;
 
 type CuBlasPointer = *mut c_void;
@@ -49,7 +49,7 @@ struct CuBlas {
     workspace: Allocation,
 }
 
-/// `cudaDataType`.
+/// Converts to a `cudaDataType`.
 fn data_type(float: Float) -> c_int {
     match float {
         Float::Fp16 => 2,
@@ -62,10 +62,11 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
     let (calls, mut handle) = (Calls::load(library, str::to_owned).map_err(failed)?, null_mut());
     let (workspace, check) =
         (Allocation::new(queue, WORKSPACE_BYTES as u64)?, |status| STATUSES.check("starting", status));
-    // SAFETY: it writes one handle.
+    // SAFETY: the call writes one handle.
     check(unsafe { (calls.cublasCreate_v2)(&raw mut handle) })?;
     let plan = CuBlas { calls, handle, gemm: gemm.clone(), workspace };
-    // SAFETY: the handle is live, and the workspace lasts as long. Setting the stream resets it, so that comes first.
+    // SAFETY: the handle is live, and the workspace lasts as long. Setting the stream resets the workspace, so the
+    // stream is set first.
     unsafe {
         check((plan.calls.cublasSetStream_v2)(handle, queue.stream))?;
         check((plan.calls.cublasSetWorkspace_v2)(handle, pointer(plan.workspace.address()), WORKSPACE_BYTES))?;
@@ -95,7 +96,7 @@ impl LibraryPlan for CuBlas {
 
 impl Drop for CuBlas {
     fn drop(&mut self) {
-        // SAFETY: this owns the handle.
+        // SAFETY: `self` owns the handle.
         unsafe { (self.calls.cublasDestroy_v2)(self.handle) };
     }
 }

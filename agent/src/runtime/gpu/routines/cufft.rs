@@ -1,4 +1,4 @@
-//! cuFFT.
+//! FFTs through cuFFT.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -39,7 +39,7 @@ struct CuFft {
     work: Option<Allocation>,
 }
 
-/// `cudaDataType`.
+/// Converts to a `cudaDataType`.
 fn data_type(precision: Float, elements: Elements) -> c_int {
     let real = match precision {
         Float::Fp16 => 2,
@@ -54,7 +54,7 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box
         return Err(FailureKind::Skipped.because("cuFFT has no planar layout"));
     }
     let (calls, mut handle) = (Calls::load(library, str::to_owned).map_err(failed)?, 0);
-    // SAFETY: it writes one handle.
+    // SAFETY: the call writes one handle.
     STATUSES.check("starting", unsafe { (calls.cufftCreate)(&raw mut handle) })?;
     let mut plan = CuFft { calls, handle, direction: if fft.is_inverse { 1 } else { -1 }, work: None };
 
@@ -108,7 +108,7 @@ impl LibraryPlan for CuFft {
 
 impl Drop for CuFft {
     fn drop(&mut self) {
-        // SAFETY: this owns the plan.
+        // SAFETY: `self` owns the plan.
         unsafe { (self.calls.cufftDestroy)(self.handle) };
     }
 }

@@ -69,7 +69,7 @@ fn failed(why: String) -> Failure {
 /// What a library's status codes mean.
 struct Statuses {
     library: &'static str,
-    /// Those with which it declines a problem, each with the reason.
+    /// The statuses with which the library declines a problem, each with the reason.
     refusals: &'static [(c_int, &'static str)],
 }
 
@@ -88,6 +88,6 @@ fn pointer(address: u64) -> *mut c_void {
     std::ptr::without_provenance_mut(address as usize)
 }
 
-/// C = 1 * A * B + 0 * C, with f32 sums.
+/// Every GEMM is C = 1 * A * B + 0 * C, with f32 sums.
 static ALPHA: f32 = 1.0;
 static BETA: f32 = 0.0;

@@ -1,4 +1,4 @@
-//! rocBLAS.
+//! GEMMs through rocBLAS.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -39,7 +39,7 @@ struct RocBlas {
     gemm: Gemm,
 }
 
-/// `rocblas_datatype`.
+/// Converts to a `rocblas_datatype`.
 fn data_type(float: Float) -> c_int {
     match float {
         Float::Fp16 => 150,
@@ -50,7 +50,7 @@ fn data_type(float: Float) -> c_int {
 
 pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn LibraryPlan>> {
     let (calls, mut handle) = (Calls::load(library, |name| format!("rocblas_{name}")).map_err(failed)?, null_mut());
-    // SAFETY: it writes one handle.
+    // SAFETY: the call writes one handle.
     STATUSES.check("starting", unsafe { (calls.create_handle)(&raw mut handle) })?;
     let plan = RocBlas { calls, handle, gemm: gemm.clone() };
     // SAFETY: the handle is live, and the stream is never destroyed.
@@ -81,7 +81,7 @@ impl LibraryPlan for RocBlas {
 
 impl Drop for RocBlas {
     fn drop(&mut self) {
-        // SAFETY: this owns the handle.
+        // SAFETY: `self` owns the handle.
         unsafe { (self.calls.destroy_handle)(self.handle) };
     }
 }

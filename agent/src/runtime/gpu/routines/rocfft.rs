@@ -1,4 +1,4 @@
-//! rocFFT.
+//! FFTs through rocFFT.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -41,7 +41,7 @@ functions! {
 }
 
 thread_local! {
-    /// Each build of the library is set up once, and is known by the address of that function.
+    /// Each build of the library is set up once, and is identified by the address of its `rocfft_setup`.
     static SET_UP: RefCell<HashSet<usize>> = RefCell::default();
 }
 
@@ -141,7 +141,7 @@ impl Drop for RocFft {
             (self.description, plan_description_destroy),
         ];
         for (handle, destroy) in owned.into_iter().filter(|(handle, _)| !handle.is_null()) {
-            // SAFETY: this owns the handle, and the function is the one for its kind.
+            // SAFETY: `self` owns the handle, and the function is the one for its kind.
             unsafe { destroy(handle) };
         }
     }

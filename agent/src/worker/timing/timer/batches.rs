@@ -15,7 +15,7 @@ impl Timer<'_> {
         self.problem.buffers.iter().chain(&self.launcher.scratch)
     }
 
-    /// Also restores every copy that the batch uses, whatever other cases left there, and captures the batch.
+    /// Chooses the batch's size, restores every copy that it uses, whatever other cases left there, and captures it.
     pub fn size_batch(&mut self, launch_microseconds: f64) -> Result<()> {
         self.batch = self.problem.rotation().batch(self.problem.copies, launch_microseconds);
         self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
@@ -31,7 +31,8 @@ impl Timer<'_> {
         (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
     }
 
-    /// Gives the mark at which each starts. It keeps ahead of the device, which then has no idle time between marks.
+    /// Queues `count` samples, and returns the mark at which each starts. The host keeps ahead of the device, which
+    /// then has no idle time between marks.
     pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<EarlyStopCheck>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
         let gate = backend.gate().filter(|_| self.graph.is_none());
@@ -40,7 +41,7 @@ impl Timer<'_> {
         let (mut spans, mut next_mark) = (Vec::new(), 0);
         while spans.len() < warm_ups + count {
             let replay = spans.len();
-            // The second sample keeps the device busy meanwhile.
+            // The second sample keeps the device busy while the host reads the first.
             if let Some(glance) = glance.take_if(|_| replay == warm_ups + 2) {
                 backend.wait_for(spans[warm_ups] + 1)?;
                 if self.launch_time_from(spans[warm_ups])? <= glance.far_behind_microseconds {
@@ -75,17 +76,18 @@ impl Timer<'_> {
         Ok(spans.split_off(warm_ups))
     }
 
-    /// In microseconds a launch.
+    /// Waits for the samples, and returns each in microseconds per launch.
     pub(super) fn read_samples(&self, marks: &[usize]) -> Result<Vec<f64>> {
         self.tools.backend.synchronize()?;
-        // A gate that gave up let the host's delays into a sample.
+        // If the launch gate timed out, a sample includes the host's delays.
         if self.tools.backend.gate().is_some_and(|gate| gate.take_timed_out()) {
             return Ok(Vec::new());
         }
         marks.iter().map(|&mark| self.launch_time_from(mark)).try_collect()
     }
 
-    /// Follows `mark` at once, before the clock can change. Sensors tell of it only a tenth of a second later.
+    /// Queues a probe of the clock right after `mark`, before the clock can change. Sensors show a change only a tenth
+    /// of a second later.
     pub(super) fn queue_probe(&self, mark: usize) -> Result<usize> {
         self.tools.probe()?;
         self.tools.backend.mark(mark + 1).map(|()| mark)

@@ -39,9 +39,9 @@ pub struct Timer<'a> {
     check: Check,
     conditions: Conditions,
     samples: Vec<f64>,
-    /// Of a launch, in the first turn that gave samples.
+    /// The time of a launch in the first turn that gave samples.
     first_microseconds: Option<f64>,
-    /// Whether each turn ends with a probe of the clock, and the slowest of those.
+    /// Whether each turn ends with a probe of the clock. `probe_microseconds` keeps the slowest.
     probes: bool,
     probe_microseconds: Option<f64>,
     barren_turns: u32,
@@ -98,7 +98,8 @@ impl<'a> Timer<'a> {
         self.launch_microseconds * f64::from(self.batch.launches)
     }
 
-    /// Takes `count` samples, or more after a glance, and keeps them only if what the last one wrote is right.
+    /// Takes `count` samples, or more if the early-stop check rules out a stop. Keeps them only if the last one's
+    /// output is right.
     pub fn take_turn(&mut self, count: usize, glance: Option<EarlyStopCheck>) -> Result<()> {
         let started = Instant::now();
         let marks = self.queue_samples(count, glance)?;
@@ -136,7 +137,7 @@ impl<'a> Timer<'a> {
         (self.samples, self.first_microseconds, self.spent, self.conditions) = Default::default();
     }
 
-    /// Conditions only flag a result. A GPU that is always throttled would otherwise never give one.
+    /// Records the conditions, which only flag a result. A GPU that is always throttled would otherwise never give one.
     pub fn note(&mut self, conditions: Conditions) {
         self.conditions = telemetry::combined(self.conditions, conditions);
     }
