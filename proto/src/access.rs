@@ -34,26 +34,26 @@ impl AccessError {
     }
 }
 
-/// No `Debug`, so that a token cannot reach a log.
+/// The content of an access file. It has no `Debug`, so that a token cannot reach a log.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Access {
     format: u32,
     pub address: String,
     pub token: String,
-    /// PEM.
+    /// The coordinator's certificate, in PEM form.
     pub certificate: String,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     format: u32,
-    /// PEM.
+    /// The certificate or chain, in PEM form.
     pub certificate: String,
-    /// PEM.
+    /// The certificate's key, in PEM form.
     pub private_key: String,
     pub agent_token: String,
     pub client_token: String,
-    /// Such a certificate outlasts a rotation.
+    /// Whether the site supplied the certificate, in which case a rotation keeps it.
     #[serde(default)]
     pub is_sites_own: bool,
 }
@@ -78,7 +78,7 @@ impl Identity {
         })
     }
 
-    /// Kept from the first start on, so that copies of the access files go on working.
+    /// Reads the identity, or creates it on the first start. It is kept so that copied access files go on working.
     pub fn load_or_create(path: &Path) -> Result<Self, AccessError> {
         match read(path) {
             Err(error) if error.is_missing() => {
@@ -97,7 +97,7 @@ impl Identity {
         write_json(path, self)
     }
 
-    /// For a scraper, which has no business submitting sweeps. It changes with the clients' token.
+    /// The token for a metrics scraper, which must not be able to submit sweeps. It changes with the clients' token.
     pub fn metrics_token(&self) -> String {
         hex::encode(blake3::derive_key("hipsweep metrics token", self.client_token.as_bytes()))
     }
@@ -124,16 +124,16 @@ impl Access {
     }
 }
 
-/// The way to a coordinator.
+/// How to reach a coordinator.
 #[derive(Clone)]
 pub struct Route {
     pub access_file: PathBuf,
-    /// Replaces the address in the file.
+    /// An address that overrides the one in the access file.
     pub address: Option<String>,
 }
 
 impl Route {
-    /// Afresh each time, since a restart or a rotation may have changed the file.
+    /// Reads the access file afresh each time, since a restart or a rotation may have changed it.
     pub fn read(&self) -> Result<Access, AccessError> {
         let access = Access::read(&self.access_file)?;
         Ok(Access { address: self.address.clone().unwrap_or(access.address), ..access })
@@ -149,7 +149,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, AccessError> {
     let bytes = hipsweep_kernels::input::files::read_within(path, MAX_BYTES);
     let bytes = bytes.map_err(|why| AccessError::Io { path: path.into(), why })?;
     let text = hipsweep_kernels::input::document::text(&bytes);
-    // The parser's own message can quote the file, and so a token.
+    // The parser's own message is dropped, since it can quote the file and so leak a token.
     let malformed = |error: serde_json::Error| {
         let why = format!("its JSON is damaged or incomplete at line {}", error.line());
         AccessError::Malformed { path: path.into(), why }
@@ -166,7 +166,7 @@ fn write_json(path: &Path, content: &impl Serialize) -> Result<(), AccessError> 
     write_private(path, &text)
 }
 
-/// Whole or not at all, and readable by its owner alone.
+/// Writes a file atomically, and makes it readable by its owner alone.
 fn write_private(path: &Path, text: &str) -> Result<(), AccessError> {
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;

@@ -4,7 +4,7 @@ use crate::v1::{BuildNote, BuildWord};
 
 pub const MAX_BUILD_BYTES: u32 = 64 << 20;
 
-/// Small, since the coordinator holds a few for each agent of a fleet.
+/// Pieces are small, since the coordinator holds a few for each agent of a fleet.
 pub const PIECE_BYTES: usize = 64 << 10;
 
 pub type BuildKey = [u8; 32];

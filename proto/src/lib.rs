@@ -24,10 +24,10 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// The first argument with which the coordinator starts its own binary as an agent.
 pub const LOCAL_AGENT_ROLE: &str = "--as-local-agent";
-/// Likewise, for each task of a Slurm job.
+/// The first argument with which the coordinator starts its own binary as a task of a Slurm job.
 pub const SLURM_TASK_ROLE: &str = "--as-slurm-task";
 
-/// The error says which side to upgrade.
+/// Fails unless the peer speaks this protocol. The error says which side to upgrade.
 pub fn require_protocol(peer: &str, protocol: u32) -> Result<(), tonic::Status> {
     if protocol == PROTOCOL {
         return Ok(());

@@ -1,4 +1,5 @@
-//! The flags that `agent` and a local `coordinator sweep` share, and the orders that one gives the other.
+//! The flags that `agent` and a local `coordinator sweep` share, and what a coordinator and the agents that it starts
+//! tell each other.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -39,7 +40,7 @@ pub enum RuntimeChoice {
 }
 
 impl DeviceOptions {
-    /// To try, in order.
+    /// The runtimes to try, in order.
     pub fn runtimes(&self) -> Vec<Runtime> {
         match self.runtime {
             None | Some(RuntimeChoice::Auto) => vec![Runtime::Hip, Runtime::Cuda],
@@ -49,7 +50,7 @@ impl DeviceOptions {
         }
     }
 
-    /// Naming devices of this machine's asks for a run on it.
+    /// Whether `--device` or `--runtime` was given, which asks for a run on this machine.
     pub fn are_chosen(&self) -> bool {
         self.device.is_some() || self.runtime.is_some()
     }
@@ -116,9 +117,9 @@ pub struct LocalAgent {
 #[derive(Serialize, Deserialize)]
 pub struct SlurmTask {
     pub job: String,
-    /// Of the whole job.
+    /// The number of nodes in the whole job.
     pub nodes: usize,
     pub tasks: usize,
-    /// That this task will serve.
+    /// The number of devices that this task will serve.
     pub devices: usize,
 }

@@ -10,7 +10,8 @@ pub enum Signalled {
     Terminate,
 }
 
-/// Not SIGHUP: a handler would undo `nohup`, and dying of it loses nothing and leaves nothing.
+/// Catches SIGINT and SIGTERM. SIGHUP is left alone: a handler would undo `nohup`, and dying of it loses no results and
+/// leaves nothing behind.
 pub struct Signals {
     interrupt: Signal,
     terminate: Signal,

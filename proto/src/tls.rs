@@ -20,7 +20,7 @@ use crate::access::{Access, Identity, SERVER_NAME};
 use crate::v1::agents_client::AgentsClient;
 use crate::{MAX_MESSAGE_BYTES, PROTOCOL};
 
-/// A peer that freezes or is cut off is noticed within the sum of these.
+/// A peer that freezes or is cut off is noticed within the sum of this interval and `PING_TIMEOUT`.
 pub const PING_INTERVAL: Duration = Duration::from_secs(2);
 pub const PING_TIMEOUT: Duration = Duration::from_secs(7);
 
@@ -40,7 +40,7 @@ pub enum ConnectError {
     Unreachable(#[from] tonic::transport::Error),
 }
 
-/// Whether a peer that stops answering is given up on.
+/// Where a peer runs, which decides whether it is dropped when it stops answering.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Peer {
     Remote,
@@ -53,14 +53,15 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// Without any key that shares their file, since they go into the access files.
+/// Extracts the certificates from a PEM file, without any key, since the result goes into the access files.
 pub fn certificates_in(pem: &str) -> String {
     const END: &str = "-----END CERTIFICATE-----";
     let blocks = pem.split_inclusive(END).filter(|block| block.ends_with(END));
     blocks.filter_map(|block| Some(format!("{}\n", &block[block.rfind("-----BEGIN CERTIFICATE-----")?..]))).collect()
 }
 
-/// For gRPC and for plain HTTPS, on one port. The error says what is wrong with the certificate or its key.
+/// Builds the acceptor for both gRPC and plain HTTPS, on one port.
+/// The error says what is wrong with the certificate or its key.
 pub fn acceptor(identity: &Identity) -> Result<TlsAcceptor, String> {
     let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(identity.certificate.as_bytes()).collect();
     let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or("the certificate is not in PEM form")?;

@@ -56,7 +56,7 @@ pub struct SiteCertificate {
 }
 
 impl SiteCertificate {
-    /// Says whether one was given.
+    /// Puts the site's certificate in `identity`, and returns whether one was given.
     fn apply_to(&self, identity: &mut Identity) -> Result<bool, InputError> {
         let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) else { return Ok(false) };
         let read = |path: &Path| {
@@ -92,7 +92,7 @@ impl AccessArgs {
         }
         self.certificate.apply_to(&mut identity)?;
         let address = self.advertise.or_else(|| Some(Access::read(&state.join(AGENT_ACCESS)).ok()?.address));
-        // The files first, so that whoever the new identity cuts off finds them.
+        // The access files are written first, so that a peer that the new identity cuts off finds the new ones.
         identity.publish(&address.unwrap_or(route_to(DEFAULT_ADDRESS.parse()?)), state)?;
         identity.write(&state.join(IDENTITY))?;
         let files = [AGENT_ACCESS, CLIENT_ACCESS, METRICS_TOKEN];

@@ -36,7 +36,7 @@ impl Strictness {
     }
 }
 
-/// Where the stored sweeps are. One of those comes before a file of the same name.
+/// Where stored sweeps are looked up. A stored sweep takes precedence over a file of the same name.
 #[derive(Clone, Copy)]
 pub enum SweepSource<'a> {
     Local(&'a Path),
@@ -44,7 +44,7 @@ pub enum SweepSource<'a> {
 }
 
 impl SweepSource<'_> {
-    /// Nothing if it names a stored sweep.
+    /// Reads the report in the file `name`, or returns `None` if `name` is a stored sweep's id or label.
     fn file(self, name: &str) -> Result<Option<Report>> {
         let found = match self {
             Self::Local(state) => Store::open_existing(state)?.find(Some(name)).map(drop),

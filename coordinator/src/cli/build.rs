@@ -41,7 +41,8 @@ pub struct BuildArgs {
     output: Output,
 }
 
-/// A path is a report's if its extension or `--format` says which, unless it plainly is a folder's.
+/// Whether an `--out` path is a folder. A path whose format is known, from its extension or `--format`, is a report
+/// unless it is an existing folder or ends in `/`.
 fn is_folder(path: &Path, has_format: bool) -> bool {
     let is_new = !has_format && !path.exists() && format_by_extension(path).is_none();
     is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
@@ -69,7 +70,7 @@ impl BuildArgs {
         let order =
             Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
         let run = OneOffRun { work: SweepToRun::New(Box::new(order)), source, state };
-        // Nothing is measured, so only the cache keeps anything.
+        // The store is in memory, since nothing is measured and only the build cache is worth keeping.
         run.execute(Store::in_memory()?, |mut report| {
             report.sweep.id = None;
             report.devices.clear();

@@ -54,7 +54,6 @@ pub struct ExecutionArgs {
     pub output: Output,
 }
 
-/// What there is to run.
 pub enum SweepSelection<'a> {
     New(Box<Submission>),
     Resumed(Option<&'a str>),

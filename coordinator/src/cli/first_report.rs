@@ -9,10 +9,10 @@ use crate::record::Sweep;
 use crate::report::Format;
 use crate::store::create_folder;
 
-/// A failure changes nothing about the sweep, and so not its exit status.
+/// Writes the HTML report of a `quick` sweep. A failure to write it is reported, and does not change the exit status.
 pub fn offer(sweep: &Sweep, state: &Path, render: Render<'_>) {
     let Some(id) = sweep.id.as_ref().filter(|_| sweep.name == "quick") else { return };
-    // The id may have come from a server.
+    // The id may have come from a server, so only its letters and digits go into the path.
     let path = state.join(format!("quick-{}.html", id.replace(|c: char| !c.is_ascii_alphanumeric(), "")));
     let path = std::path::absolute(&path).unwrap_or(path);
     complain(&match create_folder(state).and_then(|()| Ok(save(render, Format::Html, &path)?)) {

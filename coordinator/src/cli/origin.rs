@@ -14,7 +14,7 @@ pub fn gather(targets: &[String]) -> Origin {
     let spec = targets.iter().filter_map(|target| {
         let bytes = match builtin(target) {
             Some(path) => Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES),
-            // A pipe can be read only once, and that is for the plan.
+            // A pipe can be read only once, and the planner needs that read.
             None if !Path::new(target).is_file() => return None,
             None => Folder::Disk("".into()).read(target, MAX_SPEC_BYTES),
         };
@@ -35,7 +35,7 @@ pub fn gather(targets: &[String]) -> Origin {
     }
 }
 
-/// With whether a tracked file differs from it.
+/// The git commit that `folder` is at, and whether any tracked file differs from it.
 fn commit_of(folder: &Path) -> Option<(String, bool)> {
     let mut git = Command::new("git");
     git.args([

@@ -53,7 +53,7 @@ impl Output {
         self.format
     }
 
-    /// Removes the paths that `is_taken`.
+    /// Removes and returns the `--out` paths for which `is_taken` holds.
     pub fn take_paths(&mut self, is_taken: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         self.out.extract_if(.., |path| is_taken(path)).collect()
     }
@@ -75,7 +75,7 @@ impl Output {
         })
     }
 
-    /// Finds a mistake before a sweep has been run for it.
+    /// Checks the output flags, so that a mistake is found before the sweep runs.
     pub fn check(&self) -> Result<(), InputError> {
         if self.out.is_empty() && self.format.is_some_and(Format::is_folder) {
             return Err(Place::whole("--format").error("that format is a folder of files; name it with --out DIR"));
@@ -101,7 +101,7 @@ impl Output {
         self.deliver(&|format, out| client.report(sweep, format, self.top(RANKING_ROWS), out))
     }
 
-    /// Tries every destination, even if one fails.
+    /// Writes the report to every destination, even if one of them fails.
     pub fn deliver(&self, render: Render<'_>) -> Result<()> {
         let save = |path: &PathBuf| match save(render, self.format_of(path)?, path) {
             Err(why) if why.kind() == io::ErrorKind::InvalidInput => Err(Place::whole("--format").error(why).into()),
@@ -129,7 +129,7 @@ pub fn save(render: Render<'_>, format: Format, path: &Path) -> io::Result<()> {
     if format.is_folder() { file.rewind().and_then(|()| tar::Archive::new(file).unpack(path)) } else { Ok(()) }
 }
 
-/// A reader that has seen enough, as `head` has, is no error.
+/// Writes to standard output. A pipe that its reader closes early, as `head` does, is not an error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {

@@ -23,13 +23,13 @@ pub struct Remote {
     local: bool,
 }
 
-/// A state folder that has client.access but not the identity behind it was given a copy, to be used.
+/// Whether the state folder has a client.access but no identity, which means that the file was copied there to be used.
 pub fn has_copied_access(state: &Path) -> bool {
     state.join(CLIENT_ACCESS).exists() && !state.join(IDENTITY).exists()
 }
 
 impl Remote {
-    /// The command that carries a sweep on, where this one found it.
+    /// The command that resumes a sweep, with the flags that reach the same coordinator or state folder.
     pub fn resume_command(&self, id: &str) -> String {
         let access = self.access.iter().flat_map(|file| ["--access".into(), file.display().to_string()]);
         let address = self.coordinator.iter().flat_map(|address| ["--coordinator".into(), address.clone()]);

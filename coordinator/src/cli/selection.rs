@@ -52,7 +52,7 @@ impl Selection {
         Expansion::new(spec, &Filter { only, case, limit: self.limit.map(usize::from), builds_only })
     }
 
-    /// A plan in which no case has an impossible value.
+    /// Expands the plan, and fails if any case has an impossible value.
     pub fn checked_plan(&self, device: Option<&Device>, builds_only: bool) -> Result<Plan> {
         let expansion = self.expand(builds_only)?;
         expansion.preview(device).try_for_each(|case| case.map(drop))?;

@@ -7,13 +7,12 @@ use anyhow::Result;
 use super::{CommandOutcome, list};
 use crate::store::Store;
 
-/// Set on the command, since those of the flattened `list` would win over any set here.
+/// These are set on the command, since the examples of the flattened `ListArgs` would override any set on `StatusArgs`.
 pub const EXAMPLES: &str = "\
 Examples:
   coordinator status
   coordinator status nightly --access client.access";
 
-// Clap names a group after its struct, and `list` has one of this name.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct StatusArgs {

@@ -76,7 +76,7 @@ enum MethodChoice {
 impl SweepArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.execution.output.check()?;
-        // Asking git takes as long as planning.
+        // Asking git takes as long as planning, so the two run in parallel.
         let targets = self.selection.targets.clone();
         let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
         let plan = self.selection.checked_plan(None, false)?;
@@ -88,7 +88,7 @@ impl SweepArgs {
                 CacheChoice::Warm => Cache::Warm,
             }),
             gated: self.method == MethodChoice::Gated,
-            // The gate judges every case's time, a loser's too.
+            // The gate judges every case's time, even a loser's, so a baseline turns early stopping off.
             stops_early: !self.no_early_stop && self.baseline.is_none(),
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.execution.wait_for() };

@@ -12,7 +12,7 @@ use super::full_name;
 use crate::record::rows::row;
 use crate::record::{Case, Report, Status, word};
 
-/// What is wrong at one stage: the first few cases, and how many there are.
+/// The failures of one stage: the first few cases, and how many there are.
 #[derive(Default)]
 struct Faults {
     first: Vec<String>,
@@ -29,7 +29,7 @@ impl Faults {
         }
     }
 
-    /// A stage that no case got through has not passed.
+    /// Builds the stage's report. A stage that no case got through fails, with `otherwise` as its error.
     fn report(&self, passed: usize, otherwise: &str) -> Json {
         let more = (self.count > Self::LISTED).then(|| format!("and {} more", self.count - Self::LISTED));
         let error = match (self.count, passed) {
@@ -74,7 +74,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     folder.finish()
 }
 
-/// The arena pairs two runs' cases by `params`, so those hold the shape, and not the variant that happened to win.
+/// Lists the winners as test cases. The arena pairs two runs' cases by `params`, so `params` holds the shape, and not
+/// the variant that happened to win.
 fn test_cases(winners: &[Case]) -> Vec<Json> {
     let is_ambiguous = !winners.iter().map(|case| case.shape.shape.identity()).all_unique();
     let (has_groups, has_models) =

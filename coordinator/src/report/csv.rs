@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use crate::record::{Case, Report};
 
-/// Columns are only ever added, at the end of these. A column for each shape key, param and tag follows them.
+/// The fixed columns. New ones are only ever added at the end. A column for each shape key, param and tag follows them.
 const FIELDS: &str = "bench group kernel variant shape model device status reason checked unchecked_reason max_error \
                       round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
@@ -71,7 +71,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writer.flush()
 }
 
-/// Keeps the kind, by which a closed pipe is known.
+/// Converts a CSV error and keeps its I/O kind, so that a closed pipe can still be recognized.
 pub(super) fn as_io(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),

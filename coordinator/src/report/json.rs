@@ -41,7 +41,7 @@ pub(super) fn missing(case: &Case) -> Json {
     })
 }
 
-/// One case a line, written as it is made, so that a large report is never in memory.
+/// Writes one case a line, as each is made, so that a large report is never in memory.
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     fn list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
         write!(out, ",\n  \"{name}\": [")?;

@@ -91,7 +91,7 @@ impl Counts {
     }
 }
 
-/// The tests that are no case of the sweep: whether anything was paired, and each case that only the baseline has.
+/// The gate's own tests: a failure if nothing was paired, and a skip for each case that only the baseline has.
 fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, TestOutcome)>> {
     let failure = || ("gate".into(), TestOutcome::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
     let missing = report.missing().map_ok(|case| {
@@ -133,7 +133,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(xml.get_mut())
 }
 
-/// CI servers tell tests apart by class and name, so the two make up the case's identity.
+/// Writes one case as a test. CI servers tell tests apart by class and name, so those two identify the case.
 fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Result<()> {
     let seconds = case.estimate().map(|estimate| format!("{:.9}", estimate.median / 1e6));
     let names = [("classname", legible(class)), ("name", legible(&full_name(case)))];

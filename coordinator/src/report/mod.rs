@@ -1,4 +1,4 @@
-//! Writes a report out, with a file for each format.
+//! Writes reports. Each format has a module of its own.
 
 mod arena;
 mod csv;
@@ -71,17 +71,17 @@ impl Format {
         Self::value_variants().iter().map(|format| format.name())
     }
 
-    /// As a peer asks for one.
+    /// Parses a format's name, as a remote client sends it.
     pub fn named(name: &str) -> Result<Self, String> {
         Self::from_str(name, true).map_err(|_| unknown("format", name, Self::names()))
     }
 
-    /// Whether it is several files, which `write` gives as a tar archive.
+    /// Whether the format is several files, which `write` gives as a tar archive.
     pub fn is_folder(self) -> bool {
         self.file_type().is_none()
     }
 
-    /// The ending of a file's name that asks for it, and the kind of content that it is. Nothing for a folder.
+    /// The format's file extension and media type, or `None` if it is a folder.
     pub fn file_type(self) -> Option<(&'static str, &'static str)> {
         match self {
             Self::Table => Some(("txt", "text/plain; charset=utf-8")),

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::record::{Case, Report, Status};
 use crate::spec::ck_reduce::{TILE_KEYS, tile_name};
 
-/// The name's family and its variant, and then its shape.
+/// Names a case as CK names a reduce instance: its family, variant and shape. `None` for any other kind of case.
 fn reduce_instance(case: &Case) -> Option<[String; 3]> {
     let params = &case.variant.params;
     let tile: Vec<_> = TILE_KEYS.iter().map(|key| params.get(key)).collect::<Option<_>>()?;
@@ -21,7 +21,7 @@ fn reduce_instance(case: &Case) -> Option<[String; 3]> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    // A report goes shape by shape, and CK's list has the shapes innermost.
+    // The cases are regrouped, since a report goes shape by shape and CK's list has the shapes innermost.
     let mut families: IndexMap<String, IndexMap<String, IndexSet<String>>> = IndexMap::new();
     for case in report.cases().filter_ok(|case| !case.variant.is_yardstick) {
         let case = case?;

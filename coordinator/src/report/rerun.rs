@@ -22,7 +22,7 @@ const DROPPED: &[(&str, usize)] = &[
     ("--allow-unlike", 0),
 ];
 
-/// Only a NUL cannot be quoted, and no argument can hold one.
+/// Quotes a word for a shell. Only a NUL cannot be quoted, and no argument can hold one.
 fn quoted(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
 }
@@ -36,7 +36,8 @@ fn line(arguments: &[String]) -> Option<String> {
     (!arguments.is_empty()).then(|| format!("coordinator {}", arguments.iter().map(|word| quoted(word)).join(" ")))
 }
 
-/// The three parts of the command are kept apart, so that a page need not hold it whole for every case.
+/// The command up to `--case`. `variant_words` and `shape_words` complete it, so that a page need not hold the whole
+/// command for every case.
 pub fn start(report: &Report) -> Option<String> {
     let origin = &report.provenance.as_ref()?.origin;
     let (mut given, mut kept) = (origin.arguments.iter(), Vec::new());
@@ -46,7 +47,7 @@ pub fn start(report: &Report) -> Option<String> {
             Some((_, values)) => {
                 given.by_ref().take(values.saturating_sub(usize::from(flag != argument))).for_each(drop)
             }
-            // After it `--case` would be a file's name.
+            // `--` is dropped, since after it `--case` would be read as a file's name.
             None if argument == "--" => kept.extend(
                 given.by_ref().map(|path| if path.starts_with('-') { format!("./{path}") } else { path.clone() }),
             ),
@@ -62,7 +63,7 @@ pub fn variant_words(case: &Case) -> String {
     format!("{} {}", quoted(&case.name.bench), quoted(&case.variant.name))
 }
 
-/// With the model, if the sweep had a choice of them.
+/// The case's shape, quoted for a shell, and `--on` with its model if the sweep had a choice of models.
 pub fn shape_words(report: &Report, case: &Case) -> String {
     let was_chosen = report
         .provenance

@@ -26,7 +26,7 @@ pub struct RocfftRun {
     pub has_unchecked: bool,
 }
 
-/// By model, by bench where several compete, and by variant.
+/// Runs keyed by model, by bench where several compete, and by variant.
 pub type RocfftRuns = IndexMap<[String; 3], RocfftRun>;
 
 pub fn gather(report: &Report, mut add: impl FnMut(&mut RocfftRun, &Transform<'_>)) -> io::Result<RocfftRuns> {
@@ -55,8 +55,8 @@ pub fn gather(report: &Report, mut add: impl FnMut(&mut RocfftRun, &Transform<'_
     Ok(runs)
 }
 
-/// One run fills the folder. Several get a folder each, named by what tells them apart. `heading` gives what a file
-/// begins with, from its name and the facts of its run.
+/// Writes the runs. A single run fills the folder; several get a subfolder each, named by what tells them apart.
+/// `heading` gives what a file begins with, from its name and the facts of its run.
 pub fn write(
     runs: &RocfftRuns,
     heading: impl Fn(&str, &[(&str, String)]) -> String,

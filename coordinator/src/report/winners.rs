@@ -31,7 +31,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         shape_keys.extend(case.shape.shape.keys().map(str::to_owned));
         param_keys.extend(case.variant.params.keys().map(str::to_owned));
     }
-    // A key has its own name, so that the file is a shape list too, unless another column has that.
+    // A key's column has the bare name, so that the file is also a shape list, unless another column has that name.
     let named = |kind: &str, keys: &IndexSet<String>, others: &IndexSet<String>| {
         let is_taken = |key: &String| {
             others.contains(key)

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::record::{Status, word};
 
-/// Such as `58 pass, 2 wrong`.
+/// Counts cases by status, such as `58 pass, 2 wrong`.
 pub fn tally(counts: impl IntoIterator<Item = (Status, usize)>) -> String {
     let present = counts.into_iter().filter(|(_, count)| *count > 0).sorted();
     present.map(|(status, count)| format!("{count} {}", word(status))).join(", ")
@@ -20,7 +20,7 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// To four significant digits, or all that are before the point.
+/// Formats a number to four significant digits, or to all the digits before its point if there are more.
 pub fn figure(value: f64) -> String {
     let decimals = if value > 0.0 { (3.0 - value.log10().floor()).clamp(0.0, 9.0) } else { 0.0 };
     format!("{value:.*}", decimals as usize)
@@ -40,12 +40,12 @@ pub fn time(microseconds: f64) -> String {
     format!("{} {unit}", figure(microseconds / size))
 }
 
-/// Text that XML and a terminal can both hold.
+/// Escapes or replaces the characters that XML or a terminal cannot hold.
 pub fn legible(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-/// Without its middle if it is too long, since names often differ only at their ends.
+/// Cuts the middle out of text that is too long, since names often differ only at their ends.
 pub fn clipped(text: &str, max_chars: usize) -> String {
     let count = text.chars().count();
     let (head, tail) = (max_chars / 2, max_chars.saturating_sub(max_chars / 2 + 1));

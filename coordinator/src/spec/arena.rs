@@ -22,7 +22,7 @@ const MAX_CONFIG_BYTES: u64 = 1 << 20;
 /// The arena's own tasks lie as deep as `tasks/TYPE/SUITE/GROUP/NAME`.
 const MAX_DEPTH: usize = 6;
 
-/// `target` is a task's folder or its config, or a folder of tasks.
+/// Reads the tasks at `target`, which is a task's folder, its config, or a folder of tasks.
 pub fn read(target: &Path, asked_at: &Place) -> Result<Spec> {
     let configs = if target.is_dir() { configs_under(target) } else { vec![target.into()] };
     if configs.is_empty() {
@@ -42,7 +42,7 @@ fn configs_under(folder: &Path) -> Vec<PathBuf> {
         let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
         let config = entry.path().join(CONFIG);
         let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        // The arena's own settings, and its agents', are in files of the same name.
+        // The arena's settings and its agents' are also named config.yaml, so a task is known by its command.
         let names_a_command = |bytes: Arc<[u8]>| text(&bytes).contains("performance_command");
         let is_task = !is_hidden
             && config.is_file()
@@ -55,7 +55,7 @@ fn configs_under(folder: &Path) -> Vec<PathBuf> {
     configs
 }
 
-/// As the arena names a task: by its path from `tasks/`. Outside such a tree, by its folder.
+/// Names a task as the arena does, by its path from `tasks/`. A task outside such a tree is named by its folder.
 fn name_of(folder: &Path) -> String {
     let folder = folder.canonicalize().unwrap_or(folder.into());
     let parts = folder.iter().map(|part| part.to_string_lossy()).collect_vec();
@@ -64,7 +64,7 @@ fn name_of(folder: &Path) -> String {
     parts[tasks.map_or(last, |tasks| tasks + 1)..].join("/")
 }
 
-/// Different tasks of one name are named by their paths instead.
+/// Renames different tasks that share a name, by their paths.
 pub fn tell_apart(benches: &mut [BenchSpec]) {
     let is_task = |bench: &BenchSpec| {
         bench.kernel.external().is_some_and(|external| matches!(external.runs, ExternalKind::Task(_)))
@@ -91,7 +91,7 @@ fn bench(path: &Path, asked_at: &Place, blob_cache: &mut BlobCache) -> Result<Be
     Ok(BenchSpec::of(Arc::new(Kernel::of_task(&name_of(folder), task, folder, &place, blob_cache)?)))
 }
 
-/// Most of its keys are for the arena's agents, so unknown ones are left alone.
+/// A task's config. Most of its keys are for the arena's agents, so unknown keys are ignored.
 struct Config<'a> {
     values: Json,
     text: &'a str,
@@ -108,7 +108,7 @@ impl Config<'_> {
         let items = table[key].as_array().map_or(std::slice::from_ref(&table[key]), Vec::as_slice);
         let string = |item: &Json| match item {
             Json::String(text) if !text.contains('\0') => Ok(text.trim().to_owned()),
-            // YAML reads the command `true` as a value.
+            // YAML reads the command `true` as a boolean.
             Json::Bool(flag) => Ok(flag.to_string()),
             _ => self.expected(key, "a list of strings; put quotes around one that has `: ` in it"),
         };

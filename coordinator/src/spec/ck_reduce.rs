@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::shape_list::whole;
 use super::{BenchSpec, Spec};
 
-/// In the order in which CK crosses them and writes them in a name.
+/// The keys of a tile, in the order in which CK crosses them and writes them in a name.
 pub const TILE_KEYS: [&str; 8] = [
     "tile_m",
     "tile_n",
@@ -24,10 +24,10 @@ pub const TILE_KEYS: [&str; 8] = [
     "thread_tile_n",
 ];
 
-/// A config does not say which of them it is for.
+/// Both algorithms are run, since a config does not say which one it is for.
 const ALGORITHMS: [&str; 2] = ["threadwise", "multiblock"];
 
-/// Such as `128x128_4x1_32x128_8x8`.
+/// A tile's name as CK writes it, such as `128x128_4x1_32x128_8x8`.
 pub fn tile_name<T: std::fmt::Display>(values: &[T]) -> String {
     values.chunks(2).map(|pair| pair.iter().join("x")).join("_")
 }

@@ -14,7 +14,7 @@ struct JsonSource<'a> {
     line_ends: Vec<usize>,
 }
 
-/// One node, or one a line for JSON Lines. A number stays as it was written, and `null` is empty text.
+/// Parses JSON into one node, or JSON Lines into one a line. A number stays as written, and `null` is empty text.
 pub fn parse(origin: &str, text: &str) -> Result<Vec<Node>> {
     let source = JsonSource {
         file: Place::whole(origin),

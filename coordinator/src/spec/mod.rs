@@ -36,7 +36,7 @@ pub struct BenchSpec {
     pub is_base: bool,
     pub kernel: Arc<Kernel>,
     pub shapes: Space,
-    /// Replaces `shapes` once `--set`, which can override its columns, is known.
+    /// A shape list that is not yet read. It replaces `shapes` once `--set`, which can override its columns, is known.
     pub list: Option<Arc<ShapeList>>,
     pub params: Space,
     pub tags: Row,
@@ -45,7 +45,7 @@ pub struct BenchSpec {
 }
 
 impl BenchSpec {
-    /// The kernel with its own shapes and params.
+    /// Makes a bench of the kernel, with the manifest's own shapes and params.
     fn of(kernel: Arc<Kernel>) -> Self {
         let or_one_row = |space: &Space| match space.grids.is_empty() {
             true => Space { grids: vec![Grid::empty(kernel.place.clone())] },
@@ -74,14 +74,14 @@ fn current_folder() -> Folder {
     Folder::Disk(PathBuf::new())
 }
 
-/// With `\n` for every kind of line end.
+/// Reads a text file, and turns every kind of line end into `\n`.
 fn read_text(folder: &Folder, path: &str, asked_at: &Place) -> Result<String> {
     let bytes = folder.read(path, MAX_SPEC_BYTES);
     let bytes = bytes.map_err(|why| asked_at.error(format!("cannot read {}: {why}", folder.display(path))))?;
     Ok(text(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A built-in name comes before a file, since a user's own program may well be called `gemm`.
+/// Loads a kernel. A built-in name takes precedence over a file, since a user's own program may well be called `gemm`.
 fn kernel(name: &str, folder: &Folder, place: &Place) -> Result<Arc<Kernel>> {
     let loaded = match builtin::kernel_path(name) {
         Some(path) => Kernel::load(&builtins(), path, place),

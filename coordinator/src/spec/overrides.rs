@@ -59,7 +59,7 @@ fn value(text: &str, place: &Place) -> Result<Value> {
     text.parse().map_err(|why: String| place.error(why))
 }
 
-/// A program is given what was typed, unless that is one of its sizes.
+/// Parses a flag's value for `key`. A program gets the text as it was typed, unless the key is one of its sizes.
 fn value_for(kernel: &Kernel, key: &str, text: &str, place: &Place) -> Result<Value> {
     let text = text.trim();
     let is_size = kernel.sizes.iter().any(|size| size == key) && is_like_a_size(text);
@@ -70,7 +70,7 @@ fn value_for(kernel: &Kernel, key: &str, text: &str, place: &Place) -> Result<Va
     }
 }
 
-/// A suite's tables differ only in their shapes, so with other shapes they are one bench, and no table.
+/// Merges an FFT suite's tables into one bench with no `table` tag, since `--shapes` replaces all that differs.
 fn merge_tables(spec: &mut Spec) {
     let is_table = |bench: &BenchSpec| bench.kernel.workload == Workload::Fft && bench.tags.get("table").is_some();
     let runs =
@@ -87,7 +87,7 @@ fn merge_tables(spec: &mut Spec) {
     }
 }
 
-/// Keys other than the sizes, such as `dtype`, stay as the sweep has them unless the flag names them.
+/// Replaces a bench's shapes. Keys other than the sizes, such as `dtype`, keep their values unless the flag names them.
 fn replace_shapes(bench: &mut BenchSpec, mut shapes: Space) -> Result<()> {
     let sizes = &bench.kernel.sizes;
     bench.shapes.grids.iter_mut().for_each(|grid| grid.axes.retain(|axis| !sizes.contains(&axis.key)));
@@ -123,7 +123,7 @@ fn shape(text: &str, bench: &BenchSpec) -> Result<Grid> {
     Ok(Grid { axes, ..Grid::empty(place) })
 }
 
-/// Changes every bench that has the key.
+/// Applies one `--set` to every bench that has its key.
 fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
     let place = Place::whole(format!("--set {text}"));
     let (key, values) = text.split_once('=').ok_or_else(|| place.error("expected KEY=VALUE or KEY=V1,V2"))?;
@@ -146,7 +146,7 @@ fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
     if is_used { Ok(()) } else { Err(place.error(unknown("param or shape key", key, known.iter().unique()))) }
 }
 
-/// Gives each bench of the kernel a twin that runs the old manifest, as the base of its group.
+/// Adds to each bench of the kernel a copy that runs the old manifest, as the base of its group.
 fn add_bases(spec: &mut Spec, old: &str) -> Result<()> {
     let place = Place::whole("--against");
     let old = super::kernel(old, &super::current_folder(), &place)?;
@@ -155,7 +155,7 @@ fn add_bases(spec: &mut Spec, old: &str) -> Result<()> {
     let bases = renewed.map(|new| {
         let mut base =
             BenchSpec { name: format!("{}-base", new.name), is_base: true, kernel: old.clone(), ..new.clone() };
-        // A param that is new has no say in the old kernel, so all its values pair with one old variant.
+        // The old kernel does not read a new param, so all that param's values pair with one old variant.
         let keys = base.params.keys().filter(|key| old.params.keys().contains(key) || old.reads(key));
         let keys = keys.map(str::to_owned).collect_vec();
         base.params.grids.iter_mut().for_each(|grid| grid.axes.retain(|axis| keys.contains(&axis.key)));

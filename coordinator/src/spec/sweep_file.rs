@@ -83,7 +83,8 @@ fn bench<'a>(
     })
 }
 
-/// A bare file name is left for the node's loader to find. A relative path starts at the sweep file.
+/// Reads a bench's `library`. A bare file name is left for the node's loader to find, and a relative path starts at the
+/// sweep file's folder.
 fn library(node: &Node, folder: &Folder) -> Result<String> {
     let path = node.text()?;
     if !path.contains('/') {

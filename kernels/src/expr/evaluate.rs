@@ -1,4 +1,4 @@
-//! Works a tree out within a scope's budget.
+//! Evaluates an expression's tree within a scope's budget.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::operators::{self, Comparison};
 use super::tree::{Form, Tree};
 
 impl Tree {
-    /// Only the forms that may skip an operand are here, so that a deep tree takes little stack.
+    /// Evaluates the tree. Only forms that may skip an operand are here, so that a deep tree takes little stack.
     pub fn evaluate(&self, scope: &Scope) -> Evaluated {
         match (&self.form, &self.operands[..]) {
             (Form::Literal(value), _) => Ok(value.clone()),
@@ -60,7 +60,7 @@ fn compare(first: &Tree, comparisons: &[Comparison], rest: &[Tree], scope: &Scop
 }
 
 fn apply(form: &Form, values: Vec<Operand>, scope: &Scope) -> Evaluated {
-    // These take a value as it is, however large, and build nothing.
+    // These forms use a value as it is and build nothing, so they are not charged for its size.
     match (form, &values[..]) {
         (Form::Name(name), _) => {
             return scope.get(name).ok_or_else(|| EvalError::Invalid(format!("`{name}` has no value")));

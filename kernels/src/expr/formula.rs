@@ -29,7 +29,7 @@ impl Formula {
         Self { source: expr.source.clone(), place: expr.place.to_string(), known: known.collect() }
     }
 
-    /// Works out the first element, which shows at once most formulas that would fail or take too long over `len`.
+    /// Evaluates only the first element, which quickly exposes most formulas that would fail or be too slow over `len`.
     pub fn try_out(&self, dtype: DType, len: u64) -> Result<()> {
         self.elements_within(dtype, len.min(1), Budget::new(FILL_BUDGET / len.max(1))).map(drop)
     }

@@ -32,7 +32,7 @@ impl Callable {
             Self::Function(_, Some(function)) => function.call(&state, arguments)?,
             Self::Function(name, None) => return Err(EvalError::Invalid(format!("`{name}` is not a function"))),
             Self::Filter(name) => {
-                // The separator is repeated for every item, so the result can be far larger than both.
+                // The size is checked first: the separator repeats for every item, so the result can dwarf both inputs.
                 if let ("join", [list, separator]) = (name.as_str(), arguments) {
                     Size::of(separator)?.times(list.len().unwrap_or(0).saturating_sub(1)).check()?;
                 }
@@ -56,7 +56,7 @@ pub(super) fn items(value: Operand) -> Result<Vec<Operand>, Error> {
     items.ok_or_else(|| invalid(format!("a list is limited to {MAX_ITEMS} items")))
 }
 
-/// `min(a, b)` and `min(list)` alike.
+/// Flattens the arguments, so that both `min(a, b)` and `min(list)` work.
 fn operands(values: Rest<Operand>) -> Result<Vec<Operand>, Error> {
     values.0.into_iter().map(items).flatten_ok().collect()
 }

@@ -7,7 +7,7 @@ use minijinja::value::ValueKind;
 
 pub(super) const MAX_ITEMS: usize = 4096;
 const MAX_TEXT_BYTES: usize = 64 << 10;
-/// Comparing, printing and dropping a list all recurse into it.
+/// Nesting is limited because comparing, printing and dropping a list all recurse into it.
 const MAX_DEPTH: usize = 32;
 /// What all the expressions of one case may handle together, in items and bytes.
 const CASE_BUDGET: u64 = 1 << 22;
@@ -36,7 +36,7 @@ pub(super) struct Size {
 }
 
 impl Size {
-    /// Stops as soon as the value is seen to be over a limit, so a list that shares its parts costs no more to measure.
+    /// Measures a value. It stops at the first limit passed, so a list that shares its parts is cheap to measure.
     pub fn of(value: &Operand) -> Evaluated<Self> {
         let mut size = Self::default();
         size.add(value, 0).map(|()| size)
@@ -100,7 +100,7 @@ impl Budget {
         Ok(())
     }
 
-    /// Pays for going through the whole of a value, which must be within the limits.
+    /// Charges the budget for going through the whole of a value, which must be within the limits.
     pub fn walk(&self, value: &Operand) -> Evaluated<Size> {
         if matches!(value.kind(), ValueKind::Number | ValueKind::Bool) {
             return Ok(Size::default());

@@ -35,7 +35,7 @@ const MAX_EXPRESSION_BYTES: usize = 1000;
 pub struct Expr {
     pub source: String,
     pub place: Place,
-    /// The variables that it reads; the device's are dotted.
+    /// The variables that the expression reads. The device's have dotted names, such as `device.arch`.
     pub names: Vec<String>,
     tree: Arc<Tree>,
 }
@@ -101,7 +101,7 @@ impl Expr {
         self.place.error(format!("`{}` {what}{}", self.source, self.values_read(scope)))
     }
 
-    /// Such as ` (BLOCK = 48, device.warp_size = 64)`.
+    /// The values that the expression reads, for a message, such as ` (BLOCK = 48, device.warp_size = 64)`.
     pub fn values_read(&self, scope: &Scope) -> String {
         let values =
             self.names.iter().filter_map(|name| Some(format!("{name} = {}", abridged(&scope.get(name)?)))).join(", ");
@@ -112,7 +112,7 @@ impl Expr {
         self.evaluate(scope).map(|value| value.is_true())
     }
 
-    /// A number, or each number of a list.
+    /// Evaluates to a number, or to each number of a list.
     pub fn numbers(&self, scope: &Scope) -> Result<Vec<Number>> {
         items(self.evaluate(scope)?).into_iter().flatten().map(|item| self.to_number(item, scope)).collect()
     }
@@ -126,7 +126,7 @@ impl Expr {
             .ok_or_else(|| self.fault(scope, &format!("is `{}`, not a number", abridged(&value))))
     }
 
-    /// A whole number that is not negative.
+    /// Evaluates to a whole number that is not negative.
     pub fn count(&self, scope: &Scope) -> Result<u128> {
         let number = self.number(scope)?;
         let hint = if number.whole().is_none() { "; `//` divides to a whole number" } else { "" };
@@ -134,7 +134,7 @@ impl Expr {
         count.ok_or_else(|| self.fault(scope, &format!("is {number}, not a count{hint}")))
     }
 
-    /// A finite number that is not negative.
+    /// Evaluates to a finite number that is not negative.
     pub fn amount(&self, scope: &Scope) -> Result<f64> {
         let amount = self.number(scope)?.as_f64();
         if amount.is_finite() && amount >= 0.0 {
@@ -144,7 +144,7 @@ impl Expr {
     }
 }
 
-/// A message may quote hundreds of values, so each is cut short as it is written.
+/// Formats a value for a message. A message may quote hundreds of values, so each is cut short as it is written.
 fn abridged(value: &Operand) -> String {
     let mut shown = [0; 200];
     let mut free = &mut shown[..];

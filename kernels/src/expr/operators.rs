@@ -34,7 +34,7 @@ fn invalid<T>(why: String) -> Evaluated<T> {
     Err(EvalError::Invalid(why))
 }
 
-/// A bool counts as 0 or 1.
+/// Reads a value as a number. A bool counts as 0 or 1.
 pub(super) fn as_number(value: &Operand) -> Option<Number> {
     match value.kind() {
         ValueKind::Bool => Some(Number::Int(value.is_true().into())),
@@ -116,7 +116,7 @@ fn join(left: &Operand, right: &Operand) -> Option<Operand> {
     }
 }
 
-/// The size is checked before anything is built.
+/// Repeats a list or a word `count` times. The result's size is checked before anything is built.
 fn repeat(value: &Operand, count: &Operand) -> Evaluated<Option<Operand>> {
     let Some(count) = as_number(count).and_then(Number::whole).filter(|count| *count >= 0) else { return Ok(None) };
     let count = usize::try_from(count).unwrap_or(usize::MAX);

@@ -51,7 +51,7 @@ fn any_expression(random: &mut Rng, atoms: &[&str], depth: u32) -> String {
     }
 }
 
-/// Earlier releases let MiniJinja evaluate expressions, and their manifests must keep their meaning.
+/// Expressions must mean what they do in MiniJinja, since existing manifests rely on that.
 #[test]
 fn modest_expressions_mean_what_minijinja_makes_of_them() {
     let (mut random, mut agreed) = (Rng::with_seed(1), 0);

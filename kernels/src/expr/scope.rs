@@ -15,7 +15,7 @@ pub const DEVICE_NAMES: [&str; 5] =
 #[derive(Default)]
 pub struct Scope {
     values: BTreeMap<String, Operand>,
-    /// Every expression that is worked out in this scope draws on it.
+    /// The budget that every expression evaluated in this scope draws on.
     pub(super) budget: Budget,
 }
 

@@ -45,7 +45,7 @@ impl Template {
         self.render_with(scope, Operand::to_string)
     }
 
-    /// For a program, which is given a tuple as it was written: `32x7`.
+    /// Renders an argument for a program, which gets a tuple as it was written: `32x7`.
     pub fn render_argument(&self, scope: &Scope) -> Result<String> {
         self.render_with(scope, |value| items(value.clone()).into_iter().flatten().join("x"))
     }

@@ -9,7 +9,7 @@ use super::functions::Callable;
 use super::limits::{EvalError, Evaluated};
 use super::operators::{Arithmetic, Comparison};
 
-/// Each form has its operands in the order in which they are written.
+/// A node of an expression. Its operands are in the order in which they are written.
 pub(super) struct Tree {
     pub form: Form,
     pub operands: Vec<Tree>,
@@ -17,10 +17,10 @@ pub(super) struct Tree {
 
 pub(super) enum Form {
     Literal(Operand),
-    /// A variable. Those of the device are dotted.
+    /// A variable. The device's have dotted names.
     Name(String),
     List,
-    /// Keys and values alternate.
+    /// The operands are keys and values in turn.
     Map,
     Not,
     Negate,
@@ -65,7 +65,7 @@ impl Tree {
         Ok(Self { form, operands })
     }
 
-    /// Every variable that it reads, in any branch.
+    /// Every variable that the tree reads, in any branch.
     pub fn names(&self) -> Vec<String> {
         let (mut pending, mut names) = (vec![self], Vec::new());
         while let Some(Self { form, operands }) = pending.pop() {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-/// `HIPSWEEP_FUZZ_ROUNDS` multiplies the usual count, for a long run.
+/// The number of rounds to run. `HIPSWEEP_FUZZ_ROUNDS` multiplies the usual count, for a long run.
 pub fn rounds(usual: usize) -> usize {
     usual * std::env::var("HIPSWEEP_FUZZ_ROUNDS").map_or(1, |factor| factor.parse().unwrap())
 }

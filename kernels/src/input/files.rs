@@ -48,7 +48,8 @@ pub fn join(folder: &str, path: &str) -> String {
     path_clean::clean(Path::new(folder).join(path)).to_string_lossy().into_owned()
 }
 
-/// Any text as part of a file's name: no separator, nothing that a shell or `make` treats specially, and room for more.
+/// Makes any text safe as part of a file name. The result has no separator and nothing that a shell or `make` treats
+/// specially, and is short enough to leave room for more.
 pub fn safe_name(text: &str) -> String {
     const MAX_CHARS: usize = 180;
     let safe = |(index, c): (usize, char)| match c {
@@ -96,7 +97,7 @@ impl Folder {
         matches!(self, Self::Disk(root) if root.join(path).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()))
     }
 
-    /// Stops reading as soon as the file is seen to be over `limit`.
+    /// Reads a file, and stops as soon as it is seen to be over `limit` bytes.
     pub fn read(&self, path: &str, limit: u64) -> io::Result<Arc<[u8]>> {
         let found = match self {
             Self::Disk(root) => return read_within(&root.join(path), limit),
@@ -106,7 +107,7 @@ impl Folder {
         found.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
-    /// The files at any depth under `folder`, hidden ones aside.
+    /// Lists the files at any depth under `folder`, except hidden ones.
     pub fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let from_here = |root: &Path, file: &Path| Some(join(folder, file.strip_prefix(root).ok()?.to_str()?));
         match self {
@@ -116,7 +117,7 @@ impl Folder {
                 let is_shown = |entry: &walkdir::DirEntry| {
                     entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
                 };
-                // A dangling or looping link is no header, and a source that needs it gets the compiler's message.
+                // Dangling and looping links are skipped. A source that needs one gets the compiler's error.
                 let entries = walkdir::WalkDir::new(&root).follow_links(true).into_iter().filter_entry(is_shown);
                 let files = entries.flatten().filter(|entry| entry.file_type().is_file());
                 Ok(files.filter_map(|entry| from_here(&root, entry.path())).collect())

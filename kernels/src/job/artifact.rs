@@ -1,4 +1,4 @@
-//! What a build gives.
+//! The output of a build.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::model::outcome::Resources;
 pub struct Artifact {
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
-    /// One for each entry of the build.
+    /// One entry for each of `Build::entries`.
     pub entries: Vec<Entry>,
     /// A hash of the machine code and its data, without the names and notes that differ between equal builds.
     pub fingerprint: String,

@@ -32,12 +32,12 @@ pub struct Buffer {
     pub dtype: DType,
     pub len: u64,
     pub role: Role,
-    /// What it holds before a launch; poison if nothing.
+    /// What the buffer holds before a launch. With `None`, it is filled with poison.
     pub data: Option<Data>,
     pub rows: Option<Rows>,
     pub padding: Option<Padding>,
     pub tolerance: f64,
-    /// The reference's rms, unless given.
+    /// The scale in the error's denominator. With `None`, it is the reference's root mean square.
     pub scale: Option<f64>,
 }
 
@@ -60,7 +60,7 @@ impl Buffer {
         self.len.saturating_mul(self.dtype.bytes())
     }
 
-    /// Whether a launch spoils it for the next one.
+    /// Whether a launch may overwrite data that the next launch needs.
     pub fn needs_restoring(&self) -> bool {
         self.role != Role::Input && self.data.is_some()
     }

@@ -24,8 +24,8 @@ pub struct Job {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reference {
-    /// Each has the job's buffers, scratch aside. `own` is built with the case's own params, and serves only if the
-    /// one that all variants have in `common` is missing or does not compile.
+    /// A reference kernel, which has the job's buffers apart from scratch. `common` is shared by all variants. `own` is
+    /// built with the case's own params, and is used only if `common` is missing or does not compile.
     Kernel {
         common: Option<Box<Candidate>>,
         own: Option<Box<Candidate>>,
@@ -55,12 +55,12 @@ pub struct Candidate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
     Kernels(Kernels),
-    /// A call into the vendor's library: the one at `path` on the node, if that is given.
+    /// A call into the vendor's library. `path`, if given, is where that library is on the node.
     Library {
         routine: Routine,
         path: Option<String>,
     },
-    /// The agent runs these as processes, with no worker.
+    /// A program or a task, which the agent runs as processes with no worker.
     External(Box<Invocation>),
 }
 
@@ -75,7 +75,7 @@ pub struct Kernels {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Routine {
-    /// On one buffer, or from the first to the second.
+    /// An FFT in place on one buffer, or from the first buffer to the second.
     Fft(Fft),
     Gemm(Gemm),
 }
@@ -96,7 +96,7 @@ impl Candidate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Compiler {
-    /// The runtime's own: hiprtc, NVRTC or the host's C++ compiler.
+    /// The runtime's own compiler: hiprtc, NVRTC or the host's C++ compiler.
     Default,
     Hipcc,
     /// The source is a code object already.
@@ -107,18 +107,18 @@ pub enum Compiler {
 pub struct Build {
     pub compiler: Compiler,
     pub source: String,
-    /// Covers the source and every header that is shipped with it.
+    /// A hash of the source and of every header that is shipped with it.
     pub digest: String,
     pub include: Vec<String>,
     pub defines: Vec<(String, String)>,
     pub flags: Vec<String>,
-    /// As written in C++.
+    /// The kernels' names, as they are written in C++.
     pub entries: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
-    /// Into the build's entries.
+    /// An index into the build's entries.
     pub entry: usize,
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -127,7 +127,8 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// `sizes` are those of the parameters of the kernel `name`. No runtime checks them: it would read stray bytes.
+    /// Checks the arguments against `sizes`, the sizes of the parameters of the kernel `name`. No runtime checks this,
+    /// and a mismatch would make the kernel read stray bytes.
     pub fn match_parameters(&self, name: &str, sizes: &[u32]) -> Result<(), Failure> {
         let misfit = sizes.iter().zip(&self.args).zip(1..).find(|((size, arg), _)| **size as usize != arg.bytes.len());
         let reason = if sizes.len() != self.args.len() {
@@ -154,6 +155,6 @@ pub struct Arg {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pointer {
     pub offset: usize,
-    /// Into the program's buffers.
+    /// An index into the candidate's buffers.
     pub buffer: usize,
 }

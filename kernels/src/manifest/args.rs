@@ -27,13 +27,13 @@ pub struct ArgSpec {
     pub name: String,
     pub place: Place,
     pub kind: ArgKind,
-    /// At least, as `alignas` gives it.
+    /// The least alignment in bytes, as `alignas` gives it.
     pub alignment: usize,
 }
 
 pub enum ArgKind {
     Buffer(Box<BufferSpec>),
-    /// Several values make a C array.
+    /// A scalar, or a C array if there are several values.
     Scalar {
         dtype: Template,
         values: Vec<Expr>,

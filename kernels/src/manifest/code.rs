@@ -16,7 +16,7 @@ pub struct Code {
     pub compiler: Compiler,
     pub source: Source,
     pub flags: Vec<Template>,
-    /// Replaces the defines that params and words would make.
+    /// If given, these replace the defines that the params and the shape's words would make.
     pub defines: Option<Vec<(String, Template)>>,
     pub launches: Vec<LaunchSpec>,
 }
@@ -26,7 +26,7 @@ pub struct LaunchSpec {
     pub grid: Vec<Expr>,
     pub block: Vec<Expr>,
     pub shared_bytes: Option<Expr>,
-    /// Into the manifest's arguments.
+    /// Indices into the manifest's arguments.
     pub args: Vec<usize>,
     pub when: Option<Expr>,
 }
@@ -37,7 +37,7 @@ pub enum ReferenceSpec {
 }
 
 impl ManifestReader<'_> {
-    /// A reference takes from `kernel` whatever it does not set.
+    /// Reads what to compile and launch. A reference passes `kernel`, and inherits whatever it does not set.
     pub(super) fn code(&mut self, table: Table<'_>, kernel: Option<&Code>, args: &[ArgSpec]) -> Result<Code> {
         let compilers = [("hiprtc", Compiler::Default), ("hipcc", Compiler::Hipcc)];
         let asked = table.optional("compiler", |node| node.choice("compiler", &compilers))?;
@@ -76,7 +76,7 @@ impl ManifestReader<'_> {
     }
 
     fn flag(&mut self, node: &Node) -> Result<Template> {
-        // Such a file would neither travel with the sweep nor rebuild the kernel when it changed.
+        // A file that a flag names would neither be shipped with the sweep nor cause a rebuild when it changed.
         let reads_files = ["-I", "-include", "-isystem", "-iquote", "--include", "--pre-include", "@"];
         if node.text()?.split_whitespace().any(|flag| reads_files.iter().any(|prefix| flag.starts_with(prefix))) {
             return Err(node.place.error("a flag cannot name headers; list their folders in `include`"));
@@ -121,7 +121,7 @@ impl ManifestReader<'_> {
         table.list(key, |node| self.expr(node))
     }
 
-    /// The reference, and the tolerance that it sets for float outputs.
+    /// Reads the reference, and the tolerance that it sets for float outputs.
     pub(super) fn reference(
         &mut self,
         node: &Node,

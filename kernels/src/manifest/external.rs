@@ -36,7 +36,7 @@ pub const PROGRAM_KEYS: [&str; 13] = [
 
 pub struct External {
     pub package: Package,
-    /// Nothing else declares them, as a program has no manifest of the user's.
+    /// The keys of the bench's shapes. A program has no manifest of the user's to declare them.
     pub shape_keys: Vec<String>,
     pub runs: ExternalKind,
 }
@@ -113,7 +113,7 @@ impl Kernel {
         })
     }
 
-    /// The whole of `folder` is shipped.
+    /// Makes a kernel of an arena task, and ships the whole of `folder` with it.
     pub fn of_task(
         name: &str,
         task: ArenaTask,
@@ -129,7 +129,7 @@ impl Kernel {
         Ok(Self::bare(name, place, packed, Vec::new(), ExternalKind::Task(task)))
     }
 
-    /// As an agent receives one.
+    /// Rebuilds a program or a task from the files that an agent received.
     pub(super) fn unpack(files: &Bundle, place: &Place) -> Result<Self> {
         let manifest = files.get(MANIFEST).map(|blob| text(&blob.bytes)).unwrap_or_default();
         let Manifest { name, package, content } = toml::from_str(&manifest).map_err(|why| place.error(why))?;

@@ -52,7 +52,7 @@ impl Kernel {
             || own.into_iter().chain(reference).flatten().any(in_source)
     }
 
-    /// Fills in defaults, settles order and spelling, and refuses what the manifest could not run.
+    /// Fills in defaults, normalizes order and spelling, and refuses shapes and params that the manifest could not run.
     pub fn admit(&self, shapes: &mut Space, params: &mut Space) -> Result<()> {
         let (shape_keys, param_keys) = (self.shape_keys(), self.params.keys().collect_vec());
         self.refuse_unknown(shapes, "shape key", &shape_keys)?;
@@ -109,7 +109,7 @@ impl Kernel {
         }
     }
 
-    /// A key that an expression reads must be in every row, not only in some.
+    /// Fails if a key that an expression reads is missing from some rows.
     fn refuse_gaps(&self, space: &Space) -> Result<()> {
         let is_read = |key: &&str| self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key));
         for key in space.keys().filter(is_read) {
@@ -124,7 +124,7 @@ impl Kernel {
         let is_size = |value: &&Value| match value {
             Value::Int(size) => *size >= 0,
             Value::Tuple(sizes) => sizes.iter().all(|size| *size >= 0),
-            // Where a program does not list its sizes, they are whatever it reads.
+            // A program that does not list its sizes has whatever it reads as sizes, so any value is allowed.
             _ => self.external().is_some(),
         };
         for size in &self.sizes {

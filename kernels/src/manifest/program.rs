@@ -15,7 +15,7 @@ pub struct ProgramSpec {
     pub command: Vec<Template>,
     pub env: Vec<(String, Template)>,
     pub output: OutputFormat,
-    /// Those of a rocfft-bench that is given several, each of which is a variant.
+    /// The libraries of a rocfft-bench command that is given several. Each is a variant.
     pub libraries: Vec<String>,
     pub repeats: Option<u32>,
     pub warmup: Option<u32>,
@@ -55,7 +55,7 @@ impl ManifestReader<'_> {
             Some(step) => std::slice::from_ref(step),
             None => table.forbid(&["build_params"], "without a `build`").map(|()| &[][..])?,
         };
-        // First, since sizes that are not listed come in the order in which they are read.
+        // The command is read first, since sizes that are not listed come in the order in which they are read.
         let command = self.words(command)?;
         let build_param = |node: &Node| identifier(node).and_then(|_| self.expr(node));
         let program = ProgramSpec {

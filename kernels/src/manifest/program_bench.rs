@@ -18,7 +18,7 @@ use crate::program::rocfft::{self, LIBRARY};
 use crate::space::Space;
 
 impl Kernel {
-    /// `bench` is in a sweep file in `folder`. Its `shapes` and `params` are given where they are known already.
+    /// Makes a kernel of `bench`, from a sweep file in `folder`. `shapes` and `params` are given if already known.
     pub fn of_program(
         bench: Table<'_>,
         folder: &Folder,
@@ -64,7 +64,7 @@ impl Kernel {
         Ok(kernel)
     }
 
-    /// The shape keys, defaults and choices become those of the built-in `fft`.
+    /// Adopts the shape keys, defaults and choices of the built-in `fft`.
     fn take_fft_shapes(&mut self, command: &Node) -> Result<()> {
         let is_given = |(flag, _): &&(&str, &str)| written(command).any(|word| rocfft::is_flag(word, flag));
         if let Some((flag, key)) = rocfft::SHAPE_FLAGS.iter().find(is_given) {
@@ -88,7 +88,7 @@ fn is_size(shapes: &Space, key: &str) -> bool {
 
 fn pack<'a>(bench: Table<'_>, program: &ProgramSpec, mut packer: Packer<'a>) -> Result<Packer<'a>> {
     bench.list("files", |node| packer.ship(node.name()?, &node.place))?;
-    // With a build, such a file may be its product from an earlier run by hand.
+    // Files that the command names are shipped only if there is no build, since they may be a build's stale output.
     for word in program.command.iter().filter(|_| program.build.is_empty()) {
         if let Some(path) = word.fixed().filter(|path| !path.starts_with('/') && packer.has_file(path)) {
             packer.ship(path, &word.place)?;

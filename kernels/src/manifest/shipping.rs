@@ -14,7 +14,7 @@ use crate::model::error::{Place, Result};
 /// Other files in an `include` folder travel only if an `#include` names them, so results and data stay behind.
 const HEADER_EXTENSIONS: [&str; 12] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "ipp", "tpp", "def", "hip", "cu"];
 
-/// A macro's text counts too, since `#include MACRO` may be about to use it.
+/// Finds the file in an `#include`, or in a `#define`, since `#include MACRO` may be about to use it.
 static INCLUDE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"^\s*#\s*(?:include\s*|define\s+\w+\s+)["<]([^">]+)[">]"#).ok());
 
@@ -99,7 +99,7 @@ impl<'a> Shipper<'a> {
         Ok(Source { path, include, files, digest: digest.finalize().to_string() })
     }
 
-    /// Gives the files that it includes, of those that lie beside it or in the `include` folders.
+    /// Ships a file, and returns the files that it includes from its own folder or from the `include` folders.
     fn ship_with_includes(&mut self, file: &str, include: &[String], place: &Place) -> Result<Vec<String>> {
         let content = self.ship_text(file, place)?;
         let names: Vec<&str> = content.lines().filter_map(included_name).collect();

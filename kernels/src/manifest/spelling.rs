@@ -14,11 +14,11 @@ pub(super) struct Spelling<'a> {
     key: String,
     own: IndexSet<&'a Value>,
     own_types: HashMap<DType, &'a Value>,
-    /// Only its own values are allowed.
+    /// Whether only the values in `own` are allowed.
     is_closed: bool,
-    /// A lone number is a tuple of one.
+    /// Whether the key takes tuples, so that a lone number is a tuple of one.
     is_tuple: bool,
-    /// A program is given this key of an FFT in flags of our making, and not as it was quoted.
+    /// Whether the key is an FFT's size, which is parsed even if quoted, since hipsweep builds flags from it.
     is_parsed_size: bool,
 }
 

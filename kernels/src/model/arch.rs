@@ -10,9 +10,9 @@ struct Arch {
     name: &'static str,
     warp_size: u32,
     shared_memory_bytes: u64,
-    /// Of the largest card, counted as its runtime does: in workgroup processors on RDNA.
+    /// The count on the largest card, as its runtime reports it: RDNA counts workgroup processors.
     compute_units: u32,
-    /// Of the largest card. HIP reports only one L2, and not the Infinity Cache behind it.
+    /// The size on the largest card. HIP reports only one L2, and not the Infinity Cache behind it.
     last_level_cache_bytes: u64,
 }
 
@@ -38,7 +38,7 @@ const ARCHES: &[Arch] = &[
     arch("sm_86", 32, 99, 84, 6),
     arch("sm_89", 32, 99, 142, 96),
     arch("sm_90", 32, 227, 132, 50),
-    // As gfx9, so that a source's AMD branch runs on it unchanged.
+    // The `cpu` runtime has gfx9's limits, so that a source's AMD branch runs on it unchanged.
     arch("cpu", 64, 64, 1, 32),
 ];
 
@@ -74,7 +74,8 @@ pub fn nominal_device(target: &str) -> Result<Device, String> {
     })
 }
 
-/// An AMD architecture that is not listed is assumed to have the largest cache known, since too much is still cold.
+/// The size of an AMD GPU's last-level cache. An architecture that is not listed is assumed to have the largest known,
+/// since an overestimate still leaves the cache cold.
 pub fn amd_last_level_cache_bytes(target: &str, reported_l2_bytes: u64) -> u64 {
     find(target).map_or(256 * MIB, |arch| arch.last_level_cache_bytes).max(reported_l2_bytes)
 }

@@ -24,7 +24,7 @@ impl fmt::Display for Runtime {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
-    /// Among the devices that the agent's visibility masks leave.
+    /// The index among the devices that the agent's visibility masks leave.
     pub index: u32,
     pub runtime: Runtime,
     pub name: String,
@@ -44,12 +44,12 @@ pub struct Device {
     pub compiler_version: String,
 }
 
-/// The most that a device was measured to do. Each is absent where the work could not be verified.
+/// The most that a device was measured to do. Each figure is `None` where the work could not be verified.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ceilings {
-    /// Counting the bytes read and the bytes written.
+    /// The copy bandwidth, counting the bytes read and the bytes written.
     pub copy_gbps: Option<f64>,
-    /// Of fp32 multiply-adds, without the matrix units.
+    /// The rate of fp32 multiply-adds, without the matrix units.
     pub fp32_tflops: Option<f64>,
 }
 
@@ -58,7 +58,8 @@ impl Device {
         self.target.split(':').next().unwrap_or_default()
     }
 
-    /// Devices of one model share a sweep's cases. Partitions of one card differ in their compute units.
+    /// Names the device's model. Devices of one model share a sweep's cases, and the name includes the compute units
+    /// because partitions of one card differ in them.
     pub fn model(&self) -> String {
         match self.runtime {
             Runtime::Cpu => format!("CPU: {}", self.name),

@@ -16,7 +16,7 @@ impl Place {
         Self { origin: origin.into(), line: None }
     }
 
-    /// An error there has no prefix.
+    /// The command line as a whole. An error at this place has no prefix.
     pub fn command_line() -> Self {
         Self::whole("")
     }
@@ -52,7 +52,7 @@ pub struct InputError {
 
 pub type Result<T> = std::result::Result<T, InputError>;
 
-/// The choice that `given` is most likely a slip for.
+/// The choice that `given` is most likely a typo of.
 pub fn nearest<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given: String = given.chars().take(80).collect();
     let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &given.to_lowercase());

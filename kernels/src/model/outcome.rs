@@ -6,11 +6,11 @@ use super::samples::{Estimate, Samples, estimate_over_processes};
 use super::settings::{Cache, Method};
 use super::value::{Row, Shape};
 
-/// Only a pass can hold a time.
+/// How a case ended. Only a pass can hold a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     Pass(Measurement),
-    /// Compiled, where no more was asked.
+    /// The case compiled, and no more was asked.
     Built,
     Failed(Failure),
 }
@@ -18,23 +18,23 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub samples: Samples,
-    /// The median of each of a program's runs. One process's samples share its luck, so only these are independent.
+    /// The median of each of a program's runs. One process's samples are correlated, so only these are independent.
     pub process_medians: Option<Samples>,
     pub launches_per_sample: u32,
     pub method: Method,
     pub cache: Cache,
     /// Sampling stopped at its cap, with the interval still wide.
     pub noisy: bool,
-    /// It was far behind its contest's leader, and so has fewer samples.
+    /// Sampling stopped early, because the case was far behind its contest's leader.
     pub stopped_early: bool,
-    /// What a fixed piece of arithmetic took just after a GPU's heat. It grows as the GPU's clock falls.
+    /// The time of a fixed piece of arithmetic, run just after a heat on a GPU. It grows as the GPU's clock falls.
     pub probe_microseconds: Option<f64>,
     pub check: Check,
     pub conditions: Conditions,
 }
 
 impl Measurement {
-    /// Of one launch a sample, with nothing flagged and no conditions known.
+    /// A measurement of one launch a sample, with nothing flagged and no conditions known.
     pub fn new(samples: Samples, method: Method, cache: Cache, check: Check) -> Self {
         let (noisy, stopped_early, probe_microseconds, conditions) = Default::default();
         Self {
@@ -51,7 +51,7 @@ impl Measurement {
         }
     }
 
-    /// A pass of which a file of results gives only the times.
+    /// A measurement from a file of results, which gives only the times.
     pub fn from_file(samples: Samples) -> Self {
         Self::new(
             samples,
@@ -61,7 +61,7 @@ impl Measurement {
         )
     }
 
-    /// An external program's times. Its cache state is never shown.
+    /// A measurement of an external program. Its `cache` is a placeholder, and is never shown.
     pub fn of_program(samples: Samples, process_medians: Samples, check: Check) -> Self {
         Self { process_medians: Some(process_medians), ..Self::new(samples, Method::Program, Cache::Warm, check) }
     }
@@ -87,13 +87,13 @@ impl Measurement {
         }
     }
 
-    /// Nothing for an external program, which does as it likes.
+    /// The cache mode, or `None` for an external program, whose use of the caches is not controlled.
     pub fn known_cache(&self) -> Option<Cache> {
         (self.method != Method::Program).then_some(self.cache)
     }
 }
 
-/// The state of the device while it was timed. Each is absent where the driver does not tell.
+/// The state of the device while it was timed. Each field is `None` where the driver does not report it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conditions {
     pub clock_mhz: Option<u32>,
@@ -107,11 +107,11 @@ pub struct Conditions {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Check {
-    /// The error is |got - want| / (|want| + scale), as the tolerance is.
+    /// The outputs matched. Both `max_error` and the tolerance are in terms of |got - want| / (|want| + scale).
     Passed {
         max_error: f64,
     },
-    /// An external program said that its own check passed.
+    /// An external program reported that its own check passed.
     Reported,
     Unchecked {
         reason: String,
@@ -139,7 +139,7 @@ pub enum FailureKind {
 
 impl FailureKind {
     pub fn because(self, reason: impl Into<String>) -> Failure {
-        // A reason can quote a user's value or log of any length, and many travel in one message.
+        // Reasons are truncated, since one can quote a value or a log of any length, and many travel in one message.
         const MAX_BYTES: usize = 16 << 10;
         let mut reason = reason.into();
         reason.truncate(reason.floor_char_boundary(MAX_BYTES));
@@ -159,15 +159,15 @@ impl Failure {
     }
 }
 
-/// What the compiler gave a kernel; the most of each, where a case launches several.
+/// The resources that the compiler gave a kernel. Where a case launches several kernels, each field is the maximum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resources {
-    /// Vector registers a thread, accumulators included.
+    /// Vector registers per thread, accumulators included.
     pub registers: Option<u32>,
     pub scalar_registers: Option<u32>,
     pub shared_bytes: Option<u32>,
     pub scratch_bytes: Option<u32>,
-    /// In registers.
+    /// The number of registers that were spilled.
     pub spills: Option<u32>,
 }
 
@@ -189,15 +189,15 @@ pub struct Facts {
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
     pub resources: Resources,
-    /// Equal for variants whose machine code and launches are the same.
+    /// A hash that is equal for variants whose machine code and launches are the same.
     pub fingerprint: Option<String>,
     pub transcript: Option<Box<Transcript>>,
-    /// Added to the tags of the case's shape.
+    /// Tags to add to those of the case's shape.
     pub tags: Row,
     pub parts: Vec<Part>,
 }
 
-/// What an external program was run as, and what it printed.
+/// An external program's command line, and what it printed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transcript {
     pub command: String,

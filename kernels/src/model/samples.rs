@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 /// The chance that a 95% interval misses on one side.
 const TAIL: f64 = 0.025;
-/// One process shows nothing of how far the next would differ. It is taken to be out by up to this factor, which is
-/// the gate's default threshold.
+/// A single process shows nothing of how far the next would differ, so its median is assumed to be off by up to this
+/// factor, which is the gate's default threshold.
 const ONE_PROCESS_MARGIN: f64 = 1.05;
 
-/// Microseconds a launch, in the order taken. Never empty, and each is positive and finite.
+/// The time of one launch in each sample, in microseconds and in the order taken. There is at least one sample, and
+/// each is positive and finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<f64>")]
 pub struct Samples(Vec<f64>);
@@ -45,8 +46,9 @@ impl Samples {
         Estimate { low: sorted[trimmed], median, high: sorted[last - trimmed] }
     }
 
-    /// The same interval, drawn in toward the next order statistics until it covers 95% and no more (Hettmansperger
-    /// and Sheather, 1986). With few samples the plain one covers up to 99%. Under six, none can cover 95%.
+    /// The interval of `estimate`, narrowed toward the next order statistics until it covers 95% and no more
+    /// (Hettmansperger and Sheather, 1986). With few samples the plain one covers up to 99%. Returns `None` under six
+    /// samples, where no interval can cover 95%.
     pub fn exact_interval(&self) -> Option<Estimate> {
         let (count, outer) = (self.0.len(), self.estimate());
         let trimmed = trimmed_each_side(count);
@@ -89,7 +91,7 @@ pub fn estimate_over_processes(samples: &Samples, process_medians: &Samples) -> 
         &[only] => Estimate { low: only / ONE_PROCESS_MARGIN, median: only, high: only * ONE_PROCESS_MARGIN },
         _ => process_medians.estimate(),
     });
-    // Samples past the limit are dropped, and those that were kept are of the first processes alone.
+    // Samples past the limit are dropped, so the kept ones then come from the first processes alone.
     let are_all_kept = samples.values().len() < MAX_SAMPLES as usize;
     bounds.around(if are_all_kept { samples.estimate().median } else { bounds.median })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// The most that a fixed count can be.
+/// The largest number of samples that a sweep can ask for.
 pub const MAX_SAMPLES: u32 = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,27 +30,27 @@ pub enum Method {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
-    /// Of one case's own run.
+    /// The time limit for one case's own run.
     pub timeout: Option<Duration>,
-    /// A fixed count, instead of sampling until the interval is narrow.
+    /// A fixed number of samples, instead of sampling until the interval is narrow.
     pub samples: Option<u32>,
-    /// Cold on GPUs and warm on `cpu`, unless given.
+    /// The cache mode. With `None`, it is cold on GPUs and warm on `cpu`.
     pub cache: Option<Cache>,
-    /// Skips the attempt to capture a graph.
+    /// Whether to use gated launches without trying to capture a graph.
     pub gated: bool,
-    /// Cuts short the heats of clear losers.
+    /// Whether to cut short the heats of clear losers.
     pub stops_early: bool,
 }
 
 /// What a device does with the cases of one assignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
-    /// Compiles them and no more.
+    /// Only compiles the cases.
     Build,
-    /// Times each by itself.
+    /// Times each case by itself.
     Heats,
-    /// Times them interleaved, and all equally often.
+    /// Times the cases interleaved, and all equally often.
     Pairs,
-    /// Times them interleaved, and drops those that fall behind.
+    /// Times the cases interleaved, and drops those that fall behind.
     Race,
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-/// Text from a user, a compiler or a peer, with its control characters spelled out so that a terminal shows it as text.
+/// Escapes the control characters in text from a user, a compiler or a peer, so that a terminal shows it as text.
 pub fn printable(text: &str) -> String {
     let is_control =
         |c: char| c != '\n' && (c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'));
@@ -14,7 +14,7 @@ pub fn printable(text: &str) -> String {
     if text.chars().any(is_control) { text.chars().map(shown).collect() } else { text.into() }
 }
 
-/// The same, for a cell, a comment or a log's entry.
+/// Makes text printable and puts it on one line, for a cell, a comment or a log entry.
 pub fn on_one_line(text: &str) -> String {
     printable(text).replace('\n', " ")
 }

@@ -12,11 +12,11 @@ use super::dtype::DType;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     Int(i64),
-    /// Always finite.
+    /// A float, which is always finite.
     Float(f64),
     Bool(bool),
     Word(String),
-    /// Written `32x7x7`.
+    /// A list of sizes, written `32x7x7`.
     Tuple(Vec<i64>),
 }
 
@@ -36,16 +36,16 @@ impl Hash for Value {
 }
 
 impl Value {
-    /// For a program, which must be given this very text: `6.10` and `007` stay words.
+    /// Parses a value for a program, which must get this exact text: `6.10` and `007` stay words.
     pub fn verbatim(text: &str) -> Self {
-        // Templates write no exponents.
+        // A float with an exponent stays a word, since templates write no exponents.
         let is_exact = |value: &Self| {
             value.as_param().to_string() == text && !(matches!(value, Self::Float(_)) && text.contains('e'))
         };
         text.parse().ok().filter(is_exact).unwrap_or_else(|| Self::Word(text.into()))
     }
 
-    /// `0x10` is two sizes in a shape, but a param has no sizes of zero.
+    /// Rereads a value as a param. `0x10` is two sizes in a shape, but a param has no sizes of zero, so it is hex.
     pub(crate) fn as_param(&self) -> Self {
         let hexadecimal = match self {
             Self::Tuple(parts) if parts.len() == 2 && parts[0] == 0 => {
@@ -113,8 +113,8 @@ pub struct Row(pub Vec<(String, Value)>);
 
 pub type Shape = Row;
 
-/// The key of a shape that says what its row of a shape list asked for, and the kernel cannot do. No manifest can have
-/// it, since it is not an identifier.
+/// The shape key that records what a row of a shape list asked for and the kernel cannot do. No manifest can have this
+/// key, since it is not an identifier.
 pub const UNSUPPORTED: &str = "not-run";
 
 impl Row {
@@ -141,7 +141,7 @@ impl Row {
         Self(self.iter().map(|(name, value)| (name.to_owned(), value.canonical())).collect())
     }
 
-    /// Equal for rows that mean the same, whatever their order and spelling.
+    /// A form that is equal for rows that mean the same, whatever their order and spelling.
     pub fn identity(&self) -> Self {
         let mut row = self.canonical();
         row.0.sort_by(|a, b| a.0.cmp(&b.0));
@@ -160,7 +160,7 @@ impl fmt::Display for Row {
 pub struct Variant {
     pub name: String,
     pub params: Row,
-    /// The vendor's library in place of the kernel, with no params.
+    /// Whether this is the vendor's library in place of the kernel. Such a variant has no params.
     pub is_yardstick: bool,
 }
 

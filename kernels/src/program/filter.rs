@@ -1,4 +1,4 @@
-//! Keeps, of output of any length, its two ends and what some patterns match.
+//! Filters output of any length down to its two ends and the matches of some patterns.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -19,14 +19,14 @@ const TAIL_BYTES: usize = 6 << 10;
 const LINE_BYTES: usize = 1 << 20;
 const OVERLAP_BYTES: usize = 4 << 10;
 
-/// Of its line, on each side of a match.
+/// How much of its line is kept on each side of a match.
 const CONTEXT_BYTES: usize = 120;
 const KEPT_BYTES_A_PATTERN: usize = 4 << 20;
 
-/// A colour's code would join the word that follows it.
+/// Matches ANSI colour codes, which are removed because one would join the word that follows it.
 static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| compile(r"\x1b\[[0-9;]*[A-Za-z]").ok());
 
-/// A pattern over bytes, for which each line has a `^` and a `$`.
+/// Compiles a pattern over bytes, in which `^` and `$` match at the ends of each line.
 pub fn compile(pattern: &str) -> Result<Regex, String> {
     let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true).crlf(true);
     let built = Regex::builder().syntax(syntax).configure(Regex::config().utf8_empty(false)).build(pattern);
@@ -45,14 +45,14 @@ impl Found {
         String::from_utf8_lossy(&self.text).trim().chars().take(3 * CONTEXT_BYTES).collect()
     }
 
-    /// Empty if the group took no part.
+    /// The text of a capture group, which is empty if the group took no part in the match.
     pub fn group(&self, index: usize) -> Cow<'_, str> {
         let range = self.groups.get(index).cloned().flatten().unwrap_or_default();
         String::from_utf8_lossy(self.text.get(range).unwrap_or_default().trim_ascii())
     }
 }
 
-/// What is left of a program's output.
+/// What the output filter kept of a program's output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FilteredOutput {
     pub text: String,
@@ -66,7 +66,7 @@ impl FilteredOutput {
         self.matches.iter().find(|(known, _)| known == pattern).map_or(&[], |(_, found)| found)
     }
 
-    /// For a pattern of which a match that was not kept could change the result.
+    /// Fails if some matches of `pattern` were not kept. Call it where a dropped match could change the result.
     pub fn require_all(&self, pattern: &str, what: &str) -> Result<(), String> {
         if self.overflowed.iter().any(|known| known == pattern) {
             return Err(format!("it printed more {what} than the {} that can be read", self.matches(pattern).len()));
@@ -74,7 +74,7 @@ impl FilteredOutput {
         Ok(())
     }
 
-    /// `what`, and under it the last lines, where a program usually gives its reason.
+    /// Appends the output's last lines to `what`, since that is where a program usually gives its reason.
     pub fn explain(&self, what: &str) -> String {
         let lines = self.text.lines().filter(|line| !line.trim().is_empty()).tail(6);
         std::iter::once(what.to_owned()).chain(lines.map(|line| line.chars().take(300).collect())).join("\n")
@@ -95,7 +95,7 @@ impl PatternMatches {
         self.found.len() >= MAX_SAMPLES || self.bytes >= KEPT_BYTES_A_PATTERN
     }
 
-    /// Takes the matches that begin before `limit`.
+    /// Keeps the matches in `line` that begin before `limit`.
     fn search(&mut self, line: &[u8], limit: usize) {
         for captures in self.regex.captures_iter(line) {
             let Some(whole) = captures.get_match().filter(|whole| whole.start() < limit) else { return };
@@ -162,7 +162,7 @@ impl OutputFilter {
         self.open_lines[usize::from(is_stderr)] = open;
     }
 
-    /// Matches that begin in the last `overlap` bytes are left for the next search.
+    /// Searches `lines` for every pattern. Matches that begin in the last `overlap` bytes are left for the next search.
     fn search(&mut self, lines: &[u8], overlap: usize) {
         let lines = without_colours(lines);
         for catch in self.catches.iter_mut().filter(|catch| !catch.has_overflowed && catch.regex.is_match(&*lines)) {

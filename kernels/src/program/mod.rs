@@ -18,10 +18,10 @@ use output::{OutputFormat, Times};
 pub const MASKS: [&str; 4] =
     ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
-/// Of one case, and so of its runs too.
+/// The most samples that one case can have, and so the most runs too.
 pub const MAX_SAMPLES: usize = crate::model::settings::MAX_SAMPLES as usize;
 
-/// One process. No shell reads it.
+/// The arguments and environment of one process. No shell reads them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommandLine {
     pub words: Vec<String>,
@@ -38,7 +38,7 @@ pub enum Invocation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProgramRun {
     pub build: Vec<CommandLine>,
-    /// Those of `build_params`. Cases share a build if these and its lines are equal.
+    /// The values of `build_params`. Cases share a build if these and the `build` commands are equal.
     pub build_values: Vec<String>,
     pub command: CommandLine,
     pub output: OutputFormat,
@@ -60,7 +60,7 @@ impl ProgramRun {
         matches!(self.output.times, Times::Rocfft { .. })
     }
 
-    /// What is run in a sweep that asks for this many samples.
+    /// The command to run in a sweep that asks for this many samples.
     pub fn line(&self, samples: Option<u32>) -> CommandLine {
         let mut line = self.command.clone();
         if self.takes_trials() {

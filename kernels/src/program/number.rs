@@ -1,4 +1,4 @@
-//! Reads the numbers that a pattern has caught.
+//! Reads the numbers that a pattern has captured.
 
 use std::sync::LazyLock;
 
@@ -6,13 +6,14 @@ use regex_automata::meta::Regex;
 
 use super::filter::{Found, compile};
 
-/// A number as programs print one: with any commas between its digits, and without.
+/// Two patterns for a printed number: the first allows commas between its digits, and the second does not.
 static WHOLE_NUMBER: LazyLock<[Option<Regex>; 2]> =
     LazyLock::new(|| ["[.,]", r"\."].map(|mark| compile(&format!(r"(?:\B-)?\d+(?:{mark}\d+)*(?:[eE][-+]?\d+)?")).ok()));
 
 impl Found {
-    /// Those in a group of `pattern`. Where it holds only part of a number, as `([\d.]+)` does of `1.2e+06`, the whole
-    /// is read. A comma between digits belongs to the number, unless the pattern has one right beside the group.
+    /// Reads the numbers in a group of `pattern`. Where the group holds only part of a number, as `([\d.]+)` does of
+    /// `1.2e+06`, the whole number is read. A comma between digits belongs to the number, unless the pattern has one
+    /// right beside the group.
     pub(super) fn numbers(&self, group: usize, pattern: &str) -> Result<Vec<f64>, String> {
         let Some(caught) = self.groups.get(group).cloned().flatten() else { return Ok(Vec::new()) };
         let is_matched_comma = |at: &usize| {

@@ -17,19 +17,19 @@ use crate::model::error::{Place, Result};
 /// Among a bench's files, this name marks it as a program or a task.
 pub const MANIFEST: &str = ".hipsweep-program.toml";
 
-/// A bench's paths travel in one message.
+/// Paths are limited because all of a bench's travel in one message.
 const MAX_PATHS: usize = 20_000;
 
 static THIS_SWEEP: LazyLock<String> =
     LazyLock::new(|| format!("{}-{}", std::process::id(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));
 
-/// What a bundle's hashes do not say.
+/// What an agent needs to know of a bench's files besides their content.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Package {
-    /// A build can read anything on its node, so no later sweep may reuse it. This tells sweeps apart.
+    /// Identifies the sweep if there is a build. A build can read anything on its node, so no later sweep may reuse it.
     pub sweep: String,
     pub executables: BTreeSet<String>,
-    /// So that empty ones arrive too.
+    /// Folders are listed so that empty ones arrive too.
     pub folders: BTreeSet<String>,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct Manifest {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Content {
-    /// `keys` are the bench's own, as TOML.
+    /// A program, with its bench's keys as TOML.
     Program {
         keys: String,
         is_fft: bool,
@@ -65,7 +65,7 @@ pub(crate) struct Packer<'a> {
     package: Package,
 }
 
-/// Version control and virtual environments stay behind, and so does any coordinator's token.
+/// Whether a file is shipped. Version control, virtual environments and any coordinator's token are left behind.
 fn travels(entry: &DirEntry) -> bool {
     let name = entry.file_name().as_encoded_bytes();
     entry.depth() == 0 || !(name.starts_with(b".") || name.ends_with(b".access") || name == b"__pycache__")
@@ -116,12 +116,12 @@ impl<'a> Packer<'a> {
         Ok(())
     }
 
-    /// For a file that is run, whose mode an archive or another system may have lost.
+    /// Marks a file that is run as executable, since an archive or another system may have lost its mode.
     pub fn make_executable(&mut self, path: &str) {
         self.package.executables.extend(Some(join("", path)).filter(|key| self.files.contains_key(key)));
     }
 
-    /// The files, with the manifest among them.
+    /// Writes the manifest, and returns the files with the manifest among them.
     pub fn seal(mut self, name: &str, content: Content, has_build: bool, place: &Place) -> Result<(Bundle, Package)> {
         self.package.sweep = if has_build { THIS_SWEEP.clone() } else { String::new() };
         let manifest = Manifest { name: name.into(), package: self.package, content };

@@ -11,10 +11,10 @@ use crate::workload::fft::{Fft, Side};
 /// The param that tells apart the libraries of one command.
 pub const LIBRARY: &str = "lib";
 
-/// A command with one of these names its own transform.
+/// A command with one of these flags names its own transform.
 pub const PROBLEM_FLAGS: [&str; 2] = ["--length", "--token"];
 
-/// Those that `arguments` decides, with the shape key for each.
+/// The flags that `arguments` builds, each with the shape key that decides it.
 pub const SHAPE_FLAGS: [(&str, &str); 10] = [
     ("-b", "batch"),
     ("--batchSize", "batch"),
@@ -28,7 +28,7 @@ pub const SHAPE_FLAGS: [(&str, &str); 10] = [
     ("--otype", "layout"),
 ];
 
-/// As rocfft-perf takes. The program's own default is one.
+/// The number of trials that rocfft-perf asks for. rocfft-bench's own default is one.
 const TRIALS: u32 = 20;
 
 const TIMES: &str = r"(?:Execution gpu time|Max rank time):(.*) ms";
@@ -39,7 +39,7 @@ const TAGS: [(&str, &str); 3] = [
 ];
 pub const PATTERNS: [&str; 4] = [TIMES, TAGS[0].1, TAGS[1].1, TAGS[2].1];
 
-/// By default it exits with status 0 after a failed call to HIP.
+/// Matches a failed call to HIP, after which rocfft-bench by default still exits with status 0.
 pub const FAIL: &str = "HIP_V_THROWERROR";
 
 /// Whether `word` is `flag`, alone or with its value, as in `--ntrial=5` and `-N5`.
@@ -48,7 +48,7 @@ pub fn is_flag(word: &str, flag: &str) -> bool {
     word.strip_prefix(flag).is_some_and(|rest| rest.is_empty() || is_value(rest))
 }
 
-/// The values of `--lib`, in order. One that is repeated gets a number, so that a library can meet itself.
+/// The values of `--lib`, in order. A repeated one gets a number, so that a library can be compared with itself.
 pub fn libraries<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let (mut paths, mut is_listing) = (Vec::new(), false);
     for word in words {
@@ -75,16 +75,16 @@ pub fn arguments(fft: &Fft) -> Vec<String> {
 
 pub(super) fn ask_for_trials(words: &mut Vec<String>, samples: Option<u32>) {
     let has = |flags: &[&str]| words.iter().any(|word| flags.iter().any(|flag| is_flag(word, flag)));
-    // A command that names no transform is something else, which only prints as rocfft-bench does.
+    // A command that names no transform is some other program that prints as rocfft-bench does, so it gets no `-N`.
     if has(&PROBLEM_FLAGS) && !has(&["-N", "--ntrial"]) {
         words.extend(["-N".into(), samples.unwrap_or(TRIALS).min(MAX_SAMPLES as u32).to_string()]);
     }
 }
 
-/// A series for each library, in the order of the command line.
+/// Reads a series of times for each library, in the order of the command line.
 pub(super) fn read(output: &FilteredOutput, libraries: usize, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
     for (tag, pattern) in TAGS {
-        // Each library may name a solution, and nothing says whose it is.
+        // Each library may name a solution and the output does not say whose it is, so all the names are kept.
         let said = output.matches(pattern).iter().map(|found| found.group(1)).unique().join(" ");
         if !said.is_empty() {
             tags.set(tag, Value::Word(format!("{said:.1000}")));

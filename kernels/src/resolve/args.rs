@@ -8,10 +8,10 @@ use crate::model::dtype::{DType, Number};
 
 const POINTER_BYTES: usize = 8;
 
-/// Far past any device, and low enough that sums over buffers and their copies cannot overflow.
+/// This limit is far past any device's memory, and low enough that sums over buffers and their copies cannot overflow.
 const MAX_BUFFER_BYTES: u128 = 1 << 48;
 
-/// `fill` is evaluated on the host, at about a second for this many.
+/// `fill` is limited because it is evaluated on the host, which takes about a second for this many elements.
 const MAX_FILLED_ELEMENTS: u64 = 1 << 24;
 
 impl ResolvedCase<'_> {
@@ -22,7 +22,7 @@ impl ResolvedCase<'_> {
         Ok((buffers, args))
     }
 
-    /// The argument and its alignment.
+    /// Lays out one argument, and returns it with its alignment.
     fn argument(&self, spec: &ArgSpec, buffers: &mut Vec<Buffer>) -> Result<(Arg, usize)> {
         let mut arg = Arg { name: spec.name.clone(), bytes: Vec::new(), pointers: Vec::new() };
         let mut alignment = POINTER_BYTES;
@@ -65,7 +65,8 @@ impl ResolvedCase<'_> {
         Ok(self.text(template)?.parse().map_err(|why: String| template.place.error(why))?)
     }
 
-    /// A value that outgrows its type on one shape skips that shape; one that never could fit is the manifest's fault.
+    /// Encodes a number. A value that outgrows its type on one shape skips that shape; one that never could fit is an
+    /// error in the manifest.
     fn bits(&self, arg: &ArgSpec, expr: &Expr, dtype: DType, number: Number) -> Result<u64> {
         dtype.encode(number).ok_or_else(|| {
             let is_fraction = number.whole().is_none() && !matches!(dtype, DType::Float(_));

@@ -63,12 +63,12 @@ impl ResolvedCase<'_> {
         })
     }
 
-    /// For text that is pasted into a line of C++.
+    /// Renders a template on one line, so that it can be pasted into a line of C++.
     pub(super) fn one_line(&self, template: &Template) -> Result<String> {
         Ok(self.text(template)?.replace(['\n', '\r'], " ").trim().to_owned())
     }
 
-    /// A shape's numbers are left out, so that one build serves every size.
+    /// The defines for the params and the shape's words. Its numbers are left out, so that one build serves every size.
     fn automatic_defines(&self) -> Vec<(String, String)> {
         let words = self.shape.iter().filter(|(_, value)| matches!(value, Value::Word(_) | Value::Bool(_)));
         let defines = self.params.iter().chain(words).flat_map(|(name, value)| match value {

@@ -7,7 +7,7 @@ use crate::manifest::LaunchSpec;
 use crate::model::device::{Device, Runtime};
 
 impl ResolvedCase<'_> {
-    /// Adds the launch's entry to `entries`, unless it is there.
+    /// Resolves one launch, and adds its entry to `entries` unless it is there already.
     pub(super) fn launch(&self, spec: &LaunchSpec, args: &[Arg], entries: &mut Vec<String>) -> Result<Launch> {
         let name = self.one_line(&spec.entry)?;
         if name.is_empty() {

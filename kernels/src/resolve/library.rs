@@ -28,7 +28,7 @@ impl ResolvedCase<'_> {
         Ok(fft)
     }
 
-    /// The manifest's one launch makes the input and, with other arguments, the answer.
+    /// Resolves an FFT. The manifest's one launch writes the input and, with other arguments, the expected output.
     pub(super) fn fft(&self, code: &Code) -> Result<Job> {
         let fft = self.runnable(Fft::from_shape(self.shape))?;
         let [input, output] = fft.sides();
@@ -53,7 +53,7 @@ impl ResolvedCase<'_> {
 }
 
 fn buffer(name: &str, role: Role, fft: &Fft, side: Side) -> Buffer {
-    // Some tens of roundings. Any misplaced or missing element is off by about 1.
+    // The tolerance allows some tens of roundings. Any misplaced or missing element is off by about 1.
     let tolerance = match fft.precision {
         Float::Fp16 => 3e-2,
         Float::Fp64 => 1e-12,
@@ -72,7 +72,7 @@ fn buffer(name: &str, role: Role, fft: &Fft, side: Side) -> Buffer {
     }
 }
 
-/// The parameters of `chirps`, in `chirps.hip`.
+/// Builds the arguments of the kernel `chirps`, in `chirps.hip`.
 fn chirp_arguments(fft: &Fft, buffer: usize, is_output: bool) -> Vec<Arg> {
     let side = fft.sides()[usize::from(is_output)];
     let is_spectrum = is_output != fft.is_inverse;

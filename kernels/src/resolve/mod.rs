@@ -21,9 +21,9 @@ use crate::workload::Workload;
 /// Why a case has no job.
 #[derive(Debug)]
 pub enum Unresolved {
-    /// A rule or a limit forbids it.
+    /// A rule or a limit forbids the case.
     Skipped(String),
-    /// The manifest makes no sense for it.
+    /// The manifest makes no sense for the case.
     Invalid(InputError),
     /// No device was given, and the answer depends on one.
     NeedsDevice,
@@ -40,8 +40,8 @@ type Result<T> = std::result::Result<T, Unresolved>;
 /// A kernel as one sweep runs it.
 pub struct Bench {
     pub kernel: Arc<Kernel>,
-    /// Those of the first variant. Every case builds its reference with them, so that one answer judges all
-    /// variants, on any device and in any order.
+    /// The first variant's params. Every case builds its reference with them, so that one answer judges all variants,
+    /// on any device and in any order.
     pub reference_params: Row,
     /// The vendor's library to use, as a path on the node.
     pub library: Option<String>,
@@ -57,7 +57,7 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
     if variant.is_yardstick {
         return ResolvedCase::new(bench, bench.reference_params.clone(), shape, device).yardstick().map_err(|why| {
             match why {
-                // If it is the manifest's fault, the first variant itself says so.
+                // If the manifest is at fault, the first variant reports the error, so the yardstick is only skipped.
                 Unresolved::Invalid(error) => Unresolved::Skipped(error.message),
                 other => other,
             }
@@ -74,7 +74,7 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
         (None, Body::External(external)) => case.external(external),
     };
     match job {
-        // A rule that waits for a device may be there to prevent this very error.
+        // A rule that needs a device was not applied, and may be there to prevent this very error.
         Err(Unresolved::Invalid(_)) if !all_rules_applied => Err(Unresolved::NeedsDevice),
         job => job,
     }
@@ -143,7 +143,7 @@ impl<'a> ResolvedCase<'a> {
         Ok(Job { program, reference, flops: amount(flops)?, bytes: amount(bytes)? })
     }
 
-    /// Says whether every rule could be applied.
+    /// Skips the case if it breaks a rule. Otherwise returns whether every rule could be applied.
     fn obey_rules(&self) -> Result<bool> {
         let mut undecided = false;
         for rule in &self.kernel().rules {

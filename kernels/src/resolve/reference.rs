@@ -23,7 +23,7 @@ impl ResolvedCase<'_> {
                 Unresolved::Skipped(why) => Unresolved::Skipped(format!("the reference: {why}")),
                 other => other,
             })?;
-            // How closely a variant must match is the variant's business.
+            // The variant's own tolerance and scale apply, and not the reference's.
             let shared = reference.buffers.iter_mut().filter(|buffer| buffer.role != Role::Scratch);
             for (theirs, ours) in shared.zip(program.shared_buffers()) {
                 (theirs.tolerance, theirs.scale) = (ours.tolerance, ours.scale);

@@ -22,7 +22,7 @@ pub struct Axis {
     pub key: String,
     pub values: Arc<[Value]>,
     pub place: Place,
-    /// A named table's rows carry this key in their names.
+    /// Whether the rows of a named table carry this key in their names.
     pub in_name: bool,
 }
 
@@ -31,7 +31,7 @@ pub struct Axis {
 pub struct Grid {
     pub name: Option<String>,
     pub axes: Vec<Axis>,
-    /// What a row of a shape list asks for and the kernel cannot do. It is laid over the axes' values, unchecked.
+    /// What a row of a shape list asks for and the kernel cannot do. It overrides the axes' values, unchecked.
     pub unmet: Row,
     pub tags: Row,
     pub place: Place,
@@ -122,7 +122,7 @@ impl Space {
         self.axes().map(|axis| axis.key.as_str()).unique()
     }
 
-    /// At least the number of distinct rows.
+    /// An upper bound on the number of distinct rows.
     pub fn count(&self) -> u64 {
         self.grids.iter().fold(0, |count: u64, grid| count.saturating_add(grid.count()))
     }
@@ -138,7 +138,7 @@ impl Space {
         }
     }
 
-    /// Keys that a table leaves out take each combination that they have in `defaults`.
+    /// Fills in the keys that a table leaves out, with each combination that those keys have in `defaults`.
     pub fn complete_from(&mut self, defaults: &Self) -> Result<()> {
         let mut rests: IndexMap<Vec<String>, Vec<Vec<Axis>>> = IndexMap::new();
         let (mut completed, mut count) = (Vec::new(), 0u64);
@@ -155,7 +155,7 @@ impl Space {
         Ok(())
     }
 
-    /// The distinct tables that remain without the keys of `given`; never none.
+    /// The distinct tables that remain without the keys of `given`. There is always at least one.
     fn without(&self, given: &Grid) -> Vec<Vec<Axis>> {
         let rest = |grid: &Grid| grid.axes.iter().filter(|axis| given.axis(&axis.key).is_none()).cloned().collect_vec();
         let content = |axes: &Vec<Axis>| axes.iter().map(|axis| (axis.key.clone(), axis.values.clone())).collect_vec();
@@ -178,7 +178,7 @@ impl Space {
         self.grids.iter().flat_map(Grid::rows).unique_by(|(name, row)| (name.clone(), row.identity())).collect()
     }
 
-    /// Every row after its tags: those given, its table's, and its name.
+    /// Every row as `(tags, row)`. The tags are `common`, then those of the row's table, and then the row's name.
     pub fn tagged_rows(&self, common: &Row) -> impl Iterator<Item = (Row, Row)> {
         self.grids.iter().flat_map(|grid| grid.rows().map(move |row| (grid, row))).map(|(grid, (name, row))| {
             let mut tags = common.clone();

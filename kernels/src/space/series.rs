@@ -9,7 +9,7 @@ use crate::model::value::Value;
 
 const MAX_PRIMES: usize = 64;
 
-/// `Node::value` or `Node::verbatim`.
+/// Reads one value: either `Node::value` or `Node::verbatim`.
 pub type ValueReader = fn(&Node) -> Result<Value>;
 
 pub fn values(node: &Node, read: ValueReader) -> Result<Vec<Value>> {
@@ -36,7 +36,7 @@ fn whole(value: Value, node: &Node) -> Result<i64> {
     }
 }
 
-/// As long as the shortest part.
+/// Zips several series into tuples, and stops at the end of the shortest.
 fn zip(table: Table<'_>, parts: &Node) -> Result<Vec<Value>> {
     table.forbid(&["from", "to", "step", "times", "primes"], "beside `zip`; put it in one of the parts")?;
     let (mut tuples, mut count) = (None, 0);
@@ -52,7 +52,7 @@ fn zip(table: Table<'_>, parts: &Node) -> Result<Vec<Value>> {
     Ok(tuples.into_iter().flatten().map(Value::Tuple).collect())
 }
 
-/// `to` is included where the series meets it.
+/// Lists a range's values. `to` is included if the series lands on it.
 fn range(table: Table<'_>) -> Result<Vec<i64>> {
     let (place, number) = (table.place, |node: &Node| whole(node.value()?, node));
     let (from, to) = (number(table.required("from")?)?, number(table.required("to")?)?);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::dtype::{DType, Float};
 use crate::model::value::{Shape, Value};
 
-/// In BLAS's own column-major terms. The buffers are the shape's A, B and C, in that order.
+/// A GEMM in BLAS's own column-major terms. The buffers are the shape's A, B and C, in that order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gemm {
     pub m: i32,
@@ -22,12 +22,12 @@ pub struct Operand {
     pub buffer: usize,
     pub is_transposed: bool,
     pub leading: i32,
-    /// From one matrix of the batch to the next, in elements.
+    /// The distance from one matrix of the batch to the next, in elements.
     pub stride: i64,
 }
 
 impl Gemm {
-    /// `buffers` has the type and the length of each.
+    /// Describes a shape's GEMM for BLAS, or says why BLAS cannot run it. `buffers` has each buffer's type and length.
     pub fn new(shape: &Shape, buffers: &[(DType, u64)]) -> Result<Self, String> {
         let size = |key: &str| match shape.get(key) {
             None if key == "batch" => Ok(1),

@@ -26,7 +26,7 @@ impl Workload {
         Fft::from_token(token).map(|_| token.as_str())
     }
 
-    /// A stored case keeps only its tags, which tell an FFT from the rest.
+    /// Infers a stored case's workload. Only its tags are stored, and they tell only an FFT from the rest.
     pub fn of_case(tags: &Row) -> Self {
         Self::fft_token(tags).map_or(Self::General, |_| Self::Fft)
     }
@@ -62,7 +62,7 @@ impl Workload {
         sizes.filter(|size| **size > 0).map(|size| *size as f64).product()
     }
 
-    /// FFTs are quoted in GFLOP/s by custom, and anything under one TFLOP/s reads better so.
+    /// Whether to quote a rate in TFLOP/s. FFTs use GFLOP/s by custom, and so does any rate under one TFLOP/s.
     pub fn is_quoted_in_tflops(self, tflops: Option<f64>) -> bool {
         self != Self::Fft && tflops >= Some(1.0)
     }

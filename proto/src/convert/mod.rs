@@ -1,4 +1,4 @@
-//! Between `types.proto` and the types of `kernels`.
+//! Conversions between `types.proto` and the types of `kernels`.
 
 mod result;
 
@@ -14,7 +14,7 @@ pub use result::{decode_parts, encode_parts};
 use crate::messages::Malformed;
 use crate::v1;
 
-/// For an enum with the same variants on both sides, and `Unspecified` on the wire.
+/// Converts both ways for an enum that has the same variants on both sides, and also `Unspecified` on the wire.
 macro_rules! same_variants {
     ($name:ident { $($variant:ident),+ }) => {
         impl From<$name> for v1::$name {

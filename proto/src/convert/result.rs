@@ -1,4 +1,4 @@
-//! A case's result.
+//! Conversions of a case's result.
 
 use hipsweep_kernels::model::outcome::{
     CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, Resources, Transcript,
@@ -79,7 +79,7 @@ impl TryFrom<v1::Part> for Part {
     }
 }
 
-/// For the database, where the protocol's promise to stay readable serves as well.
+/// Encodes parts for the database. It uses protobuf, since the protocol already promises to stay readable.
 pub fn encode_parts(parts: &[Part]) -> Vec<u8> {
     v1::CaseResult { parts: parts.iter().cloned().map(Into::into).collect(), ..Default::default() }.encode_to_vec()
 }

@@ -29,25 +29,25 @@ pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {
     assert!(comes_true(condition), "gave up waiting until {what}");
 }
 
-/// Every process that a sandbox's commands start works in its folder, or below it.
+/// Lists a sandbox's running processes. Every process that its commands start works in its folder, or below it.
 pub fn processes_in(sandbox: &Sandbox) -> Vec<PathBuf> {
     let folder = sandbox.path("").canonicalize().unwrap();
     let all = std::fs::read_dir("/proc").unwrap().filter_map(|entry| Some(entry.ok()?.path()));
     all.filter(|process| process.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&folder))).collect()
 }
 
-/// One of a process's files, or nothing if it has ended.
+/// Reads one of a process's files in `/proc`. The text is empty if the process has ended.
 pub fn contents(process: &Path, file: &str) -> String {
     String::from_utf8_lossy(&std::fs::read(process.join(file)).unwrap_or_default()).into()
 }
 
 impl Sandbox {
-    /// A `coordinator` with this command line.
+    /// Starts a `coordinator` with this command line.
     pub fn start(&self, line: &str) -> Background {
         Background::start(&mut self.coordinator(&words(line)))
     }
 
-    /// The same on a loopback port, once it has published its access files.
+    /// Starts a `coordinator` on a loopback port, and waits until it has published its access files.
     pub fn listen(&self, line: &str) -> Background {
         let mut coordinator = self.start(&format!("{line} --listen 127.0.0.1:0"));
         coordinator.wait_to_say("listening on");
@@ -58,14 +58,14 @@ impl Sandbox {
         Background::start(&mut self.agent(flags))
     }
 
-    /// For `STALLING` and its like.
+    /// Waits until a kernel such as `STALLING` has made the file `stalled`.
     #[track_caller]
     pub fn wait_for_a_stall(&self) {
         wait_until("something stalls", || self.path("stalled").exists());
     }
 }
 
-/// Leads its own process group, as a shell's job does. Dropping it kills that group.
+/// A running command. It leads its own process group, as a shell's job does, and dropping it kills that group.
 pub struct Background {
     child: Child,
     stdout: NamedTempFile,
@@ -79,7 +79,7 @@ impl Background {
         Self { child: command.spawn().unwrap(), stdout, stderr }
     }
 
-    /// A sweep of `k.toml` that has published its access files.
+    /// Starts a sweep of `k.toml`, and waits until it has published its access files.
     pub fn listening(sandbox: &Sandbox, more: &str) -> Self {
         sandbox.listen(&format!("sweep k.toml --samples 2 --format json {more}"))
     }
@@ -102,7 +102,7 @@ impl Background {
         super::assert_has(&self.said(), &[phrase]);
     }
 
-    /// To the whole group, as a terminal sends Ctrl-C.
+    /// Signals the whole process group, as a terminal does for Ctrl-C.
     pub fn signal(&self, signal: Signal) {
         kill_process_group(Pid::from_child(&self.child), signal).unwrap();
     }

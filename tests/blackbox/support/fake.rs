@@ -36,7 +36,7 @@ impl FakeAgent {
             tls::connect(&Access::read(&sandbox.path("state/agent.access")).unwrap(), tls::Peer::Remote).await.unwrap();
         let incoming = client.work(UnboundedReceiverStream::new(queued)).await?.into_inner();
         let agent = Self { outgoing, incoming, last_sequence: AtomicU64::new(0) };
-        // A real agent says this before it runs anything. A refused one may have lost its stream already.
+        // A real agent sends this before it runs anything. A refused one may have lost its stream already.
         agent.outgoing.send(AgentPayload::Measured(v1::Measured::default()).into()).ok();
         Ok(agent)
     }
@@ -51,7 +51,7 @@ impl FakeAgent {
         self.outgoing.send(message).unwrap();
     }
 
-    /// The next assignment, or nothing after a goodbye.
+    /// Pulls the next assignment, or returns `None` after a goodbye.
     pub async fn pull(&mut self) -> Result<Option<Assignment>, Status> {
         // The coordinator may already have closed the stream, which reading it shows.
         self.outgoing.send(AgentPayload::Pull(v1::Pull { device: 0 }).into()).ok();
@@ -73,7 +73,7 @@ impl FakeAgent {
         self.pull().await.unwrap().unwrap()
     }
 
-    /// Cases are numbered in the report's order.
+    /// Reports a result for each case of `work`. `result` gets the case's number, which is its place in the report.
     pub fn answer(&self, work: &Assignment, result: impl Fn(u64) -> CaseResult) {
         let cases = work.entrants.iter().map(|one| v1::ReportedCase { case: one.case, result: Some(result(one.case)) });
         self.say(AgentPayload::Report(v1::Report {
@@ -84,7 +84,7 @@ impl FakeAgent {
         }));
     }
 
-    /// Answers heats, and gives the first race.
+    /// Answers heats until a race arrives, and returns that race.
     pub async fn run_heats(&mut self, result: impl Fn(u64) -> CaseResult) -> Assignment {
         loop {
             match self.take().await {

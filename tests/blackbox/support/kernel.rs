@@ -2,22 +2,22 @@
 
 use super::{Ran, Sandbox};
 
-/// Variant `MODE=0` gives the right answer: the reference is the same code, with `mode` 0.
+/// A test kernel. Variant `MODE=0` gives the right answer: the reference is the same code, with `mode` 0.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
     /// The C parameters that come before `long long n, int mode`.
     pub parameters: &'a str,
     /// The manifest's entries for those parameters.
     pub args: &'a str,
-    /// Comes before the function.
+    /// Source that comes before the function.
     pub preamble: &'a str,
-    /// `EACH` loops `i` from 0 to `n`.
+    /// The function's body, in which `EACH` loops `i` from 0 to `n`.
     pub body: &'a str,
     pub modes: u32,
     pub shapes: &'a str,
     /// More keys for the manifest.
     pub keys: &'a str,
-    /// The body of `[reference]`, or nothing for none.
+    /// The body of `[reference]`. If it is empty, there is no reference.
     pub reference: &'a str,
 }
 
@@ -33,7 +33,7 @@ pub const DOUBLING: Kernel = Kernel {
     reference: "entry = \"k\"\ngrid = [1]\nblock = [1]\nparams = { MODE = 0 }",
 };
 
-/// For the `cpu` runtime. Modes from `$STALL_FROM` on make the file `stalled`, and wait for the file `go`.
+/// A kernel for the `cpu` runtime. Modes from `$STALL_FROM` on make the file `stalled`, and wait for the file `go`.
 pub const STALLING: Kernel = Kernel {
     preamble: "#include <fcntl.h>\n#include <stdlib.h>\n#include <unistd.h>",
     body: r#"const char* from = getenv("STALL_FROM");
@@ -90,7 +90,7 @@ args = [
         sandbox
     }
 
-    /// On one device, so that each variant meets whatever the one before it left behind.
+    /// Sweeps the kernel on one device, so that each variant meets whatever the one before it left behind.
     pub fn sweep(&self, args: &[&str]) -> Ran {
         self.in_sandbox().sweep(&[&["k.toml", "--device", "0"], args].concat())
     }

@@ -27,7 +27,8 @@ pub fn repo(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Has its own state, locks and temporary files. Builds are cached across tests, unless a test says otherwise.
+/// A scratch folder with its own state, locks and temporary files.
+/// Builds are cached across tests, unless a test says otherwise.
 pub struct Sandbox {
     folder: TempDir,
     env: Vec<(String, OsString)>,
@@ -76,18 +77,18 @@ impl Sandbox {
         self.coordinator(args).output().unwrap().into()
     }
 
-    /// A sweep on `runtime`, with its report as JSON.
+    /// Runs a sweep on `runtime`, with its report as JSON.
     pub fn sweep_on(&self, runtime: &str, args: &[&str]) -> Ran {
         self.run(&[&["sweep", "--runtime", runtime, "--format", "json"], args].concat())
     }
 
-    /// A short sweep on the `cpu` runtime, for tests that are not about timing.
+    /// Runs a short sweep on the `cpu` runtime, for tests that are not about timing.
     pub fn sweep(&self, args: &[&str]) -> Ran {
         self.sweep_on("cpu", &[&["--samples", "2"], args].concat())
     }
 }
 
-/// A command line with no spaces inside its words.
+/// Splits a command line that has no spaces inside its words.
 pub fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
 }
@@ -119,7 +120,7 @@ impl Ran {
         self
     }
 
-    /// Asserts that standard error has each of these.
+    /// Asserts that standard error has each of `phrases`.
     #[track_caller]
     pub fn says(self, phrases: &[&str]) -> Self {
         assert_has(&self.stderr, phrases);
@@ -150,7 +151,7 @@ pub fn assert_has(text: &str, phrases: &[&str]) {
     phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}"));
 }
 
-/// Asserts a case's status, and that its reason has each of these.
+/// Asserts a case's status, and that its reason has each of `phrases`.
 #[track_caller]
 pub fn assert_ends(case: &Json, status: &str, phrases: &[&str]) {
     assert_eq!(case["status"], status, "{case}");

@@ -16,7 +16,7 @@ pub fn csv_rows(text: &str) -> Vec<HashMap<String, String>> {
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
-/// For the report of a sweep that ran to its end. Gives its cases.
+/// Asserts that the report of a finished sweep is consistent, and returns its cases.
 #[track_caller]
 pub fn assert_consistent(report: &Json) -> Vec<Json> {
     assert!(report["format"] == 1 && report["sweep"]["state"] == "done" && report["sweep"]["id"].is_string());

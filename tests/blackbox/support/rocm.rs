@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::{Sandbox, stand_in};
 
-/// The folder that `variable` names. Without it the test is skipped, visibly, unless skips are forbidden.
+/// The folder that `variable` names. If it is unset, the test is skipped visibly, or fails where skips are forbidden.
 pub fn installed(variable: &str) -> Option<PathBuf> {
     let folder = std::env::var_os(variable).map(PathBuf::from);
     if folder.is_none() {

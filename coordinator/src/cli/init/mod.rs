@@ -13,7 +13,7 @@ use super::output::print;
 
 const SWEEP: &str = "sweep.toml";
 
-/// Each one's name, what it is, and its text.
+/// Each file's name, description and content.
 const FILES: [(&str, &str, &str); 3] = [
     ("kernel.hip", "the kernel and its reference", include_str!("kernel.hip")),
     ("kernel.toml", "how to launch and check it", include_str!("kernel.toml")),
@@ -45,7 +45,7 @@ impl InitArgs {
             let path = self.folder.join(name);
             let file = File::create_new(&path).inspect(|_| made.push(path.clone()));
             if let Err(why) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
-                // The three are of use only together.
+                // The three files are of use only together, so those already written are removed.
                 made.iter().for_each(|ours| drop(std::fs::remove_file(ours)));
                 let why = match why.kind() {
                     io::ErrorKind::AlreadyExists => "it exists, so nothing was written; name another folder".into(),

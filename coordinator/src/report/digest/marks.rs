@@ -1,4 +1,4 @@
-//! What qualifies a time.
+//! The marks that qualify a case's time, such as `noisy`.
 
 use crate::record::{Case, counted};
 
@@ -36,7 +36,7 @@ impl Marks {
         MARKS.iter().zip(self.0).filter(|(_, is_set)| *is_set).map(|((word, _), _)| *word)
     }
 
-    /// Only those that cast doubt on the time.
+    /// The marks that cast doubt on the time.
     pub fn doubts(self) -> impl Iterator<Item = &'static str> {
         self.words().filter(|word| matches!(meaning(word), Meaning::Doubt(_)))
     }

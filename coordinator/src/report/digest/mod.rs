@@ -23,7 +23,7 @@ pub const NOTHING_PAIRED: &str = "The gate fails: no case could be paired with t
 #[derive(Default)]
 pub struct Digest {
     pub tally: Tally,
-    /// By group and target.
+    /// The panels, keyed by group and target.
     pub panels: IndexMap<(String, Option<String>), Panel>,
     causes: IndexMap<(Status, String), Cause>,
     marked: BTreeMap<&'static str, usize>,
@@ -33,13 +33,13 @@ pub struct Digest {
 /// The cases that failed, or were skipped, for one reason.
 pub struct Cause {
     pub first: Case,
-    /// The first one's place among all the cases.
+    /// The index of `first` among all the report's cases.
     pub index: usize,
     pub count: usize,
 }
 
 impl Digest {
-    /// Also shows `visit` each contest, in the order of rank, with the index of its panel.
+    /// Digests a report. Calls `visit` with each contest, sorted by rank, and the index of its panel.
     pub fn of(report: &Report, mut visit: impl FnMut(&[Case], usize) -> io::Result<()>) -> io::Result<Self> {
         let mut digest = Self::default();
         for contest in report.contests() {
@@ -71,19 +71,19 @@ impl Digest {
         Some(number)
     }
 
-    /// Failures before skips, and then the commonest first.
+    /// Lists the causes, failures before skips, and the commonest first within a status.
     pub fn causes(&self) -> impl Iterator<Item = &Cause> {
         self.causes.values().sorted_by_key(|cause| (cause.first.status(), std::cmp::Reverse(cause.count)))
     }
 
-    /// Such as `300 cases on 2 devices in 2.9 s`.
+    /// A one-line summary, such as `300 cases on 2 devices in 2.9 s`.
     pub fn summary(&self, report: &Report) -> String {
         let devices = (!report.devices.is_empty()).then(|| format!("on {}", counted(report.devices.len(), "device")));
         let elapsed = report.sweep.elapsed_seconds.map(|seconds| format!("in {}", duration(seconds)));
         [Some(counted(self.cases, "case")), devices, elapsed].into_iter().flatten().join(" ")
     }
 
-    /// What a reader must know before trusting a figure. None of it is a user's text.
+    /// The warnings that a reader needs before trusting a figure. They hold no text from a user.
     pub fn notices(&self, report: &Report) -> Vec<String> {
         let pending = self.tally.counts.get(&Status::Pending).copied().unwrap_or_default();
         let reached = format!("{} of {} have a result", self.cases - pending, counted(self.cases, "case"));
@@ -96,7 +96,7 @@ impl Digest {
     }
 }
 
-/// What follows "the sweep", unless it is done or is only a plan.
+/// The words that follow "the sweep", such as "is still running". `None` if the sweep is done or is only a plan.
 pub fn unfinished(report: &Report) -> Option<&'static str> {
     match report.sweep.state {
         State::Running => Some("is still running"),

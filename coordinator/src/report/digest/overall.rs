@@ -17,7 +17,7 @@ pub struct Record {
     passes: usize,
     finals: usize,
     log_time: f64,
-    /// Of the winners of the shapes that it passed.
+    /// The sum of the winners' log times, over the shapes that this variant passed.
     winners_log_time: f64,
     doubts: BTreeSet<&'static str>,
 }
@@ -29,14 +29,15 @@ pub struct Overall<'a> {
 }
 
 impl Record {
-    /// Orders those that passed the same shapes as their geometric means do, and gives no credit for easier shapes.
+    /// The mean log ratio of this variant's times to the winners'. It orders variants that passed the same shapes as
+    /// their geometric means would, and gives no credit for easier shapes.
     fn lag(&self) -> f64 {
         (self.log_time - self.winners_log_time) / self.passes.max(1) as f64
     }
 }
 
 impl Panel {
-    /// The best first. Passing more shapes comes before any speed.
+    /// Each variant's record, the best first. Passing more shapes outranks any speed.
     pub fn records(&self) -> Vec<Record> {
         let mut records = (0..self.variants.len()).map(|variant| Record { variant, ..Record::default() }).collect_vec();
         for (field, best) in self.winners().filter_map(|(field, winner)| Some((field, winner.median?))) {
@@ -45,7 +46,7 @@ impl Panel {
                 record.passes += 1;
                 record.wins += usize::from(entry.is_best);
                 record.finals += usize::from(entry.is_finalist);
-                // A heat on a quicker device can show less than the final of the winner, which it lost to.
+                // A heat on a faster device can beat the winner's final time, but a loser gets no credit for that.
                 record.log_time += median.max(best).ln();
                 record.winners_log_time += best.ln();
                 record.doubts.extend(entry.marks.doubts());

@@ -12,7 +12,7 @@ pub struct Panel {
     pub group: String,
     pub model: Option<Arc<str>>,
     pub target: Option<String>,
-    /// Those that gave a result.
+    /// The devices that gave a result.
     pub devices: BTreeSet<Arc<str>>,
     pub variants: IndexSet<String>,
     pub fields: Vec<ShapeResults>,
@@ -23,16 +23,16 @@ pub struct ShapeResults {
     pub shape: Arc<TaggedShape>,
     /// Where plots put the shape along their axis of sizes.
     pub size: f64,
-    /// In the order of rank.
+    /// The cases other than the yardstick, in order of rank.
     pub entries: Vec<PanelEntry>,
     pub yardstick: Option<PanelEntry>,
-    /// The shortest time that any of them had in the baseline.
+    /// The shortest time that any of the entries had in the baseline.
     pub baseline_us: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
 pub struct PanelEntry {
-    /// Its place among all the report's cases.
+    /// The case's index among all the report's cases.
     pub index: usize,
     pub variant: usize,
     pub status: Status,

@@ -1,4 +1,4 @@
-//! Cases packed for the page, as `web/types.d.ts` describes. What many of them share is written once.
+//! Cases packed for the page, as `web/types.d.ts` describes. Values that many cases share are written once.
 
 use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
@@ -11,17 +11,17 @@ use crate::report::digest::Marks;
 use crate::report::words::clipped;
 use crate::report::{name_from, rerun, with_twins};
 
-/// More cannot be told apart in their plot.
+/// A case's plot cannot show more samples than this distinctly.
 const MAX_SAMPLES: usize = 200;
 
-/// Of a program that passed. One that failed keeps all that it printed.
+/// The most output that is kept of a program that passed. One that failed keeps all that it printed.
 const MAX_OUTPUT_CHARS: usize = 400;
 
 /// Distinct values, as JSON text.
 #[derive(Default)]
 pub struct DistinctValues(pub IndexSet<String>);
 
-/// To five significant digits.
+/// Rounds to five significant digits.
 fn rounded(value: f64) -> f64 {
     format!("{value:.4e}").parse().unwrap_or(value)
 }
@@ -94,7 +94,7 @@ impl DistinctValues {
     }
 }
 
-/// What only some cases have.
+/// The fields that only some cases have.
 fn extra(case: &Case, twin: Option<&Case>) -> Json {
     let (change, pairing) = (case.change.as_deref(), case.pairing());
     let transcript = case.latest().and_then(|latest| latest.result.facts.transcript.as_deref());

@@ -1,4 +1,4 @@
-//! The JSON that the page is drawn from, as `web/types.d.ts` describes. It is no public format.
+//! The JSON that the page is drawn from, as `web/types.d.ts` describes. It is not a public format.
 
 use std::io::{self, Write};
 
@@ -10,10 +10,10 @@ use crate::record::{JoinedDevice, Report};
 use crate::report::digest::Digest;
 use crate::report::{full_name, json, plot, rerun};
 
-/// Each is some kilobytes, and a sweep can have thousands of groups.
+/// Embedded plots are limited because each takes some kilobytes, and a sweep can have thousands of groups.
 const MAX_PLOTS: usize = 300;
 
-/// These tell one device from its siblings, and the rest describe them all.
+/// The fields that differ between devices of one kind. The other fields describe all such devices.
 const OWN_FIELDS: [&str; 8] = ["id", "host", "index", "pci_address", "uuid", "copy_gbps", "fp32_tflops", "set_aside"];
 
 fn device(joined: &JoinedDevice) -> Json {

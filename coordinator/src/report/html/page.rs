@@ -9,7 +9,7 @@ use ring::digest::{SHA256, digest};
 use crate::report::plot::palette;
 use crate::report::words::legible;
 
-/// Each after those whose constants it reads as it loads.
+/// The shared scripts. Each comes after those whose constants it reads as it loads.
 const MODULES: [&str; 14] = [
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
@@ -37,14 +37,14 @@ const STYLES: [&str; 4] = [
 pub struct Page {
     script: String,
     style: String,
-    /// A Content-Security-Policy.
+    /// The page's Content-Security-Policy.
     pub policy: String,
 }
 
 impl Page {
-    /// `modules` follow the shared ones. `allowed` adds directives to the policy.
+    /// Builds a page whose script is the shared modules and then `modules`. `allowed` adds directives to the policy.
     pub fn new(modules: &[&str], allowed: &str) -> Self {
-        // Joined into one module they share a scope, and need no bundler: only their imports must go.
+        // The modules are joined into one, so they share a scope and need no bundler. Only their imports must go.
         let lines = MODULES.iter().chain(modules).flat_map(|module| module.lines());
         let script = lines.filter(|line| !line.starts_with("import ")).join("\n");
         let style = STYLES.iter().flat_map(|sheet| sheet.lines()).join("\n") + &palette::dark_styles();
@@ -56,7 +56,7 @@ impl Page {
         Self { script, style, policy }
     }
 
-    /// Everything up to the body's content.
+    /// The page's HTML up to the content of its body.
     pub fn opening(&self, title: &str) -> String {
         format!(
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\

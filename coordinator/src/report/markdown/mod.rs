@@ -1,4 +1,4 @@
-//! Markdown for a pull request: the answer, in a size that one comment can hold.
+//! Markdown for a pull request: the main results, short enough for one comment.
 
 mod table;
 
@@ -16,7 +16,7 @@ const MAX_NOTES: usize = 4;
 /// The cases that the tables may show, with how many there are of each kind.
 #[derive(Default)]
 struct Picked {
-    /// Each with how many are tied with it.
+    /// Each winner, with the number of variants that are tied with it.
     winners: Vec<(Case, usize)>,
     winner_count: usize,
     changes: Vec<Case>,
@@ -39,7 +39,7 @@ impl Picked {
     }
 }
 
-/// The worst kind first, and within a kind the largest change.
+/// A sort key that puts the worst judgement first, and within a judgement the largest change.
 fn severity(case: &Case) -> Option<(Judgement, f64)> {
     let change = case.change.as_ref()?;
     Some((change.judgement, change.speedup.map_or(0.0, |speedup| -speedup.median.ln().abs())))
@@ -80,7 +80,7 @@ impl Names {
         code(group) + &target.unwrap_or_default()
     }
 
-    /// The group, the shape and the variant.
+    /// The cells that name a case: its group, its shape and its variant.
     fn of(self, case: &Case) -> [String; 3] {
         let shape = code(&case.shape.shape.canonical().to_string());
         [self.group(&case.name.group, case.target().as_deref()), shape, code(&variant_name(case))]

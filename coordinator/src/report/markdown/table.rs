@@ -1,4 +1,4 @@
-//! Tables of bounded size, and users' text as code, which GitHub neither formats, links nor takes for a mention.
+//! Tables of bounded size. Users' text is written as code, which GitHub does not format, link or take for a mention.
 
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ const MAX_CELL_CHARS: usize = 240;
 
 pub fn code(text: &str) -> String {
     let text = clipped(&legible(text).replace('\n', " "), MAX_CELL_CHARS);
-    // Renderers disagree on how these are escaped between backticks in a table. On entities they all agree.
+    // Renderers disagree on how these characters are escaped in a table's backticks, but all agree on entities.
     if text.contains(['`', '|', '\\', '<', '[']) {
         let entity = |c: char| match c.is_ascii_punctuation() && !"=,".contains(c) {
             true => format!("&#{};", u32::from(c)),
@@ -23,7 +23,8 @@ pub fn code(text: &str) -> String {
     if text.trim().is_empty() { String::new() } else { format!("`{text}`") }
 }
 
-/// As many of `rows` as fit, out of `total`. A title that starts with `>` marks numbers. Empty columns are left out.
+/// Renders as many of `rows` as fit, out of `total`. A title that starts with `>` marks a column of numbers. Empty
+/// columns are left out.
 pub fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>, total: usize) -> String {
     let mut bytes = 0;
     let fits = |row: &[String; N]| {

@@ -10,29 +10,29 @@ use crate::report::words::{clipped, legible};
 pub type Area<B> = DrawingArea<B, Shift>;
 pub type Drawn<T, B> = Result<T, DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-/// Where a case was drawn, how far to each side it can be pointed at, and its place among all the cases.
+/// A case's x and y in a plot, how far to each side the mouse still picks it, and its index among all the cases.
 pub type Spot = (i32, i32, i32, usize);
 
 pub const FAMILY: &str = "sans-serif";
-/// Of a plot that fills a page, and of one that shares it.
+/// The widths of a plot that fills the page, and of one that shares it with another.
 pub const FULL_WIDTH: i32 = 2600;
 pub const HALF_WIDTH: i32 = 1280;
 pub const MARGIN: i32 = 32;
 pub const HEADING_HEIGHT: i32 = 116;
 
-/// The most that a character of `lettering` usually takes.
+/// The most width that a character of `lettering` usually takes.
 pub const CHAR_WIDTH: i32 = 15;
 
 pub fn lettering(colour: Colour, across: HPos) -> TextStyle<'static> {
     (FAMILY, 29).into_font().color(&colour.rgb()).pos(Pos::new(across, VPos::Center))
 }
 
-/// A user's text on one line of at most `width`.
+/// Puts a user's text on one line, clipped to `width`.
 pub fn fitted(text: &str, width: i32) -> String {
     clipped(&legible(text).replace('\n', " "), (width / CHAR_WIDTH).max(2).unsigned_abs() as usize)
 }
 
-/// What lets a plot be understood away from its report.
+/// The title and subtitle, which let a plot be understood away from its report.
 pub struct Heading {
     pub title: String,
     pub subtitle: String,

@@ -27,7 +27,7 @@ fn write(
     let digest = Digest::of(report, |_, _| Ok(()))?;
     let (mut folder, mut uses) = (TarFolder::new(out), HashMap::new());
     for plot in all(report, &digest) {
-        // Groups may differ only in what a file's name cannot hold.
+        // A repeated name is numbered, since groups may differ only in characters that a file name cannot hold.
         let count = *uses.entry(plot.file_stem()).and_modify(|count| *count += 1).or_insert(1);
         let number = if count > 1 { format!("-{count}") } else { String::new() };
         folder.add(&format!("{}{number}.{ending}", plot.file_stem()), &file(&plot)?)?;

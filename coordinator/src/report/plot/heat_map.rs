@@ -17,21 +17,21 @@ const MAX_ROWS: usize = 20;
 const MAX_COLUMNS: usize = 64;
 const MAX_LABEL_WIDTH: i32 = 1100;
 
-/// A narrower cell has no text.
+/// A cell narrower than this has no text.
 const LETTERED_WIDTH: i32 = 170;
 
-/// Where each shade ends, on a column's scale of speed from 0 to its fastest.
+/// The least speed that gets each shade, as a fraction of the fastest in its column.
 const SHADE_FLOORS: [f64; SHADES.len()] = [0.98, 0.94, 0.87, 0.77, 0.62, 0.4, 0.0];
 
 pub struct HeatMap<'a> {
     /// Each variant's index and label.
     rows: Vec<(usize, String)>,
     columns: Vec<(&'a ShapeResults, String)>,
-    /// Which of the panel's variants and shapes these are.
+    /// Says how much of the panel is shown, such as `20 of 96 variants`. It is empty if all is shown.
     pub extent: String,
 }
 
-/// Lists of `key=value`, without the items that all of them have.
+/// Shortens lists of `key=value` by dropping the items that all of them have.
 fn shortened(names: Vec<String>) -> Vec<String> {
     let counts = names.iter().flat_map(|name| name.split(',').unique()).counts();
     let shorten = |name: &String| {
@@ -47,7 +47,7 @@ fn width_of<'a>(labels: impl Iterator<Item = &'a String>, limit: i32) -> i32 {
 }
 
 impl<'a> HeatMap<'a> {
-    /// Nothing where there is no choice of variant.
+    /// Lays out a panel's heat map, or returns `None` if it has fewer than two variants.
     pub fn of(panel: &'a Panel) -> Option<Self> {
         let entered = panel.fields.iter().flat_map(|field| &field.entries).map(|entry| entry.variant).counts();
         let ranked = panel.records().into_iter().filter(|record| entered.contains_key(&record.variant)).enumerate();
@@ -75,7 +75,7 @@ impl<'a> HeatMap<'a> {
         (FULL_WIDTH - MARGIN - self.left()) / self.columns.len().max(1) as i32
     }
 
-    /// The height of the shapes' labels if they must stand on end.
+    /// The height of the shapes' labels, if they are too wide for their columns and must be rotated.
     fn upright_labels(&self) -> Option<i32> {
         let width = |limit| width_of(self.columns.iter().map(|(_, label)| label), limit);
         (width(FULL_WIDTH) > self.column_width()).then(|| width(540))

@@ -40,7 +40,7 @@ enum Chart<'a> {
 
 pub struct Plot<'a> {
     pub kind: PlotKind,
-    /// Its index, unless the plot is of several.
+    /// The panel's index, or `None` for a plot of several panels.
     pub panel: Option<usize>,
     pub is_wide: bool,
     /// The group, and the model where there are several.
@@ -49,7 +49,7 @@ pub struct Plot<'a> {
     chart: Chart<'a>,
 }
 
-/// The best that any of the panel's devices measured.
+/// The highest ceilings that any of the panel's devices measured.
 fn ceilings(report: &Report, panel: &Panel) -> Ceilings {
     let measured = report.devices.iter().filter(|joined| panel.devices.contains(&*joined.id));
     let most = |ceiling: fn(Ceilings) -> Option<f64>| {
@@ -58,7 +58,7 @@ fn ceilings(report: &Report, panel: &Panel) -> Ceilings {
     Ceilings { copy_gbps: most(|device| device.copy_gbps), fp32_tflops: most(|device| device.fp32_tflops) }
 }
 
-/// Names the model, and so says if it is a CPU; and whatever casts doubt on the winners.
+/// Builds a plot's heading. It names the model, which shows if that is a CPU, and any doubts about the winners' times.
 fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Heading {
     let model = panels.iter().exactly_one().ok().and_then(|panel| panel.target.as_deref());
     let doubts = panels.iter().flat_map(|panel| panel.winners()).flat_map(|(_, winner)| winner.marks.doubts());
@@ -70,7 +70,7 @@ fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Hea
     Heading { title: format!("{group}: {title}"), subtitle: notes.filter(|note| !note.is_empty()).join(" · ") }
 }
 
-/// Of the panels that have a time to show.
+/// All the plots of the panels that have a time to show.
 pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = Plot<'a>> {
     let is_timed = |panel: &Panel| panel.fields.iter().flat_map(|field| &field.entries).any(|one| one.median.is_some());
     let panels = digest.panels.values().enumerate().filter(move |(_, panel)| is_timed(panel));
@@ -118,7 +118,7 @@ impl Plot<'_> {
         }
     }
 
-    /// Safe on any file system.
+    /// A file name for the plot, without an extension, that is safe on any file system.
     pub fn file_stem(&self) -> String {
         let words =
             self.subject.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
@@ -135,7 +135,7 @@ impl Plot<'_> {
     }
 
     fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> io::Result<Vec<Spot>> {
-        // A server may have no fonts at all. A failure here shows as one to draw text.
+        // The font is embedded, since a server may have none. If registering it fails, drawing text fails below.
         static FONTS: Once = Once::new();
         FONTS.call_once(|| drop(plotters::style::register_font(FAMILY, FontStyle::Normal, dejavu::sans::regular())));
         let spots = self.heading.draw(area).and_then(|()| match &self.chart {

@@ -1,4 +1,4 @@
-//! The plots' colours. Files are light, and a page swaps each colour for its dark twin.
+//! The plots' colours. Files use the light ones, and a page in dark mode swaps each for its dark counterpart.
 
 use itertools::Itertools;
 use plotters::style::RGBColor;
@@ -31,7 +31,7 @@ pub const SERIES: [Colour; 7] = [
     twins(0x0891B2, 0x5CD3EE),
 ];
 
-/// From the fastest to the slowest, each with the colour of text on it.
+/// The heat map's shades from fastest to slowest, each with the colour of text on it.
 pub const SHADES: [(Colour, Colour); 7] = [
     (twins(0x1E40AF, 0xA9CBFF), PAPER),
     (twins(0x2F62D9, 0x7CABF7), PAPER),
@@ -49,7 +49,7 @@ impl Colour {
     }
 }
 
-/// CSS, whose rules outrank the attributes that they select by.
+/// The CSS that darkens plots. It works because a CSS rule outranks the SVG attribute that it selects by.
 pub fn dark_styles() -> String {
     let all = [PAPER, INK, FAINT, RULE, ALSO_RAN, FAILED, ABSENT].into_iter().chain(SERIES);
     let painted = all.chain(SHADES.map(|(shade, _)| shade)).cartesian_product(["fill", "stroke"]);

@@ -12,7 +12,7 @@ fn point(entry: &PanelEntry) -> Option<Point> {
     (flops > 0.0 && bytes > 0.0).then_some(Point { x: flops / bytes, y: flops, case: Some(entry.index) })
 }
 
-/// Nothing unless the kernel states both its `flops` and its `bytes`, and both ceilings are known.
+/// Draws the roofline. `None` unless the kernel states both its `flops` and its `bytes`, and both ceilings are known.
 pub fn of(panel: &Panel, ceilings: Ceilings) -> Option<Scatter> {
     let (gbps, tflops) = ceilings.copy_gbps.zip(ceilings.fp32_tflops).filter(|(a, b)| *a > 0.0 && *b > 0.0)?;
     panel.winners().find_map(|(_, winner)| point(winner))?;

@@ -16,7 +16,7 @@ pub const HEIGHT: i32 = 860;
 pub struct PlotAxis {
     pub title: &'static str,
     pub is_log: bool,
-    /// A value that it must reach, even with no point there.
+    /// A value that the axis must reach, even with no point there.
     pub landmark: Option<f64>,
 }
 
@@ -38,7 +38,7 @@ pub struct Point {
 }
 
 pub struct Series {
-    /// Those with one label have one entry in the legend.
+    /// Series with the same label share one entry in the legend.
     pub label: String,
     pub colour: Colour,
     pub mark: Mark,
@@ -49,17 +49,17 @@ pub struct Series {
 pub struct Scatter {
     pub x: PlotAxis,
     pub y: PlotAxis,
-    /// The later lie over the earlier.
+    /// Later series are drawn over earlier ones.
     pub series: Vec<Series>,
 }
 
 impl PlotAxis {
     fn place(&self, value: f64) -> Option<f64> {
-        // Nothing real is further out, and the ticks of a wider range are not worth finding.
+        // No real value lies outside this range, and the ticks of a wider one are not worth finding.
         (1e-30..1e30).contains(&value).then(|| if self.is_log { value.log10() } else { value })
     }
 
-    /// Whole decades, or from zero; and the most ticks that suit it.
+    /// The axis's range, in whole decades on a log axis and from zero otherwise, and the most ticks that suit it.
     fn span(&self, places: impl Iterator<Item = f64>) -> (Range<f64>, usize) {
         let places = places.chain(self.landmark.and_then(|value| self.place(value)));
         let (least, most) = places.minmax().into_option().unwrap_or((1.0, 1.0));
@@ -70,7 +70,7 @@ impl PlotAxis {
         (low..high, ((high - low) as usize + 1).min(9))
     }
 
-    /// Such as `10k` on a log axis.
+    /// A tick's label, such as `10k` on a log axis.
     fn tick(&self, place: f64) -> String {
         let trimmed = |value: f64| format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned();
         let thousands = if self.is_log && !(-2.5..0.0).contains(&place) { (place.round() / 3.0).floor() } else { 0.0 };
@@ -112,7 +112,7 @@ impl Scatter {
         self.x.span(measured.flat_map(|series| self.placed(series)).map(|((x, _), _)| x))
     }
 
-    /// Returns how far down it reaches.
+    /// Draws the legend, and returns how far down it reaches.
     fn legend<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<i32, B> {
         let (style, (mut x, mut y)) = (lettering(FAINT, HPos::Left), (MARGIN, HEADING_HEIGHT + 20));
         let listed = self.series.iter().filter(|series| !series.points.is_empty()).unique_by(|series| &series.label);

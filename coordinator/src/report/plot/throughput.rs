@@ -45,7 +45,7 @@ impl Measure {
         Some(Point { x: field.size, y: self.of(entry)?, case: Some(entry.index) })
     }
 
-    /// The winner's work, done in the baseline's time.
+    /// The baseline's point on the plot: the winner's work, done in the baseline's time.
     fn baseline(self, field: &ShapeResults, winner: &PanelEntry) -> Option<Point> {
         let (now, before) = (self.point(field, winner)?, field.baseline_us?);
         let y = if self == Self::Seconds { before / 1e6 } else { now.y * winner.median? / before };
@@ -66,7 +66,7 @@ impl Measure {
     }
 }
 
-/// The words, such as `dtype`, that sort the shapes into curves: as many as there are colours for.
+/// The keys with word values, such as `dtype`, that split the shapes into curves. There is at most one curve a colour.
 fn sorting_keys(panel: &Panel) -> Vec<&str> {
     let words = panel.fields.iter().flat_map(|field| field.shape.shape.iter());
     let mut keys = Vec::new();
@@ -121,7 +121,7 @@ pub fn of_panel(panel: &Panel, copy_gbps: Option<f64>) -> Scatter {
     chart
 }
 
-/// A curve for each, and no ratio between them.
+/// Plots each panel's winners as a curve, and computes no ratio between the panels.
 pub fn of_competitors(panels: &[&Panel]) -> Option<Scatter> {
     let measure = Measure::suiting(panels);
     let curves = panels.iter().zip(SERIES.iter().cycle()).map(|(panel, colour)| {

@@ -1,4 +1,4 @@
-//! What has changed since the baseline, the gravest first.
+//! What has changed since the baseline, grouped by judgement.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -46,7 +46,7 @@ impl LargestChanges {
         }
     }
 
-    /// The gravest come last, next to the conclusion and the prompt.
+    /// Renders a section for each judgement. The worst comes last, next to the conclusion and the prompt.
     pub fn sections(self, baseline: &Baseline, changes: &Changes) -> io::Result<Vec<String>> {
         let missing: Vec<Case> = baseline.missing.read().take(self.top).try_collect()?;
         let mut sections = vec![section("missing", &missing, baseline.missing.count())];

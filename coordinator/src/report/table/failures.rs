@@ -9,7 +9,8 @@ use crate::report::full_name;
 const NAMED_CASES: usize = 3;
 const MAX_CAUSES: usize = 30;
 
-/// Reasons that differ only in their numbers have one cause. A compile error's numbers are its place in the source.
+/// The key that groups failures. Reasons that differ only in their numbers share a cause, except compile errors, whose
+/// numbers are a place in the source.
 pub fn cause(status: Status, reason: &str) -> String {
     let headline = reason.lines().next().unwrap_or_default();
     if status == Status::CompileError {

@@ -1,4 +1,4 @@
-//! Aligned columns, without those that have nothing in them.
+//! A text table with aligned columns. Empty columns are left out.
 
 use comfy_table::{CellAlignment, Table, presets};
 use hipsweep_kernels::model::terminal::on_one_line;

@@ -18,7 +18,7 @@ pub fn planned(contest: &[Case], top: usize) -> String {
     text
 }
 
-/// A row for each distinct build: sizes make no difference to one, but a shape's words do.
+/// A row for each distinct build. A shape's sizes do not change the build, but its words do.
 #[derive(Default)]
 pub struct BuildRows(IndexSet<[String; 8]>);
 

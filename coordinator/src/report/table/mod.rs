@@ -1,4 +1,4 @@
-//! The report for a person.
+//! The report for a terminal.
 
 mod changes;
 mod failures;
@@ -22,7 +22,7 @@ use listing::BuildRows;
 
 #[derive(Clone, Copy)]
 pub enum View {
-    /// With this many rows a shape.
+    /// The ranking, with `top` rows for each shape.
     Ranking {
         top: usize,
     },
@@ -30,7 +30,7 @@ pub enum View {
         top: usize,
     },
     Builds,
-    /// With this many rows a verdict.
+    /// The changes since a baseline, with `top` rows for each judgement.
     Changes {
         top: usize,
     },
@@ -70,7 +70,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
     writeln!(out, "{}", printable(&closing.join("\n")))
 }
 
-/// Such as `silu  B=256,H=1024  on MODEL`.
+/// A contest's heading, such as `silu  B=256,H=1024  on MODEL`.
 pub fn heading(case: &Case) -> String {
     let tags = case.shape.title().map(|name| format!("({name})"));
     let model = case.target().map(|model| format!("on {model}"));

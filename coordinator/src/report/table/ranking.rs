@@ -56,7 +56,7 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     parts.join("\n")
 }
 
-/// The yardstick comes first, and has no rank.
+/// Builds the ranking's table. The yardstick comes first, and has no rank.
 fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -> TextTable {
     let is_giga = lines.first().is_some_and(|line| !line.case.shape.workload().is_quoted_in_tflops(line.case.tflops()));
     let (rate, per_tera) = if is_giga { (">GFLOP/s", 1e3) } else { (">TFLOP/s", 1.0) };
@@ -102,7 +102,8 @@ fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -
     )
 }
 
-/// Apart from the ranking, because each comes from the round in which the two ran side by side.
+/// Lists the speed-ups over the base. They are kept apart from the ranking, because each comes from the round in which
+/// the variant and its base ran side by side.
 fn speedups(lines: &[RankedRow<'_>], top: usize) -> Option<String> {
     let pairs = lines.iter().filter_map(|line| Some((line, line.case.pairing()?))).collect_vec();
     let base = &pairs.first()?.1.0.bench;

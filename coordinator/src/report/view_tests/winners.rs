@@ -1,4 +1,4 @@
-//! The dispatcher's table, beside a vendor's library.
+//! Tests of the winners table where a vendor's library ran too.
 
 use std::sync::Arc;
 

@@ -4,16 +4,16 @@ use hipsweep_kernels::model::dtype::DType;
 use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
-/// Whether they differ only in letter case, spaces and punctuation.
+/// Whether `text` and `name` differ only in letter case, spaces and punctuation.
 pub fn is_named(text: &str, name: &str) -> bool {
     let [ours, theirs] =
         [text, name].map(|one| one.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()));
-    // BLAS's `d_type` is the type of the output D, and no spelling of `dtype`.
+    // BLAS's `d_type` is the type of the output D, and not a spelling of `dtype`.
     let is_of_d = |one: &str| ["d_type", "d-type", "d type"].iter().any(|of_d| one.trim().eq_ignore_ascii_case(of_d));
     ours.eq(theirs) && is_of_d(text) == is_of_d(name)
 }
 
-/// The digits of what may be written in thousands, as `5,120` and `5.120` may.
+/// The bare digits of text that may have thousands separators, such as `5,120` or `5.120`.
 fn ungrouped(text: &str) -> Option<String> {
     let groups = text.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']).collect_vec();
     let has_digits =
@@ -24,13 +24,13 @@ fn ungrouped(text: &str) -> Option<String> {
     is_grouped.then(|| groups.concat())
 }
 
-/// Whether it is a size, or one that is written ambiguously. `007` and `2024_01` are more likely names.
+/// Whether `text` is a size, even one that is written ambiguously. `007` and `2024_01` are more likely names.
 pub fn is_like_a_size(text: &str) -> bool {
     let is_code = text.contains('_') || (text.starts_with('0') && !["0", "0.0"].contains(&text));
     !is_code && (ungrouped(text).is_some() || numbers(text).is_ok_and(|sizes| sizes.iter().all(|size| *size >= 0)))
 }
 
-/// Takes `4096`, `4096.0` and `4.096e3`. The error continues a sentence that begins with the text.
+/// Parses `4096`, `4096.0` or `4.096e3`. The error continues a sentence that begins with `text`.
 pub fn whole(text: &str) -> Result<i64, String> {
     if let Ok(number) = text.parse() {
         return Ok(number);
@@ -46,7 +46,7 @@ pub fn whole(text: &str) -> Result<i64, String> {
     }
 }
 
-/// Takes `32x7x7`, `[32, 7, 7]` and `(32, 7, 7)`.
+/// Parses a list of sizes, such as `32x7x7`, `[32, 7, 7]` or `(32, 7, 7)`.
 pub fn numbers(text: &str) -> Result<Vec<i64>, String> {
     let parts = match text.strip_prefix(['[', '(']).and_then(|inner| inner.strip_suffix([']', ')'])) {
         Some(inner) => inner.trim_end_matches(',').split(',').collect_vec(),
@@ -63,7 +63,7 @@ pub fn flag(text: &str) -> Option<bool> {
     }
 }
 
-/// `torch.bfloat16`, `bf16_r` and `BFloat16` all become `bf16`.
+/// Normalizes a word, so that `torch.bfloat16`, `bf16_r` and `BFloat16` all become `bf16`.
 pub fn word(text: &str) -> String {
     let lower = text.to_lowercase();
     let bare = ["torch.", "dtypes.", "np.", "numpy."].iter().find_map(|module| lower.strip_prefix(module));

@@ -5,7 +5,7 @@ use hipsweep_kernels::model::value::UNSUPPORTED;
 use super::cells::is_named;
 
 pub struct Concept {
-    /// Its own name first. Where two columns of a row disagree, the earlier name is the one that is honoured.
+    /// The concept's names, its own first. Where two columns of a row disagree, the earlier name is matched.
     pub names: &'static [&'static str],
     pub kind: ConceptKind,
 }
@@ -13,16 +13,16 @@ pub struct Concept {
 /// What a row needs in order to run on a kernel that has no key for the column.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ConceptKind {
-    /// One of these values, which ask for nothing.
+    /// The cell must be one of these values, which leave the problem unchanged.
     Neutral(&'static [&'static str]),
-    /// The type of the kernel's first input, or first output.
+    /// The cell must be the type of the kernel's first input or, for `OutputType`, its first output.
     InputType,
     OutputType,
-    /// No value is known to fit.
+    /// The kernel's layout is unknown, so no matrix layout can be assumed to match.
     Layout,
-    /// The packed leading dimension of A, B or C.
+    /// The cell must be the leading dimension of the packed matrix A, B or C.
     Leading(usize),
-    /// Nothing by itself: `composite` joins it with others.
+    /// The cell means nothing alone: `composite` joins it with others.
     Part,
 }
 
@@ -76,11 +76,11 @@ static GENERAL: [Concept; 23] = [
     concept(&["bpreshuffle"], OFF),
     concept(&["structured_sparsity"], OFF),
     concept(&["groups", "group_count"], ONE),
-    // In a report of our own that is read back.
+    // This column appears when one of hipsweep's own reports is read back as a shape list.
     concept(&[UNSUPPORTED], ConceptKind::Neutral(&[])),
 ];
 
-/// Only for a kernel that has a `length`: elsewhere, a `kind` or an `x` may be anything.
+/// These apply only to a kernel that has a `length`. For any other, a column `kind` or `x` may mean anything.
 static FFT: [Concept; 12] = [
     concept(&["kind"], ConceptKind::Neutral(&["complex"])),
     concept(&["direction"], ConceptKind::Neutral(&["forward"])),
@@ -105,7 +105,7 @@ impl Concept {
         self.names[0]
     }
 
-    /// Which of its names this is.
+    /// The position of `column` among the concept's names.
     pub fn rank_of(&self, column: &str) -> Option<usize> {
         self.names.iter().position(|name| is_named(column, name))
     }

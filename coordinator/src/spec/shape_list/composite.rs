@@ -13,7 +13,7 @@ pub struct Joined {
     pub assumed: Option<&'static str>,
 }
 
-/// `parts` are a row's cells of the kind `Part`, by their concepts' names.
+/// Joins a row's cells of the kind `Part` into whole values. `parts` has each under its concept's name.
 pub fn join(parts: &[(&str, &str)], has_layout: bool) -> Result<Joined, String> {
     let get = |wanted: &str| parts.iter().find(|(name, _)| *name == wanted).map(|(_, text)| *text);
     let mut joined = Joined::default();
@@ -65,7 +65,7 @@ pub fn join(parts: &[(&str, &str)], has_layout: bool) -> Result<Joined, String> 
     Ok(joined)
 }
 
-/// `TN` and the like, as our three letters.
+/// Converts BLAS's transposes, such as `TN`, to a three-letter layout, with a note of the convention that was assumed.
 pub fn blas_layout(text: &str) -> Option<(String, &'static str)> {
     let turned = text.chars().map(|c| ['n', 't'].iter().position(|known| *known == c.to_ascii_lowercase()));
     let (a, b) = turned.collect_tuple()?;
@@ -92,8 +92,8 @@ fn is_row_major(text: &str) -> Result<bool, String> {
     }
 }
 
-/// Whether `stride` is that of the packed matrix A, B or C, between rows or columns. A column `stride_*` is that
-/// in CK, and the stride between matrices in rocBLAS.
+/// Whether `stride` is the leading dimension of the packed matrix A, B or C. A column `stride_*` may also be the size
+/// of the whole matrix, since it is the leading dimension in CK but the stride between matrices in rocBLAS.
 pub fn is_packed(column: &str, matrix: usize, stride: i64, [m, n, k]: [i64; 3], layout: &str) -> bool {
     let (rows, columns) = [(m, k), (k, n), (m, n)][matrix];
     let (lines, length) = if layout.as_bytes().get(matrix) == Some(&b'c') { (columns, rows) } else { (rows, columns) };

@@ -10,16 +10,17 @@ use super::reader::ShapeReader;
 /// Where an object has several lists, the shapes are under the first of these.
 const LISTS: [&str; 5] = ["shapes", "problems", "input_shape", "cases", "test_cases"];
 
-/// Objects beside the list whose keys hold for all of it.
+/// The names of objects beside the list whose keys apply to all its rows.
 const COMMON: [&str; 3] = ["defaults", "common", "config"];
 
-/// The first line, if it begins as JSON does. Also behind a comment or a fence, so that the message is about those.
+/// The first line, if it begins as JSON does. Comments and fences before it are skipped, so that the JSON parser's
+/// error can point at them.
 pub fn opening(text: &str) -> Option<&str> {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
     lines.find(|line| !line.starts_with("//") && !line.starts_with("```")).filter(|line| line.starts_with(['{', '[']))
 }
 
-/// As `[Llama 3] decode shapes` is.
+/// Whether an opening line could be a title and not JSON, such as `[Llama 3] decode shapes`.
 pub fn may_be_title(opening: &str) -> bool {
     opening.contains([']', '}']) && !opening.contains('"')
 }
@@ -66,7 +67,7 @@ fn shapes_in<'a>(root: &'a Node, reader: &mut ShapeReader<'_>) -> Result<&'a [No
     }
 }
 
-/// The other keys of the objects that enclose the list hold for its rows, or are named as ignored.
+/// Reads the other keys of the objects that enclose the list. Each applies to all its rows, or is noted as ignored.
 fn read_around(entries: &[(String, Node)], list: &Node, reader: &mut ShapeReader<'_>) -> Result<()> {
     let mut nearer = None;
     for (name, node) in entries.iter().filter(|(_, node)| !std::ptr::eq(node, list)) {
@@ -95,7 +96,7 @@ fn gather<'a>(entries: &'a [(String, Node)], lists: &mut Vec<(&'a str, &'a Node)
     }
 }
 
-/// An inner object, such as `shape`, gives its own.
+/// Flattens an object into cells. An inner object, such as `shape`, adds its own keys.
 fn cells(entries: &[(String, Node)]) -> Vec<(&str, String)> {
     let cells = entries.iter().flat_map(|(name, node)| match &node.kind {
         NodeKind::Table(inner) => cells(inner),

@@ -9,21 +9,21 @@ use super::cells;
 use super::columns::Concept;
 use crate::spec::BenchSpec;
 
-/// An example of each kind of value is enough to know how a key is read.
+/// A few example values are enough to show how a key is read.
 const MAX_EXAMPLES: usize = 64;
 
 pub struct ShapeKey {
     pub name: String,
     pub is_size: bool,
-    /// A program's size that nothing declares, and so may be a word or a fraction after all.
+    /// Whether the key is a program's and nothing declares its type, so that a size may turn out a word or a fraction.
     is_guessed: bool,
-    /// A program is given the cell as it is written.
+    /// Whether the cell is passed to a program exactly as it is written.
     is_verbatim: bool,
-    /// Every row must give it.
+    /// Whether every row must give this key.
     pub is_required: bool,
-    /// By `--set`, whatever the list has.
+    /// Whether `--set` gives this key, overriding the list.
     pub is_set: bool,
-    /// The values that the manifest has for it, which are the only ones if `is_closed`.
+    /// The values that the manifest has for this key, which are the only ones allowed if `is_closed`.
     known: Vec<Value>,
     is_closed: bool,
 }
@@ -55,7 +55,7 @@ impl ShapeKey {
         }
     }
 
-    /// `None` for a value that the kernel does not have.
+    /// Reads a cell as this key's value. Returns `None` for a value that the kernel does not support.
     pub fn value(&self, text: &str, concept: Option<&Concept>) -> Result<Option<Value>, String> {
         let are_all = |test: fn(&Value) -> bool| !self.known.is_empty() && self.known.iter().all(test);
         let is_batch = concept.is_some_and(|concept| concept.name() == "batch");
@@ -94,7 +94,7 @@ impl ShapeKey {
         Ok((!self.is_closed || self.known.contains(&value)).then_some(value))
     }
 
-    /// To a program, `6.10` is not `6.1`.
+    /// Whether `text` spells the value `known`. A program's numbers must match exactly: `6.10` is not `6.1`.
     fn is_spelling_of(&self, text: &str, known: &Value) -> bool {
         let known = known.to_string();
         if self.is_verbatim && text.starts_with(|c: char| !c.is_alphabetic()) {

@@ -9,7 +9,7 @@ use super::reader::ShapeReader;
 
 type Cells = Vec<(&'static str, String)>;
 
-/// A spreadsheet's `#N/A` or `#DIV/0!` is a cell, and must not make its row vanish.
+/// Whether the line is a `#` comment. A spreadsheet's `#N/A` or `#DIV/0!` is a cell, and must not make its row vanish.
 pub fn is_comment(line: &str) -> bool {
     let Some(rest) = line.trim_start().strip_prefix('#') else { return false };
     let cell = rest.split([',', ';', '\t', '|']).next().unwrap_or_default().trim_end();
@@ -21,7 +21,7 @@ pub fn uncommented(line: &str) -> &str {
     line.trim_start().trim_start_matches('#').trim()
 }
 
-/// Blank, bare separators, a rule under a header, or a Markdown fence.
+/// Whether the line is blank, only separators, a rule under a header, or a Markdown fence.
 pub fn is_decoration(line: &str) -> bool {
     line.trim_start().starts_with("```") || line.chars().all(|c| c.is_whitespace() || ",;|\"-=+:".contains(c))
 }
@@ -38,7 +38,7 @@ fn is_tunable_op(line: &str) -> bool {
     words(line).next().is_some_and(|first| first.contains("TunableOp_"))
 }
 
-/// Even with its operator garbled, such a line is no title.
+/// Whether the line looks like a TunableOp entry, even with its operator garbled, and so must not be taken for a title.
 fn resembles_tunable_op(line: &str) -> bool {
     let is_signature = |word: &str| {
         word.split_once('_').is_some_and(|(transposes, sizes)| {
@@ -50,7 +50,7 @@ fn resembles_tunable_op(line: &str) -> bool {
     is_tunable_op(line) || words(line).any(is_signature)
 }
 
-/// Likewise, even with its `_len_` garbled.
+/// Whether the line looks like a rocFFT token, even with its `_len_` garbled, and so must not be taken for a title.
 fn resembles_token(line: &str) -> bool {
     has_token(line) || ["_ip_batch_", "_op_batch_"].iter().any(|part| line.contains(part))
 }
@@ -59,7 +59,7 @@ fn is_validator(line: &str) -> bool {
     words(line).next().is_some_and(|first| first.eq_ignore_ascii_case("Validator"))
 }
 
-/// Says whether the text is any of them. What comes before the first entry is a title.
+/// Reads a list with no header, and returns whether the text was one. Lines before the first entry are a title.
 pub fn read(text: &str, reader: &mut ShapeReader<'_>) -> Result<bool> {
     let lines = || (1..).zip(text.lines()).filter(|(_, line)| !is_comment(line) && !is_decoration(line));
     if let Some(first) = lines().position(|(_, line)| resembles_tunable_op(line)) {
@@ -91,7 +91,7 @@ fn add(reader: &mut ShapeReader<'_>, line: usize, cells: &Cells) -> Result<()> {
     reader.add(line, cells.iter().map(|(name, text)| (*name, text.as_str())))
 }
 
-/// Every token of a line, which must have one.
+/// Adds a shape for every rocFFT token on a line. A line with no token is an error.
 pub fn add_tokens(reader: &mut ShapeReader<'_>, line: usize, text: &str) -> Result<()> {
     if !has_token(text) {
         return add_token(reader, line, text);
@@ -112,8 +112,8 @@ fn add_token(reader: &mut ShapeReader<'_>, line: usize, token: &str) -> Result<(
     add(reader, line, &cells)
 }
 
-/// The signature is BLAS's, and column-major. PyTorch's own row-major product has the operands the other way round, so
-/// that the second size, the count of tokens, is M.
+/// Reads a TunableOp entry, whose signature is BLAS's and column-major. PyTorch's own row-major product has the
+/// operands the other way round, so the second size, the count of tokens, is M.
 fn tunable_op(line: &str) -> Option<Cells> {
     let (operator, signature) = words(line).next_tuple().filter(|_| !words(line).skip(2).any(is_tunable_op))?;
     let (operator, types) = operator.split_once("TunableOp_")?;

@@ -1,4 +1,4 @@
-//! Decides what a kernel can make of one row.
+//! Matches one row of a shape list against what a kernel supports.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use super::{cells, composite};
 
 pub type Cell<'a, 'text> = (Column<'a>, Cow<'text, str>);
 
-/// The values that the kernel takes, and those that it cannot, with the reason.
+/// Splits a row into the values that the kernel takes and those that it cannot. The second part holds the reason too.
 pub fn shape(target: &Target<'_>, mut row: Vec<Cell<'_, '_>>) -> Result<(Row, Row), String> {
     row.sort_by_key(|(column, _)| (column.rank, column.name));
     let (mut shape, mut unmet, mut reasons) = (Row::default(), Row::default(), Vec::new());
@@ -57,7 +57,7 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
         let is_named = |other: &Column<'_>| other.name == name || other.concept.is_some_and(|one| one.name() == name);
         row.iter().find(|(other, _)| is_named(other)).map(|(_, text)| &**text)
     };
-    // Where the manifest does not say, `--set` is the user's word for it.
+    // Where the manifest does not fix the type, a `--set` of this column is trusted to name it.
     let is_type = |own: Option<_>| own.map_or(column.set.is_some(), |own| cells::dtype(text) == Some(own));
     match column.concept.map(|concept| concept.kind) {
         Some(ConceptKind::Neutral(values)) => values.iter().any(|value| cells::is_same(text, value)),

@@ -1,5 +1,5 @@
-//! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and `ShapeReader`
-//! makes shapes of those.
+//! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and
+//! `ShapeReader` makes shapes of those.
 
 mod cells;
 mod columns;
@@ -51,7 +51,7 @@ pub struct Notes {
     ignored: IndexMap<Arc<str>, IndexSet<String>>,
     /// The keys of `--set` that named a column.
     pub overridden: IndexSet<String>,
-    /// How something that could be read in two ways was.
+    /// Notes on how ambiguous input was read.
     assumed: IndexSet<String>,
 }
 
@@ -76,7 +76,7 @@ pub enum Shapes {
 }
 
 impl Shapes {
-    /// The `shapes` of a sweep file.
+    /// Parses the `shapes` key of a sweep file.
     pub fn parse(node: &Node, folder: &Folder, read: ValueReader) -> Result<Self> {
         match &node.kind {
             NodeKind::Text(name) => Self::named(name, folder, &node.place),
@@ -84,7 +84,7 @@ impl Shapes {
         }
     }
 
-    /// Those of a built-in suite, each with its bench's tags, or else a file.
+    /// Loads the shapes of the built-in suite `name`, each with its bench's tags, or else the list in the file `name`.
     pub fn named(name: &str, folder: &Folder, asked_at: &Place) -> Result<Self> {
         if builtin::suite_path(name).is_some() {
             let grids = Spec::load(name)?.benches.into_iter().flat_map(|BenchSpec { shapes, tags, .. }| {
@@ -96,7 +96,7 @@ impl Shapes {
             return Err(asked_at.error(unknown("built-in suite", name, builtin::suites().map(|(name, _)| name))));
         }
         let (place, text) = (Place::whole(folder.display(name)), super::read_text(folder, name, asked_at)?);
-        // Hashing lines is many times quicker than reading them.
+        // The limit is checked early, since hashing lines is many times quicker than parsing them.
         if text.matches('\n').count() as u64 > MAX_CASES && text.lines().unique().nth(MAX_CASES as usize + 1).is_some()
         {
             return Err(place.error("it has over 1,000,000 different rows, which is a sweep's limit of cases"));
@@ -104,7 +104,7 @@ impl Shapes {
         Ok(Self::List(Arc::new(ShapeList { place, text })))
     }
 
-    /// As a bench holds them.
+    /// Splits into the `shapes` and the `list` of a `BenchSpec`.
     pub fn split(self) -> (Space, Option<Arc<ShapeList>>) {
         match self {
             Self::Tables(space) => (space, None),
@@ -114,7 +114,8 @@ impl Shapes {
 }
 
 impl ShapeList {
-    /// `sets` are the keys and values of `--set`. The content decides the format, and the file's name does not.
+    /// Reads the list's shapes for one bench. `sets` are the keys and values of `--set`. The content decides the
+    /// format, and the file's name does not.
     pub fn read_for(&self, bench: &BenchSpec, sets: &[(&str, &str)], notes: &mut Notes) -> Result<Space> {
         let target = Target::of(bench, sets);
         let mut reader = ShapeReader::new(&target, &self.place);

@@ -17,7 +17,7 @@ use super::{ListedShapes, cells, composite};
 /// Columns that are copied to the tags.
 const TAGS: [&str; 2] = ["name", "table"];
 
-/// Of the cells that are not ignored.
+/// The most cells that a row may have, not counting ignored ones.
 const MAX_CELLS: usize = 256;
 const MAX_CELL_BYTES: usize = 1024;
 
@@ -25,10 +25,10 @@ pub struct ShapeReader<'a> {
     pub target: &'a Target<'a>,
     file: &'a Place,
     columns: HashMap<String, Option<Column<'a>>>,
-    /// What the file says once, for every row that does not say otherwise.
+    /// Cells that the file gives once, for every row that does not give its own.
     common: Vec<Cell<'a, 'static>>,
     seen: HashSet<(Row, Row)>,
-    /// They become tables only at the end, so that a list over the limit costs little.
+    /// Each row's line, shape, unmet values and tags. They become grids last, so a list over the limit is cheap.
     rows: Vec<(usize, Row, Row, Row)>,
     listed: ListedShapes,
 }
@@ -58,7 +58,7 @@ impl<'a> ShapeReader<'a> {
         self.listed.ignored.insert(name.into());
     }
 
-    /// `lines` are those of the comments that would otherwise be rows.
+    /// Notes that rows were commented out. `lines` are the line numbers of those comments.
     pub fn note_comments(&mut self, mut lines: impl Iterator<Item = usize>) {
         if let Some(first) = lines.next() {
             let note = format!("rows left out as `#` comments: {}, from line {first}", 1 + lines.count());
@@ -66,7 +66,7 @@ impl<'a> ShapeReader<'a> {
         }
     }
 
-    /// A cell for every row that follows.
+    /// Adds a cell that applies to every row that follows.
     pub fn add_common(&mut self, line: usize, header: &str, text: String) -> Result<()> {
         match self.cell(header, text.into()) {
             None => self.ignore(header),
@@ -84,7 +84,7 @@ impl<'a> ShapeReader<'a> {
         self.place(line).error(format!("a shape is limited to {MAX_CELLS} values of up to {MAX_CELL_BYTES} bytes"))
     }
 
-    /// A row that has only the kernel's sizes, in order.
+    /// Adds a row that has only the kernel's sizes, in order.
     pub fn add_sizes(&mut self, line: usize, text: &str) -> Result<()> {
         let sizes = self.target.sizes().map(|key| key.name.as_str()).collect_vec();
         if let [only] = sizes[..] {

@@ -30,7 +30,7 @@ impl<'a> Header<'a> {
         cells.map(name).filter(|cell| !cell.is_empty())
     }
 
-    /// The required keys that it does not name.
+    /// The required keys that this header does not name, or `None` if it names no key at all.
     fn lacks<'t>(&self, target: &'t Target<'_>) -> Option<Vec<&'t str>> {
         let columns = self.cells().filter_map(|cell| target.column(cell));
         let keys = columns.filter_map(|column| match column.concept.map(|concept| concept.name()) {
@@ -43,7 +43,7 @@ impl<'a> Header<'a> {
     }
 }
 
-/// rocFFT's header is a comment, and Markdown's is often bold.
+/// Strips the markup from a header's cell: rocFFT's header is a comment, and Markdown's is often bold.
 fn name(cell: &str) -> &str {
     cell.trim_matches(|c: char| c.is_whitespace() || ['"', '#', '*', '`'].contains(&c))
 }
@@ -65,7 +65,7 @@ pub fn find_header<'a>(text: &'a str, target: &Target<'_>) -> Option<Header<'a>>
         next.map(|text| Header { text, ..*header })
     };
     let heads_numbers = |header: &Header<'a>| next_row(header).is_none_or(|row| numbers_in(&row) > 0);
-    // Prose has spaces, so only a row that fits below it shows that such a line is a header.
+    // Prose has spaces too, so a line split at spaces is a header only if the row below it fits.
     let fits_below =
         |header: &Header<'a>| next_row(header).is_some_and(|row| row.cells().count() == header.cells().count());
     let fitting = fitting.filter(|header| header.separator != b' ' || (heads_numbers(header) && fits_below(header)));
@@ -76,7 +76,7 @@ fn numbers_in(line: &Header<'_>) -> usize {
     line.cells().filter(|cell| cells::numbers(cell).is_ok()).count()
 }
 
-/// Names the line that comes nearest to being one.
+/// The error for a list with no header. It names the line that comes nearest to being one.
 pub fn missing_header(text: &str, reader: &ShapeReader<'_>) -> InputError {
     let target = reader.target;
     let sizes = target.what_it_takes();
@@ -115,7 +115,7 @@ pub fn read(header: &Header<'_>, text: &str, reader: &mut ShapeReader<'_>) -> Re
     let mut format = csv::ReaderBuilder::new();
     let records = format.delimiter(header.separator).has_headers(false).flexible(true).from_reader(body.as_bytes());
     let mut names: Vec<String> = Vec::new();
-    // The places of the columns that give keys. A row that ends early has them empty.
+    // The indices of the columns that give keys. A row that ends early has those cells empty.
     let mut keyed = Vec::new();
     for record in records.into_records() {
         let record = record.map_err(|why| reader.place(header.line).error(why))?;
@@ -164,7 +164,7 @@ fn unpadded(body: &str, separator: char) -> String {
     out
 }
 
-/// As in files that were joined end to end.
+/// Whether a row repeats the header, as happens in files that were joined end to end.
 fn is_header_again(cells: &[&str], names: &[String]) -> bool {
     cells.len() == names.len() && cells.iter().zip(names).all(|(cell, name)| is_named(cell, name))
 }

@@ -15,11 +15,11 @@ pub struct Target<'a> {
     pub bench: &'a BenchSpec,
     pub keys: Vec<ShapeKey>,
     params: Vec<Param<'a>>,
-    /// Those that name no key and no param, and so may name a column.
+    /// The `--set` flags that name no key and no param, and so may name a column.
     column_sets: Vec<(&'a str, &'a str)>,
 }
 
-/// A row cannot choose a param's value, so a column of that name must agree with every variant.
+/// A bench's param. A row cannot choose its value, so a column of that name must agree with every variant.
 pub struct Param<'a> {
     pub name: &'a str,
     is_set: bool,
@@ -34,15 +34,15 @@ impl Param<'_> {
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
-    /// As the kernel or the table of concepts spells it, so that a header's letter case changes no shape.
+    /// The name as the kernel or the table of concepts spells it, so that a header's letter case changes no shape.
     pub name: &'a str,
     pub key: Option<&'a ShapeKey>,
-    /// Only where there is no key.
+    /// The param that the column names, if it names no key.
     pub param: Option<&'a Param<'a>>,
     pub concept: Option<&'static Concept>,
-    /// Lower for a column that has more claim to its key.
+    /// Where several columns give one key, the one with the lowest rank wins.
     pub rank: usize,
-    /// The key and value of the `--set` that replaces its cells.
+    /// The key and value of the `--set` that replaces this column's cells.
     pub set: Option<(&'a str, &'a str)>,
 }
 
@@ -79,7 +79,7 @@ impl<'a> Target<'a> {
         format!("{} takes {}", self.bench.kernel.name, self.sizes().map(|key| &key.name).join(", "))
     }
 
-    /// `None` for a column that says nothing of the problem.
+    /// Finds what a header means to this bench. Returns `None` for a column that does not affect the problem.
     pub fn column(&self, header: &str) -> Option<Column<'_>> {
         let header = Some(header.strip_prefix("shape.").unwrap_or(header));
         let header = header.filter(|header| !header.starts_with(|c: char| c.is_ascii_digit() || c == '-'))?;
@@ -91,7 +91,7 @@ impl<'a> Target<'a> {
             return Some(Column { name: &key.name, key: Some(key), param: None, concept, rank: 0, set: named(header) });
         }
         let (concept, rank) = concept?;
-        // A `B` that is a size may be anything, and a `batch` beside it is then a further dimension.
+        // A size named `B` need not be the batch, so a `batch` column beside it is a further dimension.
         let key = self.keys.iter().find(|key| !key.is_size && concept.rank_of(&key.name).is_some());
         let key = self.key(concept.name()).or(key);
         let set = named(header).or_else(|| named(concept.name()));
@@ -100,7 +100,7 @@ impl<'a> Target<'a> {
         Some(Column { name: concept.names[rank], key, param, concept: Some(concept), rank: rank + 1, set })
     }
 
-    /// That of the kernel's first input or output, where no key chooses it.
+    /// The type of the kernel's first input or output, or `None` if a key chooses it.
     pub fn fixed_type(&self, of_output: bool) -> Option<DType> {
         let roles =
             if of_output { &[Role::Output, Role::Zeroed, Role::InOut][..] } else { &[Role::Input, Role::InOut] };

@@ -76,19 +76,19 @@ impl Node {
         }
     }
 
-    /// A program's value, which reaches it as it was quoted.
+    /// Reads a value for a program, which gets a quoted string exactly as it was written.
     pub fn verbatim(&self) -> Result<Value> {
         self.text().map(Value::verbatim).or_else(|_| self.value())
     }
 
-    /// One of `choices`, by name.
+    /// Reads the name of one of `choices`, and returns its value.
     pub fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
         let given = self.text()?;
         let found = choices.iter().find(|(name, _)| *name == given).map(|(_, choice)| *choice);
         found.ok_or_else(|| self.place.error(unknown(what, given, choices.iter().map(|(name, _)| name))))
     }
 
-    /// A list's items. Anything else stands for a list of itself.
+    /// A list's items. Any other node counts as a list of one.
     pub fn items(&self) -> &[Node] {
         match &self.kind {
             NodeKind::List(items) => items,

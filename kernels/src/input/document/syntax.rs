@@ -69,7 +69,7 @@ impl Node {
 }
 
 impl Table<'_> {
-    /// Those of `keys` that it has, as a document of their own.
+    /// Writes those of `keys` that the table has as a TOML document.
     pub(crate) fn to_toml(self, keys: &[&str]) -> String {
         let entries = keys.iter().filter_map(|key| Some((key.to_string(), self.get(key)?.to_toml())));
         toml::Table::from_iter(entries).to_string()

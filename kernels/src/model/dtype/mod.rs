@@ -60,7 +60,7 @@ impl DType {
     pub(crate) fn default_tolerance(self) -> f64 {
         match self {
             Self::Bool | Self::Int { .. } => 0.0,
-            // One unit in the last place, which a different order of rounding can cost.
+            // For fp8 this is one unit in the last place, which a different order of rounding can cost.
             Self::Float(Float::E4m3 | Float::E4m3Fnuz) => 0.125,
             Self::Float(Float::E5m2) => 0.25,
             Self::Float(Float::Fp16) => 4e-3,
@@ -81,7 +81,7 @@ impl DType {
         }
     }
 
-    /// The bits that hold `number`, or nothing where it does not fit. Floats round to the nearest.
+    /// The bits that hold `number`, or `None` if it does not fit. Floats round to the nearest.
     pub fn encode(self, number: Number) -> Option<u64> {
         match self {
             Self::Bool => number.whole().filter(|value| (0..=1).contains(value)).map(|value| value as u64),

@@ -17,7 +17,7 @@ impl Number {
         }
     }
 
-    /// A float counts only while it is exact.
+    /// The number as an integer. A float converts only if it is whole and small enough to be exact.
     pub fn whole(self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(value),

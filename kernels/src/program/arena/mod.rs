@@ -15,7 +15,7 @@ use super::filter::{FilteredOutput, Found};
 use crate::model::outcome::{Check, Failure, FailureKind};
 use crate::model::value::{Row, Shape, Value};
 
-/// In the order in which the arena tries them.
+/// Where a task may write its performance report, in the order in which the arena looks.
 pub const PERFORMANCE_REPORTS: [&str; 5] = [
     "build/performance_report.json",
     "performance_report.json",
@@ -25,11 +25,11 @@ pub const PERFORMANCE_REPORTS: [&str; 5] = [
 ];
 pub const CORRECTNESS_REPORT: &str = "build/correctness_report.json";
 
-/// All of a task's test cases travel in one message.
+/// Test cases are limited because all of a task's travel in one message.
 const MAX_TEST_CASES: usize = 2000;
 const MAX_SHAPE_BYTES: usize = 2000;
 
-/// With any count that stands before it or after it.
+/// Matches `FAIL` or `FAILED`, with any count that stands before or after it.
 const VERDICT: &str = r"(?:\b([\d.]+)\s+)?\bFAIL(?:ED)?\b(?:\s*[:=]\s*([\d.]+))?";
 
 pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", VERDICT];
@@ -39,16 +39,16 @@ pub struct ArenaTask {
     pub compile: TaskStage,
     pub correctness: TaskStage,
     pub performance: TaskStage,
-    /// Its reports hold PyTorch's time beside the kernel's.
+    /// Whether this is a torch2hip task, whose reports hold PyTorch's time beside the kernel's.
     pub is_torch2hip: bool,
-    /// Any, if there are none.
+    /// The architectures that the task can run on. Empty means any.
     pub archs: Vec<String>,
     pub skip_reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskStage {
-    /// Each is a line for `sh`.
+    /// Each command is a line for `sh`.
     pub commands: Vec<String>,
     pub timeout: Option<Duration>,
 }
@@ -59,7 +59,7 @@ pub struct TestCase {
     pub id: String,
     pub shape: Shape,
     pub tags: Row,
-    /// Positive and finite.
+    /// The time, which is positive and finite, or why there is none.
     pub microseconds: Result<f64, Failure>,
 }
 
@@ -76,7 +76,7 @@ impl TestCase {
     }
 }
 
-/// Gives each a shape of its own: its id stands in for one that it lacks, and tells apart those that are equal.
+/// Gives each test case a distinct shape. Its id stands in for a missing shape, and tells equal shapes apart.
 fn told_apart(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
     if cases.len() > MAX_TEST_CASES {
         return Err(format!("it is over the limit of {MAX_TEST_CASES} test cases"));
@@ -112,8 +112,8 @@ fn said(found: &Found) -> String {
     format!("it exited with status 0, but printed: {}", found.line())
 }
 
-/// For a correctness command that exited with status 0. The arena fails one that says `fail` and never `pass`, which
-/// lets through a FAIL among passes.
+/// Judges the output of a correctness command that exited with status 0. The arena fails only output that says `fail`
+/// and never `pass`, which lets through a FAIL among passes, so that is looked for too.
 pub fn judge_correctness(output: &FilteredOutput) -> Result<Check, Failure> {
     let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
     if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(said)) {

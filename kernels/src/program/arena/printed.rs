@@ -20,12 +20,12 @@ const BARE: &str = r"(\d)\s*(ms)\b";
 pub const PERFORMANCE_PATTERNS: [&str; 7] = [NUMBERED, SHAPED, PERFORMANCE, GEAK, NAMED, BARE, VERDICT];
 
 fn case(id: &str, shape: Row, found: &Found, group: usize) -> TestCase {
-    // No comma here parts two numbers, whatever the pattern has.
+    // The empty pattern keeps a comma from separating two numbers, whatever the real pattern has.
     let time = times_with_unit(found, group, "").map(|times| times.first().copied().unwrap_or(f64::NAN));
     TestCase::new(id, shape, time.map_err(|why| FailureKind::Failed.because(why)))
 }
 
-/// The first kind of line that there is, in the arena's order.
+/// Reads the times from the first kind of line that the output has, trying the kinds in the arena's order.
 pub fn read_printed(output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
     let numbered = output.matches(NUMBERED).iter();
     let numbered = numbered.map(|found| case(&format!("test_case_{}", found.group(1)), Row::default(), found, 2));
@@ -41,7 +41,7 @@ pub fn read_printed(output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
         }));
     }
     if cases.is_empty() {
-        // The arena takes the first of any number of bare times, which may be anything's.
+        // The arena takes the first bare time, but one among several could measure anything, so only a lone one counts.
         let bare = output.matches(BARE).iter().exactly_one().ok();
         let only = output.matches(GEAK).first().or(output.matches(NAMED).first()).or(bare);
         cases.extend(only.map(|found| case("test_case_0", Row::default(), found, 1)));

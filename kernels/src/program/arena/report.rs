@@ -11,7 +11,7 @@ use crate::input::document::text;
 use crate::model::outcome::{Failure, FailureKind};
 use crate::model::value::{Row, Value};
 
-/// In milliseconds, and in the arena's order of preference.
+/// The keys that hold a time in milliseconds, in the arena's order of preference.
 const TIME_KEYS: [&str; 9] = [
     "device_time_ms",
     "gpu_time_ms",
@@ -64,16 +64,16 @@ fn failure(json: &Json) -> Option<Failure> {
     Some(kind.because(format!("the task's report marks it as {verdict}{why}")))
 }
 
-/// What a correctness report says against its task.
+/// The reason for which a correctness report fails its task, if it does.
 pub fn report_says_failed(bytes: &[u8]) -> Option<String> {
     failure(&parse(bytes).ok()?).filter(|failure| failure.kind != FailureKind::Skipped).map(|failure| failure.reason)
 }
 
-/// Nothing if it has no key that a time could be under.
+/// A test case's time, or `None` if it has no key that a time could be under.
 fn milliseconds(case: &Json, is_torch2hip: bool) -> Option<Result<f64, String>> {
     let under = |key: &&str| {
         let time = number(&case[key])?;
-        // The arena's rule for the two keys that name no unit.
+        // For the two keys that name no unit, the arena multiplies a value of 1000 or more by 1000.
         Some(if time >= 1000.0 && ["execution_time", "time"].contains(key) { time * 1000.0 } else { time })
     };
     let own = is_torch2hip.then_some("opt_time");
@@ -89,7 +89,7 @@ fn milliseconds(case: &Json, is_torch2hip: bool) -> Option<Result<f64, String>> 
     timing.or_else(|| number(&case[THROUGHPUT]).map(f64::recip)).map(Ok)
 }
 
-/// What is neither a number nor a list of sizes is kept as its text.
+/// Adds a JSON value to a row. What is not a flag, a number or a list of sizes is kept as text.
 fn add(row: &mut Row, key: &str, json: &Json) {
     let value = match json {
         Json::Null => return,
@@ -129,7 +129,7 @@ fn test_case(json: &Json, id: &str, time: Option<Result<f64, String>>) -> TestCa
     case
 }
 
-/// A report that is one object has one time, or one under each key of its own that ends in `_ms`.
+/// Reads a report that is a single object. It has one time, or one under each key of its own that ends in `_ms`.
 fn lone(report: &Json, is_torch2hip: bool) -> Vec<TestCase> {
     let time = milliseconds(report, is_torch2hip);
     let entries = report.as_object().into_iter().flatten().filter(|(key, _)| !HOST_KEYS.contains(&key.as_str()));
@@ -152,7 +152,7 @@ pub fn read_report(bytes: &[u8], is_torch2hip: bool) -> Result<Vec<TestCase>, St
     let cases =
         cases.map(|(index, case)| test_case(case, &format!("test_case_{index}"), milliseconds(case, is_torch2hip)));
     let mut cases = cases.collect_vec();
-    // A report that has failed, and blames none of its test cases, vouches for none.
+    // If the report failed but blames none of its test cases, they all fail.
     if let Some(failure) = failure(&report).filter(|_| cases.iter().all(|case| case.microseconds.is_ok())) {
         cases.iter_mut().for_each(|case| case.microseconds = Err(failure.clone()));
     }

@@ -15,7 +15,7 @@ use crate::model::value::Row;
 const FAIL: &str = r"\bFAIL(?:ED|URE)?\b";
 const SKIP: &str = r"\bSKIPPED\b";
 
-/// In microseconds.
+/// Each unit of time, with its length in microseconds.
 pub(super) const UNITS: [(&str, f64); 5] = [("s", 1e6), ("ms", 1e3), ("us", 1.0), ("µs", 1.0), ("ns", 1e-3)];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct OutputFormat {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Times {
-    /// The numbers in its first group, wherever it matches.
+    /// The times are the numbers in the pattern's first group, wherever it matches.
     Pattern {
         pattern: String,
         microseconds: f64,
@@ -39,10 +39,10 @@ pub enum Times {
     },
 }
 
-/// What a run that did not fail has to say.
+/// What was read from the output of a run that did not fail.
 #[derive(Debug)]
 pub struct ParsedOutput {
-    /// Microseconds as printed, which may be zero or worse. Only a run of several libraries has several series.
+    /// Times in microseconds as printed, even if zero or invalid. Only a run of several libraries has several series.
     pub series: Vec<Vec<f64>>,
     pub check: Check,
 }
@@ -65,7 +65,7 @@ impl OutputFormat {
         Self { times: Times::Perf, pass: Some(perf::PASS.into()), fail, skip: Some(SKIP.into()) }
     }
 
-    /// `libraries` is how many the command gives to `--lib`.
+    /// Parses a bench's `output` key. `libraries` is how many libraries the command gives to `--lib`.
     pub(crate) fn parse(node: Option<&Node>, libraries: usize) -> Result<Self> {
         let Some(node) = node else { return Ok(Self::perf()) };
         if let NodeKind::Text(name) = &node.kind {
@@ -93,7 +93,7 @@ impl OutputFormat {
         })
     }
 
-    /// What the output must be searched for.
+    /// The patterns that the output must be searched for.
     pub fn patterns(&self) -> Vec<&str> {
         let times = match &self.times {
             Times::Pattern { pattern, .. } => &[pattern.as_str()][..],
@@ -104,7 +104,7 @@ impl OutputFormat {
         times.iter().copied().chain(verdicts).collect()
     }
 
-    /// For a run that exited with status 0. What it names goes into `tags`, even if it then fails.
+    /// Reads the output of a run that exited with status 0. Names that it printed go into `tags`, even on failure.
     pub fn read(&self, output: &FilteredOutput, tags: &mut Row) -> std::result::Result<ParsedOutput, Failure> {
         let series = match &self.times {
             Times::Pattern { pattern, microseconds } => {
@@ -153,7 +153,7 @@ pub(super) fn times(found: &Found, group: usize, pattern: &str, unit: f64) -> st
     Ok(found.numbers(group, pattern)?.into_iter().map(|number| number * unit).collect())
 }
 
-/// The same, where the next group is the unit.
+/// The numbers in a group, in microseconds, where the next group holds their unit.
 pub(super) fn times_with_unit(found: &Found, group: usize, pattern: &str) -> std::result::Result<Vec<f64>, String> {
     let unit = UNITS.iter().find(|(name, _)| found.group(group + 1).eq_ignore_ascii_case(name));
     times(found, group, pattern, unit.map_or(1e3, |(_, microseconds)| *microseconds))

@@ -8,21 +8,21 @@ use crate::model::value::{Row, Value};
 use crate::program::filter::FilteredOutput;
 
 const LINE: &str = r"(Best )?Perf:\s*(\S+?)\s*(us|µs|ms)\b(?:.*?GB/s,(.*))?";
-/// ckProfiler's last line, and the only one of a CK Tile example.
+/// Matches ckProfiler's last line, and the only line of a CK Tile example.
 const SUMMARY: &str = r"(?:Best Perf|Run \w+ kernel).*:\s*(\S+) (ms),";
 pub const PATTERNS: [&str; 2] = [LINE, SUMMARY];
 
 pub const PASS: &str = r"\bPASS(?:ED)?\b|verification result is: ?correct|valid:y\b";
-/// Some of CK's programs exit with status 0 after these.
+/// Matches the failures after which some of CK's programs still exit with status 0.
 pub const FAIL: &str = r"[Ii]ncorrect results|verification result is: ?fail|valid:n\b";
 
-/// Of several kernels, the fastest speaks for the program, as in CK's own summary.
+/// Reads the times. Where a program times several kernels, the fastest counts, as in CK's own summary.
 pub fn read(output: &FilteredOutput, tags: &mut Row) -> Result<Vec<Vec<f64>>, String> {
     let mut kernels: IndexMap<String, Vec<f64>> = IndexMap::new();
     for found in output.matches(LINE).iter().filter(|found| found.group(1).is_empty()) {
         kernels.entry(found.group(4).into()).or_default().extend(times_with_unit(found, 2, LINE)?);
     }
-    // One kernel's first times stand for the rest, but the fastest of several may come last.
+    // A lone kernel's first times are enough, but the fastest of several may come last, so no line may be dropped.
     if kernels.keys().any(|name| !name.is_empty()) {
         output.require_all(LINE, "`Perf:` lines of named kernels")?;
     }

@@ -10,13 +10,13 @@ use crate::model::value::{Shape, Value};
 /// `batch = "adapt"` takes as many transforms as make this many elements.
 const ADAPTED_ELEMENTS: u64 = 1 << 25;
 
-/// Keeps the squares in the check's phases within 64 bits.
+/// This limit keeps the squares in the check's phases within 64 bits.
 const MAX_LENGTH: i64 = 1 << 30;
 const MAX_ELEMENTS: u64 = 1 << 50;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fft {
-    /// One to three, row-major: the last is contiguous.
+    /// One to three lengths, row-major: the last is contiguous.
     pub lengths: Vec<u64>,
     pub batch: u64,
     pub is_inverse: bool,
@@ -34,16 +34,16 @@ pub enum Elements {
     Hermitian,
 }
 
-/// The input or the output. Rows are packed, but for the padding that an in-place real transform needs.
+/// The layout of an FFT's input or output. Rows are packed, but for the padding that an in-place real transform needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Side {
     pub elements: Elements,
-    /// All the real parts come first, and then all the imaginary ones.
+    /// Whether all the real parts come first, and then all the imaginary ones.
     pub is_planar: bool,
-    /// Of the whole batch.
+    /// The number of rows in the whole batch.
     pub rows: u64,
     pub row_length: u64,
-    /// From one row to the next, in elements.
+    /// The distance from one row to the next, in elements.
     pub pitch: u64,
 }
 
@@ -61,7 +61,7 @@ impl Side {
         }
     }
 
-    /// In scalars: from one element to the next, and from a real part to its imaginary part.
+    /// The distances, in scalars, from one element to the next, and from a real part to its imaginary part.
     pub fn steps(&self) -> (u64, u64) {
         match self.elements {
             Elements::Real => (1, 0),
@@ -104,7 +104,7 @@ impl Fft {
         })
     }
 
-    /// The shape with its `length` a tuple and its `batch` a number, so that one problem has one identity.
+    /// Rewrites the shape with its `length` a tuple and its `batch` a number, so that one problem has one identity.
     pub fn settle(&self, shape: &mut Shape) {
         shape.set("length", Value::Tuple(self.lengths.iter().map(|length| length.cast_signed()).collect()));
         shape.set("batch", Value::Int(self.batch.cast_signed()));
@@ -114,23 +114,23 @@ impl Fft {
         DType::Float(self.precision)
     }
 
-    /// Of one transform.
+    /// The number of points in one transform.
     pub fn points(&self) -> u64 {
         self.lengths.iter().product()
     }
 
-    /// rocFFT's formula.
+    /// The operations in the whole batch, by rocFFT's formula.
     pub fn flops(&self) -> f64 {
         let points = self.points() as f64;
         self.batch as f64 * if self.is_real { 2.5 } else { 5.0 } * points * points.log2()
     }
 
-    /// Read and written.
+    /// The bytes that the whole batch reads and writes.
     pub fn bytes(&self) -> f64 {
         (self.sides().iter().map(Side::scalars).sum::<u64>() * self.dtype().bytes()) as f64
     }
 
-    /// The signal, and its spectrum.
+    /// The layouts of the signal and of its spectrum.
     fn domains(&self) -> [Side; 2] {
         let length = self.lengths.last().copied().unwrap_or(1);
         let (rows, half) = (self.batch * self.points() / length, length / 2 + 1);
@@ -146,19 +146,19 @@ impl Fft {
         ]
     }
 
-    /// The input, and the output.
+    /// The layouts of the input and of the output.
     pub fn sides(&self) -> [Side; 2] {
         let [signal, spectrum] = self.domains();
         if self.is_inverse { [spectrum, signal] } else { [signal, spectrum] }
     }
 
-    /// In elements, row-major.
+    /// The strides of one side, in elements and row-major.
     pub fn strides(&self, side: Side) -> Vec<u64> {
         let middle = self.lengths.get(1).copied().unwrap_or(1);
         [middle * side.pitch, side.pitch, 1][3 - self.lengths.len().min(3)..].to_vec()
     }
 
-    /// From one transform of the batch to the next, in elements.
+    /// The distance from one transform of the batch to the next, in elements.
     pub fn distance(&self, side: Side) -> u64 {
         side.rows / self.batch * side.pitch
     }

@@ -6,10 +6,10 @@ use super::Fft;
 use crate::model::dtype::Float;
 use crate::model::value::Row;
 
-/// By `Side::array_type`.
+/// rocFFT's names for the array types, indexed by `Side::array_type`.
 const ARRAY_TYPES: [&str; 5] = ["CI", "CP", "R", "HI", "HP"];
 
-/// What follows the batch, as each word with the numbers and the array type after it.
+/// Splits what follows a token's batch into sections, each a word with the numbers and the array type after it.
 fn sections(token: &str) -> Vec<String> {
     let mut sections: Vec<String> = Vec::new();
     for part in token.split('_').skip_while(|part| *part != "batch").skip(2) {
@@ -23,7 +23,8 @@ fn sections(token: &str) -> Vec<String> {
 }
 
 impl Fft {
-    /// The packed transform, and whatever else the token asks for, such as `istride_2_CI`. It may end at its batch.
+    /// Parses a token into the packed transform and whatever else it asks for, such as `istride_2_CI`. A token may end
+    /// at its batch.
     pub fn from_token(token: &str) -> Option<(Self, String)> {
         let mut parts = token.split('_').peekable();
         let (kind, direction, "len") = parts.next_tuple()? else { return None };
@@ -45,7 +46,7 @@ impl Fft {
         Some((fft, rest))
     }
 
-    /// The words of its shape, by key.
+    /// The word values of the transform's shape, by key.
     pub fn words(&self) -> [(&'static str, &'static str); 5] {
         let precision = match self.precision {
             Float::Fp16 => "half",

@@ -9,7 +9,7 @@ import { table } from "./table.js";
 import { chip, figure, flops, maybe, time, whole } from "./words.js";
 
 /**
- * Each figure has a bar as long as its share of the largest.
+ * Makes the columns of measured ceilings. Each figure has a bar as long as its share of the largest.
  * @param {Device[]} all
  * @returns {Column<Device>[]}
  */

@@ -27,7 +27,7 @@ export function put(element, ...children) {
 }
 
 /**
- * An attribute that is a function listens for the event of that name.
+ * Creates an HTML element. An attribute that is a function listens for the event of that name.
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
  * @param {Parameters<typeof fill>[1]} attributes
@@ -57,7 +57,7 @@ export const hint = (text) => html("p", { class: "hint" }, text);
 export const section = (title, ...children) =>
   html("section", { id: title.toLowerCase() }, html("h2", {}, title), children);
 
-/** By title, without its numbers, so that a live page can be drawn again as the reader left it. */
+/** Which folds are open, keyed by title without its count, so that a live page is redrawn as the reader left it. */
 const unfolded = new Map();
 
 /** @type {(title: string, content: Child) => HTMLElement} */
@@ -79,7 +79,7 @@ export function select(label, options, chosen, change) {
 }
 
 /**
- * Names beside their values, without those that have none.
+ * Lists names beside their values, and leaves out names that have no value.
  * @param {Record<string, unknown>} given
  * @returns {HTMLElement}
  */
@@ -90,7 +90,7 @@ export function facts(given) {
 }
 
 /**
- * A JSON report's field names as words.
+ * Turns a JSON report's field names into words.
  * @param {Record<string, unknown> | null | undefined} fields
  */
 export const worded = (fields) =>

@@ -1,4 +1,4 @@
-// A short series of times in order, as a case's samples are.
+// Plots a short series of times in order, such as a case's samples.
 
 import { svg } from "./dom.js";
 import { time } from "./words.js";

@@ -20,7 +20,7 @@ async function rasterised(source) {
 }
 
 /**
- * The files are always light: only the page's styles make a plot dark.
+ * Frames a plot with its caption and downloads. The files are always light: only the page's styles make a plot dark.
  * @param {SVGSVGElement} drawing
  * @param {string} name
  * @param {Child} caption

@@ -7,7 +7,7 @@ import { framed } from "./figure.js";
 import { shapeName, variantName } from "./model.js";
 import { chip, maybe, time } from "./words.js";
 
-/** Up and down, in a drawing's own units. */
+/** How far above or below a point the mouse still picks it, in the drawing's own units. */
 const REACH = 23;
 
 let chosenPanel = "";

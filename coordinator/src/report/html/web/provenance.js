@@ -29,7 +29,7 @@ export function provenance({ sweep, provenance: given, command, devices: all }) 
     ...worded(origin),
     "uncommitted changes": isDirty && "yes",
   };
-  // Devices that differ only in who they are share a card.
+  // Devices that differ only in their ids and measured speeds share a card.
   const machines = [...Map.groupBy(all, (device) => JSON.stringify(device.facts)).values()].map((same) => ({
     devices: same.map((device) => device.id).join(", "),
     ...worded(same[0]?.facts),

@@ -1,4 +1,4 @@
-// Starts the report that is a file.
+// The entry point of the standalone HTML report.
 
 import { html, put } from "./dom.js";
 import { bar } from "./frame.js";

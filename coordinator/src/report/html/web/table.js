@@ -7,13 +7,13 @@ const PAGE_ROWS = 15;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
- * By the table's name, so that a live page can be drawn again without losing the reader's place.
+ * Each table's filter, order and page, by name, so that a live page is redrawn without losing the reader's place.
  * @type {Map<string, {filter: string, sort: string, sign: number, page: number}>}
  */
 const views = new Map();
 
 /**
- * Rows with no value come last either way.
+ * Sorts rows by a column. Rows with no value come last in either direction.
  * @template T
  * @param {T[]} rows
  * @param {Column<T>} column
@@ -21,7 +21,7 @@ const views = new Map();
  */
 function sorted(rows, column, sign) {
   const keyed = rows.map((row) => ({ row, key: column.value(row) ?? null }));
-  // Collating is slow, and few texts are distinct.
+  // Collating is slow and few texts are distinct, so only the distinct ones are collated.
   const texts = [...new Set(keyed.map(({ key }) => key))].filter((key) => typeof key === "string").sort(byText);
   const ranks = new Map(texts.map((text, rank) => [text, rank]));
   const ranked = keyed.map(({ row, key }) => ({ row, rank: typeof key === "string" ? ranks.get(key) : key }));
@@ -30,7 +30,7 @@ function sorted(rows, column, sign) {
 }
 
 /**
- * Each word must be in some column of text; one that starts with a minus must be in none.
+ * Keeps the rows that have each word of the filter in some text column. A word after a minus must be in none.
  * @template T
  * @param {T[]} rows
  * @param {Column<T>[]} columns

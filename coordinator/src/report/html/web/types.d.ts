@@ -58,7 +58,10 @@ interface Extra {
   conditions?: string;
 }
 
-/** The first three index the pool. Each sample is its distance from the median, in ten-thousandths of that. */
+/**
+ * A packed case. Its first three items index the pool. Each sample is its distance from the median, in ten-thousandths
+ * of the median.
+ */
 type PackedCase = [
   variant: number,
   standing: number,
@@ -78,7 +81,7 @@ interface Contest {
   name: string | null;
   /** The shape, quoted for a shell, with any flag that picks the model. */
   words: string;
-  /** In the order of rank. */
+  /** The cases, in order of rank. */
   cases: PackedCase[];
 }
 
@@ -91,13 +94,13 @@ interface Overall {
 interface Panel {
   group: string;
   model: string | null;
-  /** The model, after the device under `--each-device`. */
+  /** The model, preceded by the device under `--each-device`. */
   target: string | null;
   overall: Overall | null;
 }
 
 interface Plot {
-  /** None for a plot of several panels. */
+  /** The panel's index, or null for a plot of several panels. */
   panel: number | null;
   kind: string;
   wide: boolean;
@@ -154,16 +157,16 @@ interface Case extends Standing {
 
 interface Results extends Data {
   cases: Case[];
-  /** Adds to a case's details. */
+  /** Returns extra content for a case's dialog. */
   more?: (one: Case) => Child;
 }
 
 interface Column<T> {
   title: string;
-  /** What is sorted and filtered by. A column with none in any row is left out. */
+  /** The value to sort and filter by. A column with no value in any row is left out. */
   value: (row: T) => string | number | null | undefined;
   show?: (row: T) => Child;
   kind?: "number" | "code";
-  /** Left out where every row has the same value. */
+  /** Whether to leave the column out where every row has the same value. */
   ifVaries?: boolean;
 }
