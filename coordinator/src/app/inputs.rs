@@ -1,4 +1,4 @@
-//! Everything that a desk waits for.
+//! Everything that the engine waits for: events, signals, finished loads and the exit of its agents.
 
 use std::time::{Duration, Instant};
 
@@ -28,10 +28,11 @@ impl Inputs {
         Self { events, launched, signals, queue_read: Instant::now(), has_local_agent_joined: false }
     }
 
-    /// Hands the desk the events that have come, or none after a tick. An error ends the run.
+    /// Waits up to one tick for events, and passes them to the engine. An error ends the run.
     pub async fn feed(&mut self, engine: &mut Engine) -> Result<()> {
         let mut batch = Vec::new();
-        // The desk must see a dead agent off first, so that the next one takes over its seats and its work.
+        // The engine must handle a dead agent's departure before the restart, so that the new agent takes over its
+        // devices and its work.
         let has_local_agent_joined_now = self.launched.is_local() && !engine.fleet.agents.is_empty();
         self.has_local_agent_joined |= has_local_agent_joined_now;
         tokio::select! {
@@ -50,7 +51,8 @@ impl Inputs {
         Ok(())
     }
 
-    /// A case may have killed this machine's agent, and fails only once it has killed more. Otherwise `why` stands.
+    /// Restarts a local agent that a signal killed, since a case fails only after it has killed several. In any other
+    /// case, returns `why` as the error.
     async fn replace_agent(&mut self, engine: &mut Engine, why: anyhow::Error) -> Result<()> {
         if let Launched::Local(agent) = &mut self.launched
             && self.has_local_agent_joined
@@ -63,7 +65,7 @@ impl Inputs {
         Err(why)
     }
 
-    /// Waits until the agents have heard the goodbye, and says it to any that join meanwhile.
+    /// Waits until the agents have disconnected, and sends a goodbye to any that join meanwhile.
     pub async fn dismiss(self, mut agents: crate::engine::fleet::Fleet) {
         let Self { mut events, launched, .. } = self;
         let emptied = async {
@@ -79,7 +81,7 @@ impl Inputs {
                 }
             }
         };
-        // One that is frozen finds the coordinator gone, as after any other loss.
+        // A frozen agent is not waited for. It later finds the coordinator gone, as after any lost connection.
         let _ = tokio::join!(launched.stop(), tokio::time::timeout(GOODBYE_LIMIT, emptied));
     }
 }

@@ -11,13 +11,14 @@ pub use one_off::{OneOffRun, SweepToRun, survey};
 pub use progress::ProgressDisplay;
 pub use serve::serve;
 
-/// Agents try again every second. Until all have had their chance, what they hold must not go to others.
+/// How long work is held back after a restart. Agents redial every second, and what they hold must not be reassigned
+/// before they have had the chance.
 const GRACE: Duration = Duration::from_millis(1500);
-/// For the devices that a sweep ran on before the restart, which a busy network or node can delay.
+/// How long to wait for the devices that a sweep ran on before the restart, which a busy network or node can delay.
 const LONGEST_GRACE: Duration = Duration::from_secs(10);
 const GRACE_REASON: &str = "agents to come back";
 
-/// The desk has the calling thread, and these serve the connections.
+/// Builds the async runtime. The engine runs on the calling thread, and the worker threads serve the connections.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
 }

@@ -17,7 +17,7 @@ use crate::store::{Store, SweepKey};
 
 pub enum SweepToRun {
     New(Box<Submission>),
-    /// With how many devices it waits for.
+    /// A stored sweep, and the number of devices to wait for.
     Resumed(SweepKey, usize),
 }
 
@@ -28,7 +28,7 @@ pub struct OneOffRun<'a> {
 }
 
 impl OneOffRun<'_> {
-    /// Hands `show` the report, even of a sweep that was cut short, and only then waits for the agents to go.
+    /// Runs the sweep and passes its report to `show`, even if it was cut short, before waiting for agents to leave.
     pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         runtime()?.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
@@ -72,7 +72,8 @@ impl OneOffRun<'_> {
     }
 }
 
-/// A sweep that is resumed on remote agents is held for its `quorum` of them, and for those that still hold its work.
+/// Steps the engine until the sweep ends. A sweep that is resumed on remote agents first waits for `quorum` devices,
+/// and for the agents that still hold its work.
 async fn drive(
     engine: &mut Engine,
     inputs: &mut Inputs,
@@ -110,7 +111,7 @@ async fn drive(
     }
 }
 
-/// The devices of an agent on this machine, once each has measured itself.
+/// Starts an agent on this machine, and lists its devices once each has been measured.
 pub fn survey(source: &AgentSource, state: &Path) -> Result<Vec<Json>> {
     runtime()?.block_on(async {
         let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::in_memory()?, Duty::OneLocalSweep)?);

@@ -12,7 +12,7 @@ const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct ProgressDisplay {
     bar: ProgressBar,
-    /// When it was first seen running, and how many cases were done by then.
+    /// When the sweep was first seen running, and how many cases were done by then.
     first_seen: Option<(Instant, usize)>,
     last_line: Instant,
     waits_for: Option<String>,

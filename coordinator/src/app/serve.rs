@@ -1,4 +1,4 @@
-//! Runs whatever is queued, on whichever agents join, until it is stopped.
+//! Runs the queued sweeps on whichever agents join, until the process is stopped.
 
 use std::path::Path;
 use std::time::Instant;
@@ -15,12 +15,12 @@ use crate::record::word;
 use crate::report::tally;
 use crate::store::Store;
 
-/// Agents get no goodbye and sweeps stay queued, so the next start carries on with both.
+/// On exit, agents get no goodbye and sweeps stay queued, so the next start carries on with both.
 pub fn serve(listener: Listener, state: &Path) -> Result<()> {
     let runtime = runtime()?;
     let served = runtime.block_on(async {
         let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::open(state)?, Duty::Serve)?);
-        // Before anyone can ask, since a sweep that nobody has taken up reads as interrupted.
+        // The queue is loaded before clients can connect, since an unclaimed sweep is reported as interrupted.
         engine.follow_the_queue()?;
         engine.finish_loads()?;
         let (listening, events) = listener.start(state, true).await?;

@@ -15,16 +15,17 @@ use super::{Client, dial, explained, naming, parsed};
 use crate::app::ProgressDisplay;
 use crate::record::{Sweep, SweepSummary};
 
-/// Between these, a poll comes every hundredth of the time so far, which is then all that polling adds to a sweep.
+/// The poll interval is a hundredth of the time so far, within these bounds, so polling adds about 1% to a sweep.
 const QUICKEST_POLL: Duration = Duration::from_millis(10);
 const SLOWEST_POLL: Duration = Duration::from_millis(100);
 const REDIAL: Duration = Duration::from_millis(500);
 
-/// Long enough for a restart or an upgrade, and short enough that a CI job does not hang on a dead coordinator.
+/// How long to wait for a lost coordinator: enough for a restart or an upgrade, but not so long that a CI job hangs on
+/// a dead one.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 impl Client {
-    /// Ctrl-C cancels the sweep, as it would stop one of this machine's. Gives the sweep as it ended.
+    /// Follows a sweep to its end, and returns its final state. Ctrl-C cancels the sweep, as it stops a local one.
     pub fn follow(&mut self, id: &str) -> Result<Sweep> {
         let Self { runtime, route, sweeps } = self;
         runtime.block_on(async {
@@ -69,7 +70,7 @@ impl Follower<'_> {
         }
     }
 
-    /// Waits for a coordinator that has gone, or that refuses the token.
+    /// Fetches the sweep's status, and retries while the coordinator is unreachable or refuses the token.
     async fn status(&mut self, notes_after: i64) -> Result<v1::SweepStatus> {
         let (mut lost_at, mut last_trouble) = (None, "");
         loop {
@@ -90,7 +91,7 @@ impl Follower<'_> {
                 return Err(explained(refusal)).context(format!("gave up following sweep {}", self.id));
             }
             tokio::time::sleep(REDIAL).await;
-            // Its address or its token may have changed.
+            // The coordinator's address or token may have changed.
             if let Ok(fresh) = dial(self.route).await {
                 *self.sweeps = fresh;
             }

@@ -1,4 +1,4 @@
-//! Talks to a coordinator that is up, here or elsewhere.
+//! Talks to a running coordinator, on this machine or another.
 
 mod follow;
 
@@ -22,7 +22,7 @@ use crate::report::Format;
 use crate::service::CHUNK_BYTES;
 
 pub struct Client {
-    /// Its threads answer the coordinator's pings while this one waits for a slow reader of its output.
+    /// The runtime's threads answer the coordinator's pings while the main thread is blocked writing its output.
     runtime: Runtime,
     route: Route,
     sweeps: SweepsClient<Signed>,

@@ -8,7 +8,7 @@ use hipsweep_proto::v1::coordinator_message::Message;
 use super::Engine;
 use crate::schedule::{Assigned, Purpose, SweepId, TriageStep};
 
-/// A bench's id holds its sweep's number above its own.
+/// A bench's id has the bench's number in this many low bits, and its sweep's number above them.
 const BENCH_BITS: u32 = 32;
 
 pub(super) fn sweep_of(bench: u64) -> SweepId {
@@ -29,7 +29,7 @@ impl Engine {
         let Some((job, member)) = self.jobs.get(&sweep).zip(self.fleet.members.get(&device)) else { return };
         let Some(agent) = member.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
         let order = &job.order;
-        // An agent measures a contest's heats against each other, and a retry is not one of them.
+        // An agent compares a contest's heats with each other, so other work, such as a retry, names no contest.
         let contest =
             cases.first().filter(|_| purpose == Purpose::Heat).map(|&case| order.plan.contest_of(case) as u64);
         let entrants = cases.into_iter().map(|case| {

@@ -1,4 +1,4 @@
-//! What the desk does with each thing that an agent says.
+//! Handles the engine's events, most of which are messages from agents.
 
 use hipsweep_proto::messages::ResultsReport;
 use hipsweep_proto::v1;
@@ -11,7 +11,7 @@ use crate::schedule::{AgentId, Assigned, Departure, Purpose};
 
 impl Engine {
     pub fn handle(&mut self, event: EngineEvent) {
-        // An asker that has gone wants no answer.
+        // A reply fails only if the requester has gone, so the error is ignored.
         match event {
             EngineEvent::Agent(agent, message) => self.on_agent_message(agent, message),
             EngineEvent::BlobWanted(hash, answer) => drop(answer.send(self.blob(&hash))),
@@ -59,7 +59,7 @@ impl Engine {
                 self.jobs
                     .values_mut()
                     .for_each(|job| job.amend(device, |known| known.quarantine = Some(reason.clone())));
-                // One kernel that wedges every GPU must not cost more than a few of them.
+                // The running assignment gets a strike, so that a kernel that hangs every GPU costs only a few of them.
                 self.scheduler.on_left(device, running_assignment.map_or(Departure::Orderly, Departure::During));
                 self.announce(format!("{name} is lost: {reason}"));
             }
@@ -108,7 +108,7 @@ impl Engine {
 
     fn on_agent_left(&mut self, agent: AgentId, departure: Departure) {
         let Some(gone) = self.fleet.leave(agent) else { return };
-        // An agent that never got a device going cannot have died of a case.
+        // An agent that never measured a device cannot have been killed by a case.
         let is_measured = |device| self.fleet.members.get(device).is_some_and(|member| member.is_measured);
         let was_working = !gone.is_draining && gone.devices.iter().any(is_measured);
         for device in gone.devices {

@@ -12,14 +12,14 @@ use crate::schedule::AgentId;
 
 pub struct FleetDevice {
     pub joined: JoinedDevice,
-    /// Nothing once its agent has gone.
+    /// The device's agent, or `None` once that has disconnected.
     pub agent: Option<AgentId>,
-    /// Of the agent that it last came with.
+    /// The instance id of the agent process that the device last joined with.
     pub instance: String,
     pub is_measured: bool,
-    /// Its agent has given it up.
+    /// Whether the device's agent has reported it lost.
     pub is_lost: bool,
-    /// Why one sweep does without it.
+    /// Why the device was left out of one sweep. Other sweeps still use it.
     pub quarantine_reason: Option<String>,
 }
 
@@ -35,12 +35,12 @@ pub struct ConnectedAgent {
 pub struct Fleet {
     pub members: BTreeMap<DeviceId, FleetDevice>,
     pub agents: HashMap<AgentId, ConnectedAgent>,
-    /// Why each was set aside, by its agent's instance and its index. So a fresh agent gives it a fresh start.
+    /// The reason for each quarantine, by agent instance and device index. A restarted agent's devices start clean.
     pub quarantine: HashMap<(String, u32), String>,
     next_device: usize,
 }
 
-/// `name`, or else the first of `name#2` and so on that is free.
+/// Returns `name` if it is free, or else the first free one of `name#2`, `name#3` and so on.
 pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let plain = name.split('#').next().unwrap_or(name);
     let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{plain}#{number}")));
@@ -52,12 +52,12 @@ impl Fleet {
         Self { quarantine, ..Self::default() }
     }
 
-    /// Those that can be given any work.
+    /// The devices that can be given any work.
     pub fn ready(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
         self.usable_or_quarantined().filter(|(_, joined)| joined.quarantine.is_none())
     }
 
-    /// With those that have been set aside for what they did, which `--each-device` still wants to see.
+    /// The ready devices and the quarantined ones, which `--each-device` still runs on.
     pub fn usable_or_quarantined(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
         let is_willing = |device, member: &FleetDevice| {
             !member.is_lost && self.agent_of(device).is_some_and(|agent| !agent.is_draining)
@@ -81,12 +81,13 @@ impl Fleet {
         self.agents.get(&agent)?.devices.iter().copied().find(|device| self.members.get(device).is_some_and(is_it))
     }
 
-    /// The same process's earlier connection, if that has not yet been found dead.
+    /// Finds the same agent process's earlier connection, if that has not yet been detected as dead.
     pub fn connection_of(&self, instance: &str) -> Option<AgentId> {
         self.agents.iter().find(|(_, agent)| agent.instance == instance).map(|(id, _)| *id)
     }
 
-    /// A device that comes back has its old seat. Under different masks, two GPUs of one host can both be number 0.
+    /// Adds an agent and its devices. A device that reconnects keeps its id. Under different visibility masks two GPUs
+    /// of one host can both have index 0, so a name may need a suffix.
     pub fn join(&mut self, agent: AgentId, registration: &Registration, sender: AgentSender) -> Vec<DeviceId> {
         let Registration { host, instance, .. } = registration;
         let mut devices = Vec::new();
@@ -126,14 +127,14 @@ impl Fleet {
         devices
     }
 
-    /// The seat of a device that a stored sweep ran on, whether or not it is here now.
+    /// Returns the id of a device that a stored sweep ran on, whether or not it is connected now.
     pub fn recall(&mut self, stored: &JoinedDevice) -> DeviceId {
         let is_it = |member: &FleetDevice| member.joined.id == stored.id && member.joined.device == stored.device;
         let found = self.members.iter().find(|(_, member)| is_it(member)).map(|(id, _)| *id);
         found.unwrap_or_else(|| self.add_member(JoinedDevice { quarantine: None, ..stored.clone() }))
     }
 
-    /// Whether a device that was recalled has yet to join.
+    /// Whether a device of a resumed sweep has yet to join.
     pub fn expects_more(&self) -> bool {
         self.members.values().any(|member| member.agent.is_none() && member.instance.is_empty())
     }
@@ -156,7 +157,7 @@ impl Fleet {
         Some(gone)
     }
 
-    /// For when no sweep refers to them.
+    /// Forgets the disconnected devices. Call this only when no sweep refers to them.
     pub fn forget_absent(&mut self) {
         self.members.retain(|_, member| member.agent.is_some());
     }

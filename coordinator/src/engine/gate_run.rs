@@ -1,4 +1,4 @@
-//! What it takes to run a gated sweep: its cases' former devices, and its baseline's sources.
+//! What a gated sweep needs while it runs: each case's baseline device, and the baseline's sources.
 
 use std::sync::Arc;
 
@@ -10,11 +10,11 @@ use crate::record::{Case, CaseId, DeviceIdentity, JoinedDevice, Progress};
 use crate::schedule::BaselineDevice;
 
 pub struct GateRun {
-    /// Its entries have the case ids that follow the sweep's own.
+    /// The baseline's plan. Its entries take the case ids that follow the sweep's own.
     pub baseline: Option<Plan>,
     pub affinity: Arc<[Option<BaselineDevice>]>,
     identities: IndexSet<Arc<DeviceIdentity>>,
-    /// Until then the sweep is not done.
+    /// Whether the gate has found no more suspects. The sweep is not done until then.
     pub has_no_suspects: bool,
 }
 
@@ -44,7 +44,7 @@ impl GateRun {
             .map(|index| BaselineDevice(index as u32))
     }
 
-    /// The suspect's equal, and then the suspect.
+    /// Returns the case ids of a rerun, as `[equal, suspect]`.
     pub fn pair(&self, Suspect { case, baseline_case }: Suspect, plan: &Plan, lanes: usize) -> Option<[CaseId; 2]> {
         let entry = case % plan.entries.len();
         let equal = match baseline_case {

@@ -1,4 +1,4 @@
-//! How a sweep comes to the desk, starts, and leaves it.
+//! Submits, starts and closes the engine's sweeps.
 
 use anyhow::Result;
 use hipsweep_kernels::model::error::Place;
@@ -21,7 +21,7 @@ impl Engine {
         Ok(key)
     }
 
-    /// Drops the sweeps that have been cancelled, and in a server takes up those that have been queued.
+    /// Drops the sweeps that have been cancelled. In a server, also loads those that have been queued.
     pub fn follow_the_queue(&mut self) -> Result<()> {
         let unfinished = self.store.unfinished()?;
         for job in self
@@ -86,7 +86,7 @@ impl Engine {
         }
     }
 
-    /// Ends every sweep where it stands.
+    /// Commits every sweep's progress, and ends the unfinished ones as interrupted.
     pub fn interrupt(&mut self) -> Result<()> {
         self.loading.clear();
         self.review_jobs(None);

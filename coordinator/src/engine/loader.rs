@@ -1,4 +1,4 @@
-//! Does the store's slow work on a thread of its own, so that a large sweep never holds up the others' agents.
+//! Does the store's slow work on a thread of its own, so that a large sweep never holds up other sweeps' agents.
 
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -13,7 +13,7 @@ type LoadTask<T> = Box<dyn FnOnce(&mut Store) -> T + Send>;
 type LoaderThread<T> = (mpsc::Sender<LoadTask<T>>, JoinHandle<Option<()>>);
 
 pub struct Loader<T> {
-    /// A store in memory has no second connection, so its tasks run where they are asked for.
+    /// `None` for a store in memory, which has no second connection. Its tasks run on the calling thread.
     thread: Option<LoaderThread<T>>,
     results: (mpsc::Sender<T>, mpsc::Receiver<T>),
     outstanding: usize,
@@ -45,12 +45,12 @@ impl<T: Send + 'static> Loader<T> {
         self.outstanding += 1;
     }
 
-    /// Gives a task's result if one is ready.
+    /// Returns a task's result if one is ready.
     pub fn poll(&mut self) -> Option<T> {
         self.results.1.try_recv().ok().inspect(|_| self.outstanding -= 1)
     }
 
-    /// Blocks until a task ends. Gives `None` if none is outstanding.
+    /// Blocks until a task ends. Returns `None` if none is outstanding.
     pub fn wait(&mut self) -> Option<T> {
         self.outstanding = self.outstanding.checked_sub(1)?;
         self.results.1.recv().ok()
@@ -63,7 +63,8 @@ impl<T: Send + 'static> Loader<T> {
 }
 
 impl<T> Drop for Loader<T> {
-    /// SQLite folds its log into the database only when the last connection closes, and a user may copy that file alone.
+    /// Waits for the thread to close its connection. SQLite merges its write-ahead log into the database file only when
+    /// the last connection closes, and a user may copy that file alone.
     fn drop(&mut self) {
         if let Some((sender, thread)) = self.thread.take() {
             drop(sender);

@@ -1,4 +1,4 @@
-//! What the engine asks of its loader, and what it does with the answers.
+//! Starts the loader's tasks, and applies their results to the engine.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ pub enum Loaded {
 /// A sweep that is about to start, or to be resumed.
 pub struct Start {
     pub lanes: Vec<Lane>,
-    /// The time that its earlier runs took, or `None` if its cases have yet to be laid out in lanes.
+    /// The time that the sweep's earlier runs took, or `None` if its cases have yet to be laid out in lanes.
     pub elapsed: Option<Duration>,
 }
 
@@ -33,14 +33,14 @@ impl Engine {
         self.loader.start(&mut self.store, move |store| (task(store, &key), key));
     }
 
-    /// Begins to carry a stored sweep on from where it was.
+    /// Starts loading a stored sweep, to continue it from where it stopped.
     pub fn resume(&mut self, key: &SweepKey) {
         let is_served = self.duty == Duty::Serve;
         self.load(key.clone(), move |store, key| {
             let (claim, mut recovered) = (store.claim(&key.id)?, Box::new(store.recover(key)?));
             if !is_served {
                 store.requeue(key, false)?;
-                // The command that resumes it says how many devices to wait for.
+                // The resuming command sets its own number of devices to wait for.
                 recovered.order.placement.wait_for = 0;
             }
             Ok(Loaded::Sweep { recovered, claim })
@@ -59,7 +59,7 @@ impl Engine {
         });
     }
 
-    /// Starts the loads that read a running sweep back, which is why all its results must be committed first.
+    /// Starts the loads that read a running sweep back from the store. All its results must be committed first.
     pub(super) fn start_loads(&mut self) {
         let idle = self.jobs.values().filter(|job| !job.state.has_ended() && !self.loading.contains(&job.id()));
         let idle =
@@ -73,7 +73,7 @@ impl Engine {
         }
     }
 
-    /// Blocks until every load has ended. Agents that come back must find their sweeps ready, or lose what they hold.
+    /// Blocks until every load has ended. Agents that reconnect must find their sweeps loaded, or lose their work.
     pub fn finish_loads(&mut self) -> Result<()> {
         while let Some((loaded, key)) = self.loader.wait() {
             self.on_loaded(key, loaded)?;
@@ -113,7 +113,7 @@ impl Engine {
         let Some(job) = self.jobs.get_mut(&id) else { return };
         let is_starting = start.map(|Start { lanes, elapsed }| job.start(lanes, elapsed.unwrap_or_default())).is_some();
         let schedule = job.take_over(restored);
-        // A device may have been quarantined while this was read.
+        // A device may have been quarantined while the schedule was loading.
         if !job.needs_rescheduling && !job.state.has_ended() {
             self.scheduler.add(id, schedule);
             for (device, joined) in self.fleet.usable_or_quarantined() {

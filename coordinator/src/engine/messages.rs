@@ -1,4 +1,4 @@
-//! What reaches the engine from the services, and its way back to an agent.
+//! The events that the services send to the engine, and the sender with which it replies to an agent.
 
 use hipsweep_kernels::input::files::Blob;
 use hipsweep_kernels::model::device::{Ceilings, Device};
@@ -14,9 +14,9 @@ pub enum EngineEvent {
     Agent(AgentId, FromAgent),
     BlobWanted(String, oneshot::Sender<Option<Blob>>),
     SnapshotWanted(oneshot::Sender<FleetSnapshot>),
-    /// The database's queue is read every so often in any case.
+    /// Has the queue in the database read now. It is also polled, so this event only saves time.
     QueueChanged,
-    /// The answer says why the device with this id cannot be taken out of quarantine.
+    /// Asks to take the device with this id out of quarantine. The reply is an error if that cannot be done.
     RestoreWanted(String, oneshot::Sender<anyhow::Result<()>>),
 }
 
@@ -25,7 +25,7 @@ pub struct AgentSender(pub mpsc::UnboundedSender<Result<v1::CoordinatorMessage, 
 
 impl AgentSender {
     pub fn send(&self, message: v1::coordinator_message::Message) {
-        // If the agent has gone, its `Left` is on the way.
+        // If the agent has gone, its `Left` event is on the way.
         self.0.send(Ok(message.into())).ok();
     }
 }
@@ -33,7 +33,7 @@ impl AgentSender {
 pub struct Registration {
     pub host: String,
     pub devices: Vec<Device>,
-    /// Names the agent's process, across all its connections.
+    /// Identifies the agent's process across all its connections.
     pub instance: String,
     pub held: Vec<v1::Held>,
     pub capabilities: Capabilities,

@@ -1,4 +1,4 @@
-//! Joins the agents, the scheduler and the store, for any number of sweeps.
+//! The engine connects the agents, the scheduler and the store, for any number of sweeps.
 
 mod dispatch;
 mod events;
@@ -52,12 +52,12 @@ pub struct Engine {
     loader: Loader<(Result<Loaded>, SweepKey)>,
     /// The sweeps that the loader is working on.
     loading: HashSet<SweepId>,
-    /// Changes that wait for another connection's write to end, and since when.
+    /// Changes that wait for another connection's write to end. `blocked_since` is when the wait began.
     uncommitted: Vec<WriteBatch>,
     blocked_since: Option<Instant>,
-    /// The last report that each agent has sent since the last commit.
+    /// The sequence number of the last report that each agent has sent since the last commit.
     unacknowledged: HashMap<AgentId, u64>,
-    /// For whoever runs the desk to print or log.
+    /// Messages for the engine's caller to print or log.
     pub notices: Vec<String>,
     pub ended: Vec<SweepSummary>,
     /// Why the last sweep that could not start was refused.
@@ -68,7 +68,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(store: Store, duty: Duty) -> Result<Self> {
-        // No coordinator hands out an assignment a microsecond, so an earlier one's ids are all below this.
+        // Ids start at the time in microseconds. No coordinator assigns that fast, so an earlier one's are all lower.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
         let fleet = Fleet::new(store.quarantines()?);
         let (jobs, unacknowledged, notices, ended, refusal, results_committed, reports_ignored) = Default::default();
@@ -95,7 +95,7 @@ impl Engine {
         self.jobs.values().map(SweepJob::summary)
     }
 
-    /// Whether nothing can move until another device joins.
+    /// Whether no sweep can make progress until another device joins.
     pub fn is_stalled(&mut self) -> bool {
         let is_stalled = |job: &SweepJob| {
             self.scheduler.sweep(job.id()).is_none_or(|sweep| sweep.is_stalled()) && !job.needs_rescheduling
@@ -103,7 +103,8 @@ impl Engine {
         self.loading.is_empty() && self.jobs.values().all(is_stalled)
     }
 
-    /// Commits what the events have brought, and then acts on it. While `held_for` is given, nothing new begins.
+    /// Commits the changes from recent events, and then assigns work. While `held_for` gives a reason to wait, no sweep
+    /// starts and no work is assigned.
     pub fn step(&mut self, held_for: Option<&str>) -> Result<()> {
         loop {
             if held_for.is_none() {
@@ -145,8 +146,8 @@ impl Engine {
         findings.into_iter().for_each(|(sweep, bad)| self.on_bad_device(sweep, bad));
     }
 
-    /// A result is acknowledged only once it is on the disk.
-    /// Gives `false` if another connection holds the database, unless told to wait for that.
+    /// Writes the pending changes, and acknowledges the reports only once they are on disk. Returns `false` if another
+    /// connection holds the database and `waits` is not set.
     fn commit(&mut self, waits: bool) -> Result<bool> {
         self.uncommitted.extend(self.jobs.values_mut().filter_map(SweepJob::take_batch));
         let batches = std::mem::take(&mut self.uncommitted);
@@ -166,7 +167,7 @@ impl Engine {
         Ok(true)
     }
 
-    /// Tells every sweep's owner, and whoever runs the desk.
+    /// Adds a note to every open sweep, and a notice for the engine's caller.
     fn announce(&mut self, text: String) {
         self.jobs.values_mut().for_each(|job| job.note(&text));
         self.notices.push(text);

@@ -9,7 +9,7 @@ use crate::schedule::{BadDevice, Fault, SweepId};
 use crate::store::StoreChange;
 
 impl Engine {
-    /// A device that fails the self-test leaves every sweep. One whose node lacks something leaves only this sweep.
+    /// Quarantines a device that fails the self-test. A device whose node lacks something leaves only this sweep.
     pub(super) fn on_bad_device(
         &mut self,
         sweep: SweepId,
@@ -55,7 +55,7 @@ impl Engine {
         }
         self.notices.push(note);
 
-        // No result can be taken while a schedule is rebuilt, so work that is out is run again afterwards.
+        // No result can be accepted while a schedule is rebuilt, so work in flight is withdrawn and run again later.
         for sweep in affected {
             for held in self.scheduler.remove(sweep) {
                 self.withdraw(held.device, vec![held.id]);

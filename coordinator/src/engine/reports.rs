@@ -1,4 +1,4 @@
-//! Puts a stored sweep together with its gate.
+//! Combines a stored sweep with its gate.
 
 use anyhow::Result;
 
@@ -6,7 +6,7 @@ use crate::gate::{Gate, Suspect};
 use crate::record::Report;
 use crate::store::{Store, SweepKey};
 
-/// The sweep's report, in which each case has its verdict if the sweep is gated.
+/// Reads a sweep's report. If the sweep is gated, each case comes with the gate's judgement.
 pub fn gated(store: Store, id_or_label: Option<&str>) -> Result<Report> {
     Ok(match store.into_ungated_report(id_or_label)? {
         (report, Some(gate)) => Gate::new(gate)?.judge(report)?,

@@ -11,17 +11,17 @@ use super::fleet::FleetDevice;
 use crate::record::{DeviceId, SweepSummary};
 use crate::report::json;
 
-/// Sound GPUs of one model differ by 8% on average.
+/// A device is slow below this share of its model's median. Sound GPUs of one model differ by 8% on average.
 const SLOW_BELOW: f64 = 0.9;
 
 type Ceiling = fn(&Ceilings) -> Option<f64>;
 const CEILINGS: [(&str, Ceiling); 2] = [("copies", |of| of.copy_gbps), ("computes", |of| of.fp32_tflops)];
 
 pub struct FleetSnapshot {
-    /// Each is an entry of `devices --format json`.
+    /// The entries of `devices --format json`.
     pub devices: Vec<Json>,
     pub agents: usize,
-    /// Those that are queued or running.
+    /// The sweeps that are queued or running.
     pub sweeps: Vec<SweepSummary>,
     pub results_committed: u64,
     pub reports_ignored: u64,
@@ -36,7 +36,7 @@ impl Engine {
             let rates = present
                 .iter()
                 .filter_map(|(_, member)| Some((member.joined.device.model(), ceiling(&member.joined.ceilings)?)));
-            // The upper median, so that of two the slower is measured against the faster.
+            // This is the upper median, so that of two devices the slower is compared with the faster.
             let median = |mut rates: Vec<f64>| {
                 let middle = rates.len() / 2;
                 *rates.select_nth_unstable_by(middle, f64::total_cmp).1
@@ -57,7 +57,7 @@ impl Engine {
             let share = ceiling(&member.joined.ceilings)? / medians.get(&member.joined.device.model())?;
             (share < SLOW_BELOW).then(|| format!("{verb} {:.0}%", 100.0 * (1.0 - share)))
         });
-        // A CPU's figures say more of what else it was running.
+        // A CPU is never called slow, since its rates mostly reflect what else it was running.
         let slow =
             Some(lags.join(" and ")).filter(|lags| !lags.is_empty() && member.joined.device.runtime != Runtime::Cpu);
         let held = self.scheduler.held_by(device).into_iter().unique_by(|held| held.sweep);

@@ -1,4 +1,4 @@
-//! What one case shows against its equal, before the sweep as a whole is weighed.
+//! Compares one case with its equal, before the noise of the whole sweep is taken into account.
 
 use hipsweep_kernels::model::settings::Method;
 
@@ -10,9 +10,9 @@ use crate::stats::{BETWEEN_DEVICES, Difference, SampleSummary};
 /// Noise that samples do not show, as standard deviations of a time's logarithm.
 #[derive(Clone, Copy)]
 pub struct Jitter {
-    /// Of a figure that is a single sample.
+    /// The noise of a figure that is a single sample.
     lone: f64,
-    /// Between two loads of the same code that take turns.
+    /// The noise between two interleaved loads of the same code.
     interleaved: f64,
     /// The most scatter between two runs that is put down to drift, and not to the change under test.
     pub most_drift: f64,
@@ -31,9 +31,10 @@ impl Jitter {
 }
 
 pub enum Evidence {
-    /// It needs no statistics.
+    /// A judgement that needs no statistics.
     Plain(Judgement),
-    /// From two runs, and as yet without the drift between them. `apart` says why their devices may differ in speed.
+    /// A difference between two separate runs, which does not yet include the drift between them. `apart` says why
+    /// their devices may differ in speed.
     Stored {
         difference: Difference,
         jitter: Jitter,
@@ -49,15 +50,15 @@ pub struct Finding {
     pub note: Option<String>,
     /// How the two sides differ, other than in what is under test.
     pub unlike: Option<String>,
-    /// It is to take turns with its equal, or more of them.
+    /// Whether the case needs a rerun, or a further rerun, interleaved with its equal.
     pub is_suspect: bool,
-    /// The baseline's own source no longer takes the time that it did.
+    /// Whether the baseline's own source no longer takes its stored time.
     pub has_moved: bool,
-    /// One of two stored figures is a clear loser's, with few samples.
+    /// Whether either stored figure has few samples, because its case stopped early as a clear loser.
     pub is_brief: bool,
 }
 
-/// `ratios` are of samples that were taken in turns.
+/// Turns the ratios of interleaved samples into a difference.
 pub fn interleaved(ratios: SampleSummary, method: Method) -> Difference {
     let jitter = Jitter::of(method);
     Difference::of_median(ratios, jitter.lone * std::f64::consts::SQRT_2).with_noise(jitter.interleaved)
@@ -81,7 +82,7 @@ impl Finding {
         Self::new(Basis::Stored, Evidence::Plain(Judgement::Added))
     }
 
-    /// Nothing unless the case has a base that passed.
+    /// Compares a case with its base. Returns `None` unless the case has a base that passed.
     pub fn against_base(case: &Case, rules: Rules) -> Option<Self> {
         let base = case.base.as_ref()?;
         if case.status().is_failure() {
@@ -102,7 +103,7 @@ impl Finding {
         Some(Self { unlike, ..Self::new(Basis::Base, evidence) })
     }
 
-    /// The case has run, on `identity`.
+    /// Compares a case that has run with its baseline case. `identity` is the device that the case ran on.
     pub fn against_baseline_case(
         case: &Case,
         identity: Option<&DeviceIdentity>,
@@ -124,7 +125,7 @@ impl Finding {
             }
             (None, None) => return Self { note: Some("fails in both".into()), ..plain(Judgement::Same) },
         };
-        // Naming another tool's file is asking for it, however that was timed.
+        // Another tool's file names no model. The user chose it, so it is compared however it was timed.
         let unlike = other_model.or_else(|| models.and_then(|_| other_timing(old, new)));
         if unlike.is_some() && !rules.allows_unlike {
             return Self { unlike, ..plain(Judgement::Unsure) };
@@ -138,7 +139,8 @@ impl Finding {
         Self { baseline_us, unlike, is_brief, ..Self::new(Basis::Stored, apart_in_time(old, new, apart)) }
     }
 
-    /// For a case that can be rerun, with the reruns that it has had. `baseline_case` is nothing against a base.
+    /// Updates the finding of a case that can be rerun with its reruns so far. `baseline_case` is `None` when the case
+    /// is compared with its base.
     pub fn with_reruns(
         self,
         case: &Case,
@@ -163,7 +165,7 @@ impl Finding {
         };
         let is_suspect = matches!(reruns.last(), Some(Rerun::Timed { .. })) && !pooled.is_settled(rules);
         let shift = self.baseline_us.map_or(0.0, |stored| stored.ln() - pooled.equal_us.ln());
-        // Both versions now take what the new one took, and not what the old one did.
+        // The change persists if both versions now take the new version's time, and not the old version's.
         let persists =
             shift * first.logarithm.signum() > rules.limit() && pooled.difference.logarithm.abs() <= rules.limit();
         let is_all_stored = baseline_case.is_none_or(|baseline_case| baseline_case.is_all_stored);
@@ -171,7 +173,7 @@ impl Finding {
             && persists
             && (!is_all_stored || timed.method == Method::Program)
         {
-            // A shipped program may call what is on the node, or its machine may have drifted, as far as devices do.
+            // A shipped program may call code on the node, or its machine may have drifted as much as devices differ.
             let may_drift = is_all_stored && apart.is_none();
             let difference = difference.biased(if may_drift { BETWEEN_DEVICES } else { 1.0 });
             let apart = apart.or(may_drift.then_some("the machine may have changed"));
@@ -193,7 +195,7 @@ impl Finding {
     }
 }
 
-/// Compares two figures that were not taken in turns. `apart` says why their devices may differ in speed.
+/// Compares two figures that were not interleaved. `apart` says why their devices may differ in speed.
 fn apart_in_time(old: BaselineTiming, new: BaselineTiming, apart: Option<&'static str>) -> Evidence {
     let [before, now] = [old, new].map(|side| {
         let lone = Jitter::of(side.method).lone;
@@ -208,7 +210,7 @@ fn other_timing(old: BaselineTiming, new: BaselineTiming) -> Option<String> {
     if old.method != new.method {
         return Some(format!("{} timing against {}", word(old.method), word(new.method)));
     }
-    // What a program does with the caches is its own affair.
+    // A program manages the caches itself, so its cache mode is not compared.
     let differs = old.cache != new.cache && new.method != Method::Program;
     differs.then(|| format!("{} cache against {}", word(old.cache), word(new.cache)))
 }

@@ -1,4 +1,4 @@
-//! A report whose cases come with their changes.
+//! Wraps a report so that each case comes with its change from the baseline.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -14,7 +14,7 @@ use crate::record::{
     Baseline, Basis, Case, Change, ContestList, Contests, Judgement, MissingCases, Progress, Report, counted,
 };
 
-/// What is to be said of a comparison as a whole.
+/// The facts from which the notes on a whole comparison are written.
 #[derive(Default)]
 struct Remarks {
     unlike: BTreeMap<String, usize>,
@@ -44,7 +44,7 @@ impl Remarks {
 }
 
 impl Gate {
-    /// Reads the report once, for what depends on all its cases. Each is then judged whenever it is read.
+    /// Reads the report once, for the statistics that depend on all its cases. Each case is then judged as it is read.
     pub fn judge(self, report: Report) -> io::Result<Report> {
         let identities = DeviceIdentities::new(&report.devices);
         let baseline_index =
@@ -111,7 +111,8 @@ impl Judged {
         Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
     }
 
-    /// A case with both a baseline and a base answers to the baseline, unless only the base shows a regression.
+    /// Sets the case's change. A case with both a baseline and a base is judged against the baseline, unless only the
+    /// base shows a regression.
     fn fill_in(&self, case: &mut Case) -> io::Result<()> {
         let own = self.gate.against_baseline(case, &self.identities)?.map(|paired| self.change(paired.finding));
         let over_base = self.gate.against_base(case).map(|finding| self.change(finding));

@@ -19,11 +19,11 @@ use crate::record::baseline::{DeviceIdentities, has_run};
 use crate::record::{BaselineCase, Basis, Case, Judgement, Report, Rerun, Rules, State, StoredGate};
 use finding::{Evidence, Finding};
 
-/// A case that is to take turns with its equal.
+/// A case that is to be rerun, interleaved with its equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Suspect {
     pub case: usize,
-    /// The equal's number in the baseline's sweep. Nothing if it is the case's base.
+    /// The equal's number in the baseline's sweep, or `None` if the equal is the case's base.
     pub baseline_case: Option<usize>,
 }
 
@@ -31,21 +31,21 @@ pub struct Suspect {
 pub struct Gate {
     pub rules: Rules,
     pub baseline: Option<BaselineIndex>,
-    /// The baseline was cut short.
+    /// Whether the baseline was cut short.
     pub is_unfinished: bool,
     pub has_bases: bool,
-    /// By the case's number, and whether they were with the baseline or the base.
+    /// The reruns so far, by case number and by whether they were against the baseline or the base.
     pub reruns: HashMap<(usize, Basis), Vec<Rerun>>,
 }
 
-/// One case against the baseline.
+/// The result of comparing one case with the baseline.
 struct Pairing {
     finding: Finding,
-    /// The baseline's case that it accounts for, and that case's index.
+    /// The matching baseline case, with its index.
     equal: Option<(usize, BaselineCase)>,
 }
 
-/// The `new` sweep, with each case's change from `base`, which goes by `name`.
+/// Returns the `new` report with each case's change from `base`. `name` is what the report calls the baseline.
 pub fn compare(name: &str, base: &Report, new: Report, rules: Rules) -> io::Result<Report> {
     let baseline_index: Vec<_> = BaselineCase::all_of(base)
         .map_ok(|baseline_case| BaselineCase { number: None, ..baseline_case })
@@ -69,7 +69,7 @@ impl Gate {
         finding.with_reruns(case, reruns.map_or(&[], Vec::as_slice), baseline_case, self.rules)
     }
 
-    /// Gives `None` if there is no baseline, or the case has not run.
+    /// Returns `None` if there is no baseline, or the case has not run.
     fn against_baseline(&self, case: &Case, identities: &DeviceIdentities) -> io::Result<Option<Pairing>> {
         let Some(baseline) = self.baseline.as_ref().filter(|_| has_run(case)) else { return Ok(None) };
         let identity = identities.of(case);
@@ -88,7 +88,7 @@ impl Gate {
         Some(self.with_reruns(Finding::against_base(case, self.rules).filter(|_| self.has_bases)?, case, None))
     }
 
-    /// Asked again after each round of reruns, until there are none.
+    /// Lists the cases that need a rerun. It is called again after each round of reruns, until the list is empty.
     pub fn suspects(&self, report: &Report) -> io::Result<Vec<Suspect>> {
         let (identities, mut suspects) = (DeviceIdentities::new(&report.devices), Vec::new());
         for case in report.cases() {

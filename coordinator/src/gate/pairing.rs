@@ -1,4 +1,4 @@
-//! How a sweep's cases find their equals among a baseline's.
+//! Matches each of a sweep's cases with its equal in a baseline.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -30,14 +30,14 @@ fn key(parts: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(parts)
 }
 
-/// Of a bench's variant. One that is named after its params is the same in any order of them; a value may hold commas.
+/// Hashes a bench's variant. A name made of params hashes the same in any order of them. A value may hold commas.
 fn entrant(name: &BenchName, variant: &Variant) -> u64 {
     let pieces = variant.name.split(',').collect_vec();
     let begins_param = |piece: &str| piece.split_once('=').is_some_and(|(param, _)| is_identifier(param));
     key((&name.bench, pieces.chunk_by(|_, next| !begins_param(next)).sorted().collect_vec()))
 }
 
-/// But for the model.
+/// Hashes a case's identity, except for its model.
 fn identity(entrant: u64, shape: &Row) -> u64 {
     key((entrant, shape.identity()))
 }
@@ -84,7 +84,7 @@ impl BaselineIndex {
         self.outlines[self.equal_of(case, None)?].device.clone()
     }
 
-    /// The index of the case's equal, or else of one that differs only in its model.
+    /// Finds the index of the case's equal, or else of a case that differs only in its model.
     pub fn equal_of(&self, case: &Case, device_identity: Option<&DeviceIdentity>) -> Option<usize> {
         let is_alike = |index: &usize| self.outlines[*index].model == case.model;
         let entrant = entrant(&case.name, &case.variant);
@@ -94,7 +94,7 @@ impl BaselineIndex {
             Ok(None) => {
                 self.under(identity).next().or_else(|| self.by_token(case)).or_else(|| self.by_task(case, entrant))
             }
-            // The baseline ran on each device. The partitions of a card can share its UUID.
+            // The baseline ran with `--each-device`. The partitions of one GPU can share its UUID.
             Err(_) => on_device(identity, device_identity).flat_map(|key| self.under(key)).filter(is_alike).min_by_key(
                 |index| {
                     let device = self.outlines[*index].device.as_deref();
@@ -109,12 +109,12 @@ impl BaselineIndex {
         }
     }
 
-    /// Whether the baseline has the case, on whichever device.
+    /// Whether the baseline has the case on any device.
     pub fn knows(&self, case: &Case) -> bool {
         self.under(identity(entrant(&case.name, &case.variant), &case.shape.shape)).next().is_some()
     }
 
-    /// rocFFT's files know no bench or model, so there a transform's token is its identity. Of several, the fastest.
+    /// Matches a transform by its token, since rocFFT's files name no bench or model. Of several, the fastest is taken.
     fn by_token(&self, case: &Case) -> Option<usize> {
         let time = |index: &usize| self.outlines[*index].median.unwrap_or(f64::INFINITY);
         let foreign = self
@@ -123,7 +123,8 @@ impl BaselineIndex {
         foreign.min_by(|a, b| time(a).total_cmp(&time(b)))
     }
 
-    /// A task names its shapes as it runs, so one that fails has none, and stands for all that it has when it passes.
+    /// Matches a task that failed on one side. A task reports its shapes as it runs, so a failed task has none, and
+    /// matches every shape that it has when it passes.
     fn by_task(&self, case: &Case, entrant: u64) -> Option<usize> {
         let has_failed = case.status().is_failure();
         if has_failed != case.shape.shape.0.is_empty() {

@@ -1,4 +1,4 @@
-//! A suspect's further turns with its equal, and when it has had enough of them.
+//! Pools a suspect's reruns, and decides when it has had enough of them.
 
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::Method;
@@ -7,22 +7,22 @@ use super::finding::interleaved;
 use crate::record::{Rerun, Rules};
 use crate::stats::Difference;
 
-/// Enough that one disturbed rerun is outvoted.
+/// Three reruns are enough to outvote one that was disturbed.
 const MAX_RERUNS: usize = 3;
 
-/// A change must show in this many, since each load of a kernel has a luck of its own.
+/// A change must show in this many reruns, since a kernel's time varies from one load to the next.
 const CONFIRMING_RERUNS: usize = 2;
 
 /// What a case's reruns show together.
 pub struct Pooled {
     pub difference: Difference,
-    /// The least, since a disturbance only ever adds time.
+    /// The equal's lowest time, since a disturbance only ever adds time.
     pub equal_us: f64,
     reruns: usize,
 }
 
 impl Pooled {
-    /// The interval of all their ratios reaches into any rerun that disagrees with the others.
+    /// Pools the ratios of all timed reruns, so that the interval widens if one rerun disagrees with the others.
     pub fn of(reruns: &[Rerun], method: Method) -> Option<Self> {
         let timed = reruns.iter().filter_map(|rerun| match rerun {
             Rerun::Timed { ratios, equal_us } => Some((ratios.values(), *equal_us)),

@@ -9,16 +9,17 @@ use crate::stats::{Difference, discovery_cutoff, robust_deviation};
 /// Each of two runs is taken to drift by at least 1%.
 const LEAST_DRIFT: f64 = 0.01 * std::f64::consts::SQRT_2;
 
-/// Fewer cases than this say too little of the drift.
+/// Fewer cases than this are too few to estimate the drift.
 const FEWEST_FOR_DRIFT: usize = 10;
 
-/// For each kind of evidence and each direction, so that at most 5% of unchanged sweeps have a case called slower.
+/// The false discovery rate for each kind of evidence and each direction, so that at most 5% of unchanged sweeps have a
+/// case called slower.
 const FALSE_DISCOVERIES: f64 = 0.025;
 
 pub struct Significance {
     rules: Rules,
     drift: f64,
-    /// By whether the evidence is interleaved, and then by whether it says faster.
+    /// The p-value cutoffs, indexed by whether the evidence is interleaved, and then by whether it says faster.
     cutoffs: [[Option<f64>; 2]; 2],
 }
 
@@ -51,7 +52,7 @@ impl Significance {
         Self { cutoffs, ..significance }
     }
 
-    /// The difference with all its noise, or else the judgement that needs none.
+    /// Returns the difference with all its noise, or else the judgement of evidence that needs no statistics.
     pub fn in_full(&self, evidence: &Evidence) -> Result<Difference, Judgement> {
         match *evidence {
             Evidence::Plain(judgement) => Err(judgement),
@@ -62,7 +63,7 @@ impl Significance {
         }
     }
 
-    /// With the reason, if it is unsure.
+    /// Returns the judgement, and the reason if it is `Unsure`.
     pub fn judge(&self, evidence: &Evidence) -> (Judgement, Option<String>) {
         let difference = match self.in_full(evidence) {
             Ok(difference) => difference,

@@ -12,27 +12,27 @@ use tokio::net::{TcpListener, TcpSocket};
 use crate::service::{ConnectionAcceptor, Events, ServiceState};
 use crate::store::{SweepLock, create_folder};
 
-/// Held by whoever has published the access files, and by `serve` respectively.
+/// The process that has published the access files holds `ACCESS_LOCK`. `serve` also holds `SERVE_LOCK`.
 pub const ACCESS_LOCK: &str = "access.lock";
 pub const SERVE_LOCK: &str = "serve.lock";
 
-/// A whole fleet dials at once after a restart.
+/// The backlog is large, since a whole fleet dials at once after a restart.
 const BACKLOG: u32 = 4096;
 
 pub struct Listener {
     address: SocketAddr,
-    /// For the access files, in place of this host's name.
+    /// The address to write into the access files, in place of this host's name.
     advertised: Option<String>,
     _publishing: SweepLock,
 }
 
 pub struct Listening {
-    /// As the access files have it.
+    /// The address that the access files give.
     pub address: String,
     _claims: (Listener, Option<SweepLock>),
 }
 
-/// How others reach a socket of this machine's.
+/// Returns the address at which other machines reach a socket that is bound here.
 pub fn route_to(bound: SocketAddr) -> String {
     if bound.ip().is_unspecified() { format!("{}:{}", host_name(), bound.port()) } else { bound.to_string() }
 }
@@ -46,7 +46,7 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
     listen().with_context(|| format!("cannot listen on {address}"))
 }
 
-/// For agents that this process starts. Their access is made for this run, and written nowhere.
+/// Listens for agents that this process starts. Their certificate and token are made for this run, and never saved.
 pub async fn listen_privately(address: SocketAddr, peer: Peer, state: &Path) -> Result<(Access, Events)> {
     let (identity, listener) = (Identity::generate()?, bind(address)?);
     let access = identity.access(&listener.local_addr()?.to_string(), &identity.agent_token);

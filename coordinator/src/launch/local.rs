@@ -16,18 +16,18 @@ use tokio::process::{Child, ChildStdin, Command};
 use super::listen::listen_privately;
 use crate::service::Events;
 
-/// Longer than the agent itself waits for its workers.
+/// How long the agent gets to stop, which is longer than the agent itself waits for its workers.
 const STOP_LIMIT: Duration = Duration::from_secs(15);
 
-/// It takes three deaths to fail a case, and more where the blame falls on several.
+/// The most deaths in a row with no new result. It takes three to fail a case, and more if several share the blame.
 const MAX_BARREN_DEATHS: u32 = 10;
 
 pub struct AgentProcess {
     orders: String,
     process: Child,
-    /// The agent stops when this closes, so it cannot outlive even a coordinator that is killed.
+    /// The agent stops when this pipe closes, so it cannot outlive even a coordinator that is killed.
     lifeline: ChildStdin,
-    /// How many results there were at its last death, and how often it has died with that many.
+    /// The number of results at the agent's last death. `barren_deaths` counts the deaths at that number.
     results: u64,
     barren_deaths: u32,
 }
@@ -40,7 +40,7 @@ pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Pa
 }
 
 async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
-    // In a group of its own, so that Ctrl-C reaches only the coordinator, which then stops it in good order.
+    // The agent gets its own process group, so that Ctrl-C reaches only the coordinator, which then stops it cleanly.
     let mut process = Command::new("/proc/self/exe")
         .arg0(std::env::args_os().next().unwrap_or_default())
         .arg(LOCAL_AGENT_ROLE)
@@ -59,12 +59,13 @@ impl AgentProcess {
         self.process.wait().await.ok();
     }
 
-    /// Nothing if it ended by itself. It has then printed its reason, and another would end the same way.
+    /// Returns the signal that killed the agent, or `None` if it exited by itself. In that case it has printed its
+    /// reason, and another agent would end the same way.
     pub fn fatal_signal(&mut self) -> Option<i32> {
         self.process.try_wait().ok()??.signal()
     }
 
-    /// Starts another in place of one that was killed. `results` is how many have been recorded by now.
+    /// Starts another agent in place of one that was killed. `results` is the number of results recorded so far.
     pub async fn restart(&mut self, results: u64) -> Result<()> {
         self.barren_deaths = if results > self.results { 1 } else { self.barren_deaths + 1 };
         self.results = results;

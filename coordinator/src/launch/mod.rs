@@ -23,7 +23,7 @@ pub enum AgentSource {
         devices: DeviceOptions,
         build_for: Option<String>,
     },
-    /// Whichever agents dial in.
+    /// Any agents that connect to this address.
     Listen {
         address: SocketAddr,
         advertised: Option<String>,
@@ -38,7 +38,7 @@ pub enum Launched {
 }
 
 impl AgentSource {
-    /// Its devices all join at once, and no others can.
+    /// A local agent's devices all join at once, and no other device can join.
     pub fn is_local(&self) -> bool {
         matches!(self, Self::Local { .. })
     }
@@ -69,7 +69,7 @@ impl Launched {
         matches!(self, Self::Local(_))
     }
 
-    /// What the start is held for, with `joined` devices connected. Also adds what the user should hear to `notices`.
+    /// Returns what the sweep's start waits for, with `joined` devices connected. Adds user messages to `notices`.
     pub fn waits_for(&self, joined: usize, notices: &mut Vec<String>) -> Result<Option<String>> {
         let Self::Slurm(allocation) = self else { return Ok(None) };
         let mut job_status = allocation.job_status();
@@ -87,7 +87,7 @@ impl Launched {
         }
     }
 
-    /// Returns only if no agent can come any more of its own accord, with the reason.
+    /// Returns only once no agent is left and none can arrive by itself. The error gives the reason.
     pub async fn exhausted(&mut self) -> anyhow::Error {
         match self {
             Self::Local(agent) => {

@@ -1,4 +1,4 @@
-//! Who competes with whom, and who is paired with a base.
+//! Groups a plan's entries into contests, and pairs variants with their base.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::{ContestPlan, PlanEntry, PlannedBench};
 
-/// The entries in order, contest by contest.
+/// Returns the entries, ordered contest by contest, and the contests that index into them.
 pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestPlan>)> {
     let mut fields: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
     for (index, bench) in benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty()) {
@@ -72,7 +72,8 @@ fn distinct_entries(benches: &[PlannedBench], field: &[(usize, usize)]) -> Resul
     Ok(by_identity.into_values().collect())
 }
 
-/// A variant is equal to one of the base's if it agrees on every param that both have. Of several, it takes the first.
+/// Splits the entries into singles and pairs. A variant equals one of the base's if they agree on every param that both
+/// have. If several of the base's match, the first is taken.
 fn pair_up(benches: &[PlannedBench], entries: Vec<PlanEntry>) -> Result<(Vec<PlanEntry>, Vec<Vec<PlanEntry>>)> {
     let (bases, others): (Vec<PlanEntry>, Vec<PlanEntry>) =
         entries.into_iter().partition(|entry| benches[entry.bench].is_base);

@@ -28,7 +28,7 @@ pub struct Filter {
     pub builds_only: bool,
 }
 
-/// A plan, with what each of its benches means.
+/// A plan, with the bench definitions that are needed to resolve its cases.
 pub struct Expansion {
     pub plan: Plan,
     definitions: Vec<resolve::Bench>,
@@ -78,7 +78,7 @@ fn variant_name(given: Option<String>, params: &Row) -> String {
     given.unwrap_or_else(|| if params.0.is_empty() { "default".into() } else { params.canonical().to_string() })
 }
 
-/// `cases_before` are those of earlier benches, which count toward the limit.
+/// `cases_before` is the number of cases in earlier benches, which count toward the limit.
 fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(PlannedBench, resolve::Bench)> {
     let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place, .. } = spec;
     kernel.admit(&mut shapes, &mut params)?;

@@ -29,7 +29,7 @@ pub struct Submission {
     pub label: Option<String>,
     pub placement: Placement,
     pub origin: Origin,
-    /// Only until it is stored.
+    /// The gate's terms. A submission that is read back from the store has only the defaults here.
     pub terms: GateTerms,
     pub build_only: bool,
 }
@@ -49,7 +49,7 @@ pub struct Shipment {
     /// The manifest's key in `files`.
     pub manifest: String,
     pub files: Bundle,
-    /// The first variant's, whatever a filter keeps.
+    /// The params of the first variant, even if a filter drops that variant.
     pub reference_params: Row,
     pub library: Option<String>,
 }
@@ -65,15 +65,15 @@ pub struct PlanEntry {
 /// The entries of one group and shape.
 #[derive(Clone, Debug)]
 pub struct ContestPlan {
-    /// Those that run by themselves in the heats.
+    /// The entries that run by themselves in the heats.
     pub singles: Range<usize>,
-    /// Each is a variant of the base, followed by its equals in the other benches.
+    /// Each range is a variant of the base, followed by its equals in the other benches.
     pub pairs: Vec<Range<usize>>,
     pub yardstick: Option<usize>,
 }
 
 impl ContestPlan {
-    /// They are neighbours: the singles, the pairs, and last the yardstick.
+    /// A contest's entries are contiguous: first the singles, then the pairs, and last the yardstick.
     pub fn entries(&self) -> Range<usize> {
         let rivals_end = self.pairs.last().unwrap_or(&self.singles).end;
         self.singles.start..self.yardstick.map_or(rivals_end, |yardstick| yardstick + 1)
@@ -113,7 +113,7 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Every file that travels, by its hash.
+    /// Every file that is shipped to agents, by its hash.
     pub fn blobs(&self) -> HashMap<String, Blob> {
         let blobs = self.benches.iter().flat_map(|bench| bench.shipment.files.values());
         blobs.map(|blob| (blob.hash.clone(), blob.clone())).collect()
@@ -124,7 +124,7 @@ impl Plan {
         (bench, &bench.shapes[entry.shape], &bench.variants[entry.variant])
     }
 
-    /// Each entry's index with its contest's, and its base's if it has one.
+    /// Yields each entry's index, its contest's index, and its base's index if it has a base.
     pub fn placings(&self) -> impl Iterator<Item = (usize, usize, Option<usize>)> {
         self.contests.iter().enumerate().flat_map(|(number, contest)| {
             let paired = contest.pairs.iter().flat_map(|pair| pair.clone().map(|index| (index, Some(pair.start))));

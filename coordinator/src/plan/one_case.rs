@@ -7,7 +7,7 @@ use hipsweep_kernels::model::value::{Shape, Variant};
 use super::PlannedBench;
 use crate::record::{BenchName, TaggedShape};
 
-/// Named as reports name it.
+/// The fields are spelled as in reports.
 #[derive(serde::Deserialize)]
 pub struct OneCase {
     pub bench: String,
@@ -16,7 +16,7 @@ pub struct OneCase {
 }
 
 impl OneCase {
-    /// In any order.
+    /// Whether this case's shape has every key and value of `shape`, in any order.
     fn has_all_of(&self, shape: &Shape) -> bool {
         let given = format!(",{},", self.shape);
         shape.iter().all(|(key, value)| given.contains(&format!(",{key}={},", value.canonical())))
@@ -26,8 +26,8 @@ impl OneCase {
         self.has_all_of(shape) && shape.canonical().to_string().len() == self.shape.len()
     }
 
-    /// The indices of the variant and the shape that run it. A run can report several cases, whose shapes have more
-    /// keys than the one that was planned.
+    /// Finds the indices of the variant and the shape that run this case. A run can report several cases, whose shapes
+    /// have more keys than the planned shape.
     pub fn find(
         &self,
         name: &BenchName,

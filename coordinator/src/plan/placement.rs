@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::JoinedDevice;
 
-/// What the user asked for. It is stored, so fields are only ever added.
+/// The devices that the user asked for. This type is stored, so fields are only ever added.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Placement {
-    /// Parts of models' names. None for every model.
+    /// Substrings of the wanted models' names. An empty list means every model.
     pub on: Vec<String>,
     pub each_device: bool,
     pub wait_for: usize,
@@ -19,7 +19,7 @@ pub struct Placement {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct Lane {
     pub model: String,
-    /// The only one, under `--each-device`.
+    /// The lane's only device, under `--each-device`.
     pub device: Option<String>,
 }
 
@@ -34,7 +34,7 @@ fn matches(wanted: &str, model: &str) -> bool {
 }
 
 impl Placement {
-    /// The error says what the sweep waits for.
+    /// Forms the lanes from the devices that are present. The error says what the sweep waits for.
     pub fn lanes<'a>(&self, present: impl Iterator<Item = &'a JoinedDevice>) -> Result<Vec<Lane>, String> {
         let present = present.map(|joined| (joined.device.model(), &joined.id)).collect_vec();
         let missing = self.on.iter().filter(|wanted| !present.iter().any(|(model, _)| matches(wanted, model)));

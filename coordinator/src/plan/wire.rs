@@ -1,4 +1,4 @@
-//! An order on its way from a client to `serve`. Whatever a peer sends is checked on the way in.
+//! Encodes a submission for its way from a client to `serve`. Whatever a peer sends is checked when it is decoded.
 
 use std::collections::HashMap;
 use std::sync::Arc;

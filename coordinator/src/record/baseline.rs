@@ -13,25 +13,25 @@ use serde::{Deserialize, Serialize};
 use super::{BenchName, Case, JoinedDevice, Progress, Report, Status, TaggedShape};
 use crate::stats::SampleSummary;
 
-/// What is kept of one of a baseline's cases. It is stored, so fields are only ever added.
+/// One case of a baseline. This type is stored, so fields are only ever added.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BaselineCase {
     pub name: Arc<BenchName>,
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
-    /// Other tools' files name none.
+    /// The device model, or `None` for a case from another tool's file, which names none.
     pub model: Option<Arc<str>>,
     pub only_on: Option<Arc<str>>,
     pub device: Option<Arc<DeviceIdentity>>,
     pub status: Status,
     pub timing: Option<BaselineTiming>,
-    /// In the stored sweep from which it can be rerun.
+    /// The case's number in the stored sweep from which it can be rerun.
     pub number: Option<usize>,
-    /// It is not so of a vendor's library, or of a program that was already on the nodes.
+    /// Whether all the case's code is stored. A vendor's library is not, nor is a program already on the nodes.
     pub is_all_stored: bool,
 }
 
-/// A device, as far as two sweeps can know it to be the same one.
+/// What two sweeps can use to recognise the same device.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeviceIdentity {
     pub id: String,
@@ -43,7 +43,7 @@ pub struct BaselineTiming {
     pub summary: SampleSummary,
     pub method: Method,
     pub cache: Cache,
-    /// Its device was throttled, or in use by another process.
+    /// Whether the device was throttled, or in use by another process.
     pub is_disturbed: bool,
     pub stopped_early: bool,
     /// Whether the summary is of one process's samples, and so shows nothing of how processes differ.
@@ -68,13 +68,13 @@ impl DeviceIdentity {
         Self { id: joined.id.clone(), uuid: joined.device.uuid.clone() }
     }
 
-    /// A container has a new host name each time, and a mask changes the index.
+    /// Compares by UUID where both have one, since a container's host name changes and so does a masked device's index.
     pub fn is(&self, other: &Self) -> bool {
         if self.uuid.is_empty() || other.uuid.is_empty() { self.id == other.id } else { self.uuid == other.uuid }
     }
 }
 
-/// A sweep's devices, by id.
+/// The identities of a sweep's devices, by device id.
 pub struct DeviceIdentities(HashMap<String, Arc<DeviceIdentity>>);
 
 impl DeviceIdentities {
@@ -160,7 +160,7 @@ impl MissingCases {
         self.indices.len()
     }
 
-    /// Only the identity of each case is filled in.
+    /// Reads the missing cases, with only the identity of each filled in.
     pub fn read(&self) -> impl Iterator<Item = io::Result<Case>> {
         self.indices.iter().map(|&index| Ok(self.among.get(index)?.as_missing()))
     }

@@ -26,7 +26,7 @@ pub struct TaggedShape {
 }
 
 impl TaggedShape {
-    /// What a user calls it, besides its sizes.
+    /// The name that the user gave the shape, from its `name` or `table` tag.
     pub fn title(&self) -> Option<&Value> {
         self.tags.get("name").or(self.tags.get("table"))
     }
@@ -53,7 +53,7 @@ pub struct StoredResult {
     pub result: CaseResult,
     pub round: Round,
     pub best: bool,
-    /// Over the case's base, from the round in which the two ran interleaved.
+    /// The speed-up over the case's base, from the round in which the two ran interleaved.
     pub speedup: Option<Estimate>,
     /// The yardstick's time over this case's, from the last round in which both ran on one device.
     pub share: Option<f64>,
@@ -71,7 +71,7 @@ impl StoredResult {
 pub enum Progress {
     Planned,
     Pending,
-    /// With no device if a plan decided it.
+    /// The case has a result. `device` is `None` if the case was skipped during planning.
     Decided {
         device: Option<Arc<str>>,
         latest: Box<StoredResult>,
@@ -80,20 +80,20 @@ pub enum Progress {
 
 #[derive(Clone, Debug)]
 pub struct Case {
-    /// Cases of one group, shape and model share it, and are neighbours.
+    /// The index of the case's contest. Cases of one group, shape and model share it, and are adjacent in a report.
     pub contest: usize,
-    /// In its stored sweep, if it can be run by itself.
+    /// The case's number in its stored sweep, if it can be run by itself.
     pub number: Option<usize>,
     pub name: Arc<BenchName>,
     pub variant: Arc<Variant>,
     pub shape: Arc<TaggedShape>,
     pub model: Option<Arc<str>>,
-    /// Its device under `--each-device`, which is then part of its identity.
+    /// The case's device under `--each-device`, which is then part of its identity.
     pub only_on: Option<Arc<str>>,
     pub progress: Progress,
-    /// The bench with the equal variant that is this one's base, unless that has failed.
+    /// The equal case of the group's base bench, unless that case has failed.
     pub base: Option<Arc<Base>>,
-    /// Whether the case cannot be told from its contest's winner.
+    /// Whether the case cannot be told apart from its contest's winner.
     pub is_tied: bool,
     pub change: Option<Box<Change>>,
 }
@@ -128,7 +128,7 @@ impl Case {
         Some((&self.base.as_ref()?.name, self.latest()?.speedup?))
     }
 
-    /// A program cannot take turns with a kernel, which a worker times.
+    /// Whether the case was interleaved with its base. A program cannot alternate with a kernel, which a worker times.
     pub fn took_turns_with_base(&self) -> bool {
         let methods = self.base.as_ref().zip(self.measurement()).map(|(base, own)| [base.timing.method, own.method]);
         methods.is_some_and(|[base, own]| (base == Method::Program) == (own == Method::Program))
@@ -185,7 +185,7 @@ impl Case {
         }
     }
 
-    /// Whether its output was compared with a reference's, with either result.
+    /// Whether the case's output was compared with a reference, whether or not it matched.
     pub fn is_checked(&self) -> bool {
         self.measurement().is_some() && self.unchecked_reason().is_none() || self.status() == Status::Wrong
     }
@@ -194,7 +194,7 @@ impl Case {
         self.measurement().and(self.latest()?.share)
     }
 
-    /// What its contest runs on: a model, or one device of it.
+    /// What the case's contest runs on: a model, or one device of that model.
     pub fn target(&self) -> Option<Arc<str>> {
         let one_device = self.model.as_ref().zip(self.only_on.as_ref());
         one_device.map(|(model, device)| format!("{device}, {model}").into()).or_else(|| self.model.clone())

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, MissingCases};
 
-/// The gravest first.
+/// The gate's conclusion about one case. The variants are ordered with the most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Judgement {
@@ -24,7 +24,7 @@ impl Judgement {
     pub const ALL: [Self; 7] =
         [Self::NewlyFailing, Self::Slower, Self::Unsure, Self::Faster, Self::Mended, Self::Added, Self::Same];
 
-    /// As prose has it.
+    /// The judgement as plain words, such as "newly failing".
     pub fn spoken(self) -> String {
         super::word(self).replace('_', " ")
     }
@@ -38,23 +38,23 @@ impl Judgement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
-    /// The figures of two separate runs.
+    /// The stored figures of two separate runs are compared.
     Stored,
-    /// Turns taken with the baseline's own source.
+    /// The case was interleaved with the baseline's own source.
     Rerun,
-    /// Turns taken with the base of its group.
+    /// The case was interleaved with its group's base.
     Base,
 }
 
-/// One case against its equal in the baseline.
+/// How one case compares with its equal in the baseline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub judgement: Judgement,
     pub basis: Basis,
     pub baseline_us: Option<f64>,
-    /// How many times faster than the baseline it is.
+    /// How many times faster the case is than the baseline.
     pub speedup: Option<Estimate>,
-    /// Such as why it is unsure.
+    /// A remark for the reader, such as why the judgement is unsure.
     pub note: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub struct Change {
 pub struct Baseline {
     pub name: String,
     pub threshold_percent: f64,
-    /// Of the speed-ups.
+    /// The geometric mean of the speed-ups.
     pub geometric_mean: Option<f64>,
     pub missing: MissingCases,
     /// What a reader must know of the comparison as a whole.
@@ -72,7 +72,7 @@ pub struct Baseline {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Changes {
     counts: BTreeMap<Judgement, usize>,
-    /// Cases with a speed-up, or that passed on one side only.
+    /// How many cases have a speed-up, or passed on one side only.
     pub paired: usize,
 }
 
@@ -88,12 +88,12 @@ impl Changes {
         self.counts.get(&judgement).copied().unwrap_or_default()
     }
 
-    /// Those that some case has, the gravest first.
+    /// Counts each judgement that some case has, the most serious first.
     pub fn counts(&self) -> impl Iterator<Item = (Judgement, usize)> {
         self.counts.iter().map(|(judgement, count)| (*judgement, *count))
     }
 
-    /// Whether the gate lets the sweep through.
+    /// Whether the sweep passes the gate.
     pub fn is_clean(&self) -> bool {
         self.paired > 0 && !self.counts.keys().any(|judgement| judgement.is_regression())
     }

@@ -22,7 +22,8 @@ impl Default for Rules {
 }
 
 impl Rules {
-    /// The logarithm of the largest ratio that is no change. The margin keeps rounding from deciding a case at it.
+    /// The logarithm of the largest ratio that counts as no change. The margin keeps rounding from deciding a case that
+    /// lies exactly at the threshold.
     pub fn limit(self) -> f64 {
         (self.threshold_percent / 100.0).ln_1p() + 1e-9
     }
@@ -38,10 +39,10 @@ impl Rules {
 #[serde(default)]
 pub struct GateTerms {
     pub rules: Rules,
-    /// The id or label of a stored sweep, unless `from_file` is given.
+    /// The id or label of a stored sweep. If `from_file` is given, this is only the baseline's name.
     pub baseline: Option<String>,
     pub from_file: Option<Vec<BaselineCase>>,
-    /// Whether the baseline's file is of a sweep that was cut short.
+    /// Whether the baseline's file comes from a sweep that was cut short.
     pub is_unfinished: bool,
 }
 

@@ -35,10 +35,10 @@ pub use status::{Round, State, Status, counted, word};
 pub use ties::TieRule;
 pub use trial::{Opinion, Trial, TrialPurpose};
 
-/// As the JSON report has it.
+/// A sweep's own details, in the form that the JSON report uses.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sweep {
-    /// Only a sweep that is stored has one.
+    /// Only a stored sweep has an id.
     pub id: Option<String>,
     pub name: String,
     pub state: State,
@@ -65,19 +65,19 @@ pub struct SweepSummary {
 
 #[derive(Clone, Debug)]
 pub struct JoinedDevice {
-    /// `host/index`, and unique within a sweep.
+    /// The id has the form `host/index`, and is unique within a sweep.
     pub id: String,
     pub host: String,
     pub device: Device,
     pub ceilings: Ceilings,
-    /// Why it is given no more work.
+    /// Why the device is given no more work.
     pub quarantine: Option<String>,
 }
 
-/// An entry's index in the plan, counting on through the lanes.
+/// Identifies a case within a sweep: its entry's index in the plan, plus the entries of all earlier lanes.
 pub type CaseId = usize;
 
-/// Names a device for as long as one coordinator runs.
+/// Identifies a device for as long as one coordinator runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DeviceId(pub usize);
 

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::{Case, Progress, Round, StoredResult, TaggedShape};
 
-/// The contests that one becomes: one for each shape that its runs named.
+/// Splits a contest into one contest for each shape that its runs reported.
 pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
     let has_parts = |case: &Case| case.latest().is_some_and(|latest| !latest.result.facts.parts.is_empty());
     if !contest.iter().any(has_parts) {

@@ -1,4 +1,4 @@
-//! Where a sweep came from. These names are the JSON report's and the database's, so they are only ever added to.
+//! Where a sweep came from. The JSON report and the database use these field names, so fields are only ever added.
 
 use std::collections::BTreeMap;
 
@@ -18,14 +18,14 @@ pub struct Provenance {
 pub struct Origin {
     /// The command line, without the program's name.
     pub arguments: Vec<String>,
-    /// The suites, sweep files and manifests among those.
+    /// The suites, sweep files and manifests among the arguments.
     pub targets: Vec<String>,
-    /// Where the command was given.
+    /// The command's working directory.
     pub folder: Option<String>,
     pub user: Option<String>,
     pub host: Option<String>,
     pub git_commit: Option<String>,
-    /// Whether a tracked file differed from that commit.
+    /// Whether a tracked file differed from `git_commit`.
     pub git_dirty: Option<bool>,
     /// The text of each target.
     pub spec: BTreeMap<String, String>,

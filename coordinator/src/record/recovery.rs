@@ -10,7 +10,7 @@ use crate::stats::Heat;
 pub struct RecoveredCase {
     pub case: CaseId,
     pub result: Option<(DeviceId, RecoveredResult)>,
-    /// With its race's number.
+    /// The case's race number and its state in that race, if it is racing.
     pub racer: Option<(usize, RacerState)>,
     pub strikes: u32,
 }

@@ -11,7 +11,7 @@ use super::{Baseline, Case, Changes, JoinedDevice, Provenance, Status, Sweep, Ti
 
 pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
 
-/// Gives the same contests each time that it is read.
+/// A source of contests, which must yield the same ones each time that it is read.
 pub trait ContestList: Send {
     fn read(&self) -> Contests<'_>;
 }
@@ -26,12 +26,12 @@ pub struct Report {
     pub sweep: Sweep,
     pub provenance: Option<Provenance>,
     pub devices: Vec<JoinedDevice>,
-    /// Each device ran every case, and so is part of a case's identity.
+    /// Whether each device ran every case, which makes the device part of a case's identity.
     pub is_each_device: bool,
     pub baseline: Option<Baseline>,
     pub tie_rule: TieRule,
     list: Box<dyn ContestList>,
-    /// Left by the first reading that reaches the end, so that an exit status costs no second one.
+    /// Cached by the first complete read, so that the exit status needs no second one.
     tally: OnceCell<Tally>,
 }
 
@@ -49,7 +49,7 @@ impl Report {
         }
     }
 
-    /// `judge` wraps its cases in a list that gives each its change from the baseline.
+    /// Attaches a baseline. `judge` wraps the report's cases in a list that gives each its change from the baseline.
     pub fn against<L: ContestList + 'static>(
         self,
         baseline: Baseline,
@@ -58,7 +58,7 @@ impl Report {
         Self { baseline: Some(baseline), list: Box::new(judge(self.list)), tally: OnceCell::new(), ..self }
     }
 
-    /// The cases of each group, shape and model.
+    /// Reads the cases one contest at a time. A contest holds the cases of one group, shape and model.
     pub fn contests(&self) -> Contests<'_> {
         let mut contests = self.list.read().map_ok(|contest| self.tie_rule.mark(contest));
         let mut tally = Some(Tally { is_gated: self.baseline.is_some(), ..Tally::default() });
@@ -90,15 +90,15 @@ impl Report {
     }
 }
 
-/// What a summary line and an exit status are made from.
+/// The counts from which a summary line and an exit status are made.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tally {
     pub counts: BTreeMap<Status, usize>,
     pub unchecked: usize,
-    /// Contests.
+    /// How many contests have no winner.
     pub winnerless: usize,
-    /// It has a baseline or a base.
+    /// Whether the sweep has a baseline or a base.
     pub is_gated: bool,
     pub changes: Changes,
 }

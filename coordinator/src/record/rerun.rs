@@ -1,4 +1,4 @@
-//! What came of timing a suspect in turns with its equal.
+//! The outcome of timing a suspect interleaved with its equal.
 
 use hipsweep_kernels::model::outcome::{CaseResult, FailureKind, Outcome};
 use hipsweep_kernels::model::samples::Samples;
@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::{Status, word};
 use crate::stats;
 
-/// It is stored, so variants and fields are only ever added.
+/// This type is stored, so variants and fields are only ever added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rerun {
-    /// Its equal's time over its own, sample by sample.
+    /// Both cases passed. `ratios` holds the equal's time over the suspect's, sample by sample.
     Timed {
         ratios: Samples,
         equal_us: f64,
     },
-    /// It failed, and its equal did not.
+    /// The suspect failed, and its equal did not.
     Failed(String),
     Impossible(String),
 }

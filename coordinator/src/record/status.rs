@@ -1,4 +1,4 @@
-//! The words for how far a sweep and its cases have come.
+//! The states of a sweep, and the rounds and statuses of its cases.
 
 use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ impl State {
     }
 }
 
-/// In the order of rank: a case that reached a later round comes first.
+/// Rounds are ordered by rank: a case that reached a later round sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Round {
@@ -28,7 +28,7 @@ pub enum Round {
     Heat,
 }
 
-/// In the order in which reports list them.
+/// Statuses are ordered as reports list them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -70,13 +70,13 @@ impl Status {
         FAILURES.iter().find(|pair| pair.1 == self).map(|pair| pair.0)
     }
 
-    /// A skip is not one.
+    /// A skip does not count as a failure.
     pub fn is_failure(self) -> bool {
         self != Self::Skipped && self.failure_kind().is_some()
     }
 }
 
-/// The word that stands for an enum's variant in JSON, and so everywhere else too.
+/// Returns the name of an enum's variant in JSON, which all other output uses too.
 pub fn word(variant: impl Serialize) -> String {
     serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }

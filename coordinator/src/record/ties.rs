@@ -1,18 +1,19 @@
-//! Which cases cannot be told from their contest's winner.
+//! Finds the cases that cannot be told apart from their contest's winner.
 
 use super::{Case, Round};
 
-/// Whose times may be compared with the winner's.
+/// Which cases' times may be compared with the winner's.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum TieRule {
-    /// Sweeps from before database format 4 keep the ties that they had, and a JSON report carries its own.
+    /// Only finalists can tie. This rule keeps the ties of sweeps stored before database format 4, and of JSON reports,
+    /// which carry their own.
     #[default]
     Finalists,
     WinnersDevice,
 }
 
 impl TieRule {
-    /// Marks the rivals whose bounds reach the winner's, or that have its very code and launches.
+    /// Marks as tied the rivals whose interval overlaps the winner's, or that have the same code and launches.
     pub(super) fn mark(self, mut contest: Vec<Case>) -> Vec<Case> {
         let Some(winner) = contest.iter().find(|case| case.is_best()).cloned() else { return contest };
         let (Some(best), code) = (winner.estimate(), fingerprint(&winner)) else { return contest };

@@ -12,11 +12,11 @@ pub enum TrialPurpose {
     Heat,
     Semifinal,
     Final,
-    /// To learn whether the case's failure is its device's doing.
+    /// The case was retried, to learn whether its device caused its failure.
     Triage,
     /// The known-good kernel ran in the case's place, during its triage.
     SelfTest,
-    /// For the gate.
+    /// The case was rerun as a suspect, for the gate.
     Rerun,
     /// The case's equal ran beside it, for the gate.
     RerunOfEqual,
@@ -49,7 +49,7 @@ pub enum Opinion {
     PassedElsewhere,
     FailedElsewhere,
     Flaky,
-    /// The case fails only on its device, which the self-test finds no fault with.
+    /// The case fails only on its own device, but the self-test finds no fault with that device.
     DeviceIsSound,
     /// The case kills agents, and so is not run again.
     Fatal,

@@ -1,4 +1,4 @@
-//! Keeps each case for the device that ran it in the baseline, while that device is there.
+//! Routes each case to the device that ran it in the baseline, for as long as that device is connected.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -8,14 +8,14 @@ use itertools::Itertools;
 use super::work::Work;
 use crate::record::{CaseId, DeviceId};
 
-/// One of the baseline's devices.
+/// Identifies one of the devices that the baseline ran on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BaselineDevice(pub u32);
 
-/// One lane's.
+/// The baseline device of each case in a lane, and the work that is queued for particular devices.
 #[derive(Default)]
 pub(super) struct DeviceAffinity {
-    /// Empty with no baseline.
+    /// Each case's device in the baseline. The list is empty if the sweep has no baseline.
     pub by_case: Arc<[Option<BaselineDevice>]>,
     pub present: HashMap<BaselineDevice, DeviceId>,
     kept: HashMap<DeviceId, VecDeque<Work>>,
@@ -26,7 +26,7 @@ impl DeviceAffinity {
         self.present.get(self.by_case.get(case)?.as_ref()?).copied()
     }
 
-    /// Keeps what other devices should run, and gives the rest. Work that has come back goes to whoever is free.
+    /// Queues the cases that belong to other devices, and returns the rest. Requeued work goes to any free device.
     pub fn route(&mut self, work: Work, device: DeviceId) -> Option<Work> {
         if self.present.is_empty() || work.attempt > 1 {
             return Some(work);
@@ -59,7 +59,7 @@ impl DeviceAffinity {
         !self.kept.is_empty()
     }
 
-    /// Gives what was kept for it.
+    /// Forgets a device, and returns the work that was queued for it.
     pub fn dismiss(&mut self, device: DeviceId) -> VecDeque<Work> {
         self.present.retain(|_, present| *present != device);
         self.kept.remove(&device).unwrap_or_default()

@@ -17,7 +17,7 @@ pub use sweep::SweepQueue;
 pub use triage::{BadDevice, Fault, TriageStep};
 pub use work::{Assigned, Effect, Purpose, Recorded};
 
-/// One connection of one agent.
+/// Identifies one connection of one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AgentId(pub u64);
 
@@ -27,15 +27,15 @@ pub struct SweepId(pub i64);
 /// What an agent can do beyond what every release can.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
-    /// It can run a case in a fresh worker, and has a self-test.
+    /// The agent can run a case in a fresh worker, and has a self-test.
     pub triage: bool,
 }
 
-/// Whether the work that an agent held may be why it went.
+/// How an agent or a device left, which decides whether the work that it held is blamed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Departure {
     Orderly,
     Sudden,
-    /// Only this assignment was running.
+    /// Only the assignment with this id was running, so no other is blamed.
     During(u64),
 }

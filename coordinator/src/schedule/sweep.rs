@@ -1,4 +1,4 @@
-//! One sweep's lanes, and which devices run in which.
+//! One sweep's lanes, and the lane that each device runs in.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ pub struct SweepQueue {
     lanes: Vec<LaneQueue>,
     cases_a_lane: usize,
     lane_of: HashMap<DeviceId, usize>,
-    /// The id of its latest assignment.
+    /// The id of this sweep's latest assignment.
     pub(super) last_served: u64,
     effects: Vec<Effect>,
 }
@@ -26,26 +26,26 @@ impl SweepQueue {
         Self { lanes: lanes.collect(), cases_a_lane, lane_of: HashMap::new(), last_served: 0, effects: Vec::new() }
     }
 
-    /// Takes in all that was stored of one contest.
+    /// Restores one contest from its stored cases.
     pub fn restore(&mut self, recovered: &[RecoveredCase]) {
         if let Some(lane) = recovered.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
             lane.restore(recovered, &mut self.effects);
         }
     }
 
-    /// Each case's device in the baseline.
+    /// Sets the device affinity, which holds each case's device in the baseline.
     pub fn prefer(&mut self, affinity: &Arc<[Option<BaselineDevice>]>) {
         self.lanes.iter_mut().for_each(|lane| lane.affinity.by_case = affinity.clone());
     }
 
-    /// Says which of the baseline's devices an admitted one is.
+    /// Records which of the baseline's devices an admitted device is.
     pub fn recognise(&mut self, device: DeviceId, baseline_case: BaselineDevice) {
         if let Some(&lane) = self.lane_of.get(&device) {
             self.lanes[lane].affinity.present.insert(baseline_case, device);
         }
     }
 
-    /// Has a suspect's equal and the suspect take turns. The equal need not be one of the sweep's cases.
+    /// Queues an interleaved rerun of `[equal, suspect]`. The equal need not be one of the sweep's own cases.
     pub fn rerun(&mut self, pair: [CaseId; 2]) {
         self.lanes.get_mut(pair[1] / self.cases_a_lane).into_iter().for_each(|lane| lane.rerun(pair));
     }
@@ -63,7 +63,7 @@ impl SweepQueue {
         self.lanes.iter().enumerate().filter(|(_, lane)| lane.is_starved()).map(|(index, _)| index)
     }
 
-    /// Whether all the work that is left waits for a device that is not there.
+    /// Whether all the remaining work waits for a device that is not connected.
     pub fn is_stalled(&self) -> bool {
         !self.is_done() && self.lanes.iter().all(|lane| lane.is_done() || lane.is_starved())
     }

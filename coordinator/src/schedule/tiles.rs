@@ -10,38 +10,39 @@ use itertools::Itertools;
 
 use crate::record::{CaseId, DeviceId};
 
-/// Enough that a shape's inputs, and one more contender, are a small part of a tile's time.
+/// A tile is large enough that making a shape's inputs, and racing one more contender, are a small part of its time.
 const TILE_CASES: usize = 200;
 
-/// A quicker kernel is launched many times a sample, so its heat is no shorter.
+/// Launch times are rounded up to this: a quicker kernel is launched many times a sample, so its heat is no shorter.
 const QUICKEST_MICROSECONDS: f64 = 250.0;
 
-/// A shape that has yet to report a time is likely to be a slow one.
+/// The launch time assumed for a shape that has yet to report one, since such a shape is likely to be slow.
 const UNTIMED_MICROSECONDS: f64 = 1e12;
 
-/// What follows a shape's last assignment, in heats: the work that its device still holds, a semifinal and the final.
+/// The time, in heats, from a shape's last assignment to its winner: the work that its device still holds, a semifinal
+/// and the final.
 const HEATS_TO_THE_END: f64 = 100.0;
 
-/// A heat is about 40 launches.
+/// An assignment's launch times add up to about this. A heat is about 40 launches, so that is a second's work.
 const LAUNCH_MICROSECONDS_AN_ASSIGNMENT: f64 = 25_000.0;
 
-/// For a device that has other work. One that has none takes any.
+/// The smallest tile that is halved for a device that has other work. An idle device may halve any tile.
 const FEWEST_WORTH_HALVING: usize = 128;
 
 #[derive(Clone)]
 pub(super) struct Tile {
     pub contest: usize,
-    /// Those not yet handed out are all in here.
+    /// This range covers all of the tile's unassigned cases.
     pub cases: Range<CaseId>,
 }
 
 #[derive(Default)]
 pub(super) struct Tiles {
-    /// The first contest that has not been cut.
+    /// The first contest that has not been cut into tiles.
     pub uncut: usize,
     unclaimed: Vec<Tile>,
     pub claimed: BTreeMap<DeviceId, Tile>,
-    /// The time of a launch, for the contests under way that have had a pass.
+    /// The launch time of each contest in progress that has had a passing case.
     launch_times: HashMap<usize, f64>,
 }
 
@@ -58,8 +59,8 @@ impl Tiles {
         self.launch_times.remove(&contest);
     }
 
-    /// Drops the device's tile, and gives it another if there is one. `next` is all of the first contest that has not
-    /// been cut, which is cut unless the device is the only one.
+    /// Drops the device's tile, and gives it another if there is one. `next` covers the whole of the first uncut
+    /// contest, and is cut into tiles unless the device is the only one.
     pub fn claim(&mut self, device: DeviceId, next: Option<Tile>, is_alone: bool, is_idle: bool) -> bool {
         self.claimed.remove(&device);
         self.uncut = next.as_ref().map_or(self.uncut, |next| next.contest + 1);
@@ -74,7 +75,8 @@ impl Tiles {
         tile.map(|tile| self.claimed.insert(device, tile)).is_some()
     }
 
-    /// Each contest is cut at other places and begun at another tile, so that a fleet compiles every variant at once.
+    /// Cuts a contest into tiles and returns one. The cuts and the first tile differ from contest to contest, so that a
+    /// fleet compiles every variant at once.
     fn cut(&mut self, Tile { contest, cases }: &Tile) -> Tile {
         let count = (cases.len() / TILE_CASES).max(1);
         let shift = contest * 97 % (3 * TILE_CASES / 2);
@@ -89,7 +91,7 @@ impl Tiles {
         self.launch_times.get(&tile.contest).copied().unwrap_or(UNTIMED_MICROSECONDS)
     }
 
-    /// How many of a tile's heats make about a second's work, which keeps a slow shape from piling up on one device.
+    /// How many of a tile's heats make about a second's work. More would pile a slow shape up on one device.
     pub fn most_at_once(&self, tile: &Tile) -> usize {
         self.launch_times
             .get(&tile.contest)
@@ -97,7 +99,7 @@ impl Tiles {
     }
 
     fn take_unclaimed(&mut self) -> Option<Tile> {
-        // Among equals, such as those not yet timed, the devices spread out.
+        // Among equally slow shapes, such as those not yet timed, the one with the fewest devices is preferred.
         let crowds = self.claimed.values().map(|tile| tile.contest).counts();
         let merit = |tile: &Tile| (self.launch_time(tile).to_bits(), std::cmp::Reverse(crowds.get(&tile.contest)));
         let best = self.unclaimed.iter().position_max_by_key(|tile| merit(tile))?;
@@ -114,7 +116,7 @@ impl Tiles {
         self.steal(FEWEST_WORTH_HALVING, work.sum::<f64>() / (self.claimed.len() + 1) as f64)
     }
 
-    /// The second half of the tile whose shape will be decided last, if that is later than `horizon`.
+    /// Takes the second half of the tile whose shape will be decided last, if that is later than `horizon`.
     fn steal(&mut self, fewest_cases: usize, horizon: f64) -> Option<Tile> {
         let ends = |tile: &Tile| (tile.cases.len() as f64 + HEATS_TO_THE_END) * self.launch_time(tile);
         let victims = self.claimed.iter().filter(|(_, tile)| tile.cases.len() >= fewest_cases && ends(tile) > horizon);

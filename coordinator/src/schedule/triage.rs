@@ -29,7 +29,7 @@ pub enum TriageStep {
     FreshWitness,
     FreshSuspect,
     SelfTest,
-    /// The self-test on a witness, which shows that the self-test itself works on this model.
+    /// The self-test runs on a witness, to show that the self-test itself works on this model.
     Control,
 }
 
@@ -50,10 +50,10 @@ pub enum Fault {
     LacksWhatTheSweepNeeds,
 }
 
-/// What one run adds to what is known.
+/// What one triage run shows.
 pub(super) enum Conclusion {
     None,
-    /// The opinion names the witness.
+    /// An opinion on the failure, and the witness that it rests on.
     Opinion(Opinion, DeviceId),
     BadDevice(BadDevice),
 }
@@ -72,7 +72,7 @@ impl Triage {
         RetryPlacement { needs_no_capability: self.step == TriageStep::Witness, suspect: self.suspect, side }
     }
 
-    /// Gives the next step, if there is one. `failure` is `None` for a pass.
+    /// Returns what this run shows, and the next step if there is one. `failure` is `None` for a pass.
     fn advance(self, case: CaseId, device: DeviceId, failure: Option<FailureKind>) -> (Conclusion, Option<TriageStep>) {
         use TriageStep::{Control, FreshSuspect, FreshWitness, SelfTest, Witness};
         let witness = self.witness.unwrap_or(device);
@@ -95,7 +95,7 @@ impl Triage {
     }
 }
 
-/// Where a retry may run. Triages that have come some way sort first, since one of them may settle all the others.
+/// Where a retry may run. Triages past their first step sort first, since one of them may settle all the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct RetryPlacement {
     needs_no_capability: bool,
@@ -107,7 +107,7 @@ struct RetryPlacement {
 enum RetrySide {
     Suspect,
     OtherDevice,
-    /// An agent's devices share their builds and their installed programs.
+    /// A device of another agent, since one agent's devices share their builds and their installed programs.
     OtherAgent,
 }
 
@@ -149,7 +149,7 @@ impl TriageQueue {
         work
     }
 
-    /// Whether any retry can be run. The others wait for a device to join, but hold nothing up.
+    /// Whether any retry can run now. Retries that wait for a suitable device to join do not hold up the sweep.
     pub fn has_queued(&self, devices: &LaneDevices) -> bool {
         self.waiting.keys().any(|placement| devices.keys().any(|device| placement.suits(*device, devices)))
     }

@@ -1,4 +1,4 @@
-//! What the scheduler hands out, and what it asks to have stored.
+//! The work that the scheduler assigns, and the effects that it asks to have stored.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use super::SweepId;
 use super::triage::{BadDevice, Triage};
 use crate::record::{CaseId, DeviceId, Opinion, RacerState, Rerun, Round, StoredResult, Trial, TrialPurpose};
 
-/// A case fails once this many agents have died while they held it.
+/// A case fails once this many agents have died while they held it. Each such death is a strike.
 pub const MAX_STRIKES: u32 = 3;
 
 pub(super) type Results = Vec<(CaseId, CaseResult)>;
@@ -21,7 +21,7 @@ pub(super) type Results = Vec<(CaseId, CaseResult)>;
 pub enum Purpose {
     Heat,
     Race,
-    /// The result is only evidence about a failure that is already recorded.
+    /// The run retries a failure that is already recorded, and its result is only evidence about that failure.
     Triage(Triage),
     /// A pair runs again for the gate, and belongs to no contest.
     Rerun,
@@ -45,13 +45,13 @@ pub struct Recorded {
     pub latest: StoredResult,
 }
 
-/// Stored in order, these let a sweep be restored to where it was.
+/// A change to store. Effects that are stored in order let a sweep be restored to where it was.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Result(Box<Recorded>),
-    /// With its race's number. Nothing for one that has been beaten.
+    /// A case's race number and its state in that race, or `None` once it has been beaten.
     Racer(CaseId, Option<(usize, RacerState)>),
-    /// None of these cases is a racer any longer.
+    /// A round of races has ended, so none of these cases is a racer any longer.
     RoundOver(Range<CaseId>),
     Strikes(CaseId, u32),
     Trial(Box<Trial>),
@@ -61,12 +61,12 @@ pub enum Effect {
         witness: DeviceId,
     },
     BadDevice(BadDevice),
-    /// Of a suspect's equal, and the suspect.
+    /// The outcome of a gate rerun of `[equal, suspect]`.
     Rerun([CaseId; 2], DeviceId, Box<Rerun>),
 }
 
 impl Effect {
-    /// Keeps a run that is not its case's result.
+    /// Makes the effect that stores a run without making it the case's result.
     pub(super) fn trial((case, result): (CaseId, CaseResult), device: DeviceId, purpose: TrialPurpose) -> Self {
         Self::Trial(Box::new(Trial { case, device, purpose, result }))
     }
@@ -78,9 +78,9 @@ pub(super) struct Work {
     pub round: Round,
     pub mode: Mode,
     pub attempt: u32,
-    /// How many agents have died while they held it.
+    /// How many agents have died while they held this work.
     pub strikes: u32,
-    /// Those not yet reported.
+    /// The cases that have yet to be reported.
     pub cases: VecDeque<CaseId>,
     pub purpose: Purpose,
 }
@@ -95,7 +95,7 @@ impl Work {
         matches!(self.mode, Mode::Heats | Mode::Build)
     }
 
-    /// Such work runs with its agent to itself, so that a death cannot be another case's doing.
+    /// Work on its last try runs alone on its agent, so that no other case can be the cause of a death.
     pub fn is_on_last_try(&self) -> bool {
         self.strikes + 1 >= MAX_STRIKES
     }
@@ -104,7 +104,8 @@ impl Work {
         Self { cases: cases.into_iter().collect(), ..*self }
     }
 
-    /// The results in the work's own order. Nothing, and no change, unless all were awaited and none is missing.
+    /// Marks the reported cases as done, and returns their results in the work's own order. Returns `None` and changes
+    /// nothing if a result was not awaited, or if indivisible work lacks one.
     pub fn mark_done(&mut self, mut results: Results) -> Option<Results> {
         let position = |case: &CaseId| self.cases.iter().position(|awaited| awaited == case);
         let fits = |result: &CaseResult| match result.outcome {

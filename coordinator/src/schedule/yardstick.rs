@@ -1,5 +1,5 @@
-//! A contest's yardstick. It runs once on each device that has heats, and again in the final, so that every variant
-//! has a share of it from its own round and device.
+//! A contest's yardstick. It runs once on each device that has heats, and again in the final, so that every variant is
+//! compared with a yardstick time from its own round and device.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::record::{CaseId, DeviceId, Round};
 
 pub(super) struct Yardstick {
     pub case: CaseId,
-    /// Its latest median on each device that it has been sent to.
+    /// The yardstick's latest median on each device that it has been sent to.
     medians: HashMap<DeviceId, Option<f64>>,
     has_failed: bool,
 }
@@ -21,7 +21,7 @@ impl Yardstick {
         Self { case, medians: HashMap::new(), has_failed: false }
     }
 
-    /// Adds itself to work that is about to go to `device`, if it is needed there, and says whether it did.
+    /// Adds the yardstick to work that is about to go to `device`, if it is needed there. Returns whether it was added.
     pub fn join(&mut self, work: &mut Work, device: DeviceId) -> bool {
         let is_new_there = !self.medians.contains_key(&device);
         let is_needed =
@@ -33,7 +33,7 @@ impl Yardstick {
         if work.cases.contains(&self.case) {
             return false;
         }
-        // Heats are reported in order, and a pair's first case is its base.
+        // Heats are reported in order, so the yardstick leads them. In a pair, the base must stay first.
         if work.mode == Mode::Heats {
             work.cases.push_front(self.case)
         } else {
@@ -42,7 +42,7 @@ impl Yardstick {
         true
     }
 
-    /// Says whether the result is to be stored: a pass elsewhere must not hide a failure.
+    /// Records a run, and returns whether to store it: a pass on one device must not hide a failure on another.
     pub fn on_result(&mut self, device: DeviceId, result: &CaseResult) -> bool {
         self.note(device, result.measurement().map(|timed| timed.estimate().median))
     }

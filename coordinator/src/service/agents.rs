@@ -20,10 +20,10 @@ use crate::schedule::{AgentId, Capabilities, Departure};
 
 const REGISTER_LIMIT: Duration = Duration::from_secs(30);
 
-/// Of a host's name, of all that describes a device, and of a notice. Each is stored with every sweep.
+/// The limit on a host's name, a device's description and a notice, each of which is stored with every sweep.
 const MAX_TEXT_BYTES: usize = 4096;
 
-/// More than any assignment has.
+/// No real assignment has this many cases.
 const MAX_HELD_CASES: usize = 64;
 
 static NEXT_AGENT: AtomicU64 = AtomicU64::new(0);
@@ -50,7 +50,7 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     Ok(Registration { host, devices, instance, held, capabilities })
 }
 
-/// Nothing for a kind of message that this release does not know.
+/// Validates and converts a message. Returns `None` for a kind of message that this release does not know.
 fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
     let short = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
     let Some(message) = message.message else { return Ok(None) };

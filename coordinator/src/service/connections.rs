@@ -16,7 +16,7 @@ use tokio::sync::watch;
 
 use super::ServiceState;
 
-/// A whole fleet may be shaking hands at once.
+/// The limit is generous, since a whole fleet may start its TLS handshakes at once.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(30);
 
 const ROTATION_POLL: Duration = Duration::from_millis(500);
@@ -30,9 +30,9 @@ pub(super) struct TlsRouter {
 pub struct ConnectionAcceptor {
     service: ServiceState,
     identity: Identity,
-    /// Where a rotation would show.
+    /// The file that is watched for a rotated certificate and tokens.
     identity_file: Option<PathBuf>,
-    /// A new door closes every connection that came through the old one, so that no stream outlives its token.
+    /// Replacing the router closes every connection that the old one served, so that no stream outlives its token.
     tls_router: watch::Sender<TlsRouter>,
 }
 
@@ -48,13 +48,13 @@ impl ConnectionAcceptor {
 
     pub async fn accept(mut self, listener: TcpListener, peer: Peer) {
         if peer == Peer::Remote {
-            // The usual soft limit, 1,024, is fewer than the agents of a large fleet.
+            // The usual soft limit of 1,024 open files is too low for the agents of a large fleet.
             let maximum = getrlimit(Resource::Nofile).maximum;
             setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
         }
         loop {
             let accepted = tokio::time::timeout(ROTATION_POLL, listener.accept()).await;
-            // Before each connection, since its peer may have read the new access file already.
+            // The check precedes each connection, since the peer may have read the new access file already.
             self.follow_rotation().await;
             match accepted {
                 Ok(Ok((stream, _))) => {

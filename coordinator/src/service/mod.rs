@@ -41,7 +41,7 @@ pub type Events = mpsc::Receiver<EngineEvent>;
 
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
-/// The way to the desk, and to the database.
+/// Gives request handlers access to the engine and the database.
 #[derive(Clone)]
 pub struct ServiceState {
     events: mpsc::Sender<EngineEvent>,
@@ -63,7 +63,7 @@ impl ServiceState {
         answer.await.map_err(|_| Status::unavailable("the coordinator is stopping"))
     }
 
-    /// Everything that is served under one certificate and one set of tokens.
+    /// Builds the router for everything that is served under one certificate and one set of tokens.
     async fn tls_router(&self, identity: &Identity) -> Result<TlsRouter> {
         let bearer = |token: &str| Bearer::new(token).context("a stored token is not valid");
         let (agent, client) = (bearer(&identity.agent_token)?, bearer(&identity.client_token)?);

@@ -9,7 +9,7 @@ use tokio_stream::wrappers::ReceiverStream;
 
 use super::CHUNK_BYTES;
 
-/// A running sweep's report holds a snapshot, and the database's log grows for as long as it does.
+/// How long a reader may stall. A running sweep's report holds a snapshot, which makes the database's log grow.
 const STALL_LIMIT: Duration = Duration::from_secs(300);
 
 struct Chunks {
@@ -29,7 +29,7 @@ impl Write for Chunks {
     }
 }
 
-/// What `write` writes, no faster than it is read.
+/// Streams the output of `write`, which blocks while the reader is behind.
 pub(super) fn streamed(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
 ) -> ReceiverStream<io::Result<Vec<u8>>> {
@@ -44,7 +44,7 @@ fn streamed_within(
     tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES / 4, Chunks { sender: chunks.clone(), patience });
         let written = write(&mut out).and_then(|()| out.flush());
-        // Dropped as it is, it would send what it holds after the error.
+        // A plain drop would flush the buffer, and so send its contents after the error.
         drop(out.into_parts());
         written.or_else(|why| chunks.blocking_send(Err(why))).ok();
     });

@@ -21,7 +21,7 @@ const MAX_SUBMISSION_BYTES: usize = 512 << 20;
 type RpcResult<T> = Result<Response<T>, Status>;
 
 impl ServiceState {
-    /// On a thread and a connection of its own, so that neither the desk nor other calls wait for it.
+    /// Runs `work` on its own thread and connection, so that neither the engine nor other calls wait for it.
     pub(super) async fn with_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(Store) -> Result<T> + Send + 'static,
@@ -31,7 +31,7 @@ impl ServiceState {
         done.map_err(anyhow::Error::from).flatten().map_err(to_status)
     }
 
-    /// Makes a change to the queue, and has the desk read it at once.
+    /// Makes a change to the queue, and has the engine read it at once.
     async fn change(
         &self,
         change: impl FnOnce(&mut Store) -> Result<SweepKey> + Send + 'static,
@@ -86,7 +86,7 @@ impl Sweeps for ServiceState {
         let v1::StatusRequest { sweep, notes_after } = request.into_inner();
         let read = self.with_store(move |store| {
             let key = store.find(sweep.as_deref())?;
-            // In this order, so that a sweep that has ended comes with its last notes.
+            // The summary is read first, so that a sweep that has ended comes with its last notes.
             let summary = store.summary(&key)?;
             Ok(status(&summary, notes_after.map_or(Ok(Vec::new()), |after| store.notes(&key, after))?))
         });

@@ -1,4 +1,4 @@
-//! Which heats could still prove the fastest.
+//! Picks the cases whose heats show that they could still be the fastest.
 
 use std::hash::Hash;
 
@@ -12,13 +12,13 @@ pub const BETWEEN_DEVICES: f64 = 1.25;
 /// One device drifts between two heats by more than either one's interval shows.
 const ON_ONE_DEVICE: f64 = 1.02;
 
-/// Probes of a device whose clock is steady differ by less.
+/// On a device whose clock is steady, probe times differ by less than this factor.
 const PROBE_NOISE: f64 = 1.03;
 
-/// A probe that is slower still was disturbed. At an H100's power cap they take up to a quarter longer.
+/// A probe slower than this factor was disturbed. At an H100's power cap, probes take up to a quarter longer.
 const MOST_SLOWDOWN: f64 = 1.5;
 
-/// The best two always meet, so that a winner has a runner-up from its own round.
+/// The best two cases always race, so that a winner has a runner-up from its own round.
 const FEWEST_CONTENDERS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,14 +32,15 @@ impl Heat {
         Self { estimate: timed.estimate(), probe_microseconds: timed.probe_microseconds }
     }
 
-    /// The least that it could take at `leader`'s clock. The quickest variants are the likeliest to reach a power cap.
+    /// The least time that this heat could take at `leader`'s clock speed. The fastest variants are the likeliest to
+    /// reach a power cap.
     fn least_at_clock_of(&self, leader: &Self) -> f64 {
         let slowdown = self.probe_microseconds.zip(leader.probe_microseconds).map(|(own, leaders)| own / leaders);
         self.estimate.low / slowdown.filter(|slowdown| *slowdown > PROBE_NOISE).unwrap_or(1.0).min(MOST_SLOWDOWN)
     }
 }
 
-/// As indices, the likeliest first. Each heat comes with its device.
+/// Returns the indices of the heats that could still win, the likeliest first. Each heat comes with its device.
 pub fn contenders<D: Copy + Eq + Hash>(heats: &[(D, Heat)]) -> Vec<usize> {
     let by_device = heats.iter().copied().into_grouping_map();
     let leaders = by_device.min_by(|_, a, b| a.estimate.high.total_cmp(&b.estimate.high));

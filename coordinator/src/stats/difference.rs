@@ -4,16 +4,16 @@ use hipsweep_kernels::model::samples::{Estimate, Samples, trimmed_each_side};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 
-/// Beyond this, Student's distribution is as good as normal.
+/// Beyond this many degrees of freedom, Student's distribution is practically normal.
 const MAX_DEGREES_OF_FREEDOM: f64 = 1000.0;
 
-/// Bounds the work, whatever count a peer claims.
+/// Caps the sample count, which bounds the work whatever count a peer claims.
 const MAX_COUNT: usize = 100_000;
 
 /// Keeps the ratio of any two times finite.
 const MAX_LOGARITHM: f64 = 600.0;
 
-/// All that a comparison needs of some samples.
+/// All that a comparison needs to know about a set of samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SampleSummary {
     pub estimate: Estimate,
@@ -26,7 +26,7 @@ impl From<&Samples> for SampleSummary {
     }
 }
 
-/// How far the truth may lie in one direction.
+/// The uncertainty of a value in one direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Noise {
     variance: f64,
@@ -52,7 +52,7 @@ impl Noise {
     }
 }
 
-/// Worked in logarithms, where errors of scale add up.
+/// A ratio and its uncertainty, held as logarithms so that relative errors add up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Difference {
     pub logarithm: f64,
@@ -86,7 +86,7 @@ impl Difference {
         Self { below: self.below.and(part), above: self.above.and(part), ..self }
     }
 
-    /// This over another that was measured independently.
+    /// Divides this value by another that was measured independently.
     pub fn over(self, other: Self) -> Self {
         Self {
             logarithm: self.logarithm - other.logarithm,
@@ -96,17 +96,17 @@ impl Difference {
         }
     }
 
-    /// With noise that no sample shows.
+    /// Adds noise that no sample shows.
     pub fn with_noise(self, deviation: f64) -> Self {
         self.with_part(deviation, f64::INFINITY)
     }
 
-    /// With a bias of up to this factor, either way.
+    /// Allows for a bias of up to `factor` in either direction.
     pub fn biased(self, factor: f64) -> Self {
         Self { slack: self.slack + factor.ln(), ..self }
     }
 
-    /// The chance that noise alone goes this far in this direction.
+    /// The probability that noise alone gives a difference this large in this direction.
     pub fn p_value(&self) -> f64 {
         let noise = if self.logarithm > 0.0 { self.below } else { self.above };
         let noise = noise.distribution().filter(|_| self.logarithm.is_finite());
@@ -135,7 +135,7 @@ mod tests {
         assert!((got - want).abs() <= within, "{got} is not {want}");
     }
 
-    /// The example of `ci.ratio.median2` in Bonett's R package statpsych, which uses the normal quantile.
+    /// The data is the example of `ci.ratio.median2` in Bonett's R package statpsych, which uses the normal quantile.
     #[test]
     fn a_ratio_of_medians_has_bonett_and_prices_error() {
         let first = median([36, 44, 47, 42, 49, 39, 46, 31, 33, 48].map(f64::from));
@@ -147,7 +147,7 @@ mod tests {
         }
     }
 
-    /// Student's sleep data, as R's `t.test(extra ~ group, data = sleep)` reports it.
+    /// The expected values are what R's `t.test(extra ~ group, data = sleep)` reports for Student's sleep data.
     #[test]
     fn parts_combine_as_in_welchs_test() {
         let mean = |logarithm, deviation: f64| {

@@ -1,7 +1,7 @@
-//! What many comparisons say together.
+//! Statistics over many comparisons at once.
 
-/// The largest of the chances that still counts as a discovery, if the share of false ones is to stay under `rate`
-/// (Benjamini and Hochberg, 1995). Where nothing has changed, `rate` also bounds the chance of any discovery at all.
+/// Returns the largest p-value that counts as a discovery at the false discovery rate `rate` (Benjamini and Hochberg,
+/// 1995). Where nothing has changed, `rate` also bounds the probability of any discovery at all.
 pub fn discovery_cutoff(mut p_values: Vec<f64>, rate: f64) -> Option<f64> {
     p_values.sort_by(f64::total_cmp);
     let step = rate / p_values.len() as f64;
@@ -9,8 +9,8 @@ pub fn discovery_cutoff(mut p_values: Vec<f64>, rate: f64) -> Option<f64> {
     ranked.rfind(|(index, p_value)| *p_value <= step * (index + 1) as f64).map(|(_, p_value)| p_value)
 }
 
-/// A standard deviation from the shortest half of the values (Rousseeuw and Leroy, 1988), which the other half cannot
-/// move, wherever it lies.
+/// Estimates a standard deviation from the shortest half of the values (Rousseeuw and Leroy, 1988), so that outliers in
+/// the other half cannot affect it.
 pub fn robust_deviation(mut values: Vec<f64>) -> f64 {
     const NORMAL_HALF: f64 = 1.349;
     values.sort_by(f64::total_cmp);
@@ -24,7 +24,7 @@ mod tests {
 
     use super::*;
 
-    /// The paper's own example, in which Bonferroni's rule finds three.
+    /// The p-values are the paper's own example, in which Bonferroni's rule finds three discoveries.
     #[test]
     fn four_of_benjamini_and_hochbergs_fifteen_are_discoveries() {
         let p_values = [1, 4, 19, 95, 201, 278, 298, 344, 459, 3240, 4262, 5719, 6528, 7590, 10000];

@@ -12,7 +12,7 @@ pub use many::{discovery_cutoff, robust_deviation};
 
 /// How many times faster `new` is than `base`, from samples that were taken in turns.
 ///
-/// Dividing each by its neighbour in time cancels the drift that the two share.
+/// Dividing each sample by its neighbour in time cancels the drift that the two share.
 pub fn speedup(base: &Samples, new: &Samples) -> Option<Estimate> {
     ratios(base, new).map(|ratios| ratios.estimate())
 }

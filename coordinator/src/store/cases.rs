@@ -31,11 +31,11 @@ pub(super) struct StoredCases {
     pub store: Store,
     pub sweep: i64,
     pub benches: Vec<StoredBench>,
-    /// Each lane's only device, and how many cases a lane has.
+    /// Each lane's device under `--each-device`, and the number of cases in a lane.
     pub lanes: (Vec<Option<Arc<str>>>, usize),
 }
 
-/// A case with its number and its base's.
+/// A case's number, its base's number, and the case itself.
 type Numbered = (usize, Option<usize>, Case);
 
 impl ContestList for StoredCases {
@@ -70,7 +70,7 @@ fn paired(contest: Vec<Numbered>) -> Vec<Case> {
 }
 
 impl StoredCases {
-    /// One variant on one shape, on every model.
+    /// Reads the cases of one variant on one shape, on every model.
     pub fn of_entry(&self, bench: usize, variant: usize, shape: usize) -> Result<Vec<Case>> {
         let (query, mut names) = (cases_where("bench = ? AND variant = ? AND shape = ?"), HashSet::new());
         let read = |row: &rusqlite::Row<'_>| self.case(row, &mut names);
@@ -116,7 +116,7 @@ fn latest(row: &rusqlite::Row<'_>) -> Result<StoredResult> {
 
 #[cfg(test)]
 impl Store {
-    /// A report would keep the connection, of which a store in memory has only one.
+    /// Returns the store too, since a report would keep the connection and a store in memory has only one.
     pub fn read_cases(self, key: &super::SweepKey) -> (Self, Vec<Case>) {
         let benches = self.rows(super::rows::BENCHES, [key.number], super::rows::bench).unwrap();
         let stored = StoredCases { store: self, sweep: key.number, benches, lanes: Default::default() };

@@ -50,8 +50,8 @@ macro_rules! named_columns {
         impl $name {
             pub const COLUMNS: &str = stringify!($($column),+);
 
-            /// Reads `COLUMNS` from position `first` on. Finding each by its name would take longer than all else
-            /// that a report does.
+            /// Reads `COLUMNS` by position, starting at `first`. Looking each up by name would take longer than all the
+            /// rest of a report.
             pub fn read(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<Self> {
                 let mut positions = first..;
                 Ok(Self { $($column: row.get(positions.next().unwrap_or_default())?,)+ })

@@ -15,7 +15,7 @@ use super::{Store, SweepKey};
 use crate::plan::Plan;
 use crate::record::{BaselineCase, BaselineCases, GateTerms, Report, State, StoredGate};
 
-/// A stored sweep that is to be another's baseline.
+/// A stored sweep that is to be another sweep's baseline.
 pub(super) struct StoredBaseline {
     key: SweepKey,
     report: Report,
@@ -43,14 +43,14 @@ impl BaselineCases for BaselineRows {
 }
 
 impl Store {
-    /// A report keeps a connection to itself.
+    /// Opens another connection, since a report needs one to itself.
     pub fn reader(&self) -> Result<Self> {
         self.reopen()?.context("no sweep is stored")
     }
 
     pub(super) fn source_of(&self, terms: &GateTerms) -> Result<Option<StoredBaseline>> {
         let (Some(name), None) = (&terms.baseline, &terms.from_file) else { return Ok(None) };
-        // A later sweep of that label may have been cut short, or be running still.
+        // A label means its latest finished sweep, since a later one may have been cut short or still be running.
         let done = "SELECT number, id FROM sweeps WHERE id = ?1 OR (label = ?1 AND state = 'done')
                     ORDER BY id = ?1 DESC, number DESC LIMIT 1";
         let key = self.rows(done, [name], SweepKey::of)?.pop().map_or_else(|| self.find(Some(name)), Ok)?;
@@ -60,18 +60,18 @@ impl Store {
                 .error(format!("sweep {} has not ended", key.id))
                 .into());
         }
-        // Damage to its sources is found now, and not once the sweep has started.
+        // Reading the baseline's sources now finds any damage before the sweep starts.
         self.recover(&key)?;
         Ok(Some(StoredBaseline { key, report }))
     }
 
-    /// Nothing if the sweep has neither a baseline nor a base.
+    /// Reads the sweep's gate, or returns `None` if the sweep has neither a baseline nor a base.
     pub fn gate(&self, key: &SweepKey) -> Result<Option<StoredGate>> {
         let terms = "SELECT * FROM gates WHERE sweep = ?";
         let terms = self.rows(terms, [key.number], |row| {
             Ok((from_json(row, "rules")?, row.get("baseline")?, row.get("is_unfinished")?))
         })?;
-        // A sweep from before format 2 was not gated, and keeps the figures that it had.
+        // A sweep stored before format 2 has no gate, so its figures are reported as they are.
         let Some(terms) = terms.into_iter().next() else { return Ok(None) };
         let (rules, baseline_name, is_unfinished): (_, Option<String>, _) = terms;
         let last = "SELECT number FROM formers WHERE sweep = ? ORDER BY number DESC LIMIT 1";
@@ -92,7 +92,7 @@ impl Store {
         Ok(is_gated.then_some(StoredGate { rules, baseline_name, baseline_cases, is_unfinished, has_bases, reruns }))
     }
 
-    /// With its sources, if the baseline is a stored sweep.
+    /// Reads the baseline's plan with its sources, or returns `None` unless the baseline is a stored sweep.
     pub fn baseline_plan(&self, key: &SweepKey) -> Result<Option<Plan>> {
         let source = "SELECT number, id FROM gates JOIN sweeps ON number = source WHERE sweep = ?";
         let source = self.rows(source, [key.number], SweepKey::of)?.pop();

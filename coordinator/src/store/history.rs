@@ -1,4 +1,4 @@
-//! One case in each of the sweeps that had it.
+//! Reads one case's results across the sweeps that included it.
 
 use anyhow::Result;
 
@@ -12,7 +12,7 @@ const SWEEPS: &str = "SELECT number, id FROM sweeps WHERE number IN (SELECT swee
                       ORDER BY number DESC LIMIT 200";
 
 impl Store {
-    /// On every model, from the latest sweeps of its bench, the newest first.
+    /// Reads the case on every model from the latest sweeps of its bench, the newest first.
     pub fn history(self, wanted: &OneCase) -> Result<Vec<(Sweep, Case)>> {
         let (mut stored, mut found) =
             (StoredCases { store: self, sweep: 0, benches: Vec::new(), lanes: Default::default() }, Vec::new());

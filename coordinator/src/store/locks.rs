@@ -17,7 +17,7 @@ fn open(path: &Path) -> Result<File> {
     file.with_context(|| format!("cannot open {}", path.display()))
 }
 
-/// Takes the lock and signs it, or gives the holder's signature.
+/// Takes the lock and writes `signature` into the file. If another process holds it, returns that one's signature.
 fn try_sign(file: &File, signature: &str) -> Result<Option<String>> {
     match file.try_lock() {
         Ok(()) => Ok(file.set_len(0).and_then(|()| file.write_all_at(signature.as_bytes(), 0)).map(|()| None)?),
@@ -33,7 +33,7 @@ impl SweepLock {
         Ok(Self { _file: file })
     }
 
-    /// The inner error is the signature of the process that has it.
+    /// Takes the lock exclusively. If another process holds it, the inner error names that process.
     pub fn alone(path: &Path) -> Result<Result<Self, String>> {
         let mut file = open(path)?;
         let signature = &format!("process {} on {}", std::process::id(), hipsweep_proto::host_name());
@@ -48,7 +48,8 @@ impl SweepLock {
         Ok(Err(std::io::read_to_string(file)?))
     }
 
-    /// Shared among this host's processes. SQLite's log needs shared memory, which a network folder cannot give.
+    /// Takes a lock that only this host's processes can share. SQLite's write-ahead log needs shared memory, which a
+    /// network folder cannot provide.
     pub fn for_this_host(path: &Path) -> Result<Self> {
         let (file, host) = (open(path)?, hipsweep_proto::host_name());
         if let Some(other) = try_sign(&file, &host)?.filter(|holder| *holder != host) {

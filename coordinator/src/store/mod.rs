@@ -27,10 +27,10 @@ pub use write::{StoreChange, WriteBatch};
 
 const FILE: &str = "hipsweep.db";
 
-/// "hpsw", which tells our files from other programs' databases.
+/// The bytes "hpsw", which tell our files from other programs' databases.
 const APPLICATION_ID: i32 = 0x6870_7377;
 
-/// Each takes the database from the format that is its index to the next. Released ones are never edited.
+/// Migration `n` takes the database from format `n` to format `n + 1`. Released migrations are never edited.
 const MIGRATIONS: [&str; 4] = [
     include_str!("format1.sql"),
     include_str!("format2.sql"),
@@ -38,17 +38,17 @@ const MIGRATIONS: [&str; 4] = [
     include_str!("format4.sql"),
 ];
 
-/// How long a write waits for another connection's to end.
+/// How long a write waits for another connection's write to end.
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Store {
     connection: Connection,
-    /// Nothing for a store in memory.
+    /// The state folder, or `None` for a store in memory.
     folder: Option<PathBuf>,
     _host: Option<SweepLock>,
 }
 
-/// Makes the state folder, for its owner alone since it holds tokens.
+/// Creates the state folder, which only its owner may read since it holds tokens.
 pub fn create_folder(folder: &Path) -> Result<()> {
     let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
     created.with_context(|| format!("cannot make the state folder {}", folder.display()))
@@ -68,7 +68,7 @@ impl Store {
         open().with_context(|| format!("cannot use the database {}", path.display()))
     }
 
-    /// Makes nothing where nothing has been stored.
+    /// Opens the database if it exists, or else an empty store in memory, so that no file is created.
     pub fn open_existing(folder: &Path) -> Result<Self> {
         if folder.join(FILE).exists() { Self::open(folder) } else { Self::in_memory() }
     }
@@ -77,7 +77,7 @@ impl Store {
         Ok(Self { connection: prepare(Connection::open_in_memory()?)?, folder: None, _host: None })
     }
 
-    /// Another connection to the same database, or `None` for one in memory.
+    /// Opens another connection to the same database, or returns `None` for a store in memory.
     pub fn reopen(&self) -> Result<Option<Self>> {
         self.folder.as_deref().map(Self::open).transpose()
     }

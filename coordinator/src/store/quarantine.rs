@@ -1,4 +1,4 @@
-//! The devices that are in quarantine, and the failures that are no longer believed.
+//! Stores which devices are quarantined, and retracts the failures that they may have caused.
 
 use std::collections::HashMap;
 
@@ -23,8 +23,8 @@ impl Store {
     }
 }
 
-/// Makes pending again the cases that may have failed through their device, and reopens the finals that lacked them.
-/// Their trials stay.
+/// Resets to pending the failed cases that `device` may be to blame for, and reopens the finals that they missed. Their
+/// trials are kept.
 pub(super) fn retract_failures(
     open: &Transaction<'_>,
     sweep: i64,

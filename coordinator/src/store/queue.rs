@@ -24,7 +24,8 @@ impl SweepKey {
 }
 
 impl Store {
-    /// Until it starts, its cases are stored once, with no model. A sweep that is not served comes claimed.
+    /// Stores a new sweep. Until it starts, its cases are stored once, with no model. Unless the sweep is for `serve`,
+    /// its lock is taken and returned too.
     pub fn enqueue(&mut self, order: &Submission, is_served: bool) -> Result<(SweepKey, Option<SweepLock>)> {
         let baseline = self.source_of(&order.terms)?;
         // The letter keeps an id from being read as a number.
@@ -86,7 +87,7 @@ impl Store {
         })
     }
 
-    /// Without this, readers take a running sweep to be interrupted. Nothing for a store in memory.
+    /// Takes the sweep's lock, without which readers see it as interrupted. Returns `None` for a store in memory.
     pub fn claim(&self, id: &str) -> Result<Option<SweepLock>> {
         let claim = |path| SweepLock::alone(path)?.map_err(|holder| anyhow!("sweep {id} is being run by {holder}"));
         self.running_lock(id).as_deref().map(claim).transpose()
@@ -97,12 +98,12 @@ impl Store {
     }
 
     pub fn release(&self, key: &SweepKey, claim: Option<SweepLock>) {
-        // A lock file that stays behind is only litter.
+        // A leftover lock file is harmless, so an error is ignored.
         self.running_lock(&key.id).map(std::fs::remove_file);
         drop(claim);
     }
 
-    /// Whoever runs it sees this, and stops.
+    /// Marks the sweep as cancelled. The process that runs it sees the new state, and stops.
     pub fn cancel(&mut self, id_or_label: Option<&str>) -> Result<SweepKey> {
         let key = self.find(id_or_label)?;
         let cancel = "UPDATE sweeps SET state = 'cancelled' WHERE number = ? AND state != 'done'";
@@ -114,7 +115,7 @@ impl Store {
         self.change(|open| open.execute(requeue, params![is_served, key.number]).map(drop))
     }
 
-    /// Those that are neither done nor stopped, the oldest first, each with whether it is `serve`'s to run.
+    /// Lists the queued and running sweeps, the oldest first, each with whether `serve` is to run it.
     pub fn unfinished(&self) -> Result<Vec<(SweepKey, bool)>> {
         let unfinished =
             "SELECT number, id, is_served FROM sweeps WHERE state IN ('queued', 'running') ORDER BY number";

@@ -13,7 +13,7 @@ use super::{Store, SweepKey};
 use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Sweep, SweepSummary, TieRule};
 
 impl Store {
-    /// The sweep with this id, or else the latest with this label; with neither, the latest of all.
+    /// Finds the sweep with this id, or else the latest with this label. Given `None`, finds the latest of all.
     pub fn find(&self, id_or_label: Option<&str>) -> Result<SweepKey> {
         let find = "SELECT number, id FROM sweeps WHERE ?1 IS NULL OR ?1 IN (id, label)
                     ORDER BY id IS ?1 DESC, number DESC LIMIT 1";
@@ -34,7 +34,7 @@ impl Store {
             .with_context(|| self.cannot_read())
     }
 
-    /// The newest first.
+    /// Lists every sweep, the newest first.
     pub fn summaries(&self) -> Result<Vec<SweepSummary>> {
         self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| self.summarize(row))
     }
@@ -43,7 +43,7 @@ impl Store {
         self.sweep_row(key, |row| self.summarize(row))
     }
 
-    /// Each with its number.
+    /// Reads the sweep's next notes after number `after`, each with its number.
     pub fn notes(&self, key: &SweepKey, after: i64) -> Result<Vec<(i64, String)>> {
         let notes = "SELECT number, text FROM notes WHERE sweep = ? AND number > ? ORDER BY number LIMIT 1000";
         self.rows(notes, [key.number, after], |row| Ok(row.try_into()?))
@@ -53,9 +53,9 @@ impl Store {
         self.rows("SELECT * FROM devices WHERE sweep = ? ORDER BY host, device_index, id", [key.number], device)
     }
 
-    /// With the gate that would give its cases their verdicts.
+    /// Returns the sweep's report without judgements, and the gate that would supply them.
     pub fn into_ungated_report(self, id_or_label: Option<&str>) -> Result<(Report, Option<StoredGate>)> {
-        // One snapshot, since the sweep may still be running.
+        // The report is read from one snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
         let key = self.find(id_or_label)?;
         let benches = self.rows(BENCHES, [key.number], |row| Ok((bench(row)?, sources(row)?)))?;
@@ -69,7 +69,7 @@ impl Store {
         let count = "SELECT coalesce(max(number) + 1, 0) FROM cases WHERE sweep = ?";
         let count: usize = self.rows(count, [key.number], |row| Ok(row.get(0)?))?.pop().unwrap_or_default();
         let (cases_a_lane, is_each_device) = (count / lanes.len().max(1), lanes.iter().any(Option::is_some));
-        // A snapshot keeps the log from being reused, for however long its reader stalls.
+        // A finished sweep needs no snapshot, and one would keep the log from being reused while its reader stalls.
         if sweep.state == State::Done {
             self.connection.execute_batch("COMMIT")?;
         }
@@ -108,7 +108,7 @@ impl Store {
         if self.is_claimed(&key.id) {
             return Ok(false);
         }
-        // It may have ended in good order since its row was read, which only a fresh connection can see.
+        // The sweep may have ended normally since its row was read, which only a fresh connection can see.
         let fresh = Connection::open(self.path())?;
         let is_open = "SELECT state IN ('queued', 'running') FROM sweeps WHERE number = ?";
         Ok(fresh.query_row(is_open, [key.number], |row| row.get(0))?)

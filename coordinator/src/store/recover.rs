@@ -1,4 +1,4 @@
-//! Reads back what it takes to carry a sweep on.
+//! Reads back what is needed to resume a sweep.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -21,7 +21,7 @@ use crate::stats::Heat;
 
 pub struct Recovered {
     pub order: Submission,
-    /// Nothing if it never started.
+    /// The lanes, or `None` if the sweep never started.
     pub lanes: Option<Vec<Lane>>,
     pub devices: Vec<JoinedDevice>,
     pub elapsed: Duration,
@@ -77,7 +77,8 @@ impl Store {
         })
     }
 
-    /// From the first lane's cases, since another release might arrange the same benches in another order.
+    /// Rebuilds the plan's layout from the first lane's stored cases, since another release might arrange the same
+    /// benches in another order.
     fn layout(
         &self,
         key: &SweepKey,
@@ -110,14 +111,14 @@ impl Store {
                     pairs.push(base..number + 1);
                 }
                 (None, None) => singles.end = number + 1,
-                // The base of the next pair.
+                // This case is the base of the next pair.
                 (None, Some(_)) => {}
             }
         }
         Ok((entries, contests))
     }
 
-    /// Hands `each` what is stored of each contest that has got anywhere.
+    /// Calls `each` with the stored cases of every contest that has a result or a strike.
     pub fn replay(
         &self,
         key: &SweepKey,
@@ -145,7 +146,7 @@ impl Store {
     }
 }
 
-/// A case that has passed every round so far comes with its heat, which is what its rivals have to show too.
+/// A case that has passed every round so far is restored with its heat, since its rivals may have run only heats.
 fn recovered(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<RecoveredCase> {
     let result = row.get_ref(7)?.as_str_or_null()?.map(|device| {
         let opinion = row.get::<_, Option<WordColumn<Opinion>>>(3)?;

@@ -57,7 +57,7 @@ pub(super) fn device(row: &Row<'_>) -> Result<JoinedDevice> {
     Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, quarantine: row.get("set_aside")? })
 }
 
-/// Converted as it is parsed, so that a million shapes are never in memory as JSON.
+/// A shape, tags or params, converted as it is parsed so that a million shapes are never in memory as JSON.
 #[derive(Deserialize)]
 #[serde(try_from = "Json")]
 pub(super) struct StoredRow(pub value::Row);

@@ -52,7 +52,7 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
     format!("INSERT INTO trials (sweep, number, purpose, device, {}) VALUES (?, ?, ?, ?{slots})", TrialRow::COLUMNS)
 });
 
-/// Gives the new trial's id.
+/// Stores a trial, and returns its id.
 pub(super) fn insert(
     open: &Transaction<'_>,
     sweep: i64,
@@ -152,7 +152,7 @@ impl TrialRow {
 
 #[cfg(test)]
 impl super::Store {
-    /// The case of each heat that a sweep has stored.
+    /// Lists the case id of each heat that a sweep has stored.
     pub fn heats(&self, key: &super::SweepKey) -> Vec<CaseId> {
         self.rows("SELECT number FROM trials WHERE sweep = ? AND purpose = 'heat'", [key.number], |row| Ok(row.get(0)?))
             .unwrap()

@@ -12,10 +12,10 @@ use crate::record::{
     Basis, CaseId, JoinedDevice, Opinion, RacerState, Rerun, State, Status, StoredResult, Trial, word,
 };
 
-/// Long enough for a small write, such as a cancellation, to end.
+/// How long `try_record` waits for the database: enough for a small write, such as a cancellation, to end.
 const BRIEF_WAIT: Duration = Duration::from_millis(20);
 
-/// One sweep's changes since the last commit, and where they leave it.
+/// One sweep's changes since the last commit, and its state after them.
 pub struct WriteBatch {
     pub sweep: i64,
     pub changes: Vec<StoreChange>,
@@ -27,14 +27,14 @@ pub struct WriteBatch {
 
 pub enum StoreChange {
     Device(Box<JoinedDevice>),
-    /// With its device's id.
+    /// A case's result, with its device's id.
     Result(CaseId, String, Box<StoredResult>),
     Racer(CaseId, Option<(usize, RacerState)>),
     RoundOver(std::ops::Range<CaseId>),
     Strikes(CaseId, u32),
     /// A run that is not its case's result, with its device's id.
     Trial(String, Box<Trial>),
-    /// The opinion comes with its wording.
+    /// An opinion on a failed case, with its text for reports.
     SecondOpinion(CaseId, Opinion, String),
     Quarantine {
         instance: String,
@@ -45,13 +45,13 @@ pub enum StoreChange {
         device: String,
         only_never_ran: bool,
     },
-    /// With its device's id.
+    /// The outcome of a gate rerun, with its device's id.
     Rerun(CaseId, Basis, String, Box<Rerun>),
     Note(String),
 }
 
 impl Store {
-    /// Like `record`, but gives `false` and writes nothing if another connection is in the middle of a long write.
+    /// Like `record`, but returns `false` and writes nothing if another connection is in the middle of a long write.
     pub fn try_record(&mut self, batches: &[WriteBatch]) -> Result<bool> {
         self.connection.busy_timeout(BRIEF_WAIT)?;
         let recorded = self.record(batches);
@@ -70,7 +70,7 @@ impl Store {
         self.change(|open| {
             for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for } in batches {
                 changes.iter().try_for_each(|change| apply(open, *sweep, change))?;
-                // Another process may have cancelled it meanwhile, or resumed it since.
+                // Another process may have cancelled the sweep meanwhile, or resumed it after a cancellation.
                 let mut update = open.prepare_cached(
                     "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, state = CASE
                          WHEN ?1 = 'done' OR 'cancelled' NOT IN (state, ?1) THEN ?1 ELSE state END
@@ -171,7 +171,7 @@ fn insert_result(
 ) -> rusqlite::Result<()> {
     let StoredResult { result, round, best, speedup, share, .. } = latest;
     let trial = trials::insert(open, sweep, case, (*round).into(), device, result)?;
-    // A speed-up or a share outlasts a later round that gives none.
+    // A speed-up or a share is kept when a later round gives none.
     let mut upsert = open.prepare_cached(
         "INSERT INTO results VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, NULL, NULL)
          ON CONFLICT DO UPDATE SET trial = ?3, heat = iif(?4 = 'heat', ?3, heat), round = ?4, best = ?5,

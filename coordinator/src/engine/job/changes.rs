@@ -1,4 +1,4 @@
-//! Turns the scheduler's effects into changes, and gathers those for the next commit.
+//! Turns the scheduler's effects into store changes, and gathers those for the next commit.
 
 use super::SweepJob;
 use crate::record::{Basis, CaseId, Status, Sweep, SweepSummary};
@@ -14,7 +14,7 @@ impl SweepJob {
         self.changes.push(change);
     }
 
-    /// Gives the bad devices that the effects name.
+    /// Queues the effects for the next commit, and returns the bad devices that they name.
     pub fn absorb(&mut self, effects: Vec<Effect>) -> Vec<BadDevice> {
         let mut findings = Vec::new();
         for effect in effects {
@@ -50,7 +50,7 @@ impl SweepJob {
         *self.counts.entry(status).or_default() += 1;
     }
 
-    /// Nothing if nothing has changed.
+    /// Takes the uncommitted changes, or returns `None` if nothing has changed.
     pub fn take_batch(&mut self) -> Option<WriteBatch> {
         let standing = Some((self.state, self.waits_for.clone()));
         if self.changes.is_empty() && self.committed == standing {

@@ -23,13 +23,13 @@ pub struct SweepJob {
     pub order: Arc<Submission>,
     pub blobs: HashMap<String, Blob>,
     pub claim: Option<SweepLock>,
-    /// Empty until it starts.
+    /// The lanes are empty until the sweep starts.
     pub lanes: Vec<Lane>,
-    /// Under the names that they have in this sweep, where a name always means the same device and versions.
+    /// The devices, under this sweep's names for them. Here a name always means the same device and versions.
     pub devices: HashMap<DeviceId, JoinedDevice>,
-    /// Those that it has set aside, each with its agent's instance.
+    /// The devices that this sweep excludes, each with its agent's instance id.
     pub left_out: HashMap<DeviceId, String>,
-    /// Once it has started, if it has a baseline or a base.
+    /// Set once the sweep has started, if it has a baseline or a base.
     pub gate_run: Option<GateRun>,
     pub state: State,
     /// Set when failures have been retracted, until the schedule is read back without them.
@@ -77,7 +77,7 @@ impl SweepJob {
 
     pub fn start(&mut self, lanes: Vec<Lane>, elapsed: Duration) {
         (self.lanes, self.clock) = (lanes, Some((elapsed, Instant::now())));
-        // It may have been cancelled while it was loaded.
+        // The sweep may have been cancelled while it was loading.
         if self.state == State::Queued {
             self.state = State::Running;
         }
@@ -95,7 +95,7 @@ impl SweepJob {
         format!("{}: {}{place}", self.order.plan.name, counted(self.cases(), "case"))
     }
 
-    /// Gives the device's lane, if it has one.
+    /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.
     pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice, scheduler: &mut Scheduler) -> Option<usize> {
         let name = self.devices.get(&device).map(|known| known.id.clone());
         let name =
@@ -118,7 +118,7 @@ impl SweepJob {
         Some(lane)
     }
 
-    /// Changes what is stored of one of its devices.
+    /// Changes the stored record of one of the sweep's devices.
     pub fn amend(&mut self, device: DeviceId, change: impl FnOnce(&mut JoinedDevice)) {
         if let Some(known) = self.devices.get_mut(&device) {
             change(known);
@@ -130,7 +130,7 @@ impl SweepJob {
         self.devices.get(&device).map(|known| known.id.clone()).unwrap_or_default()
     }
 
-    /// With its bench's number. The baseline's entries and benches are numbered after the sweep's own.
+    /// Returns a case's plan, entry and bench number. The baseline's entries and benches follow the sweep's own.
     pub fn entry(&self, case: CaseId) -> (&Plan, PlanEntry, usize) {
         let (own, baseline) =
             (&self.order.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));

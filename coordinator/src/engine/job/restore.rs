@@ -14,7 +14,7 @@ use crate::record::{DeviceId, RecoveredResult, Status};
 use crate::schedule;
 use crate::store::{Store, SweepKey};
 
-/// What the loader needs of a job.
+/// What the loader thread needs to rebuild a job's schedule.
 pub struct ScheduleRequest {
     pub order: Arc<Submission>,
     pub lanes: Vec<Lane>,
@@ -63,7 +63,7 @@ impl SweepJob {
         ScheduleRequest { order: self.order.clone(), lanes: lanes.unwrap_or(&self.lanes).into(), devices }
     }
 
-    /// Takes its counts and its gate from what was read, and gives the schedule.
+    /// Takes the job's counts and gate run from the restored state, and returns the schedule.
     pub fn take_over(&mut self, Restored { schedule, gate_run, statuses }: Restored) -> schedule::SweepQueue {
         self.blobs.extend(gate_run.iter().flat_map(|gate_run| &gate_run.baseline).flat_map(Plan::blobs));
         self.counts = statuses.iter().copied().counts().into_iter().collect();

@@ -1,4 +1,4 @@
-//! `sweep --baseline` on simulated devices, through the real scheduler and the real gate.
+//! Runs `sweep --baseline` on simulated devices, through the real scheduler and the real gate.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ const CASES: usize = SHAPES * VARIANTS;
 const DEVICES: usize = 8;
 const SWEEP: SweepId = SweepId(1);
 
-/// Of a case between two runs, and between two loads of it that take turns.
+/// How much a case's time varies between two runs. `LOAD_LUCK` is the same between two interleaved loads of it.
 const DRIFT: f64 = 0.01;
 const LOAD_LUCK: f64 = 0.002;
 
@@ -55,7 +55,7 @@ impl World {
         Self { random, times, noises, slowness, blank: blank.collect() }
     }
 
-    /// A factor about 1, by Box and Muller's method.
+    /// Draws a log-normal factor around 1, by the Box-Muller method.
     fn wobble(&mut self, deviation: f64) -> f64 {
         let radius = (-2.0 * (1.0 - self.random.f64()).ln()).sqrt();
         (deviation * radius * (std::f64::consts::TAU * self.random.f64()).cos()).exp()
@@ -87,7 +87,7 @@ impl World {
         cases.iter().copied().zip(results).collect()
     }
 
-    /// Devices end their assignments in a random order, so that a sweep with no preference scatters its cases.
+    /// Runs all queued work. Assignments end in random order, so a sweep with no device affinity scatters its cases.
     fn drain(&mut self, scheduler: &mut Scheduler) -> Vec<Effect> {
         let mut out = VecDeque::from(scheduler.assign());
         while let Some(Assigned { id, attempt, device, mode, cases, .. }) =

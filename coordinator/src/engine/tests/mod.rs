@@ -20,7 +20,7 @@ fn singles(singles: Range<CaseId>) -> ContestPlan {
     ContestPlan { singles, pairs: Vec::new(), yardstick: None }
 }
 
-/// Nine samples, each up to `noise` over `time`.
+/// Makes a passing result of nine samples, each above `time` by a fraction of up to `noise`.
 fn timed(time: f64, noise: f64, random: &mut fastrand::Rng) -> CaseResult {
     let samples = Samples::keeping_usable((0..9).map(|_| time * (1.0 + noise * random.f64()))).unwrap();
     let measurement = Measurement::new(samples, Method::Host, Cache::Warm, Check::Passed { max_error: 0.0 });

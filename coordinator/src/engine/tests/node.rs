@@ -16,13 +16,13 @@ use crate::schedule::{AgentId, Capabilities, Departure};
 pub struct SimulatedNode {
     pub number: usize,
     pub model: usize,
-    /// Each device's time over a quick one's.
+    /// Each device's time, relative to a fast device's.
     pub slowness: Vec<f64>,
     pub capabilities: Capabilities,
     connection: Option<(AgentId, mpsc::UnboundedReceiver<Result<v1::CoordinatorMessage, tonic::Status>>)>,
-    /// Assignments, with the cases that have not run.
+    /// The assignments that the node holds, each with only the cases that have yet to run.
     pub queue: Vec<Assignment>,
-    /// The first `delivered` of these have reached the coordinator.
+    /// The reports that await an acknowledgement. The first `delivered` of them have reached the coordinator.
     pub unacknowledged: VecDeque<(v1::Held, ResultsReport)>,
     delivered: usize,
     pub last_sequence: u64,
@@ -88,7 +88,7 @@ impl SimulatedNode {
         self.connection = None;
     }
 
-    /// Reads what the coordinator has sent, and gives the new assignments. An acknowledgement may be lost.
+    /// Reads what the coordinator has sent, and returns the new assignments. An acknowledgement may be lost.
     pub fn listen(&mut self, engine: &mut Engine, loses_acknowledgements: bool) -> Vec<Assignment> {
         let mut new = Vec::new();
         while let Some(Ok(Ok(message))) = self.connection.as_mut().map(|(_, incoming)| incoming.try_recv()) {

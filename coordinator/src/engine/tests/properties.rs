@@ -1,4 +1,4 @@
-//! What must hold under every seeded schedule.
+//! Properties that must hold under every seeded schedule.
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use crate::schedule::Capabilities;
 const CALM: Mishaps = Mishaps { deaths: 0.0, breaks: 0.0, crashes: 0.0 };
 const STORMY: Mishaps = Mishaps { deaths: 0.004, breaks: 0.004, crashes: 0.004 };
 
-/// Contests of every kind: lone cases, crowds that need semifinals, pairs in several lots, and yardsticks.
+/// Draws contests of every kind: lone cases, enough cases for semifinals, pairs in several batches, and yardsticks.
 fn any_sweep(random: &mut Rng, lanes: usize) -> Truth {
     let mut next = 0;
     let plans = (0..random.usize(1..4)).map(|_| {
@@ -59,7 +59,7 @@ fn has_opinion(case: &Case, opinion: Opinion) -> bool {
     case.latest().unwrap().second_opinion == Some(opinion.describe(""))
 }
 
-/// Runs the world to its end, and asserts what must then hold of every contest. Gives the first sweep's cases.
+/// Runs the world to its end, and asserts what must then hold of every contest. Returns the first sweep's cases.
 #[track_caller]
 fn decide(world: &mut World, mishaps: Mishaps, seed: u64) -> Vec<Case> {
     let mut stored = world.finish(mishaps);
@@ -108,7 +108,7 @@ fn through_any_mishaps_each_case_is_recorded_once_and_the_true_best_wins_a_final
 #[test]
 fn no_run_is_repeated_however_often_the_coordinator_crashes() {
     for seed in 0..200 {
-        // Level cases all contend, so the races are the same whichever devices ran the heats.
+        // Equally fast cases all contend, so the races are the same whichever devices ran the heats.
         let mut world = of_one_sweep(seed, vec![singles(0..40), singles(40..41)], 3);
         world.sweeps[0].times.fill(10.0);
         let cases = decide(&mut world, Mishaps { crashes: 0.05, ..CALM }, seed);

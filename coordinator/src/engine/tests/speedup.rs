@@ -16,22 +16,22 @@ const VARIANTS: usize = 2000;
 const SHAPES: usize = 100;
 const COMPILERS_A_NODE: usize = 64;
 
-/// As agents reckon it.
+/// The least queue depth that real agents use.
 const QUEUE_DEPTH: usize = 3;
 
-/// In microseconds, as all times here are: for a report to be committed and the answer to come back.
+/// The time to commit a report and reply to it. All times here are in microseconds.
 const ROUND_TRIP: u64 = 3000;
 
 struct Workload {
     compile: Vec<u64>,
-    /// How long a heat of each shape lasts, for a middling variant on a middling device.
+    /// How long a heat of each shape lasts, for an average variant on an average device.
     heat: Vec<f64>,
-    /// Each case's time over the best that its shape allows.
+    /// Each case's time, relative to the best that its shape allows.
     lag: Vec<f64>,
 }
 
 impl Workload {
-    /// Each range is drawn from evenly on a log scale, in seconds.
+    /// Draws the times log-uniformly from the two ranges, which are in seconds.
     fn new(compile: [f64; 2], heat: [f64; 2]) -> Self {
         let mut random = Rng::with_seed(5);
         let mut draw = |[low, high]: [f64; 2]| 1e6 * low * (high / low).powf(random.f64());
@@ -44,7 +44,7 @@ impl Workload {
     }
 }
 
-/// Every node's compilers, and the builds that travel between them.
+/// Every node's compilers, and the builds that the nodes share.
 struct Compilers {
     free_at: Vec<BinaryHeap<Reverse<u64>>>,
     builds: HashMap<usize, Range<u64>>,
@@ -54,18 +54,18 @@ struct Device {
     slowness: f64,
     shape: usize,
     busy_until: u64,
-    /// Each with when it is done.
+    /// The steps that are queued on the device, each with whether it is the last of its assignment.
     steps: VecDeque<(Assigned, bool)>,
 }
 
-/// The seconds that the sweep takes, finals included.
+/// Returns the seconds that the sweep takes, finals included.
 fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
     let (mut random, mut scheduler, sweep) = (Rng::with_seed(7), Scheduler::new(1), SweepId(1));
     let plans = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
     scheduler.add(sweep, SweepQueue::new(plans.collect(), 1, false));
     let free_at = vec![vec![Reverse(0); COMPILERS_A_NODE].into(); nodes];
     let (mut compilers, count) = (Compilers { free_at, builds: HashMap::new() }, nodes * devices_a_node);
-    // They differ by up to 22%, and a lone one is middling.
+    // Devices differ by up to 22%, and a lone device is average.
     let slowness = |index: usize| 0.9 + 0.2 * ((index * 97 % count) as f64 + 0.5) / count as f64;
     let mut devices = (0..count)
         .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })

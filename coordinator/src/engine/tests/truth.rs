@@ -1,4 +1,4 @@
-//! What is true of a simulated sweep's cases.
+//! The true times and faults of a simulated sweep's cases.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl Truth {
         case * self.lanes / self.times.len()
     }
 
-    /// Yardsticks and bases run many times by design.
+    /// Whether the case has only one heat. Yardsticks and bases run many times by design.
     pub fn runs_once(&self, case: CaseId) -> bool {
         let entry = case % (self.times.len() / self.lanes);
         !self

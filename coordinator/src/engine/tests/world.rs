@@ -1,4 +1,4 @@
-//! Agents that run, die, lose their connection and repeat themselves, around a real engine and a real store that can
+//! Simulates agents that run cases, die, disconnect and repeat their reports, around a real engine and store that can
 //! crash between any two commits.
 
 use std::collections::HashSet;
@@ -19,7 +19,7 @@ use crate::schedule::Purpose;
 use crate::schedule::{AgentId, Capabilities, Departure};
 use crate::store::{Store, SweepKey};
 
-/// How often each mishap comes, as a share of the steps.
+/// The probability of each kind of fault at each step.
 #[derive(Clone, Copy, Default)]
 pub struct Mishaps {
     pub deaths: f64,
@@ -33,7 +33,7 @@ pub struct World {
     pub sweeps: Vec<Truth>,
     keys: Vec<SweepKey>,
     nodes: Vec<SimulatedNode>,
-    /// Given to the nodes that start from now on.
+    /// The capabilities of the nodes that start from now on.
     pub capabilities: Capabilities,
     /// Whether the first node's first device gets everything wrong.
     pub has_bad_device: bool,
@@ -83,14 +83,15 @@ impl World {
         self.nodes.pop().unwrap().disconnect(&mut self.engine, Departure::Orderly);
     }
 
-    /// Another node takes the dead one's place.
+    /// Kills a node, and starts another in its place.
     fn kill(&mut self, index: usize, departure: Departure) {
         let mut dead = self.nodes.swap_remove(index);
         dead.disconnect(&mut self.engine, departure);
         self.start_node(dead.model, dead.slowness.len());
     }
 
-    /// Loses whatever was not committed. The agents come back, in any order, before anything is assigned.
+    /// Restarts the engine, which loses all that was not committed. The agents reconnect in any order, before anything
+    /// is assigned.
     fn crash(&mut self) {
         let open = (0..self.keys.len()).filter(|&sweep| !self.is_done(sweep)).collect_vec();
         let store = std::mem::replace(&mut self.engine.store, Store::in_memory().unwrap());
@@ -148,7 +149,7 @@ impl World {
         node.unacknowledged.push_back((held(&step), report));
     }
 
-    /// Has the engine commit and hand out work. Gives each new assignment with its node's number.
+    /// Has the engine commit and assign work. Returns each new assignment with its node's number.
     pub fn turn(&mut self) -> Vec<(usize, Assignment)> {
         self.engine.step(None).unwrap();
         let (quarantined, mut assigned) = (self.quarantined(), Vec::new());
@@ -188,7 +189,7 @@ impl World {
     }
 
     pub fn step(&mut self, mishaps: Mishaps) {
-        // The sweeps start before any mishap, so that their lanes are in the order of the models.
+        // The sweeps start before any fault, so that their lanes are in the order of the models.
         if self.connections == self.nodes_started as u64 && self.runs == 0 {
             self.turn();
         }

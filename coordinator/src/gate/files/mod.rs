@@ -19,7 +19,7 @@ const MAX_REPORT_BYTES: u64 = 2 << 30;
 
 const KINDS: &str = "a JSON report, a rocfft-perf folder of .dat files, or a rocFFT table";
 
-/// The report is named after the path.
+/// Reads a file or a folder of results into a report, which is named after the path.
 pub fn read(path: &Path) -> Result<Report> {
     let name = path.display().to_string();
     let (place, mut transforms) = (Place::whole(name.as_str()), Transforms::default());
@@ -51,7 +51,7 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// The `.dat` files, or else the tables. Hidden files, such as those that macOS leaves, are neither.
+/// Lists the folder's `.dat` files, or else its tables. Hidden files, such as those that macOS leaves, are ignored.
 fn files_of_a_run(folder: &Path, place: &Place) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>());
     let shown = entries.map_err(|why| place.error(why))?.into_iter();

@@ -14,16 +14,16 @@ use itertools::Itertools;
 use super::KINDS;
 use crate::record::{BenchName, Case, Progress, Round, StoredResult, TaggedShape};
 
-/// In units of its last digit. Rounding leaves a lower rate uncertain by more than 2.5%.
+/// The lowest usable rate, in units of its last digit. Rounding leaves a lower rate uncertain by more than 2.5%.
 const LEAST_RATE: f64 = 20.0;
 
-/// By token and device. Both tools append to their files, so the last row wins.
+/// The transforms read so far, by token and device. Both tools append to their files, so the last row wins.
 #[derive(Default)]
 pub struct Transforms(IndexMap<(String, String), (Shape, Outcome, f64)>);
 
 type Parsed<T> = std::result::Result<T, String>;
 
-/// The cells of a line, without the empty ones that end it.
+/// Splits a line into cells, and drops the empty ones at its end.
 fn cells(line: &str) -> Vec<String> {
     let delimiter = [b';', b','].into_iter().find(|byte| line.as_bytes().contains(byte)).unwrap_or(b'\t');
     let mut reader = csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(line.as_bytes());
@@ -63,7 +63,7 @@ impl Transforms {
             .try_for_each(|(line, number)| self.add_table_row(&names, &cells(line), is_inverse).map_err(at(number)))
     }
 
-    /// A token, a count, and that many times in milliseconds.
+    /// Parses a `.dat` row: a token, a count, and that many times in milliseconds.
     fn add_trials(&mut self, line: &str) -> Parsed<()> {
         let mut cells = line.split_whitespace().map(|cell| cell.trim_matches('"'));
         let token = cells.next().filter(|token| is_identifier(token));
@@ -106,7 +106,7 @@ impl Transforms {
         };
         let mut lengths: Vec<i64> = ["lengthx", "lengthy", "lengthz"].into_iter().map(size).try_collect()?;
         lengths.truncate(lengths.iter().rposition(|length| *length != 1).map_or(1, |last| last + 1));
-        // rocFFT's array types: complex, complex planar, real, Hermitian, Hermitian planar.
+        // rocFFT's array types are, in order: complex, complex planar, real, Hermitian, Hermitian planar.
         let types = ["0", "1", "2", "3", "4"];
         let sides = [choice("inlay", &types)?, choice("outlay", &types)?];
         choice("place", &["in", "out"]).and(choice("precision", &["half", "single", "double"]))?;

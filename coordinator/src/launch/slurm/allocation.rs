@@ -17,35 +17,37 @@ use tokio::time::{sleep, timeout};
 
 use super::status::JobStatus;
 
-/// These follow the user's, and so win. Losing a node or an agent must not end the others.
+/// These arguments follow the user's, and so override them. Losing a node or an agent must not end the others.
 const OUR_ARGUMENTS: [&str; 6] =
     ["--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--input=all", "--output=all"];
 
-/// Runs in `srun`'s process group, is told the job's id, and wakes when its input closes, as it does if the coordinator
-/// dies. `srun` ends by itself once its agents have gone, but not while it is queued or one of its nodes is hung.
+/// A script that ends the job if the coordinator dies. It runs in `srun`'s process group, reads the job's id, and acts
+/// when its input closes. `srun` ends by itself once its agents have gone, but not while it is queued or one of its
+/// nodes is hung.
 const WATCHDOG: &str = r#"read -r job && read -r _; sleep 2; [ -z "$job" ] || scancel "$job"; kill -TERM 0"#;
 
-/// For agents to leave in good order, and then for each step of ending the job by force.
+/// The time allowed for agents to leave cleanly, and then for each step of ending the job by force.
 const STOP_LIMIT: Duration = Duration::from_secs(5);
 
-/// The controller serves a whole site, so it is asked less often as the wait goes on.
+/// The longest gap between `squeue` calls. Slurm's controller serves a whole site, so the gap grows with the wait.
 const SLOWEST_QUERY: Duration = Duration::from_secs(30);
 
 pub struct SlurmAllocation {
     srun: Child,
-    /// `srun` repeats it to every task, and each stops when it closes.
+    /// `srun` forwards this input to every task, and each task stops when it closes.
     lifeline: ChildStdin,
     watchdog: Child,
     group: Pid,
     job_status: SharedJobStatus,
     listening: JoinHandle<()>,
-    /// With `--jobid` it is the user's, and only our step may be ended.
+    /// False with `--jobid`: the job is then the user's, and only our step may be ended.
     owns_job: bool,
 }
 
 type SharedJobStatus = Arc<Mutex<JobStatus>>;
 
-/// This machine's masks say nothing of the nodes' GPUs. An enclosing job's variables would make this one a step of it.
+/// Whether a variable is withheld from `srun`. This machine's device masks say nothing of the nodes' GPUs, and an
+/// enclosing job's variables would make the new job a step of it.
 fn is_left_behind(name: &OsString) -> bool {
     let (name, is_in_job) =
         (name.to_string_lossy(), ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|id| std::env::var_os(id).is_some()));
@@ -57,13 +59,13 @@ fn is_left_behind(name: &OsString) -> bool {
 
 impl SlurmAllocation {
     pub async fn start(arguments: &[String], orders: &LocalAgent) -> Result<Self> {
-        // A group of its own, so that Ctrl-C reaches only the coordinator.
+        // The watchdog starts a new process group, so that Ctrl-C reaches only the coordinator.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let mut watchdog = watchdog.process_group(0).spawn().context("cannot run /bin/sh")?;
         let group = watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("cannot run /bin/sh")?;
         let watchdog_input = watchdog.stdin.take().context("cannot run /bin/sh")?;
-        // `srun` takes abbreviations.
+        // `srun` accepts abbreviated options, so `--jobid` is matched by its prefix.
         let owns_job = !arguments.iter().any(|word| word.starts_with("--jobi"));
 
         let mut srun = Command::new("srun");
@@ -76,7 +78,7 @@ impl SlurmAllocation {
         let mut srun = srun.context("cannot run `srun`; give --slurm on a machine that can submit Slurm jobs")?;
         let pipes = srun.stdin.take().zip(srun.stdout.take()).zip(srun.stderr.take());
         let ((mut lifeline, stdout), stderr) = pipes.context("`srun` has no input or output")?;
-        // If it has refused its arguments already, `exhausted` says so.
+        // The write fails if `srun` has already rejected its arguments, which `exhausted` reports.
         lifeline.write_all((serde_json::to_string(orders)? + "\n").as_bytes()).await.ok();
 
         let job_status = SharedJobStatus::default();
@@ -99,7 +101,7 @@ impl SlurmAllocation {
         if let Err(why) = self.srun.wait().await {
             return why.into();
         }
-        // Its last lines hold the reason.
+        // The last lines that `srun` printed hold the reason.
         if !self.listening.is_finished() {
             timeout(STOP_LIMIT, &mut self.listening).await.ok();
         }

@@ -16,7 +16,7 @@ pub use allocation::SlurmAllocation;
 use super::listen::listen_privately;
 use crate::service::Events;
 
-/// For `srun`, split as a shell would.
+/// The user's arguments for `srun`, split as a shell would split them.
 #[derive(Clone)]
 pub struct Arguments(Vec<String>);
 
@@ -25,7 +25,7 @@ impl FromStr for Arguments {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let words = shlex::split(text).ok_or("a quote is not closed")?;
-        // `srun` would run it as a program.
+        // `srun` would run a first word that is not an option as a program.
         if words.first().is_some_and(|word| !word.starts_with('-')) {
             return Err("expected options of srun, such as \"--nodes 4 --gpus-per-node 8\"");
         }

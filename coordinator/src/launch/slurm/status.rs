@@ -11,10 +11,10 @@ use crate::record::counted;
 /// How long the first devices wait for the rest, of which some may be on a node that is hung.
 const STRAGGLERS: Duration = Duration::from_secs(30);
 
-/// Agents that have opened their devices dial at once.
+/// How long agents get to connect after opening their devices. They dial at once if they can reach us.
 const DIALLING: Duration = Duration::from_secs(60);
 
-/// Slurm's words, and ours. The first that has been said is the cause.
+/// Phrases that Slurm prints as a job ends, each with our wording. Of those seen, the first in this list is the cause.
 const ENDINGS: [(&str, &str); 7] = [
     ("DUE TO TIME LIMIT", "ran out of time"),
     ("DUE TO PREEMPTION", "was preempted"),
@@ -29,9 +29,9 @@ const ENDINGS: [(&str, &str); 7] = [
 pub struct JobStatus {
     job: Option<String>,
     pub is_queued: bool,
-    /// Slurm's reason, and its estimate.
+    /// Slurm's reason for keeping the job queued, and its estimate of the start time.
     wait: Option<String>,
-    /// As the latest task to report gave them.
+    /// The job's numbers of nodes and tasks, as the latest task reported them.
     nodes: usize,
     tasks: usize,
     reported: usize,
@@ -64,7 +64,7 @@ impl JobStatus {
         }
     }
 
-    /// A start time, or `N/A`, and a reason.
+    /// Parses a row of `squeue`: a start time or `N/A`, and then a reason.
     pub fn on_squeue_row(&mut self, row: &str) {
         let Some((start, reason)) = row.trim().split_once(' ') else { return };
         let estimate = start.starts_with(|c: char| c.is_ascii_digit()).then(|| format!("expected to start at {start}"));
@@ -84,7 +84,7 @@ impl JobStatus {
         self.job.as_ref().map_or("the Slurm job".into(), |job| format!("Slurm job {job}"))
     }
 
-    /// What the sweep's start is held for, with this many devices connected.
+    /// Returns what the sweep's start waits for, with `joined` devices connected.
     pub fn waits_for(&mut self, joined: usize) -> Result<Option<String>> {
         if self.has_started {
             return Ok(None);
@@ -112,7 +112,7 @@ impl JobStatus {
         }))
     }
 
-    /// Why the job has ended, and the last things said that the user has not seen.
+    /// Returns why the job ended, followed by the output lines that the user has not seen.
     pub fn ending_reason(&mut self) -> String {
         let cause = match self.ending.and_then(|index| ENDINGS.get(index)) {
             Some((_, ending)) => format!("{} {ending}", self.name()),

@@ -1,4 +1,4 @@
-//! A case, as a JSON report has it.
+//! A case's entry in a JSON report.
 
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Resources};
@@ -65,7 +65,7 @@ pub struct CaseJson {
     output: Option<String>,
 }
 
-/// What a case shows beside other cases. A reader works these out again.
+/// How a case compares with other cases. These fields are not read back, but computed again.
 #[derive(Default, Serialize)]
 struct Comparisons {
     same_as: Option<String>,
@@ -156,7 +156,7 @@ impl CaseJson {
         }
     }
 
-    /// Gives `None` for a case that has not run.
+    /// Takes the case's result out of the entry, or returns `None` if the case has not run.
     pub fn take_result(&mut self, is_on_cpu: bool, place: &Place) -> Result<Option<StoredResult>> {
         let outcome = match self.status.failure_kind() {
             Some(kind) => Outcome::Failed(kind.because(self.reason.take().unwrap_or_default())),
@@ -177,7 +177,7 @@ impl CaseJson {
         Ok(Some(StoredResult { best: self.best == Some(true), share: self.share, ..latest }))
     }
 
-    /// Where the file does not say how it was timed, that was the default for its device.
+    /// If the file does not say how the case was timed, the default for its device is assumed.
     fn take_measurement(&mut self, is_on_cpu: bool) -> Option<Measurement> {
         let samples = self.samples_us.take().and_then(Samples::keeping_usable);
         let mut timed = Measurement::from_file(samples.or_else(|| Samples::keeping_usable(self.median_us))?);

@@ -1,4 +1,4 @@
-//! A device, as a JSON report has it.
+//! A device's entry in a JSON report.
 
 use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! One shape's way from heats to a winner.
+//! A contest takes one shape's variants from the heats to a winner.
 
 mod recovery;
 mod results;
@@ -16,7 +16,7 @@ use crate::plan::ContestPlan;
 use crate::record::{CaseId, DeviceId, RacerState, Round};
 use crate::stats::{self, Heat};
 
-/// More contenders than this race in groups first, which many devices can do at once.
+/// The most cases in one race. More contenders first race in semifinals, which many devices can run at once.
 const MAX_RACERS: usize = 16;
 
 pub(super) struct Contest {
@@ -24,14 +24,14 @@ pub(super) struct Contest {
     index: usize,
     plan: ContestPlan,
     build_only: bool,
-    /// The singles and the lots of pairs that have never been handed out.
+    /// The unpaired cases that have never been assigned. `pair_batches` holds the same for paired cases.
     singles: BTreeSet<CaseId>,
     pair_batches: VecDeque<Vec<CaseId>>,
-    /// Cases of the current round that are not yet reported.
+    /// How many cases of the current round have yet to be reported.
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
     standing: Vec<(CaseId, DeviceId, Heat)>,
-    /// Those who go on from the current semifinals, and whether anyone failed in them.
+    /// The winners of the current semifinals. `needs_rerun` says whether any case failed in the current races.
     qualified: Vec<CaseId>,
     needs_rerun: bool,
     bases_heard: HashSet<CaseId>,
@@ -40,7 +40,7 @@ pub(super) struct Contest {
 
 impl Contest {
     pub fn open(lane: usize, index: usize, plan: ContestPlan, build_only: bool) -> Self {
-        // A base with more equals than can be interleaved runs again beside each lot of them.
+        // A base with more equals than can be interleaved runs again with each batch of them.
         let pair_batches = plan.pairs.iter().flat_map(|pair| {
             let equals = (pair.start + 1..pair.end).collect_vec();
             equals.chunks(MAX_RACERS - 1).map(|batch| [&[pair.start], batch].concat()).collect_vec()
@@ -74,12 +74,12 @@ impl Contest {
         self.work(if is_unrivalled { Round::Final } else { Round::Heat }, Mode::Heats, cases)
     }
 
-    /// A lot counts as two, which it usually is.
+    /// Counts the cases that have never been assigned. A batch of pairs counts as two, which is its usual size.
     pub fn fresh_cases(&self) -> usize {
         self.singles.len() + 2 * self.pair_batches.len()
     }
 
-    /// Up to `count` singles off the front of `among`, or else a lot.
+    /// Takes up to `count` unpaired cases from the front of `among`, or else one batch of pairs.
     pub fn take_fresh(&mut self, among: &mut Range<CaseId>, count: usize) -> Option<Work> {
         let cases = self.singles.extract_if(among.clone(), |_| true).take(count).collect_vec();
         among.start = cases.last().map_or(among.end, |last| last + 1);
@@ -102,7 +102,7 @@ impl Contest {
         stats::contenders(&heats).into_iter().map(|index| self.standing[index].0).collect()
     }
 
-    /// Dealt like cards, so that the likeliest winners meet only in the final.
+    /// Spreads the racers over the races round-robin, so that the likeliest winners meet only in the final.
     fn races(&mut self, racers: Vec<CaseId>, effects: &mut Vec<Effect>) -> Vec<Work> {
         self.awaited = racers.len();
         let groups = racers.len().div_ceil(MAX_RACERS);

@@ -1,4 +1,4 @@
-//! Puts a contest back where it was: from what was stored of it, and from what agents still hold.
+//! Restores a contest from its stored results, and from the assignments that agents still hold.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -11,7 +11,7 @@ use crate::schedule::work::Work;
 use crate::schedule::{Assigned, Effect};
 
 impl Contest {
-    /// Gives the work that goes ahead of the fresh cases.
+    /// Applies the contest's stored state, and returns the work that must run before the fresh cases.
     pub fn restore(&mut self, recovered: &[RecoveredCase], effects: &mut Vec<Effect>) -> Vec<Work> {
         let results: HashMap<_, _> =
             recovered.iter().filter_map(|recovered| Some((recovered.case, recovered.result?))).collect();
@@ -31,7 +31,7 @@ impl Contest {
             .collect();
         let mut works =
             if self.awaited == 0 { self.restore_races(recovered, effects) } else { self.take_struck(&strikes) };
-        // Nothing else is left that would bring it along.
+        // No heat is left for the yardstick to run with, so it runs alone.
         if let Some(yardstick) = self.plan.yardstick.filter(|case| self.awaited == 0 && !results.contains_key(case)) {
             self.awaited = 1;
             works.push(self.heats([yardstick]));
@@ -85,7 +85,8 @@ impl Contest {
         singles.into_iter().map(|case| self.heats([case])).chain(pair_batches).collect()
     }
 
-    /// Takes what `held` names out of the fresh cases and out of `queued`: any of its heats, or all of a lot or a race.
+    /// Takes the cases of `held` out of the fresh cases and out of `queued`. Heats are adopted case by case, but a
+    /// batch of pairs or a race only as a whole.
     pub fn adopt(&mut self, held: &Assigned, queued: &mut VecDeque<Work>) -> Option<Work> {
         let yardstick = self.plan.yardstick.filter(|case| held.cases.contains(case));
         let rivals = |cases: &mut dyn Iterator<Item = &CaseId>| {
@@ -115,7 +116,7 @@ impl Contest {
         if work.cases.is_empty() {
             return None;
         }
-        // It runs the yardstick if it was told to then, whatever would be decided now.
+        // The agent runs the yardstick only if the assignment included it, whatever would be decided now.
         let expected = work.cases.len();
         work.cases.retain(|case| Some(*case) != self.plan.yardstick);
         work.cases.extend(yardstick);

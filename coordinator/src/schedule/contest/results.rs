@@ -1,4 +1,4 @@
-//! What results do to a contest: who still stands, who goes on, and what is recorded.
+//! Applies results to a contest: which cases remain, which advance, and what is recorded.
 
 use hipsweep_kernels::model::outcome::{CaseResult, Outcome};
 use hipsweep_kernels::model::samples::Samples;
@@ -12,7 +12,7 @@ use crate::schedule::{Effect, Recorded};
 use crate::stats::{self, Heat};
 
 impl Contest {
-    /// Gives the work that follows.
+    /// Records the results of `work`, and returns the next round's work if they complete a round.
     pub fn on_results(
         &mut self,
         work: &Work,
@@ -47,7 +47,8 @@ impl Contest {
         next
     }
 
-    /// The yardstick is nobody's rival. Gives its run if that becomes its result.
+    /// Removes the yardstick's run from `results`, since it does not compete. Returns the run if it is to be stored as
+    /// the yardstick's result.
     fn take_yardstick(
         &mut self,
         device: DeviceId,
@@ -63,7 +64,8 @@ impl Contest {
         None
     }
 
-    /// The base's samples, from the first result. If it has run before, that result counts only if it is a failure.
+    /// Returns the samples of the base, whose result comes first. If the base has run before, its new result is
+    /// recorded only if it is a failure.
     fn take_base(&mut self, results: &mut Results, superseded: &mut Results) -> Option<(CaseId, Samples)> {
         let (base, result) = results.first()?;
         let (base, samples) = (*base, result.measurement().map(|timed| timed.independent_samples().clone()));
@@ -98,10 +100,10 @@ impl Contest {
         }));
     }
 
-    /// Gives the final's winner. If the final must be run again, there is none, and only its failures count.
+    /// Returns the final's winner. If the final must be run again, returns `None` and records only its failures.
     fn pick_winner(&mut self, results: &mut Results, superseded: &mut Results) -> Option<CaseId> {
         let passed = passes(results).map(|(case, _)| case).collect_vec();
-        // Those who were left out, or knocked out, may have lost only to a case that has now failed.
+        // A case that was left out or eliminated may have lost only to a case that has now failed.
         if self.needs_rerun && !self.contenders().iter().all(|case| passed.contains(case)) {
             superseded.extend(results.extract_if(.., |(case, _)| passed.contains(case)));
             return None;
@@ -110,7 +112,7 @@ impl Contest {
         fastest(results)
     }
 
-    /// After `last`, which completes its round.
+    /// Returns the next round's races. `last` is the work that completed the current round.
     fn next_round(&mut self, last: &Work, effects: &mut Vec<Effect>) -> Vec<Work> {
         let qualified = std::mem::take(&mut self.qualified);
         let starts_over = std::mem::take(&mut self.needs_rerun) || last.round != Round::Semifinal;

@@ -1,4 +1,4 @@
-//! What a lane does for the gate: it sends cases to their former devices, and reruns suspects.
+//! A lane's part in the gate: it routes cases to their baseline devices, and reruns suspects.
 
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
@@ -9,7 +9,7 @@ use crate::schedule::work::{MAX_STRIKES, Results, Work};
 use crate::schedule::{Effect, Purpose};
 
 impl LaneQueue {
-    /// What was kept for the device, or else the first of what `next` gives that is for no other.
+    /// Takes work that was queued for `device`, or else the first work from `next` that belongs to no other device.
     pub(super) fn take_by_affinity(
         &mut self,
         device: DeviceId,
@@ -23,7 +23,7 @@ impl LaneQueue {
         found
     }
 
-    /// No rerun is adopted after a break: one that was stored already would be counted twice.
+    /// Queues a rerun. Reruns are never adopted after a reconnection: one already stored would be counted twice.
     pub fn rerun(&mut self, pair: [CaseId; 2]) {
         let work = Work::new(self.index, usize::MAX, Round::Heat, Mode::Pairs, pair.into());
         self.urgent.push_back(Work { purpose: Purpose::Rerun, ..work });

@@ -22,13 +22,14 @@ pub(super) struct LaneQueue {
     first_case: CaseId,
     plans: Arc<[ContestPlan]>,
     build_only: bool,
-    /// Each is opened when it is first needed and dropped once it is decided, so few are in memory.
+    /// The contests in progress. Each is opened on first use and dropped once decided, so few are in memory.
     open: HashMap<usize, Contest>,
     undecided: usize,
-    /// The contests with cases that have never been handed out, and how many such cases there are.
+    /// The contests with cases that have never been assigned. `fresh_cases` counts those cases.
     fresh: BTreeSet<usize>,
     fresh_cases: usize,
-    /// Races, and work that has come back. A shape's buffers may still be on a device, and its answer comes sooner.
+    /// Races and requeued work. They run first, since their shape's buffers may still be on a device, and the shape is
+    /// then decided sooner.
     urgent: VecDeque<Work>,
     triage_queue: TriageQueue,
     pub affinity: DeviceAffinity,
@@ -85,14 +86,14 @@ impl LaneQueue {
         self.urgent.extend(self.affinity.dismiss(device));
     }
 
-    /// Nothing if it is decided, or not this lane's.
+    /// Returns the index of the case's contest, or `None` if that is decided or belongs to another lane.
     fn contest_of(&self, case: CaseId) -> Option<usize> {
         let entry = case.checked_sub(self.first_case)?;
         let index = self.plans.partition_point(|plan| plan.entries().end <= entry);
         (self.open.contains_key(&index) || self.fresh.contains(&index)).then_some(index)
     }
 
-    /// Opens it if need be, and keeps count of what `change` takes out of it.
+    /// Applies `change` to a contest, opening it if need be, and updates the lane's counts to match.
     fn with_contest<T>(&mut self, index: usize, change: impl FnOnce(&mut Contest) -> T) -> T {
         let open = || Contest::open(self.index, index, self.plans[index].shifted(self.first_case), self.build_only);
         let contest = self.open.entry(index).or_insert_with(open);
@@ -132,7 +133,7 @@ impl LaneQueue {
         let mut queued = std::mem::take(&mut self.urgent);
         let work = self.with_contest(index, |contest| contest.adopt(held, &mut queued));
         self.urgent = queued;
-        // Its agent has not died after all.
+        // The agent did not die after all, so the work's strikes are cleared.
         let work = work.inspect(|work| effects.extend(clear_strikes(work, work.cases.iter().copied())))?;
         Some(Work { attempt: held.attempt, strikes: 0, ..work })
     }

@@ -1,4 +1,4 @@
-//! What a device is given next: a failure's triage, then races and work that has come back, then fresh heats.
+//! Picks a device's next work: triage first, then races and requeued work, then fresh heats.
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use crate::schedule::work::Work;
 
 const MAX_HEATS_AN_ASSIGNMENT: usize = 16;
 
-/// Heats are cut so that each device gets about this many more assignments, and so all end together.
+/// Heats are split so that each device gets about this many more assignments, and all devices finish together.
 const ASSIGNMENTS_A_DEVICE: usize = 4;
 
 impl LaneQueue {
@@ -56,7 +56,7 @@ impl LaneQueue {
                 |&contest: &usize| Tile { contest, cases: self.plans[contest].shifted(self.first_case).singles };
             let next = self.fresh.range(self.tiles.uncut..).next().map(whole);
             if !self.tiles.claim(device, next, self.devices.len() == 1, is_idle) {
-                // Lots of pairs belong to no tile.
+                // Batches of pairs belong to no tile.
                 return self.with_contest(first, |contest| contest.take_fresh(&mut (0..0), share));
             }
         }

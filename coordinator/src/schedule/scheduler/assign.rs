@@ -1,4 +1,4 @@
-//! Which device is served next, and from which sweep.
+//! Chooses which device gets work next, and from which sweep.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,12 +9,12 @@ use super::{DeviceSlot, InFlight, MAX_QUEUE_DEPTH, Scheduler};
 use crate::record::DeviceId;
 use crate::schedule::{Assigned, SweepQueue};
 
-/// An agent shares a device's time among sweeps itself, so each sweep can hand it work without waiting for a pull:
-/// one assignment to run and one to follow it, so that another sweep's long case does not slip in between the two.
+/// How many assignments each sweep may give a device that has not pulled. An agent shares a device's time among sweeps
+/// itself. One assignment runs and one follows it, so that another sweep's long case cannot slip in between the two.
 const UNASKED_A_SWEEP: usize = 2;
 
 impl Scheduler {
-    /// Hands out as much as there is room and work for, always to the least loaded device first.
+    /// Assigns as much work as the devices have room for, always to the least loaded device first.
     pub fn assign(&mut self) -> Vec<Assigned> {
         let mut assigned = Vec::new();
         if self.sweeps.values().any(SweepQueue::has_queued) {
@@ -38,7 +38,7 @@ impl Scheduler {
         assigned
     }
 
-    /// From the sweep of which the device holds least, and of those the one that has waited longest.
+    /// Assigns work from the sweep of which the device holds least. A tie goes to the sweep that has waited longest.
     fn feed(&mut self, device: DeviceId) -> Option<Assigned> {
         let slot = self.slots.get(&device).filter(|slot| slot.held.len() < MAX_QUEUE_DEPTH)?;
         let agent = self.agents.get_mut(&slot.agent).filter(|one| one.reserved.is_none() && one.solo.is_none())?;

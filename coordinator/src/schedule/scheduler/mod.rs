@@ -1,4 +1,4 @@
-//! What each device holds, of any number of sweeps, and what becomes of it when agents report, leave and return.
+//! Tracks each device's assignments across all sweeps, as agents report, leave and reconnect.
 
 mod assign;
 
@@ -11,7 +11,7 @@ use super::work::Work;
 use super::{AgentId, Assigned, Capabilities, Departure, SweepId, SweepQueue};
 use crate::record::{CaseId, DeviceId};
 
-/// However often a device pulls, and however many sweeps want it.
+/// The most assignments that a device holds, however often it pulls and however many sweeps want it.
 const MAX_QUEUE_DEPTH: usize = 64;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,7 +32,7 @@ struct AgentSlots {
 
     /// Work on its last try, which starts once the agent holds nothing else.
     reserved: Option<InFlight>,
-    /// That work's assignment, while it runs.
+    /// The id of the last-try assignment, while it runs.
     solo: Option<u64>,
 }
 
@@ -51,7 +51,7 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Agents may hold assignments of an earlier coordinator, so `first_id` must be past all of those.
+    /// Agents may hold assignments from an earlier coordinator, so `first_id` must be above all of their ids.
     pub fn new(first_id: u64) -> Self {
         let (sweeps, slots, agents, out) = Default::default();
         Self { sweeps, slots, agents, out, next_id: first_id }
@@ -61,7 +61,7 @@ impl Scheduler {
         self.sweeps.insert(id, sweep);
     }
 
-    /// Gives the assignments that were out.
+    /// Removes a sweep, and returns its assignments that were in flight.
     pub fn remove(&mut self, sweep: SweepId) -> Vec<Assigned> {
         self.sweeps.remove(&sweep);
         self.agents.values_mut().for_each(|agent| drop(agent.reserved.take_if(|out| out.sweep == sweep)));
@@ -90,12 +90,12 @@ impl Scheduler {
         self.slots.entry(device).and_modify(|slot| slot.pulls += 1);
     }
 
-    /// It finishes what it can of what it holds, and gets no more.
+    /// Gives the device no more work. It may still finish the assignments that it holds.
     pub fn on_draining(&mut self, device: DeviceId) {
         self.sweeps.values_mut().for_each(|sweep| sweep.dismiss(device));
     }
 
-    /// What it has not reported goes back to the front of the queue.
+    /// Removes the device, and puts its unreported work back at the front of the queue.
     pub fn on_left(&mut self, device: DeviceId, departure: Departure) {
         self.on_draining(device);
         let Some(slot) = self.slots.get(&device) else { return };
@@ -114,7 +114,7 @@ impl Scheduler {
         }
     }
 
-    /// Takes up an assignment that an agent still holds from before a break, unless its cases have gone to others.
+    /// Adopts an assignment that an agent still holds after reconnecting, unless its cases have been reassigned.
     pub fn adopt(&mut self, held: &Assigned) -> bool {
         let has_room = self.slots.get(&held.device).is_some_and(|slot| slot.held.len() < MAX_QUEUE_DEPTH);
         let sweep = self.sweeps.get_mut(&held.sweep).filter(|_| has_room && !self.out.contains_key(&held.id));
@@ -132,7 +132,7 @@ impl Scheduler {
         ids.filter_map(|id| Some(self.out.get(id)?.describe(*id))).collect()
     }
 
-    /// Results that were not awaited change nothing.
+    /// Applies an assignment's results. Results that were not awaited are an error, and change nothing.
     pub fn on_reported(
         &mut self,
         id: u64,

@@ -1,21 +1,21 @@
-//! Which node is to supply a build, and which wait for it. No I/O.
+//! Tracks which node is to supply each build, and which nodes wait for it. No I/O.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use hipsweep_proto::builds::BuildKey;
 
-/// After these, a node that is slow or stuck is no longer waited for.
+/// A claim expires after its limit, so that no node waits for ever on one that is slow or stuck.
 const COMPILE_LIMIT: Duration = Duration::from_secs(120);
 const UPLOAD_LIMIT: Duration = Duration::from_secs(5);
 
-/// More than a fleet has compilers. Past it, nodes compile without a claim.
+/// No fleet has this many compilers. Beyond this many claims, nodes compile without one.
 const MAX_CLAIMS: usize = 1 << 15;
 
-/// Past this, offers are forgotten.
+/// All offers are forgotten once there are this many.
 const MAX_OFFERS: usize = 1 << 18;
 
-/// An agent's stream.
+/// Identifies one agent's build stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u64);
 
@@ -29,7 +29,7 @@ struct BuildClaim {
 pub enum ClaimDecision {
     Compile,
     Wait(Duration),
-    /// For this node, which must be asked to upload from its cache.
+    /// Wait for this node, which must be asked to upload the build from its cache.
     Fetch(NodeId, Duration),
 }
 
@@ -66,19 +66,19 @@ impl BuildClaims {
         self.offers.insert(key, node);
     }
 
-    /// Ends a claim, whoever holds it, and gives those who waited.
+    /// Ends a claim, whichever node holds it, and returns the nodes that waited for it.
     pub fn settle(&mut self, key: BuildKey) -> HashSet<NodeId> {
         self.claims.remove(&key).map(|claim| claim.waiters).unwrap_or_default()
     }
 
-    /// Gives those who now wait for nobody.
+    /// Ends a node's claim or its wait. If the node held the claim, returns the nodes that were waiting for it.
     pub fn release(&mut self, node: NodeId, key: BuildKey) -> HashSet<NodeId> {
         let Some(claim) = self.claims.get_mut(&key) else { return HashSet::new() };
         claim.waiters.remove(&node);
         if claim.holder == node { self.settle(key) } else { HashSet::new() }
     }
 
-    /// The same, for all that a node held.
+    /// Drops all of a node's claims, waits and offers. Returns each ended claim with the nodes that waited for it.
     pub fn leave(&mut self, node: NodeId) -> Vec<(BuildKey, HashSet<NodeId>)> {
         self.offers.retain(|_, keeper| *keeper != node);
         let ended = self.claims.extract_if(|_, claim| {

@@ -1,4 +1,4 @@
-//! What each agent is told, given what is stored and what is claimed.
+//! Decides what to send each agent, given the builds that are stored and claimed.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -12,12 +12,12 @@ use super::ring::{Ring, Span};
 
 const DISK_BYTES: u64 = 1 << 30;
 
-/// An agent that reads nothing misses what comes after these, and its own limits then end its waits.
+/// Deliveries to an agent are dropped once this many are queued. The agent's own timeouts then end its waits.
 const QUEUED_DELIVERIES: usize = 1 << 13;
 
 #[derive(Clone, Copy)]
 pub enum Delivery {
-    /// With its seconds.
+    /// A message with no build. The number is the seconds to wait, for `BuildWord::Wait`.
     Word(BuildKey, BuildWord, u32),
     Build(BuildKey, Span),
 }
@@ -64,14 +64,15 @@ impl Ledger {
         }
     }
 
-    /// It replaces any earlier one, which a node may have found damaged.
+    /// Records a build and sends it to its waiters. It replaces any earlier copy, which a node may have found damaged.
     pub fn stored(&mut self, key: BuildKey, span: Span) {
         self.ring.insert(key, span);
         let waiters = self.claims.settle(key);
         self.deliver(waiters, Delivery::Build(key, span));
     }
 
-    /// All try at once: in turn, a fleet would take as many times longer to find a compile error as it has nodes.
+    /// Tells all waiters to compile at once. If they tried in turn, the time to find a compile error would grow with
+    /// the number of nodes.
     pub fn unshared(&mut self, key: BuildKey) {
         let waiters = self.claims.settle(key);
         self.deliver(waiters, Delivery::Word(key, BuildWord::Compile, 0));
@@ -92,7 +93,7 @@ impl Ledger {
         }
     }
 
-    /// Only the waiters know which of them has a compiler free.
+    /// Tells the waiters to ask again, since only they know which of them has a compiler free.
     fn reopen(&self, key: BuildKey, waiters: HashSet<NodeId>) {
         self.deliver(waiters, Delivery::Word(key, BuildWord::AskAgain, 0));
     }

@@ -1,4 +1,4 @@
-//! Passes builds between agents, by key. They lie in one file with no name, which goes when the process does.
+//! Passes builds between agents, by key. The builds are kept in one unnamed file, which is gone when the process ends.
 
 mod claims;
 mod ledger;
@@ -26,7 +26,7 @@ type Outgoing = mpsc::Sender<Result<BuildNote, Status>>;
 
 pub struct BuildExchange {
     folder: PathBuf,
-    /// Made for the first build, so that a local sweep has none.
+    /// The file is created for the first build, so that a local sweep has none.
     file: OnceLock<io::Result<File>>,
     ledger: Mutex<Ledger>,
     disk_warning: Once,
@@ -71,7 +71,8 @@ impl BuildExchange {
         Ok(())
     }
 
-    /// Gives the upload back while it is unfinished. One that cannot be stored is dropped, with its later pieces.
+    /// Writes one piece, and returns the upload if it is unfinished. An upload that cannot be stored is dropped, and so
+    /// are its later pieces.
     async fn store(
         self: &Arc<Self>,
         upload: Option<Upload>,
@@ -100,7 +101,7 @@ impl BuildExchange {
         Ok(None)
     }
 
-    /// Reads a piece only when the agent has room for it.
+    /// Sends an agent its deliveries. Each piece is read from disk only when the agent has room for it.
     async fn deliver(self: &Arc<Self>, mut parcels: mpsc::Receiver<Delivery>, outgoing: &Outgoing) -> Option<()> {
         loop {
             let (key, span) = match parcels.recv().await? {
@@ -125,7 +126,7 @@ impl BuildExchange {
         }
     }
 
-    /// Nothing if newer builds have taken the span, or the disk fails.
+    /// Runs `work` on the file. Returns `None` if newer builds have overwritten the span, or if the disk fails.
     async fn on_disk<T: Send + 'static>(
         self: &Arc<Self>,
         span: Span,

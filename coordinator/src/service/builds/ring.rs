@@ -1,17 +1,17 @@
-//! Where builds lie in a file of bounded size, in which the newest overwrite the oldest. No I/O.
+//! Allocates space for builds in a file of bounded size, in which the newest overwrite the oldest. No I/O.
 
 use std::collections::HashMap;
 
 use hipsweep_proto::builds::BuildKey;
 
-/// A build takes at least this much, which bounds the index too.
+/// A build takes at least this much space, which also bounds the size of the index.
 const BLOCK_BYTES: u64 = 8 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
-    /// Counted over all laps.
+    /// The offset counted over all laps of the ring.
     start: u64,
-    /// In the file.
+    /// The offset in the file.
     pub position: u64,
     pub size: u32,
 }

@@ -1,4 +1,4 @@
-//! The dashboard, and downloads of reports. Only `/` and `/sweeps/ID` are public: `/data/` is the page's own.
+//! The dashboard, and downloads of reports. Only `/` and `/sweeps/ID` are stable URLs: `/data/` is the page's own.
 
 mod sign_in;
 mod sweeps;
@@ -56,7 +56,7 @@ fn page(body: &str) -> Response {
     ([(CONTENT_SECURITY_POLICY, &*PAGE.policy)], Html(PAGE.opening("hipsweep") + body)).into_response()
 }
 
-/// No answer is kept, framed or guessed at, and none but a page may run anything.
+/// Adds headers that forbid caching, framing and content sniffing, and that let only a page run scripts.
 async fn guarded(mut response: Response) -> Response {
     let headers = [
         (CONTENT_SECURITY_POLICY, "default-src 'none'"),
@@ -77,7 +77,7 @@ struct Refusal(StatusCode, String);
 impl From<Status> for Refusal {
     fn from(status: Status) -> Self {
         let code = match status.code() {
-            // All that the store can refuse here is a sweep's name.
+            // The only argument that the store can reject here is a sweep's name.
             Code::InvalidArgument => StatusCode::NOT_FOUND,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

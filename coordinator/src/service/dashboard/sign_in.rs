@@ -1,4 +1,4 @@
-//! Who is let in: whoever sends the client's token, or the cookie that a browser is given for it.
+//! Admits requests that carry the client token, or the cookie that a browser gets by signing in with that token.
 
 use axum::Form;
 use axum::extract::{Request, State};
@@ -27,7 +27,7 @@ pub struct Keys {
 
 impl Keys {
     pub fn new(token: &str, bearer: Bearer) -> Self {
-        // Browsers send a cookie to every port of its host, so it must not be the token, which can run code.
+        // Browsers send a cookie to every port of a host, so the cookie must not be the token, which can run code.
         let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()), b"dashboard");
         Self { bearer, cookie: format!("{NAME}{}", BASE64_URL_SAFE_NO_PAD.encode(derived)) }
     }
@@ -60,9 +60,9 @@ pub struct SignInForm {
     token: String,
 }
 
-/// Goes on to the page that was asked for.
+/// Signs a browser in, and redirects it to the page that it asked for.
 pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(SignInForm { token }): Form<SignInForm>) -> Response {
-    // It is copied out of a JSON file, often with what stands around it.
+    // Users copy the token out of a JSON file, often with the quotes and the comma around it.
     let token = token.trim_matches(|c: char| c.is_whitespace() || "\",".contains(c));
     if !keys.bearer.has_token(token) {
         return form("That is not this coordinator's client token.");

@@ -1,4 +1,4 @@
-//! One sweep, by itself or against another, in any format.
+//! Serves one sweep's report, alone or compared with another sweep, in any format.
 
 use std::io::{self, Write};
 
@@ -19,7 +19,7 @@ use crate::report::{self, Format, html};
 use crate::service::ServiceState;
 use crate::service::streaming::streamed;
 
-/// Named as the flags are.
+/// The parameters have the same names as the command-line flags.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ReportQuery {
@@ -75,7 +75,7 @@ pub async fn download(
     let view =
         if asked.baseline.is_some() { View::Changes { top: usize::MAX } } else { View::Ranking { top: usize::MAX } };
     let (ending, kind) = format.file_type().unwrap_or(("tar", "application/x-tar"));
-    // By its id, since a label is a user's text.
+    // The file is named by the sweep's id, since a label can be any text.
     let name = format!("{}-{}.{ending}", report.sweep.id.as_deref().unwrap_or_default(), format.name());
     let placing = if asked.format.is_some() { "attachment" } else { "inline" };
     let headers = [(CONTENT_TYPE, kind.into()), (CONTENT_DISPOSITION, format!("{placing}; filename=\"{name}\""))];
