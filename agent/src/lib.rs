@@ -35,7 +35,7 @@ pub fn run_hidden_role() -> Option<ExitCode> {
     };
     Some(
         outcome
-            .inspect_err(|why| hipsweep_kernels::model::terminal::complain(&why.to_string()))
+            .inspect_err(|why| hipsweep_kernels::model::terminal::print_stderr(&why.to_string()))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
     )
 }

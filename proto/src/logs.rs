@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use tracing_subscriber::EnvFilter;
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
@@ -38,5 +38,5 @@ impl LogOptions {
 
 /// Says why the program is about to exit, in the log's format.
 pub fn log_fatal(why: &str) {
-    if IS_JSON.load(Ordering::Relaxed) { tracing::error!("{why}") } else { complain(&format!("error: {why}")) }
+    if IS_JSON.load(Ordering::Relaxed) { tracing::error!("{why}") } else { print_stderr(&format!("error: {why}")) }
 }

@@ -60,9 +60,9 @@ impl Checklist {
                 Level::Warn => "WARN",
                 Level::Fail => "FAIL",
             };
-            let mut said = text.lines().take(MAX_LINES);
-            lines.push(format!("  {mark:4}  {subject:13} {}", said.next().unwrap_or_default()));
-            let rest = said.map(str::to_owned).chain(fix.map(|fix| format!("fix: {fix}")));
+            let mut text_lines = text.lines().take(MAX_LINES);
+            lines.push(format!("  {mark:4}  {subject:13} {}", text_lines.next().unwrap_or_default()));
+            let rest = text_lines.map(str::to_owned).chain(fix.map(|fix| format!("fix: {fix}")));
             lines.extend(rest.map(|line| format!("{:22}{line}", "")));
         }
         if !lines.is_empty() {

@@ -89,11 +89,11 @@ pub fn examine(runtime: Runtime, denied: Level, missing: Level) -> Vec<CheckItem
 
 /// Tests access to the files. Those with the same group, mode and result share a finding, since an MI300 node has 64.
 fn judge(files: &[PathBuf], account: &UnixAccount, denied: Level) -> impl Iterator<Item = CheckItem> {
-    let fate = |file: &&PathBuf| {
+    let access_key = |file: &&PathBuf| {
         let (group, mode) = file.metadata().map_or((0, 0), |file| (file.gid(), file.mode() & 0o777));
         (group, mode, rustix::fs::access(*file, Access::READ_OK | Access::WRITE_OK).err().map(Errno::raw_os_error))
     };
-    files.iter().into_group_map_by(fate).into_iter().sorted().map(move |((group, mode, refusal), files)| {
+    files.iter().into_group_map_by(access_key).into_iter().sorted().map(move |((group, mode, refusal), files)| {
         let files = files.iter().map(|file| file.display()).join(" ");
         let files = format!("{files} (group {}, mode {mode:04o})", account.group_name(group));
         match refusal.map(std::io::Error::from_raw_os_error) {

@@ -24,7 +24,7 @@ pub fn local() -> ExitCode {
 }
 
 pub fn in_slurm() -> ExitCode {
-    serve_launcher(async |orders, signals| serve_in_slurm(orders, signals).await.with_context(slurm::host_name))
+    serve_launcher(async |config, signals| serve_in_slurm(config, signals).await.with_context(slurm::host_name))
 }
 
 /// Reads the agent's configuration from standard input, which keeps the token out of command lines. The agent ends when
@@ -33,12 +33,12 @@ fn serve_launcher(serve: impl AsyncFnOnce(LocalAgent, &mut Signals) -> Result<()
     run(async |signals| {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
-        let orders: LocalAgent = serde_json::from_str(&line).context("this role is only for the coordinator")?;
+        let config: LocalAgent = serde_json::from_str(&line).context("this role is only for the coordinator")?;
         let (alive, orphaned) = tokio::sync::oneshot::channel::<()>();
         std::thread::Builder::new()
             .spawn(move || (std::io::stdin().lock().lines().map_while(Result::ok).count(), drop(alive)))?;
         tokio::select! {
-            ending = serve(orders, signals) => ending,
+            ending = serve(config, signals) => ending,
             _ = orphaned => Ok(()),
         }
     })

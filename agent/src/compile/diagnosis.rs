@@ -71,8 +71,8 @@ fn hint(headline: &str, log: &str, order: &BuildOrder) -> Result<Option<String>,
     if let Some(name) =
         declaration.captures_iter(&source).filter_map(|found| Some(found.get(1)?.as_str())).find(is_define)
     {
-        let cure = "rename one of them, or give a `defines` table, even an empty one";
-        return Ok(Some(format!("the source declares `{name}`, but the param of that name is a macro; {cure}")));
+        let hint = "rename one of them, or give a `defines` table, even an empty one";
+        return Ok(Some(format!("the source declares `{name}`, but the param of that name is a macro; {hint}")));
     }
     let host_code =
         Regex::new(r#"\bmain\s*\(|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|'hip[A-Z]\w+'|['"]std['"]|^/usr/"#)?;

@@ -163,11 +163,11 @@ impl ExchangeStream {
 impl BuildQuery {
     /// Waits for the coordinator's decision, and calls `on_wait` if another node has claimed the build.
     pub async fn decision(&mut self, mut on_wait: impl FnMut()) -> ExchangeDecision {
-        let (mut patience, mut after_silence) = (ANSWER_LIMIT, ExchangeDecision::Compile);
+        let (mut limit, mut after_silence) = (ANSWER_LIMIT, ExchangeDecision::Compile);
         loop {
-            match timeout(patience, self.answers.recv()).await {
+            match timeout(limit, self.answers.recv()).await {
                 Ok(Some(ExchangeReply::Final(decision))) => return decision,
-                Ok(Some(ExchangeReply::Wait(left))) => (patience, after_silence) = (left, ExchangeDecision::AskAgain),
+                Ok(Some(ExchangeReply::Wait(left))) => (limit, after_silence) = (left, ExchangeDecision::AskAgain),
                 Ok(None) => return ExchangeDecision::AskAgain,
                 Err(_) => return after_silence,
             }

@@ -75,20 +75,20 @@ impl Export {
         }
         let hashed = |key: Hash| format!("{name}_{}", &key.to_hex()[..8]);
         let path = |stem: &str, ending: &str| self.folder.join(format!("{stem}.{ending}"));
-        if let [(first, endings)] = &namesakes[..] {
-            endings
+        if let [(first, extensions)] = &namesakes[..] {
+            extensions
                 .iter()
                 .try_for_each(|ending| std::fs::rename(path(&name, ending), path(&hashed(*first), ending)))?;
         }
         let stem = if namesakes.is_empty() { name.clone() } else { hashed(key) };
-        let [source, object] = instance.endings();
-        let mut endings = vec![object];
+        let [source, object] = instance.extensions();
+        let mut extensions = vec![object];
         std::fs::write(path(&stem, object), &instance.artifact.code)?;
         if build.compiler != Compiler::None {
             std::fs::write(path(&stem, source), instance.source(&self.headers)?)?;
-            endings.push(source);
+            extensions.push(source);
         }
-        namesakes.push((key, endings));
+        namesakes.push((key, extensions));
         Ok(())
     }
 }
@@ -106,7 +106,7 @@ impl Instance {
     }
 
     /// The file extensions of the source and of the code object.
-    fn endings(&self) -> [&'static str; 2] {
+    fn extensions(&self) -> [&'static str; 2] {
         match self.device.runtime {
             Runtime::Hip => ["hip", "hsaco"],
             Runtime::Cuda => ["cu", "cubin"],

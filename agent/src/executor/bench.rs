@@ -97,7 +97,7 @@ impl OpenBench {
             Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
-        match (&self.files, &job.program.action) {
+        match (&self.files, &job.candidate.action) {
             (BenchFiles::Kernel(sources), _) => {
                 let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
                 Ok(ReadyCase::Kernel(Arc::new(case)))
@@ -119,8 +119,10 @@ async fn compile(
     job: Job,
     facts: &mut Facts,
 ) -> Result<WorkerCase, Failure> {
-    let (reference, kernel) =
-        tokio::join!(build_reference(node, device, sources, job.reference), build(node, device, sources, job.program));
+    let (reference, kernel) = tokio::join!(
+        build_reference(node, device, sources, job.reference),
+        build(node, device, sources, job.candidate)
+    );
     let kernel = kernel?;
     if let Some((kernels, artifact)) = kernel.code() {
         if let Some(export) = node.export.clone() {
@@ -138,7 +140,7 @@ async fn compile(
         }
         let resources = artifact.entries.iter().map(|entry| entry.resources);
         facts.resources = resources.fold(Resources::default(), Resources::max);
-        let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.program.buffers);
+        let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.candidate.buffers);
         facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
         // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
         for launch in &kernels.launches {
@@ -148,7 +150,7 @@ async fn compile(
     }
     let (reference, is_own) = reference?;
     let judges_itself =
-        is_own && matches!(&reference, Some(WorkerReference::Kernel(built)) if built.program == kernel.program);
+        is_own && matches!(&reference, Some(WorkerReference::Kernel(built)) if built.candidate == kernel.candidate);
     let is_yardstick = entrant.variant.is_yardstick;
     Ok(WorkerCase { kernel, reference, judges_itself, is_yardstick, bytes: job.bytes, sources: sources.clone() })
 }
@@ -157,13 +159,13 @@ async fn build(
     node: &NodeResources,
     device: &Device,
     sources: &Sources,
-    program: job::Candidate,
+    candidate: job::Candidate,
 ) -> Result<BuiltCandidate, Failure> {
-    let artifact = match program.kernels() {
+    let artifact = match candidate.kernels() {
         Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
         None => None,
     };
-    Ok(BuiltCandidate { program, artifact })
+    Ok(BuiltCandidate { candidate, artifact })
 }
 
 /// Builds the reference with the common params, or else with the variant's own, and says whether it used the latter.
@@ -179,8 +181,8 @@ async fn build_reference(
         Some(job::Reference::Kernel { common, own }) => (common, own),
     };
     let mut failure = FailureKind::Failed.because("it has no build");
-    for (program, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
-        match build(node, device, sources, *program).await {
+    for (candidate, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
+        match build(node, device, sources, *candidate).await {
             Ok(built) => return Ok((Some(WorkerReference::Kernel(built)), is_own)),
             Err(why) => failure = why,
         }

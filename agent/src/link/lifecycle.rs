@@ -45,7 +45,7 @@ pub async fn work(
             _ = signals.next() => Ok(()),
         }
     };
-    let parting = async {
+    let shutdown = async {
         let ended = serving.await;
         let acknowledged = has_lasted(Duration::ZERO, || session.outbox.is_empty());
         if tokio::time::timeout(ACKNOWLEDGE_LIMIT, acknowledged).await.is_err() {
@@ -56,7 +56,7 @@ pub async fn work(
     };
     tokio::select! {
         ended = connection => ended,
-        ended = parting => ended,
+        ended = shutdown => ended,
     }
 }
 

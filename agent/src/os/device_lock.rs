@@ -49,12 +49,12 @@ impl DeviceLock {
             }
             open_for_all(file_of(device, extension))
         };
-        let take_slot = |number| match open(&lock_file_name(number)) {
+        let take_slot = |number| match open(&slot_extension(number)) {
             Ok(file) if is_held(file.try_lock()) => None,
             opened => Some(opened),
         };
-        let lock_file_name = (0..).find_map(take_slot).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
-        let all = lock_file_name.and_then(|_slot| {
+        let slot = (0..).find_map(take_slot).unwrap_or(Err(io::ErrorKind::ResourceBusy.into()));
+        let all = slot.and_then(|_slot| {
             Ok(Self { own_turn: Arc::default(), queue: open("queue")?, device: open("lock")?, _slot })
         });
         all.map_err(|why| {
@@ -90,7 +90,7 @@ fn file_of(device: &Device, extension: &str) -> PathBuf {
     folder().join(format!("{}-{}.{extension}", device.pci_address, device.uuid).replace('/', "_"))
 }
 
-fn lock_file_name(number: u32) -> String {
+fn slot_extension(number: u32) -> String {
     format!("seat{number}")
 }
 
@@ -100,8 +100,8 @@ fn is_held(attempt: Result<(), TryLockError>) -> bool {
 
 /// Counts the agents that have this GPU open, each of which has a worker on it.
 pub fn agents_on(device: &Device) -> usize {
-    let seats = (0..).map_while(|number| options().open(file_of(device, &lock_file_name(number))).ok());
-    seats.filter(|lock_file_name| is_held(lock_file_name.try_lock_shared())).count()
+    let slots = (0..).map_while(|number| options().open(file_of(device, &slot_extension(number))).ok());
+    slots.filter(|slot| is_held(slot.try_lock_shared())).count()
 }
 
 async fn wait_for(file: &File, busy: impl Fn()) -> io::Result<Locked> {

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::folder::{no_folder, unpack};
-use super::process::Site;
+use super::process::RunContext;
 use crate::os::blocking::off_thread;
 use crate::os::child::{KILLED_CHILD, digest};
 use crate::os::throttle::{Killable, Permit, Throttle};
@@ -71,29 +71,29 @@ struct BuildDirLock {
 
 /// Removes the build folders that no agent claims, including a killed agent's. No claim can be made while the returned
 /// lock is held.
-fn tidy(root: &Path) -> io::Result<File> {
+fn remove_unclaimed(root: &Path) -> io::Result<File> {
     std::fs::create_dir_all(root)?;
-    let door = File::create(root.join("lock"))?;
-    door.lock()?;
+    let root_lock = File::create(root.join("lock"))?;
+    root_lock.lock()?;
     for build_dir in root.read_dir()?.flatten().map(|entry| entry.path()) {
         if File::create(build_dir.join("users")).is_ok_and(|users| users.try_lock().is_ok()) {
             // What cannot be removed is tried again next time.
             std::fs::remove_dir_all(build_dir).ok();
         }
     }
-    Ok(door)
+    Ok(root_lock)
 }
 
 impl Drop for BuildDirLock {
     fn drop(&mut self) {
-        self.users.unlock().and_then(|()| tidy(&self.root)).ok();
+        self.users.unlock().and_then(|()| remove_unclaimed(&self.root)).ok();
     }
 }
 
 impl BuildDir {
     fn claim(root: &Path, name: &str) -> io::Result<Self> {
         let root = std::path::absolute(root)?;
-        let (_door, folder) = (tidy(&root)?, root.join(name));
+        let (_door, folder) = (remove_unclaimed(&root)?, root.join(name));
         std::fs::create_dir_all(&folder)?;
         let users = File::options().read(true).append(true).create(true).open(folder.join("users"))?;
         users.lock_shared()?;
@@ -126,11 +126,16 @@ impl ProgramBuilds {
     }
 
     /// Runs the build, or returns its earlier outcome. `key` must cover all of the build's inputs.
-    pub async fn build(&self, build_dir: &BuildDir, key: blake3::Hash, order: ProgramBuildRequest<'_>) -> BuildOutcome {
+    pub async fn build(
+        &self,
+        build_dir: &BuildDir,
+        key: blake3::Hash,
+        request: ProgramBuildRequest<'_>,
+    ) -> BuildOutcome {
         let cell = build_dir.builds.lock().await.entry(key).or_default().clone();
         let once = async || {
             let permit = self.throttle.permit().await;
-            let built = order.unless_done(build_dir.folder.join(key.to_string()), &self.throttle, permit).await;
+            let built = request.build_once(build_dir.folder.join(key.to_string()), &self.throttle, permit).await;
             built.unwrap_or_else(|why| Err(no_folder(why).into()))
         };
         cell.get_or_init(once).await.clone()
@@ -146,7 +151,7 @@ pub struct ProgramBuildRequest<'a> {
 
 impl ProgramBuildRequest<'_> {
     /// Builds, unless another agent has. Whoever builds locks the `record` file, and then writes the outcome to it.
-    async fn unless_done(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<BuildOutcome> {
+    async fn build_once(self, record: PathBuf, throttle: &Throttle, permit: Permit<'_>) -> io::Result<BuildOutcome> {
         let path = record.clone();
         let lock = off_thread(move || File::options().append(true).create(true).open(path)).await?;
         while let Err(why) = lock.try_lock() {
@@ -171,17 +176,21 @@ impl ProgramBuildRequest<'_> {
             unpack(&root, &kernel).map(|folder| (root, folder))
         });
         let (root, folder) = unpacked.await.map_err(no_folder)?;
-        let site = Site { workspace: self.workspace, device: self.device, folder: &folder, lease: None };
-        run_steps(site, &self.timed.build, BUILD_LIMIT).await.map(|()| root)
+        let context = RunContext { workspace: self.workspace, device: self.device, folder: &folder, lease: None };
+        run_steps(context, &self.timed.build, BUILD_LIMIT).await.map(|()| root)
     }
 }
 
 /// Finds a compiler's first error, which says more than its last lines.
 const ERROR: &str = r"(?i)\berror\b.{0,200}";
 
-pub(super) async fn run_steps(site: Site<'_>, steps: &[CommandLine], limit: Duration) -> Result<(), BuildFailure> {
+pub(super) async fn run_steps(
+    context: RunContext<'_>,
+    steps: &[CommandLine],
+    limit: Duration,
+) -> Result<(), BuildFailure> {
     for step in steps {
-        let ran = site.run(step, &[ERROR, KILLED_CHILD], Some(limit)).await;
+        let ran = context.run(step, &[ERROR, KILLED_CHILD], Some(limit)).await;
         if let Some(Failure { reason, .. }) = ran.failure {
             let first =
                 ran.output.matches(ERROR).first().map(|found| found.line()).filter(|line| !reason.contains(line));

@@ -13,7 +13,7 @@ use hipsweep_kernels::program::CommandLine;
 use hipsweep_kernels::program::package::MANIFEST;
 use tempfile::TempDir;
 
-use super::process::Site;
+use super::process::RunContext;
 use crate::os::blocking::off_thread;
 use crate::os::workspace::{DropInBackground, Sources};
 
@@ -38,7 +38,7 @@ impl WorkFolder {
     }
 
     /// Copies the files of `kernel`, as a build has left them in the site's folder.
-    pub async fn copy_of(built: Site<'_>, kernel: &Kernel) -> Result<Self, Failure> {
+    pub async fn copy_of(built: RunContext<'_>, kernel: &Kernel) -> Result<Self, Failure> {
         let inside = built.workspace.temporary();
         let root = off_thread(|| TempDir::with_prefix_in("run-", inside)).await.map_err(no_folder)?;
         let line = CommandLine::of(["cp", "-a", ".", &root.path().to_string_lossy()]);

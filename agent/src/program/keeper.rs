@@ -61,10 +61,10 @@ pub fn run() -> io::Result<()> {
     process::setrlimit(Resource::Core, Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) })?;
     let (alive, abandoned) = oneshot::channel::<()>();
     let parent = Parent::connect_with(move || drop(alive))?;
-    let Ok(order) = parent.receive::<KeeperRequest>() else { return Ok(()) };
-    let filter = RefCell::new(OutputFilter::new(&order.patterns).map_err(io::Error::other)?);
+    let Ok(request) = parent.receive::<KeeperRequest>() else { return Ok(()) };
+    let filter = RefCell::new(OutputFilter::new(&request.patterns).map_err(io::Error::other)?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ending = runtime.block_on(keep(&order, &parent, &filter, abandoned));
+    let ending = runtime.block_on(keep(&request, &parent, &filter, abandoned));
     let ending = ending.unwrap_or_else(|why| ProcessEnding::Prevented(format!("could not be started: {why}")));
     // The agent may have gone.
     parent.send(&KeeperEvent::Ended(ending, filter.into_inner().finish())).ok();
@@ -72,20 +72,20 @@ pub fn run() -> io::Result<()> {
 }
 
 async fn keep(
-    order: &KeeperRequest,
+    request: &KeeperRequest,
     parent: &Parent,
     filter: &RefCell<OutputFilter>,
     abandoned: oneshot::Receiver<()>,
 ) -> io::Result<ProcessEnding> {
     let mut signals = Signals::catch()?;
-    let mut program = start(order).await?;
+    let mut program = start(request).await?;
     parent.send(&KeeperEvent::Started(program.id().unwrap_or(0).cast_signed())).ok();
     let (stdout, stderr) = (program.stdout.take(), program.stderr.take());
     let reading = async { tokio::join!(feed(stdout, false, filter), feed(stderr, true, filter)) };
     let mut reading = std::pin::pin!(futures_util::future::maybe_done(reading));
     let ending = tokio::select! {
         status = program.wait() => status.map_or(ProcessEnding::Stopped, |status| ProcessEnding::Exited(status.into_raw())),
-        () = sleep(order.limit.unwrap_or(Duration::MAX)) => ProcessEnding::TimedOut,
+        () = sleep(request.limit.unwrap_or(Duration::MAX)) => ProcessEnding::TimedOut,
         _ = abandoned => ProcessEnding::Stopped,
         _ = signals.next() => ProcessEnding::Stopped,
         ending = async { reading.as_mut().await; std::future::pending().await } => ending,

@@ -33,7 +33,7 @@ use crate::sampling::incumbent::Incumbent;
 use crate::supervisor::Supervisor;
 use builds::{BUILD_LIMIT, BuildDir, BuildFailure, ProgramBuildRequest, run_steps};
 use folder::WorkFolder;
-use process::Site;
+use process::RunContext;
 
 /// A bench that is a program or a task.
 pub struct ProgramBench {
@@ -43,7 +43,7 @@ pub struct ProgramBench {
     files: [u8; 32],
     build_dir: OnceCell<Arc<BuildDir>>,
     /// The latest reusable run on each device, by device index.
-    spares: Mutex<HashMap<u32, timing::SpareRun>>,
+    shared_runs: Mutex<HashMap<u32, timing::SharedRun>>,
 }
 
 pub enum ReadyProgram {
@@ -55,7 +55,7 @@ impl ProgramBench {
     pub fn new(workspace: Arc<Workspace>, kernel: Arc<Kernel>) -> Arc<Self> {
         let hashes = kernel.files.iter().filter(|(path, _)| *path != MANIFEST).map(|(path, blob)| (path, &blob.hash));
         let files = digest(&(hashes.collect_vec(), kernel.external().map(|external| &external.package))).into();
-        Arc::new(Self { kernel, workspace, files, build_dir: OnceCell::new(), spares: Mutex::default() })
+        Arc::new(Self { kernel, workspace, files, build_dir: OnceCell::new(), shared_runs: Mutex::default() })
     }
 
     /// Builds a case, without holding its device's lock.
@@ -89,8 +89,8 @@ impl ProgramBench {
         if let Some(external) = self.kernel.external().filter(|_| !timed.build.is_empty()) {
             let build_dir =
                 self.build_dir.get_or_try_init(|| builds.build_dir(&external.package.sweep, &self.workspace)).await?;
-            let order = ProgramBuildRequest { workspace: &self.workspace, device, kernel: &self.kernel, timed };
-            built = Some(builds.build(build_dir, key, order).await?);
+            let request = ProgramBuildRequest { workspace: &self.workspace, device, kernel: &self.kernel, timed };
+            built = Some(builds.build(build_dir, key, request).await?);
         }
         Ok(ReadyProgram::Program(timing::ProgramCase { program: self.clone(), timed: timed.clone(), built }))
     }
@@ -105,8 +105,8 @@ impl ProgramBench {
         let (steps, limit) = (&task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
         let attempt = || async {
             let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
-            let site = Site { workspace: &self.workspace, device, folder: &folder.path, lease: None };
-            run_steps(site, steps, limit).await.map(|()| folder)
+            let context = RunContext { workspace: &self.workspace, device, folder: &folder.path, lease: None };
+            run_steps(context, steps, limit).await.map(|()| folder)
         };
         let folder = builds.throttle.run(None, attempt).await?;
         Ok(ReadyProgram::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
@@ -131,8 +131,9 @@ pub async fn run(
                 None
             }
             ReadyProgram::Task { task, folder, workspace } => {
-                let site = Site { workspace, device: &supervisor.device.clone(), folder: &folder.path, lease: None };
-                Some(task::run(supervisor, site, task, settings, facts, notify).await?)
+                let context =
+                    RunContext { workspace, device: &supervisor.device.clone(), folder: &folder.path, lease: None };
+                Some(task::run(supervisor, context, task, settings, facts, notify).await?)
             }
         });
     }

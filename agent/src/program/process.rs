@@ -23,7 +23,7 @@ const KEEPER_LIMIT: Duration = Duration::from_secs(120);
 
 /// Where a command runs, and which GPU it sees.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct RunContext<'a> {
     pub workspace: &'a Workspace,
     pub device: &'a Device,
     pub folder: &'a Path,
@@ -43,14 +43,14 @@ pub struct FinishedProcess {
 
 impl FinishedProcess {
     /// Fails if the run left a process that cannot be killed, which means that the device is lost.
-    pub fn off_the_device(self) -> anyhow::Result<Self> {
+    pub fn ensure_not_stuck(self) -> anyhow::Result<Self> {
         anyhow::ensure!(!self.is_stuck, "`{}` left a process that cannot be killed", self.transcript.command);
         Ok(self)
     }
 }
 
 /// Formats a command line as it would be typed into a shell.
-fn typed(CommandLine { words, env }: &CommandLine) -> String {
+fn shell_quoted(CommandLine { words, env }: &CommandLine) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
     let quoted =
@@ -66,17 +66,18 @@ fn seems_killed(ending: &ProcessEnding) -> bool {
     child::was_killed(ExitStatus::from_raw(*raw))
 }
 
-impl Site<'_> {
+impl RunContext<'_> {
     /// Dropping the future kills the program and all that it has started.
     pub async fn run(self, line: &CommandLine, patterns: &[&str], limit: Option<Duration>) -> FinishedProcess {
-        let mut order = KeeperRequest {
+        let mut run_keeper = KeeperRequest {
             line: line.clone(),
             folder: self.folder.into(),
             patterns: patterns.iter().map(ToString::to_string).collect(),
             limit,
         };
-        order.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
-        let (ending, output) = self.order(&order).await.unwrap_or_else(|ending| (ending, FilteredOutput::default()));
+        run_keeper.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
+        let (ending, output) =
+            self.run_keeper(&run_keeper).await.unwrap_or_else(|ending| (ending, FilteredOutput::default()));
         let name = match &line.words[..] {
             [shell, flag, script] if shell == "sh" && flag == "-c" => script,
             words => words.first().map_or("", String::as_str),
@@ -97,7 +98,7 @@ impl Site<'_> {
             ProcessEnding::Prevented(why) | ProcessEnding::Lost(why) => failure(FailureKind::Failed, why),
             ProcessEnding::Stuck => failure(FailureKind::Failed, "left a process that cannot be killed"),
         };
-        let transcript = Box::new(Transcript { command: typed(line), output: output.text.clone() });
+        let transcript = Box::new(Transcript { command: shell_quoted(line), output: output.text.clone() });
         let status = if let ProcessEnding::Exited(raw) = ending { ExitStatus::from_raw(raw).code() } else { None };
         // A shell and the dynamic loader keep these two statuses for what they cannot run.
         let never_ran = matches!(ending, ProcessEnding::Prevented(_)) || matches!(status, Some(126 | 127));
@@ -115,13 +116,13 @@ impl Site<'_> {
         }
     }
 
-    async fn order(self, order: &KeeperRequest) -> Result<(ProcessEnding, FilteredOutput), ProcessEnding> {
+    async fn run_keeper(self, run_keeper: &KeeperRequest) -> Result<(ProcessEnding, FilteredOutput), ProcessEnding> {
         let mut keeper = Child::spawn(ChildRole::Keeper, self.workspace)
             .map_err(|why| ProcessEnding::Prevented(format!("could not be started: {why}")))?;
         keeper.lease = self.lease.cloned();
         let mut group = None;
         let exchange = async {
-            keeper.send(order).await?;
+            keeper.send(run_keeper).await?;
             loop {
                 match keeper.receive().await? {
                     KeeperEvent::Started(id) => group = Pid::from_raw(id),
@@ -129,7 +130,7 @@ impl Site<'_> {
                 }
             }
         };
-        let limit = order.limit.map_or(Duration::MAX, |limit| limit.saturating_add(KEEPER_LIMIT));
+        let limit = run_keeper.limit.map_or(Duration::MAX, |limit| limit.saturating_add(KEEPER_LIMIT));
         if let Ok(Ok(ended)) = tokio::time::timeout(limit, exchange).await {
             return Ok(ended);
         }

@@ -9,7 +9,7 @@ use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::program::{CommandLine, MAX_SAMPLES, ProgramRun};
 
-use super::process::Site;
+use super::process::RunContext;
 use crate::sampling::Standing;
 use crate::sampling::program::{ENOUGH, is_noisy};
 
@@ -17,7 +17,7 @@ use crate::sampling::program::{ENOUGH, is_noisy};
 const WARMING: Duration = Duration::from_secs(1);
 
 /// This many runs in a row with no usable time end a case.
-const BARREN_RUNS: u32 = 3;
+const MAX_EMPTY_RUNS: u32 = 3;
 
 /// The times of one case, over all the runs that counted.
 #[derive(Clone, Default)]
@@ -31,7 +31,7 @@ pub struct ProgramRuns {
     series: Vec<TimeSeries>,
     warmups: u32,
     counted: u32,
-    barren: u32,
+    empty_runs: u32,
     spent: Duration,
     takes_trials: bool,
     check: Option<Check>,
@@ -46,14 +46,14 @@ impl ProgramRuns {
     /// Runs the command until one run counts, or it fails. An error means that the device is lost.
     pub async fn add(
         &mut self,
-        site: Site<'_>,
+        context: RunContext<'_>,
         timed: &ProgramRun,
         line: &CommandLine,
         settings: Settings,
     ) -> Result<()> {
         loop {
             let started = Instant::now();
-            let ran = site.run(line, &timed.output.patterns(), settings.timeout).await.off_the_device()?;
+            let ran = context.run(line, &timed.output.patterns(), settings.timeout).await.ensure_not_stuck()?;
             self.spent += started.elapsed();
             let reading = timed.output.read(&ran.output, &mut self.tags);
             self.transcript = Some(ran.transcript);
@@ -74,7 +74,7 @@ impl ProgramRuns {
                 self.warmups += 1;
                 continue;
             }
-            self.barren = if most == 0 { self.barren + 1 } else { 0 };
+            self.empty_runs = if most == 0 { self.empty_runs + 1 } else { 0 };
             if most > 0 {
                 self.counted += 1;
                 self.series.resize(series.len().max(self.series.len()), TimeSeries::default());
@@ -84,7 +84,7 @@ impl ProgramRuns {
                 }
                 return Ok(());
             }
-            if self.barren >= BARREN_RUNS || self.takes_trials || started.elapsed() >= WARMING {
+            if self.empty_runs >= MAX_EMPTY_RUNS || self.takes_trials || started.elapsed() >= WARMING {
                 self.failure = Some(FailureKind::Failed.because(ran.output.explain(NO_TIME)));
                 return Ok(());
             }

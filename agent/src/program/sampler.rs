@@ -5,7 +5,7 @@ use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::settings::{Mode, Settings};
 
 use super::folder::WorkFolder;
-use super::process::Site;
+use super::process::RunContext;
 use super::runner::ProgramRuns;
 use super::timing::ProgramCase;
 use crate::os::device_lock::DeviceLease;
@@ -51,9 +51,13 @@ pub async fn take_turns(
             Next::Turn(turn) => {
                 let ProgramRacer { cases, folder, runs, settings } = &mut racers[turn.racer];
                 let Some((case, folder)) = cases.first().zip(folder.as_ref()) else { return Ok(()) };
-                let site =
-                    Site { workspace: &case.program.workspace, device, folder: &folder.path, lease: lease.as_ref() };
-                runs.add(site, &case.timed, &case.timed.line(settings.samples), *settings).await?;
+                let context = RunContext {
+                    workspace: &case.program.workspace,
+                    device,
+                    folder: &folder.path,
+                    lease: lease.as_ref(),
+                };
+                runs.add(context, &case.timed, &case.timed.line(settings.samples), *settings).await?;
             }
             Next::StartOver => racers.iter_mut().for_each(|racer| racer.runs.start_over()),
             Next::Finished { stopped_early } => {

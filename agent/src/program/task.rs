@@ -15,7 +15,7 @@ use hipsweep_kernels::program::filter::FilteredOutput;
 use crate::os::blocking::off_thread;
 use crate::os::device_lock::DeviceLease;
 
-use super::process::{FinishedProcess, Site};
+use super::process::{FinishedProcess, RunContext};
 use crate::supervisor::Supervisor;
 
 pub fn lines(stage: &TaskStage) -> impl Iterator<Item = CommandLine> {
@@ -44,13 +44,13 @@ async fn read<T: Send + 'static>(
 /// Checks and times a task under the device's lock. The outer error means that the device is lost.
 pub async fn run(
     supervisor: &mut Supervisor,
-    site: Site<'_>,
+    context: RunContext<'_>,
     task: &ArenaTask,
     settings: Settings,
     facts: &mut Facts,
     notify: &dyn Fn(String),
 ) -> Result<Result<Measurement, Failure>> {
-    let mut trial = TaskRun { site, task, settings, facts };
+    let mut trial = TaskRun { context, task, settings, facts };
     match supervisor.watch(notify, |lease| trial.both_stages(lease)).await? {
         (Ok((cases, check)), conditions) => Ok(trial.record(cases, &check, conditions)),
         (Err(Stop::Failed(failure)), _) => Ok(Err(failure)),
@@ -59,7 +59,7 @@ pub async fn run(
 }
 
 struct TaskRun<'a> {
-    site: Site<'a>,
+    context: RunContext<'a>,
     task: &'a ArenaTask,
     settings: Settings,
     facts: &'a mut Facts,
@@ -85,9 +85,10 @@ impl TaskRun<'_> {
         line: &CommandLine,
         patterns: &[&str],
     ) -> Result<FinishedProcess, Stop> {
-        remove_reports(self.site.folder).await?;
-        let ran = Site { lease, ..self.site }.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
-        let ran = ran.off_the_device().map_err(Stop::DeviceLost)?;
+        remove_reports(self.context.folder).await?;
+        let ran =
+            RunContext { lease, ..self.context }.run(line, patterns, stage.timeout.or(self.settings.timeout)).await;
+        let ran = ran.ensure_not_stuck().map_err(Stop::DeviceLost)?;
         self.facts.transcript = Some(ran.transcript.clone());
         Ok(ran)
     }
@@ -126,11 +127,11 @@ impl TaskRun<'_> {
     async fn judge(&self, ran: FinishedProcess) -> Result<Check, Failure> {
         if let Some(failure) = ran.failure {
             // The shell keeps the higher statuses for a command that it could not run, or that died.
-            let said_no = matches!(ran.status, Some(1..126));
-            return Err(if said_no { FailureKind::Wrong.because(failure.reason) } else { failure });
+            let reported_wrong = matches!(ran.status, Some(1..126));
+            return Err(if reported_wrong { FailureKind::Wrong.because(failure.reason) } else { failure });
         }
         let check = arena::judge_correctness(&ran.output)?;
-        match read(self.site.folder.join(arena::CORRECTNESS_REPORT), arena::report_says_failed).await {
+        match read(self.context.folder.join(arena::CORRECTNESS_REPORT), arena::report_says_failed).await {
             Ok(Some(Some(reason))) => Err(FailureKind::Wrong.because(reason)),
             _ => Ok(check),
         }
@@ -139,7 +140,8 @@ impl TaskRun<'_> {
     async fn test_cases(&self, output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
         let is_torch2hip = self.task.is_torch2hip;
         for path in arena::PERFORMANCE_REPORTS {
-            let cases = read(self.site.folder.join(path), move |bytes| arena::read_report(bytes, is_torch2hip)).await;
+            let cases =
+                read(self.context.folder.join(path), move |bytes| arena::read_report(bytes, is_torch2hip)).await;
             let cases = cases.map_err(|why| why.to_string()).and_then(Option::transpose);
             if let Some(cases) =
                 cases.map_err(|why| format!("cannot read {path}: {why}"))?.filter(|cases| !cases.is_empty())

@@ -10,7 +10,7 @@ use hipsweep_kernels::program::ProgramRun;
 
 use super::ProgramBench;
 use super::folder::WorkFolder;
-use super::process::Site;
+use super::process::RunContext;
 use super::runner::ProgramRuns;
 use super::sampler::{ProgramRacer, take_turns};
 use crate::sampling::incumbent::Incumbent;
@@ -25,7 +25,7 @@ pub struct ProgramCase {
 }
 
 /// A run of several libraries, kept so that the heats of the others need not repeat it.
-pub struct SpareRun {
+pub struct SharedRun {
     of: ProgramRun,
     taken: Vec<usize>,
     runs: ProgramRuns,
@@ -39,23 +39,23 @@ impl ProgramCase {
     async fn folder(&self, device: &Device) -> Result<WorkFolder, Failure> {
         let ProgramBench { kernel, workspace, .. } = &*self.program;
         match &self.built {
-            Some(folder) => WorkFolder::copy_of(Site { workspace, device, folder, lease: None }, kernel).await,
+            Some(folder) => WorkFolder::copy_of(RunContext { workspace, device, folder, lease: None }, kernel).await,
             None => WorkFolder::with_files(workspace.temporary(), kernel.clone()).await,
         }
     }
 
-    fn take_spare(&self, device: &Device) -> Option<ProgramRuns> {
-        let mut spares = self.program.spares.lock();
-        let spare = spares
+    fn take_shared_run(&self, device: &Device) -> Option<ProgramRuns> {
+        let mut shared_runs = self.program.shared_runs.lock();
+        let spare = shared_runs
             .get_mut(&device.index)
             .filter(|spare| are_one_run(&spare.of, &self.timed) && !spare.taken.contains(&self.timed.series))?;
         spare.taken.push(self.timed.series);
         Some(spare.runs.clone())
     }
 
-    fn leave_spare(&self, device: &Device, runs: &ProgramRuns) {
-        let spare = SpareRun { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
-        self.program.spares.lock().insert(device.index, spare);
+    fn share_run(&self, device: &Device, runs: &ProgramRuns) {
+        let spare = SharedRun { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
+        self.program.shared_runs.lock().insert(device.index, spare);
     }
 }
 
@@ -76,7 +76,7 @@ pub async fn run(
         places.push(place);
         if let Some(entry) = entries.get_mut(place) {
             entry.cases.push(case);
-        } else if let Some(runs) = (mode == Mode::Heats).then(|| case.take_spare(device)).flatten() {
+        } else if let Some(runs) = (mode == Mode::Heats).then(|| case.take_shared_run(device)).flatten() {
             entries.push(ProgramRacer { settings, cases: vec![case], folder: None, runs });
         } else {
             let (folder, mut runs) = (case.folder(device).await, ProgramRuns::default());
@@ -94,7 +94,7 @@ pub async fn run(
     for entry in
         entries.iter().filter(|entry| mode == Mode::Heats && entry.folder.is_some() && !entry.runs.stopped_early)
     {
-        entry.cases.iter().for_each(|case| case.leave_spare(device, &entry.runs));
+        entry.cases.iter().for_each(|case| case.share_run(device, &entry.runs));
     }
     let outcomes = cases
         .into_iter()

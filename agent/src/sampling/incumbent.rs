@@ -102,7 +102,7 @@ mod tests {
     }
 
     #[test]
-    fn a_pace_is_one_contests_of_one_sweep_and_the_busiest_are_kept() {
+    fn an_incumbent_belongs_to_one_contest_of_one_sweep_and_the_busiest_are_kept() {
         let mut incumbents = Incumbents::default();
         for contest in 0..1000 {
             incumbents.note("a", contest, heat(&[1.0]));

@@ -67,8 +67,8 @@ mod tests {
     use super::*;
     use crate::sampling::race::{self, is_unfair};
 
-    fn going_on(mode: Mode, field: &[Standing], is_rerun: bool) -> Vec<bool> {
-        race::going_on(&KernelPolicy::new(None, 200.0, Incumbent::default()), mode, field, is_rerun)
+    fn going_on(mode: Mode, standings: &[Standing], is_rerun: bool) -> Vec<bool> {
+        race::going_on(&KernelPolicy::new(None, 200.0, Incumbent::default()), mode, standings, is_rerun)
     }
 
     fn standing(median: f64, spread: f64, samples: usize) -> Standing {
@@ -87,16 +87,16 @@ mod tests {
     #[test]
     fn a_yardstick_neither_knocks_out_nor_is_knocked_out() {
         for time in [1.0, 9.0] {
-            let field = [Standing { is_yardstick: true, ..standing(time, 0.02, 9) }, standing(5.0, 0.02, 9)];
-            assert_eq!(going_on(Mode::Race, &field, false), [true, true]);
+            let standings = [Standing { is_yardstick: true, ..standing(time, 0.02, 9) }, standing(5.0, 0.02, 9)];
+            assert_eq!(going_on(Mode::Race, &standings, false), [true, true]);
         }
     }
 
     #[test]
     fn a_race_drops_those_clearly_behind_and_pairs_drop_nobody() {
-        let field = [standing(5.0, 0.02, 9), standing(5.1, 0.02, 9), standing(6.0, 0.02, 9)];
-        assert_eq!(going_on(Mode::Race, &field, false), [true, true, false]);
-        assert_eq!(going_on(Mode::Pairs, &field, false), [true, true, true]);
+        let standings = [standing(5.0, 0.02, 9), standing(5.1, 0.02, 9), standing(6.0, 0.02, 9)];
+        assert_eq!(going_on(Mode::Race, &standings, false), [true, true, false]);
+        assert_eq!(going_on(Mode::Pairs, &standings, false), [true, true, true]);
     }
 
     #[test]

@@ -71,9 +71,10 @@ impl<P: Policy> Race<P> {
         self.running.retain(|&index| !racers[index].has_failed());
         let owned =
             self.running.iter().flat_map(|&index| racers[index].standings().map(move |standing| (index, standing)));
-        let (owners, field): (Vec<_>, Vec<_>) = owned.unzip();
+        let (owners, standings): (Vec<_>, Vec<_>) = owned.unzip();
         if round.early_stop.is_none() {
-            let going_on = owners.into_iter().zip(going_on(&self.policy, self.mode, &field, self.is_rerun)).zip(&field);
+            let going_on =
+                owners.into_iter().zip(going_on(&self.policy, self.mode, &standings, self.is_rerun)).zip(&standings);
             let going_on = going_on.filter(|((_, goes_on), case)| case.is_short_of_its_count.unwrap_or(*goes_on));
             self.running = going_on.map(|((owner, _), _)| owner).dedup().collect();
         }
@@ -86,7 +87,7 @@ impl<P: Policy> Race<P> {
                 return Some(Next::StartOver);
             }
         }
-        let is_clear_loser = matches!(&field[..], [heat] if heat.is_short_of_its_count.is_none()
+        let is_clear_loser = matches!(&standings[..], [heat] if heat.is_short_of_its_count.is_none()
             && !heat.shares_its_device
             && self.incumbent.leaves_behind(heat.estimate, heat.taken));
         (is_over || is_clear_loser).then_some(Next::Finished { stopped_early: !is_over })
@@ -98,17 +99,17 @@ fn leader<'a>(cases: impl Iterator<Item = &'a Standing>) -> Option<&'a Standing>
 }
 
 /// Decides which of the cases go on to another round.
-pub(super) fn going_on(policy: &impl Policy, mode: Mode, field: &[Standing], is_rerun: bool) -> Vec<bool> {
-    let leader = leader(field.iter()).filter(|leader| mode == Mode::Race && policy.can_judge(leader));
+pub(super) fn going_on(policy: &impl Policy, mode: Mode, standings: &[Standing], is_rerun: bool) -> Vec<bool> {
+    let leader = leader(standings.iter()).filter(|leader| mode == Mode::Race && policy.can_judge(leader));
     let to_beat = leader.map_or(f64::INFINITY, |leader| leader.estimate.high);
     let is_level = |case: &Standing| case.is_yardstick || !policy.can_judge(case) || case.estimate.low <= to_beat;
-    let level = || field.iter().filter(|case| is_level(case));
+    let level = || standings.iter().filter(|case| is_level(case));
     let is_contested = mode == Mode::Race && level().filter(|case| !case.is_yardstick).count() > 1;
 
     let stays = |case: &Standing| is_rerun || is_level(case);
     let is_over = level().all(|case| policy.is_settled(case, is_contested))
-        || field.iter().any(|case| stays(case) && policy.is_out_of_budget(case, is_contested));
-    field.iter().map(|case| !is_over && stays(case)).collect()
+        || standings.iter().any(|case| stays(case) && policy.is_out_of_budget(case, is_contested));
+    standings.iter().map(|case| !is_over && stays(case)).collect()
 }
 
 /// Whether the device's speed has changed during a race, as it does at a power cap. Racers that dropped out earlier

@@ -36,16 +36,16 @@ impl Supervisor {
         let known = |case: &Arc<WorkerCase>| self.broken_problems.get(&case.problem_key()).cloned().map(Err);
         let mut outcomes: Vec<_> = cases.iter().map(known).collect();
         loop {
-            let field: Vec<usize> = (0..cases.len()).filter(|&index| outcomes[index].is_none()).collect();
-            if field.is_empty() {
+            let remaining: Vec<usize> = (0..cases.len()).filter(|&index| outcomes[index].is_none()).collect();
+            if remaining.is_empty() {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
-            let cases = field.iter().map(|&index| cases[index].clone()).collect();
+            let cases = remaining.iter().map(|&index| cases[index].clone()).collect();
             match self.attempt(&TimingTask { mode, settings, incumbent: None, cases }, notify, &|_, _| ()).await? {
                 Ok((first, measurements)) => {
-                    field[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
+                    remaining[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
                 }
-                Err((position, failure)) => outcomes[field[position]] = Some(Err(failure)),
+                Err((position, failure)) => outcomes[remaining[position]] = Some(Err(failure)),
             }
         }
     }
@@ -81,7 +81,7 @@ impl Supervisor {
         let child = self.lease_worker(notify).await?;
         let (ending, survivor) = follow(child, task, on_heat).await?;
         survivor.into_iter().for_each(|child| self.keep(child));
-        Ok(ending.map_err(|(step, failure)| match step {
+        Ok(ending.map_err(|(phase, failure)| match phase {
             WorkerPhase::Preparing(index) if failure.kind != FailureKind::Skipped => {
                 (index, self.note_broken_problem(&task.cases[index], failure))
             }
@@ -105,19 +105,19 @@ async fn follow(
     task: &TimingTask,
     on_heat: &dyn Fn(usize, Measurement),
 ) -> Result<(TaskEnding, Option<Child>)> {
-    let mut step = WorkerPhase::Running(0);
+    let mut phase = WorkerPhase::Running(0);
     // The cases whose turn it is.
     let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
     // A failed send needs no handling here, since the worker then fails to answer.
     child.send(&WorkerRequest::Time(task.clone())).await.ok();
     let (failure, survivor) = loop {
-        let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| step.limit(timeout));
+        let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| phase.limit(timeout));
         match tokio::time::timeout(limit, child.receive()).await {
-            Ok(Ok(WorkerEvent::Preparing(index))) if current.contains(&index) => step = WorkerPhase::Preparing(index),
-            Ok(Ok(WorkerEvent::Running(index))) if current.contains(&index) => step = WorkerPhase::Running(index),
+            Ok(Ok(WorkerEvent::Preparing(index))) if current.contains(&index) => phase = WorkerPhase::Preparing(index),
+            Ok(Ok(WorkerEvent::Running(index))) if current.contains(&index) => phase = WorkerPhase::Running(index),
             Ok(Ok(WorkerEvent::Heat(measurement))) if current.end < task.cases.len() => {
                 on_heat(current.start, measurement);
-                (step, current) = (WorkerPhase::Running(current.end), current.end..current.end + 1);
+                (phase, current) = (WorkerPhase::Running(current.end), current.end..current.end + 1);
             }
             Ok(Ok(WorkerEvent::Passed(measurements))) if measurements.len() == current.len() => {
                 return Ok((Ok((current.start, measurements)), Some(child)));
@@ -133,16 +133,16 @@ async fn follow(
             Ok(_) => {
                 end(&mut child).await?;
                 let death = FailureKind::Crashed.because(format!("the worker {}", child.cause_of_death().await));
-                break (step.blame(death), None);
+                break (phase.blame(death), None);
             }
             Err(_) => {
                 let hang = FailureKind::Timeout.because(format!("still running after {} s", limit.as_secs_f64()));
                 end(&mut child).await?;
-                break (step.blame(hang), None);
+                break (phase.blame(hang), None);
             }
         }
     };
-    Ok((Err((step, failure)), survivor))
+    Ok((Err((phase, failure)), survivor))
 }
 
 impl WorkerPhase {

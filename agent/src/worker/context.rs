@@ -48,14 +48,14 @@ impl<'a> DeviceContext<'a> {
     }
 
     /// Frees the device's memory for an external program, and returns the monitor with which to watch it.
-    pub fn vacate(&mut self) -> &mut Monitor {
+    pub fn release_memory(&mut self) -> &mut Monitor {
         self.problems.clear();
         self.tools.modules.forget();
         &mut self.monitor
     }
 
     /// Runs a task. Returns the measurements of all the cases, or of the last heat that ran, or else the first failure.
-    pub fn hold(&mut self, task: &TimingTask, announce: &dyn Fn(WorkerEvent)) -> Result<Vec<Measurement>> {
+    pub fn run_task(&mut self, task: &TimingTask, announce: &dyn Fn(WorkerEvent)) -> Result<Vec<Measurement>> {
         if task.mode != Mode::Heats {
             return self.time_together(task, 0..task.cases.len(), Incumbent::default(), announce);
         }

@@ -50,12 +50,11 @@ pub fn run() -> io::Result<()> {
         let announce = |event: WorkerEvent| drop(parent.send(&event));
         match parent.receive()? {
             WorkerRequest::Time(task) => {
-                parent.send(&context.hold(&task, &announce).map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
+                parent.send(&context.run_task(&task, &announce).map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
             }
             WorkerRequest::Ceilings => parent.send(&context.ceilings()),
-            WorkerRequest::Watch => {
-                parent.send(&context.vacate().during(|| drop(parent.send(&())), |time| parent.sends_within(time)))
-            }
+            WorkerRequest::Watch => parent
+                .send(&context.release_memory().during(|| drop(parent.send(&())), |time| parent.sends_within(time))),
         }?;
     }
 }

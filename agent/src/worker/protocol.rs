@@ -65,14 +65,14 @@ pub struct WorkerCase {
 
 #[derive(Serialize, Deserialize)]
 pub struct BuiltCandidate {
-    pub program: Candidate,
+    pub candidate: Candidate,
     /// `None` for a call into a library.
     pub artifact: Option<Arc<Artifact>>,
 }
 
 impl BuiltCandidate {
     pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {
-        self.program.kernels().zip(self.artifact.as_ref())
+        self.candidate.kernels().zip(self.artifact.as_ref())
     }
 }
 
@@ -86,11 +86,11 @@ impl WorkerCase {
     /// Returns a hash that is equal for cases with the same inputs and the same right answer.
     pub fn problem_key(&self) -> blake3::Hash {
         let (kernel, command) = match &self.reference {
-            Some(WorkerReference::Kernel(built)) => (Some(&built.program), None),
+            Some(WorkerReference::Kernel(built)) => (Some(&built.candidate), None),
             Some(WorkerReference::Command(command)) => (None, Some(command)),
             None => (None, None),
         };
-        digest(&(self.kernel.program.shared_buffers().collect_vec(), kernel, command))
+        digest(&(self.kernel.candidate.shared_buffers().collect_vec(), kernel, command))
     }
 }
 

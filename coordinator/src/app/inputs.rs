@@ -71,9 +71,9 @@ impl Inputs {
         let emptied = async {
             while !(agents.agents.is_empty() && events.is_empty()) {
                 match events.recv().await {
-                    Some(EngineEvent::Agent(agent, FromAgent::Joined(registration, line))) => {
-                        line.send(Message::Goodbye(v1::Goodbye {}));
-                        agents.join(agent, &registration, line);
+                    Some(EngineEvent::Agent(agent, FromAgent::Joined(registration, sender))) => {
+                        sender.send(Message::Goodbye(v1::Goodbye {}));
+                        agents.join(agent, &registration, sender);
                     }
                     Some(EngineEvent::Agent(agent, FromAgent::Left(_))) => drop(agents.leave(agent)),
                     Some(_) => {}

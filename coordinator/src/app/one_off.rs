@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, ProgressDisplay, runtime};
-use crate::engine::{Duty, Engine, reports};
+use crate::engine::{Engine, EngineMode, reports};
 use crate::launch::AgentSource;
 use crate::plan::Submission;
 use crate::record::{Report, State};
@@ -32,8 +32,8 @@ impl OneOffRun<'_> {
     pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
         runtime()?.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
-            let duty = if is_local { Duty::OneLocalSweep } else { Duty::OneRemoteSweep };
-            let (mut engine, mut progress) = (Engine::new(store, duty)?, ProgressDisplay::new());
+            let mode = if is_local { EngineMode::OneLocalSweep } else { EngineMode::OneRemoteSweep };
+            let (mut engine, mut progress) = (Engine::new(store, mode)?, ProgressDisplay::new());
             if let SweepToRun::Resumed(key, _) = &self.work {
                 engine.resume(key);
                 engine.finish_loads()?;
@@ -45,7 +45,7 @@ impl OneOffRun<'_> {
                     inputs.feed(&mut engine).await.context("the sweep did not start")?;
                 }
                 let (key, hold) = match self.work {
-                    SweepToRun::New(order) => (engine.submit(*order)?, None),
+                    SweepToRun::New(submission) => (engine.submit(*submission)?, None),
                     SweepToRun::Resumed(key, quorum) => (key, (!is_local).then_some(quorum)),
                 };
                 let stopped = drive(&mut engine, &mut inputs, &mut progress, hold).await;
@@ -114,14 +114,14 @@ async fn drive(
 /// Starts an agent on this machine, and lists its devices once each has been measured.
 pub fn survey(source: &AgentSource, state: &Path) -> Result<Vec<Json>> {
     runtime()?.block_on(async {
-        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::in_memory()?, Duty::OneLocalSweep)?);
+        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::in_memory()?, EngineMode::OneLocalSweep)?);
         let mut inputs = Inputs::new(source.launch(state).await?, signals);
         let measured = async {
             while engine.fleet.members.is_empty()
                 || engine.fleet.members.values().any(|member| !member.is_measured && !member.is_lost)
             {
                 inputs.feed(&mut engine).await?;
-                engine.notices.drain(..).for_each(|text| hipsweep_kernels::model::terminal::complain(&text));
+                engine.notices.drain(..).for_each(|text| hipsweep_kernels::model::terminal::print_stderr(&text));
             }
             Ok(engine.snapshot().devices)
         };

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::model::terminal::{complain, printable};
+use hipsweep_kernels::model::terminal::{print_stderr, printable};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::record::{State, Status, SweepSummary};
@@ -24,7 +24,7 @@ impl ProgressDisplay {
     }
 
     pub fn note(&self, text: &str) {
-        self.bar.suspend(|| complain(text));
+        self.bar.suspend(|| print_stderr(text));
     }
 
     pub fn show(&mut self, SweepSummary { sweep, counts, waits_for, .. }: &SweepSummary) {
@@ -60,7 +60,7 @@ impl ProgressDisplay {
             self.bar.set_message(printable(&line));
         } else if sweep.state == State::Done || self.last_line.elapsed() >= LINE_INTERVAL {
             self.last_line = Instant::now();
-            complain(&line);
+            print_stderr(&line);
         }
     }
 }

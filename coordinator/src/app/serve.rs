@@ -9,7 +9,7 @@ use hipsweep_proto::signals::{Signalled, Signals};
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, LONGEST_GRACE, runtime};
-use crate::engine::{Duty, Engine};
+use crate::engine::{Engine, EngineMode};
 use crate::launch::{Launched, Listener};
 use crate::record::word;
 use crate::report::tally;
@@ -19,7 +19,7 @@ use crate::store::Store;
 pub fn serve(listener: Listener, state: &Path) -> Result<()> {
     let runtime = runtime()?;
     let served = runtime.block_on(async {
-        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::open(state)?, Duty::Serve)?);
+        let (signals, mut engine) = (Signals::catch()?, Engine::new(Store::open(state)?, EngineMode::Serve)?);
         // The queue is loaded before clients can connect, since an unclaimed sweep is reported as interrupted.
         engine.follow_the_queue()?;
         engine.finish_loads()?;

@@ -13,7 +13,7 @@ use crate::report::Format;
 use crate::store::Store;
 
 #[derive(clap::Args)]
-pub struct Strictness {
+pub struct GateArgs {
     /// A case is slower only if it takes this much longer, and beyond noise
     #[arg(long, value_name = "PERCENT", default_value_t = Rules::default().threshold_percent, help_heading = "Gate")]
     #[arg(value_parser = parse_percent, allow_negative_numbers = true)]
@@ -30,7 +30,7 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage, such as 5 or 2.5")
 }
 
-impl Strictness {
+impl GateArgs {
     pub fn rules(&self) -> Rules {
         Rules { threshold_percent: self.threshold, allows_unlike: self.allow_unlike }
     }
@@ -74,7 +74,7 @@ impl SweepSource<'_> {
     }
 
     /// Reads the baseline here if it is a file, since the sweep may run elsewhere.
-    pub fn settle(self, terms: &mut GateTerms) -> Result<()> {
+    pub fn load_baseline_file(self, terms: &mut GateTerms) -> Result<()> {
         let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();
         terms.is_unfinished = file.as_ref().is_some_and(|report| report.sweep.state != State::Done);
         terms.from_file = file.map(|report| BaselineCase::all_of(&report).collect()).transpose()?;

@@ -67,9 +67,9 @@ impl BuildArgs {
         }
         let source = AgentSource::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
-        let order =
+        let submission =
             Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
-        let run = OneOffRun { work: SweepToRun::New(Box::new(order)), source, state };
+        let run = OneOffRun { work: SweepToRun::New(Box::new(submission)), source, state };
         // The store is in memory, since nothing is measured and only the build cache is worth keeping.
         run.execute(Store::in_memory()?, |mut report| {
             report.sweep.id = None;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::CommandOutcome;
-use super::baseline::{Strictness, SweepSource};
+use super::baseline::{GateArgs, SweepSource};
 use super::output::Output;
 use super::remote::Remote;
 use crate::gate;
@@ -30,7 +30,7 @@ pub struct CompareArgs {
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     new: String,
     #[command(flatten)]
-    strictness: Strictness,
+    gate: GateArgs,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -43,7 +43,7 @@ impl CompareArgs {
         let client = self.remote.client(state)?;
         let sweep_source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
         let (base, new) = (sweep_source.report(&self.base)?, sweep_source.report(&self.new)?);
-        let report = gate::compare(&self.base, &base, new, self.strictness.rules())?;
+        let report = gate::compare(&self.base, &base, new, self.gate.rules())?;
         self.output.write(&report, View::Changes { top: self.output.top(20) })?;
         if !report.tally()?.changes.is_clean() {
             return Ok(CommandOutcome::CasesFailed);

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use hipsweep_kernels::model::error::Place;
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_proto::options::DeviceOptions;
 
 use super::baseline::SweepSource;
@@ -98,17 +98,17 @@ impl ExecutionArgs {
             }
         }
         if has_copied_access(state) {
-            complain("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
+            print_stderr("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
         }
         let store = Store::open(state)?;
         let work = match task {
-            SweepSelection::New(mut order) => {
-                SweepSource::Local(state).settle(&mut order.terms).map(|()| SweepToRun::New(order))?
-            }
+            SweepSelection::New(mut submission) => SweepSource::Local(state)
+                .load_baseline_file(&mut submission.terms)
+                .map(|()| SweepToRun::New(submission))?,
             SweepSelection::Resumed(id) => {
                 let key = store.find(id)?;
                 if store.summary(&key)?.sweep.state == State::Done {
-                    complain(&format!("sweep {} was done already, so nothing is run", key.id));
+                    print_stderr(&format!("sweep {} was done already, so nothing is run", key.id));
                     return self.show(&reports::gated(store, Some(&key.id))?, state);
                 }
                 SweepToRun::Resumed(key, self.wait_for())
@@ -125,9 +125,9 @@ impl ExecutionArgs {
 
     fn run_served(&self, task: SweepSelection<'_>, mut client: Client, folder: &Path) -> Result<CommandOutcome> {
         let queued = match task {
-            SweepSelection::New(mut order) => {
-                SweepSource::Served(&client).settle(&mut order.terms).and_then(|()| client.submit(*order))?
-            }
+            SweepSelection::New(mut submission) => SweepSource::Served(&client)
+                .load_baseline_file(&mut submission.terms)
+                .and_then(|()| client.submit(*submission))?,
             SweepSelection::Resumed(_) if self.wait_for.is_some() => {
                 return Err(Place::whole("--wait-for")
                     .error("a sweep that `serve` resumes waits for what it first asked for")
@@ -139,7 +139,7 @@ impl ExecutionArgs {
         if self.detach {
             return print(|out| writeln!(out, "{id}")).map(|()| CommandOutcome::Good);
         }
-        complain(&match queued.sweep.state {
+        print_stderr(&match queued.sweep.state {
             State::Done => format!("sweep {id} was done already, so nothing is run"),
             _ => format!("following sweep {id}; Ctrl-C cancels it"),
         });

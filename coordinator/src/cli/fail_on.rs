@@ -1,7 +1,7 @@
 //! `--fail-on`: whether a finished sweep's exit status is 1.
 
 use clap::ValueEnum;
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 
 use super::CommandOutcome;
 use crate::record::{Status, Tally};
@@ -20,7 +20,7 @@ impl FailOn {
             Self::Any => has_regressed || !tally.is_clean(Status::Pass),
             Self::Regression if tally.is_gated => has_regressed,
             Self::Regression => {
-                complain("with no --baseline and no base, nothing could be a regression");
+                print_stderr("with no --baseline and no base, nothing could be a regression");
                 !tally.counts.contains_key(&Status::Pass)
             }
             Self::NoWinner => tally.winnerless > 0,

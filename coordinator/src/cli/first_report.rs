@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 
 use super::output::{Render, save};
 use crate::record::Sweep;
@@ -15,7 +15,7 @@ pub fn offer(sweep: &Sweep, state: &Path, render: Render<'_>) {
     // The id may have come from a server, so only its letters and digits go into the path.
     let path = state.join(format!("quick-{}.html", id.replace(|c: char| !c.is_ascii_alphanumeric(), "")));
     let path = std::path::absolute(&path).unwrap_or(path);
-    complain(&match create_folder(state).and_then(|()| Ok(save(render, Format::Html, &path)?)) {
+    print_stderr(&match create_folder(state).and_then(|()| Ok(save(render, Format::Html, &path)?)) {
         Ok(()) => format!("HTML report: {}", path.display()),
         Err(why) => format!("cannot write {}: {why:#}", path.display()),
     });

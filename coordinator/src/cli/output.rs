@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use hipsweep_kernels::model::error::{InputError, Place};
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
 use crate::client::Client;
@@ -83,7 +83,7 @@ impl Output {
         for path in &self.out {
             let format = self.format_of(path)?;
             if format_by_extension(path).is_some_and(|named| named.file_type() != format.file_type()) {
-                complain(&format!(
+                print_stderr(&format!(
                     "{} will hold {}, since --format overrides its ending",
                     path.display(),
                     format.name()

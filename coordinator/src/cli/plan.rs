@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hipsweep_kernels::model::arch::nominal_device;
 use hipsweep_kernels::model::device::Device;
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
 use super::CommandOutcome;
@@ -41,10 +41,12 @@ impl PlanArgs {
         if self.output.format() == Some(Format::Names)
             && let Some(skipped) = report.tally()?.counts.get(&Status::Skipped)
         {
-            complain(&format!("left out: {}; without --format, plan says why", counted(*skipped, "skipped case")));
+            print_stderr(&format!("left out: {}; without --format, plan says why", counted(*skipped, "skipped case")));
         }
         if self.arch.is_none() {
-            complain("rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942");
+            print_stderr(
+                "rules and limits that depend on the device were not applied; give --arch, such as --arch gfx942",
+            );
         }
         Ok(CommandOutcome::Good)
     }

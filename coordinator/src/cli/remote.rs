@@ -7,7 +7,7 @@ use hipsweep_proto::access::{CLIENT_ACCESS, IDENTITY, Route};
 
 use crate::client::Client;
 use crate::launch::SERVE_LOCK;
-use crate::store::SweepLock;
+use crate::store::FileLock;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "A coordinator elsewhere")]
@@ -44,7 +44,7 @@ impl Remote {
 
     pub fn client_if_held(&self, state: &Path, lock: &str) -> Result<Option<Client>> {
         let own = state.join(CLIENT_ACCESS);
-        let is_implied = SweepLock::is_held(&state.join(lock)) || has_copied_access(state);
+        let is_implied = FileLock::is_held(&state.join(lock)) || has_copied_access(state);
         let is_meant = self.coordinator.is_some() || (is_implied && !self.local);
         let access_file = self.access.clone().or(is_meant.then_some(own));
         access_file

@@ -14,7 +14,6 @@ Examples:
   coordinator status nightly --access client.access";
 
 #[derive(clap::Args)]
-#[group(skip)]
 pub struct StatusArgs {
     /// A sweep's id or label [default: all that are queued or running, or else the latest]
     id: Option<String>,

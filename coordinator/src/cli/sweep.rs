@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use hipsweep_kernels::model::settings::{Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
 
-use super::baseline::Strictness;
+use super::baseline::GateArgs;
 use super::execution::{ExecutionArgs, SweepSelection};
 use super::selection::Selection;
 use super::{CommandOutcome, origin};
@@ -54,7 +54,7 @@ pub struct SweepArgs {
     #[arg(long, value_name = "ID|LABEL|FILE", value_hint = clap::ValueHint::AnyPath, help_heading = "Gate")]
     baseline: Option<String>,
     #[command(flatten)]
-    strictness: Strictness,
+    gate: GateArgs,
     #[command(flatten)]
     execution: ExecutionArgs,
     #[command(flatten)]
@@ -93,8 +93,8 @@ impl SweepArgs {
         };
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.execution.wait_for() };
         let origin = origin.join().map_err(|_| anyhow!("cannot tell where the sweep comes from"))?;
-        let terms = GateTerms { rules: self.strictness.rules(), baseline: self.baseline, ..GateTerms::default() };
-        let order = Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false };
-        self.execution.run(SweepSelection::New(Box::new(order)), state)
+        let terms = GateTerms { rules: self.gate.rules(), baseline: self.baseline, ..GateTerms::default() };
+        let submission = Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false };
+        self.execution.run(SweepSelection::New(Box::new(submission)), state)
     }
 }

@@ -63,8 +63,9 @@ impl Client {
         self.runtime.block_on(call(self.sweeps.clone())).map_err(explained)
     }
 
-    pub fn submit(&self, order: Submission) -> Result<SweepSummary> {
-        let chunks = order.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
+    pub fn submit(&self, submission: Submission) -> Result<SweepSummary> {
+        let chunks =
+            submission.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
         parsed(&self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await)?.get_ref().json)
     }
 

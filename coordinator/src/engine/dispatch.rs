@@ -28,10 +28,10 @@ impl Engine {
     pub(super) fn dispatch(&mut self, Assigned { id, attempt, sweep, device, mode, purpose, cases }: Assigned) {
         let Some((job, member)) = self.jobs.get(&sweep).zip(self.fleet.members.get(&device)) else { return };
         let Some(agent) = member.agent.and_then(|agent| self.fleet.agents.get_mut(&agent)) else { return };
-        let order = &job.order;
+        let submission = &job.submission;
         // An agent compares a contest's heats with each other, so other work, such as a retry, names no contest.
         let contest =
-            cases.first().filter(|_| purpose == Purpose::Heat).map(|&case| order.plan.contest_of(case) as u64);
+            cases.first().filter(|_| purpose == Purpose::Heat).map(|&case| submission.plan.contest_of(case) as u64);
         let entrants = cases.into_iter().map(|case| {
             let (plan, entry, number) = job.entry(case);
             let (bench, shape, variant) = plan.parts(entry);
@@ -53,9 +53,9 @@ impl Engine {
             triage: triage_of(purpose),
             entrants: entrants.collect(),
             device: member.joined.device.index,
-            settings: order.settings,
+            settings: submission.settings,
             sweep: job.key.id.clone(),
-            owner: order.origin.user.clone().unwrap_or_default(),
+            owner: submission.origin.user.clone().unwrap_or_default(),
         };
         agent.sender.send(Message::Assignment(assignment.into()));
     }

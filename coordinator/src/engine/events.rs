@@ -5,7 +5,7 @@ use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 
-use super::{AgentSender, Duty, Engine, EngineEvent, FromAgent, FromDevice, Registration};
+use super::{AgentSender, Engine, EngineEvent, EngineMode, FromAgent, FromDevice, Registration};
 use crate::record::DeviceId;
 use crate::schedule::{AgentId, Assigned, Departure, Purpose};
 
@@ -16,7 +16,7 @@ impl Engine {
             EngineEvent::Agent(agent, message) => self.on_agent_message(agent, message),
             EngineEvent::BlobWanted(hash, answer) => drop(answer.send(self.blob(&hash))),
             EngineEvent::SnapshotWanted(answer) => drop(answer.send(self.snapshot())),
-            EngineEvent::RestoreWanted(device, answer) => drop(answer.send(self.restore(&device))),
+            EngineEvent::RestoreWanted(device, answer) => drop(answer.send(self.lift_quarantine(&device))),
             EngineEvent::QueueChanged => {}
         }
     }
@@ -80,7 +80,7 @@ impl Engine {
                 is_wanted |= job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty();
             }
             let idle = if is_wanted || self.jobs.is_empty() { "" } else { "; no sweep that has started runs on it" };
-            if self.duty != Duty::OneLocalSweep {
+            if self.mode != EngineMode::OneLocalSweep {
                 self.announce(format!("{} joined: {}{idle}", joined.id, joined.device.model()));
             }
         }

@@ -20,7 +20,7 @@ pub struct FleetDevice {
     /// Whether the device's agent has reported it lost.
     pub is_lost: bool,
     /// Why the device was left out of one sweep. Other sweeps still use it.
-    pub quarantine_reason: Option<String>,
+    pub exclusion_reason: Option<String>,
 }
 
 pub struct ConnectedAgent {
@@ -112,7 +112,7 @@ impl Fleet {
             });
             self.members.entry(id).and_modify(|member| {
                 if member.instance != *instance {
-                    (member.is_measured, member.quarantine_reason, member.instance) = (false, None, instance.clone());
+                    (member.is_measured, member.exclusion_reason, member.instance) = (false, None, instance.clone());
                 }
                 member.joined.quarantine = self.quarantine.get(&(instance.clone(), device.index)).cloned();
                 (member.agent, member.is_lost) = (Some(agent), false);
@@ -144,7 +144,7 @@ impl Fleet {
         self.next_device += 1;
         self.members.insert(
             id,
-            FleetDevice { joined, agent: None, instance, is_measured: false, is_lost: false, quarantine_reason: None },
+            FleetDevice { joined, agent: None, instance, is_measured: false, is_lost: false, exclusion_reason: None },
         );
         id
     }

@@ -8,16 +8,16 @@ use hipsweep_proto::v1::coordinator_message::Message;
 use itertools::Itertools;
 
 use super::loading::Start;
-use super::{Duty, Engine, SweepJob};
+use super::{Engine, EngineMode, SweepJob};
 use crate::plan::Submission;
 use crate::record::{DeviceId, State, counted};
 use crate::schedule::SweepId;
 use crate::store::SweepKey;
 
 impl Engine {
-    pub fn submit(&mut self, order: Submission) -> Result<SweepKey> {
-        let (key, claim) = self.store.enqueue(&order, false)?;
-        self.jobs.insert(SweepId(key.number), SweepJob::new(key.clone(), order, claim));
+    pub fn submit(&mut self, submission: Submission) -> Result<SweepKey> {
+        let (key, claim) = self.store.enqueue(&submission, false)?;
+        self.jobs.insert(SweepId(key.number), SweepJob::new(key.clone(), submission, claim));
         Ok(key)
     }
 
@@ -34,7 +34,7 @@ impl Engine {
         for (key, is_served) in unfinished {
             let id = SweepId(key.number);
             let is_taken_up = self.jobs.contains_key(&id) || self.loading.contains(&id);
-            if self.duty == Duty::Serve && is_served && !is_taken_up && !self.store.is_claimed(&key.id) {
+            if self.mode == EngineMode::Serve && is_served && !is_taken_up && !self.store.is_claimed(&key.id) {
                 self.resume(&key);
             }
         }
@@ -45,14 +45,15 @@ impl Engine {
         let queued = self.jobs.values().filter(|job| job.state == State::Queued && !self.loading.contains(&job.id()));
         for id in queued.map(SweepJob::id).collect_vec() {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
-            let lanes = match job.order.placement.lanes(self.fleet.ready().map(|(_, joined)| joined)) {
+            let lanes = match job.submission.placement.lanes(self.fleet.ready().map(|(_, joined)| joined)) {
                 Ok(lanes) => lanes,
                 Err(wanted) => {
                     job.waits_for = Some(wanted);
                     continue;
                 }
             };
-            let (plan, each) = (&job.order.plan, if job.order.placement.each_device { "device" } else { "model" });
+            let (plan, each) =
+                (&job.submission.plan, if job.submission.placement.each_device { "device" } else { "model" });
             let place = Place::whole(format!("{} on {}", plan.name, counted(lanes.len(), each)));
             if let Err(too_many) = refuse_too_many((plan.entries.len() * lanes.len()) as u64, &place) {
                 job.note(&too_many.to_string());

@@ -6,15 +6,15 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::job::Restored;
-use super::{Duty, Engine, SweepJob, reports};
+use super::{Engine, EngineMode, SweepJob, reports};
 use crate::gate::Suspect;
 use crate::plan::Lane;
 use crate::record::{State, counted};
 use crate::schedule::SweepId;
-use crate::store::{Recovered, Store, SweepKey, SweepLock};
+use crate::store::{FileLock, Recovered, Store, SweepKey};
 
 pub enum Loaded {
-    Sweep { recovered: Box<Recovered>, claim: Option<SweepLock> },
+    Sweep { recovered: Box<Recovered>, claim: Option<FileLock> },
     Schedule { restored: Box<Restored>, start: Option<Start> },
     Suspects(Vec<Suspect>),
 }
@@ -35,13 +35,13 @@ impl Engine {
 
     /// Starts loading a stored sweep, to continue it from where it stopped.
     pub fn resume(&mut self, key: &SweepKey) {
-        let is_served = self.duty == Duty::Serve;
+        let is_served = self.mode == EngineMode::Serve;
         self.load(key.clone(), move |store, key| {
             let (claim, mut recovered) = (store.claim(&key.id)?, Box::new(store.recover(key)?));
             if !is_served {
                 store.requeue(key, false)?;
                 // The resuming command sets its own number of devices to wait for.
-                recovered.order.placement.wait_for = 0;
+                recovered.submission.placement.wait_for = 0;
             }
             Ok(Loaded::Sweep { recovered, claim })
         });
@@ -53,7 +53,7 @@ impl Engine {
         let (key, request) = (job.key.clone(), job.schedule_request(start.as_ref().map(|start| &*start.lanes)));
         self.load(key, move |store, key| {
             if start.as_ref().is_some_and(|start| start.elapsed.is_none()) {
-                store.lay_out(key, &request.order.plan, &request.lanes)?;
+                store.lay_out(key, &request.submission.plan, &request.lanes)?;
             }
             Ok(Loaded::Schedule { restored: Box::new(request.restore(store, key)?), start })
         });
@@ -97,9 +97,9 @@ impl Engine {
         Ok(())
     }
 
-    fn adopt_recovered(&mut self, key: SweepKey, recovered: Recovered, claim: Option<SweepLock>) {
-        let Recovered { order, lanes, devices, elapsed } = recovered;
-        let mut job = SweepJob::new(key, order, claim);
+    fn adopt_recovered(&mut self, key: SweepKey, recovered: Recovered, claim: Option<FileLock>) {
+        let Recovered { submission, lanes, devices, elapsed } = recovered;
+        let mut job = SweepJob::new(key, submission, claim);
         job.devices = devices.into_iter().map(|stored| (self.fleet.recall(&stored), stored)).collect();
         let id = job.id();
         self.jobs.insert(id, job);
@@ -131,7 +131,8 @@ impl Engine {
     fn rerun(&mut self, id: SweepId, suspects: Vec<Suspect>) {
         let Some((job, sweep)) = self.jobs.get_mut(&id).zip(self.scheduler.sweep(id)) else { return };
         let Some(gate_run) = &mut job.gate_run else { return };
-        let pairs = suspects.into_iter().filter_map(|suspect| gate_run.pair(suspect, &job.order.plan, job.lanes.len()));
+        let pairs =
+            suspects.into_iter().filter_map(|suspect| gate_run.pair(suspect, &job.submission.plan, job.lanes.len()));
         let pairs = pairs.collect_vec();
         gate_run.has_no_suspects = pairs.is_empty();
         if !pairs.is_empty() {
@@ -144,7 +145,7 @@ impl Engine {
 
     /// A server takes a sweep that cannot be read out of its queue, and carries on with the others.
     fn give_up(&mut self, key: &SweepKey, why: anyhow::Error) -> Result<()> {
-        if self.duty != Duty::Serve {
+        if self.mode != EngineMode::Serve {
             return Err(why);
         }
         let why = format!("sweep {} cannot be run: {why:#}", key.id);

@@ -29,7 +29,7 @@ pub use snapshot::FleetSnapshot;
 
 use crate::record::{State, SweepSummary};
 use crate::schedule::{AgentId, Scheduler, SweepId};
-use crate::store::{LOCK_PATIENCE, Store, StoreChange, SweepKey, WriteBatch};
+use crate::store::{LOCK_TIMEOUT, Store, StoreChange, SweepKey, WriteBatch};
 use fleet::Fleet;
 use job::SweepJob;
 use loader::Loader;
@@ -37,7 +37,7 @@ use loading::Loaded;
 
 /// Where an engine's sweeps and agents come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Duty {
+pub enum EngineMode {
     OneLocalSweep,
     OneRemoteSweep,
     Serve,
@@ -48,7 +48,7 @@ pub struct Engine {
     pub fleet: Fleet,
     scheduler: Scheduler,
     jobs: BTreeMap<SweepId, SweepJob>,
-    duty: Duty,
+    mode: EngineMode,
     loader: Loader<(Result<Loaded>, SweepKey)>,
     /// The sweeps that the loader is working on.
     loading: HashSet<SweepId>,
@@ -67,7 +67,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(store: Store, duty: Duty) -> Result<Self> {
+    pub fn new(store: Store, mode: EngineMode) -> Result<Self> {
         // Ids start at the time in microseconds. No coordinator assigns that fast, so an earlier one's are all lower.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
         let fleet = Fleet::new(store.quarantines()?);
@@ -81,7 +81,7 @@ impl Engine {
             fleet,
             scheduler,
             jobs,
-            duty,
+            mode,
             unacknowledged,
             notices,
             ended,
@@ -114,8 +114,8 @@ impl Engine {
                 self.on_loaded(key, loaded)?;
             }
             self.review_jobs(held_for);
-            let is_out_of_patience = self.blocked_since.is_some_and(|since| since.elapsed() > LOCK_PATIENCE);
-            if !self.commit(is_out_of_patience)? {
+            let has_timed_out = self.blocked_since.is_some_and(|since| since.elapsed() > LOCK_TIMEOUT);
+            if !self.commit(has_timed_out)? {
                 break;
             }
             self.close_ended();

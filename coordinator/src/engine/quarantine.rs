@@ -31,14 +31,14 @@ impl Engine {
             Fault::LacksWhatTheSweepNeeds => {
                 let exclusion =
                     format!("left out of sweep {}, since its node lacks what that needs: {evidence}", job.key.id);
-                (format!("{name} is {}", member.quarantine_reason.insert(exclusion)), None)
+                (format!("{name} is {}", member.exclusion_reason.insert(exclusion)), None)
             }
         };
         member.joined.quarantine = member.joined.quarantine.take().or(quarantine.clone());
 
         let note = format!("{note}; its failures are tried elsewhere");
         let is_affected = |job: &&mut SweepJob| {
-            let runs_there = job.devices.contains_key(&device) && !job.order.placement.each_device;
+            let runs_there = job.devices.contains_key(&device) && !job.submission.placement.each_device;
             job.id() == sweep || (quarantine.is_some() && runs_there && job.state != State::Cancelled)
         };
         let mut affected = Vec::new();
@@ -63,7 +63,9 @@ impl Engine {
         }
     }
 
-    pub(super) fn restore(&mut self, name: &str) -> Result<()> {
+    pub(super) fn lift_quarantine(&mut self, name: &str) -> Result<()> {
+        // The row that this deletes may still be waiting to be written.
+        self.commit(true)?;
         let refusal = |why: &str| Place::whole("--restore").error(format!("{name} {why}"));
         let found =
             self.fleet.members.iter_mut().find(|(_, member)| member.joined.id == name && member.agent.is_some());
@@ -71,12 +73,12 @@ impl Engine {
             found.ok_or_else(|| refusal("is not connected; `coordinator devices` lists those that are"))?;
         if member.is_lost {
             return Err(refusal("was given up by its agent, which must be restarted").into());
-        } else if member.joined.quarantine.is_none() && member.quarantine_reason.is_none() {
+        } else if member.joined.quarantine.is_none() && member.exclusion_reason.is_none() {
             return Err(refusal("is not in quarantine").into());
         }
         self.store.lift_quarantine(&member.instance, member.joined.device.index)?;
         self.fleet.quarantine.remove(&(member.instance.clone(), member.joined.device.index));
-        (member.joined.quarantine, member.quarantine_reason) = (None, None);
+        (member.joined.quarantine, member.exclusion_reason) = (None, None);
         for job in self.jobs.values_mut() {
             job.left_out.remove(&device);
             job.admit(device, &member.joined, &mut self.scheduler);

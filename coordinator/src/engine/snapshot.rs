@@ -75,7 +75,7 @@ impl Engine {
         });
         entry["work"] = json!(work);
         entry["slow"] = json!(slow.map(|lags| format!("{lags} slower than its siblings")));
-        entry["note"] = json!(member.quarantine_reason);
+        entry["note"] = json!(member.exclusion_reason);
         entry
     }
 }

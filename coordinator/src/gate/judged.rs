@@ -47,10 +47,10 @@ impl Gate {
     /// Reads the report once, for the statistics that depend on all its cases. Each case is then judged as it is read.
     pub fn judge(self, report: Report) -> io::Result<Report> {
         let identities = DeviceIdentities::new(&report.devices);
-        let baseline_index =
+        let baseline_cases =
             self.baseline.as_ref().map_or_else(|| Arc::new(Vec::new()) as _, |baseline| baseline.cases.clone());
         let (mut is_found, mut evidence, mut logarithms) =
-            (vec![false; baseline_index.count()], Vec::new(), Vec::new());
+            (vec![false; baseline_cases.count()], Vec::new(), Vec::new());
         let (mut remarks, mut bases) =
             (Remarks { is_unfinished: self.is_unfinished, ..Remarks::default() }, BTreeSet::new());
         for case in report.cases() {
@@ -72,7 +72,7 @@ impl Gate {
         }
         let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
         let missing =
-            MissingCases { among: baseline_index, indices: is_found.into_iter().positions(|found| !found).collect() };
+            MissingCases { among: baseline_cases, indices: is_found.into_iter().positions(|found| !found).collect() };
         let baseline = Baseline {
             name: match &self.baseline {
                 Some(baseline) => baseline.name.clone(),
@@ -99,14 +99,15 @@ struct Judged {
 impl Judged {
     fn change(&self, finding: Finding) -> Change {
         let Finding { evidence, basis, baseline_us, note, unlike, is_suspect, is_brief, .. } = finding;
-        let (judgement, doubt) = match is_suspect && basis == Basis::Stored {
+        let (judgement, reason) = match is_suspect && basis == Basis::Stored {
             true => (Judgement::Unsure, Some("not rerun yet".into())),
             false => self.significance.judge(&evidence),
         };
         let label = if self.gate.rules.allows_unlike { "unlike" } else { "not compared" };
         let remedy = (is_brief && (judgement, basis) == (Judgement::Unsure, Basis::Stored))
             .then(|| "it stopped early, which --no-early-stop prevents".into());
-        let notes = [doubt, remedy, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
+        let notes =
+            [reason, remedy, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
         let speedup = self.significance.in_full(&evidence).ok().map(|difference| difference.estimate());
         Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
     }

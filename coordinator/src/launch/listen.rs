@@ -10,7 +10,7 @@ use hipsweep_proto::tls::Peer;
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::service::{ConnectionAcceptor, Events, ServiceState};
-use crate::store::{SweepLock, create_folder};
+use crate::store::{FileLock, create_folder};
 
 /// The process that has published the access files holds `ACCESS_LOCK`. `serve` also holds `SERVE_LOCK`.
 pub const ACCESS_LOCK: &str = "access.lock";
@@ -23,13 +23,13 @@ pub struct Listener {
     address: SocketAddr,
     /// The address to write into the access files, in place of this host's name.
     advertised: Option<String>,
-    _publishing: SweepLock,
+    _publishing: FileLock,
 }
 
 pub struct Listening {
     /// The address that the access files give.
     pub address: String,
-    _claims: (Listener, Option<SweepLock>),
+    _claims: (Listener, Option<FileLock>),
 }
 
 /// Returns the address at which other machines reach a socket that is bound here.
@@ -58,7 +58,7 @@ pub async fn listen_privately(address: SocketAddr, peer: Peer, state: &Path) -> 
 impl Listener {
     pub fn claim(address: SocketAddr, advertised: Option<String>, state: &Path) -> Result<Self> {
         create_folder(state)?;
-        let claim = SweepLock::alone(&state.join(ACCESS_LOCK))?.map_err(|holder| {
+        let claim = FileLock::alone(&state.join(ACCESS_LOCK))?.map_err(|holder| {
             let state = state.display();
             anyhow!("{holder} is already listening for the agents of {state}; wait for it, or give another --state")
         })?;
@@ -72,7 +72,7 @@ impl Listener {
         let (service, events) = ServiceState::open(state.into(), takes_sweeps);
         let acceptor = ConnectionAcceptor::new(service, identity.clone(), Some(state.join(IDENTITY))).await?;
         identity.publish(&address, state)?;
-        let serving = takes_sweeps.then(|| SweepLock::wait_for(&state.join(SERVE_LOCK))).transpose()?;
+        let serving = takes_sweeps.then(|| FileLock::wait_for(&state.join(SERVE_LOCK))).transpose()?;
         tokio::spawn(acceptor.accept(listener, Peer::Remote));
         Ok((Listening { address, _claims: (self, serving) }, events))
     }

@@ -20,26 +20,26 @@ use crate::service::Events;
 const STOP_LIMIT: Duration = Duration::from_secs(15);
 
 /// The most deaths in a row with no new result. It takes three to fail a case, and more if several share the blame.
-const MAX_BARREN_DEATHS: u32 = 10;
+const MAX_DEATHS_WITHOUT_PROGRESS: u32 = 10;
 
 pub struct AgentProcess {
-    orders: String,
+    config: String,
     process: Child,
     /// The agent stops when this pipe closes, so it cannot outlive even a coordinator that is killed.
     lifeline: ChildStdin,
-    /// The number of results at the agent's last death. `barren_deaths` counts the deaths at that number.
+    /// The number of results at the agent's last death. `deaths_without_progress` counts the deaths at that number.
     results: u64,
-    barren_deaths: u32,
+    deaths_without_progress: u32,
 }
 
 pub async fn start(devices: DeviceOptions, build_for: Option<String>, state: &Path) -> Result<(AgentProcess, Events)> {
     let (access, events) = listen_privately((Ipv4Addr::LOCALHOST, 0).into(), Peer::Local, state).await?;
-    let orders = serde_json::to_string(&LocalAgent { access, devices, state: state.into(), build_for })? + "\n";
-    let (process, lifeline) = spawn(&orders).await?;
-    Ok((AgentProcess { orders, process, lifeline, results: 0, barren_deaths: 0 }, events))
+    let config = serde_json::to_string(&LocalAgent { access, devices, state: state.into(), build_for })? + "\n";
+    let (process, lifeline) = spawn(&config).await?;
+    Ok((AgentProcess { config, process, lifeline, results: 0, deaths_without_progress: 0 }, events))
 }
 
-async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
+async fn spawn(config: &str) -> Result<(Child, ChildStdin)> {
     // The agent gets its own process group, so that Ctrl-C reaches only the coordinator, which then stops it cleanly.
     let mut process = Command::new("/proc/self/exe")
         .arg0(std::env::args_os().next().unwrap_or_default())
@@ -50,7 +50,7 @@ async fn spawn(orders: &str) -> Result<(Child, ChildStdin)> {
         .spawn()
         .context("cannot start an agent")?;
     let mut lifeline = process.stdin.take().context("the agent has no input")?;
-    lifeline.write_all(orders.as_bytes()).await.context("cannot start an agent")?;
+    lifeline.write_all(config.as_bytes()).await.context("cannot start an agent")?;
     Ok((process, lifeline))
 }
 
@@ -67,13 +67,13 @@ impl AgentProcess {
 
     /// Starts another agent in place of one that was killed. `results` is the number of results recorded so far.
     pub async fn restart(&mut self, results: u64) -> Result<()> {
-        self.barren_deaths = if results > self.results { 1 } else { self.barren_deaths + 1 };
+        self.deaths_without_progress = if results > self.results { 1 } else { self.deaths_without_progress + 1 };
         self.results = results;
         ensure!(
-            self.barren_deaths < MAX_BARREN_DEATHS,
-            "the agent on this machine was killed {MAX_BARREN_DEATHS} times with no result in between"
+            self.deaths_without_progress < MAX_DEATHS_WITHOUT_PROGRESS,
+            "the agent on this machine was killed {MAX_DEATHS_WITHOUT_PROGRESS} times with no result in between"
         );
-        (self.process, self.lifeline) = spawn(&self.orders).await?;
+        (self.process, self.lifeline) = spawn(&self.config).await?;
         Ok(())
     }
 

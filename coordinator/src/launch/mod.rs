@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_proto::access::AGENT_ACCESS;
 use hipsweep_proto::options::DeviceOptions;
 
@@ -53,7 +53,10 @@ impl AgentSource {
                 let (listening, events) =
                     Listener::claim(*address, advertised.clone(), state)?.start(state, false).await?;
                 let (address, access) = (&listening.address, state.join(AGENT_ACCESS));
-                complain(&format!("listening on {address}; start agents with: agent --access {}", access.display()));
+                print_stderr(&format!(
+                    "listening on {address}; start agents with: agent --access {}",
+                    access.display()
+                ));
                 Ok((Launched::Listening(listening), events))
             }
             Self::Slurm(request) => {

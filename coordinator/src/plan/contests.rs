@@ -11,17 +11,17 @@ use super::{ContestPlan, PlanEntry, PlannedBench};
 
 /// Returns the entries, ordered contest by contest, and the contests that index into them.
 pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestPlan>)> {
-    let mut fields: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
+    let mut by_contest: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
     for (index, bench) in benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty()) {
         for (shape, tagged) in bench.shapes.iter().enumerate() {
-            fields.entry((&bench.name.group, tagged.shape.identity())).or_default().push((index, shape));
+            by_contest.entry((&bench.name.group, tagged.shape.identity())).or_default().push((index, shape));
         }
     }
     let (mut entries, mut contests) = (Vec::new(), Vec::new());
-    for field in fields.values() {
+    for members in by_contest.values() {
         let is_yardstick = |entry: &PlanEntry| benches[entry.bench].variants[entry.variant].is_yardstick;
         let (mut yardsticks, rivals): (Vec<_>, _) =
-            distinct_entries(benches, field)?.into_iter().partition(is_yardstick);
+            distinct_entries(benches, members)?.into_iter().partition(is_yardstick);
         yardsticks.truncate(1);
         let (singles, pairs) = pair_up(benches, rivals)?;
         let mut append = |run: Vec<PlanEntry>| {
@@ -46,11 +46,11 @@ pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestP
 }
 
 /// A case that two benches both ask for runs once. Two different cases cannot share an identity.
-fn distinct_entries(benches: &[PlannedBench], field: &[(usize, usize)]) -> Result<Vec<PlanEntry>> {
-    let all = field.iter().flat_map(|&(bench, shape)| {
+fn distinct_entries(benches: &[PlannedBench], members: &[(usize, usize)]) -> Result<Vec<PlanEntry>> {
+    let all = members.iter().flat_map(|&(bench, shape)| {
         (0..benches[bench].variants.len()).map(move |variant| PlanEntry { bench, shape, variant })
     });
-    if field.len() == 1 {
+    if members.len() == 1 {
         return Ok(all.collect());
     }
     let content = |entry: PlanEntry| {

@@ -25,7 +25,7 @@ impl Judgement {
         [Self::NewlyFailing, Self::Slower, Self::Unsure, Self::Faster, Self::Mended, Self::Added, Self::Same];
 
     /// The judgement as plain words, such as "newly failing".
-    pub fn spoken(self) -> String {
+    pub fn label(self) -> String {
         super::word(self).replace('_', " ")
     }
 

@@ -20,7 +20,7 @@ enum TestOutcome {
     Failed { kind: String, reason: String },
 }
 
-fn ending(report: &Report, case: &Case) -> TestOutcome {
+fn outcome(report: &Report, case: &Case) -> TestOutcome {
     let regression = case.change.as_ref().filter(|change| change.judgement.is_regression());
     match (case.status(), case.failure(), regression) {
         (Status::Skipped, Some(skip), _) => TestOutcome::Skipped(skip.reason.clone()),
@@ -67,10 +67,10 @@ struct Counts {
 }
 
 impl Counts {
-    fn with(mut self, ending: &TestOutcome) -> Self {
+    fn with(mut self, outcome: &TestOutcome) -> Self {
         self.tests += 1;
-        self.skipped += usize::from(matches!(ending, TestOutcome::Skipped(_)));
-        self.failures += usize::from(matches!(ending, TestOutcome::Failed { .. }));
+        self.skipped += usize::from(matches!(outcome, TestOutcome::Skipped(_)));
+        self.failures += usize::from(matches!(outcome, TestOutcome::Failed { .. }));
         self
     }
 
@@ -92,7 +92,7 @@ impl Counts {
 }
 
 /// The gate's own tests: a failure if nothing was paired, and a skip for each case that only the baseline has.
-fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, TestOutcome)>> {
+fn gate_tests(report: &Report, paired: usize) -> impl Iterator<Item = io::Result<(String, TestOutcome)>> {
     let failure = || ("gate".into(), TestOutcome::Failed { kind: "unpaired".into(), reason: NOTHING_PAIRED.into() });
     let missing = report.missing().map_ok(|case| {
         (format!("{}  {}", full_name(&case), heading(&case)), TestOutcome::Skipped("only the baseline has it".into()))
@@ -101,11 +101,11 @@ fn of_the_gate(report: &Report, paired: usize) -> impl Iterator<Item = io::Resul
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let count = |counts: Counts, case: &Case| counts.with(&ending(report, case));
+    let count = |counts: Counts, case: &Case| counts.with(&outcome(report, case));
     let totals = report.cases().fold_ok(Counts::default(), |counts, case| count(counts, &case))?;
     let paired = report.tally()?.changes.paired;
     let with_gate =
-        |counts: Counts| of_the_gate(report, paired).fold_ok(counts, |counts, (_, ending)| counts.with(&ending));
+        |counts: Counts| gate_tests(report, paired).fold_ok(counts, |counts, (_, outcome)| counts.with(&outcome));
 
     let state = unfinished(report).map(|state| format!(" (the sweep {state})")).unwrap_or_default();
     let mut xml = Writer::new_with_indent(out, ' ', 2);
@@ -118,15 +118,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 contest.iter().try_for_each(|case| test(xml, report, &name, case))
             })?;
         }
-        if of_the_gate(report, paired).next().is_none() {
+        if gate_tests(report, paired).next().is_none() {
             return Ok(());
         }
         with_gate(Counts::default())?.enclose(xml, "testsuite", "baseline", |xml| {
-            of_the_gate(report, paired).try_for_each(|test| {
-                let (name, ending) = test?;
+            gate_tests(report, paired).try_for_each(|test| {
+                let (name, outcome) = test?;
                 let element = xml.create_element("testcase").with_attribute(("classname", "baseline"));
                 let element = element.with_attribute(("name", &*legible(&name)));
-                element.write_inner_content(|xml| ending.write(xml, || None)).map(drop)
+                element.write_inner_content(|xml| outcome.write(xml, || None)).map(drop)
             })
         })
     })?;
@@ -140,7 +140,7 @@ fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Res
     let element = xml.create_element("testcase").with_attributes(names.iter().map(|(key, name)| (*key, &**name)));
     let element = element.with_attributes(seconds.as_deref().map(|seconds| ("time", seconds)));
     let written = element.write_inner_content(|xml| {
-        ending(report, case).write(xml, || rerun::command(report, case))?;
+        outcome(report, case).write(xml, || rerun::command(report, case))?;
         let Some(estimate) = case.estimate() else { return Ok(()) };
         let notes = [Some(time(estimate.median)), case.is_best().then(|| "winner".into()), case.judgement().map(word)];
         let text = notes.into_iter().flatten().chain(Marks::of(case).words().map(str::to_owned)).join(", ");

@@ -39,9 +39,9 @@ impl SweepQueue {
     }
 
     /// Records which of the baseline's devices an admitted device is.
-    pub fn recognise(&mut self, device: DeviceId, baseline_case: BaselineDevice) {
+    pub fn recognise(&mut self, device: DeviceId, baseline_device: BaselineDevice) {
         if let Some(&lane) = self.lane_of.get(&device) {
-            self.lanes[lane].affinity.present.insert(baseline_case, device);
+            self.lanes[lane].affinity.present.insert(baseline_device, device);
         }
     }
 

@@ -83,11 +83,11 @@ impl ConnectionAcceptor {
     }
 }
 
-async fn serve_until_replaced(stream: TcpStream, mut doors: watch::Receiver<TlsRouter>, peer: Peer) {
-    let tls_router = doors.borrow_and_update().clone();
+async fn serve_until_replaced(stream: TcpStream, mut routers: watch::Receiver<TlsRouter>, peer: Peer) {
+    let tls_router = routers.borrow_and_update().clone();
     tokio::select! {
         served = serve(stream, tls_router, peer) => served.unwrap_or_else(|why| tracing::debug!("a connection failed: {why}")),
-        _ = doors.changed() => {}
+        _ = routers.changed() => {}
     }
 }
 

@@ -76,8 +76,8 @@ impl Sweeps for ServiceState {
             bytes.extend(chunk.data);
         }
         self.change(move |store| {
-            let order = Submission::decode(bytes)?;
-            Ok(store.enqueue(&order, true)?.0)
+            let submission = Submission::decode(bytes)?;
+            Ok(store.enqueue(&submission, true)?.0)
         })
         .await
     }

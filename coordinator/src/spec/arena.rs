@@ -26,8 +26,8 @@ const MAX_DEPTH: usize = 6;
 pub fn read(target: &Path, asked_at: &Place) -> Result<Spec> {
     let configs = if target.is_dir() { configs_under(target) } else { vec![target.into()] };
     if configs.is_empty() {
-        let cure = "name the sweep file or the kernel manifest in it";
-        return Err(asked_at.error(format!("{} is a folder with no task's {CONFIG}; {cure}", target.display())));
+        let hint = "name the sweep file or the kernel manifest in it";
+        return Err(asked_at.error(format!("{} is a folder with no task's {CONFIG}; {hint}", target.display())));
     }
     let mut blob_cache = BlobCache::default();
     let benches: Vec<_> = configs.iter().map(|config| bench(config, asked_at, &mut blob_cache)).try_collect()?;
@@ -65,7 +65,7 @@ fn name_of(folder: &Path) -> String {
 }
 
 /// Renames different tasks that share a name, by their paths.
-pub fn tell_apart(benches: &mut [BenchSpec]) {
+pub fn disambiguate_names(benches: &mut [BenchSpec]) {
     let is_task = |bench: &BenchSpec| {
         bench.kernel.external().is_some_and(|external| matches!(external.runs, ExternalKind::Task(_)))
     };
@@ -130,9 +130,9 @@ impl Config<'_> {
         let performance = self.stage("performance")?;
         if performance.commands.is_empty() {
             let keys = self.values.as_object().into_iter().flatten().map(|(key, _)| key);
-            let mut slips =
+            let mut typos =
                 keys.filter(|key| *key != "performance_command" && nearest(key, ["performance_command"]).is_some());
-            let hint = slips.next().map(|key| unknown("key", key, ["performance_command"]));
+            let hint = typos.next().map(|key| unknown("key", key, ["performance_command"]));
             return Err(self.place.error(hint.unwrap_or("a task needs a `performance_command`".into())));
         }
         let required = self.strings(&self.values["platform_support"], "required_arch")?;

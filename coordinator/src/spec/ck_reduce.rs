@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hipsweep_kernels::input::document::{Node, Table};
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Axis, Grid, Space, refuse_too_many};
 use itertools::Itertools;
@@ -99,7 +99,10 @@ fn combinations(node: &Node) -> Result<Vec<Vec<i64>>> {
     let values: Vec<Vec<i64>> = TILE_KEYS.iter().map(values).try_collect()?;
     if let Some(empty) = values.iter().position(Vec::is_empty) {
         if values.iter().any(|list| !list.is_empty()) {
-            complain(&format!("{}: `combination` gives no tile, since `{}` is empty", node.place, TILE_KEYS[empty]));
+            print_stderr(&format!(
+                "{}: `combination` gives no tile, since `{}` is empty",
+                node.place, TILE_KEYS[empty]
+            ));
         }
         return Ok(Vec::new());
     }

@@ -98,7 +98,7 @@ impl Spec {
         let specs: Vec<Self> = targets.iter().map(|target| Self::load(target)).try_collect()?;
         let name = specs.iter().map(|spec| &spec.name).unique().join("+");
         let mut benches = specs.into_iter().flat_map(|spec| spec.benches).collect_vec();
-        arena::tell_apart(&mut benches);
+        arena::disambiguate_names(&mut benches);
         Ok(Self { name, description: String::new(), benches })
     }
 

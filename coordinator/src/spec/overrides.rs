@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::error::{Place, Result, unknown};
-use hipsweep_kernels::model::terminal::complain;
+use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Axis, Grid, Space};
 use hipsweep_kernels::workload::Workload;
@@ -49,7 +49,7 @@ impl Overrides<'_> {
                 replace_shapes(bench, Space { grids })?;
             }
         }
-        notes.lines().for_each(|note| complain(&note));
+        notes.lines().for_each(|note| print_stderr(&note));
         self.sets.iter().try_for_each(|text| set(spec, text, &notes))?;
         self.against.map_or(Ok(()), |old| add_bases(spec, old))
     }

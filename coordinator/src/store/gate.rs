@@ -96,7 +96,7 @@ impl Store {
     pub fn baseline_plan(&self, key: &SweepKey) -> Result<Option<Plan>> {
         let source = "SELECT number, id FROM gates JOIN sweeps ON number = source WHERE sweep = ?";
         let source = self.rows(source, [key.number], SweepKey::of)?.pop();
-        source.map(|source| Ok(self.recover(&source)?.order.plan)).transpose()
+        source.map(|source| Ok(self.recover(&source)?.submission.plan)).transpose()
     }
 }
 
@@ -116,8 +116,8 @@ pub(super) fn insert(
         .iter()
         .flatten()
         .map(|baseline_case| Ok(BaselineCase { number: None, ..baseline_case.clone() }));
-    let baseline_index = from_file.chain(source.into_iter().flat_map(|source| BaselineCase::all_of(&source.report)));
-    for (number, baseline_case) in baseline_index.enumerate() {
+    let baseline_cases = from_file.chain(source.into_iter().flat_map(|source| BaselineCase::all_of(&source.report)));
+    for (number, baseline_case) in baseline_cases.enumerate() {
         let baseline_case = baseline_case.map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?;
         insert.execute(params![sweep, number, json!(baseline_case)])?;
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-pub struct SweepLock {
+pub struct FileLock {
     _file: File,
 }
 
@@ -26,7 +26,7 @@ fn try_sign(file: &File, signature: &str) -> Result<Option<String>> {
     }
 }
 
-impl SweepLock {
+impl FileLock {
     pub fn wait_for(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock()?;

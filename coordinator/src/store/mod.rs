@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
-pub use locks::SweepLock;
+pub use locks::FileLock;
 pub use queue::SweepKey;
 pub use recover::Recovered;
 pub use write::{StoreChange, WriteBatch};
@@ -39,13 +39,13 @@ const MIGRATIONS: [&str; 4] = [
 ];
 
 /// How long a write waits for another connection's write to end.
-pub const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Store {
     connection: Connection,
     /// The state folder, or `None` for a store in memory.
     folder: Option<PathBuf>,
-    _host: Option<SweepLock>,
+    _host: Option<FileLock>,
 }
 
 /// Creates the state folder, which only its owner may read since it holds tokens.
@@ -60,8 +60,8 @@ impl Store {
         let path = folder.join(FILE);
         let open = || {
             // Switching a new database to WAL does not wait for others, so only one process opens it at a time.
-            let _opening = SweepLock::wait_for(&folder.join("opening.lock"))?;
-            let host = SweepLock::for_this_host(&folder.join("host.lock"))?;
+            let _opening = FileLock::wait_for(&folder.join("opening.lock"))?;
+            let host = FileLock::for_this_host(&folder.join("host.lock"))?;
             let connection = prepare(Connection::open(&path)?)?;
             anyhow::Ok(Self { connection, folder: Some(folder.into()), _host: Some(host) })
         };
@@ -115,7 +115,7 @@ impl Store {
 }
 
 fn prepare(mut connection: Connection) -> Result<Connection> {
-    connection.busy_timeout(LOCK_PATIENCE)?;
+    connection.busy_timeout(LOCK_TIMEOUT)?;
     let number = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
     let (owner, format, changes) = (number("application_id")?, number("user_version")?, number("schema_version")?);
     if owner != APPLICATION_ID && changes != 0 {

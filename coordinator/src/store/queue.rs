@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rusqlite::{Row, Transaction, params};
 use serde_json::{Value as Json, json};
 
-use super::{Store, SweepLock};
+use super::{FileLock, Store};
 use crate::plan::{Lane, Plan, Submission};
 use crate::record::rows::row;
 use crate::record::{Status, word};
@@ -26,12 +26,12 @@ impl SweepKey {
 impl Store {
     /// Stores a new sweep. Until it starts, its cases are stored once, with no model. Unless the sweep is for `serve`,
     /// its lock is taken and returned too.
-    pub fn enqueue(&mut self, order: &Submission, is_served: bool) -> Result<(SweepKey, Option<SweepLock>)> {
-        let baseline = self.source_of(&order.terms)?;
+    pub fn enqueue(&mut self, submission: &Submission, is_served: bool) -> Result<(SweepKey, Option<FileLock>)> {
+        let baseline = self.source_of(&submission.terms)?;
         // The letter keeps an id from being read as a number.
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
-        let Submission { plan, settings, label, placement, origin, .. } = order;
+        let Submission { plan, settings, label, placement, origin, .. } = submission;
         let Settings { timeout, samples, cache, gated, stops_early } = settings;
         let number = self.change(|open| {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
@@ -58,7 +58,7 @@ impl Store {
             )?;
             let sweep = open.last_insert_rowid();
             insert_benches(open, sweep, plan)?;
-            super::gate::insert(open, sweep, &order.terms, baseline.as_ref())?;
+            super::gate::insert(open, sweep, &submission.terms, baseline.as_ref())?;
             let mut insert = open.prepare("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, '', ?)")?;
             for (number, contest, base) in plan.placings() {
                 let entry = plan.entries[number];
@@ -88,16 +88,16 @@ impl Store {
     }
 
     /// Takes the sweep's lock, without which readers see it as interrupted. Returns `None` for a store in memory.
-    pub fn claim(&self, id: &str) -> Result<Option<SweepLock>> {
-        let claim = |path| SweepLock::alone(path)?.map_err(|holder| anyhow!("sweep {id} is being run by {holder}"));
+    pub fn claim(&self, id: &str) -> Result<Option<FileLock>> {
+        let claim = |path| FileLock::alone(path)?.map_err(|holder| anyhow!("sweep {id} is being run by {holder}"));
         self.running_lock(id).as_deref().map(claim).transpose()
     }
 
     pub fn is_claimed(&self, id: &str) -> bool {
-        self.running_lock(id).is_none_or(|path| SweepLock::is_held(&path))
+        self.running_lock(id).is_none_or(|path| FileLock::is_held(&path))
     }
 
-    pub fn release(&self, key: &SweepKey, claim: Option<SweepLock>) {
+    pub fn release(&self, key: &SweepKey, claim: Option<FileLock>) {
         // A leftover lock file is harmless, so an error is ignored.
         self.running_lock(&key.id).map(std::fs::remove_file);
         drop(claim);

@@ -20,7 +20,7 @@ use crate::record::{DeviceId, JoinedDevice, Opinion, RecoveredCase, RecoveredRes
 use crate::stats::Heat;
 
 pub struct Recovered {
-    pub order: Submission,
+    pub submission: Submission,
     /// The lanes, or `None` if the sweep never started.
     pub lanes: Option<Vec<Lane>>,
     pub devices: Vec<JoinedDevice>,
@@ -48,9 +48,9 @@ impl Store {
             Ok((row.get("name")?, settings, row.get("label")?, placement, rows::origin(row)?, elapsed))
         })?;
         let plan = Plan { name, benches, entries, contests: contests.into() };
-        let order =
+        let submission =
             Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
-        Ok(Recovered { order, lanes, devices, elapsed: elapsed.unwrap_or_default() })
+        Ok(Recovered { submission, lanes, devices, elapsed: elapsed.unwrap_or_default() })
     }
 
     fn bench(&self, row: &Row<'_>) -> Result<PlannedBench> {

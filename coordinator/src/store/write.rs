@@ -55,7 +55,7 @@ impl Store {
     pub fn try_record(&mut self, batches: &[WriteBatch]) -> Result<bool> {
         self.connection.busy_timeout(BRIEF_WAIT)?;
         let recorded = self.record(batches);
-        self.connection.busy_timeout(super::LOCK_PATIENCE)?;
+        self.connection.busy_timeout(super::LOCK_TIMEOUT)?;
         let code = |why: &anyhow::Error| why.downcast_ref::<rusqlite::Error>()?.sqlite_error_code();
         recorded
             .map(|()| true)

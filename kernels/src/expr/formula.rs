@@ -30,7 +30,7 @@ impl Formula {
     }
 
     /// Evaluates only the first element, which quickly exposes most formulas that would fail or be too slow over `len`.
-    pub fn try_out(&self, dtype: DType, len: u64) -> Result<()> {
+    pub fn check_first_element(&self, dtype: DType, len: u64) -> Result<()> {
         self.elements_within(dtype, len.min(1), Budget::new(FILL_BUDGET / len.max(1))).map(drop)
     }
 

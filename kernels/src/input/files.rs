@@ -16,7 +16,7 @@ pub const MAX_SPEC_BYTES: u64 = 16 << 20;
 pub const MAX_SHIPPED_BYTES: u64 = 256 << 20;
 
 /// How long a pipe may stay without a writer.
-const WRITER_PATIENCE: Duration = Duration::from_secs(2);
+const WRITER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A file's content with its hash, by which it travels and is stored.
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
     }
     let (started, mut bytes, mut file) = (Instant::now(), Vec::new(), file.take(limit.saturating_add(1)));
     while file.read_to_end(&mut bytes)? == 0 && metadata.file_type().is_fifo() {
-        if started.elapsed() > WRITER_PATIENCE {
+        if started.elapsed() > WRITER_TIMEOUT {
             return Err(io::Error::other("it is a pipe that nothing writes to"));
         }
         std::thread::sleep(Duration::from_millis(10));

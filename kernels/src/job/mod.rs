@@ -16,7 +16,7 @@ use crate::workload::fft::Fft;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    pub program: Candidate,
+    pub candidate: Candidate,
     pub reference: Option<Reference>,
     pub flops: Option<f64>,
     pub bytes: Option<f64>,

@@ -20,6 +20,6 @@ pub fn on_one_line(text: &str) -> String {
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that has been closed.
-pub fn complain(text: &str) {
+pub fn print_stderr(text: &str) {
     writeln!(std::io::stderr(), "{}", printable(text)).ok();
 }

@@ -114,7 +114,7 @@ impl PatternMatches {
 
 #[derive(Clone)]
 pub struct OutputFilter {
-    catches: Vec<PatternMatches>,
+    searches: Vec<PatternMatches>,
     /// The unfinished lines of standard output and standard error.
     open_lines: [Vec<u8>; 2],
     head: Vec<u8>,
@@ -128,12 +128,12 @@ fn ends_line(byte: &u8) -> bool {
 
 impl OutputFilter {
     pub fn new(patterns: &[String]) -> Result<Self, String> {
-        let catch = |pattern: &String| {
+        let search = |pattern: &String| {
             let (pattern, regex) = (pattern.clone(), compile(pattern)?);
             Ok::<_, String>(PatternMatches { pattern, regex, found: Vec::new(), bytes: 0, has_overflowed: false })
         };
-        let catches = patterns.iter().unique().map(catch).try_collect()?;
-        Ok(Self { catches, open_lines: Default::default(), head: Vec::new(), tail: VecDeque::new(), bytes: 0 })
+        let searches = patterns.iter().unique().map(search).try_collect()?;
+        Ok(Self { searches, open_lines: Default::default(), head: Vec::new(), tail: VecDeque::new(), bytes: 0 })
     }
 
     pub fn feed(&mut self, is_stderr: bool, chunk: &[u8]) {
@@ -142,7 +142,7 @@ impl OutputFilter {
         self.tail.extend(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
         self.bytes += chunk.len() as u64;
-        if self.catches.is_empty() {
+        if self.searches.is_empty() {
             return;
         }
 
@@ -165,8 +165,9 @@ impl OutputFilter {
     /// Searches `lines` for every pattern. Matches that begin in the last `overlap` bytes are left for the next search.
     fn search(&mut self, lines: &[u8], overlap: usize) {
         let lines = without_colours(lines);
-        for catch in self.catches.iter_mut().filter(|catch| !catch.has_overflowed && catch.regex.is_match(&*lines)) {
-            lines.split(ends_line).for_each(|line| catch.search(line, line.len().saturating_sub(overlap)));
+        for search in self.searches.iter_mut().filter(|search| !search.has_overflowed && search.regex.is_match(&*lines))
+        {
+            lines.split(ends_line).for_each(|line| search.search(line, line.len().saturating_sub(overlap)));
         }
     }
 
@@ -175,9 +176,9 @@ impl OutputFilter {
         let left_out = self.bytes - (self.head.len() + self.tail.len()) as u64;
         let gap = if left_out > 0 { format!("\n[{left_out} bytes left out]\n") } else { String::new() };
         let kept = [self.head, gap.into(), self.tail.into()].concat();
-        let overflowed = self.catches.iter().filter(|catch| catch.has_overflowed);
-        let overflowed = overflowed.map(|catch| catch.pattern.clone()).collect();
-        let matches = self.catches.into_iter().map(|catch| (catch.pattern, catch.found)).collect();
+        let overflowed = self.searches.iter().filter(|search| search.has_overflowed);
+        let overflowed = overflowed.map(|search| search.pattern.clone()).collect();
+        let matches = self.searches.into_iter().map(|search| (search.pattern, search.found)).collect();
         FilteredOutput { text: String::from_utf8_lossy(&without_colours(&kept)).into(), matches, overflowed }
     }
 }

@@ -66,7 +66,7 @@ pub(crate) struct Packer<'a> {
 }
 
 /// Whether a file is shipped. Version control, virtual environments and any coordinator's token are left behind.
-fn travels(entry: &DirEntry) -> bool {
+fn is_shipped(entry: &DirEntry) -> bool {
     let name = entry.file_name().as_encoded_bytes();
     entry.depth() == 0 || !(name.starts_with(b".") || name.ends_with(b".access") || name == b"__pycache__")
 }
@@ -88,7 +88,7 @@ impl<'a> Packer<'a> {
         };
         source.metadata().map_err(|why| unreadable(&source, &why))?;
         let name = if path.starts_with('/') { source.file_name().and_then(|name| name.to_str()) } else { Some(path) };
-        for entry in WalkDir::new(&source).follow_links(true).into_iter().filter_entry(travels) {
+        for entry in WalkDir::new(&source).follow_links(true).into_iter().filter_entry(is_shipped) {
             let entry = match entry {
                 Ok(entry) => entry,
                 // A link that loops or dangles has no content.

@@ -141,7 +141,7 @@ impl ResolvedCase<'_> {
                     self.scope_for(expr)?;
                 }
                 let formula = Formula::new(expr, &self.scope);
-                formula.try_out(dtype, len)?;
+                formula.check_first_element(dtype, len)?;
                 Ok(Data::Formula(formula))
             }
             DataSpec::File { file, bytes } if *bytes != len * dtype.bytes() => {

@@ -10,7 +10,7 @@ use crate::model::device::Runtime;
 use crate::model::value::{Value, is_identifier};
 
 impl ResolvedCase<'_> {
-    pub(super) fn program(&self, code: &Code) -> Result<Candidate> {
+    pub(super) fn candidate(&self, code: &Code) -> Result<Candidate> {
         let (buffers, args) = self.arguments()?;
         Ok(Candidate { buffers, action: Action::Kernels(self.kernels(code, &args)?) })
     }

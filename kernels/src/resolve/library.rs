@@ -47,7 +47,7 @@ impl ResolvedCase<'_> {
             reference: Some(Reference::Kernel { common: Some(Box::new(reference)), own: None }),
             flops: Some(fft.flops()),
             bytes: Some(fft.bytes()),
-            program: self.calling(Routine::Fft(fft), buffers),
+            candidate: self.calling(Routine::Fft(fft), buffers),
         })
     }
 }

@@ -51,7 +51,7 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
     if let Some(asked) = shape.get(UNSUPPORTED) {
         let (kernel, cure) = (&bench.kernel.name, "--set overrides a column");
         return Err(Unresolved::Skipped(format!(
-            "in its row of the shape list {asked}, which {kernel} cannot honour; {cure}"
+            "in its row of the shape list {asked}, which {kernel} cannot run; {cure}"
         )));
     }
     if variant.is_yardstick {
@@ -64,13 +64,13 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
         });
     }
     let case = ResolvedCase::new(bench, variant.params.clone(), shape, device);
-    let all_rules_applied = case.obey_rules()?;
+    let all_rules_applied = case.check_rules()?;
     // A `let` that is past a limit is refused even if nothing reads it.
     let over_limit = case.broken_let.as_ref().filter(|broken| broken.is_over_limit);
     let job = match (over_limit, &bench.kernel.body) {
         (Some(broken), _) => Err(broken.error.clone().into()),
         (None, Body::Code(code)) if bench.kernel.workload == Workload::Fft => case.fft(code),
-        (None, Body::Code(code)) => case.program(code).and_then(|own| case.job(own)),
+        (None, Body::Code(code)) => case.candidate(code).and_then(|own| case.job(own)),
         (None, Body::External(external)) => case.external(external),
     };
     match job {
@@ -136,15 +136,15 @@ impl<'a> ResolvedCase<'a> {
         Ok(template.render(&self.scope)?)
     }
 
-    fn job(&self, program: Candidate) -> Result<Job> {
+    fn job(&self, candidate: Candidate) -> Result<Job> {
         let Kernel { reference, flops, bytes, .. } = self.kernel();
-        let reference = reference.as_ref().map(|spec| self.reference(spec, &program)).transpose()?;
+        let reference = reference.as_ref().map(|spec| self.reference(spec, &candidate)).transpose()?;
         let amount = |expr: &Option<Expr>| expr.as_ref().map(|expr| self.amount(expr)).transpose();
-        Ok(Job { program, reference, flops: amount(flops)?, bytes: amount(bytes)? })
+        Ok(Job { candidate, reference, flops: amount(flops)?, bytes: amount(bytes)? })
     }
 
     /// Skips the case if it breaks a rule. Otherwise returns whether every rule could be applied.
-    fn obey_rules(&self) -> Result<bool> {
+    fn check_rules(&self) -> Result<bool> {
         let mut undecided = false;
         for rule in &self.kernel().rules {
             match self.truth(&rule.test) {

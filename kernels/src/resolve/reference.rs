@@ -19,7 +19,7 @@ impl ResolvedCase<'_> {
         let built_on = |params: &Row| -> Result<Box<Candidate>> {
             let mut params = params.clone();
             fixed_params.iter().for_each(|(name, value)| params.set(name, value.clone()));
-            let mut reference = self.with(params).program(code).map_err(|why| match why {
+            let mut reference = self.with(params).candidate(code).map_err(|why| match why {
                 Unresolved::Skipped(why) => Unresolved::Skipped(format!("the reference: {why}")),
                 other => other,
             })?;
@@ -42,7 +42,7 @@ impl ResolvedCase<'_> {
                 Ok(Reference::Kernel { common: Some(common), own: None })
             }
             // Params that a rule forbids on this shape may well give a wrong answer on it.
-            Some(common) if self.with(first.clone()).obey_rules().is_ok() => {
+            Some(common) if self.with(first.clone()).check_rules().is_ok() => {
                 Ok(Reference::Kernel { common: Some(common), own: own.ok() })
             }
             _ => Ok(Reference::Kernel { common: None, own: Some(own?) }),

@@ -85,8 +85,9 @@ impl Grid {
         let choices = self.axes.iter().map(|axis| axis.values.iter().map(move |value| (axis, value)));
         choices.multi_cartesian_product().map(|choice| {
             let name = self.name.clone().map(|name| {
-                let told_apart = choice.iter().filter(|(axis, _)| axis.in_name);
-                told_apart.fold(name, |name, (axis, value)| format!("{name},{}={}", axis.key, value.canonical()))
+                let with_distinct_shapes = choice.iter().filter(|(axis, _)| axis.in_name);
+                with_distinct_shapes
+                    .fold(name, |name, (axis, value)| format!("{name},{}={}", axis.key, value.canonical()))
             });
             let mut row = Row(choice.into_iter().map(|(axis, value)| (axis.key.clone(), value.clone())).collect());
             self.unmet.iter().for_each(|(key, value)| row.set(key, value.clone()));

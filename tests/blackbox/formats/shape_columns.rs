@@ -1,4 +1,4 @@
-//! Columns that change the problem are honoured, or their rows are skipped.
+//! Columns that change the problem are matched, or their rows are skipped.
 
 use super::{plan, shapes};
 use crate::support::{Sandbox, assert_ends, assert_has};

@@ -53,8 +53,8 @@ impl Rtc {
             let library = Library::open(runtime, &hip::releases_of("libhiprtc"));
             let library = library.or_else(|why| hip::library().map_err(|_| why));
             let calls = library.and_then(|library| Ok(Calls::load(library, |name| format!("hiprtc{name}"))?));
-            let mend = "install hiprtc (the package hip-runtime-amd), or set ROCM_PATH";
-            calls.map(|calls| Self(calls, None)).map_err(|why| why.advising(mend))
+            let advice = "install hiprtc (the package hip-runtime-amd), or set ROCM_PATH";
+            calls.map(|calls| Self(calls, None)).map_err(|why| why.advising(advice))
         } else {
             let names = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
             let symbol = |name: &str| format!("nvrtc{}", name.replace("Code", "CUBIN"));

@@ -12,7 +12,7 @@ use crate::worker::protocol::BuiltCandidate;
 use crate::worker::tools::Tools;
 
 pub struct Launcher<'a> {
-    program: &'a Candidate,
+    candidate: &'a Candidate,
     loaded: LoadedAction<'a>,
     pub scratch: Vec<DeviceBuffer>,
 }
@@ -24,8 +24,8 @@ enum LoadedAction<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn load(tools: &Tools, built: &'a BuiltCandidate, copies: u32, sources: &Sources) -> Result<Self> {
-        let program = &built.program;
-        let loaded = match (&program.action, &built.artifact) {
+        let candidate = &built.candidate;
+        let loaded = match (&candidate.action, &built.artifact) {
             (Action::Library { routine, path }, _) => {
                 LoadedAction::Library(tools.backend.plan(routine, path.as_deref())?)
             }
@@ -36,23 +36,23 @@ impl<'a> Launcher<'a> {
                 return Err(FailureKind::Failed.because("the kernel came without its code"));
             }
         };
-        let scratch = program.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
+        let scratch = candidate.buffers.iter().filter(|buffer| buffer.role == Role::Scratch).map(|buffer| {
             require_room(tools, 2 * stride(buffer))?;
             DeviceBuffer::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
         });
-        Ok(Self { program, loaded, scratch: scratch.try_collect()? })
+        Ok(Self { candidate, loaded, scratch: scratch.try_collect()? })
     }
 
     /// The count is a lower bound, since a library may launch any number of kernels.
     pub fn kernels_per_launch(&self) -> usize {
-        self.program.kernels().map_or(1, |kernels| kernels.launches.len())
+        self.candidate.kernels().map_or(1, |kernels| kernels.launches.len())
     }
 
     /// Returns an address for each of the candidate's buffers, in the candidate's order.
     fn addresses(&self, shared: &[DeviceBuffer], address: impl Fn(&DeviceBuffer) -> u64) -> Vec<u64> {
         let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
         let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
-        self.program.buffers.iter().filter_map(next).map(address).collect()
+        self.candidate.buffers.iter().filter_map(next).map(address).collect()
     }
 
     /// Queues the batch's launch with this number.
@@ -78,7 +78,7 @@ fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result
     let functions = tools.modules.load(&*tools.backend, artifact, &shared_bytes)?;
     for (entry, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
         launches(entry)
-            .try_for_each(|launch| admit(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
+            .try_for_each(|launch| check_limits(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
         if shared_bytes[entry] > 0 {
             function.allow_shared(shared_bytes[entry])?;
         }
@@ -101,7 +101,7 @@ fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &
 }
 
 /// Checks a launch against its limits beforehand, since HIP reports a broken limit as a device fault, or not at all.
-fn admit(name: &str, limits: &KernelLimits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
+fn check_limits(name: &str, limits: &KernelLimits, launch: &Launch, device_shared_bytes: u64) -> Result<()> {
     let threads: u32 = launch.block.iter().product();
     if threads > limits.block_threads {
         let most = format!("`{name}` allows {} by its __launch_bounds__ or its registers", limits.block_threads);

@@ -79,6 +79,6 @@ fn copy_gbps(tools: &Tools, work: &CeilingLoad) -> Result<Option<f64>> {
         let moved = 2 * bytes * u64::from(work.copies);
         rate(tools, moved as f64 / 1e3, || (0..work.copies).try_for_each(|_| copy()))
     })?;
-    let tally = tools.survey(Reduction::differences(target, source, 0..0))?;
+    let tally = tools.reduce(Reduction::differences(target, source, 0..0))?;
     Ok(gbps.filter(|_| tally.seen == bytes / WORD_BYTES && tally.flagged == 0))
 }

@@ -113,7 +113,7 @@ impl Tools {
     }
 
     /// Holds the device at the launch gate until `queue` has queued all its work.
-    pub fn behind(&self, gate: &dyn LaunchGate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn queue_gated(&self, gate: &dyn LaunchGate, queue: impl FnOnce() -> Result<()>) -> Result<()> {
         let ticket = self.next_ticket.replace(self.next_ticket.get().wrapping_add(1));
         self.launch(Tool::Gate, 1, 1, &[bytes_of(&gate.address()), bytes_of(&ticket)])?;
         let queued = queue();

@@ -72,11 +72,11 @@ impl Tools {
     }
 
     /// Runs the reductions, and returns a tally for each, in order.
-    pub fn survey_all(&self, surveys: &[Reduction]) -> Result<Vec<DeviceTally>> {
-        let mut tallies = vec![DeviceTally::default(); surveys.len()];
-        for (surveys, tallies) in surveys.chunks(TALLIES).zip(tallies.chunks_mut(TALLIES)) {
-            let first = self.fresh_tallies(surveys.len())?;
-            for (Reduction { tool, words, copies, args }, index) in surveys.iter().zip(first..) {
+    pub fn reduce_all(&self, reductions: &[Reduction]) -> Result<Vec<DeviceTally>> {
+        let mut tallies = vec![DeviceTally::default(); reductions.len()];
+        for (reductions, tallies) in reductions.chunks(TALLIES).zip(tallies.chunks_mut(TALLIES)) {
+            let first = self.fresh_tallies(reductions.len())?;
+            for (Reduction { tool, words, copies, args }, index) in reductions.iter().zip(first..) {
                 let total = self.tally_address(index);
                 let args = args.iter().map(Vec::as_slice).chain([bytes_of(&total)]).collect_vec();
                 self.launch(*tool, *words, *copies, &args)?;
@@ -86,7 +86,7 @@ impl Tools {
         Ok(tallies)
     }
 
-    pub fn survey(&self, survey: Reduction) -> Result<DeviceTally> {
-        Ok(self.survey_all(&[survey])?.pop().unwrap_or_default())
+    pub fn reduce(&self, reduce: Reduction) -> Result<DeviceTally> {
+        Ok(self.reduce_all(&[reduce])?.pop().unwrap_or_default())
     }
 }

@@ -43,7 +43,7 @@ fn require_seen(tally: DeviceTally, wanted: u64) -> Result<DeviceTally> {
 impl Expected {
     pub fn new(tools: &Tools, buffer: &DeviceBuffer, memory: Box<dyn Memory>) -> Result<Self> {
         let data = DeviceElements { address: memory.address() + GUARD_BYTES, ..buffer.image_data() };
-        let summarize = |cutoff, unit| tools.survey(Reduction::summary(data, cutoff, unit));
+        let summarize = |cutoff, unit| tools.reduce(Reduction::summary(data, cutoff, unit));
         let all = summarize(f64::INFINITY, 1.0)?;
         let (mut cutoff, mut kept) = (f64::INFINITY, all);
         while buffer.spec.scale.is_none() && kept.peak >= MASK_FROM {
@@ -62,7 +62,7 @@ impl Expected {
             Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
         if buffer.spec.data.is_some() {
             let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
-            expected.passes_untouched = tools.survey(expected.comparison_with(buffer, image))?.flagged == 0;
+            expected.passes_untouched = tools.reduce(expected.comparison_with(buffer, image))?.flagged == 0;
         }
         Ok(expected)
     }

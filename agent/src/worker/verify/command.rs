@@ -35,14 +35,14 @@ impl Answers {
         let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
         lock.lock().map_err(failed)?;
         // A failure is remembered for this bench only, since its cause may be mended before the next sweep.
-        let complaint = folder.with_extension(digest(sources).to_string());
-        if let Ok(failure) = postcard::from_bytes(&std::fs::read(&complaint).unwrap_or_default()) {
+        let failure_file = folder.with_extension(digest(sources).to_string());
+        if let Ok(failure) = postcard::from_bytes(&std::fs::read(&failure_file).unwrap_or_default()) {
             return Err(failure);
         }
         if !folder.exists() {
             let attempt = tempfile::tempdir().map_err(failed)?;
             run(attempt.path(), command, buffers, sources, true)
-                .inspect_err(|why| drop(std::fs::write(complaint, postcard::to_stdvec(why).unwrap_or_default())))?;
+                .inspect_err(|why| drop(std::fs::write(failure_file, postcard::to_stdvec(why).unwrap_or_default())))?;
             std::fs::rename(attempt.path(), &folder).map_err(failed)?;
         }
         Ok(Self { folder })
@@ -98,10 +98,10 @@ fn run(
         written.map_err(failed)?;
     }
 
-    let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
-    let mut process = std::process::Command::new(program);
+    let (candidate, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
+    let mut process = std::process::Command::new(candidate);
     let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
-    let output = output.map_err(|why| Failure::to_start(format!("cannot run `{program}`: {why}")))?;
+    let output = output.map_err(|why| Failure::to_start(format!("cannot run `{candidate}`: {why}")))?;
     // That SIGTERM was meant for the agent, which finishes its case before it exits, so the command is run again.
     if is_first && output.status.signal() == Some(Signal::TERM.as_raw()) {
         return run(folder, command, buffers, sources, false);

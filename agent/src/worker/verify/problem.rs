@@ -22,8 +22,8 @@ pub struct ProblemKey {
 
 impl ProblemKey {
     pub fn of(tools: &Tools, case: &WorkerCase, cache: Cache) -> Self {
-        let program = &case.kernel.program;
-        let bytes: u64 = program.shared_buffers().map(Buffer::bytes).sum();
+        let candidate = &case.kernel.candidate;
+        let bytes: u64 = candidate.shared_buffers().map(Buffer::bytes).sum();
         // The traffic is rounded, so that variants whose traffic differs a little still share their buffers.
         let touched = case.bytes.map(|touched| touched as u64).filter(|touched| *touched < bytes);
         let rotation = Rotation {
@@ -31,7 +31,7 @@ impl ProblemKey {
             cache,
             cache_bytes: tools.device.last_level_cache_bytes,
             bytes,
-            restores: program.buffers.iter().any(Buffer::needs_restoring),
+            restores: candidate.buffers.iter().any(Buffer::needs_restoring),
         };
         Self { content: case.problem_key(), rotation }
     }
@@ -48,12 +48,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn prepare(tools: &Tools, case: &WorkerCase, key: ProblemKey) -> Result<Self> {
-        let specs = || case.kernel.program.shared_buffers();
+        let specs = || case.kernel.candidate.shared_buffers();
         let rotates = |spec: &Buffer| key.rotation.cache == Cache::Cold || spec.needs_restoring();
         let has_answer = |spec: &Buffer| case.reference.is_some() && spec.role.is_checked();
         // There must be room for an image, one copy and the answer. More copies take up to half of what is left.
         let spare = require_room(tools, specs().map(|spec| stride(spec) * (2 + u64::from(has_answer(spec)))).sum())?;
-        let copy_bytes: u64 = case.kernel.program.buffers.iter().filter(|spec| rotates(spec)).map(stride).sum();
+        let copy_bytes: u64 = case.kernel.candidate.buffers.iter().filter(|spec| rotates(spec)).map(stride).sum();
         let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));
         let buffers =
             specs().map(|spec| DeviceBuffer::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
@@ -95,7 +95,7 @@ impl Problem {
         if let (WorkerReference::Kernel(built), false) = (reference, doubtful.is_empty()) {
             self.run_reference(tools, case, built)?;
             for (buffer, answer) in doubtful {
-                let tally = tools.survey(answer.comparison(buffer, 1))?;
+                let tally = tools.reduce(answer.comparison(buffer, 1))?;
                 if let unwritten @ 1.. = answer.require_whole(buffer, 1, tally)?.noted {
                     return Err(FailureKind::Failed.because(format!(
                         "it left {unwritten} of the {} elements of `{}` unwritten; if that is meant, use the role `zeroed`",
@@ -113,7 +113,7 @@ impl Problem {
         launcher.set_up(&self.buffers)?;
         buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         launcher.queue(&self.buffers, 0)?;
-        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.survey(check::strays(buffer, 1))?, None))
+        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
     }
 
     fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
@@ -126,13 +126,13 @@ impl Problem {
         let mut max_error: f64 = 0.0;
         let buffers = || self.buffers.iter().chain(scratch);
         let comparisons = self.answers().map(|(buffer, expected)| expected.comparison(buffer, launches));
-        let surveys = comparisons.chain(buffers().map(|buffer| check::strays(buffer, launches))).collect_vec();
-        let tallies = tools.survey_all(&surveys)?;
+        let reductions = comparisons.chain(buffers().map(|buffer| check::strays(buffer, launches))).collect_vec();
+        let tallies = tools.reduce_all(&reductions)?;
         let errors =
             self.answers().zip(&tallies).map(|((buffer, expected), tally)| expected.judge(buffer, launches, *tally));
-        let strays = buffers().zip(surveys.iter().zip(&tallies).skip(self.expected.len()));
-        let strays = strays.map(|(buffer, (survey, tally))| {
-            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| survey.words()))
+        let strays = buffers().zip(reductions.iter().zip(&tallies).skip(self.expected.len()));
+        let strays = strays.map(|(buffer, (reduce, tally))| {
+            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| reduce.words()))
         });
         for verdict in errors.chain(strays.map(|verdict| verdict.map(|()| 0.0))) {
             match verdict {
@@ -158,8 +158,8 @@ impl Problem {
     fn checksums(&self, tools: &Tools) -> Result<Vec<u64>> {
         let images =
             self.buffers.iter().map(|buffer| Reduction::checksum(buffer.image().address(), stride(&buffer.spec)));
-        let surveys = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
-        Ok(tools.survey_all(&surveys)?.iter().map(|tally| tally.noted).collect())
+        let reductions = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
+        Ok(tools.reduce_all(&reductions)?.iter().map(|tally| tally.noted).collect())
     }
 
     /// Whether the inputs and answers are as they were made. A wild store can reach them, far past any guard.

@@ -16,13 +16,13 @@ use super::gate_run::GateRun;
 use crate::plan::{Lane, Plan, PlanEntry, Submission};
 use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Sweep, SweepSummary, counted};
 use crate::schedule::{Scheduler, SweepId};
-use crate::store::{StoreChange, SweepKey, SweepLock};
+use crate::store::{FileLock, StoreChange, SweepKey};
 
 pub struct SweepJob {
     pub key: SweepKey,
-    pub order: Arc<Submission>,
+    pub submission: Arc<Submission>,
     pub blobs: HashMap<String, Blob>,
-    pub claim: Option<SweepLock>,
+    pub claim: Option<FileLock>,
     /// The lanes are empty until the sweep starts.
     pub lanes: Vec<Lane>,
     /// The devices, under this sweep's names for them. Here a name always means the same device and versions.
@@ -44,12 +44,12 @@ pub struct SweepJob {
 }
 
 impl SweepJob {
-    pub fn new(key: SweepKey, order: Submission, claim: Option<SweepLock>) -> Self {
-        let counts = BTreeMap::from([(Status::Pending, order.plan.entries.len())]);
+    pub fn new(key: SweepKey, submission: Submission, claim: Option<FileLock>) -> Self {
+        let counts = BTreeMap::from([(Status::Pending, submission.plan.entries.len())]);
         let (lanes, devices, left_out, waits_for, statuses, clock, changes, committed) = Default::default();
         Self {
-            blobs: order.plan.blobs(),
-            order: Arc::new(order),
+            blobs: submission.plan.blobs(),
+            submission: Arc::new(submission),
             needs_rescheduling: false,
             key,
             claim,
@@ -72,7 +72,7 @@ impl SweepJob {
     }
 
     pub fn cases(&self) -> usize {
-        self.order.plan.entries.len() * self.lanes.len()
+        self.submission.plan.entries.len() * self.lanes.len()
     }
 
     pub fn start(&mut self, lanes: Vec<Lane>, elapsed: Duration) {
@@ -91,8 +91,9 @@ impl SweepJob {
     pub fn headline(&self, devices: usize) -> String {
         let devices = if devices > 0 { format!(" on {}", counted(devices, "device")) } else { String::new() };
         // A build is not stored, and uses no device.
-        let place = if self.order.build_only { String::new() } else { format!("{devices}; sweep {}", self.key.id) };
-        format!("{}: {}{place}", self.order.plan.name, counted(self.cases(), "case"))
+        let place =
+            if self.submission.build_only { String::new() } else { format!("{devices}; sweep {}", self.key.id) };
+        format!("{}: {}{place}", self.submission.plan.name, counted(self.cases(), "case"))
     }
 
     /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.
@@ -105,16 +106,18 @@ impl SweepJob {
             lane.model == model && lane.device.as_ref().is_none_or(|only| [&name, &joined.id].contains(&only))
         };
         let is_trusted = !self.left_out.contains_key(&device) && joined.quarantine.is_none();
-        let lane = self.lanes.iter().position(is_its_own).filter(|_| is_trusted || self.order.placement.each_device)?;
+        let lane =
+            self.lanes.iter().position(is_its_own).filter(|_| is_trusted || self.submission.placement.each_device)?;
         self.devices.entry(device).or_insert_with(|| JoinedDevice { id: name, ..joined.clone() });
         self.amend(device, |_| ());
         scheduler.admit(self.id(), device, lane);
-        let baseline_case = self.gate_run.as_ref().and_then(|gate_run| gate_run.recognise(self.devices.get(&device)?));
+        let baseline_device =
+            self.gate_run.as_ref().and_then(|gate_run| gate_run.recognise(self.devices.get(&device)?));
         scheduler
             .sweep(self.id())
-            .zip(baseline_case)
+            .zip(baseline_device)
             .into_iter()
-            .for_each(|(sweep, baseline_case)| sweep.recognise(device, baseline_case));
+            .for_each(|(sweep, baseline_device)| sweep.recognise(device, baseline_device));
         Some(lane)
     }
 
@@ -133,10 +136,10 @@ impl SweepJob {
     /// Returns a case's plan, entry and bench number. The baseline's entries and benches follow the sweep's own.
     pub fn entry(&self, case: CaseId) -> (&Plan, PlanEntry, usize) {
         let (own, baseline) =
-            (&self.order.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));
-        let baseline_case = baseline.zip(case.checked_sub(self.cases()));
+            (&self.submission.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));
+        let baseline_device = baseline.zip(case.checked_sub(self.cases()));
         let (plan, index, benches_before) =
-            baseline_case.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
+            baseline_device.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
         let entry = plan.entries[index % plan.entries.len()];
         (plan, entry, benches_before + entry.bench)
     }
@@ -150,17 +153,17 @@ impl SweepJob {
     pub fn summary(&self) -> SweepSummary {
         let sweep = Sweep {
             id: Some(self.key.id.clone()),
-            label: self.order.label.clone(),
+            label: self.submission.label.clone(),
             state: self.state,
             elapsed_seconds: self.clock.map(|(before, since)| before.saturating_add(since.elapsed()).as_secs_f64()),
-            ..Sweep::unstored(self.order.plan.name.clone())
+            ..Sweep::unstored(self.submission.plan.name.clone())
         };
         let counts = self.counts.iter().filter(|(_, count)| **count > 0).map(|(status, count)| (*status, *count));
         SweepSummary {
             sweep,
             counts: counts.collect(),
             waits_for: self.waits_for.clone(),
-            user: self.order.origin.user.clone(),
+            user: self.submission.origin.user.clone(),
         }
     }
 }

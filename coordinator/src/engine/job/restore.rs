@@ -16,7 +16,7 @@ use crate::store::{Store, SweepKey};
 
 /// What the loader thread needs to rebuild a job's schedule.
 pub struct ScheduleRequest {
-    pub order: Arc<Submission>,
+    pub submission: Arc<Submission>,
     pub lanes: Vec<Lane>,
     devices: HashMap<String, DeviceId>,
 }
@@ -29,7 +29,7 @@ pub struct Restored {
 
 impl ScheduleRequest {
     pub fn restore(&self, store: &Store, key: &SweepKey) -> Result<Restored> {
-        let Submission { plan, build_only, .. } = &*self.order;
+        let Submission { plan, build_only, .. } = &*self.submission;
         let mut schedule = schedule::SweepQueue::new(plan.contests.clone(), self.lanes.len(), *build_only);
         let mut gate_run = None;
         if let Some(gate) = store.gate(key)?.filter(|_| !build_only) {
@@ -60,7 +60,7 @@ impl SweepJob {
     /// `lanes` is given for a job that has not started.
     pub fn schedule_request(&self, lanes: Option<&[Lane]>) -> ScheduleRequest {
         let devices = self.devices.iter().map(|(device, joined)| (joined.id.clone(), *device)).collect();
-        ScheduleRequest { order: self.order.clone(), lanes: lanes.unwrap_or(&self.lanes).into(), devices }
+        ScheduleRequest { submission: self.submission.clone(), lanes: lanes.unwrap_or(&self.lanes).into(), devices }
     }
 
     /// Takes the job's counts and gate run from the restored state, and returns the schedule.

@@ -63,8 +63,8 @@ impl World {
 
     /// Samples as an agent does: in rounds that double, until the medians are settled or the race is decided.
     fn time(&mut self, cases: &[usize], mode: Mode, device: DeviceId) -> Vec<(usize, CaseResult)> {
-        let pace = self.slowness[device.0] * self.wobble(DRIFT);
-        let times = cases.iter().map(|&case| self.times[case] * pace * self.wobble(LOAD_LUCK)).collect_vec();
+        let slowdown = self.slowness[device.0] * self.wobble(DRIFT);
+        let times = cases.iter().map(|&case| self.times[case] * slowdown * self.wobble(LOAD_LUCK)).collect_vec();
         let (mut samples, mut plan) = (vec![Vec::new(); cases.len()], (0..cases.len()).collect_vec());
         let usable = |samples: &Vec<f64>| Samples::keeping_usable(samples.iter().copied()).unwrap();
         for count in [9, 18, 36, 72] {
@@ -105,8 +105,8 @@ impl World {
     }
 
     fn sweep(&mut self, baseline: Option<&Report>) -> Report {
-        let baseline_index = baseline.map(|report| BaselineCase::all_of(report).map(Result::unwrap).collect_vec());
-        let affinity = baseline_index
+        let baseline_cases = baseline.map(|report| BaselineCase::all_of(report).map(Result::unwrap).collect_vec());
+        let affinity = baseline_cases
             .iter()
             .flatten()
             .map(|baseline_case| baseline_case.device.as_ref()?.id.parse().ok().map(BaselineDevice));
@@ -135,8 +135,8 @@ impl World {
         }
         let report = Report::new(Sweep::unstored(String::new()), cases);
         let mut gate = Gate {
-            baseline: baseline_index
-                .map(|baseline_index| BaselineIndex::new(String::new(), Arc::new(baseline_index)).unwrap()),
+            baseline: baseline_cases
+                .map(|baseline_cases| BaselineIndex::new(String::new(), Arc::new(baseline_cases)).unwrap()),
             ..Gate::default()
         };
         while let Some(suspects) = gate.suspects(&report).ok().filter(|suspects| !suspects.is_empty()) {

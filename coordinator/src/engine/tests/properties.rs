@@ -4,13 +4,13 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::truth::{Nature, Truth};
-use super::world::{Mishaps, World};
+use super::world::{FaultRates, World};
 use super::{ContestPlan, singles};
 use crate::record::{Case, Opinion, Round};
 use crate::schedule::Capabilities;
 
-const CALM: Mishaps = Mishaps { deaths: 0.0, breaks: 0.0, crashes: 0.0 };
-const STORMY: Mishaps = Mishaps { deaths: 0.004, breaks: 0.004, crashes: 0.004 };
+const CALM: FaultRates = FaultRates { deaths: 0.0, breaks: 0.0, crashes: 0.0 };
+const STORMY: FaultRates = FaultRates { deaths: 0.004, breaks: 0.004, crashes: 0.004 };
 
 /// Draws contests of every kind: lone cases, enough cases for semifinals, pairs in several batches, and yardsticks.
 fn any_sweep(random: &mut Rng, lanes: usize) -> Truth {
@@ -61,8 +61,8 @@ fn has_opinion(case: &Case, opinion: Opinion) -> bool {
 
 /// Runs the world to its end, and asserts what must then hold of every contest. Returns the first sweep's cases.
 #[track_caller]
-fn decide(world: &mut World, mishaps: Mishaps, seed: u64) -> Vec<Case> {
-    let mut stored = world.finish(mishaps);
+fn decide(world: &mut World, faults: FaultRates, seed: u64) -> Vec<Case> {
+    let mut stored = world.finish(faults);
     for (truth, cases) in world.sweeps.iter().zip(&stored) {
         truth.contests().iter().for_each(|contest| assert_decided(truth, contest, cases, seed));
     }
@@ -111,7 +111,7 @@ fn no_run_is_repeated_however_often_the_coordinator_crashes() {
         // Equally fast cases all contend, so the races are the same whichever devices ran the heats.
         let mut world = of_one_sweep(seed, vec![singles(0..40), singles(40..41)], 3);
         world.sweeps[0].times.fill(10.0);
-        let cases = decide(&mut world, Mishaps { crashes: 0.05, ..CALM }, seed);
+        let cases = decide(&mut world, FaultRates { crashes: 0.05, ..CALM }, seed);
         let raced = cases[..40].iter().filter(|case| round(case) != Round::Heat).count();
         let semifinals = if raced > 16 { raced.div_ceil(16) } else { 0 };
         assert_eq!(world.runs, 41 + semifinals + 1, "seed {seed}");
@@ -136,7 +136,7 @@ fn a_device_that_fails_the_self_test_is_quarantined_and_none_of_its_failures_sta
         let mut world = any_world(seed, 2);
         world.has_bad_device = true;
         // A triage starts over after a crash, so the crashes must stop at some time.
-        (0..1500).for_each(|_| world.step(Mishaps { crashes: 0.004, ..CALM }));
+        (0..1500).for_each(|_| world.step(FaultRates { crashes: 0.004, ..CALM }));
         decide(&mut world, CALM, seed);
         assert_eq!(world.quarantined(), [("node0".into(), 0)].into(), "seed {seed}");
     }
@@ -195,7 +195,7 @@ fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts
     for seed in 0..40 {
         let mut world = of_one_sweep(seed, vec![ContestPlan { yardstick: Some(60), ..singles(0..60) }], 4);
         world.sweeps[0].times[60] = 5.0;
-        let (cases, times) = (world.finish(Mishaps { deaths: 0.002, ..CALM }).concat(), &world.sweeps[0].times);
+        let (cases, times) = (world.finish(FaultRates { deaths: 0.002, ..CALM }).concat(), &world.sweeps[0].times);
         assert!(!cases[60].is_best() && round(&cases[60]) == Round::Final);
         let shares = (0..60).filter_map(|case| Some((case, cases[case].share()?))).collect_vec();
         assert!(
@@ -206,7 +206,7 @@ fn a_yardstick_never_wins_and_gives_each_variant_a_share_that_no_device_distorts
 }
 
 #[test]
-fn a_base_with_many_equals_is_paired_with_them_in_small_lots() {
+fn a_base_with_many_equals_is_paired_with_them_in_small_batches() {
     let mut world = of_one_sweep(1, vec![ContestPlan { pairs: std::iter::once(0..101).collect(), ..singles(0..0) }], 3);
     assert!(world.turn().iter().all(|(_, work)| work.entrants.len() <= 16 && work.entrants[0].case == 0));
     let (cases, times) = (world.finish(CALM).concat(), &world.sweeps[0].times);

@@ -55,7 +55,7 @@ impl Truth {
     }
 
     /// Simulated agents know a case by its number, so one shape and one variant of each kind serve them all.
-    pub fn order(&self) -> Submission {
+    pub fn submission(&self) -> Submission {
         let variant =
             |is_yardstick| Arc::new(Variant { name: format!("{is_yardstick}"), params: Row::default(), is_yardstick });
         let (manifest, files, reference_params, library) = Default::default();

@@ -13,15 +13,14 @@ use itertools::Itertools;
 use super::node::{SimulatedNode, held};
 use super::timed;
 use super::truth::{Nature, Truth};
-use crate::engine::{Duty, Engine};
+use crate::engine::{Engine, EngineMode};
 use crate::record::{Case, State, Status};
-use crate::schedule::Purpose;
-use crate::schedule::{AgentId, Capabilities, Departure};
+use crate::schedule::{AgentId, Capabilities, Departure, Purpose};
 use crate::store::{Store, SweepKey};
 
 /// The probability of each kind of fault at each step.
 #[derive(Clone, Copy, Default)]
-pub struct Mishaps {
+pub struct FaultRates {
     pub deaths: f64,
     pub breaks: f64,
     pub crashes: f64,
@@ -47,8 +46,8 @@ pub struct World {
 
 impl World {
     pub fn new(random: Rng, sweeps: Vec<Truth>) -> Self {
-        let mut engine = Engine::new(Store::in_memory().unwrap(), Duty::OneRemoteSweep).unwrap();
-        let keys = sweeps.iter().map(|truth| engine.submit(truth.order()).unwrap()).collect();
+        let mut engine = Engine::new(Store::in_memory().unwrap(), EngineMode::OneRemoteSweep).unwrap();
+        let keys = sweeps.iter().map(|truth| engine.submit(truth.submission()).unwrap()).collect();
         let (nodes, has_bad_device, victims, runs, nodes_started, connections) = Default::default();
         let capabilities = Capabilities { triage: true };
         Self {
@@ -95,7 +94,7 @@ impl World {
     fn crash(&mut self) {
         let open = (0..self.keys.len()).filter(|&sweep| !self.is_done(sweep)).collect_vec();
         let store = std::mem::replace(&mut self.engine.store, Store::in_memory().unwrap());
-        self.engine = Engine::new(store, Duty::OneRemoteSweep).unwrap();
+        self.engine = Engine::new(store, EngineMode::OneRemoteSweep).unwrap();
         open.into_iter().for_each(|sweep| self.engine.resume(&self.keys[sweep]));
         self.engine.finish_loads().unwrap();
         self.random.shuffle(&mut self.nodes);
@@ -188,18 +187,18 @@ impl World {
         self.engine.store.summary(&self.keys[sweep]).unwrap().counts[&Status::Pending]
     }
 
-    pub fn step(&mut self, mishaps: Mishaps) {
+    pub fn step(&mut self, faults: FaultRates) {
         // The sweeps start before any fault, so that their lanes are in the order of the models.
         if self.connections == self.nodes_started as u64 && self.runs == 0 {
             self.turn();
         }
         let node = self.random.usize(..self.nodes.len());
-        if self.random.f64() < mishaps.crashes {
+        if self.random.f64() < faults.crashes {
             self.crash();
-        } else if self.random.f64() < mishaps.deaths {
+        } else if self.random.f64() < faults.deaths {
             let departure = if self.random.bool() { Departure::Sudden } else { Departure::Orderly };
             self.kill(node, departure);
-        } else if self.random.f64() < mishaps.breaks {
+        } else if self.random.f64() < faults.breaks {
             self.nodes[node].disconnect(&mut self.engine, Departure::Sudden);
         }
         match self.random.u32(..10) {
@@ -211,11 +210,11 @@ impl World {
     }
 
     /// Runs every sweep to its end, and reads its cases back from the store.
-    pub fn finish(&mut self, mishaps: Mishaps) -> Vec<Vec<Case>> {
+    pub fn finish(&mut self, faults: FaultRates) -> Vec<Vec<Case>> {
         let is_over = |world: &Self| world.engine.jobs.is_empty();
         assert!(
             (0..1_000_000).any(|_| is_over(self) || {
-                self.step(mishaps);
+                self.step(faults);
                 false
             }),
             "it never ends"

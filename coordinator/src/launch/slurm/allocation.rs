@@ -48,7 +48,7 @@ type SharedJobStatus = Arc<Mutex<JobStatus>>;
 
 /// Whether a variable is withheld from `srun`. This machine's device masks say nothing of the nodes' GPUs, and an
 /// enclosing job's variables would make the new job a step of it.
-fn is_left_behind(name: &OsString) -> bool {
+fn is_withheld(name: &OsString) -> bool {
     let (name, is_in_job) =
         (name.to_string_lossy(), ["SLURM_JOB_ID", "SLURM_JOBID"].iter().any(|id| std::env::var_os(id).is_some()));
     let finds_the_cluster = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"].contains(&&*name);
@@ -58,7 +58,7 @@ fn is_left_behind(name: &OsString) -> bool {
 }
 
 impl SlurmAllocation {
-    pub async fn start(arguments: &[String], orders: &LocalAgent) -> Result<Self> {
+    pub async fn start(arguments: &[String], config: &LocalAgent) -> Result<Self> {
         // The watchdog starts a new process group, so that Ctrl-C reaches only the coordinator.
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -71,7 +71,7 @@ impl SlurmAllocation {
         let mut srun = Command::new("srun");
         srun.arg("--job-name=hipsweep").args(arguments).args(OUR_ARGUMENTS);
         srun.arg(std::env::current_exe()?).arg(SLURM_TASK_ROLE).process_group(group.as_raw_pid());
-        for name in std::env::vars_os().map(|(name, _)| name).filter(is_left_behind) {
+        for name in std::env::vars_os().map(|(name, _)| name).filter(is_withheld) {
             srun.env_remove(name);
         }
         let srun = srun.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -79,7 +79,7 @@ impl SlurmAllocation {
         let pipes = srun.stdin.take().zip(srun.stdout.take()).zip(srun.stderr.take());
         let ((mut lifeline, stdout), stderr) = pipes.context("`srun` has no input or output")?;
         // The write fails if `srun` has already rejected its arguments, which `exhausted` reports.
-        lifeline.write_all((serde_json::to_string(orders)? + "\n").as_bytes()).await.ok();
+        lifeline.write_all((serde_json::to_string(config)? + "\n").as_bytes()).await.ok();
 
         let job_status = SharedJobStatus::default();
         let shared = job_status.clone();

@@ -45,7 +45,7 @@ impl SlurmRequest {
         let address = self.address.unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
         let (mut access, events) = listen_privately(address, Peer::Remote, state).await?;
         access.address = self.advertised.clone().unwrap_or(access.address);
-        let orders = LocalAgent { access, devices: self.devices.clone(), state: state.into(), build_for: None };
-        Ok((SlurmAllocation::start(&self.arguments.0, &orders).await?, events))
+        let config = LocalAgent { access, devices: self.devices.clone(), state: state.into(), build_for: None };
+        Ok((SlurmAllocation::start(&self.arguments.0, &config).await?, events))
     }
 }

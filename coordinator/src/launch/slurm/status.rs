@@ -55,7 +55,7 @@ impl JobStatus {
             self.first_offer = self.first_offer.or((task.devices > 0).then(Instant::now));
             return;
         }
-        self.ending = self.ending.into_iter().chain(ENDINGS.iter().position(|(said, _)| line.contains(said))).min();
+        self.ending = self.ending.into_iter().chain(ENDINGS.iter().position(|(phrase, _)| line.contains(phrase))).min();
         match line.strip_prefix("srun: job ").and_then(|rest| rest.split_once(' ')) {
             Some((job, "queued and waiting for resources")) => (self.job, self.is_queued) = (Some(job.into()), true),
             Some((_, "has been allocated resources")) => self.is_queued = false,

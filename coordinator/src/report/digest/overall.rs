@@ -11,7 +11,7 @@ use crate::report::words::time;
 
 /// How a variant did on the shapes that have a winner.
 #[derive(Clone, Default)]
-pub struct Record {
+pub struct VariantRecord {
     pub variant: usize,
     pub wins: usize,
     passes: usize,
@@ -28,7 +28,7 @@ pub struct Overall<'a> {
     pub marks: BTreeSet<&'static str>,
 }
 
-impl Record {
+impl VariantRecord {
     /// The mean log ratio of this variant's times to the winners'. It orders variants that passed the same shapes as
     /// their geometric means would, and gives no credit for easier shapes.
     fn lag(&self) -> f64 {
@@ -38,10 +38,11 @@ impl Record {
 
 impl Panel {
     /// Each variant's record, the best first. Passing more shapes outranks any speed.
-    pub fn records(&self) -> Vec<Record> {
-        let mut records = (0..self.variants.len()).map(|variant| Record { variant, ..Record::default() }).collect_vec();
-        for (field, best) in self.winners().filter_map(|(field, winner)| Some((field, winner.median?))) {
-            for (entry, median) in field.entries.iter().filter_map(|entry| Some((entry, entry.median?))) {
+    pub fn records(&self) -> Vec<VariantRecord> {
+        let mut records =
+            (0..self.variants.len()).map(|variant| VariantRecord { variant, ..VariantRecord::default() }).collect_vec();
+        for (results, best) in self.winners().filter_map(|(results, winner)| Some((results, winner.median?))) {
+            for (entry, median) in results.entries.iter().filter_map(|entry| Some((entry, entry.median?))) {
                 let record = &mut records[entry.variant];
                 record.passes += 1;
                 record.wins += usize::from(entry.is_best);
@@ -53,7 +54,7 @@ impl Panel {
             }
         }
         records.sort_by(|a, b| {
-            let order = |record: &Record| (Reverse(record.passes), record.lag(), Reverse(record.wins));
+            let order = |record: &VariantRecord| (Reverse(record.passes), record.lag(), Reverse(record.wins));
             order(a).partial_cmp(&order(b)).unwrap_or(std::cmp::Ordering::Equal)
         });
         records

@@ -15,7 +15,7 @@ pub struct Panel {
     /// The devices that gave a result.
     pub devices: BTreeSet<Arc<str>>,
     pub variants: IndexSet<String>,
-    pub fields: Vec<ShapeResults>,
+    pub shapes: Vec<ShapeResults>,
 }
 
 /// The cases of one shape.
@@ -47,13 +47,13 @@ pub struct PanelEntry {
 impl Panel {
     pub(super) fn of(case: &Case, target: Option<String>) -> Self {
         let (group, model) = (case.name.group.clone(), case.model.clone());
-        Self { group, model, target, devices: BTreeSet::new(), variants: IndexSet::new(), fields: Vec::new() }
+        Self { group, model, target, devices: BTreeSet::new(), variants: IndexSet::new(), shapes: Vec::new() }
     }
 
     pub(super) fn add(&mut self, contest: &[Case], first_index: usize) {
         let Some(first) = contest.first() else { return };
         let size = first.shape.workload().size(&first.shape.shape);
-        let mut field =
+        let mut results =
             ShapeResults { shape: first.shape.clone(), size, entries: Vec::new(), yardstick: None, baseline_us: None };
         for (case, index) in contest.iter().zip(first_index..) {
             if let Progress::Decided { device: Some(device), .. } = &case.progress {
@@ -71,18 +71,18 @@ impl Panel {
                 marks: Marks::of(case),
             };
             if case.variant.is_yardstick {
-                field.yardstick = Some(entry);
+                results.yardstick = Some(entry);
             } else {
-                field.entries.push(entry);
+                results.entries.push(entry);
                 let before = case.change.as_ref().and_then(|change| change.baseline_us);
-                field.baseline_us = before.into_iter().chain(field.baseline_us).min_by(f64::total_cmp);
+                results.baseline_us = before.into_iter().chain(results.baseline_us).min_by(f64::total_cmp);
             }
         }
-        self.fields.push(field);
+        self.shapes.push(results);
     }
 
     pub fn winners(&self) -> impl Iterator<Item = (&ShapeResults, &PanelEntry)> {
-        self.fields.iter().filter_map(|field| Some((field, field.winner()?)))
+        self.shapes.iter().filter_map(|results| Some((results, results.winner()?)))
     }
 }
 

@@ -91,7 +91,7 @@ fn changes(report: &Report, all: &Changes, picked: &Picked, names: Names) -> Opt
     if report.baseline.is_none() && all.counts().next().is_none() {
         return None;
     }
-    let counts = all.counts().map(|(judgement, count)| format!("{count} {}", judgement.spoken())).join(", ");
+    let counts = all.counts().map(|(judgement, count)| format!("{count} {}", judgement.label())).join(", ");
     let mut text = format!("### Changes\n\n**{}.**", if counts.is_empty() { "No case was paired" } else { &counts });
     if let Some(baseline) = &report.baseline {
         text += &format!(" Against {}, with a threshold of {}%.", code(&baseline.name), baseline.threshold_percent);
@@ -104,7 +104,7 @@ fn changes(report: &Report, all: &Changes, picked: &Picked, names: Names) -> Opt
         let [before, now] = [change.baseline_us, case.estimate().map(|estimate| estimate.median)]
             .map(|microseconds| microseconds.map(time).unwrap_or_default());
         let notes = Marks::of(case).words().map(str::to_owned).chain(change.note.as_deref().map(code)).join(", ");
-        Some([change.judgement.spoken(), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
+        Some([change.judgement.label(), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
     });
     let changed = all.counts().filter(|(kind, _)| *kind != Judgement::Same).map(|(_, count)| count).sum();
     if changed > 0 {

@@ -4,7 +4,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::palette::{Colour, FAINT, INK, PAPER};
+use super::palette::{BACKGROUND, Colour, FAINT, TEXT};
 use crate::report::words::{clipped, legible};
 
 pub type Area<B> = DrawingArea<B, Shift>;
@@ -20,10 +20,10 @@ pub const HALF_WIDTH: i32 = 1280;
 pub const MARGIN: i32 = 32;
 pub const HEADING_HEIGHT: i32 = 116;
 
-/// The most width that a character of `lettering` usually takes.
+/// The most width that a character of `text_style` usually takes.
 pub const CHAR_WIDTH: i32 = 15;
 
-pub fn lettering(colour: Colour, across: HPos) -> TextStyle<'static> {
+pub fn text_style(colour: Colour, across: HPos) -> TextStyle<'static> {
     (FAMILY, 29).into_font().color(&colour.rgb()).pos(Pos::new(across, VPos::Center))
 }
 
@@ -41,9 +41,9 @@ pub struct Heading {
 impl Heading {
     pub fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<(), B> {
         let width = area.dim_in_pixel().0.cast_signed() - 2 * MARGIN;
-        area.fill(&PAPER.rgb())?;
-        let bold = (FAMILY, 36, FontStyle::Bold).into_font().color(&INK.rgb()).pos(Pos::new(HPos::Left, VPos::Center));
+        area.fill(&BACKGROUND.rgb())?;
+        let bold = (FAMILY, 36, FontStyle::Bold).into_font().color(&TEXT.rgb()).pos(Pos::new(HPos::Left, VPos::Center));
         area.draw_text(&fitted(&self.title, width * 3 / 4), &bold, (MARGIN, 46))?;
-        area.draw_text(&fitted(&self.subtitle, width * 9 / 8), &lettering(FAINT, HPos::Left), (MARGIN, 88))
+        area.draw_text(&fitted(&self.subtitle, width * 9 / 8), &text_style(FAINT, HPos::Left), (MARGIN, 88))
     }
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Area, CHAR_WIDTH, Drawn, FULL_WIDTH, HEADING_HEIGHT, MARGIN, Spot, fitted, lettering};
-use super::palette::{ABSENT, Colour, FAILED, FAINT, INK, SHADES};
+use super::canvas::{Area, CHAR_WIDTH, Drawn, FULL_WIDTH, HEADING_HEIGHT, MARGIN, Spot, fitted, text_style};
+use super::palette::{ABSENT, Colour, FAILED, FAINT, SHADES, TEXT};
 use crate::record::word;
 use crate::report::digest::{Panel, PanelEntry, ShapeResults};
 use crate::report::words::time;
@@ -49,20 +49,22 @@ fn width_of<'a>(labels: impl Iterator<Item = &'a String>, limit: i32) -> i32 {
 impl<'a> HeatMap<'a> {
     /// Lays out a panel's heat map, or returns `None` if it has fewer than two variants.
     pub fn of(panel: &'a Panel) -> Option<Self> {
-        let entered = panel.fields.iter().flat_map(|field| &field.entries).map(|entry| entry.variant).counts();
+        let entered = panel.shapes.iter().flat_map(|results| &results.entries).map(|entry| entry.variant).counts();
         let ranked = panel.records().into_iter().filter(|record| entered.contains_key(&record.variant)).enumerate();
         // A shape's winner has a row even if it is poor overall.
         let kept = ranked.sorted_by_key(|(rank, record)| *rank > 0 && record.wins == 0).take(MAX_ROWS);
         let variants = kept.sorted_by_key(|(rank, _)| *rank).map(|(_, record)| record.variant).collect_vec();
-        let fields = panel.fields.iter().step_by(panel.fields.len().div_ceil(MAX_COLUMNS).max(1)).collect_vec();
+        let shape_results = panel.shapes.iter().step_by(panel.shapes.len().div_ceil(MAX_COLUMNS).max(1)).collect_vec();
 
         let part = |shown: usize, all: usize, noun: &str| (shown < all).then(|| format!("{shown} of {all} {noun}"));
-        let parts = [part(variants.len(), entered.len(), "variants"), part(fields.len(), panel.fields.len(), "shapes")];
+        let parts =
+            [part(variants.len(), entered.len(), "variants"), part(shape_results.len(), panel.shapes.len(), "shapes")];
         let names = shortened(variants.iter().map(|&variant| panel.variants[variant].clone()).collect());
-        let shapes = shortened(fields.iter().map(|field| field.shape.shape.canonical().to_string()).collect());
+        let shapes =
+            shortened(shape_results.iter().map(|results| results.shape.shape.canonical().to_string()).collect());
         (variants.len() > 1).then(|| Self {
             rows: variants.into_iter().zip(names).collect(),
-            columns: fields.into_iter().zip(shapes).collect(),
+            columns: shape_results.into_iter().zip(shapes).collect(),
             extent: parts.into_iter().flatten().join(", "),
         })
     }
@@ -94,20 +96,20 @@ impl<'a> HeatMap<'a> {
         let middles = (0..).map(|row| top + row * ROW_HEIGHT + ROW_HEIGHT / 2);
         legend(area)?;
         for ((_, label), y) in self.rows.iter().zip(middles.clone()) {
-            area.draw_text(&fitted(label, MAX_LABEL_WIDTH), &lettering(INK, HPos::Right), (left - 16, y))?;
+            area.draw_text(&fitted(label, MAX_LABEL_WIDTH), &text_style(TEXT, HPos::Right), (left - 16, y))?;
         }
         let mut spots = Vec::new();
-        for ((field, label), x) in self.columns.iter().zip((0..).map(|column| left + column * width + width / 2)) {
+        for ((results, label), x) in self.columns.iter().zip((0..).map(|column| left + column * width + width / 2)) {
             match self.upright_labels() {
                 Some(height) => {
-                    let style = lettering(FAINT, HPos::Left).transform(FontTransform::Rotate270);
+                    let style = text_style(FAINT, HPos::Left).transform(FontTransform::Rotate270);
                     area.draw_text(&fitted(label, height), &style, (x, top - 12))?
                 }
-                None => area.draw_text(&fitted(label, width), &lettering(FAINT, HPos::Center), (x, top - 26))?,
+                None => area.draw_text(&fitted(label, width), &text_style(FAINT, HPos::Center), (x, top - 26))?,
             }
             let entries: HashMap<usize, &PanelEntry> =
-                field.entries.iter().map(|entry| (entry.variant, entry)).collect();
-            let fastest = field.entries.iter().filter_map(|entry| entry.median).fold(f64::INFINITY, f64::min);
+                results.entries.iter().map(|entry| (entry.variant, entry)).collect();
+            let fastest = results.entries.iter().filter_map(|entry| entry.median).fold(f64::INFINITY, f64::min);
             for ((variant, _), y) in self.rows.iter().zip(middles.clone()) {
                 let Some(entry) = entries.get(variant) else { continue };
                 let ((shade, ink), text) = cell(entry, fastest, width >= LETTERED_WIDTH);
@@ -115,7 +117,7 @@ impl<'a> HeatMap<'a> {
                     [(x - width / 2 + 2, y - ROW_HEIGHT / 2 + 2), (x + width / 2 - 2, y + ROW_HEIGHT / 2 - 2)];
                 area.draw(&Rectangle::new(corners, shade.rgb().filled()))?;
                 if !text.is_empty() {
-                    area.draw_text(&text, &lettering(ink, HPos::Center), (x, y))?;
+                    area.draw_text(&text, &text_style(ink, HPos::Center), (x, y))?;
                 }
                 spots.push((x, y, width / 2, entry.index));
             }
@@ -132,7 +134,7 @@ fn cell(entry: &PanelEntry, fastest: f64, is_lettered: bool) -> ((Colour, Colour
             let sign = if is_lettered { "" } else { doubt.trim() };
             (SHADES[step], if entry.is_best { "★" } else { sign }, time(median) + doubt)
         }
-        None if entry.status.is_failure() => ((FAILED, INK), "×", word(entry.status).replace("_error", "")),
+        None if entry.status.is_failure() => ((FAILED, TEXT), "×", word(entry.status).replace("_error", "")),
         None => ((ABSENT, FAINT), "", word(entry.status)),
     };
     (colours, if is_lettered { format!("{sign} {text}").trim().into() } else { sign.into() })
@@ -140,9 +142,9 @@ fn cell(entry: &PanelEntry, fastest: f64, is_lettered: bool) -> ((Colour, Colour
 
 fn legend<B: DrawingBackend>(area: &Area<B>) -> Drawn<(), B> {
     let (start, y) = (FULL_WIDTH - MARGIN - 100 - 40 * SHADES.len() as i32, 46);
-    area.draw_text("★ winner · ? doubtful · slower", &lettering(FAINT, HPos::Right), (start - 12, y))?;
+    area.draw_text("★ winner · ? doubtful · slower", &text_style(FAINT, HPos::Right), (start - 12, y))?;
     for ((shade, _), x) in SHADES.iter().rev().zip((start..).step_by(40)) {
         area.draw(&Rectangle::new([(x, y - 11), (x + 38, y + 11)], shade.rgb().filled()))?;
     }
-    area.draw_text("faster", &lettering(FAINT, HPos::Left), (FULL_WIDTH - MARGIN - 90, y))
+    area.draw_text("faster", &text_style(FAINT, HPos::Left), (FULL_WIDTH - MARGIN - 90, y))
 }

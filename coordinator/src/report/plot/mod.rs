@@ -72,7 +72,8 @@ fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Hea
 
 /// All the plots of the panels that have a time to show.
 pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = Plot<'a>> {
-    let is_timed = |panel: &Panel| panel.fields.iter().flat_map(|field| &field.entries).any(|one| one.median.is_some());
+    let is_timed =
+        |panel: &Panel| panel.shapes.iter().flat_map(|results| &results.entries).any(|one| one.median.is_some());
     let panels = digest.panels.values().enumerate().filter(move |(_, panel)| is_timed(panel));
     let mut groups: IndexMap<&str, Vec<&Panel>> = IndexMap::new();
     panels.clone().for_each(|(_, panel)| groups.entry(&panel.group).or_default().push(panel));
@@ -80,7 +81,7 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
 
     let compared = groups.into_iter().filter(|(_, rivals)| rivals.len() > 1).filter_map(|(group, rivals)| {
         let heading = heading(report, "device against device", &rivals, "each one's winners");
-        let chart = Chart::Scatter(throughput::of_competitors(&rivals)?);
+        let chart = Chart::Scatter(throughput::of_devices(&rivals)?);
         Some(Plot { kind: PlotKind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
     });
     compared.chain(panels.flat_map(move |(index, panel)| {

@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::model::device::Ceilings;
 
-use super::palette::{ALSO_RAN, FAINT, INK, SERIES};
+use super::palette::{FAINT, OTHER_VARIANTS, SERIES, TEXT};
 use super::scatter::{Mark, PlotAxis, Point, Scatter, Series};
 use crate::report::digest::{Panel, PanelEntry};
 use crate::report::words::figure;
@@ -18,21 +18,21 @@ pub fn of(panel: &Panel, ceilings: Ceilings) -> Option<Scatter> {
     panel.winners().find_map(|(_, winner)| point(winner))?;
     let series =
         |label: &str, colour, mark, points| Series { label: label.into(), colour, mark, is_joined: false, points };
-    let entries = || panel.fields.iter().flat_map(|field| &field.entries);
-    let vendor = panel.fields.iter().filter_map(|field| point(field.yardstick.as_ref()?));
+    let entries = || panel.shapes.iter().flat_map(|results| &results.entries);
+    let vendor = panel.shapes.iter().filter_map(|results| point(results.yardstick.as_ref()?));
     let (bandwidth, peak) = (gbps * 1e9, tflops * 1e12);
     let ridge = peak / bandwidth;
     let mut chart = Scatter {
-        x: PlotAxis { title: "FLOP a byte (log)", is_log: true, landmark: Some(ridge) },
-        y: PlotAxis { title: "FLOP/s (log)", is_log: true, landmark: None },
+        x: PlotAxis { title: "FLOP a byte (log)", is_log: true, must_include: Some(ridge) },
+        y: PlotAxis { title: "FLOP/s (log)", is_log: true, must_include: None },
         series: vec![
             series(
                 "other variants",
-                ALSO_RAN,
+                OTHER_VARIANTS,
                 Mark::Speck,
                 entries().filter(|one| !one.is_best).filter_map(point).collect(),
             ),
-            series("vendor library", INK, Mark::Triangle, vendor.collect()),
+            series("vendor library", TEXT, Mark::Triangle, vendor.collect()),
             series("winner", SERIES[0], Mark::Dot, entries().filter(|one| one.is_best).filter_map(point).collect()),
         ],
     };

@@ -8,7 +8,7 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Area, Drawn, FAMILY, HEADING_HEIGHT, MARGIN, Spot, fitted, lettering};
+use super::canvas::{Area, Drawn, FAMILY, HEADING_HEIGHT, MARGIN, Spot, fitted, text_style};
 use super::palette::{Colour, FAINT, RULE};
 
 pub const HEIGHT: i32 = 860;
@@ -17,7 +17,7 @@ pub struct PlotAxis {
     pub title: &'static str,
     pub is_log: bool,
     /// A value that the axis must reach, even with no point there.
-    pub landmark: Option<f64>,
+    pub must_include: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl PlotAxis {
 
     /// The axis's range, in whole decades on a log axis and from zero otherwise, and the most ticks that suit it.
     fn span(&self, places: impl Iterator<Item = f64>) -> (Range<f64>, usize) {
-        let places = places.chain(self.landmark.and_then(|value| self.place(value)));
+        let places = places.chain(self.must_include.and_then(|value| self.place(value)));
         let (least, most) = places.minmax().into_option().unwrap_or((1.0, 1.0));
         if !self.is_log {
             return (0.0..most * 1.08, 7);
@@ -114,7 +114,7 @@ impl Scatter {
 
     /// Draws the legend, and returns how far down it reaches.
     fn legend<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<i32, B> {
-        let (style, (mut x, mut y)) = (lettering(FAINT, HPos::Left), (MARGIN, HEADING_HEIGHT + 20));
+        let (style, (mut x, mut y)) = (text_style(FAINT, HPos::Left), (MARGIN, HEADING_HEIGHT + 20));
         let listed = self.series.iter().filter(|series| !series.points.is_empty()).unique_by(|series| &series.label);
         for series in listed.sorted_by_key(|series| series.mark != Mark::Dot).take(12) {
             let label = fitted(&series.label, 900);

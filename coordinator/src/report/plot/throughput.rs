@@ -4,7 +4,7 @@ use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
-use super::palette::{ALSO_RAN, Colour, FAINT, INK, SERIES};
+use super::palette::{Colour, FAINT, OTHER_VARIANTS, SERIES, TEXT};
 use super::scatter::{Mark, PlotAxis, Point, Scatter, Series};
 use crate::report::digest::{Panel, PanelEntry, ShapeResults};
 
@@ -22,11 +22,12 @@ enum Measure {
 impl Measure {
     fn suiting(panels: &[&Panel]) -> Self {
         let winners = || panels.iter().flat_map(|panel| panel.winners());
-        let is_arithmetic = |(field, entry): (&ShapeResults, &PanelEntry)| {
-            field.shape.workload() == Workload::Fft || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
+        let is_arithmetic = |(results, entry): (&ShapeResults, &PanelEntry)| {
+            results.shape.workload() == Workload::Fft
+                || entry.tflops.map(|rate| rate * 1e3 / COMPUTE_BOUND) > entry.gbps
         };
         if winners().all(|(_, entry)| entry.tflops.is_some()) && winners().any(is_arithmetic) {
-            let is_tera = winners().any(|(field, entry)| field.shape.workload().is_quoted_in_tflops(entry.tflops));
+            let is_tera = winners().any(|(results, entry)| results.shape.workload().is_quoted_in_tflops(entry.tflops));
             return if is_tera { Self::Tflops } else { Self::Gflops };
         }
         if winners().all(|(_, entry)| entry.gbps.is_some()) { Self::Gbps } else { Self::Seconds }
@@ -41,13 +42,13 @@ impl Measure {
         }
     }
 
-    fn point(self, field: &ShapeResults, entry: &PanelEntry) -> Option<Point> {
-        Some(Point { x: field.size, y: self.of(entry)?, case: Some(entry.index) })
+    fn point(self, results: &ShapeResults, entry: &PanelEntry) -> Option<Point> {
+        Some(Point { x: results.size, y: self.of(entry)?, case: Some(entry.index) })
     }
 
     /// The baseline's point on the plot: the winner's work, done in the baseline's time.
-    fn baseline(self, field: &ShapeResults, winner: &PanelEntry) -> Option<Point> {
-        let (now, before) = (self.point(field, winner)?, field.baseline_us?);
+    fn baseline(self, results: &ShapeResults, winner: &PanelEntry) -> Option<Point> {
+        let (now, before) = (self.point(results, winner)?, results.baseline_us?);
         let y = if self == Self::Seconds { before / 1e6 } else { now.y * winner.median? / before };
         Some(Point { y, case: None, ..now })
     }
@@ -59,21 +60,21 @@ impl Measure {
             Self::Gbps => "GB/s",
             Self::Seconds => "Seconds (log)",
         };
-        let is_length = panel.fields.iter().all(|field| field.shape.workload() == Workload::Fft);
+        let is_length = panel.shapes.iter().all(|results| results.shape.workload() == Workload::Fft);
         let across = if is_length { "Points in one transform (log)" } else { "Product of the shape's sizes (log)" };
-        let axis = |title, is_log| PlotAxis { title, is_log, landmark: None };
+        let axis = |title, is_log| PlotAxis { title, is_log, must_include: None };
         Scatter { x: axis(across, true), y: axis(title, self == Self::Seconds), series }
     }
 }
 
 /// The keys with word values, such as `dtype`, that split the shapes into curves. There is at most one curve a colour.
 fn sorting_keys(panel: &Panel) -> Vec<&str> {
-    let words = panel.fields.iter().flat_map(|field| field.shape.shape.iter());
+    let words = panel.shapes.iter().flat_map(|results| results.shape.shape.iter());
     let mut keys = Vec::new();
     let mut kinds = 1;
     for key in words.filter(|(_, value)| matches!(value, Value::Word(_))).map(|(key, _)| key).unique() {
         keys.push(key);
-        match panel.fields.iter().map(|field| kind(field, &keys)).unique().count() {
+        match panel.shapes.iter().map(|results| kind(results, &keys)).unique().count() {
             count if count > kinds && count <= SERIES.len() => kinds = count,
             _ => drop(keys.pop()),
         }
@@ -81,8 +82,8 @@ fn sorting_keys(panel: &Panel) -> Vec<&str> {
     keys
 }
 
-fn kind(field: &ShapeResults, keys: &[&str]) -> String {
-    keys.iter().filter_map(|key| field.shape.shape.get(key)).map(Value::canonical).join(", ")
+fn kind(results: &ShapeResults, keys: &[&str]) -> String {
+    keys.iter().filter_map(|key| results.shape.shape.get(key)).map(Value::canonical).join(", ")
 }
 
 fn series(label: &str, colour: Colour, mark: Mark, points: impl Iterator<Item = Point>) -> Series {
@@ -97,20 +98,20 @@ fn series(label: &str, colour: Colour, mark: Mark, points: impl Iterator<Item = 
 
 pub fn of_panel(panel: &Panel, copy_gbps: Option<f64>) -> Scatter {
     let (measure, keys) = (Measure::suiting(&[panel]), sorting_keys(panel));
-    let losers = panel.fields.iter().flat_map(|field| {
-        field.entries.iter().filter(|entry| !entry.is_best).filter_map(move |entry| measure.point(field, entry))
+    let losers = panel.shapes.iter().flat_map(|results| {
+        results.entries.iter().filter(|entry| !entry.is_best).filter_map(move |entry| measure.point(results, entry))
     });
-    let vendor = panel.fields.iter().filter_map(|field| measure.point(field, field.yardstick.as_ref()?));
+    let vendor = panel.shapes.iter().filter_map(|results| measure.point(results, results.yardstick.as_ref()?));
     let mut all = vec![
-        series("other variants", ALSO_RAN, Mark::Speck, losers),
-        series("vendor library", INK, Mark::Triangle, vendor),
+        series("other variants", OTHER_VARIANTS, Mark::Speck, losers),
+        series("vendor library", TEXT, Mark::Triangle, vendor),
     ];
 
-    let kinds = panel.winners().into_group_map_by(|(field, _)| kind(field, &keys));
+    let kinds = panel.winners().into_group_map_by(|(results, _)| kind(results, &keys));
     for ((kind, winners), colour) in kinds.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).zip(SERIES) {
-        let before = winners.iter().filter_map(|(field, winner)| measure.baseline(field, winner));
+        let before = winners.iter().filter_map(|(results, winner)| measure.baseline(results, winner));
         all.push(series("baseline's best", if keys.is_empty() { SERIES[1] } else { colour }, Mark::Ring, before));
-        let now = winners.iter().filter_map(|(field, winner)| measure.point(field, winner));
+        let now = winners.iter().filter_map(|(results, winner)| measure.point(results, winner));
         all.push(series(if kind.is_empty() { "winner" } else { &kind }, colour, Mark::Dot, now));
     }
     let mut chart = measure.chart(panel, all);
@@ -122,10 +123,10 @@ pub fn of_panel(panel: &Panel, copy_gbps: Option<f64>) -> Scatter {
 }
 
 /// Plots each panel's winners as a curve, and computes no ratio between the panels.
-pub fn of_competitors(panels: &[&Panel]) -> Option<Scatter> {
+pub fn of_devices(panels: &[&Panel]) -> Option<Scatter> {
     let measure = Measure::suiting(panels);
     let curves = panels.iter().zip(SERIES.iter().cycle()).map(|(panel, colour)| {
-        let winners = panel.winners().filter_map(|(field, winner)| measure.point(field, winner));
+        let winners = panel.winners().filter_map(|(results, winner)| measure.point(results, winner));
         series(panel.target.as_deref().unwrap_or_default(), *colour, Mark::Dot, winners)
     });
     Some(measure.chart(panels.first()?, curves.collect()))

@@ -52,7 +52,7 @@ impl LargestChanges {
         let mut sections = vec![section("missing", &missing, baseline.missing.count())];
         for (judgement, mut cases) in self.cases.into_iter().rev() {
             keep_largest(&mut cases, self.top);
-            sections.push(section(&judgement.spoken(), &cases, changes.count(judgement)));
+            sections.push(section(&judgement.label(), &cases, changes.count(judgement)));
         }
         Ok(sections)
     }
@@ -100,7 +100,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
 }
 
 pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
-    let counts = changes.counts().map(|(judgement, count)| (count, judgement.spoken()));
+    let counts = changes.counts().map(|(judgement, count)| (count, judgement.label()));
     let counts = counts.chain([(baseline.missing.count(), "missing".into())]).filter(|(count, _)| *count > 0);
     let parts = [
         Some(counts.map(|(count, name)| format!("{count} {name}")).join(", ")).filter(|counts| !counts.is_empty()),

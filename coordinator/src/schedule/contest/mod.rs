@@ -31,10 +31,10 @@ pub(super) struct Contest {
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
     standing: Vec<(CaseId, DeviceId, Heat)>,
-    /// The winners of the current semifinals. `needs_rerun` says whether any case failed in the current races.
+    /// The winners of the current semifinals. `has_race_failure` says whether any case failed in the current races.
     qualified: Vec<CaseId>,
-    needs_rerun: bool,
-    bases_heard: HashSet<CaseId>,
+    has_race_failure: bool,
+    bases_reported: HashSet<CaseId>,
     yardstick: Option<Yardstick>,
 }
 
@@ -46,7 +46,7 @@ impl Contest {
             equals.chunks(MAX_RACERS - 1).map(|batch| [&[pair.start], batch].concat()).collect_vec()
         });
         let pair_batches: VecDeque<_> = pair_batches.collect();
-        let (standing, qualified, needs_rerun, bases_heard) = Default::default();
+        let (standing, qualified, has_race_failure, bases_reported) = Default::default();
         Self {
             awaited: plan.singles.len() + pair_batches.iter().map(Vec::len).sum::<usize>(),
             singles: plan.singles.clone().collect(),
@@ -58,8 +58,8 @@ impl Contest {
             pair_batches,
             standing,
             qualified,
-            needs_rerun,
-            bases_heard,
+            has_race_failure,
+            bases_reported,
         }
     }
 

@@ -53,7 +53,7 @@ impl Contest {
             } else if !runs_again.contains_key(&case) {
                 self.standing.extend(heat.map(|heat| (case, device, heat)));
                 let is_base = self.plan.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
-                self.bases_heard.extend(is_base.then_some(case));
+                self.bases_reported.extend(is_base.then_some(case));
             }
         }
     }
@@ -69,9 +69,9 @@ impl Contest {
             return self.races(self.contenders(), effects);
         }
         self.qualified = at(RacerState::Qualified).map(|(_, case)| case).collect();
-        self.needs_rerun = at(RacerState::Fell).next().is_some();
+        self.has_race_failure = at(RacerState::Fell).next().is_some();
         self.awaited = at(RacerState::Waiting).count();
-        let is_final = races.len() == 1 && self.qualified.is_empty() && !self.needs_rerun;
+        let is_final = races.len() == 1 && self.qualified.is_empty() && !self.has_race_failure;
         let round = if is_final { Round::Final } else { Round::Semifinal };
         races.into_iter().map(|(_, racers)| self.work(round, Mode::Race, racers)).collect()
     }

@@ -72,7 +72,7 @@ impl Contest {
         if samples.is_none() {
             self.standing.retain(|(case, ..)| *case != base);
         }
-        if !self.bases_heard.insert(base) && samples.is_some() {
+        if !self.bases_reported.insert(base) && samples.is_some() {
             superseded.push(results.remove(0));
         }
         Some((base, samples?))
@@ -81,7 +81,7 @@ impl Contest {
     fn knock_out_failures(&mut self, results: &mut Results) {
         for (racer, result) in results.iter_mut().filter(|(_, result)| result.measurement().is_none()) {
             self.standing.retain(|(case, ..)| case != racer);
-            self.needs_rerun = true;
+            self.has_race_failure = true;
             if let Outcome::Failed(failure) = &mut result.outcome {
                 *failure = failure.clone().within("it passed its heat, but not its race");
             }
@@ -104,7 +104,7 @@ impl Contest {
     fn pick_winner(&mut self, results: &mut Results, superseded: &mut Results) -> Option<CaseId> {
         let passed = passes(results).map(|(case, _)| case).collect_vec();
         // A case that was left out or eliminated may have lost only to a case that has now failed.
-        if self.needs_rerun && !self.contenders().iter().all(|case| passed.contains(case)) {
+        if self.has_race_failure && !self.contenders().iter().all(|case| passed.contains(case)) {
             superseded.extend(results.extract_if(.., |(case, _)| passed.contains(case)));
             return None;
         }
@@ -115,7 +115,7 @@ impl Contest {
     /// Returns the next round's races. `last` is the work that completed the current round.
     fn next_round(&mut self, last: &Work, effects: &mut Vec<Effect>) -> Vec<Work> {
         let qualified = std::mem::take(&mut self.qualified);
-        let starts_over = std::mem::take(&mut self.needs_rerun) || last.round != Round::Semifinal;
+        let starts_over = std::mem::take(&mut self.has_race_failure) || last.round != Round::Semifinal;
         effects.extend((last.mode == Mode::Race).then(|| Effect::RoundOver(self.plan.entries())));
         self.races(if starts_over { self.contenders() } else { qualified }, effects)
     }

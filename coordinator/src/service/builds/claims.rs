@@ -49,14 +49,14 @@ impl BuildClaims {
         if self.claims.len() >= MAX_CLAIMS {
             return ClaimDecision::Compile;
         }
-        let (holder, limit, ruling) = match self.offers.remove(&key).filter(|keeper| *keeper != node) {
-            Some(keeper) => (keeper, UPLOAD_LIMIT, ClaimDecision::Fetch(keeper, UPLOAD_LIMIT)),
+        let (holder, limit, decision) = match self.offers.remove(&key).filter(|supplier| *supplier != node) {
+            Some(supplier) => (supplier, UPLOAD_LIMIT, ClaimDecision::Fetch(supplier, UPLOAD_LIMIT)),
             None => (node, COMPILE_LIMIT, ClaimDecision::Compile),
         };
         waiters.insert(node);
         waiters.remove(&holder);
         self.claims.insert(key, BuildClaim { holder, until: now + limit, waiters });
-        ruling
+        decision
     }
 
     pub fn offer(&mut self, node: NodeId, key: BuildKey) {
@@ -80,7 +80,7 @@ impl BuildClaims {
 
     /// Drops all of a node's claims, waits and offers. Returns each ended claim with the nodes that waited for it.
     pub fn leave(&mut self, node: NodeId) -> Vec<(BuildKey, HashSet<NodeId>)> {
-        self.offers.retain(|_, keeper| *keeper != node);
+        self.offers.retain(|_, supplier| *supplier != node);
         let ended = self.claims.extract_if(|_, claim| {
             claim.waiters.remove(&node);
             claim.holder == node

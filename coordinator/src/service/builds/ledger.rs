@@ -37,10 +37,10 @@ impl Default for Ledger {
 
 impl Ledger {
     pub fn join(&mut self) -> (NodeId, mpsc::Receiver<Delivery>) {
-        let (node, (line, parcels)) = (NodeId(self.joined), mpsc::channel(QUEUED_DELIVERIES));
+        let (node, (sender, deliveries)) = (NodeId(self.joined), mpsc::channel(QUEUED_DELIVERIES));
         self.joined += 1;
-        self.nodes.insert(node, line);
-        (node, parcels)
+        self.nodes.insert(node, sender);
+        (node, deliveries)
     }
 
     pub fn leave(&mut self, node: NodeId) {
@@ -86,8 +86,8 @@ impl Ledger {
         match self.claims.want(node, key, Instant::now()) {
             ClaimDecision::Compile => Delivery::Word(key, BuildWord::Compile, 0),
             ClaimDecision::Wait(left) => wait(left),
-            ClaimDecision::Fetch(keeper, left) => {
-                self.deliver([keeper], Delivery::Word(key, BuildWord::Upload, 0));
+            ClaimDecision::Fetch(supplier, left) => {
+                self.deliver([supplier], Delivery::Word(key, BuildWord::Upload, 0));
                 wait(left)
             }
         }
@@ -99,8 +99,8 @@ impl Ledger {
     }
 
     fn deliver(&self, nodes: impl IntoIterator<Item = NodeId>, delivery: Delivery) {
-        for line in nodes.into_iter().filter_map(|node| self.nodes.get(&node)) {
-            line.try_send(delivery).ok();
+        for sender in nodes.into_iter().filter_map(|node| self.nodes.get(&node)) {
+            sender.try_send(delivery).ok();
         }
     }
 }

@@ -45,11 +45,11 @@ impl BuildExchange {
 
     /// Serves one agent's stream.
     pub fn serve_stream(self: Arc<Self>, incoming: Streaming<BuildNote>) -> Replies<BuildNote> {
-        let ((node, parcels), (outgoing, replies)) = (self.ledger.lock().join(), mpsc::channel(1));
+        let ((node, deliveries), (outgoing, replies)) = (self.ledger.lock().join(), mpsc::channel(1));
         tokio::spawn(async move {
             let ended = tokio::select! {
                 ended = self.listen(node, incoming) => ended,
-                _ = self.deliver(parcels, &outgoing) => Ok(()),
+                _ = self.deliver(deliveries, &outgoing) => Ok(()),
             };
             self.ledger.lock().leave(node);
             if let Err(status) = ended {
@@ -102,9 +102,9 @@ impl BuildExchange {
     }
 
     /// Sends an agent its deliveries. Each piece is read from disk only when the agent has room for it.
-    async fn deliver(self: &Arc<Self>, mut parcels: mpsc::Receiver<Delivery>, outgoing: &Outgoing) -> Option<()> {
+    async fn deliver(self: &Arc<Self>, mut deliveries: mpsc::Receiver<Delivery>, outgoing: &Outgoing) -> Option<()> {
         loop {
-            let (key, span) = match parcels.recv().await? {
+            let (key, span) = match deliveries.recv().await? {
                 Delivery::Build(key, span) => (key, span),
                 Delivery::Word(key, word, seconds) => {
                     outgoing.send(Ok(BuildNote { seconds, ..BuildNote::new(key, word) })).await.ok()?;

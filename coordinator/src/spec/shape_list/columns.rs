@@ -4,15 +4,15 @@ use hipsweep_kernels::model::value::UNSUPPORTED;
 
 use super::cells::is_named;
 
-pub struct Concept {
+pub struct KnownColumn {
     /// The concept's names, its own first. Where two columns of a row disagree, the earlier name is matched.
     pub names: &'static [&'static str],
-    pub kind: ConceptKind,
+    pub kind: ColumnKind,
 }
 
 /// What a row needs in order to run on a kernel that has no key for the column.
 #[derive(Clone, Copy, PartialEq)]
-pub enum ConceptKind {
+pub enum ColumnKind {
     /// The cell must be one of these values, which leave the problem unchanged.
     Neutral(&'static [&'static str]),
     /// The cell must be the type of the kernel's first input or, for `OutputType`, its first output.
@@ -26,16 +26,16 @@ pub enum ConceptKind {
     Part,
 }
 
-const fn concept(names: &'static [&'static str], kind: ConceptKind) -> Concept {
-    Concept { names, kind }
+const fn known(names: &'static [&'static str], kind: ColumnKind) -> KnownColumn {
+    KnownColumn { names, kind }
 }
 
-const OFF: ConceptKind = ConceptKind::Neutral(&["false", "none"]);
-const ONE: ConceptKind = ConceptKind::Neutral(&["1"]);
+const OFF: ColumnKind = ColumnKind::Neutral(&["false", "none"]);
+const ONE: ColumnKind = ColumnKind::Neutral(&["1"]);
 
-static GENERAL: [Concept; 23] = [
-    concept(&["batch", "B", "batch_count", "batch_size", "nbatch", "batches", "num_batches"], ONE),
-    concept(
+static GENERAL: [KnownColumn; 23] = [
+    known(&["batch", "B", "batch_count", "batch_size", "nbatch", "batches", "num_batches"], ONE),
+    known(
         &[
             "dtype",
             "data_type",
@@ -51,56 +51,56 @@ static GENERAL: [Concept; 23] = [
             "q_dtype_a",
             "q_dtype_w",
         ],
-        ConceptKind::InputType,
+        ColumnKind::InputType,
     ),
-    concept(
+    known(
         &["out_dtype", "output_dtype", "dtype_out", "dtype_c", "c_dtype", "c_type", "dtype_d", "d_dtype", "d_type"],
-        ConceptKind::OutputType,
+        ColumnKind::OutputType,
     ),
-    concept(&["compute_type", "dtype_acc", "acc_dtype"], ConceptKind::Neutral(&["fp32", "c_f32_r"])),
-    concept(&["layout", "trans", "transpose"], ConceptKind::Layout),
-    concept(&["transA", "transpose_a"], ConceptKind::Part),
-    concept(&["transB", "transpose_b"], ConceptKind::Part),
-    concept(&["layout_a", "a_layout"], ConceptKind::Part),
-    concept(&["layout_b", "b_layout"], ConceptKind::Part),
-    concept(&["layout_c", "c_layout"], ConceptKind::Part),
-    concept(&["lda", "stride_a"], ConceptKind::Leading(0)),
-    concept(&["ldb", "stride_b"], ConceptKind::Leading(1)),
-    concept(&["ldc", "ldd", "stride_c", "stride_d"], ConceptKind::Leading(2)),
-    concept(&["alpha"], ONE),
-    concept(&["beta"], OFF),
-    concept(&["bias", "bias_vector", "has_bias", "use_bias"], OFF),
-    concept(&["activation", "activation_type", "act_type"], OFF),
-    concept(&["scaleAB", "scaleA", "scaleB"], OFF),
-    concept(&["q_type"], ConceptKind::Neutral(&["no", "none", "QuantType.No"])),
-    concept(&["bpreshuffle"], OFF),
-    concept(&["structured_sparsity"], OFF),
-    concept(&["groups", "group_count"], ONE),
+    known(&["compute_type", "dtype_acc", "acc_dtype"], ColumnKind::Neutral(&["fp32", "c_f32_r"])),
+    known(&["layout", "trans", "transpose"], ColumnKind::Layout),
+    known(&["transA", "transpose_a"], ColumnKind::Part),
+    known(&["transB", "transpose_b"], ColumnKind::Part),
+    known(&["layout_a", "a_layout"], ColumnKind::Part),
+    known(&["layout_b", "b_layout"], ColumnKind::Part),
+    known(&["layout_c", "c_layout"], ColumnKind::Part),
+    known(&["lda", "stride_a"], ColumnKind::Leading(0)),
+    known(&["ldb", "stride_b"], ColumnKind::Leading(1)),
+    known(&["ldc", "ldd", "stride_c", "stride_d"], ColumnKind::Leading(2)),
+    known(&["alpha"], ONE),
+    known(&["beta"], OFF),
+    known(&["bias", "bias_vector", "has_bias", "use_bias"], OFF),
+    known(&["activation", "activation_type", "act_type"], OFF),
+    known(&["scaleAB", "scaleA", "scaleB"], OFF),
+    known(&["q_type"], ColumnKind::Neutral(&["no", "none", "QuantType.No"])),
+    known(&["bpreshuffle"], OFF),
+    known(&["structured_sparsity"], OFF),
+    known(&["groups", "group_count"], ONE),
     // This column appears when one of hipsweep's own reports is read back as a shape list.
-    concept(&[UNSUPPORTED], ConceptKind::Neutral(&[])),
+    known(&[UNSUPPORTED], ColumnKind::Neutral(&[])),
 ];
 
 /// These apply only to a kernel that has a `length`. For any other, a column `kind` or `x` may mean anything.
-static FFT: [Concept; 12] = [
-    concept(&["kind"], ConceptKind::Neutral(&["complex"])),
-    concept(&["direction"], ConceptKind::Neutral(&["forward"])),
-    concept(&["place", "placeness", "placement"], ConceptKind::Neutral(&["in"])),
-    concept(&["lengthx", "x"], ConceptKind::Part),
-    concept(&["lengthy", "y"], ConceptKind::Part),
-    concept(&["lengthz", "z"], ConceptKind::Part),
-    concept(&["inlay", "itype"], ConceptKind::Part),
-    concept(&["outlay", "otype"], ConceptKind::Part),
-    concept(&["transformType"], ConceptKind::Part),
-    concept(&["istride", "ostride"], ConceptKind::Neutral(&["0", "1"])),
-    concept(&["idist", "odist", "ioffset", "ooffset"], OFF),
-    concept(&["fft_options"], OFF),
+static FFT: [KnownColumn; 12] = [
+    known(&["kind"], ColumnKind::Neutral(&["complex"])),
+    known(&["direction"], ColumnKind::Neutral(&["forward"])),
+    known(&["place", "placeness", "placement"], ColumnKind::Neutral(&["in"])),
+    known(&["lengthx", "x"], ColumnKind::Part),
+    known(&["lengthy", "y"], ColumnKind::Part),
+    known(&["lengthz", "z"], ColumnKind::Part),
+    known(&["inlay", "itype"], ColumnKind::Part),
+    known(&["outlay", "otype"], ColumnKind::Part),
+    known(&["transformType"], ColumnKind::Part),
+    known(&["istride", "ostride"], ColumnKind::Neutral(&["0", "1"])),
+    known(&["idist", "odist", "ioffset", "ooffset"], OFF),
+    known(&["fft_options"], OFF),
 ];
 
-pub fn concepts(is_fft: bool) -> impl Iterator<Item = &'static Concept> {
+pub fn concepts(is_fft: bool) -> impl Iterator<Item = &'static KnownColumn> {
     GENERAL.iter().chain(if is_fft { &FFT[..] } else { &[] })
 }
 
-impl Concept {
+impl KnownColumn {
     pub fn name(&self) -> &'static str {
         self.names[0]
     }

@@ -6,7 +6,7 @@ use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::cells;
-use super::columns::Concept;
+use super::columns::KnownColumn;
 use crate::spec::BenchSpec;
 
 /// A few example values are enough to show how a key is read.
@@ -56,7 +56,7 @@ impl ShapeKey {
     }
 
     /// Reads a cell as this key's value. Returns `None` for a value that the kernel does not support.
-    pub fn value(&self, text: &str, concept: Option<&Concept>) -> Result<Option<Value>, String> {
+    pub fn value(&self, text: &str, concept: Option<&KnownColumn>) -> Result<Option<Value>, String> {
         let are_all = |test: fn(&Value) -> bool| !self.known.is_empty() && self.known.iter().all(test);
         let is_batch = concept.is_some_and(|concept| concept.name() == "batch");
         let value = if is_batch && text.eq_ignore_ascii_case("adapt") {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hipsweep_kernels::model::value::{Row, UNSUPPORTED, Value};
 use itertools::Itertools;
 
-use super::columns::ConceptKind;
+use super::columns::ColumnKind;
 use super::target::{Column, Target};
 use super::{cells, composite};
 
@@ -60,14 +60,14 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
     // Where the manifest does not fix the type, a `--set` of this column is trusted to name it.
     let is_type = |own: Option<_>| own.map_or(column.set.is_some(), |own| cells::dtype(text) == Some(own));
     match column.concept.map(|concept| concept.kind) {
-        Some(ConceptKind::Neutral(values)) => values.iter().any(|value| cells::is_same(text, value)),
-        Some(ConceptKind::InputType) => is_type(target.fixed_type(false)),
-        Some(ConceptKind::OutputType) => {
+        Some(ColumnKind::Neutral(values)) => values.iter().any(|value| cells::is_same(text, value)),
+        Some(ColumnKind::InputType) => is_type(target.fixed_type(false)),
+        Some(ColumnKind::OutputType) => {
             let as_input = find("dtype").and_then(cells::dtype).filter(|_| column.set.is_none());
             is_type(target.fixed_type(true).or(as_input))
         }
-        Some(ConceptKind::Layout) => column.set.is_some() || text == "interleaved",
-        Some(ConceptKind::Leading(matrix)) => {
+        Some(ColumnKind::Layout) => column.set.is_some() || text == "interleaved",
+        Some(ColumnKind::Leading(matrix)) => {
             let sizes = ["M", "N", "K"].iter().filter_map(|size| cells::whole(find(size)?).ok()).collect_array();
             let layout = find("layout").unwrap_or("rcr").to_lowercase();
             let is_packed =
@@ -75,6 +75,6 @@ fn is_neutral(target: &Target<'_>, column: &Column<'_>, text: &str, row: &[Cell<
             // Zero and -1 ask for the default.
             cells::whole(text).is_ok_and(|stride| stride <= 0 || is_packed(stride))
         }
-        Some(ConceptKind::Part) | None => true,
+        Some(ColumnKind::Part) | None => true,
     }
 }

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::value::{Row, Value};
 use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
 use itertools::Itertools;
 
-use super::columns::ConceptKind;
+use super::columns::ColumnKind;
 use super::key::ShapeKey;
 use super::match_row::{self, Cell};
 use super::target::{Column, Target};
@@ -138,7 +138,7 @@ impl<'a> ShapeReader<'a> {
     /// Replaces the cells that mean something only together, or in another convention, with what they mean.
     fn translate(&mut self, cells: &mut Vec<Cell<'a, '_>>) -> std::result::Result<(), String> {
         let part = |column: &Column<'_>| {
-            column.concept.filter(|one| one.kind == ConceptKind::Part && column.key.is_none() && column.param.is_none())
+            column.concept.filter(|one| one.kind == ColumnKind::Part && column.key.is_none() && column.param.is_none())
         };
         let parts = cells.iter().filter_map(|(column, text)| Some((part(column)?.name(), &**text))).collect_vec();
         let joined = composite::join(&parts, self.target.key("layout").is_some())?;

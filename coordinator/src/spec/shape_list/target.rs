@@ -7,7 +7,7 @@ use hipsweep_kernels::model::value::Value;
 use itertools::Itertools;
 
 use super::cells::{self, is_named};
-use super::columns::{Concept, concepts};
+use super::columns::{KnownColumn, concepts};
 use super::key::ShapeKey;
 use crate::spec::BenchSpec;
 
@@ -39,7 +39,7 @@ pub struct Column<'a> {
     pub key: Option<&'a ShapeKey>,
     /// The param that the column names, if it names no key.
     pub param: Option<&'a Param<'a>>,
-    pub concept: Option<&'static Concept>,
+    pub concept: Option<&'static KnownColumn>,
     /// Where several columns give one key, the one with the lowest rank wins.
     pub rank: usize,
     /// The key and value of the `--set` that replaces this column's cells.

@@ -77,7 +77,7 @@ impl TestCase {
 }
 
 /// Gives each test case a distinct shape. Its id stands in for a missing shape, and tells equal shapes apart.
-fn told_apart(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
+fn with_distinct_shapes(mut cases: Vec<TestCase>) -> Result<Vec<TestCase>, String> {
     if cases.len() > MAX_TEST_CASES {
         return Err(format!("it is over the limit of {MAX_TEST_CASES} test cases"));
     }
@@ -104,11 +104,11 @@ pub fn printed_failure(output: &FilteredOutput) -> Option<String> {
         let count = [2, 1].map(|group| found.group(group)).into_iter().find(|count| !count.is_empty());
         count.is_some_and(|count| count.trim_end_matches('.') == "0") && found.line().to_lowercase().contains("pass")
     };
-    let failure = output.matches(VERDICT).iter().find(|found| !counts_none(found)).map(said);
+    let failure = output.matches(VERDICT).iter().find(|found| !counts_none(found)).map(printed_reason);
     failure.or_else(|| output.require_all(VERDICT, "lines with FAIL").err())
 }
 
-fn said(found: &Found) -> String {
+fn printed_reason(found: &Found) -> String {
     format!("it exited with status 0, but printed: {}", found.line())
 }
 
@@ -116,7 +116,7 @@ fn said(found: &Found) -> String {
 /// and never `pass`, which lets through a FAIL among passes, so that is looked for too.
 pub fn judge_correctness(output: &FilteredOutput) -> Result<Check, Failure> {
     let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
-    if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(said)) {
+    if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(printed_reason)) {
         return Err(FailureKind::Wrong.because(reason));
     }
     Ok(match skips.first().filter(|_| passes.is_empty()) {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{TestCase, VERDICT, told_apart};
+use super::{TestCase, VERDICT, with_distinct_shapes};
 use crate::model::outcome::FailureKind;
 use crate::model::value::{Row, Value};
 use crate::program::filter::{FilteredOutput, Found};
@@ -46,5 +46,5 @@ pub fn read_printed(output: &FilteredOutput) -> Result<Vec<TestCase>, String> {
         let only = output.matches(GEAK).first().or(output.matches(NAMED).first()).or(bare);
         cases.extend(only.map(|found| case("test_case_0", Row::default(), found, 1)));
     }
-    told_apart(cases)
+    with_distinct_shapes(cases)
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex_lite::{Captures, Regex};
 use serde_json::Value as Json;
 
-use super::{MAX_TEST_CASES, TestCase, told_apart};
+use super::{MAX_TEST_CASES, TestCase, with_distinct_shapes};
 use crate::input::document::text;
 use crate::model::outcome::{Failure, FailureKind};
 use crate::model::value::{Row, Value};
@@ -146,7 +146,7 @@ fn lone(report: &Json, is_torch2hip: bool) -> Vec<TestCase> {
 pub fn read_report(bytes: &[u8], is_torch2hip: bool) -> Result<Vec<TestCase>, String> {
     let report = parse(bytes)?;
     let Some(listed) = report.as_array().or(report["test_cases"].as_array()).filter(|listed| !listed.is_empty()) else {
-        return told_apart(lone(&report, is_torch2hip));
+        return with_distinct_shapes(lone(&report, is_torch2hip));
     };
     let cases = listed.iter().take(MAX_TEST_CASES + 1).enumerate();
     let cases =
@@ -156,5 +156,5 @@ pub fn read_report(bytes: &[u8], is_torch2hip: bool) -> Result<Vec<TestCase>, St
     if let Some(failure) = failure(&report).filter(|_| cases.iter().all(|case| case.microseconds.is_ok())) {
         cases.iter_mut().for_each(|case| case.microseconds = Err(failure.clone()));
     }
-    told_apart(cases)
+    with_distinct_shapes(cases)
 }

@@ -33,7 +33,7 @@ impl Timer<'_> {
 
     /// Queues `count` samples, and returns the mark at which each starts. The host keeps ahead of the device, which
     /// then has no idle time between marks.
-    pub(super) fn queue_samples(&self, mut count: usize, mut glance: Option<EarlyStopCheck>) -> Result<Vec<usize>> {
+    pub(super) fn queue_samples(&self, mut count: usize, mut early_stop: Option<EarlyStopCheck>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
         let gate = backend.gate().filter(|_| self.graph.is_none());
         let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
@@ -42,10 +42,10 @@ impl Timer<'_> {
         while spans.len() < warm_ups + count {
             let replay = spans.len();
             // The second sample keeps the device busy while the host reads the first.
-            if let Some(glance) = glance.take_if(|_| replay == warm_ups + 2) {
+            if let Some(early_stop) = early_stop.take_if(|_| replay == warm_ups + 2) {
                 backend.wait_for(spans[warm_ups] + 1)?;
-                if self.launch_time_from(spans[warm_ups])? <= glance.far_behind_microseconds {
-                    count = glance.samples_otherwise;
+                if self.launch_time_from(spans[warm_ups])? <= early_stop.far_behind_microseconds {
+                    count = early_stop.samples_otherwise;
                 }
             }
             let is_last = replay + 1 == warm_ups + count;
@@ -69,7 +69,7 @@ impl Timer<'_> {
                 self.graph.as_ref().map_or_else(|| self.queue_batch(), |graph| graph.replay())?;
                 backend.mark(start + 1)
             };
-            gate.map_or_else(timed, |gate| self.tools.behind(gate, timed))?;
+            gate.map_or_else(timed, |gate| self.tools.queue_gated(gate, timed))?;
             spans.push(start);
             next_mark = start + 2;
         }

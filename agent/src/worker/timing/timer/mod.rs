@@ -23,7 +23,7 @@ use crate::worker::verify::problem::Problem;
 const LONE_LAUNCH_OVERHEAD_MICROSECONDS: f64 = 2.5;
 
 /// How many turns in a row may give no usable time before the case fails.
-const MAX_BARREN_TURNS: u32 = 3;
+const MAX_EMPTY_TURNS: u32 = 3;
 
 pub struct Timer<'a> {
     // Dropped in this order: a graph before the code and the buffers that it names.
@@ -44,7 +44,7 @@ pub struct Timer<'a> {
     /// Whether each turn ends with a probe of the clock. `probe_microseconds` keeps the slowest.
     probes: bool,
     probe_microseconds: Option<f64>,
-    barren_turns: u32,
+    empty_turns: u32,
     spent: Duration,
 }
 
@@ -85,7 +85,7 @@ impl<'a> Timer<'a> {
             first_microseconds: None,
             probes: task.mode != Mode::Race && tools.device.runtime != Runtime::Cpu,
             probe_microseconds: None,
-            barren_turns: 0,
+            empty_turns: 0,
             spent: Duration::ZERO,
         })
     }
@@ -100,9 +100,9 @@ impl<'a> Timer<'a> {
 
     /// Takes `count` samples, or more if the early-stop check rules out a stop. Keeps them only if the last one's
     /// output is right.
-    pub fn take_turn(&mut self, count: usize, glance: Option<EarlyStopCheck>) -> Result<()> {
+    pub fn take_turn(&mut self, count: usize, early_stop: Option<EarlyStopCheck>) -> Result<()> {
         let started = Instant::now();
-        let marks = self.queue_samples(count, glance)?;
+        let marks = self.queue_samples(count, early_stop)?;
         let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
         let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
         let times = self.read_samples(&marks);
@@ -116,10 +116,10 @@ impl<'a> Timer<'a> {
         self.spent += started.elapsed();
 
         let Some(samples) = Samples::keeping_usable(times?) else {
-            self.barren_turns += 1;
-            return if self.barren_turns < MAX_BARREN_TURNS { Ok(()) } else { Err(no_usable_time()) };
+            self.empty_turns += 1;
+            return if self.empty_turns < MAX_EMPTY_TURNS { Ok(()) } else { Err(no_usable_time()) };
         };
-        self.barren_turns = 0;
+        self.empty_turns = 0;
         // A first launch can be far slower than the rest, which leaves the batch too short to hide the gaps.
         self.launch_microseconds = samples.estimate().median;
         let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);

@@ -36,7 +36,7 @@ export const isBad = (word) => TONES[word ?? ""] === "bad";
 
 /** @type {(word: string, tone?: Tone) => HTMLElement} */
 export const chip = (word, tone = TONES[word] ?? "plain") =>
-  html("span", { class: `chip ${tone}` }, word.replace("_", " "));
+  html("span", { class: `chip ${tone}` }, word.replace("set_aside", "quarantined").replace("_", " "));
 
 /** @type {(count: number) => string} */
 export const whole = (count) => count.toLocaleString("en");
