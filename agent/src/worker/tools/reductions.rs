@@ -86,7 +86,7 @@ impl Tools {
         Ok(tallies)
     }
 
-    pub fn reduce(&self, reduce: Reduction) -> Result<DeviceTally> {
-        Ok(self.reduce_all(&[reduce])?.pop().unwrap_or_default())
+    pub fn reduce(&self, reduction: Reduction) -> Result<DeviceTally> {
+        Ok(self.reduce_all(&[reduction])?.pop().unwrap_or_default())
     }
 }

@@ -98,10 +98,10 @@ fn run(
         written.map_err(failed)?;
     }
 
-    let (candidate, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
-    let mut process = std::process::Command::new(candidate);
+    let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
+    let mut process = std::process::Command::new(program);
     let output = process.args(arguments).current_dir(folder).stdin(Stdio::null()).output();
-    let output = output.map_err(|why| Failure::to_start(format!("cannot run `{candidate}`: {why}")))?;
+    let output = output.map_err(|why| Failure::to_start(format!("cannot run `{program}`: {why}")))?;
     // That SIGTERM was meant for the agent, which finishes its case before it exits, so the command is run again.
     if is_first && output.status.signal() == Some(Signal::TERM.as_raw()) {
         return run(folder, command, buffers, sources, false);

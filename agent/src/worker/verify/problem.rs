@@ -131,8 +131,8 @@ impl Problem {
         let errors =
             self.answers().zip(&tallies).map(|((buffer, expected), tally)| expected.judge(buffer, launches, *tally));
         let strays = buffers().zip(reductions.iter().zip(&tallies).skip(self.expected.len()));
-        let strays = strays.map(|(buffer, (reduce, tally))| {
-            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| reduce.words()))
+        let strays = strays.map(|(buffer, (reduction, tally))| {
+            check::judge_strays(buffer, *tally, (!self.expected.is_empty()).then(|| reduction.words()))
         });
         for verdict in errors.chain(strays.map(|verdict| verdict.map(|()| 0.0))) {
             match verdict {
