@@ -164,17 +164,19 @@ mod tests {
             estimate_over_processes(&usable(runs.concat()), &usable(medians.collect()))
         };
         for between_processes in [0.0, 0.005, 0.01, 0.03] {
+            let mut runs = 0;
             let covered = (0..2000).filter(|_| {
                 let mut program = [Simulated { runs: Vec::new(), seconds: 0.01, takes_trials: true, estimate }];
                 race(Mode::Heats, &mut program, || {
                     let luck = between_processes * normal();
                     (0..20).map(|_| (luck + 0.01 * normal()).exp()).collect()
                 });
+                runs += program[0].runs.len();
                 let Estimate { low, high, .. } = estimate(&program[0].runs);
                 (low..=high).contains(&1.0)
             });
             let covered = covered.count();
-            println!("{between_processes}: {covered} of 2000");
+            println!("{between_processes}: {covered} of 2000, in {:.1} runs each", runs as f64 / 2000.0);
             assert!((1840..=1960).contains(&covered), "{between_processes}: {covered} of 2000");
         }
     }

@@ -137,9 +137,9 @@ impl SweepJob {
     pub fn entry(&self, case: CaseId) -> (&Plan, PlanEntry, usize) {
         let (own, baseline) =
             (&self.submission.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));
-        let baseline_device = baseline.zip(case.checked_sub(self.cases()));
+        let in_baseline = baseline.zip(case.checked_sub(self.cases()));
         let (plan, index, benches_before) =
-            baseline_device.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
+            in_baseline.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
         let entry = plan.entries[index % plan.entries.len()];
         (plan, entry, benches_before + entry.bench)
     }
