@@ -3,33 +3,19 @@
 Needs PyTorch, g++, and CUDA's headers in CUDA_HOME or /usr/local/cuda.
 """
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from importlib import metadata
-from pathlib import Path
 from typing import TextIO
 
-from harness import REPOSITORY, Coordinator, Sweep, Targets, cached_in
+from harness import Coordinator, Sweep, Targets, cached_in
+from kernel_trace import build_tracer
 
 RUNS = 3
-
-
-def build_tracer(folder: str) -> str:
-    """Against the CUPTI that comes with PyTorch."""
-    files = {file.name: Path(file.locate()) for file in metadata.files("nvidia-cuda-cupti") or []}
-    library = next(path for name, path in files.items() if name.startswith("libcupti.so"))
-    includes = [f"-I{files['cupti.h'].parent}", f"-I{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include"]
-    source, tracer = REPOSITORY / "benches/kernel_trace.cpp", f"{folder}/kernel_trace.so"
-    link = [str(library), f"-Wl,-rpath,{library.parent}"]
-    subprocess.run(["g++", "-O2", "-shared", "-fPIC", *includes, source, *link, "-o", tracer], check=True)
-    return tracer
 
 
 def milliseconds_by_kind(lines: list[str]) -> Counter[str]:

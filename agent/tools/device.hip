@@ -64,3 +64,28 @@ extern "C" __global__ void hipsweep_multiply_add(u32 steps, float one, Tally* to
   mine.seen /= 3;
   add_to(total, mine);
 }
+
+// A clock that runs at one rate, and that all of a GPU's compute units share.
+__device__ inline u64 wall_ticks() {
+#if defined(HIPSWEEP_CUDA)
+  u64 ticks;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ticks));
+  return ticks;
+#elif defined(HIPSWEEP_CPU)
+  return clock64();
+#elif HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR < 4
+  return __builtin_amdgcn_s_memrealtime();
+#else
+  return wall_clock64();
+#endif
+}
+
+// Reads the clock `readings` times, and keeps the first and the last. It waits for no time, and so always ends.
+extern "C" __global__ void hipsweep_stamp(u64* span, u32 readings) {
+  const u64 first = wall_ticks();
+  u64 last = first;
+#pragma unroll 1
+  for (u32 reading = 1; reading < readings; ++reading) last = wall_ticks();
+  span[0] = first;
+  span[1] = last;
+}

@@ -40,6 +40,7 @@ spec:
           resources:
             # An agent serves every GPU that it is given. Raise --jobs with the cores.
             requests: {cpu: "4", memory: 8Gi}
+            # Under the device plugin's `mixed` strategy, name a kind of partition instead, such as amd.com/cpx_nps4.
             limits: {amd.com/gpu: 1}
           securityContext:
             allowPrivilegeEscalation: false

@@ -11,7 +11,7 @@ use super::probe::{self, ProbeError, ProbeRequest};
 use crate::os::workspace::Workspace;
 use crate::runtime::Unavailable;
 use crate::runtime::gpu::inventory::{Component, folders};
-use crate::runtime::sysfs::{entries, value_in};
+use crate::runtime::sysfs::value_in;
 
 pub struct NeededLibrary {
     part: Component,
@@ -28,6 +28,7 @@ const HIP: &[NeededLibrary] = &[
     library(Component::Compiler, "hiprtc", "ROCm's package hip-runtime-amd"),
     library(Component::Fft, "rocFFT", "ROCm's package rocfft"),
     library(Component::Blas, "rocBLAS", "ROCm's package rocblas"),
+    library(Component::BlasLt, "hipBLASLt", "ROCm's package hipblaslt"),
 ];
 
 const CUDA: &[NeededLibrary] = &[
@@ -58,6 +59,10 @@ pub async fn seek(workspace: &Workspace, runtime: Runtime, limit: Duration) -> V
 }
 
 impl LibrarySearch {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().flatten().map(PathBuf::as_path)
+    }
+
     pub fn is_a_missing_runtime(&self) -> bool {
         self.library.part == Component::Runtime && self.files.is_err()
     }
@@ -69,6 +74,7 @@ impl LibrarySearch {
             Component::Runtime | Component::Compiler => None,
             Component::Fft => Some("the built-in fft"),
             Component::Blas => Some("gemm's yardstick"),
+            Component::BlasLt => Some("a faster yardstick than rocBLAS"),
             Component::Sensors => Some("clocks and temperatures"),
         };
         match (&self.files, purpose) {
@@ -78,8 +84,15 @@ impl LibrarySearch {
             }
             (Err(ProbeError::Refused(Unavailable { cause: why, is_missing: true, .. })), None) => {
                 let shown = |folder: PathBuf| folder.to_str().filter(|text| !text.is_empty()).map(str::to_owned);
-                let places = folders(self.runtime).map(|folder| shown(folder).unwrap_or("the loader's path".into()));
-                let fix = format!("install {package}, or {}", self.pointing());
+                let places = folders(self.runtime, &[""; 0])
+                    .into_iter()
+                    .map(|folder| shown(folder).unwrap_or("the loader's path".into()));
+                let way = if self.runtime == Runtime::Hip {
+                    "set ROCM_PATH to where ROCm is"
+                } else {
+                    "add its folder to LD_LIBRARY_PATH"
+                };
+                let fix = format!("install {package}, or {way}");
                 level.of(name, format!("{why} in {}", places.format(", "))).fixed_by(fix)
             }
             (Err(ProbeError::Refused(Unavailable { cause: why, .. }) | ProbeError::BrokeDown(why)), _) => {
@@ -90,16 +103,6 @@ impl LibrarySearch {
                     .fixed_by(fix)
             }
         }
-    }
-
-    fn pointing(&self) -> String {
-        if self.runtime != Runtime::Hip {
-            return "add its folder to LD_LIBRARY_PATH".into();
-        }
-        // Releases that are installed side by side have no /opt/rocm.
-        let is_a_release = |folder: &PathBuf| folder.to_string_lossy().starts_with("/opt/rocm-");
-        let release = entries("/opt".into()).filter(is_a_release).max();
-        format!("set ROCM_PATH to {}", release.map_or("where ROCm is".into(), |folder| folder.display().to_string()))
     }
 }
 

@@ -10,6 +10,7 @@ mod host;
 mod libraries;
 mod masks;
 pub mod probe;
+mod rocm_release;
 mod self_test;
 mod survey;
 
@@ -84,7 +85,7 @@ impl NodeCheck {
     async fn test_devices(&self, node: &Arc<NodeResources>, checklist: &mut Checklist) -> Tested {
         let runtimes = self.devices.runtimes();
         let surveys = join_all(runtimes.iter().map(|&runtime| NodeSurvey::take(node, runtime, self.limit))).await;
-        let chosen = surveys.iter().position(|survey| survey.device_count() > 0);
+        let chosen = surveys.iter().position(|survey| !survey.default_devices().is_empty());
         let has_any_card = surveys.iter().any(NodeSurvey::has_cards);
         for (place, survey) in surveys.iter().enumerate() {
             // An agent tries each runtime up to the first that has devices, and stops at one that crashes or hangs.
@@ -98,7 +99,7 @@ impl NodeCheck {
         }
         let mut tested = Tested { runtime: chosen.map(|place| runtimes[place]), ..Tested::default() };
         if let Some(survey) = chosen.map(|place| &surveys[place]) {
-            let all = || (0..survey.device_count()).collect();
+            let all = || survey.default_devices();
             let indices: Vec<u32> = self.devices.indices().listed().map_or_else(all, <[u32]>::to_vec);
             tested.passed = self.self_test(node, survey.runtime, &indices, checklist).await;
         } else if runtimes.len() > 1 {

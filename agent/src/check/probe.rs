@@ -22,7 +22,11 @@ pub enum ProbeRequest {
     Devices(Runtime),
 }
 
-pub type ProbedDevice = Result<Device, String>;
+#[derive(Serialize, Deserialize)]
+pub struct ProbedDevice {
+    pub device: Result<Device, String>,
+    pub is_default: bool,
+}
 
 pub enum ProbeError {
     /// The runtime reported that it is unavailable.
@@ -37,7 +41,12 @@ pub fn run() -> io::Result<()> {
         ProbeRequest::Library(runtime, part) => parent.send(&inventory::load(runtime, part)),
         ProbeRequest::Devices(runtime) => parent.send(&crate::runtime::driver(runtime).map(|driver| {
             let indices = (0..driver.device_count()).take(Devices::MAX);
-            indices.map(|index| driver.describe(index).map_err(|why| why.reason)).collect::<Vec<ProbedDevice>>()
+            let defaults = driver.default_devices();
+            let probe = |index| ProbedDevice {
+                device: driver.describe(index).map_err(|why| why.reason),
+                is_default: defaults.contains(&index),
+            };
+            indices.map(probe).collect::<Vec<_>>()
         })),
     }
 }

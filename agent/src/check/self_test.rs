@@ -37,7 +37,7 @@ struct Steps {
 /// Tests one device, and stops at the first step that fails.
 pub async fn run(node: &Arc<NodeResources>, runtime: Runtime, index: u32, limit: Duration) -> Vec<CheckItem> {
     let mut steps = Steps { findings: Vec::new(), limit, notice: RefCell::default() };
-    steps.all(node, OpenDevice { runtimes: vec![runtime], index }).await;
+    steps.all(node, OpenDevice { runtimes: vec![runtime], index: Some(index) }).await;
     steps.findings
 }
 
@@ -126,8 +126,9 @@ fn caught(outcome: Result<Measurement, Failure>) -> Result<String> {
     }
 }
 
-fn speed(Ceilings { copy_gbps, fp32_tflops }: Ceilings) -> String {
+fn speed(Ceilings { copy_gbps, fp32_tflops, launch_gap_us }: Ceilings) -> String {
     let copy = copy_gbps.map_or("no figure for copies".into(), |rate| format!("copies {rate:.0} GB/s"));
     let sums = fp32_tflops.map_or("no figure for fp32".into(), |rate| format!("{rate:.3} TFLOP/s of fp32"));
-    format!("{copy}; {sums}")
+    let gap = launch_gap_us.map(|gap| format!("; {gap:.2} us between launches")).unwrap_or_default();
+    format!("{copy}; {sums}{gap}")
 }

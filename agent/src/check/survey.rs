@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::model::arch;
 use hipsweep_kernels::model::device::{Device, Runtime};
 use itertools::Itertools;
 
@@ -11,7 +12,7 @@ use super::checklist::{CheckItem, Level};
 use super::hardware::{self, PciCard};
 use super::libraries::{self, LibrarySearch};
 use super::probe::{self, ProbeError, ProbeRequest, ProbedDevice};
-use super::{device_files, masks, within};
+use super::{device_files, masks, rocm_release, within};
 use crate::executor::node::NodeResources;
 
 pub struct NodeSurvey {
@@ -43,8 +44,8 @@ impl NodeSurvey {
         Self { runtime, cards, libraries, compiler, devices }
     }
 
-    pub fn device_count(&self) -> u32 {
-        self.devices.as_ref().map_or(0, |devices| devices.len() as u32)
+    pub fn default_devices(&self) -> Vec<u32> {
+        self.devices.iter().flatten().zip(0..).filter(|(probed, _)| probed.is_default).map(|(_, index)| index).collect()
     }
 
     pub fn has_cards(&self) -> bool {
@@ -71,19 +72,31 @@ impl NodeSurvey {
         if let (Some(missing), Level::Note) = (missing, level) {
             return vec![missing.finding(level)];
         }
+        if runtime == Runtime::Hip {
+            findings.extend(rocm_release::examine(self.libraries.iter().flat_map(LibrarySearch::files)));
+        }
         findings.extend(self.libraries.iter().map(|library| library.finding(level)));
         findings.extend(self.compiler.iter().map(|version| self.compiler_finding(version, level)));
         if missing.is_some() && !self.has_broken_down() {
             return findings;
         }
         if runtime != Runtime::Cpu && !self.has_broken_down() {
-            let visible = self.devices.iter().flatten().flatten().collect_vec();
+            let visible = self.devices.iter().flatten().flat_map(|probed| &probed.device).collect_vec();
             findings.extend(masks::examine(runtime, &self.cards, &visible, level));
         }
         let tool = if runtime == Runtime::Hip { "rocminfo" } else { "nvidia-smi" };
         match &self.devices {
-            Ok(devices) => findings.extend(devices.iter().enumerate().map(|(index, device)| match device {
-                Ok(device) => Level::Ok.of(format!("device {index}"), described(device)),
+            Ok(devices) => findings.extend(devices.iter().enumerate().map(|(index, probed)| match &probed.device {
+                Ok(device) if !probed.is_default => Level::Note.of(
+                    format!("device {index}"),
+                    format!("{}\nintegrated, so it is used only if --device names it", described(device)),
+                ),
+                Ok(device) => match arch::notice_if_unknown(device).filter(|_| runtime == Runtime::Hip) {
+                    Some(notice) => {
+                        Level::Note.of(format!("device {index}"), format!("{}\n{notice}", described(device)))
+                    }
+                    None => Level::Ok.of(format!("device {index}"), described(device)),
+                },
                 Err(why) => Level::Warn.of(format!("device {index}"), why).fixed_by("leave it out with --device"),
             })),
             Err(ProbeError::Refused(why)) => findings.push(level.of("devices", &why.cause).fixed_by(format!(

@@ -21,7 +21,7 @@ pub fn parse(code: &[u8]) -> Result<ElfFile64<'_, Endianness>, String> {
 /// `unused` holds the symbols that no kernel refers to.
 pub fn into_artifact(code: Vec<u8>, entries: Vec<Entry>, unused: &HashSet<&str>) -> Result<Artifact, String> {
     let (fingerprint, has_variables) = (fingerprint(&code)?, has_variables(&code, unused));
-    Ok(Artifact { code, entries, fingerprint, has_variables })
+    Ok(Artifact { code, entries, fingerprint, has_variables, warnings: Vec::new() })
 }
 
 fn fingerprint(code: &[u8]) -> Result<String, String> {

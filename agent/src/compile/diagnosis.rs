@@ -20,6 +20,11 @@ pub fn explain(log: &str, order: &BuildOrder) -> String {
     try_explain(log, order).unwrap_or_else(|_| log.into())
 }
 
+/// The first error of a log, in the user's own file and line.
+pub fn headline(log: &str, order: &BuildOrder) -> String {
+    explain(log, order).lines().next().unwrap_or_default().into()
+}
+
 fn try_explain(log: &str, order: &BuildOrder) -> Result<String, regex_lite::Error> {
     let log = order.sources.as_written(log).replace(&format!("{}/", order.headers.display()), "");
     let log = log.replace(&format!("{}/", std::env::temp_dir().display()), "");

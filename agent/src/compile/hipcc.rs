@@ -1,6 +1,8 @@
 //! Code objects that hiprtc did not make: whole files built by hipcc, and ready `.hsaco` files.
 
-use std::path::{Path, PathBuf};
+use crate::runtime::gpu::rocm;
+use crate::runtime::sysfs::entries;
+use std::path::Path;
 use std::process::Command;
 
 use hipsweep_kernels::job::{Artifact, Entry};
@@ -8,28 +10,32 @@ use hipsweep_kernels::model::error::unknown;
 use itertools::Itertools;
 
 use super::role::output_of;
-use super::{BuildOrder, CompilerFailure, code_object, flags, unit};
+use super::{BuildOrder, CompilerFailure, code_object, flags, rocm_files, unit};
 
+/// hipcc looks for its clang under ROCm's variables, so they reach it only if they name its own ROCm.
 fn hipcc() -> Command {
-    const ROOTS: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
-    let in_folder = |folder: PathBuf| Some(folder.join("hipcc")).filter(|file| file.is_file());
-    if let Some(chosen) =
-        ROOTS.into_iter().filter_map(std::env::var_os).find_map(|root| in_folder(Path::new(&root).join("bin")))
-    {
-        return Command::new(chosen);
+    let hipcc = rocm::hipcc().unwrap_or("hipcc".into());
+    let mut command = Command::new(&hipcc);
+    for (variable, _) in rocm::variable_roots().filter(|(_, root)| root.join("bin/hipcc") != hipcc) {
+        command.env_remove(variable);
     }
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&path).chain([PathBuf::from("/opt/rocm/bin")]).find_map(in_folder);
-    // A hipcc from elsewhere would look for its own clang under those roots.
-    let mut command = Command::new(found.unwrap_or("hipcc".into()));
-    command.env_remove(ROOTS[0]).env_remove(ROOTS[1]);
     command
 }
 
 pub fn identity() -> Result<String, CompilerFailure> {
     // With an architecture named, hipcc does not go looking for a GPU.
-    output_of(hipcc().args(["--offload-arch=gfx90a", "--version"]))
-        .map_err(|why| why.advising("install hipcc with HIP's headers (the packages hipcc and hip-dev)"))
+    let ask = |question| output_of(hipcc().args(["--offload-arch=gfx90a", question]));
+    let version = ask("--version")
+        .map_err(|why| why.advising("install hipcc with HIP's headers (the packages hipcc and hip-dev)"))?;
+    let resources = ask("-print-resource-dir")?;
+    let llvm = Path::new(resources.trim()).ancestors().nth(3).unwrap_or("".as_ref());
+    let is_clangs = |file: &Path| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.contains(".so") && (name.starts_with("libLLVM") || name.starts_with("libclang-cpp"))
+    };
+    let clang = entries(llvm.join("lib")).filter(|file| is_clangs(file)).chain([llvm.join("bin/clang")]);
+    let headers = rocm::hipcc().and_then(|hipcc| Some(hipcc.ancestors().nth(2)?.join("include/hip")));
+    Ok(format!("{version}\n{}", rocm_files::digest(clang.chain(rocm::hipcc()).chain(headers))))
 }
 
 fn pointer_name(index: usize) -> String {
@@ -52,7 +58,8 @@ pub fn unit(order: &BuildOrder) -> String {
 }
 
 pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
-    // hipcc is a script that hands its arguments to a shell, so flags and folders go in a file that clang reads.
+    // hipcc is a script that hands its arguments to a shell, so flags and folders go in a response file.
+    // Clang reads that after hipcc's own `-O3` and `-std`, and so lets the manifest's win.
     let io = |why: std::io::Error| format!("error: cannot use the work folder: {why}");
     let folder = tempfile::tempdir().map_err(io)?;
     let quoted = |flag: String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
@@ -62,7 +69,7 @@ pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
 
     let mut command = hipcc();
     command.arg("--genco").arg(format!("--offload-arch={}", order.target));
-    output_of(command.args(["--config", "./flags", "unit.hip", "-o", "unit.hsaco"]).current_dir(&folder))?;
+    output_of(command.args(["@flags", "unit.hip", "-o", "unit.hsaco"]).current_dir(&folder))?;
     let file = std::fs::read(folder.path().join("unit.hsaco")).map_err(io)?;
     Ok(artifact(&file, order, |code, kernels, index| {
         let symbol = code_object::symbol_pointed_to(code, &pointer_name(index));

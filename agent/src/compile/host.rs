@@ -10,7 +10,7 @@ use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::role::output_of;
-use super::{BuildOrder, CompilerFailure, code_object, flags, unit};
+use super::{BuildOrder, CompilerFailure, code_object, flags, rocm7_rules, unit};
 
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
@@ -69,9 +69,17 @@ pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
 
     std::fs::write(folder.path().join("unit.cpp"), unit(order)).map_err(io)?;
 
-    let mut compile = compiler();
-    compile.args(arguments(order, !VERSION.clone()?.contains("clang")));
-    output_of(compile.args(["-c", "unit.cpp", "-o", "unit.o"]).current_dir(&folder))?;
+    let arguments = arguments(order, !VERSION.clone()?.contains("clang"));
+    let compile = |arguments: Vec<&str>| {
+        output_of(compiler().args(arguments).args(["-c", "unit.cpp", "-o", "unit.o"]).current_dir(&folder))
+    };
+    let lenient = || arguments.iter().map(String::as_str);
+    // `-w` would silence even the warnings that are made errors.
+    let warnings = match compile(lenient().filter(|flag| *flag != "-w").chain(rocm7_rules::STRICT_FLAGS).collect()) {
+        Ok(_) => Vec::new(),
+        Err(strict) if strict.was_killed => return Err(strict),
+        Err(strict) => compile(lenient().collect()).map(|_| rocm7_rules::warnings(&strict.log, order))?,
+    };
 
     let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o")).map_err(io)?)?;
     let mut link = compiler();
@@ -87,7 +95,7 @@ pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let resources = Resources { shared_bytes, ..Resources::default() };
     let entry = |name: &String| Entry { symbol: name.clone(), parameter_bytes: None, resources };
     let entries = order.build.entries.iter().map(entry).collect();
-    Ok(code_object::into_artifact(code, entries, &Default::default())?)
+    Ok(Artifact { warnings, ..code_object::into_artifact(code, entries, &Default::default())? })
 }
 
 /// Lists the undefined thread-local symbols, which are the source's `extern __shared__` arrays.

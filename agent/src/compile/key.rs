@@ -10,7 +10,7 @@ use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
 /// Raise this format number when `Artifact` changes, or what is read into it from a code object.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Compilers take flags from these variables, so a node that sets one must not build for a node that does not.
 const FLAG_VARIABLES: [&str; 2] = ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPCC_COMPILE_FLAGS_APPEND"];
 
@@ -57,8 +57,9 @@ mod tests {
         let [registers, scalar_registers, shared_bytes, scratch_bytes, spills] = [4, 5, 6, 7, 8].map(Some);
         let resources = Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills };
         let entries = vec![Entry { symbol: "s".into(), parameter_bytes: Some(vec![3]), resources }];
-        let artifact = Artifact { code: vec![2], entries, fingerprint: "f".into(), has_variables: true };
-        let layout = [1, 2, 1, 1, b's', 1, 1, 3, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 1, b'f', 1];
-        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (1, layout.into()));
+        let warnings = vec!["w".into()];
+        let artifact = Artifact { code: vec![2], entries, fingerprint: "f".into(), has_variables: true, warnings };
+        let layout = [1, 2, 1, 1, b's', 1, 1, 3, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 1, b'f', 1, 1, 1, b'w'];
+        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (2, layout.into()));
     }
 }

@@ -1,5 +1,6 @@
 //! Compiling: a pool of child processes, and a cache in front of it.
 
+mod amd_headers;
 mod cache;
 mod code_object;
 mod diagnosis;
@@ -14,6 +15,8 @@ mod key;
 mod platform;
 mod pool;
 mod processes;
+mod rocm7_rules;
+mod rocm_files;
 pub mod role;
 mod rtc;
 mod unit;

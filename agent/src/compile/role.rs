@@ -58,7 +58,7 @@ impl Compilers {
             (Compiler::None, _) => Ok(String::new()),
             (Compiler::Hipcc, _) => hipcc::identity(),
             (Compiler::Default, Runtime::Cpu) => host::identity(),
-            (Compiler::Default, _) => self.rtc(runtime).map(Rtc::identity),
+            (Compiler::Default, _) => Ok(rtc::identity(self.rtc(runtime)?, runtime)),
         }
     }
 

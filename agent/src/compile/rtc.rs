@@ -1,20 +1,40 @@
 //! Builds with hiprtc or NVRTC.
 
+use crate::runtime::mapped;
 use std::collections::HashSet;
+use std::path::Path;
 
 use hipsweep_kernels::job::{Artifact, Entry};
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_kernels::model::outcome::Resources;
 use itertools::Itertools;
 
-use super::{BuildOrder, code_object, flags, unit};
+use super::{BuildOrder, amd_headers, code_object, diagnosis, flags, rocm_files, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
+
+/// The libraries that hiprtc compiles with, itself included.
+const AMD_COMPILER: [&str; 4] = ["libhiprtc", "libamd_comgr", "libclang", "libLLVM"];
+
+/// Identifies the compiler. The first line is its version, as reports show it.
+pub fn identity(rtc: &Rtc, runtime: Runtime) -> String {
+    let file = rtc.file();
+    let name = file.file_name().unwrap_or_default().display().to_string();
+    if runtime == Runtime::Hip {
+        return format!(
+            "{name}\n{}",
+            rocm_files::digest(mapped::files_named(&AMD_COMPILER).chain([file]).chain(rocm_files::headers()))
+        );
+    }
+    // NVIDIA publishes one build of each version.
+    format!("{name}\n{:?} {:?}", file.metadata().map(|file| file.len()).ok(), rtc.version())
+}
 
 pub fn arguments(order: &BuildOrder, version: (i32, i32)) -> Vec<String> {
     let headers = order.headers.display();
     let mut options = vec!["-std=c++17".into(), format!("-I{headers}"), format!("-I{headers}/rtc")];
     options.extend(order.include_flags());
     if order.runtime == Runtime::Hip {
+        options.push(format!("-I{headers}/hiprtc"));
         options.extend(["-DHIPSWEEP_HIP".into(), "-O3".into(), format!("--offload-arch={}", order.target)]);
         options.extend(flags::for_clang(&order.build.flags).map(String::from));
     } else {
@@ -36,8 +56,27 @@ pub fn unit(order: &BuildOrder) -> String {
     unit::text(order, "hipsweep/prelude.h", |_, _| String::new())
 }
 
+/// Builds with ROCm's own headers where they are installed, and otherwise with ours.
 pub fn compile(rtc: &Rtc, order: &BuildOrder) -> Result<Artifact, String> {
-    let (source, options) = (unit(order), arguments(order, rtc.version()));
+    let Some(real) = (order.runtime == Runtime::Hip).then(rocm_files::headers).flatten() else {
+        return compile_with(rtc, order, None);
+    };
+    let folder = amd_headers::include_folder(&real, order);
+    let folder = folder.map_err(|why| format!("error: cannot use the work folder: {why}"))?;
+    compile_with(rtc, order, Some(folder.path())).or_else(|log| {
+        let log = log.replace(&format!("{}/", folder.path().display()), "").replace("hip/../rocm/", "hip/");
+        // Our headers have a few functions that some releases of AMD's lack, and a source that uses one must still run.
+        let Ok(artifact) = compile_with(rtc, order, None) else { return Err(log) };
+        let error = diagnosis::headline(&log, order);
+        let warning = format!("built with hipsweep's own headers, since it does not compile with ROCm's: {error}");
+        Ok(Artifact { warnings: vec![warning], ..artifact })
+    })
+}
+
+fn compile_with(rtc: &Rtc, order: &BuildOrder, first_include: Option<&Path>) -> Result<Artifact, String> {
+    let first_include = first_include.map(|folder| format!("-I{}", folder.display()));
+    let (source, options) =
+        (unit(order), first_include.into_iter().chain(arguments(order, rtc.version())).collect_vec());
     let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
     let entries = if order.runtime == Runtime::Hip {
         let kernels = code_object::amd_kernels(&code)?;

@@ -138,6 +138,7 @@ async fn compile(
             let written = off_thread(move || export.write(&instance)).await;
             written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
         }
+        facts.warnings.clone_from(&artifact.warnings);
         let resources = artifact.entries.iter().map(|entry| entry.resources);
         facts.resources = resources.fold(Resources::default(), Resources::max);
         let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.candidate.buffers);

@@ -35,11 +35,13 @@ pub struct DeviceQueue {
     /// The assignment whose step began last.
     running: Cell<Option<u64>>,
     lost: RefCell<Option<String>>,
+    /// What the device waits for before its first case, which may be known before there is a stream to say it on.
+    first_notice: RefCell<Option<String>>,
 }
 
 impl DeviceQueue {
     pub fn new(device: Device, queue_depth: usize) -> Self {
-        let (assignments, fair_share, incumbents, unanswered_pulls, arrived, ceilings, running, lost) =
+        let (assignments, fair_share, incumbents, unanswered_pulls, arrived, ceilings, running, lost, first_notice) =
             Default::default();
         Self {
             device,
@@ -52,6 +54,7 @@ impl DeviceQueue {
             ceilings,
             running,
             lost,
+            first_notice,
         }
     }
 
@@ -68,6 +71,8 @@ impl DeviceQueue {
         let device = self.device.index;
         if let Some(ceilings) = self.ceilings.get() {
             outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
+        } else if let Some(text) = self.first_notice.borrow().clone() {
+            outbox.send(AgentPayload::Notice(v1::Notice { device, text }));
         }
         if let Some(reason) = self.lost.borrow().clone() {
             return outbox.send(AgentPayload::DeviceLost(v1::DeviceLost {
@@ -134,6 +139,7 @@ impl DeviceQueue {
         let notify = |text: String| {
             if last_notice.replace(text.clone()) != text {
                 tracing::info!(device, "{text}");
+                self.first_notice.replace(Some(text.clone()));
                 outbox.send(AgentPayload::Notice(v1::Notice { device, text }));
             }
         };

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use hipsweep_kernels::job::Compiler;
+use hipsweep_kernels::model::arch;
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_proto::options::{DeviceOptions, Devices};
+use itertools::Itertools;
 
 use crate::compile::{CompilePool, Export};
 use crate::os::workspace::Workspace;
@@ -50,20 +52,23 @@ impl NodeResources {
         runtimes: Vec<Runtime>,
         wanted: &Devices,
     ) -> Result<(Vec<Supervisor>, Vec<String>)> {
-        let index = wanted.listed().and_then(|indices| indices.first().copied()).unwrap_or(0);
+        let index = wanted.listed().and_then(|indices| indices.first().copied());
         let (first, opened) = Supervisor::open(&self.workers, OpenDevice { runtimes, index }).await?;
         let runtime = first.device.runtime;
         // No case can run without the tools, so they compile first. Any error is reported when they are needed.
         let (node, device) = (self.clone(), first.device.clone());
         tokio::spawn(async move { node.workers.tools(&device).await });
-        let indices = wanted.listed().map_or_else(|| (0..opened.device_count).collect(), <[u32]>::to_vec);
+        let indices = wanted.listed().map_or(opened.default_devices, <[u32]>::to_vec);
         let others = indices
             .into_iter()
             .skip(1)
-            .map(|index| Supervisor::open(&self.workers, OpenDevice { runtimes: vec![runtime], index }));
+            .map(|index| Supervisor::open(&self.workers, OpenDevice { runtimes: vec![runtime], index: Some(index) }));
         let (others, compiler) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
         let mut all: Vec<_> = std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect();
         all.iter_mut().for_each(|supervisor| supervisor.device.compiler_version.clone_from(&compiler));
+        // NVIDIA's driver reports all that the table of architectures would add.
+        let targets = all.iter().map(|supervisor| &supervisor.device).filter(|device| device.runtime == Runtime::Hip);
+        targets.filter_map(arch::notice_if_unknown).unique().for_each(|notice| tracing::warn!("{notice}"));
         Ok((all, opened.passed_over))
     }
 

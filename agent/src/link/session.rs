@@ -99,7 +99,7 @@ impl Session {
             devices: self.queues.iter().map(|queue| queue.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),
-            capabilities: vec![v1::Capability::Triage.into()],
+            capabilities: [v1::Capability::Triage, v1::Capability::BlasNames].map(Into::into).into(),
         }
     }
 

@@ -13,10 +13,14 @@ pub fn files() -> Vec<(Range<usize>, PathBuf)> {
     String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
 }
 
-/// Finds the first loaded file whose name starts with one of `stems`.
-pub fn file_named(stems: &[&str]) -> Option<PathBuf> {
+/// Lists the loaded files whose names start with one of `stems`, once for each mapping.
+pub fn files_named(stems: &[&str]) -> impl Iterator<Item = PathBuf> {
     let is_named = |file: &PathBuf| {
         file.file_name().is_some_and(|name| stems.iter().any(|stem| name.to_string_lossy().starts_with(stem)))
     };
-    files().into_iter().map(|(_, file)| file).find(is_named)
+    files().into_iter().map(|(_, file)| file).filter(is_named)
+}
+
+pub fn file_named(stems: &[&str]) -> Option<PathBuf> {
+    files_named(stems).next()
 }

@@ -14,6 +14,7 @@ pub mod sysfs;
 use hipsweep_kernels::job::{Artifact, Routine};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::Failure;
+use hipsweep_kernels::model::settings::Blas;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -45,6 +46,20 @@ impl From<String> for Unavailable {
 pub trait Driver {
     fn device_count(&self) -> u32;
     fn describe(&self, index: u32) -> Result<Device>;
+
+    /// Whether the device is part of a processor.
+    fn is_integrated(&self, _index: u32) -> bool {
+        false
+    }
+
+    /// The devices to use when none is named. A processor's own GPU is left out beside a card, since every sweep would
+    /// otherwise run on it too.
+    fn default_devices(&self) -> Vec<u32> {
+        let (integrated, discrete): (Vec<_>, Vec<_>) =
+            (0..self.device_count()).partition(|&index| self.is_integrated(index));
+        if discrete.is_empty() { integrated } else { discrete }
+    }
+
     fn start(self: Box<Self>, index: u32) -> Result<Box<dyn Backend>>;
 }
 
@@ -86,6 +101,10 @@ pub trait Function {
 pub trait LibraryPlan {
     /// Queues the routine. `buffers` holds the addresses of its buffers, each of the size that the routine implies.
     fn queue(&self, buffers: &[u64]) -> Result<()>;
+
+    fn blas(&self) -> Option<Blas> {
+        None
+    }
 }
 
 pub trait Graph {

@@ -60,7 +60,7 @@ impl Supervisor {
         let (worker, opened) = Worker::open(factory, &open).await?;
         let is_gpu = opened.device.runtime != Runtime::Cpu;
         let lock = is_gpu.then(|| DeviceLock::open(&opened.device)).transpose();
-        let lock = lock.with_context(|| format!("device {}", open.index))?;
+        let lock = lock.with_context(|| format!("device {}", opened.device.index))?;
         Ok((Self { worker: Some(worker), lock, ..Self::without_worker(factory, opened.device.clone()) }, opened))
     }
 
@@ -114,7 +114,7 @@ impl Supervisor {
         let worker = match running {
             Some(worker) => worker,
             None => {
-                let open = OpenDevice { runtimes: vec![self.device.runtime], index: self.device.index };
+                let open = OpenDevice { runtimes: vec![self.device.runtime], index: Some(self.device.index) };
                 let (worker, OpenedDevice { device, .. }) = Worker::open(&self.factory, &open).await?;
                 if (&device.pci_address, &device.uuid) != (&self.device.pci_address, &self.device.uuid) {
                     bail!("its index now names another GPU, at {}", device.pci_address);

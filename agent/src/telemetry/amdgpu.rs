@@ -46,7 +46,7 @@ impl Amdgpu {
         Self {
             hwmon: entries(card.join("hwmon")).next(),
             card,
-            node: kfd::KfdNode::at(&device.pci_address),
+            node: kfd::KfdNode::at(&device.pci_address, &device.uuid),
             false_alarms: if is_rdna_3_or_4 { gpu_metrics::HOT_SPOT } else { 0 },
             last_throttling: None,
         }

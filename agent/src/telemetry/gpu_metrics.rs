@@ -19,12 +19,16 @@ pub enum Throttling {
 /// Returns `None` for a layout that is unknown or does not report throttling. MI300's 1.4 and 1.5 have a status that is
 /// always zero.
 pub fn throttling(table: &[u8]) -> Option<Throttling> {
-    let five_counts_at = |start: usize| ticks((0..5).map(|index| table.get(start + 4 * index..)?.get(..4)));
+    let counts_at =
+        |start: usize, count: usize| ticks((0..count).map(|index| table.get(start + 4 * index..)?.get(..4)));
     match (table.get(2)?, table.get(3)?) {
         (1, 3) => filled(table.get(112..120)?).map(Throttling::Reasons),
         (2, 2..=4) => filled(table.get(120..128)?).map(Throttling::Reasons),
-        (1, 6) => five_counts_at(36),
-        (1, 7 | 8) => five_counts_at(44),
+        // This status has the firmware's own bits, all of which lie below `HOT_SPOT`.
+        (2, 1) => filled(table.get(108..112)?).map(Throttling::Reasons),
+        (3, 0) => counts_at(228, 7),
+        (1, 6) => counts_at(36, 5),
+        (1, 7 | 8) => counts_at(44, 5),
         (1, 9) => ticks(fields(table.get(8..)?).filter(|(id, _)| RESIDENCIES.contains(id)).map(|field| Some(field.1))),
         _ => None,
     }
@@ -67,6 +71,9 @@ mod tests {
         let reasons = Some(Throttling::Reasons(HOT_SPOT | 1));
         assert_eq!(throttling(&table([1, 3], 112, &(HOT_SPOT | 1).to_le_bytes())), reasons);
         assert_eq!(throttling(&table([2, 2], 120, &(HOT_SPOT | 1).to_le_bytes())), reasons);
+        assert_eq!(throttling(&table([2, 1], 108, &4u32.to_le_bytes())), Some(Throttling::Reasons(4)));
+        let seven = [1u32, 2, 4, 8, 16, 32, 64, 9000].map(u32::to_le_bytes).concat();
+        assert_eq!(throttling(&table([3, 0], 228, &seven)), Some(Throttling::Ticks(127)));
         // The count of all ticks comes before the five, and the clocks' lock status after them.
         let counts = [9000u32, 1, 20, u32::MAX, 300, 4000, 7].map(u32::to_le_bytes).concat();
         for (minor, offset) in [(6, 32), (7, 40), (8, 40)] {
@@ -91,7 +98,7 @@ mod tests {
             assert_eq!(throttling(&table(version, 200, &[])), None);
             assert_eq!(throttling(&table(version, 4, &[0; 30])[..30]), None);
         }
-        for version in [[1, 5], [1, 10], [3, 0]] {
+        for version in [[1, 5], [1, 10], [3, 1]] {
             assert_eq!(throttling(&table(version, 4, &[0; 200])), None);
         }
     }

@@ -14,7 +14,7 @@ pub struct KfdNode {
 }
 
 impl KfdNode {
-    pub fn at(pci_address: &str) -> Option<Self> {
+    pub fn at(pci_address: &str, uuid: &str) -> Option<Self> {
         let parts = pci_address.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok());
         let (Some(domain), Some(bus @ ..256), Some(slot @ ..32), Some(function)) = parts.collect_tuple()? else {
             return None;
@@ -22,14 +22,19 @@ impl KfdNode {
         let location = bus << 8 | slot << 3;
         let on_card = entries(sysfs("class/kfd/kfd/topology/nodes")).filter_map(|node| {
             let properties = std::fs::read_to_string(node.join("properties")).ok()?;
-            let property = |name| properties.lines().find_map(|line| line.strip_prefix(name)?.parse::<u32>().ok());
-            let (gpu_id, found) = (value_in(node.join("gpu_id"))?, property("location_id ")?);
+            let property = |name| properties.lines().find_map(|line| line.strip_prefix(name)?.parse::<u64>().ok());
+            let (gpu_id, found): (u32, _) = (value_in(node.join("gpu_id"))?, property("location_id ")?);
+            // Drivers put the partition in the function's bits, or above the bus's.
+            let partition = (found & 7 | found >> 28) as u32;
+            let has_uuid = property("unique_id ").is_some_and(|id| format!("GPU-{id:016x}") == uuid);
+            let is_on_card = property("domain ")? == u64::from(domain) && found & 0xfff8 == u64::from(location);
             // A CPU is a node too, with the id 0.
-            (gpu_id != 0 && property("domain ")? == domain && found & !7 == location).then_some((found & 7, gpu_id))
+            (gpu_id != 0 && is_on_card).then_some((partition, has_uuid, gpu_id))
         });
         let on_card = on_card.collect_vec();
         // Older runtimes give every partition function 0, and a sibling's worker must not count as a foreign process.
-        let (_, gpu_id) = *on_card.iter().find(|node| node.0 == function && (function > 0 || on_card.len() == 1))?;
+        let by_function = || on_card.iter().find(|node| node.0 == function && (function > 0 || on_card.len() == 1));
+        let (.., gpu_id) = *on_card.iter().filter(|node| node.1).exactly_one().ok().or_else(by_function)?;
         Some(Self { gpu_id, processes: sysfs("class/kfd/kfd/proc") })
     }
 
@@ -37,14 +42,15 @@ impl KfdNode {
         let processes = entries(self.processes.clone()).collect_vec();
         let occupancy =
             |process: &PathBuf| value_in::<u32>(process.join(format!("stats_{}/cu_occupancy", self.gpu_id)));
-        let occupancies = processes.iter().filter_map(occupancy).collect_vec();
-        if !occupancies.is_empty() {
-            return Some(Users::Running(occupancies.iter().filter(|&&units| units > 0).count()));
-        }
-        // Not every architecture counts its waves.
         let has_queue = |process: &&PathBuf| {
             entries(process.join("queues")).any(|queue| value_in(queue.join("gpuid")) == Some(self.gpu_id))
         };
+        // Not every architecture counts its waves.
+        if processes.iter().any(|process| occupancy(process).is_some()) {
+            // Partition 0 reports a process's waves on any partition, so only those with a queue here count.
+            let is_running = |process: &&PathBuf| occupancy(process).is_some_and(|units| units > 0);
+            return Some(Users::Running(processes.iter().filter(is_running).filter(has_queue).count()));
+        }
         Some(processes.iter().filter(has_queue).count()).filter(|&count| count > 0).map(Users::Attached)
     }
 }

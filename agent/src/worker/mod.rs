@@ -65,9 +65,12 @@ fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>,
         match runtime::driver(runtime) {
             Err(why) => passed_over.push(format!("{runtime}: {why}")),
             Ok(driver) => {
-                let mut device = driver.describe(*index).map_err(|why| format!("{runtime}: {why}"))?;
+                let default_devices = driver.default_devices();
+                let mut device = driver
+                    .describe(index.or(default_devices.first().copied()).unwrap_or(0))
+                    .map_err(|why| format!("{runtime}: {why}"))?;
                 device.firmware_version = telemetry::firmware_version(&device);
-                let opened = OpenedDevice { device, device_count: driver.device_count(), passed_over };
+                let opened = OpenedDevice { device, default_devices, passed_over };
                 return Ok((driver, opened));
             }
         }

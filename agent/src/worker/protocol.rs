@@ -19,13 +19,14 @@ use crate::sampling::incumbent::Incumbent;
 pub struct OpenDevice {
     /// The worker uses the first of these runtimes that has devices.
     pub runtimes: Vec<Runtime>,
-    pub index: u32,
+    /// `None` stands for the first of the runtime's default devices.
+    pub index: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct OpenedDevice {
     pub device: Device,
-    pub device_count: u32,
+    pub default_devices: Vec<u32>,
     /// Why each earlier runtime was passed over.
     pub passed_over: Vec<String>,
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::arch::{nominal_device, notice_if_unknown};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::Place;
+use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_proto::options::DeviceOptions;
 use itertools::Itertools;
 
@@ -15,7 +16,7 @@ use super::selection::Selection;
 use crate::app::{OneOffRun, SweepToRun};
 use crate::launch::AgentSource;
 use crate::plan::Submission;
-use crate::record::Status;
+use crate::record::{Case, Status};
 use crate::report::table::View;
 use crate::store::Store;
 
@@ -48,6 +49,17 @@ fn is_folder(path: &Path, has_format: bool) -> bool {
     is_new || path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
+/// Whether a case was skipped, or failed to compile with no line of its source to blame.
+fn is_refused_whole(case: &Case) -> bool {
+    let names_a_line = |reason: &str| {
+        reason
+            .lines()
+            .next()
+            .is_some_and(|first| first.contains(": error: ") && !first.starts_with("clang") && !first.starts_with("nv"))
+    };
+    case.failure().is_some_and(|failure| !names_a_line(&failure.reason))
+}
+
 impl BuildArgs {
     pub fn run(mut self, state: &Path) -> Result<CommandOutcome> {
         let has_format = self.output.format().is_some();
@@ -57,6 +69,9 @@ impl BuildArgs {
                 .error(format!("{} are all folders; give one", all.map(|path| path.display().to_string()).join(", ")))
         })?;
         self.output.check()?;
+        let unknown_arch =
+            self.arch.as_ref().and_then(|device| Some((device.target.clone(), notice_if_unknown(device)?)));
+        unknown_arch.iter().for_each(|(_, notice)| print_stderr(notice));
         let plan = self.selection.checked_plan(self.arch.as_ref(), true)?;
         if let Some(folder) = folder {
             let made = std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(&folder));
@@ -72,6 +87,11 @@ impl BuildArgs {
         let run = OneOffRun { work: SweepToRun::New(Box::new(submission)), source, state };
         // The store is in memory, since nothing is measured and only the build cache is worth keeping.
         run.execute(Store::in_memory()?, |mut report| {
+            if let Some((target, _)) = &unknown_arch
+                && report.cases().all(|case| case.is_ok_and(|case| is_refused_whole(&case)))
+            {
+                return Err(Place::whole("--arch").error(format!("the compiler does not know {target} either")).into());
+            }
             report.sweep.id = None;
             report.devices.clear();
             report.provenance = None;

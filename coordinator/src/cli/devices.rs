@@ -55,7 +55,8 @@ impl DevicesArgs {
             Listing::Json => format!("{:#}", json!({ "format": FORMAT, "devices": devices })),
             Listing::Table if devices.is_empty() => "no agent is connected".into(),
             Listing::Table => {
-                let titles = ["device", "model", ">copy GB/s", ">fp32 TFLOP/s", "state", "sweeps", "notes"];
+                let titles =
+                    ["device", "model", ">copy GB/s", ">fp32 TFLOP/s", ">launch gap (µs)", "state", "sweeps", "notes"];
                 TextTable::new(titles, devices.iter().map(row)).to_string()
             }
         };
@@ -63,7 +64,7 @@ impl DevicesArgs {
     }
 }
 
-fn row(device: &Json) -> [String; 7] {
+fn row(device: &Json) -> [String; 8] {
     let text = |field: &str| device[field].as_str().unwrap_or_default().to_owned();
     let rate = |field: &str| device[field].as_f64().map(figure).unwrap_or_default();
     let sweeps = device["work"].as_array().into_iter().flatten().filter_map(|work| work["sweep"].as_str()).join(" ");
@@ -73,6 +74,7 @@ fn row(device: &Json) -> [String; 7] {
         text("model"),
         rate("copy_gbps"),
         rate("fp32_tflops"),
+        rate("launch_gap_us"),
         text("state").replace("set_aside", "quarantined"),
         sweeps,
         notes,

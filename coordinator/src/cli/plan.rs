@@ -1,7 +1,7 @@
 //! `coordinator plan`.
 
 use anyhow::Result;
-use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::arch::{nominal_device, notice_if_unknown};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
@@ -34,6 +34,7 @@ pub struct PlanArgs {
 impl PlanArgs {
     pub fn run(self) -> Result<CommandOutcome> {
         self.output.check()?;
+        self.arch.iter().filter_map(notice_if_unknown).for_each(|notice| print_stderr(&notice));
         let expansion = self.selection.expand(false)?;
         let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;
         let report = Report::new(Sweep::unstored(expansion.plan.name), cases);

@@ -45,10 +45,18 @@ impl Engine {
         let queued = self.jobs.values().filter(|job| job.state == State::Queued && !self.loading.contains(&job.id()));
         for id in queued.map(SweepJob::id).collect_vec() {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
-            let lanes = match job.submission.placement.lanes(self.fleet.ready().map(|(_, joined)| joined)) {
+            let dialect = job.submission.plan.dialect();
+            let (able, too_old): (Vec<_>, Vec<_>) =
+                self.fleet.ready().partition(|(device, _)| self.scheduler.understands(*device, dialect));
+            let lanes = match job.submission.placement.lanes(able.into_iter().map(|(_, joined)| joined)) {
                 Ok(lanes) => lanes,
                 Err(wanted) => {
-                    job.waits_for = Some(wanted);
+                    let upgrade = if too_old.is_empty() {
+                        ""
+                    } else {
+                        " with a newer agent, since this sweep uses what older ones lack"
+                    };
+                    job.waits_for = Some(wanted + upgrade);
                     continue;
                 }
             };

@@ -1,6 +1,6 @@
 //! Compares one case with its equal, before the noise of the whole sweep is taken into account.
 
-use hipsweep_kernels::model::settings::Method;
+use hipsweep_kernels::model::settings::{Blas, Method};
 
 use super::rerun::Pooled;
 use crate::record::baseline::{BaselineCase, BaselineTiming, DeviceIdentity};
@@ -209,6 +209,11 @@ fn apart_in_time(old: BaselineTiming, new: BaselineTiming, apart: Option<&'stati
 fn other_timing(old: BaselineTiming, new: BaselineTiming) -> Option<String> {
     if old.method != new.method {
         return Some(format!("{} timing against {}", word(old.method), word(new.method)));
+    }
+    // A yardstick that does not name its library comes from a release that had only one for each runtime.
+    let [old_blas, new_blas] = [old, new].map(|side| side.library.unwrap_or(Blas::Rocblas));
+    if (old_blas == Blas::Hipblaslt) != (new_blas == Blas::Hipblaslt) {
+        return Some(format!("{} against {}", old_blas.name(), new_blas.name()));
     }
     // A program manages the caches itself, so its cache mode is not compared.
     let differs = old.cache != new.cache && new.method != Method::Program;

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_kernels::space::refuse_too_many;
@@ -62,6 +63,20 @@ pub struct PlanEntry {
     pub variant: usize,
 }
 
+/// What an agent must understand to open a bench. An agent that understands one understands those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    #[default]
+    First,
+    BlasNames,
+}
+
+impl Shipment {
+    fn dialect(&self) -> Dialect {
+        self.library.as_deref().and_then(Blas::named).map_or(Dialect::First, |_| Dialect::BlasNames)
+    }
+}
+
 /// The entries of one group and shape.
 #[derive(Clone, Debug)]
 pub struct ContestPlan {
@@ -94,6 +109,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn dialect(&self) -> Dialect {
+        self.benches.iter().map(|bench| bench.shipment.dialect()).max().unwrap_or_default()
+    }
+
     /// Cases are numbered lane after lane, and each lane has every entry.
     pub fn contest_of(&self, case: usize) -> usize {
         let entry = case.checked_rem(self.entries.len()).unwrap_or(0);

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use hipsweep_kernels::model::outcome::Measurement;
-use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_kernels::model::value::Variant;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -49,17 +49,19 @@ pub struct BaselineTiming {
     /// Whether the summary is of one process's samples, and so shows nothing of how processes differ.
     #[serde(default)]
     pub is_one_process: bool,
+    #[serde(default)]
+    pub library: Option<Blas>,
 }
 
 impl From<&Measurement> for BaselineTiming {
     fn from(timed: &Measurement) -> Self {
-        let Measurement { method, cache, conditions, stopped_early, .. } = *timed;
+        let Measurement { method, cache, conditions, stopped_early, library, .. } = *timed;
         let is_disturbed = conditions.throttled == Some(true) || conditions.shared == Some(true);
         let is_one_process = timed.process_medians.is_some() && timed.independent_samples().values().len() == 1;
         let mut summary =
             SampleSummary::from(if is_one_process { &timed.samples } else { timed.independent_samples() });
         summary.estimate = summary.estimate.around(timed.estimate().median);
-        Self { summary, method, cache, is_disturbed, stopped_early, is_one_process }
+        Self { summary, method, cache, is_disturbed, stopped_early, is_one_process, library }
     }
 }
 

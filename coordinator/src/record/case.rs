@@ -167,6 +167,10 @@ impl Case {
         self.latest()?.result.measurement()
     }
 
+    pub fn warnings(&self) -> &[String] {
+        self.latest().map_or(&[], |latest| &latest.result.facts.warnings)
+    }
+
     pub fn estimate(&self) -> Option<Estimate> {
         self.measurement().map(Measurement::estimate)
     }

@@ -14,7 +14,8 @@ const FIELDS: &str = "bench group kernel variant shape model device status reaso
                       round median_us low_us high_us samples launches_per_sample noisy method cache tflops gflops gbps \
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
                       shared_bytes scratch_bytes spills clock_mhz memory_clock_mhz temperature_c power_w throttled \
-                      shared second_opinion command tied verdict verdict_basis verdict_note baseline_us stopped_early";
+                      shared second_opinion command tied verdict verdict_basis verdict_note baseline_us stopped_early \
+                      library warnings";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 /// A terminal would obey control characters, so those are spelled out.
@@ -57,6 +58,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let fields = FIELDS.split(' ').map(|field| match field {
             "shape" => text_cell(&case.shape.shape.canonical().to_string()),
             "samples" => case.measurement().map(|timed| timed.samples.values().len().to_string()).unwrap_or_default(),
+            "warnings" => text_cell(&case.warnings().join("; ")),
             _ => cell(&json[field]),
         });
         let rows = [&case.shape.shape, &case.variant.params, &case.shape.tags];

@@ -1,5 +1,7 @@
 //! Decides which device runs what. Events go in and commands come out; there is no I/O and no clock.
 
+use crate::plan::Dialect;
+
 mod affinity;
 mod contest;
 mod lane;
@@ -29,6 +31,8 @@ pub struct SweepId(pub i64);
 pub struct Capabilities {
     /// The agent can run a case in a fresh worker, and has a self-test.
     pub triage: bool,
+    /// The newest kind of bench that the agent can open.
+    pub dialect: Dialect,
 }
 
 /// How an agent or a device left, which decides whether the work that it held is blamed.

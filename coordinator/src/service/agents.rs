@@ -16,6 +16,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{CHUNK_BYTES, Replies, ServiceState, invalid};
 use crate::engine::{AgentSender, EngineEvent, FromAgent, FromDevice, Registration};
+use crate::plan::Dialect;
 use crate::schedule::{AgentId, Capabilities, Departure};
 
 const REGISTER_LIMIT: Duration = Duration::from_secs(30);
@@ -46,7 +47,9 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     }
     let devices = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
     let instance = if instance.is_empty() { format!("{:032x}", fastrand::u128(..)) } else { instance };
-    let capabilities = Capabilities { triage: capabilities.contains(&v1::Capability::Triage.into()) };
+    let has = |capability: v1::Capability| capabilities.contains(&capability.into());
+    let dialect = if has(v1::Capability::BlasNames) { Dialect::BlasNames } else { Dialect::First };
+    let capabilities = Capabilities { triage: has(v1::Capability::Triage), dialect };
     Ok(Registration { host, devices, instance, held, capabilities })
 }
 

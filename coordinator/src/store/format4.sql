@@ -32,7 +32,9 @@ CREATE TABLE trials (
     command TEXT,
     output TEXT,
     tags TEXT,
-    parts BLOB                      -- A hipsweep.v1.CaseResult that has only parts.
+    parts BLOB,                     -- A hipsweep.v1.CaseResult that has only parts.
+    library TEXT,
+    warnings TEXT
 ) STRICT;
 
 CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
@@ -40,7 +42,8 @@ CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(AB
 INSERT INTO trials
 SELECT rowid, sweep, number, round, device, status, reason, status = 'compile_error', samples_us, NULL,
     launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
-    temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts
+    temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts,
+    NULL, NULL
 FROM results;
 
 ALTER TABLE results RENAME TO results_of_format_3;
@@ -77,3 +80,5 @@ DROP TABLE results_of_format_3;
 
 -- In older sweeps only a finalist can be tied with the winner.
 ALTER TABLE sweeps ADD ties_any_round INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE devices ADD launch_gap_us REAL;

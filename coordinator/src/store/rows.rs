@@ -53,7 +53,11 @@ pub(super) fn device(row: &Row<'_>) -> Result<JoinedDevice> {
         firmware_version: row.get("firmware_version")?,
         compiler_version: row.get("compiler_version")?,
     };
-    let ceilings = Ceilings { copy_gbps: row.get("copy_gbps")?, fp32_tflops: row.get("fp32_tflops")? };
+    let ceilings = Ceilings {
+        copy_gbps: row.get("copy_gbps")?,
+        fp32_tflops: row.get("fp32_tflops")?,
+        launch_gap_us: row.get("launch_gap_us")?,
+    };
     Ok(JoinedDevice { id: row.get("id")?, host: row.get("host")?, device, ceilings, quarantine: row.get("set_aside")? })
 }
 

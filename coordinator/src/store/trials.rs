@@ -7,7 +7,7 @@ use hipsweep_kernels::model::outcome::{
     CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, Resources, Transcript,
 };
 use hipsweep_kernels::model::samples::Samples;
-use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_proto::convert::{decode_parts, encode_parts};
 use rusqlite::{ToSql, Transaction, params_from_iter};
 use serde_json::Value as Json;
@@ -44,6 +44,8 @@ named_columns! {
         output: Option<String>,
         tags: Option<Json>,
         parts: Option<Vec<u8>>,
+        library: Option<WordColumn<Blas>>,
+        warnings: Option<JsonColumn<Vec<String>>>,
     }
 }
 
@@ -90,6 +92,8 @@ impl TrialRow {
             noisy: timed.map(|timed| timed.noisy),
             stopped_early: timed.map(|timed| timed.stopped_early),
             probe_us: timed.and_then(|timed| timed.probe_microseconds),
+            library: timed.and_then(|timed| timed.library).map(WordColumn),
+            warnings: (!facts.warnings.is_empty()).then(|| JsonColumn(facts.warnings.clone())),
             flops: facts.flops,
             bytes: facts.bytes,
             resources: JsonColumn(facts.resources),
@@ -119,6 +123,7 @@ impl TrialRow {
         };
         let facts = Facts {
             flops: self.flops,
+            warnings: self.warnings.map(|warnings| warnings.0).unwrap_or_default(),
             bytes: self.bytes,
             resources: self.resources.0,
             fingerprint: self.fingerprint,
@@ -140,6 +145,7 @@ impl TrialRow {
             noisy: self.noisy?,
             stopped_early: self.stopped_early?,
             probe_microseconds: self.probe_us,
+            library: self.library.take().map(|library| library.0),
             check: match (self.max_error, self.reason.take().filter(|reason| !reason.is_empty())) {
                 (Some(max_error), _) => Check::Passed { max_error },
                 (None, Some(reason)) => Check::Unchecked { reason },

@@ -154,9 +154,10 @@ fn insert_device(
         ceilings.copy_gbps,
         ceilings.fp32_tflops,
         quarantine,
+        ceilings.launch_gap_us,
     ];
     open.execute(
-        "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         facts,
     )
     .map(drop)

@@ -35,5 +35,11 @@ using Columns = std::conditional_t<swaps_operands, DivisionOfA, DivisionOfB>;
 
 using Atom = mma::Atom<Input, Rows::wave_tile, Columns::wave_tile, WAVE_TILE_K>;
 
+#if defined(HIPSWEEP_INTERLEAVES)
+constexpr bool interleaves = scheduler == Scheduler::intrawave && Atom::uses_matrix_cores;
+#else
+constexpr bool interleaves = false;
+#endif
+
 // The parts of a split K are added in f32.
 using Result = std::conditional_t<split_k == 1, Output, float>;

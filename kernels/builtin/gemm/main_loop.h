@@ -14,6 +14,26 @@ __device__ inline unsigned tiles_for_pipeline(const Operand<Rows>& left, const O
   return depth / tile_k / TilePipeline::slots * TilePipeline::slots;
 }
 
+// A 16-byte read of LDS takes all of a chunk along K. Across K, each element is a read of its own.
+template <class Side, class Share>
+constexpr unsigned lds_reads =
+    Atoms<Side>::count *
+    (Side::is_k_contiguous ? (sizeof(Share) + sizeof(Chunk) - 1) / sizeof(Chunk) : sizeof(Share) / sizeof(Input));
+
+// Orders one step's instructions. The next tile's global loads go with the first step.
+__device__ __forceinline__ void interleave_step([[maybe_unused]] unsigned step) {
+#if defined(HIPSWEEP_INTERLEAVES)
+  constexpr unsigned mfmas = Atoms<Rows>::count * Atoms<Columns>::count * Atom::parts;
+  constexpr unsigned reads = lds_reads<Rows, Atom::Left> + lds_reads<Columns, Atom::Right>;
+  if (step == 0) {
+    mma::interleave<mfmas, reads, ChunkStream<Rows>::count + ChunkStream<Columns>::count>();
+  } else {
+    mma::interleave<mfmas, reads, 0>();
+  }
+  mma::keep_reads_ahead();
+#endif
+}
+
 __device__ __forceinline__ void add_whole_tiles(Wave& wave, const Operand<Rows>& left, const Operand<Columns>& right,
                                                 unsigned tiles, LdsBuffer* buffers) {
   TilePipeline feed(left, right, tiles, buffers);
@@ -30,8 +50,9 @@ __device__ __forceinline__ void add_whole_tiles(Wave& wave, const Operand<Rows>&
         feed.after_read(step);
         if constexpr (scheduler == Scheduler::intrawave) {
           // With 32 lanes, two whole steps may not fit the registers, so the compiler decides.
-          if constexpr (mma::wave_size == 64) mma::keep_reads_ahead();
+          if constexpr (mma::wave_size == 64 && !interleaves) mma::keep_reads_ahead();
           wave.multiply(behind);
+          if constexpr (interleaves) interleave_step(step);
           behind = operands;
         } else {
           __syncthreads();

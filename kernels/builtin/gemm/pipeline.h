@@ -65,7 +65,7 @@ class RegisterPipeline {
     --unloaded_;
     left_.load(slot, unloaded_ > 0);
     right_.load(slot, unloaded_ > 0);
-    mma::keep_reads_ahead();
+    if constexpr (!interleaves) mma::keep_reads_ahead();
   }
 
   Staging<Rows> left_;

@@ -10,7 +10,7 @@
 //   multiply                issues one of the product's `parts`; the whole wave must call it
 //
 // The cpu runtime runs the gfx9 code over emulated instructions. With HIPSWEEP_EMULATE_WMMA defined as 11 or 12, it
-// runs the code for gfx11 or gfx12 instead.
+// runs the code for gfx11 or gfx12 instead. With DEEP_MFMA true, 16-bit types use gfx950's deeper instructions.
 #pragma once
 
 #include <hip/hip_bf16.h>
@@ -45,6 +45,28 @@ __device__ __forceinline__ void keep_reads_ahead() {
   asm volatile("" : : : "memory");
 #endif
 }
+
+#if defined(HIPSWEEP_MFMA) && defined(__AMDGCN__)
+#if __has_builtin(__builtin_amdgcn_sched_group_barrier)
+#define HIPSWEEP_INTERLEAVES
+#endif
+#endif
+
+#if defined(HIPSWEEP_INTERLEAVES)
+// Spreads the loads since the last `keep_reads_ahead` between its MFMAs. A wave issues in order, so loads in a bunch
+// would leave the matrix core idle, and MFMAs in a bunch would start the loads late.
+template <unsigned Mfmas, unsigned LdsReads, unsigned GlobalLoads>
+__device__ __forceinline__ void interleave() {
+  constexpr int mfma = 0x008, global_load = 0x020, lds_read = 0x100;
+#pragma unroll
+  for (unsigned i = 0; i < Mfmas; ++i) {
+    __builtin_amdgcn_sched_group_barrier(mfma, 1, 0);
+    __builtin_amdgcn_sched_group_barrier(lds_read, (LdsReads + Mfmas - 1) / Mfmas, 0);
+    if constexpr (GlobalLoads > 0)
+      __builtin_amdgcn_sched_group_barrier(global_load, (GlobalLoads + Mfmas - 1) / Mfmas, 0);
+  }
+}
+#endif
 
 // A wave that is multiplying goes ahead of those that are reading, where the hardware has priorities.
 template <bool IsMultiplying>

@@ -6,9 +6,27 @@ struct alignas(2 * VEC) Pack {
   __hip_bfloat16 values[VEC];
 };
 
+// HIP's `__fdividef` is a full division, of ten instructions.
+__device__ inline float quick_quotient(float dividend, float divisor) {
+#if defined(__AMDGCN__)
+  return dividend * __builtin_amdgcn_rcpf(divisor);
+#else
+  return __fdividef(dividend, divisor);
+#endif
+}
+
+// Before gfx950, `__float2bfloat16` in AMD's header branches for each element, and the compiler's own cast does not.
+__device__ inline __hip_bfloat16 rounded(float value) {
+#if defined(__AMDGCN__) && __clang_major__ >= 18
+  return __builtin_bit_cast(__hip_bfloat16, static_cast<__bf16>(value));
+#else
+  return __float2bfloat16(value);
+#endif
+}
+
 __device__ inline __hip_bfloat16 gated_silu(__hip_bfloat16 gate, __hip_bfloat16 up) {
   const float x = __bfloat162float(gate);
-  return __float2bfloat16(__fdividef(x, 1.0f + __expf(-x)) * __bfloat162float(up));
+  return rounded(quick_quotient(x, 1.0f + __expf(-x)) * __bfloat162float(up));
 }
 
 // Rows are whole packs, so every access is aligned. Indices have 32 bits, since those divide faster.

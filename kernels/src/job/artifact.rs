@@ -15,6 +15,8 @@ pub struct Artifact {
     pub fingerprint: String,
     /// Whether a launch could leave something in the loaded code for a later one to find.
     pub has_variables: bool,
+    /// What the user should know of a build that succeeded.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -44,13 +44,15 @@ pub struct Device {
     pub compiler_version: String,
 }
 
-/// The most that a device was measured to do. Each figure is `None` where the work could not be verified.
+/// The limits that a device was measured to have. Each figure is `None` where the work could not be verified.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ceilings {
     /// The copy bandwidth, counting the bytes read and the bytes written.
     pub copy_gbps: Option<f64>,
     /// The rate of fp32 multiply-adds, without the matrix units.
     pub fp32_tflops: Option<f64>,
+    /// The time between one kernel's last instruction and the next one's first, when they are queued back to back.
+    pub launch_gap_us: Option<f64>,
 }
 
 impl Device {

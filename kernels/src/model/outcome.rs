@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::samples::{Estimate, Samples, estimate_over_processes};
-use super::settings::{Cache, Method};
+use super::settings::{Blas, Cache, Method};
 use super::value::{Row, Shape};
 
 /// How a case ended. Only a pass can hold a time.
@@ -31,6 +31,8 @@ pub struct Measurement {
     pub probe_microseconds: Option<f64>,
     pub check: Check,
     pub conditions: Conditions,
+    /// The library that ran a yardstick, where its agent said so.
+    pub library: Option<Blas>,
 }
 
 impl Measurement {
@@ -48,6 +50,7 @@ impl Measurement {
             probe_microseconds,
             check,
             conditions,
+            library: None,
         }
     }
 
@@ -195,6 +198,8 @@ pub struct Facts {
     /// Tags to add to those of the case's shape.
     pub tags: Row,
     pub parts: Vec<Part>,
+    /// Remarks that change neither the case's status nor the sweep's exit status.
+    pub warnings: Vec<String>,
 }
 
 /// An external program's command line, and what it printed.

@@ -54,3 +54,27 @@ pub enum Mode {
     /// Times the cases interleaved, and drops those that fall behind.
     Race,
 }
+
+/// A vendor's library of matrix products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Blas {
+    Rocblas,
+    Hipblaslt,
+    Cublas,
+}
+
+impl Blas {
+    /// Reads a bench's `library` as the name of one of AMD's libraries, in any case. Anything else is a file.
+    pub fn named(library: &str) -> Option<Self> {
+        [Self::Rocblas, Self::Hipblaslt].into_iter().find(|blas| blas.name().eq_ignore_ascii_case(library))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rocblas => "rocBLAS",
+            Self::Hipblaslt => "hipBLASLt",
+            Self::Cublas => "cuBLAS",
+        }
+    }
+}

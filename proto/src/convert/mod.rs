@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
-use hipsweep_kernels::model::settings::{Cache, Method, Mode, Settings};
+use hipsweep_kernels::model::settings::{Blas, Cache, Method, Mode, Settings};
 use hipsweep_kernels::model::value::{Row, Value};
 
 pub use result::{decode_parts, encode_parts};
@@ -38,6 +38,7 @@ macro_rules! same_variants {
 
 same_variants!(Runtime { Hip, Cuda, Cpu });
 same_variants!(Cache { Cold, Warm });
+same_variants!(Blas { Rocblas, Hipblaslt, Cublas });
 same_variants!(Method { Graph, Gated, Host, Program });
 same_variants!(Mode { Build, Heats, Pairs, Race });
 same_variants!(FailureKind { Wrong, Crashed, Timeout, CompileError, Failed, Skipped });
@@ -81,15 +82,19 @@ impl TryFrom<v1::Device> for Device {
 }
 
 impl From<Ceilings> for v1::Ceilings {
-    fn from(Ceilings { copy_gbps, fp32_tflops }: Ceilings) -> Self {
-        Self { copy_gbps, fp32_tflops }
+    fn from(Ceilings { copy_gbps, fp32_tflops, launch_gap_us }: Ceilings) -> Self {
+        Self { copy_gbps, fp32_tflops, launch_gap_us }
     }
 }
 
 impl From<v1::Ceilings> for Ceilings {
     fn from(sent: v1::Ceilings) -> Self {
         let rate = |rate: Option<f64>| rate.filter(|rate| rate.is_normal() && *rate > 0.0);
-        Self { copy_gbps: rate(sent.copy_gbps), fp32_tflops: rate(sent.fp32_tflops) }
+        Self {
+            copy_gbps: rate(sent.copy_gbps),
+            fp32_tflops: rate(sent.fp32_tflops),
+            launch_gap_us: rate(sent.launch_gap_us),
+        }
     }
 }
 

@@ -18,12 +18,22 @@ impl From<CaseResult> for v1::CaseResult {
             Outcome::Built => Sent::Built(v1::Built {}),
             Outcome::Failed(failure) => Sent::Failure(failure.into()),
         };
-        let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts } = facts;
+        let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts, warnings } = facts;
         let resources =
             with_fields!(v1::Resources, resources, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
         let transcript = transcript.map(|kept| with_fields!(v1::Transcript, kept, [command, output]));
         let (tags, parts) = (Some(tags.into()), parts.into_iter().map(Into::into).collect());
-        Self { outcome: Some(outcome), flops, bytes, resources: Some(resources), fingerprint, transcript, tags, parts }
+        Self {
+            outcome: Some(outcome),
+            flops,
+            bytes,
+            resources: Some(resources),
+            fingerprint,
+            transcript,
+            tags,
+            parts,
+            warnings,
+        }
     }
 }
 
@@ -51,6 +61,7 @@ impl TryFrom<v1::CaseResult> for CaseResult {
             transcript: sent.transcript.map(|sent| Box::new(with_fields!(Transcript, sent, [command, output]))),
             tags: sent.tags.unwrap_or_default().try_into()?,
             parts: sent.parts.into_iter().map(Part::try_from).collect::<Result<_, _>>()?,
+            warnings: sent.warnings,
         };
         Ok(Self { outcome, facts })
     }
@@ -123,6 +134,7 @@ impl From<Measurement> for v1::Measurement {
             noisy,
             stopped_early,
             probe_us: timed.probe_microseconds,
+            library: timed.library.map(v1::Blas::from).unwrap_or_default().into(),
             check,
             conditions,
         }
@@ -130,7 +142,8 @@ impl From<Measurement> for v1::Measurement {
 }
 
 fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
-    let (method, cache) = (sent.method().try_into()?, sent.cache().try_into()?);
+    let (method, cache, library) =
+        (sent.method().try_into()?, sent.cache().try_into()?, sent.library().try_into().ok());
     let check = match sent.check {
         Some(v1::measurement::Check::MaxError(max_error)) if max_error.is_finite() => Check::Passed { max_error },
         Some(v1::measurement::Check::Reported(true)) => Check::Reported,
@@ -158,6 +171,7 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
             probe_microseconds: finite(sent.probe_us).filter(|time| *time > 0.0),
             check,
             conditions,
+            library,
         }),
         Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
     })

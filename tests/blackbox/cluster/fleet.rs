@@ -56,7 +56,7 @@ async fn a_device_that_is_slower_than_its_siblings_is_flagged_and_another_model_
         [("a", "New", 4000.0, 80.0), ("b", "New", 3900.0, 78.0), ("c", "New", 2925.0, 79.0), ("d", "Old", 1000.0, 20.0)]
     {
         let agent = FakeAgent::register(&sandbox, PROTOCOL, host, model).await.unwrap();
-        let ceilings = Some(v1::Ceilings { copy_gbps: Some(copy), fp32_tflops: Some(arithmetic) });
+        let ceilings = Some(v1::Ceilings { copy_gbps: Some(copy), fp32_tflops: Some(arithmetic), launch_gap_us: None });
         agent.say(AgentPayload::Measured(v1::Measured { device: 0, ceilings }));
         agents.push(agent);
     }

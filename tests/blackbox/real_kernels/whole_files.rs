@@ -33,8 +33,9 @@ fn ready(code: &[u8], entry: &str) -> Manifest {
 }
 
 fn gfx90a() -> Option<Sandbox> {
-    // Debian's hipcc looks for its clang under ROCM_PATH. The runtime is still found through LD_LIBRARY_PATH.
-    Some(rocm::with_stand_in()?.with("ROCM_PATH", debian_hip()?).with("STANDIN_ISA", "gfx90a:sramecc+:xnack-"))
+    // That ROCm has no hipcc, so Debian's is taken from the path.
+    debian_hip()?;
+    Some(rocm::with_stand_in()?.with("STANDIN_ISA", "gfx90a:sramecc+:xnack-"))
 }
 
 /// The stand-in's kernels do nothing, so a reference would end the case before the kernel was launched.

@@ -32,11 +32,13 @@ pub fn repo(path: &str) -> String {
 pub struct Sandbox {
     folder: TempDir,
     env: Vec<(String, OsString)>,
+    binaries: PathBuf,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() };
+        let binaries = Path::new(env!("CARGO_BIN_EXE_agent")).parent().unwrap().into();
+        let sandbox = Self { folder: tempfile::tempdir().unwrap(), env: Vec::new(), binaries };
         let [state, locks, temporary] = ["state", "locks", "tmp"].map(|name| sandbox.path(name));
         std::fs::create_dir(&temporary).unwrap();
         let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
@@ -66,11 +68,11 @@ impl Sandbox {
     }
 
     pub fn coordinator(&self, args: &[&str]) -> Command {
-        self.command(env!("CARGO_BIN_EXE_coordinator"), args)
+        self.command(self.binaries.join("coordinator"), args)
     }
 
     pub fn agent(&self, flags: &str) -> Command {
-        self.command(env!("CARGO_BIN_EXE_agent"), &words(flags))
+        self.command(self.binaries.join("agent"), &words(flags))
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {

@@ -46,6 +46,13 @@ fn the_emulated_mfma_is_right_for_every_pipeline_scheduler_and_epilogue_on_ragge
 }
 
 #[test]
+fn the_deep_mfmas_are_right_when_emulated() {
+    let bench = "shapes = { M = 67, N = 70, K = 131, dtype = ['fp16', 'bf16'] }
+        params = { tile_m = 64, tile_n = 64, wave_tile_m = [16, 32], wave_tile_k = 'deep' }";
+    assert_eq!(all_variants_pass(&Sandbox::new(), bench).len(), 4);
+}
+
+#[test]
 fn every_type_and_layout_is_right() {
     let bench = "params = { tile_m = 64, tile_n = 64 }
         shapes = [

@@ -1,5 +1,6 @@
 //! The built-in GEMM, multi-reduce and FFT.
 
+mod amd_code;
 mod fft;
 mod gemm;
 mod reduce;

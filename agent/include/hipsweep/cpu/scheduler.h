@@ -37,9 +37,9 @@ struct Block {
   int votes, last_votes;  // Votes at the coming barrier, and at the one just passed.
   const char* error;
   void *host_stack, *new_stack;
-  Lanes at_barrier[max_threads / warpSize];
-  Meeting meetings[warpSize];
-  void* records[warpSize];
+  Lanes at_barrier[max_threads / hipsweep_wave_lanes];
+  Meeting meetings[hipsweep_wave_lanes];
+  void* records[hipsweep_wave_lanes];
   Suspended threads[max_threads];
 };
 static Block block;
@@ -50,7 +50,8 @@ static void* const* (*after_thread_loop)();
 
 // A wave finishes its collectives before the next one starts.
 static inline bool can_start_thread() {
-  return block.started < block.size && (block.started % warpSize != 0 || (!block.ready && !block.meeting_count));
+  return block.started < block.size &&
+         (block.started % hipsweep_wave_lanes != 0 || (!block.ready && !block.meeting_count));
 }
 
 static inline void start_thread() {
@@ -74,7 +75,7 @@ static inline void* const* start_fiber() {
 }
 
 static inline void* const* resume_ready_lane() {
-  block.running = block.running / warpSize * warpSize + __builtin_ctzll(block.ready);
+  block.running = block.running / hipsweep_wave_lanes * hipsweep_wave_lanes + __builtin_ctzll(block.ready);
   block.ready &= block.ready - 1;
   threadIdx = block.threads[block.running].index;
   return &block.threads[block.running].stack;
@@ -105,8 +106,8 @@ static inline void hold_meeting() {
 
 // Moves on to the next wave with lanes at the barrier. Passing the last wave is what opens the barrier.
 static inline bool wake_next_wave() {
-  const unsigned waves = (block.size + warpSize - 1) / warpSize;
-  unsigned wave = block.running / warpSize;
+  const unsigned waves = (block.size + hipsweep_wave_lanes - 1) / hipsweep_wave_lanes;
+  unsigned wave = block.running / hipsweep_wave_lanes;
   for (unsigned tried = 0; tried < waves; ++tried) {
     if (++wave == waves) {
       wave = 0;
@@ -116,7 +117,7 @@ static inline bool wake_next_wave() {
     if (block.at_barrier[wave]) {
       block.ready = block.at_barrier[wave];
       block.at_barrier[wave] = 0;
-      block.running = wave * warpSize;
+      block.running = wave * hipsweep_wave_lanes;
       return true;
     }
   }
@@ -148,7 +149,7 @@ static inline Handover suspend() {
 }
 
 __attribute__((noinline, unused)) static Handover arrive_at_barrier() {
-  block.at_barrier[block.running / warpSize] |= Lanes{1} << block.running % warpSize;
+  block.at_barrier[block.running / hipsweep_wave_lanes] |= Lanes{1} << block.running % hipsweep_wave_lanes;
   return suspend();
 }
 
@@ -157,7 +158,7 @@ __attribute__((noinline, unused)) static Handover arrive_at_meeting(void* record
   Meeting *meeting = block.meetings, *const end = meeting + block.meeting_count;
   while (meeting != end && (meeting->combine != combine || meeting->line != line)) ++meeting;
   if (meeting == end) block.meetings[block.meeting_count++] = {combine, line, 0, 0};
-  const unsigned lane = block.running % warpSize;
+  const unsigned lane = block.running % hipsweep_wave_lanes;
   meeting->present |= Lanes{1} << lane;
   meeting->needed |= needed;
   block.records[lane] = record;

@@ -65,4 +65,9 @@ struct dim3 {
 static uint3 threadIdx, blockIdx;
 static dim3 blockDim, gridDim;
 
-constexpr int warpSize = 64;
+constexpr int hipsweep_wave_lanes = 64;
+#if defined(HIPSWEEP_AS_ROCM7)
+static int warpSize = hipsweep_wave_lanes;  // In ROCm 7 it is not a constant expression.
+#else
+constexpr int warpSize = hipsweep_wave_lanes;
+#endif

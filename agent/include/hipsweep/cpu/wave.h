@@ -12,7 +12,7 @@ __attribute__((always_inline)) static inline void hipsweep_wave_collective(void*
   hipsweep_detail::hand_over(hipsweep_detail::arrive_at_meeting(record, combine, line, needed));
 }
 
-static inline unsigned __lane_id() { return hipsweep_detail::block.running % warpSize; }
+static inline unsigned __lane_id() { return hipsweep_detail::block.running % hipsweep_wave_lanes; }
 
 namespace hipsweep_detail {
 
@@ -32,7 +32,7 @@ static inline void combine_shuffles(void* const* records, Lanes lanes) {
 template <class T>
 __attribute__((always_inline)) static inline T shuffle(T value, unsigned source, Lanes needed, int line) {
   static_assert(sizeof(T) <= sizeof(uint64_t), "a shuffle moves at most 8 bytes");
-  Shuffle record{0, 0, source % warpSize};
+  Shuffle record{0, 0, source % hipsweep_wave_lanes};
   __builtin_memcpy(&record.sent, &value, sizeof value);
   hipsweep_wave_collective(&record, combine_shuffles, needed | Lanes{1} << record.source, line);
   __builtin_memcpy(static_cast<void*>(&value), &record.received, sizeof value);
@@ -71,17 +71,26 @@ static inline Lanes ballot(bool predicate, Lanes needed, int line) {
 
 static inline void combine_nothing(void* const*, Lanes) {}
 
+template <class Mask>
+static inline Lanes lanes_of(Mask mask) {
+#if defined(HIPSWEEP_AS_ROCM7)
+  static_assert(sizeof(Mask) == sizeof(Lanes), "a mask of 64 lanes needs 64 bits");
+#endif
+  return mask;
+}
+
 }  // namespace hipsweep_detail
 
-#define HIPSWEEP_SHUFFLE(NAME, SOURCE)                                                                     \
-  template <class T>                                                                                       \
-  static inline T NAME(T value, int lane, int width = warpSize, int line = __builtin_LINE()) {             \
-    return hipsweep_detail::shuffle(value, hipsweep_detail::SOURCE(__lane_id(), lane, width), 0, line);    \
-  }                                                                                                        \
-  template <class T>                                                                                       \
-  static inline T NAME##_sync(unsigned long long mask, T value, int lane, int width = warpSize,            \
-                              int line = __builtin_LINE()) {                                               \
-    return hipsweep_detail::shuffle(value, hipsweep_detail::SOURCE(__lane_id(), lane, width), mask, line); \
+#define HIPSWEEP_SHUFFLE(NAME, SOURCE)                                                                    \
+  template <class T>                                                                                      \
+  static inline T NAME(T value, int lane, int width = hipsweep_wave_lanes, int line = __builtin_LINE()) { \
+    return hipsweep_detail::shuffle(value, hipsweep_detail::SOURCE(__lane_id(), lane, width), 0, line);   \
+  }                                                                                                       \
+  template <class Mask, class T>                                                                          \
+  static inline T NAME##_sync(Mask mask, T value, int lane, int width = hipsweep_wave_lanes,              \
+                              int line = __builtin_LINE()) {                                              \
+    return hipsweep_detail::shuffle(value, hipsweep_detail::SOURCE(__lane_id(), lane, width),             \
+                                    hipsweep_detail::lanes_of(mask), line);                               \
   }
 HIPSWEEP_SHUFFLE(__shfl, source_at)
 HIPSWEEP_SHUFFLE(__shfl_up, source_up)
@@ -99,16 +108,21 @@ static inline unsigned long long __activemask(int line = __builtin_LINE()) { ret
 static inline int __any(int predicate, int line = __builtin_LINE()) { return __ballot(predicate, line) != 0; }
 static inline int __all(int predicate, int line = __builtin_LINE()) { return __ballot(!predicate, line) == 0; }
 
-static inline unsigned long long __ballot_sync(unsigned long long mask, int predicate, int line = __builtin_LINE()) {
-  return hipsweep_detail::ballot(predicate, mask, line) & mask;
+template <class Mask>
+static inline unsigned long long __ballot_sync(Mask mask, int predicate, int line = __builtin_LINE()) {
+  const unsigned long long lanes = hipsweep_detail::lanes_of(mask);
+  return hipsweep_detail::ballot(predicate, lanes, line) & lanes;
 }
-static inline int __any_sync(unsigned long long mask, int predicate, int line = __builtin_LINE()) {
+template <class Mask>
+static inline int __any_sync(Mask mask, int predicate, int line = __builtin_LINE()) {
   return __ballot_sync(mask, predicate, line) != 0;
 }
-static inline int __all_sync(unsigned long long mask, int predicate, int line = __builtin_LINE()) {
+template <class Mask>
+static inline int __all_sync(Mask mask, int predicate, int line = __builtin_LINE()) {
   return __ballot_sync(mask, !predicate, line) == 0;
 }
 
-static inline void __syncwarp(unsigned long long mask = ~0ull, int line = __builtin_LINE()) {
-  hipsweep_wave_collective(nullptr, hipsweep_detail::combine_nothing, mask, line);
+template <class Mask = unsigned long long>
+static inline void __syncwarp(Mask mask = ~0ull, int line = __builtin_LINE()) {
+  hipsweep_wave_collective(nullptr, hipsweep_detail::combine_nothing, hipsweep_detail::lanes_of(mask), line);
 }

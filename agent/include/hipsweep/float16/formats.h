@@ -56,8 +56,9 @@ struct PortableBfloat16 : OneAtATime<PortableBfloat16> {
   static HIPSWEEP_INLINE float widen(uint16_t bits) { return bit_cast<float>(uint32_t{bits} << 16); }
 
   static HIPSWEEP_INLINE uint16_t narrow(float value) {
-#if defined(__gfx950__)
-    return bit_cast<uint16_t>(static_cast<__bf16>(value));  // The first AMD chip with an instruction for this.
+#if defined(__AMDGCN__) && __clang_major__ >= 18
+    // The compiler's own rounding has no branch, and on gfx950 it is one instruction.
+    return bit_cast<uint16_t>(static_cast<__bf16>(value));
 #else
     const uint32_t bits = bit_cast<uint32_t>(value);
     return (value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;

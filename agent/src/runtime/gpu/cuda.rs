@@ -24,6 +24,7 @@ const CONSTANTS: Constants = Constants {
     shared_memory: 97,
     compute_units: 16,
     l2_bytes: 38,
+    integrated: 18,
     event_flags: &[0],
     mapped_host_flags: 2,
 };

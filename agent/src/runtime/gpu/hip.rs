@@ -32,6 +32,7 @@ const CONSTANTS: Constants = Constants {
     shared_memory: 74,
     compute_units: 63,
     l2_bytes: 19,
+    integrated: 16,
     // A default event writes back and invalidates the caches, which costs time and changes what is measured.
     // HIP 5.2 lacks the flag.
     event_flags: &[EVENT_WITHOUT_SYSTEM_FENCE, 0],

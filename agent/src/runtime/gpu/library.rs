@@ -1,7 +1,9 @@
 //! Finds and loads vendors' libraries at run time, so that building needs none of them.
 
+use super::rocm;
 use crate::runtime::Unavailable;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
@@ -13,8 +15,11 @@ pub struct Library(&'static libloading::Library);
 impl Library {
     /// Tries `names` in order, in each of the runtime's folders.
     pub fn open(runtime: Runtime, names: &[impl AsRef<str>]) -> Result<Self, Unavailable> {
+        if runtime == Runtime::Hip {
+            load_rocms_foundations();
+        }
         let mut broken = None;
-        for (folder, name) in folders(runtime).cartesian_product(names) {
+        for (folder, name) in folders(runtime, names).into_iter().cartesian_product(names) {
             let path = folder.join(name.as_ref());
             match Self::at(&path) {
                 Ok(library) => return Ok(library),
@@ -47,22 +52,34 @@ impl Library {
     }
 }
 
-/// Lists the folders to search: where the vendor's variables point, then an empty path for the loader's own rules, then
-/// the usual folder.
-pub fn folders(runtime: Runtime) -> impl Iterator<Item = PathBuf> {
-    let (variables, usual, subfolder) = match runtime {
-        Runtime::Hip => (["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib"),
-        Runtime::Cuda | Runtime::Cpu => (["CUDA_HOME", "CUDA_PATH"], "/usr/local/cuda", "lib64"),
-    };
-    let chosen =
-        variables.into_iter().filter_map(std::env::var_os).map(move |root| PathBuf::from(root).join(subfolder));
-    chosen.chain([PathBuf::new(), Path::new(usual).join(subfolder)])
+/// Lists the folders to search for a library with one of `names`. An empty path stands for the loader's own rules.
+pub fn folders(runtime: Runtime, names: &[impl AsRef<str>]) -> Vec<PathBuf> {
+    if runtime == Runtime::Hip {
+        return rocm::folders_for(names);
+    }
+    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os);
+    named.map(|root| Path::new(&root).join("lib64")).chain([PathBuf::new(), "/usr/local/cuda/lib64".into()]).collect()
 }
 
-/// Returns the real name and the size of the loaded file that holds `address`, a line each. Releases differ in both.
-pub fn file_holding(address: usize) -> Option<String> {
-    let (_, path) = crate::runtime::mapped::files().into_iter().find(|(addresses, _)| addresses.contains(&address))?;
-    Some(format!("{}\n{} bytes", path.file_name()?.display(), path.metadata().ok()?.len()))
+/// ROCm's libraries ask for each other by bare names, which the loader could find in another release. It looks first
+/// among those already loaded.
+fn load_rocms_foundations() {
+    static LOADED: Once = Once::new();
+    LOADED.call_once(|| {
+        for stem in ["libhsa-runtime64", "libamd_comgr", "libhiprtc-builtins", "libhiprtc"] {
+            let names = (1..=7).rev().map(|major| format!("{stem}.so.{major}")).chain([format!("{stem}.so")]);
+            let mut files = names.filter_map(|name| Some(rocm::chosen()?.library_folders.first()?.join(name)));
+            // One that does not load is reported by the library that needs it.
+            files.find(|file| file.exists()).map(|file| Library::at(&file));
+        }
+    });
+}
+
+/// Finds the loaded file that holds `address`.
+pub fn file_holding(address: usize) -> Option<PathBuf> {
+    crate::runtime::mapped::files()
+        .into_iter()
+        .find_map(|(addresses, file)| addresses.contains(&address).then_some(file))
 }
 
 /// Declares a struct of C functions, and a `load` that finds each under the name that `symbol` gives it.

@@ -6,6 +6,7 @@ pub mod inventory;
 mod library;
 pub mod nvml;
 mod objects;
+pub mod rocm;
 mod routines;
 pub mod rtc;
 mod stream;
@@ -33,6 +34,7 @@ struct Constants {
     shared_memory: c_int,
     compute_units: c_int,
     l2_bytes: c_int,
+    integrated: c_int,
     /// The flags to create events with. The first that the runtime accepts is used.
     event_flags: &'static [c_uint],
     /// The flags to allocate host memory that a running kernel can watch.
@@ -173,6 +175,11 @@ impl Driver for Gpus {
             compiler_version: String::new(),
         };
         api.vendor.complete(api, handle, uuid, &mut device).map(|()| device)
+    }
+
+    fn is_integrated(&self, index: u32) -> bool {
+        let attribute = self.api.vendor.constants().integrated;
+        self.api.handle(index).and_then(|handle| self.api.attribute(handle, attribute)).is_ok_and(|value| value != 0)
     }
 
     fn start(self: Box<Self>, index: u32) -> Result<Box<dyn Backend>> {

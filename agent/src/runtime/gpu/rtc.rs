@@ -1,6 +1,7 @@
 //! hiprtc and NVRTC, whose calls differ only in their prefix. Either can abort the process that uses it.
 
 use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use hipsweep_kernels::model::device::Runtime;
@@ -72,9 +73,9 @@ impl Rtc {
         (major, minor)
     }
 
-    /// Identifies the compiler's release by its library's file, which is named after the release, and by its version.
-    pub fn identity(&self) -> String {
-        format!("{}\n{:?}", file_holding(self.0.CompileProgram as usize).unwrap_or_default(), self.version())
+    /// The library's real file, which is named after its release.
+    pub fn file(&self) -> PathBuf {
+        file_holding(self.0.CompileProgram as usize).unwrap_or_default()
     }
 
     /// Compiles `source` to a code object. The error is the compiler's log.

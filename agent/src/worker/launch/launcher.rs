@@ -2,6 +2,7 @@
 
 use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, Kernels, Launch, Role};
 use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
 
 use super::buffers::{DeviceBuffer, require_room, stride};
@@ -46,6 +47,13 @@ impl<'a> Launcher<'a> {
     /// The count is a lower bound, since a library may launch any number of kernels.
     pub fn kernels_per_launch(&self) -> usize {
         self.candidate.kernels().map_or(1, |kernels| kernels.launches.len())
+    }
+
+    pub fn blas(&self) -> Option<Blas> {
+        match &self.loaded {
+            LoadedAction::Library(plan) => plan.blas(),
+            LoadedAction::Kernels(..) => None,
+        }
     }
 
     /// Returns an address for each of the candidate's buffers, in the candidate's order.

@@ -1,8 +1,9 @@
-//! Measures a device's peak copy bandwidth and arithmetic rate. Every agent does so as it starts, so it is brief.
+//! Measures a device's copy bandwidth, arithmetic rate and launch gap. Every agent does so as it starts, so it is brief.
 
 use hipsweep_kernels::model::device::{Ceilings, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
 
+use super::launch_gap;
 use crate::runtime::Result;
 use crate::worker::launch::rotation::COLD_MULTIPLE;
 use crate::worker::tools::{Copies, DeviceTally, Reduction, Tools, WORD_BYTES};
@@ -28,13 +29,14 @@ pub fn measure(tools: &Tools) -> Result<Ceilings> {
     };
     // A device on which kernels do nothing is not worth warming up.
     if unless_refused(multiply_add_round(tools, 1))?.is_none() {
-        return Ok(Ceilings::default());
+        return Ok(Ceilings { launch_gap_us: unless_refused(launch_gap::measure(tools))?, ..Ceilings::default() });
     }
     if tools.device.runtime != Runtime::Cpu {
         unless_refused(tools.warm_up().map(Some))?;
     }
     let fp32_tflops = unless_refused(best(|_| multiply_add_round(tools, work.multiply_add_steps)))?;
-    Ok(Ceilings { copy_gbps: unless_refused(copy_gbps(tools, &work))?, fp32_tflops })
+    let launch_gap_us = unless_refused(launch_gap::measure(tools))?;
+    Ok(Ceilings { copy_gbps: unless_refused(copy_gbps(tools, &work))?, fp32_tflops, launch_gap_us })
 }
 
 /// Turns any failure but a crash, such as too little memory, into a missing figure.

@@ -55,7 +55,7 @@ impl Tools {
     /// Returns the number of blocks for each copy, and of threads in each block.
     fn spread(&self, tool: Tool, items: u64, copies: u32) -> (u32, u32) {
         match (tool, self.device.runtime) {
-            (Tool::Gate, _) | (_, Runtime::Cpu) => (1, 1),
+            (Tool::Gate | Tool::Stamp, _) | (_, Runtime::Cpu) => (1, 1),
             _ => (items.div_ceil(1024).min((8 * self.device.compute_units).div_ceil(copies).into()).max(1) as u32, 256),
         }
     }
@@ -79,6 +79,11 @@ impl Tools {
     pub fn multiply_adds_in(&self, steps: u32) -> u64 {
         let (blocks, threads) = self.spread(Tool::MultiplyAdd, u64::MAX, 1);
         128 * u64::from(steps) * u64::from(blocks) * u64::from(threads)
+    }
+
+    /// Queues one thread that writes the device's own clock, at its start and at its end, to two words at `span`.
+    pub fn stamp(&self, span: u64, readings: u32) -> Result<()> {
+        self.launch(Tool::Stamp, 1, 1, &[bytes_of(&span), bytes_of(&readings)])
     }
 
     pub fn scramble(&self, address: u64, bytes: u64, seed: u64) -> Result<()> {

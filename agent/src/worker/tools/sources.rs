@@ -18,7 +18,7 @@ const FILES: [(&str, &str); 6] = [
 const ENTRIES: [(&str, &[&str]); 3] = [
     ("data.hip", &["generate", "poison"]),
     ("answers.hip", &["summarize", "compare"]),
-    ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add"]),
+    ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add", "stamp"]),
 ];
 
 /// The variants are in the order of `ENTRIES`.
@@ -33,6 +33,7 @@ pub enum Tool {
     Differences,
     Gate,
     MultiplyAdd,
+    Stamp,
 }
 
 pub fn files() -> Bundle {

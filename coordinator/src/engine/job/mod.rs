@@ -98,6 +98,9 @@ impl SweepJob {
 
     /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.
     pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice, scheduler: &mut Scheduler) -> Option<usize> {
+        if !scheduler.understands(device, self.submission.plan.dialect()) {
+            return None;
+        }
         let name = self.devices.get(&device).map(|known| known.id.clone());
         let name =
             name.unwrap_or_else(|| free_name(&joined.id, |name| self.devices.values().any(|known| known.id == name)));

@@ -49,7 +49,7 @@ impl World {
         let mut engine = Engine::new(Store::in_memory().unwrap(), EngineMode::OneRemoteSweep).unwrap();
         let keys = sweeps.iter().map(|truth| engine.submit(truth.submission()).unwrap()).collect();
         let (nodes, has_bad_device, victims, runs, nodes_started, connections) = Default::default();
-        let capabilities = Capabilities { triage: true };
+        let capabilities = Capabilities { triage: true, ..Capabilities::default() };
         Self {
             random,
             engine,

@@ -3,7 +3,7 @@
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Resources};
 use hipsweep_kernels::model::samples::Samples;
-use hipsweep_kernels::model::settings::{Cache, Method};
+use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_kernels::model::value::Row;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -50,6 +50,7 @@ pub struct CaseJson {
     best: Option<bool>,
     pub tied: Option<bool>,
     pub yardstick: Option<bool>,
+    library: Option<Blas>,
     share: Option<f64>,
     #[serde(flatten, skip_deserializing)]
     comparisons: Comparisons,
@@ -63,6 +64,7 @@ pub struct CaseJson {
     command: Option<String>,
     #[serde(skip_deserializing)]
     output: Option<String>,
+    warnings: Option<Vec<String>>,
 }
 
 /// How a case compares with other cases. These fields are not read back, but computed again.
@@ -146,6 +148,7 @@ impl CaseJson {
             best: Some(case.is_best()),
             tied: Some(case.is_tied),
             yardstick: Some(case.variant.is_yardstick),
+            library: timed.and_then(|timed| timed.library),
             share: case.share(),
             comparisons: Comparisons::of(case, same_as),
             resources: latest.map(|latest| latest.result.facts.resources).unwrap_or_default(),
@@ -153,6 +156,7 @@ impl CaseJson {
             second_opinion: latest.and_then(|latest| latest.second_opinion.clone()),
             command: transcript.map(|transcript| transcript.command.clone()),
             output: transcript.map(|transcript| transcript.output.clone()),
+            warnings: Some(case.warnings().to_vec()),
         }
     }
 
@@ -172,7 +176,8 @@ impl CaseJson {
         };
         let work = |rate: Option<f64>, per_microsecond: f64| Some(rate? * self.median_us? * per_microsecond);
         let (flops, bytes) = (work(self.tflops, 1e6), work(self.gbps, 1e3));
-        let facts = Facts { flops, bytes, resources: self.resources, ..Facts::default() };
+        let warnings = self.warnings.take().unwrap_or_default();
+        let facts = Facts { flops, bytes, warnings, resources: self.resources, ..Facts::default() };
         let latest = StoredResult::of(CaseResult { outcome, facts }, self.round.unwrap_or(Round::Heat));
         Ok(Some(StoredResult { best: self.best == Some(true), share: self.share, ..latest }))
     }
@@ -185,7 +190,7 @@ impl CaseJson {
         let (method, cache) = if is_on_cpu { (Method::Host, Cache::Warm) } else { (Method::Graph, Cache::Cold) };
         (timed.method, timed.cache) = (self.method.unwrap_or(method), self.cache.unwrap_or(cache));
         timed.launches_per_sample = self.launches_per_sample.unwrap_or(1);
-        timed.stopped_early = self.stopped_early == Some(true);
+        (timed.stopped_early, timed.library) = (self.stopped_early == Some(true), self.library);
         (timed.noisy, timed.conditions) = (self.noisy == Some(true), self.conditions);
         match (self.max_error, self.unchecked_reason.take()) {
             (Some(max_error), _) => timed.check = Check::Passed { max_error },

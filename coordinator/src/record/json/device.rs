@@ -28,6 +28,7 @@ pub struct DeviceJson {
     versions: Versions,
     copy_gbps: Option<f64>,
     fp32_tflops: Option<f64>,
+    launch_gap_us: Option<f64>,
     #[serde(rename = "set_aside", skip_deserializing)]
     quarantine: Option<String>,
 }
@@ -43,7 +44,7 @@ struct Versions {
 impl From<&JoinedDevice> for DeviceJson {
     fn from(joined: &JoinedDevice) -> Self {
         let (model, arch) = (joined.device.model(), joined.device.arch().into());
-        let JoinedDevice { id, host, device, ceilings: Ceilings { copy_gbps, fp32_tflops }, quarantine } =
+        let JoinedDevice { id, host, device, ceilings: Ceilings { copy_gbps, fp32_tflops, launch_gap_us }, quarantine } =
             joined.clone();
         let Device { index, compute_units, warp_size, shared_memory_bytes, memory_bytes, .. } = device;
         let known = |text: String| Some(text).filter(|text| !text.is_empty());
@@ -70,6 +71,7 @@ impl From<&JoinedDevice> for DeviceJson {
             memory_bytes,
             copy_gbps,
             fp32_tflops,
+            launch_gap_us,
             quarantine,
         }
     }
@@ -96,7 +98,8 @@ impl From<DeviceJson> for JoinedDevice {
             firmware_version: String::new(),
             compiler_version: String::new(),
         };
-        let ceilings = Ceilings { copy_gbps: json.copy_gbps, fp32_tflops: json.fp32_tflops };
+        let ceilings =
+            Ceilings { copy_gbps: json.copy_gbps, fp32_tflops: json.fp32_tflops, launch_gap_us: json.launch_gap_us };
         Self { id, host, device, ceilings, quarantine: None }
     }
 }

@@ -10,13 +10,14 @@ enum Meaning {
     Doubt(&'static str),
 }
 
-const MARKS: [(&str, Meaning); 6] = [
+const MARKS: [(&str, Meaning); 7] = [
     ("tied", Meaning::Plain),
     ("stopped early", Meaning::Remark("far behind the leader, and so given fewer samples")),
     ("not checked", Meaning::Doubt("timed, but not known to give the right answer")),
     ("noisy", Meaning::Doubt("the median is not known to within 1%")),
     ("throttled", Meaning::Doubt("the device held its clocks down during the timing")),
     ("shared", Meaning::Doubt("another process was using the device during the timing")),
+    ("with warnings", Meaning::Remark("the JSON report and each case's details have them")),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +29,15 @@ impl Marks {
             let [throttled, shared] =
                 [timed.conditions.throttled, timed.conditions.shared].map(|flag| flag == Some(true));
             let (is_tied, is_unchecked) = (case.is_tied && !case.is_best(), case.unchecked_reason().is_some());
-            Self([is_tied, timed.stopped_early, is_unchecked, timed.noisy, throttled, shared])
+            Self([
+                is_tied,
+                timed.stopped_early,
+                is_unchecked,
+                timed.noisy,
+                throttled,
+                shared,
+                !case.warnings().is_empty(),
+            ])
         })
     }
 

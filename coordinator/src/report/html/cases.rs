@@ -79,6 +79,7 @@ impl DistinctValues {
             "cache": timed.and_then(|timed| timed.known_cache()),
             "launches a sample": timed.map(|timed| timed.launches_per_sample),
             "not checked, since": case.unchecked_reason(),
+            "library": timed.and_then(|timed| Some(timed.library?.name())),
         }));
         let extra = extra(case, twin);
         let Some((samples, estimate)) = timed.map(|timed| timed.samples.values()).zip(case.estimate()) else {
@@ -119,6 +120,7 @@ fn extra(case: &Case, twin: Option<&Case>) -> Json {
         "command": transcript.map(|transcript| &transcript.command),
         "output": transcript.map(|transcript| clipped(&transcript.output, output_limit)),
         "tags": unless_empty(case.shape.tags.to_string()),
+        "warnings": unless_empty(case.warnings().join("\n")),
         "conditions": unless_empty(conditions.into_iter().flatten().join(", ")),
     }))
 }

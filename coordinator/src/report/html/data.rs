@@ -14,7 +14,8 @@ use crate::report::{full_name, json, plot, rerun};
 const MAX_PLOTS: usize = 300;
 
 /// The fields that differ between devices of one kind. The other fields describe all such devices.
-const OWN_FIELDS: [&str; 8] = ["id", "host", "index", "pci_address", "uuid", "copy_gbps", "fp32_tflops", "set_aside"];
+const OWN_FIELDS: [&str; 9] =
+    ["id", "host", "index", "pci_address", "uuid", "copy_gbps", "fp32_tflops", "launch_gap_us", "set_aside"];
 
 fn device(joined: &JoinedDevice) -> Json {
     let (mut whole, mut facts) = (json::device(joined), without_nulls(json::device(joined)));

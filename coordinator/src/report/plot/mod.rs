@@ -55,7 +55,11 @@ fn ceilings(report: &Report, panel: &Panel) -> Ceilings {
     let most = |ceiling: fn(Ceilings) -> Option<f64>| {
         measured.clone().filter_map(|joined| ceiling(joined.ceilings)).max_by(f64::total_cmp)
     };
-    Ceilings { copy_gbps: most(|device| device.copy_gbps), fp32_tflops: most(|device| device.fp32_tflops) }
+    Ceilings {
+        copy_gbps: most(|device| device.copy_gbps),
+        fp32_tflops: most(|device| device.fp32_tflops),
+        ..Ceilings::default()
+    }
 }
 
 /// Builds a plot's heading. It names the model, which shows if that is a CPU, and any doubts about the winners' times.

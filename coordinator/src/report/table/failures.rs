@@ -1,4 +1,4 @@
-//! Failures and skips, grouped so that each cause is given once.
+//! Failures, skips and warnings, grouped so that each cause is given once.
 
 use hipsweep_kernels::model::outcome::Failure;
 use indexmap::IndexMap;
@@ -21,7 +21,13 @@ pub fn cause(status: Status, reason: &str) -> String {
 }
 
 #[derive(Default)]
-pub struct Failures(IndexMap<(Status, String), Group>);
+pub struct Failures(IndexMap<(Heading, String), Group>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Heading {
+    Of(Status),
+    Warning,
+}
 
 /// The cases with one cause.
 #[derive(Default)]
@@ -34,9 +40,14 @@ struct Group {
 
 impl Failures {
     pub fn add(&mut self, case: &Case) {
-        let Some(Failure { reason, .. }) = case.failure() else { return };
-        let group = self.0.entry((case.status(), cause(case.status(), reason)));
-        let group = group.or_insert_with(|| Group { first_reason: reason.clone(), ..Group::default() });
+        if let Some(Failure { reason, .. }) = case.failure() {
+            self.add_under((Heading::Of(case.status()), cause(case.status(), reason)), reason, case);
+        }
+        case.warnings().iter().for_each(|warning| self.add_under((Heading::Warning, warning.clone()), warning, case));
+    }
+
+    fn add_under(&mut self, key: (Heading, String), reason: &str, case: &Case) {
+        let group = self.0.entry(key).or_insert_with(|| Group { first_reason: reason.into(), ..Group::default() });
         group.reasons_vary |= reason.lines().next() != group.first_reason.lines().next();
         group.count += 1;
         if group.named.len() < NAMED_CASES {
@@ -48,16 +59,20 @@ impl Failures {
     }
 
     pub fn by_cause(mut self) -> impl Iterator<Item = String> {
-        self.0.sort_by_key(|(status, _), _| *status);
+        self.0.sort_by_key(|(heading, _), _| *heading);
         let more = (self.0.len() > MAX_CAUSES)
             .then(|| format!("… and {} more causes; --format csv has all", self.0.len() - MAX_CAUSES));
-        let sections = self.0.into_iter().take(MAX_CAUSES).map(|((status, _), mut group)| {
+        let sections = self.0.into_iter().take(MAX_CAUSES).map(|((heading, _), mut group)| {
+            let title = match heading {
+                Heading::Of(status) => word(status),
+                Heading::Warning => "warning".into(),
+            };
             if group.count > NAMED_CASES {
                 group.named.push(format!("    … and {} more", group.count - NAMED_CASES));
             }
             let count = counted(group.count, "case") + if group.reasons_vary { ", of which the first" } else { "" };
             let reason = group.first_reason.trim_end().replace('\n', "\n  | ");
-            format!("{} ({count}): {reason}\n  in:\n{}", word(status), group.named.join("\n"))
+            format!("{title} ({count}): {reason}\n  in:\n{}", group.named.join("\n"))
         });
         sections.chain(more)
     }

@@ -2,6 +2,7 @@
 
 use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
+use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
 
 use super::{TextTable, heading, statuses};
@@ -52,7 +53,7 @@ pub fn of(report: &Report, contest: &[Case], top: usize) -> String {
     }
     parts.extend(speedups(&lines, top));
     parts.push(winner(&lines));
-    parts.extend(against_yardstick(&lines));
+    parts.extend(against_yardstick(&lines, yardstick.first()));
     parts.join("\n")
 }
 
@@ -73,6 +74,8 @@ fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -
                 case.measurement().filter(|timed| timed.stopped_early).map(|_| "stopped early".into()),
                 case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
                 case.measurement().filter(|timed| timed.conditions.shared == Some(true)).map(|_| "GPU shared".into()),
+                (!case.warnings().is_empty()).then(|| "with warnings".into()),
+                case.measurement().and_then(|timed| Some(timed.library?.name().into())),
                 twin.map(|twin| format!("same code as {}", name_from(case, twin))),
             ];
             [
@@ -147,7 +150,8 @@ fn winner(lines: &[RankedRow<'_>]) -> String {
     text
 }
 
-fn against_yardstick(lines: &[RankedRow<'_>]) -> Option<String> {
+fn against_yardstick(lines: &[RankedRow<'_>], yardstick: Option<&RankedRow<'_>>) -> Option<String> {
     let share = lines.iter().find(|line| line.case.is_best())?.case.share().filter(|share| *share < 1.0)?;
-    Some(format!("  the vendor's BLAS is faster here: {:.3}× as fast as the winner", 1.0 / share))
+    let library = yardstick.and_then(|line| line.case.measurement()?.library).map_or("the vendor's BLAS", Blas::name);
+    Some(format!("  {library} is faster here: {:.3}× as fast as the winner", 1.0 / share))
 }

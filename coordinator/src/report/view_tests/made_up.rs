@@ -56,7 +56,7 @@ pub fn report(cases: Vec<Case>) -> Report {
         id: "node/0".into(),
         host: "node".into(),
         device: nominal_device("gfx942").unwrap(),
-        ceilings: Ceilings { copy_gbps: Some(2000.0), fp32_tflops: Some(50.0) },
+        ceilings: Ceilings { copy_gbps: Some(2000.0), fp32_tflops: Some(50.0), launch_gap_us: Some(1.5) },
         quarantine: None,
     };
     let mut report = Report::new(sweep, cases);

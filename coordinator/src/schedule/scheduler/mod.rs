@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::work::Work;
 use super::{AgentId, Assigned, Capabilities, Departure, SweepId, SweepQueue};
+use crate::plan::Dialect;
 use crate::record::{CaseId, DeviceId};
 
 /// The most assignments that a device holds, however often it pulls and however many sweeps want it.
@@ -77,6 +78,10 @@ impl Scheduler {
         let slot = || DeviceSlot { agent, capabilities, pulls: 0, held: Vec::new(), queued_cases: 0 };
         self.slots.extend(devices.iter().map(|device| (*device, slot())));
         self.agents.insert(agent, AgentSlots { devices: devices.into(), ..AgentSlots::default() });
+    }
+
+    pub fn understands(&self, device: DeviceId, dialect: Dialect) -> bool {
+        self.slots.get(&device).map(|slot| slot.capabilities).unwrap_or_default().dialect >= dialect
     }
 
     /// Lets a device run the cases of one of a sweep's lanes.

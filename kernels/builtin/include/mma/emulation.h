@@ -1,4 +1,5 @@
 // AMD's matrix builtins for the cpu runtime. The layouts are those that AMD's Matrix Instruction Calculator prints.
+// Those of gfx950's deeper instructions are the ones in Composable Kernel's `xdlops_gemm.hpp`.
 // They share nothing with the code that calls the builtins, so a mistake there gives a wrong answer here.
 #pragma once
 
@@ -14,6 +15,7 @@ struct Vector {
 
 // Not every host compiler has _Float16.
 using HalfBits = unsigned short;
+using BrainBits = short;
 
 namespace emulation {
 
@@ -88,8 +90,9 @@ struct Instruction {
 
   // One of the runtime's waves is two of RDNA's. A wave with lanes missing adds nothing, and so fails its check.
   static void combine(void* const* records, unsigned long long present) {
-    constexpr unsigned long long whole = ~0ull >> (warpSize - Layout::lanes);
-    for (int first = 0; first < warpSize; first += Layout::lanes) {
+    constexpr int host_lanes = 64;
+    constexpr unsigned long long whole = ~0ull >> (host_lanes - Layout::lanes);
+    for (int first = 0; first < host_lanes; first += Layout::lanes) {
       if ((present >> first & whole) == whole) execute(records + first);
     }
   }
@@ -113,6 +116,10 @@ struct Instruction {
 #define __builtin_amdgcn_mfma_f32_32x32x8f16 HIPSWEEP_EMULATED(Mfma32<8>, ::mma::HalfBits)
 #define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k HIPSWEEP_EMULATED(Mfma16<16>, short)
 #define __builtin_amdgcn_mfma_f32_32x32x8bf16_1k HIPSWEEP_EMULATED(Mfma32<8>, short)
+#define __builtin_amdgcn_mfma_f32_16x16x32_f16 HIPSWEEP_EMULATED(Mfma16<32>, ::mma::HalfBits)
+#define __builtin_amdgcn_mfma_f32_32x32x16_f16 HIPSWEEP_EMULATED(Mfma32<16>, ::mma::HalfBits)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf16 HIPSWEEP_EMULATED(Mfma16<32>, short)
+#define __builtin_amdgcn_mfma_f32_32x32x16_bf16 HIPSWEEP_EMULATED(Mfma32<16>, short)
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32 HIPSWEEP_EMULATED(Wmma11, ::mma::HalfBits)
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32 HIPSWEEP_EMULATED(Wmma11, short)
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12 HIPSWEEP_EMULATED(Wmma12, ::mma::HalfBits)

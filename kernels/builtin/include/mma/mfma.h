@@ -56,8 +56,48 @@ struct Mfma<__hip_bfloat16, Size> : MfmaLayout<short, Size, 4> {
 };
 #endif
 
+#if DEEP_MFMA
+#if !defined(HIPSWEEP_CPU)
+using BrainBits = __bf16;
+#endif
+
+// gfx950's instructions take twice as much of K in the same time.
+template <class T, unsigned Size>
+struct DeepMfma;
+
+template <unsigned Size>
+struct DeepMfma<__half, Size> : MfmaLayout<HalfBits, Size, 8> {
+  template <class Operand, class Sums>
+  __device__ __forceinline__ static Sums issue(Operand a, Operand b, Sums sums) {
+    if constexpr (Size == 32) {
+      return __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, sums, 0, 0, 0);
+    } else {
+      return __builtin_amdgcn_mfma_f32_16x16x32_f16(a, b, sums, 0, 0, 0);
+    }
+  }
+};
+
+template <unsigned Size>
+struct DeepMfma<__hip_bfloat16, Size> : MfmaLayout<BrainBits, Size, 8> {
+  template <class Operand, class Sums>
+  __device__ __forceinline__ static Sums issue(Operand a, Operand b, Sums sums) {
+    if constexpr (Size == 32) {
+      return __builtin_amdgcn_mfma_f32_32x32x16_bf16(a, b, sums, 0, 0, 0);
+    } else {
+      return __builtin_amdgcn_mfma_f32_16x16x32_bf16(a, b, sums, 0, 0, 0);
+    }
+  }
+};
+
+template <class T, unsigned Size>
+using ChosenMfma = DeepMfma<T, Size>;
+#else
+template <class T, unsigned Size>
+using ChosenMfma = Mfma<T, Size>;
+#endif
+
 template <class T, unsigned WaveRows, unsigned WaveColumns, unsigned WaveDepth>
 struct Atom<T, WaveRows, WaveColumns, WaveDepth, decltype(void(Mfma<T, 16>::size))>
-    : AmdAtom<Mfma<T, WaveRows % 32 == 0 && WaveColumns % 32 == 0 ? 32 : 16>, WaveDepth> {};
+    : AmdAtom<ChosenMfma<T, WaveRows % 32 == 0 && WaveColumns % 32 == 0 ? 32 : 16>, WaveDepth> {};
 
 }  // namespace mma

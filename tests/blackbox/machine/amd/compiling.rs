@@ -1,11 +1,17 @@
 //! The real hiprtc, for each architecture that we support.
 
 use super::runs_a_vendors_library;
-use crate::support::rocm::with_rocm;
+use crate::support::Sandbox;
+use crate::support::rocm::{with_rocm, with_rocm7};
 use crate::support::{DOUBLING, Kernel, assert_ends, assert_has, language_manifests, statuses, words};
 
 fn assert_everything_compiles_for(arch: &str) {
-    let Some(sandbox) = with_rocm() else { return };
+    let known_to_rocm6 = (arch != "gfx950").then(with_rocm).flatten();
+    let new_enough = (arch != "gfx90a").then(with_rocm7).flatten();
+    known_to_rocm6.iter().chain(&new_enough).for_each(|sandbox| assert_everything_compiles(sandbox, arch));
+}
+
+fn assert_everything_compiles(sandbox: &Sandbox, arch: &str) {
     let manifests = language_manifests();
     let selections = [
         words("silu --only BLOCK=1024,VEC=8,* --limit 2"),
@@ -16,6 +22,7 @@ fn assert_everything_compiles_for(arch: &str) {
         let ran = sandbox.run(&[vec!["build", "--arch", arch, "--format", "json"], selection].concat());
         for case in ran.exits(0).cases().iter().filter(|case| !runs_a_vendors_library(case)) {
             assert!(case["status"] == "built" && case["model"].as_str().unwrap().contains(arch), "{case}");
+            assert_eq!(case["warnings"], serde_json::json!([]), "{case}");
             assert!(["registers", "scalar_registers"].iter().all(|field| case[field].as_u64() > Some(0)), "{case}");
             assert!(["shared_bytes", "scratch_bytes", "spills"].iter().all(|field| case[field].is_u64()), "{case}");
         }
@@ -30,6 +37,11 @@ fn the_built_in_kernels_and_the_language_compile_for_gfx90a() {
 #[test]
 fn the_built_in_kernels_and_the_language_compile_for_gfx942() {
     assert_everything_compiles_for("gfx942");
+}
+
+#[test]
+fn the_built_in_kernels_and_the_language_compile_for_gfx950() {
+    assert_everything_compiles_for("gfx950");
 }
 
 #[test]
@@ -71,4 +83,17 @@ fn one_architectures_build_does_not_stand_in_for_anothers() {
     sandbox.run(&words("build k.toml --arch gfx942")).exits(0);
     let cases = sandbox.run(&words("build k.toml --arch gfx1100 --format json")).exits(1).cases();
     assert_ends(&cases[0], "compile_error", &["k.hip:2", "not for RDNA"]);
+}
+
+#[test]
+fn an_architecture_that_only_the_compiler_knows_is_built_with_a_notice() {
+    let Some(sandbox) = with_rocm7() else { return };
+    DOUBLING.write(&sandbox);
+    sandbox.run(&words("build k.toml --arch gfx1012")).exits(0).says(&["does not know gfx1012", "gfx1100"]);
+    sandbox.run(&words("build k.toml --arch mi300")).exits(2).says(&["unknown architecture"]);
+    sandbox.run(&words("build k.toml --arch gfx9999")).exits(2).says(&["gfx9999"]);
+    for arch in words("gfx1031 gfx1036 gfx1103 gfx1150 gfx1153 gfx1250") {
+        let built = sandbox.run(&["build", "k.toml", "--arch", arch]).exits(0);
+        assert!(!built.stderr.contains("does not know"), "{}", built.stderr);
+    }
 }

@@ -2,9 +2,12 @@
 
 mod compiling;
 mod devices;
+mod headers;
 mod launches;
 mod older_hip;
+mod releases;
 mod telemetry;
+mod yardsticks;
 
 use serde_json::Value as Json;
 

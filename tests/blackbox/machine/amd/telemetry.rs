@@ -108,3 +108,16 @@ fn where_waves_are_not_counted_a_queue_beyond_the_agents_own_makes_it_shared() {
     }
     assert_eq!([0, 1].map(|device| only_case(&sandbox, device)["shared"].clone()), [true, false]);
 }
+
+#[test]
+fn work_on_another_partition_does_not_make_partition_0_shared() {
+    let Some(sandbox) = with_sysfs() else { return };
+    for (process, queue_on) in [(100, 815), (200, 816)] {
+        sandbox.write(&format!("{KFD}/proc/{process}/queues/0/gpuid"), queue_on.to_string());
+        sandbox.write(
+            &format!("{KFD}/proc/{process}/stats_815/cu_occupancy"),
+            if queue_on == 815 { "0\n" } else { "38\n" },
+        );
+    }
+    assert_eq!(only_case(&sandbox, 0)["shared"], false);
+}

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 
 use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::workload::blas::Gemm;
 
 use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
@@ -76,6 +77,10 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
 }
 
 impl LibraryPlan for CuBlas {
+    fn blas(&self) -> Option<Blas> {
+        Some(Blas::Cublas)
+    }
+
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let Gemm { m, n, k, batch, operands: [a, b], input, output } = self.gemm;
         let (input, output, c_stride) = (data_type(input), data_type(output), i64::from(m) * i64::from(n));

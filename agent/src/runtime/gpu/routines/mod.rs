@@ -2,6 +2,7 @@
 
 mod cublas;
 mod cufft;
+mod hipblaslt;
 mod rocblas;
 mod rocfft;
 
@@ -14,6 +15,7 @@ use std::rc::Rc;
 use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
+use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
 
 use super::library::Library;
@@ -28,6 +30,7 @@ pub(super) struct Releases(&'static str, &'static [u8]);
 
 pub(super) const ROCFFT: Releases = Releases("librocfft", &[1, 0]);
 pub(super) const ROCBLAS: Releases = Releases("librocblas", &[5, 4, 3, 0]);
+pub(super) const HIPBLASLT: Releases = Releases("libhipblaslt", &[1, 0]);
 pub(super) const CUFFT: Releases = Releases("libcufft", &[12, 11, 10]);
 pub(super) const CUBLAS: Releases = Releases("libcublas", &[13, 12, 11]);
 
@@ -43,6 +46,8 @@ thread_local! {
 
 pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>> {
     let runtime = queue.api.vendor.constants().runtime;
+    let named = path.and_then(Blas::named).filter(|_| matches!(routine, Routine::Gemm(_)));
+    let path = path.filter(|_| named.is_none());
     // The loader answers a bare name with any loaded library of that name, so the installed one is always looked for
     // before a user's build is loaded.
     let open = |releases: Releases, package: &str| {
@@ -51,13 +56,30 @@ pub(super) fn plan(queue: &Rc<Queue>, routine: &Routine, path: Option<&str>) -> 
         // A library that the user named must be there. One that is merely not installed costs only its own rows.
         match path {
             Some(path) => Library::at(Path::new(path)).map_err(Failure::to_start),
+            None if named.is_some() => installed.map_err(|why| Failure::to_start(format!("{why}; install {package}"))),
             None => installed.map_err(|why| FailureKind::Skipped.because(format!("{why}; install {package}"))),
         }
     };
     match (routine, runtime) {
         (Routine::Fft(fft), Runtime::Hip) => rocfft::plan(open(ROCFFT, "rocFFT")?, queue, fft),
         (Routine::Fft(fft), _) => cufft::plan(open(CUFFT, "cuFFT")?, queue, fft),
-        (Routine::Gemm(gemm), Runtime::Hip) => rocblas::plan(open(ROCBLAS, "rocBLAS")?, queue, gemm),
+        (Routine::Gemm(gemm), Runtime::Hip) => {
+            let through_hipblaslt = || hipblaslt::plan(open(HIPBLASLT, "hipBLASLt")?, queue, gemm);
+            let through_rocblas = || rocblas::plan(open(ROCBLAS, "rocBLAS")?, queue, gemm);
+            match (named, path) {
+                (Some(Blas::Hipblaslt), _) => through_hipblaslt(),
+                (Some(_), _) => through_rocblas(),
+                // rocBLAS links hipBLASLt, so a user's build of it has the functions of both.
+                (None, Some(_)) => match open(ROCBLAS, "rocBLAS").and_then(|_| open(HIPBLASLT, "hipBLASLt"))? {
+                    library if hipblaslt::is_in(library) && !rocblas::is_in(library) => through_hipblaslt(),
+                    _ => through_rocblas(),
+                },
+                (None, None) => through_hipblaslt().or_else(|_| through_rocblas()),
+            }
+        }
+        (Routine::Gemm(_), _) if named.is_some() => {
+            Err(FailureKind::Skipped.because("the bench's `library` runs only on AMD's GPUs"))
+        }
         (Routine::Gemm(gemm), _) => cublas::plan(open(CUBLAS, "cuBLAS")?, queue, gemm),
     }
 }

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 
 use hipsweep_kernels::model::dtype::Float;
+use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::workload::blas::Gemm;
 
 use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
@@ -48,8 +49,16 @@ fn data_type(float: Float) -> c_int {
     }
 }
 
+fn calls(library: Library) -> std::result::Result<Calls, String> {
+    Calls::load(library, |name| format!("rocblas_{name}"))
+}
+
+pub(super) fn is_in(library: Library) -> bool {
+    calls(library).is_ok()
+}
+
 pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn LibraryPlan>> {
-    let (calls, mut handle) = (Calls::load(library, |name| format!("rocblas_{name}")).map_err(failed)?, null_mut());
+    let (calls, mut handle) = (calls(library).map_err(failed)?, null_mut());
     // SAFETY: the call writes one handle.
     STATUSES.check("starting", unsafe { (calls.create_handle)(&raw mut handle) })?;
     let plan = RocBlas { calls, handle, gemm: gemm.clone() };
@@ -59,6 +68,10 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
 }
 
 impl LibraryPlan for RocBlas {
+    fn blas(&self) -> Option<Blas> {
+        Some(Blas::Rocblas)
+    }
+
     fn queue(&self, buffers: &[u64]) -> Result<()> {
         let Gemm { m, n, k, batch, operands: [a, b], input, output } = self.gemm;
         let (input, output, c_stride) = (data_type(input), data_type(output), i64::from(m) * i64::from(n));

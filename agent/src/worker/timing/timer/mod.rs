@@ -162,6 +162,7 @@ impl<'a> Timer<'a> {
             check: self.check.clone(),
             conditions: self.conditions,
             process_medians: None,
+            library: self.launcher.blas(),
             samples,
             method,
         })

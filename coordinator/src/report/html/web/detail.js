@@ -87,6 +87,7 @@ export function showCase(results, one) {
       button("Close", () => dialog.close()),
     ),
     log("Reason", one.reason),
+    log("Warnings", extra.warnings),
     samplePlot(one),
     html(
       "div",

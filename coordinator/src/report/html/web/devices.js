@@ -22,6 +22,7 @@ export function ceilingColumns(all) {
   return [
     barred("Copy GB/s", (device) => device.copy_gbps, figure),
     barred("fp32 arithmetic", (device) => device.fp32_tflops, flops),
+    numberColumn("Launch gap", (/** @type {Device} */ device) => device.launch_gap_us, time),
   ];
 }
 

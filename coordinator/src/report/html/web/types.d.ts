@@ -23,6 +23,7 @@ interface Device {
   set_aside: string | null;
   copy_gbps: number | null;
   fp32_tflops: number | null;
+  launch_gap_us: number | null;
   facts: Record<string, unknown>;
 }
 
@@ -56,6 +57,7 @@ interface Extra {
   output?: string;
   tags?: string;
   conditions?: string;
+  warnings?: string;
 }
 
 /**

@@ -25,6 +25,7 @@ const TONES = {
   noisy: "warn",
   throttled: "warn",
   shared: "warn",
+  "with warnings": "warn",
   unsure: "warn",
   interrupted: "warn",
   cancelled: "warn",

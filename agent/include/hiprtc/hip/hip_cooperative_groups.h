@@ -1,0 +1,3 @@
+// hiprtc has cooperative groups built in.
+#pragma once
+#include <hip/hip_runtime.h>
