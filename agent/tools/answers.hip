@@ -5,14 +5,14 @@
 // of their squares in multiples of `unit`. Values that look like poison are `noted`, and `worst` marks a non-finite.
 extern "C" __global__ void hipsweep_summarize(const Word* data, u64 len, Format format, double cutoff, double unit,
                                               Tally* total) {
-  const u32 per_word = 16 / format.bytes;
+  const u32 per_word = 128 / format.bits;
   const double per_unit = 1 / unit;
   Tally mine = {};
   FOR_EACH(word, (len + per_word - 1) / per_word) {
     const Word values = data[word];
 #pragma unroll 1
     for (u32 i = 0; i < per_word && word * per_word + i < len; ++i) {
-      const u64 bits = element(values, format.bytes, i);
+      const u64 bits = element(values, format.bits, i);
       const double magnitude = fabs(decode(format, bits));
       ++mine.seen;
       mine.noted += bits == poison(format) || is_nan(magnitude);
@@ -44,7 +44,7 @@ struct Rule {
 // Flags the elements that are out of tolerance, and notes those of them that are still as in the image.
 extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected, const Word* image, u64 len,
                                             Format format, Rule rule, Tally* total) {
-  const u32 per_word = 16 / format.bytes;
+  const u32 per_word = 128 / format.bits;
   Tally mine = {};
   FOR_EACH(word, (len + per_word - 1) / per_word) {
     const Word got = copies.mine()[word], want = expected[word];
@@ -53,14 +53,14 @@ extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected,
     if (got == want) continue;
 #pragma unroll 1
     for (u32 i = 0; i < count; ++i) {
-      const u64 got_bits = element(got, format.bytes, i), want_bits = element(want, format.bytes, i);
+      const u64 got_bits = element(got, format.bits, i), want_bits = element(want, format.bits, i);
       if (got_bits == want_bits || (rule.used < rule.pitch && (word * per_word + i) % rule.pitch >= rule.used))
         continue;
       const double error = error_of(format, got_bits, want_bits, rule.scale);
       mine.peak = max(mine.peak, bits_of(error));
       if (error <= rule.tolerance) continue;
       ++mine.flagged;
-      mine.noted += got_bits == element(image[word], format.bytes, i);
+      mine.noted += got_bits == element(image[word], format.bits, i);
       mine.worst = max(mine.worst, ranked(bits_of(error) >> 43, blockIdx.y * len + word * per_word + i));
     }
   }

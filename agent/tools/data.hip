@@ -46,17 +46,30 @@ __device__ inline u64 draw(const Recipe& recipe, Format format, u64 index) {
   }
 }
 
+// Stores the elements that `make` gives. Two of 4 bits share a byte, which one thread must write.
+template <class Make>
+__device__ inline void store_each(void* data, u64 len, Format format, Make make) {
+  const u32 together = format.bits == 4 ? 2 : 1;
+  FOR_EACH(unit, (len + together - 1) / together) {
+    u64 bits = 0;
+#pragma unroll 1
+    for (u32 i = 0; i < together && unit * together + i < len; ++i)
+      bits |= (make(unit * together + i) & ones(format.bits)) << 4 * i;
+    store(data, format.bits, unit, bits);
+  }
+}
+
 extern "C" __global__ void hipsweep_generate(void* data, u64 len, Format format, Recipe recipe) {
-  FOR_EACH(index, len) store(data, format.bytes, index, draw(recipe, format, index));
+  store_each(data, len, format, [&](u64 index) { return draw(recipe, format, index); });
 }
 
 // Fills an output with poison. Where the answer itself looks like poison, a finite pattern stands in, so that no
 // unwritten element can pass.
 extern "C" __global__ void hipsweep_poison(void* data, u64 len, Format format, const Word* expected) {
-  const u32 per_word = 16 / format.bytes;
-  FOR_EACH(index, len) {
+  const u32 per_word = 128 / format.bits;
+  store_each(data, len, format, [&](u64 index) {
     const bool clashes =
-        expected && looks_like_poison(format, element(expected[index / per_word], format.bytes, index % per_word));
-    store(data, format.bytes, index, clashes ? 0x7373737373737373 : poison(format));
-  }
+        expected && looks_like_poison(format, element(expected[index / per_word], format.bits, index % per_word));
+    return clashes ? 0x7373737373737373 : poison(format);
+  });
 }

@@ -29,7 +29,7 @@ extern "C" __global__ void hipsweep_differences(Copies copies, const Word* image
 #pragma unroll 1
     for (u32 byte = 0; byte < 16; ++byte) {
       const u64 offset = 16 * word + byte;
-      if (element(got, 1, byte) == element(want, 1, byte) || (offset >= skip_from && offset < skip_to)) continue;
+      if (element(got, 8, byte) == element(want, 8, byte) || (offset >= skip_from && offset < skip_to)) continue;
       ++mine.flagged;
       mine.worst = max(mine.worst, ranked(1, offset));
     }

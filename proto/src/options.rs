@@ -26,6 +26,9 @@ pub struct DeviceOptions {
     /// Where builds are kept [default: cache in the state folder]
     #[arg(long, value_name = "DIR", env = "HIPSWEEP_CACHE_DIR")]
     pub cache_dir: Option<PathBuf>,
+    /// The most that the kept builds may take; the least recently used go first [default: 4 GiB]
+    #[arg(long, value_name = "SIZE", env = "HIPSWEEP_CACHE_LIMIT", value_parser = parse_size)]
+    pub cache_limit: Option<u64>,
     /// The folder of `build --out`.
     #[arg(skip)]
     pub export: Option<PathBuf>,
@@ -62,6 +65,10 @@ impl DeviceOptions {
     pub fn indices(&self) -> Devices {
         self.device.clone().unwrap_or_default()
     }
+}
+
+fn parse_size(text: &str) -> Result<u64, String> {
+    text.parse().map(|bytesize::ByteSize(bytes)| bytes).map_err(|_| "expected a size, such as 500MB or 20GiB".into())
 }
 
 /// Distinct indices, or all devices.

@@ -7,6 +7,7 @@ mod compatibility;
 mod first_use;
 mod formats;
 mod gate;
+mod launchers;
 mod machine;
 mod nodes;
 mod programs;

@@ -4,7 +4,7 @@
 #ifndef __HIPCC__
 #define __HIPCC__ 1
 #endif
-#ifndef __HIP_DEVICE_COMPILE__
+#if !defined(__HIP_DEVICE_COMPILE__) && (!defined(HIPSWEEP_HAS_HOST_CODE) || defined(__CUDA_ARCH__))
 #define __HIP_DEVICE_COMPILE__ 1
 #endif
 

@@ -3,7 +3,7 @@
 
 #if defined(HIPSWEEP_CPU)
 #define HIPSWEEP_INLINE inline
-#elif defined(HIPSWEEP_CUDA)
+#elif defined(HIPSWEEP_CUDA) && !defined(HIPSWEEP_HAS_HOST_CODE)
 #define HIPSWEEP_INLINE __device__ __forceinline__
 #else
 #define HIPSWEEP_INLINE __host__ __device__ __forceinline__

@@ -21,11 +21,12 @@ pub fn parse(code: &[u8]) -> Result<ElfFile64<'_, Endianness>, String> {
 /// `unused` holds the symbols that no kernel refers to.
 pub fn into_artifact(code: Vec<u8>, entries: Vec<Entry>, unused: &HashSet<&str>) -> Result<Artifact, String> {
     let (fingerprint, has_variables) = (fingerprint(&code)?, has_variables(&code, unused));
-    Ok(Artifact { code, entries, fingerprint, has_variables, warnings: Vec::new() })
+    Ok(Artifact { code, entries, fingerprint, has_variables, ..Artifact::default() })
 }
 
 fn fingerprint(code: &[u8]) -> Result<String, String> {
-    const CONTENT: [&str; 6] = [".text", ".rodata", ".data", ".nv.constant", ".nv.global", ".nv.shared"];
+    const CONTENT: [&str; 8] =
+        [".hip_fatbin", ".nv_fatbin", ".text", ".rodata", ".data", ".nv.constant", ".nv.global", ".nv.shared"];
     let file = parse(code)?;
     let mut hasher = blake3::Hasher::new();
     for section in file.sections() {
@@ -92,6 +93,8 @@ struct KernelMetadata {
 struct ArgMetadata {
     #[serde(rename = ".size")]
     size: u32,
+    #[serde(rename = ".offset", default)]
+    offset: u32,
     #[serde(rename = ".value_kind")]
     kind: String,
 }
@@ -112,12 +115,20 @@ pub fn amd_kernels(code: &[u8]) -> Result<Vec<Entry>, String> {
         let spills = Some(kernel.vector_spills.saturating_add(kernel.scalar_spills));
         let explicit = kernel.args.iter().filter(|arg| !arg.kind.starts_with("hidden_"));
         Entry {
+            kind: Default::default(),
+            parameter_offsets: explicit.clone().map(|arg| arg.offset).collect(),
             parameter_bytes: Some(explicit.map(|arg| arg.size).collect()),
             symbol: kernel.name,
             resources: Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills },
         }
     });
     Ok(entries.collect())
+}
+
+/// Lists a library's kernels. It finds none if there are none, or if a flag has had the bundle compressed.
+pub fn amd_kernels_in_library(library: &[u8], target: &str) -> Vec<Entry> {
+    let bundle = parse(library).ok().and_then(|file| file.section_by_name(".hip_fatbin")?.data().ok());
+    bundle.and_then(|bundle| unbundle(bundle, target).and_then(amd_kernels).ok()).unwrap_or_default()
 }
 
 /// Finds the code for `target` in a file that is one code object, or a Clang offload bundle of several.

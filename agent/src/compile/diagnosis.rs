@@ -12,6 +12,8 @@ pub const REDEFINED: &str = "the source redefines the param ";
 const MAX_LINES: usize = 16;
 const MAX_LINE_CHARS: usize = 300;
 
+const HOST_CODE: &str =
+    r"\bmain\s*\(|<<<|(hip|cuda)(Malloc|Memcpy|LaunchKernelGGL|Error_t|Stream_t)|\bthrow\b|<iostream>";
 const ERROR: &str =
     r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^ptxas (error|fatal)";
 
@@ -27,12 +29,12 @@ pub fn headline(log: &str, order: &BuildOrder) -> String {
 
 fn try_explain(log: &str, order: &BuildOrder) -> Result<String, regex_lite::Error> {
     let log = order.sources.as_written(log).replace(&format!("{}/", order.headers.display()), "");
-    let log = log.replace(&format!("{}/", std::env::temp_dir().display()), "");
+    let log = log.replace(&format!("{}/", std::env::temp_dir().display()), "").replace("./hipsweep/", "hipsweep/");
     // NVRTC writes `file(12):` where the others write `file:12:`.
     let log = Regex::new(r"(?m)^(\S.*?)\((\d+)\): ")?.replace_all(&log, "$1:$2: ");
-    let lines = log.lines().map(|line| line.trim_end().chars().take(MAX_LINE_CHARS).collect::<String>()).collect_vec();
     let error = Regex::new(ERROR)?;
-    let first = lines.iter().position(|line| error.is_match(line)).unwrap_or(0);
+    let first = log.lines().position(|line| error.is_match(line)).unwrap_or(0);
+    let lines = log.lines().map(shortened).collect_vec();
     let Some(headline) = lines.get(first) else { return Ok("the compiler failed, and said nothing".into()) };
 
     let source = &order.build.source;
@@ -42,9 +44,16 @@ fn try_explain(log: &str, order: &BuildOrder) -> Result<String, regex_lite::Erro
     }
     let message = headline.split_once("error: ").map_or(&**headline, |(_, message)| message);
     if headline.starts_with(unit::NAME) || headline.contains("name_map") {
+        let names = order.build.entries.iter().join("`, `");
+        if !order.build.has_launcher() {
+            return Ok(format!("{source}: error: cannot use `{names}` as an entry: {message}"));
+        }
+        // The candidates say which argument does not fit.
+        let notes = lines[first + 1..].iter().filter(|line| line.contains("note") || line.contains("argument types"));
+        let notes = notes.filter(|line| !is_ours(line) && !line.contains("in instantiation")).take(MAX_LINES / 2);
         return Ok(format!(
-            "{source}: error: cannot use `{}` as an entry: {message}",
-            order.build.entries.join("`, `")
+            "{source}: error: cannot call `{names}` with the manifest's `args`: {message}\n{}",
+            notes.format("\n")
         ));
     }
     let mut text = lines[first..].iter().take(MAX_LINES).filter(|line| !line.is_empty()).join("\n");
@@ -60,12 +69,31 @@ fn try_explain(log: &str, order: &BuildOrder) -> Result<String, regex_lite::Erro
     Ok(text + &hint(headline, &log, order)?.map(|hint| format!("\nhint: {hint}")).unwrap_or_default())
 }
 
+/// Cuts a long line short. A deep path or a long template may come before the word `error`, so it is cut apart.
+fn shortened(line: &str) -> String {
+    let start = |text: &str| text.trim_end().chars().take(MAX_LINE_CHARS).collect::<String>();
+    match line.split_once(" error: ") {
+        Some((place, message)) => {
+            format!("{} error: {}", place.chars().tail(MAX_LINE_CHARS).collect::<String>(), start(message))
+        }
+        None => start(line),
+    }
+}
+
+fn source_of(order: &BuildOrder) -> String {
+    std::fs::read_to_string(order.sources.locate(&order.build.source)).unwrap_or_default()
+}
+
+pub fn has_host_code(order: &BuildOrder) -> bool {
+    Regex::new(HOST_CODE).is_ok_and(|host_code| host_code.is_match(&source_of(order)))
+}
+
 fn is_ours(place: &str) -> bool {
     ["hipsweep/", "hip/", "rtc/", "comgr-", unit::NAME].iter().any(|start| place.starts_with(start))
 }
 
 fn hint(headline: &str, log: &str, order: &BuildOrder) -> Result<Option<String>, regex_lite::Error> {
-    let source = std::fs::read_to_string(order.sources.locate(&order.build.source)).unwrap_or_default();
+    let source = source_of(order);
     let is_missing = Regex::new("file not found|No such file|(cannot|could not) open source file")?.is_match(headline);
     if is_missing && !Regex::new(r"#\s*include\s*<")?.is_match(log) {
         return Ok(Some("a header travels with the sweep if its folder is listed in `include`".into()));
@@ -79,10 +107,13 @@ fn hint(headline: &str, log: &str, order: &BuildOrder) -> Result<Option<String>,
         let hint = "rename one of them, or give a `defines` table, even an empty one";
         return Ok(Some(format!("the source declares `{name}`, but the param of that name is a macro; {hint}")));
     }
-    let host_code =
-        Regex::new(r#"\bmain\s*\(|<<<|hip(Malloc|Memcpy|LaunchKernelGGL|Error_t)|'hip[A-Z]\w+'|['"]std['"]|^/usr/"#)?;
-    let is_hiprtc = order.runtime == Runtime::Hip && order.build.compiler == Compiler::Default;
-    let needs_hipcc = is_hiprtc && (is_missing || host_code.is_match(headline) || host_code.is_match(&source));
-    Ok(needs_hipcc
-        .then(|| "hiprtc takes no host code or standard headers; for a whole file, set `compiler = \"hipcc\"`".into()))
+    let names_the_host = Regex::new(r#"['"]hip[A-Z]\w+['"]|['"]std['"]|^/usr/"#)?.is_match(headline);
+    let compiler = match (order.build.compiler, order.runtime) {
+        (Compiler::Default, Runtime::Hip) => "hiprtc",
+        (Compiler::Default, Runtime::Cuda) => "NVRTC",
+        _ => return Ok(None),
+    };
+    let hint =
+        format!("{compiler} takes no host code and few standard headers; for a whole file, set `compiler = \"hipcc\"`");
+    Ok((is_missing || names_the_host || has_host_code(order)).then_some(hint))
 }

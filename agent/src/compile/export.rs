@@ -16,7 +16,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::inline::Inliner;
-use super::{flags, hipcc, host, unit};
+use super::{calls, flags, hipcc, host, unit};
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 
@@ -108,6 +108,8 @@ impl Instance {
     /// The file extensions of the source and of the code object.
     fn extensions(&self) -> [&'static str; 2] {
         match self.device.runtime {
+            Runtime::Cuda if self.artifact.is_library => ["cu", "so"],
+            _ if self.artifact.is_library => ["hip", "so"],
             Runtime::Hip => ["hip", "hsaco"],
             Runtime::Cuda => ["cu", "cubin"],
             Runtime::Cpu => ["cpp", "so"],
@@ -117,6 +119,10 @@ impl Instance {
     fn heading(&self) -> String {
         let (target, given) = (&self.device.target, &self.kernels.build.flags);
         let (command, own): (String, Vec<&str>) = match self.device.runtime {
+            Runtime::Cuda if self.artifact.is_library => {
+                (format!("nvcc -c -std=c++17 -O3 -arch={target}"), flags::for_nvrtc(given).collect())
+            }
+            _ if self.artifact.is_library => ("hipcc -c -std=c++17 -O3".into(), flags::for_clang(given).collect()),
             Runtime::Hip => {
                 (format!("hipcc --genco -std=c++17 -O3 --offload-arch={target}"), flags::for_clang(given).collect())
             }
@@ -143,14 +149,18 @@ impl Instance {
 
     fn source(&self, headers: &Path) -> io::Result<String> {
         let (build, runtime): (&Build, _) = (&self.kernels.build, self.device.runtime);
-        let prelude = match (build.compiler, runtime) {
-            (Compiler::Hipcc, _) => "#include <hip/hip_runtime.h>\n",
+        let is_whole_file = self.artifact.is_library || build.compiler == Compiler::Hipcc;
+        let prelude = match (is_whole_file, runtime) {
+            (true, Runtime::Cuda) if build.source.ends_with(".cu") => "",
+            (true, Runtime::Cuda) => "#define HIPSWEEP_CUDA\n#include <hip/hip_runtime.h>\n",
+            (true, _) => "#include <hip/hip_runtime.h>\n",
             (_, Runtime::Hip) => HIP_PRELUDE,
             (_, Runtime::Cuda) => "#define HIPSWEEP_CUDA\n#include <hipsweep/cuda/prelude.h>\n",
             (_, Runtime::Cpu) => "#define HIPSWEEP_CPU\n#include <hipsweep/cpu/prelude.h>\n",
         };
-        let mut folders = match (build.compiler, runtime) {
-            (Compiler::Hipcc, _) => Vec::new(),
+        let mut folders = match (is_whole_file, runtime) {
+            (true, Runtime::Cuda) => vec![headers.join("nvcc"), headers.to_owned()],
+            (true, _) => Vec::new(),
             (_, Runtime::Cpu) => vec![headers.to_owned()],
             _ => vec![headers.to_owned(), headers.join("rtc")],
         };
@@ -167,9 +177,11 @@ impl Instance {
         inliner.add(&format!("\n// ---- the variant ----\n{defines}\n"), headers)?;
         inliner.add_file(&self.sources.locate(&build.source), &on_one_line(&build.source))?;
         let entries = build.entries.iter().enumerate().map(|(index, name)| match runtime {
+            // A launcher is for the user's own code to call.
+            _ if self.artifact.is_library => format!("// {name}"),
             Runtime::Hip => hipcc::pointer_to(index, name),
             Runtime::Cuda => format!("__device__ auto* hipsweep_entry_{index} = &{name};"),
-            Runtime::Cpu => host::entry(index, name),
+            Runtime::Cpu => calls::export(index, name),
         });
         Ok(format!("{}\n// ---- the entries ----\n{}\n", inliner.text, entries.format("\n")))
     }

@@ -27,6 +27,12 @@ impl From<String> for CompilerFailure {
     }
 }
 
+impl From<std::io::Error> for CompilerFailure {
+    fn from(why: std::io::Error) -> Self {
+        format!("error: cannot use the work folder: {why}").into()
+    }
+}
+
 impl From<Unavailable> for CompilerFailure {
     fn from(Unavailable { cause, advice, .. }: Unavailable) -> Self {
         Self { log: cause, advice, was_killed: false }

@@ -34,6 +34,11 @@ pub fn for_host(flags: &[String]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The libraries to link with, and their folders.
+pub fn for_linker(flags: &[String]) -> impl Iterator<Item = &str> {
+    own_flags(flags).filter(|flag| starts_with_any(flag, &["-l", "-L"]))
+}
+
 pub fn for_nvrtc(flags: &[String]) -> impl Iterator<Item = &str> {
     own_flags(flags).filter_map(|flag| match flag {
         "-ffast-math" | "-Ofast" => Some("--use_fast_math"),

@@ -2,6 +2,8 @@
 
 mod amd_headers;
 mod cache;
+mod calls;
+mod chevrons;
 mod code_object;
 mod diagnosis;
 mod exchange;
@@ -12,6 +14,9 @@ mod hipcc;
 mod host;
 mod inline;
 mod key;
+mod library;
+mod node_files;
+mod nvcc;
 mod platform;
 mod pool;
 mod processes;
@@ -25,6 +30,7 @@ use std::path::PathBuf;
 
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::model::device::Runtime;
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use export::{Export, Instance};
@@ -40,7 +46,7 @@ struct Toolchain {
 }
 
 /// One build for one architecture, and the locations of its files.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct BuildOrder {
     runtime: Runtime,
     target: String,
@@ -50,13 +56,25 @@ struct BuildOrder {
 }
 
 impl BuildOrder {
+    /// The same order in C++20, if the source writes `float2(a, b)`. Only HIP's own vectors have constructors, and from
+    /// C++20 an aggregate needs none.
+    fn for_vector_constructors(&self) -> Option<Self> {
+        let source = std::fs::read_to_string(self.sources.locate(&self.build.source)).ok()?;
+        let constructor =
+            Regex::new(r"\b(u?(char|short|int|long|longlong)|float|double)[234](\s+\w+)?\s*\([^()]*[,(]").ok()?;
+        let mut order = self.clone();
+        order.build.flags.push("-std=c++20".into());
+        let states_a_standard = self.build.flags.iter().any(|flag| flag.starts_with("-std="));
+        (self.runtime != Runtime::Hip && !states_a_standard && constructor.is_match(&source)).then_some(order)
+    }
+
     fn include_flags(&self) -> impl Iterator<Item = String> {
         self.build.include.iter().map(|folder| format!("-I{}", self.sources.locate(folder).display()))
     }
 }
 
-/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact`, or else with a
-/// `CompilerFailure`.
+/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact` and the most memory that a
+/// compiler has needed, or else with a `CompilerFailure`.
 #[derive(Serialize, Deserialize)]
 enum CompileRequest {
     Identify(Toolchain),

@@ -15,13 +15,18 @@ use tokio::sync::OnceCell;
 
 use super::cache::{BuildCache, SealedBuild};
 use super::exchange::{Exchange, ExchangeDecision};
+use super::node_files::NodeFiles;
 use super::processes::Processes;
 use super::{BuildOrder, CompileRequest, Toolchain};
 use super::{CompilerFailure, key::BuildKeys};
 use crate::os::workspace::{Sources, Workspace};
+use crate::runtime::usage;
 
 /// Past this many bytes, the builds in memory are dropped, and read from the cache again when needed.
 const REMEMBERED_BYTES: usize = 256 << 20;
+
+/// What a whole file is taken to need until one of its variants has been built. Composable Kernel's need nearly this.
+const FIRST_GUESS_BYTES: u64 = 2 << 30;
 
 type OnceMap<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 
@@ -35,15 +40,28 @@ pub struct CompilePool {
     builds: OnceMap<Hash, Result<Arc<Artifact>, Failure>>,
     remembered_bytes: AtomicUsize,
     cache_warning: Once,
+    node_files: NodeFiles,
+    /// The memory that was free as the agent started.
+    memory_bytes: u64,
+    /// The most memory that each source's builds have needed, by its digest.
+    peak_bytes: Mutex<HashMap<String, u64>>,
 }
 
 impl CompilePool {
-    pub fn new(workspace: Arc<Workspace>, cache_folder: std::path::PathBuf, processes: usize) -> Self {
+    pub fn new(
+        workspace: Arc<Workspace>,
+        cache_folder: std::path::PathBuf,
+        cache_limit: Option<u64>,
+        processes: usize,
+    ) -> Self {
         Self {
             keys: BuildKeys::new(&workspace),
             processes: Processes::new(workspace.clone(), processes),
             workspace,
-            cache: BuildCache::new(cache_folder),
+            cache: BuildCache::new(cache_folder, cache_limit),
+            node_files: NodeFiles::default(),
+            memory_bytes: usage::available_bytes(),
+            peak_bytes: Mutex::default(),
             exchange: Exchange::default(),
             identities: Mutex::default(),
             builds: Mutex::default(),
@@ -69,7 +87,11 @@ impl CompilePool {
     /// cleared or the compiler replaced. Compile processes are retired too, since each keeps the compiler it first
     /// found.
     pub fn refresh(&self) {
-        self.builds.lock().retain(|_, cell| !matches!(cell.get(), Some(Err(_))));
+        let may_change =
+            |built: &Result<Arc<Artifact>, _>| !built.as_ref().is_ok_and(|built| built.node_files.is_empty());
+        self.builds.lock().retain(|_, cell| !cell.get().is_some_and(may_change));
+        self.node_files.forget();
+        self.peak_bytes.lock().clear();
         self.identities.lock().clear();
         self.processes.retire();
     }
@@ -88,8 +110,8 @@ impl CompilePool {
         let cell = self.builds.lock().entry(key).or_default().clone();
         let built = cell.get_or_init(async || {
             let artifact = match async { self.cache.read(key).await?.open(key).await }.await {
-                Some(artifact) => Arc::new(artifact),
-                None => self.obtain(key, device, sources, build).await?,
+                Some(artifact) if self.node_files.are_as_in(&artifact).await => Arc::new(artifact),
+                _ => self.obtain(key, device, sources, build).await?,
             };
             if self.remembered_bytes.fetch_add(artifact.code.len(), Ordering::Relaxed) > REMEMBERED_BYTES {
                 self.remembered_bytes.store(0, Ordering::Relaxed);
@@ -112,13 +134,16 @@ impl CompilePool {
         let (permit, _claim) = loop {
             // A node claims only what it can start at once, which spreads a sweep's builds over the fleet.
             let in_line = sources.next_to_compile.lock().await;
-            let mut permit = Some(self.processes.throttle.permit().await);
+            let mut permit = Some(self.processes.throttle.permit_for_share(self.memory_share(device, build)).await);
             drop(in_line);
             let Some(mut query) = self.exchange.start_query(key) else { break (permit, None) };
             match query.decision(|| permit = None).await {
                 ExchangeDecision::AskAgain => continue,
                 ExchangeDecision::Compile => {}
                 ExchangeDecision::Built(sealed) => match sealed.clone().open(key).await {
+                    Some(artifact) if !self.node_files.are_as_in(&artifact).await => {
+                        tracing::debug!(source = build.source, "another node built it with other headers")
+                    }
                     Some(artifact) if artifact.entries.len() == build.entries.len() => {
                         tracing::debug!(source = build.source, defines = ?build.defines, "received");
                         self.keep(key, sealed).await;
@@ -136,7 +161,16 @@ impl CompilePool {
             sources: sources.clone(),
             headers: self.workspace.headers(),
         };
-        let compiled = self.processes.ask(&CompileRequest::Compile(Box::new(order)), permit).await.map(Arc::new);
+        let compiled = self.processes.ask(&CompileRequest::Compile(Box::new(order)), permit).await.map(
+            |(artifact, peak): (Artifact, u64)| {
+                self.peak_bytes
+                    .lock()
+                    .entry(build.digest.clone())
+                    .and_modify(|most| *most = peak.max(*most))
+                    .or_insert(peak);
+                Arc::new(artifact)
+            },
+        );
         let sealed = async { SealedBuild::new(key, compiled.clone().ok()?).await }.await;
         self.exchange.publish(key, sealed.as_deref());
         if let Some(sealed) = sealed {
@@ -144,6 +178,13 @@ impl CompilePool {
             self.keep(key, sealed).await;
         }
         compiled.map_err(|why| FailureKind::CompileError.because(why.to_string()))
+    }
+
+    /// The share of the machine's memory to set aside for a build, with a margin for variants that need more.
+    fn memory_share(&self, device: &Device, build: &Build) -> f64 {
+        let is_heavy = matches!(build.compiler, Compiler::Hipcc | Compiler::Library) && device.runtime != Runtime::Cpu;
+        let known = self.peak_bytes.lock().get(&build.digest).map(|peak| peak + peak / 4);
+        known.unwrap_or(if is_heavy { FIRST_GUESS_BYTES } else { 0 }) as f64 / self.memory_bytes.max(1) as f64
     }
 
     async fn keep(&self, key: Hash, sealed: Arc<SealedBuild>) {

@@ -9,6 +9,11 @@ pub const STRICT_FLAGS: [&str; 2] = ["-DHIPSWEEP_AS_ROCM7", "-Werror=vla"];
 /// The text of the assertion in `cpu/wave.h`.
 const NARROW_MASK: &str = "a mask of 64 lanes needs 64 bits";
 
+/// Whether the source might build without the strict flags.
+pub fn may_be_the_cause(log: &str) -> bool {
+    ["warpSize", NARROW_MASK, "[-W"].iter().any(|sign| log.contains(sign))
+}
+
 /// Turns the log of a strict build that failed, of a source that builds otherwise, into a warning for each rule.
 pub fn warnings(log: &str, order: &BuildOrder) -> Vec<String> {
     let lines = log.lines().collect_vec();

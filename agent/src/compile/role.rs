@@ -5,13 +5,14 @@ use std::collections::hash_map::Entry;
 use std::io;
 use std::process::Command;
 
-use hipsweep_kernels::job::{Artifact, Compiler};
+use hipsweep_kernels::job::{Artifact, Compiler, EntryKind};
 use hipsweep_kernels::model::device::Runtime;
 use regex_lite::Regex;
 
-use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, hipcc, host, rtc};
+use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, hipcc, host, nvcc, rtc};
 use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
+use crate::runtime::usage;
 
 /// Compilers run at a lower priority than workers, whose launches must not wait for a core.
 const NICENESS: i32 = 10;
@@ -26,7 +27,8 @@ pub fn run() -> io::Result<()> {
         match parent.receive()? {
             CompileRequest::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
             CompileRequest::Compile(order) => {
-                parent.send(&compilers.compile(&order).map_err(|why| explained(why, &order)))?;
+                let built = compilers.build(&order).map_err(|why| explained(why, &order));
+                parent.send(&built.map(|artifact| (artifact, usage::peak_child_bytes())))?;
             }
         }
     }
@@ -57,16 +59,32 @@ impl Compilers {
         match (compiler, runtime) {
             (Compiler::None, _) => Ok(String::new()),
             (Compiler::Hipcc, _) => hipcc::identity(),
-            (Compiler::Default, Runtime::Cpu) => host::identity(),
+            (Compiler::Library, Runtime::Hip) => Ok(hipcc::identity()? + &super::platform::describe()),
+            (Compiler::Library, Runtime::Cuda) => nvcc::identity(),
+            (_, Runtime::Cpu) => host::identity(),
             (Compiler::Default, _) => Ok(rtc::identity(self.rtc(runtime)?, runtime)),
         }
+    }
+
+    fn build(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
+        let mut artifact = self.compile(order).or_else(|failure| match order.for_vector_constructors() {
+            Some(newer) if !failure.was_killed => self.compile(&newer).map_err(|_| failure),
+            _ => Err(failure),
+        })?;
+        for (entry, named) in artifact.entries.iter_mut().zip(&order.build.entries) {
+            entry.kind = named.kind.clone();
+            artifact.has_variables |= named.kind == EntryKind::Variable;
+        }
+        Ok(artifact)
     }
 
     fn compile(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
         match (order.build.compiler, order.runtime) {
             (Compiler::None, _) => Ok(hipcc::ready(order)?),
             (Compiler::Hipcc, _) => hipcc::compile(order),
-            (Compiler::Default, Runtime::Cpu) => host::compile(order),
+            (Compiler::Library, Runtime::Hip) => hipcc::compile_library(order),
+            (Compiler::Library, Runtime::Cuda) => nvcc::compile(order),
+            (_, Runtime::Cpu) => host::compile(order),
             (Compiler::Default, runtime) => Ok(rtc::compile(self.rtc(runtime)?, order)?),
         }
     }
@@ -74,12 +92,17 @@ impl Compilers {
 
 /// Runs a compiler, and returns its standard output. The error holds its log.
 pub(super) fn output_of(command: &mut Command) -> Result<String, CompilerFailure> {
+    printed_by(command).map(|(output, _)| output)
+}
+
+/// Runs a compiler, and returns its standard output and its log.
+pub(super) fn printed_by(command: &mut Command) -> Result<(String, String), CompilerFailure> {
     let name = command.get_program().display().to_string();
     let output = command.env("LC_ALL", "C").output().map_err(|why| format!("cannot run `{name}`: {why}"))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
     let log = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() {
+        return Ok((String::from_utf8_lossy(&output.stdout).into_owned(), log.into_owned()));
+    }
     let reports_a_kill = Regex::new(KILLED_CHILD).is_ok_and(|kill| log.lines().any(|line| kill.is_match(line)));
     let was_killed = child::was_killed(output.status) || reports_a_kill;
     if was_killed {

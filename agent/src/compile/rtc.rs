@@ -4,12 +4,12 @@ use crate::runtime::mapped;
 use std::collections::HashSet;
 use std::path::Path;
 
-use hipsweep_kernels::job::{Artifact, Entry};
+use hipsweep_kernels::job::{Artifact, Entry, EntryKind, EntryName};
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_kernels::model::outcome::Resources;
 use itertools::Itertools;
 
-use super::{BuildOrder, amd_headers, code_object, diagnosis, flags, rocm_files, unit};
+use super::{BuildOrder, amd_headers, code_object, diagnosis, flags, hipcc, rocm_files, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
 /// The libraries that hiprtc compiles with, itself included.
@@ -53,7 +53,10 @@ pub fn arguments(order: &BuildOrder, version: (i32, i32)) -> Vec<String> {
 }
 
 pub fn unit(order: &BuildOrder) -> String {
-    unit::text(order, "hipsweep/prelude.h", |_, _| String::new())
+    unit::text(order, "hipsweep/prelude.h", |index, named| match (order.runtime, &named.kind) {
+        (Runtime::Hip, EntryKind::Variable) => hipcc::pointer_to(index, named),
+        _ => String::new(),
+    })
 }
 
 /// Builds with ROCm's own headers where they are installed, and otherwise with ours.
@@ -77,13 +80,23 @@ fn compile_with(rtc: &Rtc, order: &BuildOrder, first_include: Option<&Path>) -> 
     let first_include = first_include.map(|folder| format!("-I{}", folder.display()));
     let (source, options) =
         (unit(order), first_include.into_iter().chain(arguments(order, rtc.version())).collect_vec());
-    let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &order.build.entries)?;
+    let is_looked_up = |named: &&EntryName| order.runtime == Runtime::Cuda || named.kind == EntryKind::Kernel;
+    let expression = |named: &EntryName| format!("{}{named}", if named.kind == EntryKind::Kernel { "" } else { "&" });
+    let expressions = order.build.entries.iter().filter(is_looked_up).map(expression).collect_vec();
+    let Compiled { code, symbols, log, ptx } = rtc.compile(unit::NAME, &source, &options, &expressions)?;
     let entries = if order.runtime == Runtime::Hip {
-        let kernels = code_object::amd_kernels(&code)?;
-        let find = |symbol: &String| kernels.iter().find(|kernel| kernel.symbol == *symbol).cloned();
-        symbols.iter().map(|symbol| find(symbol).ok_or(format!("error: `{symbol}` is not a kernel"))).collect()
+        let (kernels, mut symbols) = (code_object::amd_kernels(&code)?, symbols.iter());
+        let find = |(index, named)| match is_looked_up(&named).then(|| symbols.next()).flatten() {
+            Some(symbol) => kernels
+                .iter()
+                .find(|kernel| kernel.symbol == *symbol)
+                .cloned()
+                .ok_or(format!("error: `{symbol}` is not a kernel")),
+            None => hipcc::pointed_to(&code, &kernels, index, named),
+        };
+        order.build.entries.iter().enumerate().map(find).collect()
     } else {
-        let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, parameter_bytes: None };
+        let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, ..Entry::default() };
         Ok::<_, String>(symbols.into_iter().map(entry).collect())
     };
     code_object::into_artifact(code, entries?, &mentioned_once(&ptx))
@@ -96,7 +109,7 @@ fn mentioned_once(ptx: &str) -> HashSet<&str> {
     words.counts().into_iter().filter_map(|(word, count)| (count == 1).then_some(word)).collect()
 }
 
-fn ptxas_resources(log: &str, symbol: &str) -> Resources {
+pub(super) fn ptxas_resources(log: &str, symbol: &str) -> Resources {
     let section = log.split("Compiling entry function '").find(|part| part.split('\'').next() == Some(symbol));
     let before = |label: &str| section?.split_once(label)?.0.rsplit(' ').next()?.parse::<u32>().ok();
     let registers = before(" registers");

@@ -1,6 +1,6 @@
 //! The translation unit that wraps a user's source.
 
-use hipsweep_kernels::job::Build;
+use hipsweep_kernels::job::{Build, EntryName};
 use itertools::Itertools;
 
 use super::BuildOrder;
@@ -26,7 +26,7 @@ pub fn macros(build: &Build) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// `prelude` comes before the defines, so that a param may have any name. `entry` wraps each entry's name.
-pub fn text(order: &BuildOrder, prelude: &str, entry: impl Fn(usize, &str) -> String) -> String {
+pub fn text(order: &BuildOrder, prelude: &str, entry: impl Fn(usize, &EntryName) -> String) -> String {
     let build = &order.build;
     let source = order.sources.locate(&build.source);
     let given = build.defines.iter().map(|(name, value)| format!("#define HIPSWEEP_GIVEN_{name} {value}\n"));

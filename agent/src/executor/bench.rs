@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use hipsweep_kernels::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::job::{self, Action, Job};
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind, Resources};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
@@ -20,6 +20,7 @@ use crate::os::child::digest;
 use crate::os::workspace::Sources;
 use crate::os::{blocking::off_thread, workspace::Workspace};
 use crate::program::{self, ProgramBench};
+use crate::runtime::gpu::rocm;
 use crate::worker::protocol::{BuiltCandidate, WorkerCase, WorkerReference};
 
 pub struct OpenBench {
@@ -97,6 +98,7 @@ impl OpenBench {
             Unresolved::NeedsDevice => FailureKind::Failed.because("the case needs a device"),
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
+        require_rocm_headers(&self.definition.kernel.rocm_headers, device)?;
         match (&self.files, &job.candidate.action) {
             (BenchFiles::Kernel(sources), _) => {
                 let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
@@ -110,6 +112,19 @@ impl OpenBench {
     }
 }
 
+fn require_rocm_headers(headers: &[String], device: &Device) -> Result<(), Failure> {
+    let Some(first) = headers.first() else { return Ok(()) };
+    let reason = match rocm::chosen() {
+        _ if device.runtime != Runtime::Hip => format!("needs ROCm's <{first}>, and so the hip runtime"),
+        None => format!("needs ROCm's <{first}>, and the node has no ROCm"),
+        Some(rocm) => match headers.iter().find(|header| !rocm.root.join("include").join(header).is_file()) {
+            Some(missing) => format!("needs <{missing}>, which the node's ROCm ({rocm}) does not have"),
+            None => return Ok(()),
+        },
+    };
+    Err(FailureKind::Skipped.because(reason))
+}
+
 async fn compile(
     node: &NodeResources,
     device: &Device,
@@ -119,7 +134,13 @@ async fn compile(
     job: Job,
     facts: &mut Facts,
 ) -> Result<WorkerCase, Failure> {
-    let (reference, kernel) = tokio::join!(
+    let stage = async |code: Option<job::SharedCode>, title| match code {
+        Some(code) => build_shared(node, device, sources, code, title).await.map(|(built, _)| Some(built)),
+        None => Ok(None),
+    };
+    let (prepare, finish, reference, kernel) = tokio::join!(
+        stage(job.prepare, "[prepare]"),
+        stage(job.finish, "[finish]"),
         build_reference(node, device, sources, job.reference),
         build(node, device, sources, job.candidate)
     );
@@ -139,54 +160,78 @@ async fn compile(
             written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
         }
         facts.warnings.clone_from(&artifact.warnings);
-        let resources = artifact.entries.iter().map(|entry| entry.resources);
+        let resources = artifact.entries.iter().chain(&artifact.kernels).map(|entry| entry.resources);
         facts.resources = resources.fold(Resources::default(), Resources::max);
         let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.candidate.buffers);
         facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
         // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
         for launch in &kernels.launches {
             let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
-            recorded.map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry], sizes))?;
+            recorded
+                .map_or(Ok(()), |sizes| launch.match_parameters(&kernels.build.entries[launch.entry].name, sizes))?;
         }
     }
     let (reference, is_own) = reference?;
     let judges_itself =
         is_own && matches!(&reference, Some(WorkerReference::Kernel(built)) if built.candidate == kernel.candidate);
     let is_yardstick = entrant.variant.is_yardstick;
-    Ok(WorkerCase { kernel, reference, judges_itself, is_yardstick, bytes: job.bytes, sources: sources.clone() })
+    Ok(WorkerCase {
+        kernel,
+        reference,
+        prepare: prepare?,
+        finish: finish?,
+        judges_itself,
+        is_yardstick,
+        bytes: job.bytes,
+        sources: sources.clone(),
+    })
 }
 
 async fn build(
     node: &NodeResources,
     device: &Device,
     sources: &Sources,
-    candidate: job::Candidate,
+    mut candidate: job::Candidate,
 ) -> Result<BuiltCandidate, Failure> {
-    let artifact = match candidate.kernels() {
-        Some(kernels) => Some(node.pool.build(device, sources, &kernels.build).await?),
-        None => None,
+    let Action::Kernels(kernels) = &mut candidate.action else {
+        return Ok(BuiltCandidate { candidate, artifact: None });
     };
+    let artifact = node.pool.build(device, sources, &kernels.build).await?;
+    kernels.launches.iter_mut().for_each(|launch| launch.spread_over(&artifact.entries[launch.entry]));
+    let artifact = Some(artifact);
     Ok(BuiltCandidate { candidate, artifact })
 }
 
-/// Builds the reference with the common params, or else with the variant's own, and says whether it used the latter.
 async fn build_reference(
     node: &NodeResources,
     device: &Device,
     sources: &Sources,
     reference: Option<job::Reference>,
 ) -> Result<(Option<WorkerReference>, bool), Failure> {
-    let (common, own) = match reference {
-        None => return Ok((None, false)),
-        Some(job::Reference::Command(command)) => return Ok((Some(WorkerReference::Command(command)), false)),
-        Some(job::Reference::Kernel { common, own }) => (common, own),
-    };
+    match reference {
+        None => Ok((None, false)),
+        Some(job::Reference::Command(command)) => Ok((Some(WorkerReference::Command(command)), false)),
+        Some(job::Reference::Kernel(code)) => {
+            let (built, is_own) = build_shared(node, device, sources, code, "the reference").await?;
+            Ok((Some(WorkerReference::Kernel(built.into())), is_own))
+        }
+    }
+}
+
+/// Builds with the common params, or else with the variant's own, and says whether it used the latter.
+async fn build_shared(
+    node: &NodeResources,
+    device: &Device,
+    sources: &Sources,
+    job::SharedCode { common, own }: job::SharedCode,
+    title: &str,
+) -> Result<(BuiltCandidate, bool), Failure> {
     let mut failure = FailureKind::Failed.because("it has no build");
     for (candidate, is_own) in common.map(|common| (common, false)).into_iter().chain(own.map(|own| (own, true))) {
         match build(node, device, sources, *candidate).await {
-            Ok(built) => return Ok((Some(WorkerReference::Kernel(built)), is_own)),
+            Ok(built) => return Ok((built, is_own)),
             Err(why) => failure = why,
         }
     }
-    Err(failure.within("the reference"))
+    Err(failure.within(title))
 }

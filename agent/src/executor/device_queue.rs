@@ -21,6 +21,9 @@ use crate::supervisor::Supervisor;
 /// How often a device polls while all of its cases are still compiling.
 const COMPILE_POLL: Duration = Duration::from_millis(1);
 
+/// How often a device that waits for compilers says so.
+const COMPILE_NOTICE_INTERVAL: Duration = Duration::from_secs(15);
+
 pub struct DeviceQueue {
     pub device: Device,
     /// How many assignments the device aims to hold, so that later ones compile while it runs the first.
@@ -150,7 +153,7 @@ impl DeviceQueue {
         outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
         let mut sweeps_seen = HashSet::new();
-        while let Some((header, step)) = draining.run_until_cancelled(self.next_step()).await {
+        while let Some((header, step)) = draining.run_until_cancelled(self.next_step(&notify)).await {
             // Whatever made a reference fail may have been mended by the time of another sweep.
             if sweeps_seen.insert(header.held.sweep.clone()) {
                 supervisor.forget_failures();
@@ -190,12 +193,33 @@ impl DeviceQueue {
     }
 
     /// Waits for a step that can run. Each sweep's assignments run in order, and no sweep waits for another's builds.
-    async fn next_step(&self) -> (AssignmentHeader, Step) {
+    async fn next_step(&self, notify: &dyn Fn(String)) -> (AssignmentHeader, Step) {
+        let (mut since, mut notices) = (Instant::now(), 1);
         loop {
             if let Some(step) = self.find_step() {
                 return step;
             }
-            if self.is_idle() { self.arrived.notified().await } else { tokio::time::sleep(COMPILE_POLL).await }
+            if self.is_idle() {
+                self.arrived.notified().await;
+                (since, notices) = (Instant::now(), 1);
+                continue;
+            }
+            tokio::time::sleep(COMPILE_POLL).await;
+            if since.elapsed() >= COMPILE_NOTICE_INTERVAL * notices {
+                let assignments = self.assignments.borrow();
+                let built = assignments
+                    .iter()
+                    .flat_map(|assignment| &assignment.cases)
+                    .map(|case| case.finished().is_some())
+                    .collect_vec();
+                let count = built.iter().filter(|is_built| **is_built).count();
+                notify(format!(
+                    "compiling for {} s; {count} of its {} cases are built",
+                    since.elapsed().as_secs(),
+                    built.len()
+                ));
+                notices += 1;
+            }
         }
     }
 

@@ -34,7 +34,7 @@ impl NodeResources {
         let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
 
         let builds = ProgramBuilds::new(&cache_folder, compile_processes);
-        let pool = Arc::new(CompilePool::new(workspace.clone(), cache_folder, compile_processes));
+        let pool = Arc::new(CompilePool::new(workspace.clone(), cache_folder, options.cache_limit, compile_processes));
         let workers = Arc::new(WorkerFactory::new(workspace.clone(), pool.clone()).with_context(in_temp)?);
         let export = options.export.clone().map(|folder| Arc::new(Export::new(folder, workspace.headers())));
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))

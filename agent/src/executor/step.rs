@@ -65,7 +65,8 @@ pub struct Step {
     pub cases: Vec<Arc<Prepared>>,
 }
 
-fn result(id: u64, facts: Facts, outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
+fn result(id: u64, mut facts: Facts, outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
+    facts.resources = outcome.as_ref().ok().and_then(|timed| timed.launched).unwrap_or(facts.resources);
     (id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts })
 }
 
@@ -84,7 +85,7 @@ impl Step {
                 Ok(ReadyCase::Kernel(case)) => Some(case.clone()),
                 _ => None,
             });
-            let task = TimingTask { mode, settings, incumbent, cases: kernels.collect() };
+            let task = TimingTask::new(mode, settings, incumbent, kernels.collect());
             if !task.cases.is_empty() {
                 let on_heat = |index: usize, outcome| {
                     let Prepared { id, facts, .. } = &*self.cases[index];

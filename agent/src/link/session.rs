@@ -99,7 +99,9 @@ impl Session {
             devices: self.queues.iter().map(|queue| queue.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),
-            capabilities: [v1::Capability::Triage, v1::Capability::BlasNames].map(Into::into).into(),
+            capabilities: [v1::Capability::Triage, v1::Capability::BlasNames, v1::Capability::Launchers]
+                .map(Into::into)
+                .into(),
         }
     }
 

@@ -1,43 +1,31 @@
 //! The `cpu` runtime: kernels are shared libraries, and run on the calling thread.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_char, c_uint};
-use std::fs::File;
-use std::io::Write;
-use std::os::fd::AsRawFd;
+use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::rc::Rc;
 use std::time::Instant;
 
-use hipsweep_kernels::job::{Artifact, Routine};
+use hipsweep_kernels::job::{Artifact, EntryKind, Routine};
 use hipsweep_kernels::model::arch::nominal_device;
 use hipsweep_kernels::model::device::Device;
-use hipsweep_kernels::model::outcome::{Failure, FailureKind};
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use hipsweep_kernels::model::outcome::FailureKind;
 use memmap2::MmapMut;
-use rustix::fs::{MemfdFlags, memfd_create};
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
+use super::user_library::{HostCall, UserLibrary};
 use super::{
-    Backend, Driver, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, transfer_range,
+    Backend, Capture, Driver, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result,
+    require_fit, transfer_range, usage,
 };
 
 /// How many devices `--device all` means on the CPU. Any other index is valid too.
 const DEVICES: u32 = 2;
 
 type LaunchFn = unsafe extern "C" fn(*const [c_uint; 3], *const [c_uint; 3], *const *const u8) -> *const c_char;
-type Parameters = unsafe extern "C" fn(*mut c_uint, c_uint) -> c_uint;
 
 #[derive(Default)]
 pub struct Cpu {
     marks: RefCell<Vec<Instant>>,
-}
-
-fn memory() -> System {
-    System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()))
-}
-
-fn failed(why: impl std::fmt::Display) -> Failure {
-    FailureKind::Failed.because(format!("cannot load the compiled kernel: {why}"))
 }
 
 impl Driver for Cpu {
@@ -51,7 +39,7 @@ impl Driver for Cpu {
         Ok(Device {
             index,
             name: brand.unwrap_or(std::env::consts::ARCH).into(),
-            memory_bytes: memory().total_memory(),
+            memory_bytes: usage::machine_memory().total_memory(),
             runtime_version: env!("CARGO_PKG_VERSION").into(),
             firmware_version: String::new(),
             compiler_version: String::new(),
@@ -67,10 +55,7 @@ impl Driver for Cpu {
 impl Backend for Cpu {
     /// Reports only a share of free memory, because Linux overcommits and then kills the process that touches it.
     fn free_bytes(&self) -> Result<u64> {
-        let system = memory();
-        let in_cgroup =
-            system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-        Ok(system.available_memory().min(in_cgroup) / u64::from(DEVICES))
+        Ok(usage::available_bytes() / u64::from(DEVICES))
     }
 
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
@@ -79,26 +64,24 @@ impl Backend for Cpu {
     }
 
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
-        let mut file = File::from(memfd_create("kernel", MemfdFlags::CLOEXEC).map_err(failed)?);
-        file.write_all(&artifact.code).map_err(failed)?;
-        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
-        // SAFETY: running the user's code, its initialisers included, is this process's purpose.
-        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(failed)?;
-        let module = Rc::new(CpuModule { library, _file: file });
-        let functions = artifact.entries.iter().enumerate().map(|(index, entry)| {
-            // SAFETY: HIPSWEEP_ENTRY defines both symbols with these types, and `module` keeps them loaded.
-            let (launch, parameters) = unsafe {
-                let launch = module.library.get::<LaunchFn>(format!("hipsweep_launch_{index}").as_bytes());
-                let parameters = module.library.get::<Parameters>(format!("hipsweep_parameters_{index}").as_bytes());
-                (*launch.map_err(failed)?, *parameters.map_err(failed)?)
-            };
-            let mut sizes = vec![0; 1024];
-            // SAFETY: the call writes no more sizes than the capacity that it is given.
-            let count = unsafe { parameters(sizes.as_mut_ptr(), sizes.len() as c_uint) };
-            sizes.truncate(count as usize);
-            let static_shared_bytes = entry.resources.shared_bytes.unwrap_or(0);
-            let limits = KernelLimits { block_threads: 1024, static_shared_bytes, parameter_bytes: Some(sizes) };
-            Ok(Box::new(CpuKernel { launch, limits, _module: module.clone() }) as Box<dyn Function>)
+        let library = UserLibrary::load(artifact)?;
+        let functions = artifact.entries.iter().enumerate().map(|(index, entry)| match entry.kind {
+            EntryKind::Kernel => {
+                // SAFETY: HIPSWEEP_ENTRY defines the function with this type, and the kernel keeps the library.
+                let launch = unsafe { library.function(&format!("hipsweep_launch_{index}")) }?;
+                let limits = KernelLimits {
+                    static_shared_bytes: entry.resources.shared_bytes.unwrap_or(0),
+                    ..library.limits(index)?
+                };
+                Ok(Box::new(CpuKernel { launch, limits, _library: library.clone() }) as Box<dyn Function>)
+            }
+            EntryKind::Launcher(_) => {
+                HostCall::boxed(&library, index, KernelLimits::default(), std::ptr::null_mut(), || Ok(()))
+            }
+            EntryKind::Variable => {
+                let (address, bytes) = library.variable(index)?;
+                Ok(Box::new(CpuVariable { address, bytes, _library: library.clone() }) as Box<dyn Function>)
+            }
         });
         functions.collect()
     }
@@ -112,6 +95,10 @@ impl Backend for Cpu {
     }
 
     fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn synchronize_device(&self) -> Result<()> {
         Ok(())
     }
 
@@ -132,7 +119,7 @@ impl Backend for Cpu {
         between.map(|time| time.as_secs_f64() * 1e6).ok_or_else(|| FailureKind::Failed.because("a mark was never made"))
     }
 
-    fn capture(&self, _launches: usize, _queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>> {
+    fn capture(&self, _capture: Capture, _queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>> {
         Ok(None)
     }
 
@@ -163,25 +150,31 @@ impl Memory for Pages {
     }
 }
 
-struct CpuModule {
-    library: Library,
-    /// The loader knows libraries by path, so this descriptor's number must not be reused while it is loaded.
-    _file: File,
+struct CpuVariable {
+    address: *mut c_void,
+    bytes: usize,
+    _library: Rc<UserLibrary>,
+}
+
+impl Function for CpuVariable {
+    fn fill(&self, source: u64, bytes: u64) -> Result<()> {
+        let (source, bytes) =
+            (std::ptr::with_exposed_provenance::<u8>(source as usize), require_fit(bytes, self.bytes)?);
+        // SAFETY: the variable is writable and large enough, and the caller gives a buffer of this size.
+        unsafe { self.address.cast::<u8>().copy_from(source, bytes) };
+        Ok(())
+    }
 }
 
 struct CpuKernel {
     launch: LaunchFn,
     limits: KernelLimits,
-    _module: Rc<CpuModule>,
+    _library: Rc<UserLibrary>,
 }
 
 impl Function for CpuKernel {
     fn limits(&self) -> &KernelLimits {
         &self.limits
-    }
-
-    fn allow_shared(&self, _bytes: u32) -> Result<()> {
-        Ok(())
     }
 
     fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()> {

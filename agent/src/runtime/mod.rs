@@ -10,10 +10,14 @@ pub mod gpu;
 pub mod mapped;
 pub mod signals;
 pub mod sysfs;
+pub mod usage;
+mod user_library;
+
+use std::ffi::{CStr, c_char};
 
 use hipsweep_kernels::job::{Artifact, Routine};
 use hipsweep_kernels::model::device::{Device, Runtime};
-use hipsweep_kernels::model::outcome::Failure;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use hipsweep_kernels::model::settings::Blas;
 use serde::{Deserialize, Serialize};
 
@@ -72,16 +76,27 @@ pub trait Backend {
     /// Prepares a call into the vendor's library, or the one at `path`. A problem that it cannot do fails as skipped.
     fn plan(&self, routine: &Routine, path: Option<&str>) -> Result<Box<dyn LibraryPlan>>;
     fn synchronize(&self) -> Result<()>;
+
+    /// Also waits for the streams that a launcher may have made.
+    fn synchronize_device(&self) -> Result<()>;
     /// Queues a reading of the clock, to be kept under `mark`.
     fn mark(&self, mark: usize) -> Result<()>;
     /// Returns once the mark is reached, while later launches go on.
     fn wait_for(&self, mark: usize) -> Result<()>;
     /// Returns the time between two marks, both of which must have been reached.
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64>;
-    /// Records the `launches` launches that `queue` makes, or returns `None` if this runtime cannot replay them.
-    fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
+    /// Records the launches that `queue` makes, or returns `None` if they cannot be replayed.
+    fn capture(&self, capture: Capture, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
     /// Returns `None` if launches run as they are made, and so need no gate.
     fn gate(&self) -> Option<&dyn LaunchGate>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Capture {
+    /// A graph with fewer nodes has lost some of the work.
+    pub least_nodes: usize,
+    /// Whether allocating or freeing makes the capture fail.
+    pub is_strict: bool,
 }
 
 /// An allocation on the device. Transfers wait for the queue, and are complete when they return.
@@ -91,11 +106,34 @@ pub trait Memory {
     fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()>;
 }
 
+/// One of an artifact's entries, once it is loaded: a kernel, a launcher or a variable.
 pub trait Function {
-    fn limits(&self) -> &KernelLimits;
+    fn limits(&self) -> &KernelLimits {
+        &KernelLimits::NONE
+    }
+
     /// Allows this much dynamic shared memory. Call it before any launch that uses that much.
-    fn allow_shared(&self, bytes: u32) -> Result<()>;
-    fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()>;
+    fn allow_shared(&self, _bytes: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn launch(&self, _geometry: Geometry, _args: &[&[u8]]) -> Result<()> {
+        Err(FailureKind::Failed.because("it is a variable"))
+    }
+
+    /// Queues a copy of the device's memory at `source` into the variable.
+    fn fill(&self, _source: u64, _bytes: u64) -> Result<()> {
+        Err(FailureKind::Failed.because("it is not a variable"))
+    }
+
+    fn may_be_captured(&self) -> bool {
+        true
+    }
+
+    /// The symbols of the kernels that a launcher's library has launched.
+    fn launched_kernels(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 pub trait LibraryPlan {
@@ -134,6 +172,29 @@ pub struct KernelLimits {
     pub parameter_bytes: Option<Vec<u32>>,
 }
 
+impl KernelLimits {
+    const NONE: Self = Self { block_threads: 1024, static_shared_bytes: 0, parameter_bytes: None };
+}
+
+impl Default for KernelLimits {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+unsafe fn c_string(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller guarantees that a non-null `text` is a C string.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+fn require_fit(bytes: u64, variable_bytes: usize) -> Result<usize> {
+    let too_large =
+        || FailureKind::Failed.because(format!("the variable has {variable_bytes} bytes, and its data has {bytes}"));
+    usize::try_from(bytes).ok().filter(|bytes| *bytes <= variable_bytes).ok_or_else(too_large)
+}
+
 /// Loads a runtime. The error says why it has no device here, and what to install if it is missing.
 pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavailable> {
     match runtime {
@@ -147,6 +208,6 @@ pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavaila
 fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<std::ops::Range<usize>> {
     match offset.checked_add(bytes as u64) {
         Some(end) if end <= capacity => Ok(offset as usize..end as usize),
-        _ => Err(hipsweep_kernels::model::outcome::FailureKind::Failed.because("a transfer lies outside its buffer")),
+        _ => Err(FailureKind::Failed.because("a transfer lies outside its buffer")),
     }
 }

@@ -31,6 +31,8 @@ pub struct Supervisor {
     broken_problems: HashMap<blake3::Hash, Failure>,
     /// The problems whose reference has crashed a worker once, which may have been a kill from outside.
     suspect_problems: HashSet<blake3::Hash>,
+    /// The fingerprints of the libraries that did not survive being captured.
+    uncapturable: HashSet<String>,
 }
 
 struct Worker {
@@ -72,6 +74,7 @@ impl Supervisor {
             lock: None,
             broken_problems: HashMap::new(),
             suspect_problems: HashSet::new(),
+            uncapturable: HashSet::new(),
         }
     }
 
@@ -79,6 +82,7 @@ impl Supervisor {
     pub fn forget_failures(&mut self) {
         self.broken_problems.clear();
         self.suspect_problems.clear();
+        self.uncapturable.clear();
     }
 
     /// Ends the worker, so that the next case finds nothing that earlier ones left. An error means the device is lost.

@@ -16,6 +16,7 @@ use crate::worker::protocol::{TimingTask, WorkerCase, WorkerEvent, WorkerRequest
 enum WorkerPhase {
     Preparing(usize),
     Running(usize),
+    Capturing(usize),
 }
 
 /// The measurements that end a task, or the one case that failed. Each comes with the index of its first case.
@@ -41,7 +42,7 @@ impl Supervisor {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
             let cases = remaining.iter().map(|&index| cases[index].clone()).collect();
-            match self.attempt(&TimingTask { mode, settings, incumbent: None, cases }, notify, &|_, _| ()).await? {
+            match self.attempt(&TimingTask::new(mode, settings, None, cases), notify, &|_, _| ()).await? {
                 Ok((first, measurements)) => {
                     remaining[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
                 }
@@ -78,15 +79,40 @@ impl Supervisor {
         notify: &dyn Fn(String),
         on_heat: &dyn Fn(usize, Measurement),
     ) -> Result<Attempt> {
-        let child = self.lease_worker(notify).await?;
-        let (ending, survivor) = follow(child, task, on_heat).await?;
-        survivor.into_iter().for_each(|child| self.keep(child));
-        Ok(ending.map_err(|(phase, failure)| match phase {
-            WorkerPhase::Preparing(index) if failure.kind != FailureKind::Skipped => {
-                (index, self.note_broken_problem(&task.cases[index], failure))
-            }
-            WorkerPhase::Preparing(index) | WorkerPhase::Running(index) => (index, failure),
-        }))
+        let (mut task, mut done) = (task.clone(), 0);
+        loop {
+            task.uncapturable = task
+                .cases
+                .iter()
+                .filter_map(|case| self.uncapturable.get(case.kernel.fingerprint()?))
+                .cloned()
+                .collect();
+            let child = self.lease_worker(notify).await?;
+            let (ending, survivor) = follow(child, &task, &|index, heat| on_heat(done + index, heat)).await?;
+            survivor.into_iter().for_each(|child| self.keep(child));
+            let (index, failure) = match ending {
+                Ok((first, measurements)) => return Ok(Ok((done + first, measurements))),
+                Err((WorkerPhase::Capturing(index), _)) if self.note_uncapturable(&task.cases[index]) => {
+                    let finished = if task.mode == Mode::Heats { index } else { 0 };
+                    task.cases.drain(..finished);
+                    done += finished;
+                    continue;
+                }
+                Err((WorkerPhase::Preparing(index), failure)) if failure.kind != FailureKind::Skipped => {
+                    (index, self.note_broken_problem(&task.cases[index], failure))
+                }
+                Err((
+                    WorkerPhase::Preparing(index) | WorkerPhase::Running(index) | WorkerPhase::Capturing(index),
+                    failure,
+                )) => (index, failure),
+            };
+            return Ok(Err((done + index, failure)));
+        }
+    }
+
+    /// Returns whether this is news, and so whether another attempt could go differently.
+    fn note_uncapturable(&mut self, case: &WorkerCase) -> bool {
+        case.kernel.fingerprint().is_some_and(|code| self.uncapturable.insert(code.clone()))
     }
 
     fn note_broken_problem(&mut self, case: &WorkerCase, failure: Failure) -> Failure {
@@ -105,24 +131,31 @@ async fn follow(
     task: &TimingTask,
     on_heat: &dyn Fn(usize, Measurement),
 ) -> Result<(TaskEnding, Option<Child>)> {
-    let mut phase = WorkerPhase::Running(0);
+    let (mut phase, mut is_spent) = (WorkerPhase::Running(0), false);
     // The cases whose turn it is.
     let mut current = 0..if task.mode == Mode::Heats { 1 } else { task.cases.len() };
     // A failed send needs no handling here, since the worker then fails to answer.
     child.send(&WorkerRequest::Time(task.clone())).await.ok();
     let (failure, survivor) = loop {
-        let limit = task.settings.timeout.map_or(Duration::MAX, |timeout| phase.limit(timeout));
+        let limit = phase.limit(task.settings.timeout.unwrap_or(Duration::MAX));
         match tokio::time::timeout(limit, child.receive()).await {
             Ok(Ok(WorkerEvent::Preparing(index))) if current.contains(&index) => phase = WorkerPhase::Preparing(index),
             Ok(Ok(WorkerEvent::Running(index))) if current.contains(&index) => phase = WorkerPhase::Running(index),
+            Ok(Ok(WorkerEvent::Capturing(index))) if current.contains(&index) => phase = WorkerPhase::Capturing(index),
+            Ok(Ok(WorkerEvent::Spent)) => is_spent = true,
             Ok(Ok(WorkerEvent::Heat(measurement))) if current.end < task.cases.len() => {
                 on_heat(current.start, measurement);
                 (phase, current) = (WorkerPhase::Running(current.end), current.end..current.end + 1);
             }
             Ok(Ok(WorkerEvent::Passed(measurements))) if measurements.len() == current.len() => {
-                return Ok((Ok((current.start, measurements)), Some(child)));
+                if is_spent {
+                    end(&mut child).await?;
+                }
+                return Ok((Ok((current.start, measurements)), (!is_spent).then_some(child)));
             }
-            Ok(Ok(WorkerEvent::Failed(failure))) if failure.kind != FailureKind::Crashed => {
+            Ok(Ok(WorkerEvent::Failed(failure)))
+                if failure.kind != FailureKind::Crashed && !is_spent && !matches!(phase, WorkerPhase::Capturing(_)) =>
+            {
                 break (failure, Some(child));
             }
             // After a fault, every later call to the runtime fails too.
@@ -133,12 +166,12 @@ async fn follow(
             Ok(_) => {
                 end(&mut child).await?;
                 let death = FailureKind::Crashed.because(format!("the worker {}", child.cause_of_death().await));
-                break (phase.blame(death), None);
+                break (phase.blame(task, death), None);
             }
             Err(_) => {
                 let hang = FailureKind::Timeout.because(format!("still running after {} s", limit.as_secs_f64()));
                 end(&mut child).await?;
-                break (phase.blame(hang), None);
+                break (phase.blame(task, hang), None);
             }
         }
     };
@@ -150,11 +183,15 @@ impl WorkerPhase {
     fn limit(self, timeout: Duration) -> Duration {
         match self {
             Self::Running(_) => timeout,
+            // A launcher may wait for ever on work that a capture only records.
+            Self::Capturing(_) => timeout.min(Duration::from_secs(20)),
             Self::Preparing(_) => timeout.saturating_mul(2).saturating_add(Duration::from_secs(60)),
         }
     }
 
-    fn blame(self, failure: Failure) -> Failure {
-        if matches!(self, Self::Preparing(_)) { failure.within("the reference") } else { failure }
+    fn blame(self, task: &TimingTask, failure: Failure) -> Failure {
+        let Self::Preparing(index) = self else { return failure };
+        let has_stages = task.cases[index].prepare.is_some() || task.cases[index].finish.is_some();
+        failure.within(if has_stages { "[prepare], the reference or [finish]" } else { "the reference" })
     }
 }

@@ -15,7 +15,7 @@ use super::timing::sampler::Sampler;
 use super::timing::timer::Timer;
 use super::tools::Tools;
 use super::verify::problem::{Problem, ProblemKey};
-use crate::runtime::Result;
+use crate::runtime::{Result, usage};
 use crate::sampling::incumbent::Incumbent;
 use crate::telemetry::Monitor;
 
@@ -25,6 +25,21 @@ const PAUSE: Duration = Duration::from_millis(200);
 /// How long heats follow one another with no new request, before others may have a turn on the device. It is less than
 /// `PAUSE`, so that two agents can share a GPU without warming it up each time.
 const HEATS_AT_A_STRETCH: Duration = Duration::from_millis(150);
+
+struct MemoryUse {
+    free_on_device: u64,
+    resident: u64,
+}
+
+impl MemoryUse {
+    fn of(tools: &Tools) -> Self {
+        Self { free_on_device: tools.backend.free_bytes().unwrap_or(0), resident: usage::resident_bytes() }
+    }
+
+    fn growth_since(&self, before: &Self) -> u64 {
+        before.free_on_device.saturating_sub(self.free_on_device).max(self.resident.saturating_sub(before.resident))
+    }
+}
 
 /// A device, with what the last task left on it.
 pub struct DeviceContext<'a> {
@@ -69,7 +84,8 @@ impl<'a> DeviceContext<'a> {
                 announce,
             )?;
             incumbent.into_iter().zip(&heat).for_each(|(incumbent, heat)| incumbent.note(heat.samples.estimate()));
-            if index + 1 == task.cases.len() || started.elapsed() >= HEATS_AT_A_STRETCH {
+            if index + 1 == task.cases.len() || started.elapsed() >= HEATS_AT_A_STRETCH || self.tools.modules.is_spent()
+            {
                 return Ok(heat);
             }
             heat.into_iter().map(WorkerEvent::Heat).for_each(announce);
@@ -101,7 +117,15 @@ impl<'a> DeviceContext<'a> {
             self.tools.warm_up()?;
             self.monitor.resume();
         }
+        let has_library = task.cases[cases.clone()]
+            .iter()
+            .filter_map(|case| case.kernel.code())
+            .any(|(_, artifact)| artifact.is_library);
+        let before = has_library.then(|| MemoryUse::of(self.tools));
         let outcome = self.time(task, &keys, incumbent, announce);
+        before
+            .into_iter()
+            .for_each(|before| self.tools.modules.note_lost(MemoryUse::of(self.tools).growth_since(&before)));
         self.last_busy = Some(Instant::now());
 
         if outcome.as_ref().is_err_and(|failure| failure.kind == FailureKind::Wrong) {
@@ -137,7 +161,18 @@ impl<'a> DeviceContext<'a> {
         let mut timers = Vec::new();
         for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
             announce(WorkerEvent::Running(index));
-            timers.push(Timer::start(self.tools, problem, &task.cases[index], task)?);
+            let case = &task.cases[index];
+            let may_capture = case.kernel.fingerprint().is_none_or(|code| !task.uncapturable.contains(code));
+            let mut timer = Timer::start(self.tools, problem.clone(), case, task, may_capture)?;
+            if timer.needs_trial_capture() {
+                announce(WorkerEvent::Capturing(index));
+                if !timer.try_capture()? {
+                    drop(timer);
+                    timer = Timer::start(self.tools, problem, case, task, false)?;
+                }
+                announce(WorkerEvent::Running(index));
+            }
+            timers.push(timer);
         }
         let (mode, announce) = (task.mode, &|timer: usize| announce(WorkerEvent::Running(keys[timer].0)));
         Sampler { timers, mode, incumbent, monitor: &mut self.monitor, announce }.time(task.settings.samples)

@@ -50,7 +50,11 @@ pub fn run() -> io::Result<()> {
         let announce = |event: WorkerEvent| drop(parent.send(&event));
         match parent.receive()? {
             WorkerRequest::Time(task) => {
-                parent.send(&context.run_task(&task, &announce).map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
+                let outcome = context.run_task(&task, &announce);
+                if tools.modules.is_spent() {
+                    announce(WorkerEvent::Spent);
+                }
+                parent.send(&outcome.map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
             }
             WorkerRequest::Ceilings => parent.send(&context.ceilings()),
             WorkerRequest::Watch => parent

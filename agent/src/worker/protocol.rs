@@ -1,5 +1,6 @@
 //! The messages between a supervisor and its worker.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use hipsweep_kernels::job::{Artifact, Candidate, Kernels, ReferenceCommand};
@@ -49,12 +50,22 @@ pub struct TimingTask {
     /// `None` if no heat may stop early.
     pub incumbent: Option<Incumbent>,
     pub cases: Vec<Arc<WorkerCase>>,
+    /// The fingerprints of the libraries that have crashed a worker when it tried to capture them.
+    pub uncapturable: HashSet<String>,
+}
+
+impl TimingTask {
+    pub fn new(mode: Mode, settings: Settings, incumbent: Option<Incumbent>, cases: Vec<Arc<WorkerCase>>) -> Self {
+        Self { mode, settings, incumbent, cases, uncapturable: HashSet::new() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct WorkerCase {
     pub kernel: BuiltCandidate,
     pub reference: Option<WorkerReference>,
+    pub prepare: Option<BuiltCandidate>,
+    pub finish: Option<BuiltCandidate>,
     /// Whether the reference had to be built with the case's own params, and came out identical to the case.
     pub judges_itself: bool,
     /// Whether the case is there to be measured against, and not to win.
@@ -72,6 +83,10 @@ pub struct BuiltCandidate {
 }
 
 impl BuiltCandidate {
+    pub fn fingerprint(&self) -> Option<&String> {
+        self.artifact.as_ref().map(|artifact| &artifact.fingerprint)
+    }
+
     pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {
         self.candidate.kernels().zip(self.artifact.as_ref())
     }
@@ -79,7 +94,7 @@ impl BuiltCandidate {
 
 #[derive(Serialize, Deserialize)]
 pub enum WorkerReference {
-    Kernel(BuiltCandidate),
+    Kernel(Box<BuiltCandidate>),
     Command(ReferenceCommand),
 }
 
@@ -91,7 +106,8 @@ impl WorkerCase {
             Some(WorkerReference::Command(command)) => (None, Some(command)),
             None => (None, None),
         };
-        digest(&(self.kernel.candidate.shared_buffers().collect_vec(), kernel, command))
+        let stages = [&self.prepare, &self.finish].map(|stage| stage.as_ref().map(|built| &built.candidate));
+        digest(&(self.kernel.candidate.shared_buffers().collect_vec(), kernel, command, stages))
     }
 }
 
@@ -102,6 +118,10 @@ pub enum WorkerEvent {
     /// The worker is making the case's inputs and running its reference.
     Preparing(usize),
     Running(usize),
+    /// The worker is trying to capture a launcher, which makes some calls fail that the launcher may not survive.
+    Capturing(usize),
+    /// The worker holds so much that libraries left behind that it should be replaced after this task.
+    Spent,
     /// A heat has passed, and the next follows at once.
     Heat(Measurement),
     /// The task has ended, with the measurements of its last heat or of all its cases.

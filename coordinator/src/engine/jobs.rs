@@ -45,9 +45,9 @@ impl Engine {
         let queued = self.jobs.values().filter(|job| job.state == State::Queued && !self.loading.contains(&job.id()));
         for id in queued.map(SweepJob::id).collect_vec() {
             let Some(job) = self.jobs.get_mut(&id) else { continue };
-            let dialect = job.submission.plan.dialect();
+
             let (able, too_old): (Vec<_>, Vec<_>) =
-                self.fleet.ready().partition(|(device, _)| self.scheduler.understands(*device, dialect));
+                self.fleet.ready().partition(|(device, _)| self.scheduler.understands(*device, job.dialect));
             let lanes = match job.submission.placement.lanes(able.into_iter().map(|(_, joined)| joined)) {
                 Ok(lanes) => lanes,
                 Err(wanted) => {

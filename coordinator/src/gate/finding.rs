@@ -23,7 +23,7 @@ impl Jitter {
     fn of(method: Method) -> Self {
         match method {
             Method::Host => Self { lone: 0.15, interleaved: 0.015, most_drift: 0.15 },
-            Method::Graph | Method::Gated | Method::Program => {
+            Method::Graph | Method::Gated | Method::Synchronized | Method::Program => {
                 Self { lone: 0.015, interleaved: 0.005, most_drift: 0.04 }
             }
         }

@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::manifest::has_launcher_keys;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::model::settings::Settings;
@@ -69,10 +70,14 @@ pub enum Dialect {
     #[default]
     First,
     BlasNames,
+    Launchers,
 }
 
 impl Shipment {
     fn dialect(&self) -> Dialect {
+        if self.files.get(&self.manifest).is_some_and(|manifest| has_launcher_keys(&manifest.bytes)) {
+            return Dialect::Launchers;
+        }
         self.library.as_deref().and_then(Blas::named).map_or(Dialect::First, |_| Dialect::BlasNames)
     }
 }

@@ -145,6 +145,7 @@ impl TrialRow {
             noisy: self.noisy?,
             stopped_early: self.stopped_early?,
             probe_microseconds: self.probe_us,
+            launched: None,
             library: self.library.take().map(|library| library.0),
             check: match (self.max_error, self.reason.take().filter(|reason| !reason.is_empty())) {
                 (Some(max_error), _) => Check::Passed { max_error },

@@ -53,6 +53,9 @@ impl Formula {
             let misfit = || expr.fault(&scope, &format!("is {number}, which does not fit {dtype}"));
             bytes.extend(&dtype.encode(number).ok_or_else(misfit)?.to_le_bytes()[..dtype.bytes() as usize]);
         }
+        if dtype.bits() == 4 {
+            bytes = bytes.chunks(2).map(|pair| pair.iter().rfold(0, |byte, half| byte << 4 | half)).collect();
+        }
         Ok(bytes)
     }
 }

@@ -85,7 +85,22 @@ pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(||
     environment.add_function("len", |list| items(list).map(|items| items.len()));
     environment.add_function("sqrt", f64::sqrt);
     environment.add_function("log2", f64::log2);
-    environment.add_function("sizeof", |name: &str| name.parse().map(DType::bytes).map_err(invalid));
+    environment.add_function("sizeof", |name: &str| {
+        let bits = name.parse().map(DType::bits).map_err(invalid)?;
+        Ok::<_, Error>(if bits < 8 { Operand::from(bits as f64 / 8.0) } else { Operand::from(bits / 8) })
+    });
+    environment.add_function("next_power_of_2", |count: i128| {
+        let power =
+            count.max(1).unsigned_abs().checked_next_power_of_two().and_then(|power| i128::try_from(power).ok());
+        power.ok_or_else(|| invalid("it overflows"))
+    });
+    environment.add_function("shift_left", |value: i128, bits: u32| {
+        2i128.checked_pow(bits).and_then(|factor| value.checked_mul(factor)).ok_or_else(|| invalid("it overflows"))
+    });
+    environment.add_function("shift_right", |value: i128, bits: u32| value >> bits.min(127));
+    environment.add_function("bit_and", |a: i128, b: i128| a & b);
+    environment.add_function("bit_or", |a: i128, b: i128| a | b);
+    environment.add_function("bit_xor", |a: i128, b: i128| a ^ b);
     environment.add_filter("abs", filters::abs);
     environment.add_filter("round", filters::round);
     environment.add_filter("int", filters::int);

@@ -36,6 +36,19 @@ impl Template {
         self.pieces.iter().map(|(_, expr)| expr)
     }
 
+    /// Whether some values of the expressions would give `text`.
+    pub fn could_give(&self, text: &str) -> bool {
+        let mut literals = self.pieces.iter().map(|(before, _)| before.as_str());
+        let Some(first) = literals.next() else { return text == self.tail };
+        let middle = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(&self.tail));
+        middle.and_then(|middle| literals.try_fold(middle, |rest, literal| Some(rest.split_once(literal)?.1))).is_some()
+    }
+
+    /// The text before the first expression.
+    pub fn start(&self) -> &str {
+        self.pieces.first().map_or(&self.tail, |(before, _)| before)
+    }
+
     /// The text, if it is the same for every case.
     pub fn fixed(&self) -> Option<&str> {
         self.pieces.is_empty().then_some(&self.tail)

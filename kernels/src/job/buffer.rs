@@ -39,6 +39,8 @@ pub struct Buffer {
     pub tolerance: f64,
     /// The scale in the error's denominator. With `None`, it is the reference's root mean square.
     pub scale: Option<f64>,
+    /// The share of the elements that may miss the tolerance.
+    pub max_wrong: f64,
 }
 
 /// Each run of `len` random elements is multiplied by a factor of its own, so that no constant can pass a reduction.
@@ -57,7 +59,7 @@ pub struct Padding {
 
 impl Buffer {
     pub fn bytes(&self) -> u64 {
-        self.len.saturating_mul(self.dtype.bytes())
+        self.dtype.bytes_of(self.len)
     }
 
     /// Whether a launch may overwrite data that the next launch needs.

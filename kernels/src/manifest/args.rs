@@ -11,17 +11,26 @@ use crate::model::error::{Place, Result};
 use crate::model::value::Value;
 
 const DATA_KEYS: [&str; 5] = ["uniform", "normal", "constant", "fill", "file"];
-const CHECK_KEYS: [&str; 2] = ["tolerance", "scale"];
-const OTHER_KEYS: [&str; 8] = ["name", "type", "role", "len", "rows", "value", "fields", "align"];
-
-const ROLES: [(&str, Option<Role>); 6] = [
-    ("input", Some(Role::Input)),
-    ("output", Some(Role::Output)),
-    ("inout", Some(Role::InOut)),
-    ("zeroed", Some(Role::Zeroed)),
-    ("scratch", Some(Role::Scratch)),
-    ("null", None),
+const CHECK_KEYS: [&str; 3] = ["tolerance", "scale", "max_wrong"];
+const OTHER_KEYS: [&str; 10] = ["name", "type", "role", "len", "rows", "value", "fields", "align", "offset", "symbol"];
+/// No GPU takes a larger block of arguments.
+const MAX_OFFSET: i64 = 1 << 15;
+const ROLES: [(&str, PointerRole); 7] = [
+    ("input", PointerRole::Buffer(Role::Input)),
+    ("output", PointerRole::Buffer(Role::Output)),
+    ("inout", PointerRole::Buffer(Role::InOut)),
+    ("zeroed", PointerRole::Buffer(Role::Zeroed)),
+    ("scratch", PointerRole::Buffer(Role::Scratch)),
+    ("null", PointerRole::Null),
+    ("stream", PointerRole::Stream),
 ];
+
+#[derive(Clone, Copy)]
+enum PointerRole {
+    Buffer(Role),
+    Null,
+    Stream,
+}
 
 pub struct ArgSpec {
     pub name: String,
@@ -29,6 +38,10 @@ pub struct ArgSpec {
     pub kind: ArgKind,
     /// The least alignment in bytes, as `alignas` gives it.
     pub alignment: usize,
+    /// Where a field starts in its struct, if that is stated.
+    pub offset: Option<usize>,
+    /// The variable that takes a buffer's data, in place of a parameter.
+    pub symbol: Option<Template>,
 }
 
 pub enum ArgKind {
@@ -39,6 +52,7 @@ pub enum ArgKind {
         values: Vec<Expr>,
     },
     Null,
+    Stream,
     Struct(Vec<ArgSpec>),
 }
 
@@ -51,6 +65,7 @@ pub struct BufferSpec {
     pub rows: Option<[Expr; 3]>,
     pub tolerance: Option<Expr>,
     pub scale: Option<Expr>,
+    pub max_wrong: Option<Expr>,
 }
 
 pub enum DataSpec {
@@ -58,7 +73,8 @@ pub enum DataSpec {
     Normal(Expr, Expr),
     Constant(Expr),
     Fill(Expr),
-    File { file: ShippedFile, bytes: u64 },
+    /// A path, and every file that it could name, with its size.
+    File(Template, Vec<(ShippedFile, u64)>),
 }
 
 impl ArgSpec {
@@ -81,6 +97,24 @@ impl ArgSpec {
 
 impl ManifestReader<'_> {
     pub(super) fn args(&mut self, node: &Node) -> Result<Vec<ArgSpec>> {
+        let args = self.arg_list(node)?;
+        match args.iter().find(|arg| arg.offset.is_some()) {
+            Some(arg) => {
+                Err(arg.place.error("`offset` is for a field; put all the arguments in one struct's `fields`"))
+            }
+            None => Ok(args),
+        }
+    }
+
+    fn fields(&mut self, node: &Node) -> Result<Vec<ArgSpec>> {
+        let fields = self.arg_list(node)?;
+        match fields.iter().find(|field| field.symbol.is_some() || matches!(field.kind, ArgKind::Stream)) {
+            Some(field) => Err(field.place.error("a field can neither be the stream nor have a `symbol`")),
+            None => Ok(fields),
+        }
+    }
+
+    fn arg_list(&mut self, node: &Node) -> Result<Vec<ArgSpec>> {
         let args: Vec<ArgSpec> = node.items().iter().map(|item| self.arg(item)).try_collect()?;
         let buffers = args.iter().flat_map(ArgSpec::flatten).filter(|arg| arg.role().is_some());
         let repeated = args.iter().duplicates_by(|arg| &arg.name).chain(buffers.duplicates_by(|arg| &arg.name)).next();
@@ -93,19 +127,17 @@ impl ManifestReader<'_> {
     fn arg(&mut self, node: &Node) -> Result<ArgSpec> {
         let table = node.table(&[&OTHER_KEYS[..], &DATA_KEYS, &CHECK_KEYS].concat())?;
         let name = identifier(table.required("name")?)?;
-        let buffer_keys = [&["len", "rows"][..], &DATA_KEYS, &CHECK_KEYS].concat();
+        let buffer_keys = [&["len", "rows", "symbol"][..], &DATA_KEYS, &CHECK_KEYS].concat();
         let kind = if let Some(fields) = table.get("fields") {
             table.forbid(&[&["role", "value"][..], &buffer_keys].concat(), "to a struct; put it on a field")?;
             table.optional("type", |node| node.choice("type for `fields`", &[("struct", ())]))?;
-            if fields.items().is_empty() {
-                return Err(fields.place.error("a struct needs at least one field"));
-            }
-            ArgKind::Struct(self.args(fields)?)
+            ArgKind::Struct(self.fields(fields)?)
         } else if let Some(role) = table.get("role") {
             table.forbid(&["value"], "to a buffer; `constant` or `fill` sets its data")?;
             match role.choice("role", &ROLES)? {
-                Some(role) => ArgKind::Buffer(Box::new(self.buffer(table, role)?)),
-                None => table.forbid(&buffer_keys, "to a null pointer").map(|()| ArgKind::Null)?,
+                PointerRole::Buffer(role) => ArgKind::Buffer(Box::new(self.buffer(table, role)?)),
+                PointerRole::Null => table.forbid(&buffer_keys, "to a null pointer").map(|()| ArgKind::Null)?,
+                PointerRole::Stream => table.forbid(&buffer_keys, "to the stream").map(|()| ArgKind::Stream)?,
             }
         } else if table.get("value").is_some() {
             table.forbid(&buffer_keys, "to a scalar; a buffer has a `role`")?;
@@ -118,7 +150,12 @@ impl ManifestReader<'_> {
             Value::Int(bytes @ 1..=256) if bytes.count_ones() == 1 => Ok(bytes as usize),
             _ => Err(node.place.error("`align` is a power of two, up to 256")),
         })?;
-        Ok(ArgSpec { name, place: node.place.clone(), kind, alignment: alignment.unwrap_or(1) })
+        let offset = table.optional("offset", |node| match node.value()? {
+            Value::Int(bytes @ 0..=MAX_OFFSET) => Ok(bytes as usize),
+            _ => Err(node.place.error(format!("`offset` is a number of bytes, up to {MAX_OFFSET}"))),
+        })?;
+        let symbol = table.optional("symbol", |node| self.template(node))?;
+        Ok(ArgSpec { name, place: node.place.clone(), kind, offset, symbol, alignment: alignment.unwrap_or(1) })
     }
 
     fn dtype(&mut self, table: Table<'_>) -> Result<Template> {
@@ -130,6 +167,9 @@ impl ManifestReader<'_> {
     fn buffer(&mut self, table: Table<'_>, role: Role) -> Result<BufferSpec> {
         if matches!(role, Role::Output | Role::Zeroed) {
             table.forbid(&DATA_KEYS, "to an output; a buffer that is read and written has the role `inout`")?;
+        }
+        if role != Role::Input {
+            table.forbid(&["symbol"], "to a buffer that is not an input")?;
         }
         if !role.is_checked() {
             table.forbid(&CHECK_KEYS, "to a buffer that is not an output")?;
@@ -145,6 +185,7 @@ impl ManifestReader<'_> {
             rows: table.optional("rows", |node| self.rows(node))?,
             tolerance: self.optional_expr(table, "tolerance")?,
             scale: self.optional_expr(table, "scale")?,
+            max_wrong: self.optional_expr(table, "max_wrong")?,
         })
     }
 
@@ -170,8 +211,9 @@ impl ManifestReader<'_> {
             ("constant", _) => DataSpec::Constant(self.expr(node)?),
             ("fill", _) => DataSpec::Fill(Expr::parse(node).inspect(|expr| self.note(expr, Some(Formula::INDEX)))?),
             _ => {
-                let (file, bytes) = self.shipper.file(node.text()?, &node.place)?;
-                DataSpec::File { file, bytes }
+                let path = self.template(node)?;
+                let files = self.shipper.files_like(&path)?;
+                DataSpec::File(path, files)
             }
         }))
     }

@@ -1,7 +1,7 @@
 //! What a manifest compiles and launches, for the kernel and for its reference.
 
 use super::shipping::Source;
-use super::{ArgSpec, ManifestReader};
+use super::{ArgKind, ArgSpec, ManifestReader};
 use crate::expr::{Expr, Template};
 use crate::input::document::{Node, Table};
 use crate::input::files::join;
@@ -10,7 +10,7 @@ use crate::model::error::{Place, Result, unknown};
 use crate::model::value::{Row, is_identifier};
 
 pub(super) const BUILD_KEYS: [&str; 5] = ["source", "compiler", "include", "flags", "defines"];
-pub(super) const LAUNCH_KEYS: [&str; 4] = ["entry", "grid", "block", "shared_bytes"];
+pub(super) const LAUNCH_KEYS: [&str; 5] = ["entry", "launcher", "grid", "block", "shared_bytes"];
 
 pub struct Code {
     pub compiler: Compiler,
@@ -19,10 +19,28 @@ pub struct Code {
     /// If given, these replace the defines that the params and the shape's words would make.
     pub defines: Option<Vec<(String, Template)>>,
     pub launches: Vec<LaunchSpec>,
+    /// The arguments whose data goes to their `symbol`.
+    pub uploads: Vec<usize>,
+}
+
+impl Code {
+    fn has_launcher(&self) -> bool {
+        self.launches.iter().any(|launch| launch.is_launcher)
+    }
+}
+
+/// A reference, `[prepare]` or `[finish]`, with the params that it fixes.
+pub struct SharedCodeSpec {
+    pub code: Code,
+    pub params: Row,
+    pub place: Place,
+    pub title: &'static str,
 }
 
 pub struct LaunchSpec {
     pub entry: Template,
+    /// Whether the entry is a host function, which has no grid and no block.
+    pub is_launcher: bool,
     pub grid: Vec<Expr>,
     pub block: Vec<Expr>,
     pub shared_bytes: Option<Expr>,
@@ -32,8 +50,12 @@ pub struct LaunchSpec {
 }
 
 pub enum ReferenceSpec {
-    Kernel { code: Code, params: Row, place: Place },
+    Kernel(Box<SharedCodeSpec>),
     Command { words: Vec<Template>, files: Vec<ShippedFile> },
+}
+
+fn shared_code_keys() -> Vec<&'static str> {
+    [&BUILD_KEYS[..], &LAUNCH_KEYS, &["launch", "args", "params"]].concat()
 }
 
 impl ManifestReader<'_> {
@@ -53,7 +75,11 @@ impl ManifestReader<'_> {
             let mut include = table.list("include", |node| Ok((join("", node.text()?), node.place.clone())))?;
             let inherited = kernel.iter().flat_map(|kernel| &kernel.source.include);
             include.extend(inherited.map(|folder| (folder.clone(), place.clone())));
-            let inherited = kernel.map(|kernel| kernel.compiler).filter(|compiler| *compiler != Compiler::None);
+            // A file with a launcher has host code, which the runtime's own compiler does not take.
+            let is_whole_file = |kernel: &Code| kernel.has_launcher() && kernel.source.path == join("", path);
+            let inherited = kernel
+                .map(|kernel| if is_whole_file(kernel) { Compiler::Hipcc } else { kernel.compiler })
+                .filter(|compiler| *compiler != Compiler::None);
             (asked.or(inherited).unwrap_or(Compiler::Default), self.shipper.source(path, include, place)?)
         };
         let flags = match (table.get("flags"), kernel) {
@@ -72,7 +98,13 @@ impl ManifestReader<'_> {
         } else {
             vec![self.launch(table, kernel.and(table.get("args")), args)?]
         };
-        Ok(Code { compiler, source, flags, defines, launches })
+        let is_passed = |index: &usize| launches.iter().any(|launch: &LaunchSpec| launch.args.contains(index));
+        let uploads = (0..args.len()).filter(|index| args[*index].symbol.is_some() && !is_passed(index)).collect();
+        let code = Code { compiler, source, flags, defines, launches, uploads };
+        if code.has_launcher() && compiler == Compiler::None {
+            return Err(place.error("a ready code object has no host code, and so no `launcher`"));
+        }
+        Ok(code)
     }
 
     fn flag(&mut self, node: &Node) -> Result<Template> {
@@ -100,15 +132,23 @@ impl ManifestReader<'_> {
             let found = args.iter().position(|arg| arg.name == name);
             found.ok_or_else(|| node.place.error(unknown("argument", name, args.iter().map(|arg| &arg.name))))
         };
+        let is_launcher = table.get("launcher").is_some();
+        if is_launcher {
+            table
+                .forbid(&["entry", "grid", "block", "shared_bytes"], "to a `launcher`, which makes its own launches")?;
+        }
+        let mut taken: Vec<usize> = match taken {
+            Some(names) => names.items().iter().map(index).collect::<Result<_>>()?,
+            None => (0..args.len()).filter(|&index| args[index].symbol.is_none()).collect(),
+        };
+        taken.retain(|&index| is_launcher || !matches!(args[index].kind, ArgKind::Stream));
         Ok(LaunchSpec {
-            entry: self.template(table.required("entry")?)?,
-            grid: self.dimensions(table, "grid")?,
-            block: self.dimensions(table, "block")?,
+            entry: self.template(table.required(if is_launcher { "launcher" } else { "entry" })?)?,
+            is_launcher,
+            grid: if is_launcher { Vec::new() } else { self.dimensions(table, "grid")? },
+            block: if is_launcher { Vec::new() } else { self.dimensions(table, "block")? },
             shared_bytes: self.optional_expr(table, "shared_bytes")?,
-            args: match taken {
-                Some(names) => names.items().iter().map(index).collect::<Result<_>>()?,
-                None => (0..args.len()).collect(),
-            },
+            args: taken,
             when: self.optional_expr(table, "when")?,
         })
     }
@@ -128,7 +168,7 @@ impl ManifestReader<'_> {
         kernel: &Code,
         args: &[ArgSpec],
     ) -> Result<(ReferenceSpec, Option<Expr>)> {
-        let kernel_keys = [&BUILD_KEYS[..], &LAUNCH_KEYS, &["launch", "args", "params"]].concat();
+        let kernel_keys = shared_code_keys();
         let table = node.table(&[&kernel_keys[..], &["tolerance", "command", "files"]].concat())?;
         if !args.iter().flat_map(ArgSpec::flatten).filter_map(ArgSpec::role).any(Role::is_checked) {
             return Err(node.place.error("there is a reference, but no argument is an output to compare with it"));
@@ -139,14 +179,40 @@ impl ManifestReader<'_> {
             return Ok((self.command(table)?, tolerance));
         }
         table.forbid(&["files"], "to a reference that is a kernel")?;
+        Ok((ReferenceSpec::Kernel(Box::new(self.shared_code(table, "the reference", kernel, args)?)), tolerance))
+    }
+
+    /// Reads `[prepare]` or `[finish]`.
+    pub(super) fn stage(
+        &mut self,
+        node: &Node,
+        title: &'static str,
+        kernel: &Code,
+        args: &[ArgSpec],
+    ) -> Result<SharedCodeSpec> {
+        let mut stage = self.shared_code(node.table(&shared_code_keys())?, title, kernel, args)?;
+        // Another file has no reason to declare the kernel's variables.
+        if stage.code.source.path != kernel.source.path {
+            stage.code.uploads.clear();
+        }
+        Ok(stage)
+    }
+
+    fn shared_code(
+        &mut self,
+        table: Table<'_>,
+        title: &'static str,
+        kernel: &Code,
+        args: &[ArgSpec],
+    ) -> Result<SharedCodeSpec> {
         let params = Row(table.map("params", |node| Ok(node.value()?.as_param()))?);
         if let Some(name) = params.keys().find(|name| !is_identifier(name)) {
-            return Err(node.place.error(format!("`{name}` cannot be a param's name")));
+            return Err(table.place.error(format!("`{name}` cannot be a param's name")));
         }
         let first_use = self.uses.len();
         let code = self.code(table, Some(kernel), args)?;
         self.uses[first_use..].iter_mut().for_each(|used| used.local.extend(params.keys().map(str::to_owned)));
-        Ok((ReferenceSpec::Kernel { code, params, place: node.place.clone() }, tolerance))
+        Ok(SharedCodeSpec { code, params, place: table.place.clone(), title })
     }
 
     fn command(&mut self, table: Table<'_>) -> Result<ReferenceSpec> {

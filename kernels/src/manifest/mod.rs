@@ -10,7 +10,7 @@ mod shipping;
 mod spelling;
 
 pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
-pub use code::{Code, LaunchSpec, ReferenceSpec};
+pub use code::{Code, LaunchSpec, ReferenceSpec, SharedCodeSpec};
 pub use external::{External, ExternalKind, PROGRAM_KEYS};
 pub use program::ProgramSpec;
 
@@ -24,7 +24,7 @@ use crate::space::Space;
 use crate::workload::Workload;
 use shipping::Shipper;
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 18] = [
     "name",
     "sizes",
     "shapes",
@@ -40,6 +40,9 @@ const KEYS: [&str; 15] = [
     "description",
     "runner",
     "yardstick",
+    "prepare",
+    "finish",
+    "rocm_headers",
 ];
 
 pub struct Kernel {
@@ -62,6 +65,10 @@ pub struct Kernel {
     pub args: Vec<ArgSpec>,
     pub body: Body,
     pub reference: Option<ReferenceSpec>,
+    pub prepare: Option<SharedCodeSpec>,
+    pub finish: Option<SharedCodeSpec>,
+    /// Headers without which, in the node's ROCm, every case is skipped.
+    pub rocm_headers: Vec<String>,
     pub tolerance: Option<Expr>,
     pub flops: Option<Expr>,
     pub bytes: Option<Expr>,
@@ -120,7 +127,30 @@ fn identifier(node: &Node) -> Result<String> {
     Ok(name.to_owned())
 }
 
+/// Whether a manifest has any of the keys that came with launchers, which older agents refuse.
+pub fn has_launcher_keys(manifest: &[u8]) -> bool {
+    const NEW_KEYS: [&str; 7] = ["launcher", "prepare", "finish", "rocm_headers", "symbol", "max_wrong", "offset"];
+    fn within(node: &Node) -> bool {
+        let is_new = |(key, value): &(String, Node)| {
+            NEW_KEYS.contains(&key.as_str())
+                || (["args", "fields", "launch", "reference"].contains(&key.as_str())
+                    && value.items().iter().any(within))
+        };
+        node.entries().is_ok_and(|entries| entries.iter().any(is_new))
+    }
+    Node::parse("", manifest).is_ok_and(|root| within(&root))
+}
+
 impl Kernel {
+    /// The reference if it is code, `[prepare]` and `[finish]`.
+    fn shared_code(&self) -> impl Iterator<Item = &SharedCodeSpec> {
+        let reference = match &self.reference {
+            Some(ReferenceSpec::Kernel(spec)) => Some(&**spec),
+            _ => None,
+        };
+        reference.into_iter().chain(&self.prepare).chain(&self.finish)
+    }
+
     /// Reads the manifest at `path`, with every file that it needs. `asked_at` is blamed if it cannot be read.
     pub fn load(folder: &Folder, path: &str, asked_at: &Place) -> Result<Self> {
         if let (Folder::Shipped(files), MANIFEST) = (folder, path) {
@@ -137,6 +167,11 @@ impl Kernel {
         let code = reader.code(table, None, &args)?;
         let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
         let (reference, tolerance) = reference.unzip();
+        let prepare = table.optional("prepare", |node| reader.stage(node, "[prepare]", &code, &args))?;
+        let finish = table.optional("finish", |node| reader.stage(node, "[finish]", &code, &args))?;
+        if reference.is_none() {
+            table.forbid(&["finish"], "without a reference")?;
+        }
         let runner = table.optional("runner", |node| node.choice("runner", &[("fft", Workload::Fft)]))?;
         let yardstick = table.optional("yardstick", |node| node.choice("yardstick", &[("blas", Workload::Gemm)]))?;
         Ok(Self {
@@ -160,6 +195,9 @@ impl Kernel {
             args,
             body: Body::Code(code),
             reference,
+            prepare,
+            finish,
+            rocm_headers: table.list("rocm_headers", |node| node.text().map(str::to_owned))?,
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::spelling::Spelling;
-use super::{Body, Kernel, ReferenceSpec};
+use super::{Body, Kernel, SharedCodeSpec};
 use crate::expr::{DEVICE_NAMES, Expr};
 use crate::input::document::text;
 use crate::model::error::{Result, unknown};
@@ -40,10 +40,7 @@ impl Kernel {
             let source = self.files.get(path).map(|blob| text(&blob.bytes)).unwrap_or_default();
             source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(is_use)
         };
-        let reference = match &self.reference {
-            Some(ReferenceSpec::Kernel { code, .. }) => Some(&code.source.files),
-            _ => None,
-        };
+        let reference = self.shared_code().map(|spec| &spec.code.source.files);
         let own = match &self.body {
             Body::Code(code) => Some(&code.source.files),
             Body::External(_) => None,
@@ -60,10 +57,10 @@ impl Kernel {
         if self.external().is_none() {
             self.refuse_unknown(params, "param", &param_keys)?;
         }
-        if let Some(ReferenceSpec::Kernel { params: own, place, .. }) = &self.reference
-            && let Some(key) = own.keys().find(|key| !param_keys.contains(key) && !self.reads(key))
-        {
-            return Err(place.error(format!("the reference: {}", unknown("param", key, &param_keys))));
+        for SharedCodeSpec { params: own, place, title, .. } in self.shared_code() {
+            if let Some(key) = own.keys().find(|key| !param_keys.contains(key) && !self.reads(key)) {
+                return Err(place.error(format!("{title}: {}", unknown("param", key, &param_keys))));
+            }
         }
         // A program may have no shape at all.
         if self.external().is_none() || shapes.axes().next().is_some() {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use crate::expr::Template;
 use crate::input::document::text;
 use crate::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
 use crate::job::ShippedFile;
@@ -70,6 +71,28 @@ impl<'a> Shipper<'a> {
         let path = join("", path);
         let blob = self.ship_regular(&path, place)?;
         Ok((ShippedFile { path, hash: blob.hash }, blob.bytes.len() as u64))
+    }
+
+    /// Ships every file that a template could name, since the shapes are not known yet.
+    pub fn files_like(&mut self, path: &Template) -> Result<Vec<(ShippedFile, u64)>> {
+        if let Some(fixed) = path.fixed() {
+            return Ok(vec![self.file(fixed, &path.place)?]);
+        }
+        let written = path.start().rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = join("", written);
+        let unreadable =
+            |why| path.place.error(format!("cannot read the folder {}: {why}", self.folder.display(&folder)));
+        let as_written = |file: &String| match Path::new(file).strip_prefix(&folder) {
+            Ok(inside) => Path::new(written).join(inside).display().to_string(),
+            Err(_) => Path::new(written).join(file).display().to_string(),
+        };
+        let files = self
+            .folder
+            .list(&folder)
+            .map_err(unreadable)?
+            .into_iter()
+            .filter(|file| path.could_give(&as_written(file)));
+        files.collect::<BTreeSet<_>>().iter().map(|file| self.file(file, &path.place)).collect()
     }
 
     pub fn code_object(&mut self, path: &str, place: &Place) -> Result<Source> {

@@ -33,6 +33,8 @@ pub struct Measurement {
     pub conditions: Conditions,
     /// The library that ran a yardstick, where its agent said so.
     pub library: Option<Blas>,
+    /// The resources of the kernels that a launcher was seen to launch. The agent moves them into the case's facts.
+    pub launched: Option<Resources>,
 }
 
 impl Measurement {
@@ -51,6 +53,7 @@ impl Measurement {
             check,
             conditions,
             library: None,
+            launched: None,
         }
     }
 

@@ -22,6 +22,8 @@ pub enum Method {
     Graph,
     /// Plain launches, queued behind a kernel that holds the device until all are in place.
     Gated,
+    /// Calls of a launcher that cannot be captured, each followed by a wait for the whole device.
+    Synchronized,
     /// The host's clock, on the `cpu` runtime.
     Host,
     /// An external program's own figures.

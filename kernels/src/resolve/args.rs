@@ -2,9 +2,10 @@
 
 use super::{ResolvedCase, Result, Unresolved};
 use crate::expr::{Expr, Formula, Template};
-use crate::job::{Arg, Buffer, Data, Pointer, Role, Rows};
+use crate::input::files::join;
+use crate::job::{Arg, ArgType, Buffer, Data, Pointer, Role, Rows};
 use crate::manifest::{ArgKind, ArgSpec, BufferSpec, DataSpec};
-use crate::model::dtype::{DType, Number};
+use crate::model::dtype::{DType, Float, Number};
 
 const POINTER_BYTES: usize = 8;
 
@@ -24,14 +25,17 @@ impl ResolvedCase<'_> {
 
     /// Lays out one argument, and returns it with its alignment.
     fn argument(&self, spec: &ArgSpec, buffers: &mut Vec<Buffer>) -> Result<(Arg, usize)> {
-        let mut arg = Arg { name: spec.name.clone(), bytes: Vec::new(), pointers: Vec::new() };
+        let mut arg = Arg::of_bytes(&spec.name, Vec::new(), Vec::new());
         let mut alignment = POINTER_BYTES;
         match &spec.kind {
-            ArgKind::Null => arg.bytes.resize(POINTER_BYTES, 0),
+            ArgKind::Null => (arg.bytes, arg.passed_as) = (vec![0; POINTER_BYTES], ArgType::Null),
+            ArgKind::Stream => arg.passed_as = ArgType::Stream,
             ArgKind::Buffer(buffer) => {
                 arg.bytes.resize(POINTER_BYTES, 0);
                 arg.pointers.push(Pointer { offset: 0, buffer: buffers.len() });
-                buffers.push(self.buffer(spec, buffer)?);
+                let buffer = self.buffer(spec, buffer)?;
+                arg.passed_as = ArgType::Pointer(buffer.dtype);
+                buffers.push(buffer);
             }
             ArgKind::Scalar { dtype, values } => {
                 let dtype = self.dtype(dtype)?;
@@ -44,18 +48,30 @@ impl ResolvedCase<'_> {
                 if arg.bytes.is_empty() {
                     return Err(spec.place.error(format!("`{}` has no value", spec.name)).into());
                 }
+                arg.passed_as =
+                    if arg.bytes.len() == alignment { ArgType::Scalar(dtype) } else { ArgType::Bytes(arg.bytes.len()) };
             }
             ArgKind::Struct(fields) => {
                 alignment = spec.alignment;
-                for field in fields {
-                    let (field, field_alignment) = self.argument(field, buffers)?;
-                    let start = arg.bytes.len().next_multiple_of(field_alignment);
+                for field_spec in fields {
+                    let (field, field_alignment) = self.argument(field_spec, buffers)?;
+                    let start = field_spec.offset.unwrap_or(arg.bytes.len().next_multiple_of(field_alignment));
+                    if start < arg.bytes.len() {
+                        let overlap = format!(
+                            "`{}` is at {start}, and the fields before it end at {}",
+                            field.name,
+                            arg.bytes.len()
+                        );
+                        return Err(field_spec.place.error(overlap).into());
+                    }
                     arg.bytes.resize(start, 0);
                     arg.bytes.extend(field.bytes);
                     arg.pointers.extend(field.pointers.iter().map(|p| Pointer { offset: start + p.offset, ..*p }));
                     alignment = alignment.max(field_alignment);
                 }
-                arg.bytes.resize(arg.bytes.len().next_multiple_of(alignment), 0);
+                // An empty struct has one byte in C++.
+                arg.bytes.resize(arg.bytes.len().max(1).next_multiple_of(alignment), 0);
+                arg.passed_as = ArgType::Bytes(arg.bytes.len());
             }
         }
         Ok((arg, alignment.max(spec.alignment)))
@@ -80,7 +96,7 @@ impl ResolvedCase<'_> {
     fn buffer(&self, arg: &ArgSpec, spec: &BufferSpec) -> Result<Buffer> {
         let dtype = self.dtype(&spec.dtype)?;
         let len = self.count(&spec.len)?;
-        let bytes = len.saturating_mul(dtype.bytes().into());
+        let bytes = len.saturating_mul(dtype.bits().into()).div_ceil(8);
         if bytes > MAX_BUFFER_BYTES {
             let reason = format!("`{}` needs {bytes} bytes of memory, more than any device has free", arg.name);
             return Err(Unresolved::Skipped(reason));
@@ -91,8 +107,12 @@ impl ResolvedCase<'_> {
             (Some(data), _) => Some(self.data(arg, data, dtype, len)?),
             (None, Role::Zeroed) => Some(Data::Constant { bits: 0 }),
             (None, Role::Output | Role::Scratch) => None,
+            // These are the scales 1/2, 1 and 2.
+            (None, _) if dtype == DType::Float(Float::E8m0) => Some(Data::Integers { first: 126, span: 2 }),
+            (None, _) if dtype == DType::Float(Float::E2m1) => Some(Data::Integers { first: 0, span: 15 }),
             (None, _) if is_float => Some(Data::Uniform { low: -1.0, high: 1.0 }),
             (None, _) if dtype == DType::Bool => Some(Data::Integers { first: 0, span: 1 }),
+            (None, _) if self.kernel().prepare.is_some() => Some(Data::Constant { bits: 0 }),
             (None, _) => {
                 let ways = "`uniform = [low, high]`, `constant`, `fill` or `file`";
                 return Err(arg.place.error(format!("the integer input `{}` needs {ways}", arg.name)).into());
@@ -100,8 +120,13 @@ impl ResolvedCase<'_> {
         };
         let tolerance = spec.tolerance.as_ref().or(self.kernel().tolerance.as_ref().filter(|_| is_float));
         let tolerance = tolerance.filter(|_| spec.role.is_checked());
+        let max_wrong = spec.max_wrong.as_ref().map_or(Ok(0.0), |expr| match self.amount(expr)? {
+            share if share < 1.0 => Ok(share),
+            _ => Err(Unresolved::from(expr.fault(&self.scope, "is a share, and so must be less than 1"))),
+        })?;
         Ok(Buffer {
             name: arg.name.clone(),
+            max_wrong,
             tolerance: tolerance.map_or(Ok(dtype.default_tolerance()), |expr| self.amount(expr))?,
             scale: spec.scale.as_ref().map(|expr| self.amount(expr)).transpose()?,
             rows: spec.rows.as_ref().map(|rows| self.rows(rows, dtype)).transpose()?,
@@ -144,12 +169,17 @@ impl ResolvedCase<'_> {
                 formula.check_first_element(dtype, len)?;
                 Ok(Data::Formula(formula))
             }
-            DataSpec::File { file, bytes } if *bytes != len * dtype.bytes() => {
-                let (path, needed) = (&file.path, len * dtype.bytes());
-                let sizes = format!("{path} has {bytes} bytes, and `{}` needs {needed} ({len} of {dtype})", arg.name);
-                Err(arg.place.error(format!("{sizes} for {}", self.shape)).into())
+            DataSpec::File(template, files) => {
+                let (path, needed) = (join("", &self.text(template)?), dtype.bytes_of(len));
+                let fault = match files.iter().find(|(file, _)| file.path == path) {
+                    Some((file, bytes)) if *bytes == needed => return Ok(Data::File(file.clone())),
+                    Some((_, bytes)) => {
+                        format!("{path} has {bytes} bytes, and `{}` needs {needed} ({len} of {dtype})", arg.name)
+                    }
+                    None => format!("there is no file {path}, which `{}` needs", arg.name),
+                };
+                Err(arg.place.error(format!("{fault} for {}", self.shape)).into())
             }
-            DataSpec::File { file, .. } => Ok(Data::File(file.clone())),
         }
     }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{ResolvedCase, Result, Unresolved};
 use crate::expr::Template;
-use crate::job::{Action, Arg, Build, Candidate, Compiler, Kernels};
+use crate::job::{Action, Arg, Build, Candidate, Compiler, EntryKind, EntryName, Kernels, Launch};
 use crate::manifest::Code;
 use crate::model::device::Runtime;
 use crate::model::value::{Value, is_identifier};
@@ -16,13 +16,9 @@ impl ResolvedCase<'_> {
     }
 
     pub(super) fn kernels(&self, code: &Code, args: &[Arg]) -> Result<Kernels> {
-        if let Some(device) = self.device.filter(|device| device.runtime != Runtime::Hip) {
-            let needs_hip = |what| Unresolved::Skipped(format!("{what} needs the hip runtime, not {}", device.runtime));
-            match code.compiler {
-                Compiler::Default => {}
-                Compiler::Hipcc => return Err(needs_hip("`compiler = \"hipcc\"`")),
-                Compiler::None => return Err(needs_hip("a ready .hsaco")),
-            }
+        let other_runtime = self.device.map(|device| device.runtime).filter(|runtime| *runtime != Runtime::Hip);
+        if let (Some(runtime), Compiler::None) = (other_runtime, code.compiler) {
+            return Err(Unresolved::Skipped(format!("a ready .hsaco needs the hip runtime, not {runtime}")));
         }
         let mut entries = Vec::new();
         let mut launches = Vec::new();
@@ -34,10 +30,24 @@ impl ResolvedCase<'_> {
         if launches.is_empty() {
             return Err(Unresolved::Skipped("no launch's `when` holds".into()));
         }
-        Ok(Kernels { build: self.build(code, entries)?, launches, setup: Vec::new() })
+        let mut uploads = Vec::new();
+        for (spec, data) in code.uploads.iter().filter_map(|&index| self.kernel().args.get(index).zip(args.get(index)))
+        {
+            let Some(symbol) = &spec.symbol else { continue };
+            uploads.push(Launch::call(
+                self.entry(symbol, "symbol", EntryKind::Variable, &mut entries)?,
+                vec![data.clone()],
+            ));
+        }
+        let mut build = self.build(code, entries)?;
+        // Only hipcc can build a whole file's device code by itself.
+        if build.has_launcher() || (code.compiler == Compiler::Hipcc && other_runtime.is_some()) {
+            build.compiler = Compiler::Library;
+        }
+        Ok(Kernels { build, launches, setup: Vec::new(), uploads })
     }
 
-    fn build(&self, code: &Code, entries: Vec<String>) -> Result<Build> {
+    fn build(&self, code: &Code, entries: Vec<EntryName>) -> Result<Build> {
         let flags: Vec<String> = code.flags.iter().map(|flag| self.text(flag)).try_collect()?;
         let defines = match &code.defines {
             _ if code.compiler == Compiler::None => Vec::new(),

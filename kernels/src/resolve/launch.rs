@@ -1,22 +1,19 @@
 //! Launch geometry, within the device's limits.
 
 use super::{ResolvedCase, Result, Unresolved};
-use crate::expr::Expr;
-use crate::job::{Arg, Launch};
+use crate::expr::{Expr, Template};
+use crate::job::{Arg, EntryKind, EntryName, Launch};
 use crate::manifest::LaunchSpec;
 use crate::model::device::{Device, Runtime};
 
 impl ResolvedCase<'_> {
-    /// Resolves one launch, and adds its entry to `entries` unless it is there already.
-    pub(super) fn launch(&self, spec: &LaunchSpec, args: &[Arg], entries: &mut Vec<String>) -> Result<Launch> {
-        let name = self.one_line(&spec.entry)?;
-        if name.is_empty() {
-            return Err(spec.entry.place.error("`entry` is empty").into());
+    pub(super) fn launch(&self, spec: &LaunchSpec, args: &[Arg], entries: &mut Vec<EntryName>) -> Result<Launch> {
+        let args: Vec<Arg> = spec.args.iter().filter_map(|&index| args.get(index).cloned()).collect();
+        if spec.is_launcher {
+            let kind = EntryKind::Launcher(args.iter().map(|arg| arg.passed_as).collect());
+            return Ok(Launch::call(self.entry(&spec.entry, "launcher", kind, entries)?, args));
         }
-        let entry = entries.iter().position(|known| *known == name).unwrap_or(entries.len());
-        if entry == entries.len() {
-            entries.push(name);
-        }
+        let entry = self.entry(&spec.entry, "entry", EntryKind::Kernel, entries)?;
         let shared_bytes =
             spec.shared_bytes.as_ref().map_or(Ok(0), |expr| self.within_32_bits("shared_bytes", expr))?;
         let launch = Launch {
@@ -24,12 +21,29 @@ impl ResolvedCase<'_> {
             grid: self.dimensions("the grid", &spec.grid)?,
             block: self.dimensions("the block", &spec.block)?,
             shared_bytes,
-            args: spec.args.iter().filter_map(|&index| args.get(index).cloned()).collect(),
+            args,
         };
         match self.device.and_then(|device| broken_limit(&launch, device)) {
             Some(reason) => Err(Unresolved::Skipped(reason)),
             None => Ok(launch),
         }
+    }
+
+    /// Returns an entry's index, and adds it to `entries` unless it is there already.
+    pub(super) fn entry(
+        &self,
+        name: &Template,
+        key: &str,
+        kind: EntryKind,
+        entries: &mut Vec<EntryName>,
+    ) -> Result<usize> {
+        let entry = EntryName { name: self.one_line(name)?, kind };
+        if entry.name.is_empty() {
+            return Err(name.place.error(format!("`{key}` is empty")).into());
+        }
+        let known = entries.iter().position(|known| *known == entry);
+        entries.extend(known.is_none().then_some(entry));
+        Ok(known.unwrap_or(entries.len() - 1))
     }
 
     fn within_32_bits(&self, what: &str, expr: &Expr) -> Result<u32> {

@@ -1,7 +1,9 @@
 //! Jobs that a vendor's library runs: FFTs, and the BLAS that a GEMM is measured against.
 
 use super::{ResolvedCase, Result, Unresolved};
-use crate::job::{Action, Arg, Buffer, Candidate, Data, Job, Launch, Padding, Pointer, Reference, Role, Routine};
+use crate::job::{
+    Action, Arg, Buffer, Candidate, Data, Job, Launch, Padding, Pointer, Reference, Role, Routine, SharedCode,
+};
 use crate::manifest::Code;
 use crate::model::dtype::Float;
 use crate::workload::blas::Gemm;
@@ -44,7 +46,9 @@ impl ResolvedCase<'_> {
         (kernels.setup, kernels.launches) = (writing(0, false), writing(buffers.len() - 1, true));
         let reference = Candidate { buffers: buffers.clone(), action: Action::Kernels(kernels) };
         Ok(Job {
-            reference: Some(Reference::Kernel { common: Some(Box::new(reference)), own: None }),
+            reference: Some(Reference::Kernel(SharedCode { common: Some(Box::new(reference)), own: None })),
+            prepare: None,
+            finish: None,
             flops: Some(fft.flops()),
             bytes: Some(fft.bytes()),
             candidate: self.calling(Routine::Fft(fft), buffers),
@@ -69,6 +73,7 @@ fn buffer(name: &str, role: Role, fft: &Fft, side: Side) -> Buffer {
         padding: (side.row_length < side.pitch).then_some(Padding { pitch: side.pitch, used: side.row_length }),
         tolerance,
         scale: None,
+        max_wrong: 0.0,
     }
 }
 
@@ -85,7 +90,7 @@ fn chirp_arguments(fft: &Fft, buffer: usize, is_output: bool) -> Vec<Arg> {
     let what = [is_spectrum.into(), fft.is_real.into(), (side.elements == Elements::Real).into(), amplitude.to_bits()];
     let words = lengths.into_iter().chain(place).chain(what);
     vec![
-        Arg { name: "data".into(), bytes: vec![0; 8], pointers: vec![Pointer { offset: 0, buffer }] },
-        Arg { name: "side".into(), bytes: words.flat_map(u64::to_le_bytes).collect(), pointers: Vec::new() },
+        Arg::of_bytes("data", vec![0; 8], vec![Pointer { offset: 0, buffer }]),
+        Arg::of_bytes("side", words.flat_map(u64::to_le_bytes).collect(), Vec::new()),
     ]
 }

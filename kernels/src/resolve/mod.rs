@@ -137,10 +137,19 @@ impl<'a> ResolvedCase<'a> {
     }
 
     fn job(&self, candidate: Candidate) -> Result<Job> {
-        let Kernel { reference, flops, bytes, .. } = self.kernel();
+        let Kernel { reference, prepare, finish, flops, bytes, .. } = self.kernel();
         let reference = reference.as_ref().map(|spec| self.reference(spec, &candidate)).transpose()?;
         let amount = |expr: &Option<Expr>| expr.as_ref().map(|expr| self.amount(expr)).transpose();
-        Ok(Job { candidate, reference, flops: amount(flops)?, bytes: amount(bytes)? })
+        let [prepare, finish] =
+            [prepare, finish].map(|spec| spec.as_ref().map(|spec| self.shared_code(spec, &candidate)).transpose());
+        Ok(Job {
+            candidate,
+            reference,
+            prepare: prepare?,
+            finish: finish?,
+            flops: amount(flops)?,
+            bytes: amount(bytes)?,
+        })
     }
 
     /// Skips the case if it breaks a rule. Otherwise returns whether every rule could be applied.

@@ -39,7 +39,7 @@ macro_rules! same_variants {
 same_variants!(Runtime { Hip, Cuda, Cpu });
 same_variants!(Cache { Cold, Warm });
 same_variants!(Blas { Rocblas, Hipblaslt, Cublas });
-same_variants!(Method { Graph, Gated, Host, Program });
+same_variants!(Method { Graph, Gated, Synchronized, Host, Program });
 same_variants!(Mode { Build, Heats, Pairs, Race });
 same_variants!(FailureKind { Wrong, Crashed, Timeout, CompileError, Failed, Skipped });
 

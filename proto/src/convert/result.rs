@@ -172,6 +172,7 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
             check,
             conditions,
             library,
+            launched: None,
         }),
         Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
     })

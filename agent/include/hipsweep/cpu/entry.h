@@ -67,6 +67,9 @@ static unsigned hipsweep_parameters(void (*)(Parameters...), unsigned* sizes, un
   return count;
 }
 
+template <class T>
+constexpr bool is_writable = !is_same<T, const T>;
+
 }  // namespace hipsweep_detail
 
 #define HIPSWEEP_EXPORT extern "C" __attribute__((__visibility__("default")))
@@ -82,4 +85,12 @@ static unsigned hipsweep_parameters(void (*)(Parameters...), unsigned* sizes, un
   }                                                                                                      \
   HIPSWEEP_EXPORT unsigned hipsweep_parameters_##INDEX(unsigned* __sizes, unsigned __capacity) {         \
     return ::hipsweep_detail::hipsweep_parameters(&__VA_ARGS__, __sizes, __capacity);                    \
+  }
+
+// Exports a variable's address and size, so that the agent can fill it.
+#define HIPSWEEP_VARIABLE(INDEX, ...)                                                                              \
+  HIPSWEEP_EXPORT void* hipsweep_variable_##INDEX(size_t* __bytes) {                                               \
+    static_assert(::hipsweep_detail::is_writable<decltype(__VA_ARGS__)>, "a const variable cannot be given data"); \
+    *__bytes = sizeof(__VA_ARGS__);                                                                                \
+    return &__VA_ARGS__;                                                                                           \
   }

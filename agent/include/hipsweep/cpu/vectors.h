@@ -4,6 +4,8 @@
 template <class T, int Length>
 struct hipsweep_vector;
 
+// These are aggregates, as in CUDA. A source that writes `float2(a, b)` is built again as C++20, which allows it.
+
 template <class T>
 struct hipsweep_vector<T, 1> {
   T x;

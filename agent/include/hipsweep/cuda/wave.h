@@ -2,9 +2,12 @@
 // divergent code.
 #pragma once
 
-// CUDA's own warpSize is not a constant expression, and kernels size arrays with it.
+// CUDA's own warpSize is not a constant expression, and kernels size arrays with it. Host code has a field of this
+// name.
+#if !defined(HIPSWEEP_HAS_HOST_CODE)
 constexpr int hipsweep_warp_size = 32;
 #define warpSize hipsweep_warp_size
+#endif
 
 // Some releases still declare these names, with other types, for chips that are long gone.
 #define __ballot hipsweep_ballot

@@ -17,7 +17,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
 
-use super::{Backend, Driver, Result, Unavailable};
+use super::{Backend, Driver, Result, Unavailable, c_string};
 use table::{RawStatus, Table};
 
 /// HIP and CUDA give these status codes the same numbers.
@@ -110,13 +110,6 @@ impl Api {
 
 fn c_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).trim().into()
-}
-
-/// # Safety
-/// `text` must be null or a C string.
-unsafe fn c_string(text: *const c_char) -> Option<String> {
-    // SAFETY: the caller guarantees that a non-null `text` is a C string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
 }
 
 struct Gpus {

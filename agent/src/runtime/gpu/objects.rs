@@ -6,12 +6,12 @@ use std::ffi::{CString, c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use hipsweep_kernels::job::Entry;
+use hipsweep_kernels::job::{Entry, EntryKind};
 use hipsweep_kernels::model::outcome::FailureKind;
 
 use super::stream::Queue;
 use super::table;
-use crate::runtime::{Function, Geometry, Graph, KernelLimits, Memory, Result, transfer_range};
+use crate::runtime::{Function, Geometry, Graph, KernelLimits, Memory, Result, require_fit, transfer_range};
 
 const MAX_BLOCK_THREADS: c_int = 0;
 const STATIC_SHARED_BYTES: c_int = 1;
@@ -80,6 +80,19 @@ impl GpuModule {
     pub fn function(module: &Rc<Self>, entry: &Entry) -> Result<Box<dyn Function>> {
         let api = &module.queue.api;
         let symbol = CString::new(&*entry.symbol).map_err(|why| FailureKind::Failed.because(why.to_string()))?;
+        if entry.kind == EntryKind::Variable {
+            let mut bytes = 0;
+            // SAFETY: the call writes one address and one size, and the name outlives the call.
+            let find = |out| unsafe { (api.table.variable)(out, &raw mut bytes, module.handle, symbol.as_ptr()) };
+            let address =
+                api.get(&format!("finding the variable {}, which must not be static", entry.symbol), null_mut(), find)?;
+            return Ok(Box::new(GpuVariable {
+                queue: module.queue.clone(),
+                address,
+                bytes,
+                _module: Some(module.clone()),
+            }));
+        }
         // SAFETY: the call writes one handle, and the name outlives the call.
         let find = |out| unsafe { (api.table.function)(out, module.handle, symbol.as_ptr()) };
         let handle = api.get(&format!("finding {}", entry.symbol), null_mut(), find)?;
@@ -103,6 +116,23 @@ impl Drop for GpuModule {
             // SAFETY: `self` owns the module, and none of its kernels is running.
             unsafe { (self.queue.api.table.unload_module)(self.handle) };
         }
+    }
+}
+
+pub(super) struct GpuVariable {
+    pub queue: Rc<Queue>,
+    pub address: *mut c_void,
+    pub bytes: usize,
+    /// A library's variable needs none, since libraries stay loaded.
+    pub _module: Option<Rc<GpuModule>>,
+}
+
+impl Function for GpuVariable {
+    fn fill(&self, source: u64, bytes: u64) -> Result<()> {
+        let (Queue { api, stream }, bytes) = (&*self.queue, require_fit(bytes, self.bytes)?);
+        let source = std::ptr::without_provenance_mut(source as usize);
+        // SAFETY: the variable is large enough, and the caller gives a buffer of this size.
+        api.check("filling it", unsafe { (api.table.copy)(self.address, source, bytes, *stream) })
     }
 }
 

@@ -6,14 +6,20 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hipsweep_kernels::job::{Artifact, Routine};
+use hipsweep_kernels::job::{Artifact, EntryKind, Routine};
 use hipsweep_kernels::model::outcome::FailureKind;
+use itertools::Itertools;
 
-use super::objects::{Allocation, GpuModule, Replay};
+use super::objects::{Allocation, GpuModule, GpuVariable, Replay};
 use super::{Api, table};
-use crate::runtime::{Backend, Function, Graph, LaunchGate, LibraryPlan, Memory, Result};
+use crate::runtime::user_library::{HostCall, UserLibrary};
+use crate::runtime::{
+    Backend, Capture, Function, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, mapped,
+};
 
-const NON_BLOCKING: c_uint = 1;
+/// Our stream and the null stream wait for each other, since launchers use both.
+const BLOCKING: c_uint = 0;
+const CAPTURE_STRICT: c_int = 1;
 const CAPTURE_RELAXED: c_int = 2;
 
 /// The API and its stream. The stream is never destroyed, and lasts until the worker's process ends.
@@ -26,6 +32,11 @@ impl Queue {
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is never destroyed.
         self.waited(unsafe { (self.api.table.synchronize)(self.stream) })
+    }
+
+    fn synchronize_device(&self) -> Result<()> {
+        // SAFETY: the call takes nothing.
+        self.waited(unsafe { (self.api.table.synchronize_device)() })
     }
 
     /// Checks the status of a wait. Any error there comes from a kernel, so it counts as a crash.
@@ -43,7 +54,7 @@ pub(super) struct Stream {
 impl Stream {
     pub fn create(api: Api) -> Result<Self> {
         // SAFETY: the call writes one handle.
-        let create = |out| unsafe { (api.table.create_stream)(out, NON_BLOCKING) };
+        let create = |out| unsafe { (api.table.create_stream)(out, BLOCKING) };
         let stream = api.get("creating a stream", null_mut(), create)?;
         let flags = api.vendor.constants().mapped_host_flags;
         // SAFETY: the call writes one address.
@@ -55,6 +66,28 @@ impl Stream {
             &*words
         });
         Ok(Self { queue: Rc::new(Queue { api, stream }), events: RefCell::default(), gate })
+    }
+
+    fn load_library(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
+        let library = UserLibrary::load(artifact)?;
+        if mapped::files_named(&["libamdhip64"]).unique().count() > 1 {
+            // The second runtime stays loaded, so only a crash's new worker is rid of it.
+            return Err(FailureKind::Crashed
+                .because("hipcc and the HIP runtime are of different ROCm releases; see `agent --check`"));
+        }
+        let entries = artifact.entries.iter().enumerate().map(|(index, entry)| {
+            let queue = self.queue.clone();
+            let limits = match entry.kind {
+                EntryKind::Kernel => library.limits(index)?,
+                EntryKind::Launcher(_) => KernelLimits::default(),
+                EntryKind::Variable => {
+                    let (address, bytes) = library.variable(index)?;
+                    return Ok(Box::new(GpuVariable { queue, address, bytes, _module: None }) as Box<dyn Function>);
+                }
+            };
+            HostCall::boxed(&library, index, limits, queue.stream, move || queue.synchronize_device())
+        });
+        entries.collect()
     }
 
     fn event(&self, mark: usize) -> Result<table::RawEvent> {
@@ -85,6 +118,9 @@ impl Backend for Stream {
     }
 
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
+        if artifact.is_library {
+            return self.load_library(artifact);
+        }
         let module = Rc::new(GpuModule::load(&self.queue, &artifact.code)?);
         artifact.entries.iter().map(|entry| GpuModule::function(&module, entry)).collect()
     }
@@ -95,6 +131,10 @@ impl Backend for Stream {
 
     fn synchronize(&self) -> Result<()> {
         self.queue.synchronize()
+    }
+
+    fn synchronize_device(&self) -> Result<()> {
+        self.queue.synchronize_device()
     }
 
     fn mark(&self, mark: usize) -> Result<()> {
@@ -116,10 +156,14 @@ impl Backend for Stream {
         Ok(f64::from(milliseconds) * 1e3)
     }
 
-    fn capture(&self, launches: usize, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>> {
+    fn capture(
+        &self,
+        Capture { least_nodes, is_strict }: Capture,
+        queue: &dyn Fn() -> Result<()>,
+    ) -> Result<Option<Box<dyn Graph>>> {
         let Queue { api: Api { table, .. }, stream } = &*self.queue;
         // SAFETY: the stream is never destroyed.
-        if unsafe { (table.begin_capture)(*stream, CAPTURE_RELAXED) } != 0 {
+        if unsafe { (table.begin_capture)(*stream, if is_strict { CAPTURE_STRICT } else { CAPTURE_RELAXED }) } != 0 {
             return Ok(None);
         }
         let queued = queue();
@@ -131,7 +175,7 @@ impl Backend for Stream {
             let is_whole = has_graph
                 && queued.is_ok()
                 && (table.graph_nodes)(graph, null_mut(), &raw mut nodes) == 0
-                && nodes >= launches
+                && nodes >= least_nodes
                 && (table.instantiate)(&raw mut replay, graph, 0) == 0;
             if has_graph {
                 (table.destroy_graph)(graph);

@@ -40,6 +40,9 @@ macro_rules! each_function {
             allocate_host, hipHostMalloc, cuMemHostAlloc, (*mut *mut c_void, usize, c_uint);
             upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (*mut c_void, *mut c_void, usize, RawStream);
             download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (*mut c_void, *mut c_void, usize, RawStream);
+            copy, hipMemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, (*mut c_void, *mut c_void, usize, RawStream);
+            synchronize_device, hipDeviceSynchronize, cuCtxSynchronize, ();
+            variable, hipModuleGetGlobal, cuModuleGetGlobal_v2, (*mut *mut c_void, *mut usize, RawModule, *const c_char);
             create_stream, hipStreamCreateWithFlags, cuStreamCreate, (*mut RawStream, c_uint);
             synchronize, hipStreamSynchronize, cuStreamSynchronize, (RawStream);
             load_module, hipModuleLoadData, cuModuleLoadData, (*mut RawModule, *const c_void);

@@ -112,6 +112,16 @@ impl DeviceBuffer {
         tools.copy(self.image.address(), self.used_by(launches))
     }
 
+    /// Makes the image what the first copy now holds.
+    pub fn adopt_first_copy(&self, tools: &Tools) -> Result<()> {
+        let first = self.used_by(0..1);
+        tools.copy(first.address, Copies { address: self.image.address(), ..first })
+    }
+
+    pub fn upload_to_first_copy(&self, bytes: &[u8]) -> Result<()> {
+        self.copies.upload(GUARD_BYTES, bytes)
+    }
+
     /// The bits of one element of one copy.
     pub fn element(&self, copy: u32, index: u64) -> Result<u64> {
         read_element(&*self.copies, self.offset(copy) + GUARD_BYTES, self.spec.dtype, index)
@@ -120,6 +130,7 @@ impl DeviceBuffer {
 
 pub fn read_element(memory: &dyn Memory, start: u64, dtype: DType, index: u64) -> Result<u64> {
     let mut bytes = [0; 8];
-    memory.download(start + index * dtype.bytes(), &mut bytes[..dtype.bytes() as usize])?;
-    Ok(u64::from_le_bytes(bytes))
+    let first_bit = index * dtype.bits();
+    memory.download(start + first_bit / 8, &mut bytes[..dtype.bytes() as usize])?;
+    Ok(u64::from_le_bytes(bytes) >> (first_bit % 8) & (u64::MAX >> (64 - dtype.bits())))
 }

@@ -1,7 +1,9 @@
 //! A loaded candidate, checked against its code, that can be launched on any copy of its buffers.
 
-use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, Kernels, Launch, Role};
-use hipsweep_kernels::model::outcome::FailureKind;
+use std::sync::Arc;
+
+use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, EntryKind, Kernels, Launch, Role};
+use hipsweep_kernels::model::outcome::{FailureKind, Resources};
 use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
 
@@ -12,26 +14,33 @@ use crate::runtime::{Function, Geometry, KernelLimits, LibraryPlan, Result};
 use crate::worker::protocol::BuiltCandidate;
 use crate::worker::tools::Tools;
 
-pub struct Launcher<'a> {
-    candidate: &'a Candidate,
-    loaded: LoadedAction<'a>,
+pub struct Launcher {
+    candidate: Candidate,
+    loaded: LoadedAction,
     pub scratch: Vec<DeviceBuffer>,
 }
 
-enum LoadedAction<'a> {
-    Kernels(&'a Kernels, Functions),
+enum LoadedAction {
+    Kernels(Box<Kernels>, Functions, Arc<Artifact>),
     Library(Box<dyn LibraryPlan>),
 }
 
-impl<'a> Launcher<'a> {
-    pub fn load(tools: &Tools, built: &'a BuiltCandidate, copies: u32, sources: &Sources) -> Result<Self> {
+impl Launcher {
+    /// Loads the code, and fills its variables from the images of the `shared` buffers.
+    pub fn load(
+        tools: &Tools,
+        built: &BuiltCandidate,
+        shared: &[DeviceBuffer],
+        copies: u32,
+        sources: &Sources,
+    ) -> Result<Self> {
         let candidate = &built.candidate;
         let loaded = match (&candidate.action, &built.artifact) {
             (Action::Library { routine, path }, _) => {
                 LoadedAction::Library(tools.backend.plan(routine, path.as_deref())?)
             }
             (Action::Kernels(kernels), Some(artifact)) => {
-                LoadedAction::Kernels(kernels, load_kernels(tools, kernels, artifact)?)
+                LoadedAction::Kernels(kernels.clone().into(), load_kernels(tools, kernels, artifact)?, artifact.clone())
             }
             (Action::Kernels(_) | Action::External(_), _) => {
                 return Err(FailureKind::Failed.because("the kernel came without its code"));
@@ -41,7 +50,44 @@ impl<'a> Launcher<'a> {
             require_room(tools, 2 * stride(buffer))?;
             DeviceBuffer::new(tools, buffer, if buffer.needs_restoring() { copies } else { 1 }, sources)
         });
-        Ok(Self { candidate, loaded, scratch: scratch.try_collect()? })
+        let launcher = Self { candidate: candidate.clone(), loaded, scratch: scratch.try_collect()? };
+        launcher.fill_variables(shared).map(|()| launcher)
+    }
+
+    pub fn fill_variables(&self, shared: &[DeviceBuffer]) -> Result<()> {
+        let LoadedAction::Kernels(kernels, functions, _) = &self.loaded else { return Ok(()) };
+        let addresses = self.addresses(shared, |buffer| buffer.image_data().address);
+        kernels.uploads.iter().try_for_each(|upload| {
+            let buffer = upload.args[0].pointers[0].buffer;
+            let filled = functions[upload.entry].fill(addresses[buffer], self.candidate.buffers[buffer].bytes());
+            filled.map_err(|failure| failure.within(&format!("`{}`", kernels.build.entries[upload.entry])))
+        })
+    }
+
+    /// Whether a launch runs the user's host code, which may do more than queue work.
+    pub fn calls_host_code(&self) -> bool {
+        self.candidate.kernels().is_some_and(|kernels| kernels.build.has_launcher())
+    }
+
+    fn functions(&self) -> &[Box<dyn Function>] {
+        match &self.loaded {
+            LoadedAction::Kernels(_, functions, _) => functions,
+            LoadedAction::Library(_) => &[],
+        }
+    }
+
+    /// Whether the launches so far have shown nothing that a graph would get wrong.
+    pub fn may_be_captured(&self) -> bool {
+        self.functions().iter().all(|function| function.may_be_captured())
+    }
+
+    /// The resources of the kernels that a library has launched, if it can name them all.
+    pub fn launched_resources(&self) -> Option<Resources> {
+        let LoadedAction::Kernels(_, functions, artifact) = &self.loaded else { return None };
+        let symbols = functions.iter().flat_map(|function| function.launched_kernels());
+        let used: Option<Vec<_>> =
+            symbols.map(|symbol| artifact.kernels.iter().find(|kernel| kernel.symbol == symbol)).collect();
+        used?.into_iter().map(|kernel| kernel.resources).reduce(Resources::max)
     }
 
     /// The count is a lower bound, since a library may launch any number of kernels.
@@ -67,15 +113,17 @@ impl<'a> Launcher<'a> {
     pub fn queue(&self, shared: &[DeviceBuffer], number: u32) -> Result<()> {
         let addresses = self.addresses(shared, |buffer| buffer.address(number));
         match &self.loaded {
-            LoadedAction::Kernels(kernels, functions) => launch_all(&kernels.launches, functions, &addresses),
+            LoadedAction::Kernels(kernels, functions, _) => {
+                launch_all(kernels, &kernels.launches, functions, &addresses)
+            }
             LoadedAction::Library(plan) => plan.queue(&addresses),
         }
     }
 
     /// Queues the launches that write the inputs' images, if the candidate has any.
     pub fn set_up(&self, shared: &[DeviceBuffer]) -> Result<()> {
-        let LoadedAction::Kernels(kernels, functions) = &self.loaded else { return Ok(()) };
-        launch_all(&kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
+        let LoadedAction::Kernels(kernels, functions, _) = &self.loaded else { return Ok(()) };
+        launch_all(kernels, &kernels.setup, functions, &self.addresses(shared, |buffer| buffer.image_data().address))
     }
 }
 
@@ -84,9 +132,11 @@ fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result
     let most_shared = |entry| launches(entry).map(|launch| launch.shared_bytes).max().unwrap_or(0);
     let shared_bytes = (0..kernels.build.entries.len()).map(most_shared).collect_vec();
     let functions = tools.modules.load(&*tools.backend, artifact, &shared_bytes)?;
-    for (entry, (function, name)) in functions.iter().zip(&kernels.build.entries).enumerate() {
-        launches(entry)
-            .try_for_each(|launch| check_limits(name, function.limits(), launch, tools.device.shared_memory_bytes))?;
+    let named = functions.iter().zip(&kernels.build.entries).enumerate();
+    for (entry, (function, named)) in named.filter(|(_, (_, named))| named.kind == EntryKind::Kernel) {
+        launches(entry).try_for_each(|launch| {
+            check_limits(&named.name, function.limits(), launch, tools.device.shared_memory_bytes)
+        })?;
         if shared_bytes[entry] > 0 {
             function.allow_shared(shared_bytes[entry])?;
         }
@@ -94,7 +144,12 @@ fn load_kernels(tools: &Tools, kernels: &Kernels, artifact: &Artifact) -> Result
     Ok(functions)
 }
 
-fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &[u64]) -> Result<()> {
+fn launch_all(
+    kernels: &Kernels,
+    launches: &[Launch],
+    functions: &[Box<dyn Function>],
+    addresses: &[u64],
+) -> Result<()> {
     let with_addresses = |arg: &Arg| {
         let mut bytes = arg.bytes.clone();
         for pointer in &arg.pointers {
@@ -104,7 +159,12 @@ fn launch_all(launches: &[Launch], functions: &[Box<dyn Function>], addresses: &
     };
     launches.iter().try_for_each(|&Launch { entry, grid, block, shared_bytes, ref args }| {
         let args = args.iter().map(with_addresses).collect_vec();
-        functions[entry].launch(Geometry { grid, block, shared_bytes }, &args.iter().map(Vec::as_slice).collect_vec())
+        let launched = functions[entry]
+            .launch(Geometry { grid, block, shared_bytes }, &args.iter().map(Vec::as_slice).collect_vec());
+        match &kernels.build.entries[entry] {
+            named if named.kind == EntryKind::Kernel => launched,
+            named => launched.map_err(|failure| failure.within(&format!("`{named}`"))),
+        }
     })
 }
 

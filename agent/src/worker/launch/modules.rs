@@ -1,6 +1,6 @@
 //! Keeps code loaded from one case to the next, if it has no state. Loading takes as long as a short heat.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -12,11 +12,20 @@ use crate::runtime::{Backend, Function, Result};
 /// How many bytes of code stay loaded. They take about as much of the device's memory.
 const KEPT_BYTES: usize = 64 << 20;
 
+/// Libraries are never unloaded, since their threads and destructors would then fault in another case's time. So a
+/// worker is spent after this many of them, or once they and their leaks hold this many bytes.
+const MAX_LIBRARIES: usize = 128;
+const MAX_LOST_BYTES: u64 = 512 << 20;
+
 /// One function for each of an artifact's entries.
 pub type Functions = Rc<[Box<dyn Function>]>;
 
 #[derive(Default)]
-pub struct Modules(RefCell<Kept>);
+pub struct Modules {
+    kept: RefCell<Kept>,
+    libraries: Cell<usize>,
+    lost_bytes: Cell<u64>,
+}
 
 #[derive(Default)]
 struct Kept {
@@ -28,11 +37,14 @@ impl Modules {
     /// Loads the code, or reuses an earlier load. A function remembers how much shared memory it was allowed, so each
     /// entry's `shared_bytes` is part of the key.
     pub fn load(&self, backend: &dyn Backend, artifact: &Artifact, shared_bytes: &[u32]) -> Result<Functions> {
+        if artifact.is_library {
+            self.libraries.update(|count| count + 1);
+        }
         // A `__device__` variable would remember an earlier case.
         if artifact.has_variables {
             return backend.load(artifact).map(Into::into);
         }
-        let (key, mut kept) = (digest(&(artifact, shared_bytes)), self.0.borrow_mut());
+        let (key, mut kept) = (digest(&(artifact, shared_bytes)), self.kept.borrow_mut());
         if let Some(functions) = kept.functions.get(&key) {
             return Ok(functions.clone());
         }
@@ -46,6 +58,14 @@ impl Modules {
     }
 
     pub fn forget(&self) {
-        self.0.take();
+        self.kept.take();
+    }
+
+    pub fn note_lost(&self, bytes: u64) {
+        self.lost_bytes.update(|lost| lost.saturating_add(bytes));
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.libraries.get() >= MAX_LIBRARIES || self.lost_bytes.get() >= MAX_LOST_BYTES
     }
 }

@@ -3,7 +3,7 @@
 use hipsweep_kernels::model::samples::Samples;
 use itertools::Itertools;
 
-use crate::runtime::Result;
+use crate::runtime::{Capture, Result};
 use crate::worker::tools::Tools;
 
 const LAUNCHES: usize = 64;
@@ -24,7 +24,7 @@ pub fn measure(tools: &Tools) -> Result<Option<f64>> {
     let mut addresses = (memory.address()..).step_by(size_of::<Span>());
     let addresses = addresses.by_ref().take(LAUNCHES).collect_vec();
     let queue = || addresses.iter().try_for_each(|&span| tools.stamp(span, READINGS));
-    let graph = backend.capture(LAUNCHES, &queue)?;
+    let graph = backend.capture(Capture { least_nodes: LAUNCHES, is_strict: false }, &queue)?;
     let batch = || graph.as_ref().map_or_else(queue, |graph| graph.replay());
     // An untimed batch keeps the device busy while the timed one is queued.
     let timed = || batch().and_then(|()| backend.mark(0)).and_then(|()| batch()).and_then(|()| backend.mark(1));

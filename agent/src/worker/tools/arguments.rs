@@ -1,7 +1,7 @@
 //! The tools' arguments, laid out as their kernels have them.
 
 use bytemuck::{Pod, Zeroable};
-use hipsweep_kernels::model::dtype::{DType, NonFinite};
+use hipsweep_kernels::model::dtype::{DType, Float, NonFinite};
 
 use super::WORD_BYTES;
 
@@ -58,22 +58,24 @@ pub struct DeviceElements {
 
 impl DeviceElements {
     pub(super) fn words(self) -> u64 {
-        (self.len * self.dtype.bytes()).div_ceil(WORD_BYTES)
+        self.dtype.bytes_of(self.len).div_ceil(WORD_BYTES)
     }
 
     /// Encodes the element type as the `Format` of `formats.h`.
     pub(super) fn format(self) -> [u32; 5] {
-        let bytes = self.dtype.bytes() as u32;
+        let bits = self.dtype.bits() as u32;
         let DType::Float(float) = self.dtype else {
-            return [matches!(self.dtype, DType::Int { signed: true, .. }).into(), bytes, 0, 0, 0];
+            return [matches!(self.dtype, DType::Int { signed: true, .. }).into(), bits, 0, 0, 0];
         };
         let layout = float.layout();
         let kind = match layout.non_finite {
+            _ if float == Float::E8m0 => 6,
             NonFinite::Ieee => 2,
+            NonFinite::None => 5,
             NonFinite::AllOnes => 3,
             NonFinite::NegativeZero => 4,
         };
-        [kind, bytes, layout.exponent_bits, layout.mantissa_bits, layout.bias.cast_unsigned()]
+        [kind, bits, layout.exponent_bits, layout.mantissa_bits, layout.bias.cast_unsigned()]
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sources of the worker's own kernels, and how they are built.
 
 use hipsweep_kernels::input::files::{Blob, Bundle};
-use hipsweep_kernels::job::{Build, Compiler};
+use hipsweep_kernels::job::{Build, Compiler, EntryName};
 use hipsweep_kernels::model::device::Runtime;
 
 use crate::os::child::digest;
@@ -50,7 +50,7 @@ pub fn builds(runtime: Runtime) -> Vec<Build> {
         include: Vec::new(),
         defines: Vec::new(),
         flags: Vec::new(),
-        entries: entries.iter().map(|name| format!("hipsweep_{name}")).collect(),
+        entries: entries.iter().map(|name| EntryName::kernel(format!("hipsweep_{name}"))).collect(),
     };
     match runtime {
         Runtime::Cpu => vec![build("all.hip", &ENTRIES.map(|(_, entries)| entries).concat())],

@@ -32,6 +32,11 @@ pub struct Expected {
     pub has_poison: bool,
 }
 
+/// How many of `count` elements may miss the tolerance.
+fn allowance(buffer: &DeviceBuffer, count: u64) -> u64 {
+    (buffer.spec.max_wrong * count as f64) as u64
+}
+
 fn require_seen(tally: DeviceTally, wanted: u64) -> Result<DeviceTally> {
     if tally.seen != wanted {
         let seen = format!("the check did not run: the device inspected {} of {wanted} elements", tally.seen);
@@ -62,7 +67,8 @@ impl Expected {
             Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
         if buffer.spec.data.is_some() {
             let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
-            expected.passes_untouched = tools.reduce(expected.comparison_with(buffer, image))?.flagged == 0;
+            expected.passes_untouched =
+                tools.reduce(expected.comparison_with(buffer, image))?.flagged <= allowance(buffer, buffer.spec.len);
         }
         Ok(expected)
     }
@@ -95,7 +101,13 @@ impl Expected {
     /// Returns the largest error that a comparison found, or fails if any element is out of tolerance.
     pub fn judge(&self, buffer: &DeviceBuffer, launches: u32, tally: DeviceTally) -> Result<f64> {
         let tally = self.require_whole(buffer, launches, tally)?;
-        if tally.flagged == 0 { Ok(tally.peak) } else { Err(self.describe(buffer, tally)?) }
+        // `max_wrong` excuses inexact elements, and never a NaN or one that was left out.
+        let is_unwritten = tally.noted > 0 && buffer.spec.role == Role::Output;
+        if tally.flagged <= allowance(buffer, tally.seen) && tally.peak.is_finite() && !is_unwritten {
+            Ok(tally.peak)
+        } else {
+            Err(self.describe(buffer, tally)?)
+        }
     }
 
     fn describe(&self, buffer: &DeviceBuffer, tally: DeviceTally) -> Result<Failure> {
@@ -138,6 +150,11 @@ pub fn strays(buffer: &DeviceBuffer, launches: u32) -> Reduction {
     Reduction::differences(buffer.used_by(0..launches), buffer.image().address(), writable)
 }
 
+/// Looks for what one launch wrote to a guard.
+pub fn overruns(buffer: &DeviceBuffer) -> Reduction {
+    Reduction::differences(buffer.used_by(0..1), buffer.image().address(), buffer.data_range())
+}
+
 /// Fails if `strays` found a stray write. For a checked case, it also fails unless the tool saw all its `words`.
 pub fn judge_strays(buffer: &DeviceBuffer, tally: DeviceTally, words: Option<u64>) -> Result<()> {
     let (spec, data) = (&buffer.spec, buffer.data_range());
@@ -146,7 +163,7 @@ pub fn judge_strays(buffer: &DeviceBuffer, tally: DeviceTally, words: Option<u64
         return Ok(());
     }
     let (name, offset) = (&spec.name, tally.worst_position());
-    let index = (offset as i64 - data.start as i64).div_euclid(spec.dtype.bytes() as i64);
+    let index = (8 * (offset as i64 - data.start as i64)).div_euclid(spec.dtype.bits() as i64);
     Err(FailureKind::Wrong.because(if data.contains(&offset) {
         format!("`{name}` is an input, but {name}[{index}] was overwritten; if that is meant, its role is `inout`")
     } else {

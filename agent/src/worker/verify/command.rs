@@ -15,7 +15,7 @@ use rustix::process::Signal;
 
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
-use crate::runtime::{Memory, Result};
+use crate::runtime::Result;
 use crate::worker::launch::buffers::{DeviceBuffer, GUARD_BYTES};
 
 fn failed(why: impl std::fmt::Display) -> Failure {
@@ -29,9 +29,16 @@ pub struct Answers {
 
 impl Answers {
     /// Runs the command, unless one of this agent's workers has done so on the same inputs.
-    pub fn get(command: &ReferenceCommand, buffers: &[DeviceBuffer], sources: &Sources) -> Result<Self> {
-        let specs = buffers.iter().map(|buffer| Buffer { tolerance: 0.0, scale: None, ..buffer.spec.clone() });
-        let folder = std::env::temp_dir().join(digest(&(command, specs.collect_vec())).to_string());
+    /// `making` stands for whatever besides the buffers' specs decides their data.
+    pub fn get(
+        command: &ReferenceCommand,
+        buffers: &[DeviceBuffer],
+        making: &impl serde::Serialize,
+        sources: &Sources,
+    ) -> Result<Self> {
+        let specs =
+            buffers.iter().map(|buffer| Buffer { tolerance: 0.0, scale: None, max_wrong: 0.0, ..buffer.spec.clone() });
+        let folder = std::env::temp_dir().join(digest(&(command, specs.collect_vec(), making)).to_string());
         let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
         lock.lock().map_err(failed)?;
         // A failure is remembered for this bench only, since its cause may be mended before the next sweep.
@@ -48,7 +55,7 @@ impl Answers {
         Ok(Self { folder })
     }
 
-    pub fn upload(&self, buffer: &DeviceBuffer, expected: &dyn Memory) -> Result<()> {
+    pub fn upload(&self, buffer: &DeviceBuffer) -> Result<()> {
         let (spec, path) = (&buffer.spec, file_of(&self.folder, buffer));
         let file =
             path.metadata().ok().filter(|file| spec.role != Role::InOut || file.modified().ok() != Some(UNIX_EPOCH));
@@ -57,7 +64,7 @@ impl Answers {
             let wanted = format!("{} elements of {} are {}", spec.len, spec.dtype, spec.bytes());
             return Err(failed(format!("it wrote {written} bytes to {}.bin, and {wanted}", spec.name)));
         }
-        expected.upload(GUARD_BYTES, &std::fs::read(path).map_err(failed)?)
+        buffer.upload_to_first_copy(&std::fs::read(path).map_err(failed)?)
     }
 }
 

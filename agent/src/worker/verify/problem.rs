@@ -44,12 +44,18 @@ pub struct Problem {
     /// The right answers, each with its index into `buffers`. The list is empty without a reference.
     expected: Vec<(usize, Expected)>,
     checksums: Vec<u64>,
+    finish: Option<Launcher>,
 }
 
 impl Problem {
     pub fn prepare(tools: &Tools, case: &WorkerCase, key: ProblemKey) -> Result<Self> {
         let specs = || case.kernel.candidate.shared_buffers();
-        let rotates = |spec: &Buffer| key.rotation.cache == Cache::Cold || spec.needs_restoring();
+        // `[finish]` runs once on each copy, so outputs must not share one.
+        let rotates = |spec: &Buffer| {
+            key.rotation.cache == Cache::Cold
+                || spec.needs_restoring()
+                || (case.finish.is_some() && spec.role.is_checked())
+        };
         let has_answer = |spec: &Buffer| case.reference.is_some() && spec.role.is_checked();
         // There must be room for an image, one copy and the answer. More copies take up to half of what is left.
         let spare = require_room(tools, specs().map(|spec| stride(spec) * (2 + u64::from(has_answer(spec)))).sum())?;
@@ -57,8 +63,21 @@ impl Problem {
         let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));
         let buffers =
             specs().map(|spec| DeviceBuffer::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
-        let mut problem =
-            Self { key, copies, buffers: buffers.try_collect()?, expected: Vec::new(), checksums: Vec::new() };
+        let mut problem = Self {
+            key,
+            copies,
+            buffers: buffers.try_collect()?,
+            expected: Vec::new(),
+            checksums: Vec::new(),
+            finish: None,
+        };
+        if let Some(prepare) = &case.prepare {
+            problem.write_inputs(tools, case, prepare).map_err(|failure| failure.within("[prepare]"))?;
+        }
+        if let Some(finish) = &case.finish {
+            let launcher = Launcher::load(tools, finish, &problem.buffers, 1, &case.sources);
+            problem.finish = Some(launcher.map_err(|failure| failure.within("[finish]"))?);
+        }
         if let Some(reference) = &case.reference {
             problem.solve(tools, case, reference).map_err(|failure| failure.within("the reference"))?;
         }
@@ -70,18 +89,48 @@ impl Problem {
         self.key.rotation
     }
 
-    fn solve(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
-        let answers = match reference {
-            WorkerReference::Kernel(built) => self.run_reference(tools, case, built).map(|()| None)?,
-            WorkerReference::Command(command) => Some(Answers::get(command, &self.buffers, &case.sources)?),
+    fn write_inputs(&self, tools: &Tools, case: &WorkerCase, prepare: &BuiltCandidate) -> Result<()> {
+        let launcher = Launcher::load(tools, prepare, &self.buffers, 1, &case.sources)?;
+        self.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        launcher.queue(&self.buffers, 0)?;
+        for buffer in self.buffers.iter().chain(&launcher.scratch) {
+            check::judge_strays(buffer, tools.reduce(check::overruns(buffer))?, None)?;
+        }
+        let mut inputs = self.buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut));
+        inputs.try_for_each(|buffer| buffer.adopt_first_copy(tools))
+    }
+
+    /// Runs `[finish]` on the copies that `launches` launches wrote.
+    fn finish(&self, tools: &Tools, launches: u32) -> Result<()> {
+        let Some(finish) = &self.finish else { return Ok(()) };
+        let run = |copy| {
+            finish.scratch.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+            finish.queue(&self.buffers, copy)
         };
-        for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
-            let memory = tools.backend.allocate(stride(&buffer.spec))?;
-            let written = buffer.used_by(0..1);
-            match &answers {
-                Some(answers) => answers.upload(buffer, &*memory)?,
-                None => tools.copy(written.address, Copies { address: memory.address(), ..written })?,
+        (0..launches.min(self.copies)).try_for_each(run).map_err(|failure| failure.within("[finish]"))
+    }
+
+    fn solve(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
+        match reference {
+            WorkerReference::Kernel(built) => self.run_reference(tools, case, built)?,
+            WorkerReference::Command(command) => {
+                let answers = Answers::get(
+                    command,
+                    &self.buffers,
+                    &case.prepare.as_ref().map(|built| &built.candidate),
+                    &case.sources,
+                )?;
+                self.buffers.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+                self.buffers
+                    .iter()
+                    .filter(|buffer| buffer.spec.role.is_checked())
+                    .try_for_each(|buffer| answers.upload(buffer))?;
+                self.finish(tools, 1)?;
             }
+        }
+        for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
+            let (memory, written) = (tools.backend.allocate(stride(&buffer.spec))?, buffer.used_by(0..1));
+            tools.copy(written.address, Copies { address: memory.address(), ..written })?;
             self.expected.push((index, Expected::new(tools, buffer, memory)?));
         }
 
@@ -108,11 +157,12 @@ impl Problem {
     }
 
     fn run_reference(&self, tools: &Tools, case: &WorkerCase, built: &BuiltCandidate) -> Result<()> {
-        let launcher = Launcher::load(tools, built, 1, &case.sources)?;
+        let launcher = Launcher::load(tools, built, &self.buffers, 1, &case.sources)?;
         let buffers = || self.buffers.iter().chain(&launcher.scratch);
         launcher.set_up(&self.buffers)?;
         buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         launcher.queue(&self.buffers, 0)?;
+        self.finish(tools, 1)?;
         buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
     }
 
@@ -122,6 +172,7 @@ impl Problem {
 
     /// Judges what a batch of `launches` left in the buffers.
     pub fn inspect(&self, tools: &Tools, scratch: &[DeviceBuffer], launches: u32) -> Result<Check> {
+        self.finish(tools, launches)?;
         let mut faults: Vec<Failure> = Vec::new();
         let mut max_error: f64 = 0.0;
         let buffers = || self.buffers.iter().chain(scratch);

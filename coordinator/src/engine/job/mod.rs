@@ -13,7 +13,7 @@ pub use restore::Restored;
 
 use super::fleet::free_name;
 use super::gate_run::GateRun;
-use crate::plan::{Lane, Plan, PlanEntry, Submission};
+use crate::plan::{Dialect, Lane, Plan, PlanEntry, Submission};
 use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Sweep, SweepSummary, counted};
 use crate::schedule::{Scheduler, SweepId};
 use crate::store::{FileLock, StoreChange, SweepKey};
@@ -23,6 +23,7 @@ pub struct SweepJob {
     pub submission: Arc<Submission>,
     pub blobs: HashMap<String, Blob>,
     pub claim: Option<FileLock>,
+    pub dialect: Dialect,
     /// The lanes are empty until the sweep starts.
     pub lanes: Vec<Lane>,
     /// The devices, under this sweep's names for them. Here a name always means the same device and versions.
@@ -49,6 +50,7 @@ impl SweepJob {
         let (lanes, devices, left_out, waits_for, statuses, clock, changes, committed) = Default::default();
         Self {
             blobs: submission.plan.blobs(),
+            dialect: submission.plan.dialect(),
             submission: Arc::new(submission),
             needs_rescheduling: false,
             key,
@@ -98,7 +100,7 @@ impl SweepJob {
 
     /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.
     pub fn admit(&mut self, device: DeviceId, joined: &JoinedDevice, scheduler: &mut Scheduler) -> Option<usize> {
-        if !scheduler.understands(device, self.submission.plan.dialect()) {
+        if !scheduler.understands(device, self.dialect) {
             return None;
         }
         let name = self.devices.get(&device).map(|known| known.id.clone());

@@ -1,5 +1,7 @@
 //! The marks that qualify a case's time, such as `noisy`.
 
+use hipsweep_kernels::model::settings::Method;
+
 use crate::record::{Case, counted};
 
 /// What a mark means for the time, where that calls for a notice.
@@ -10,13 +12,17 @@ enum Meaning {
     Doubt(&'static str),
 }
 
-const MARKS: [(&str, Meaning); 7] = [
+const MARKS: [(&str, Meaning); 8] = [
     ("tied", Meaning::Plain),
     ("stopped early", Meaning::Remark("far behind the leader, and so given fewer samples")),
     ("not checked", Meaning::Doubt("timed, but not known to give the right answer")),
     ("noisy", Meaning::Doubt("the median is not known to within 1%")),
     ("throttled", Meaning::Doubt("the device held its clocks down during the timing")),
     ("shared", Meaning::Doubt("another process was using the device during the timing")),
+    (
+        "synchronized",
+        Meaning::Remark("the launcher cannot be captured, so the time includes the host's work and waits"),
+    ),
     ("with warnings", Meaning::Remark("the JSON report and each case's details have them")),
 ];
 
@@ -36,6 +42,7 @@ impl Marks {
                 timed.noisy,
                 throttled,
                 shared,
+                timed.method == Method::Synchronized,
                 !case.warnings().is_empty(),
             ])
         })

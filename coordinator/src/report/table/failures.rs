@@ -21,10 +21,10 @@ pub fn cause(status: Status, reason: &str) -> String {
 }
 
 #[derive(Default)]
-pub struct Failures(IndexMap<(Heading, String), Group>);
+pub struct Failures(IndexMap<(CauseKind, String), Group>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Heading {
+enum CauseKind {
     Of(Status),
     Warning,
 }
@@ -41,12 +41,12 @@ struct Group {
 impl Failures {
     pub fn add(&mut self, case: &Case) {
         if let Some(Failure { reason, .. }) = case.failure() {
-            self.add_under((Heading::Of(case.status()), cause(case.status(), reason)), reason, case);
+            self.add_under((CauseKind::Of(case.status()), cause(case.status(), reason)), reason, case);
         }
-        case.warnings().iter().for_each(|warning| self.add_under((Heading::Warning, warning.clone()), warning, case));
+        case.warnings().iter().for_each(|warning| self.add_under((CauseKind::Warning, warning.clone()), warning, case));
     }
 
-    fn add_under(&mut self, key: (Heading, String), reason: &str, case: &Case) {
+    fn add_under(&mut self, key: (CauseKind, String), reason: &str, case: &Case) {
         let group = self.0.entry(key).or_insert_with(|| Group { first_reason: reason.into(), ..Group::default() });
         group.reasons_vary |= reason.lines().next() != group.first_reason.lines().next();
         group.count += 1;
@@ -64,8 +64,8 @@ impl Failures {
             .then(|| format!("… and {} more causes; --format csv has all", self.0.len() - MAX_CAUSES));
         let sections = self.0.into_iter().take(MAX_CAUSES).map(|((heading, _), mut group)| {
             let title = match heading {
-                Heading::Of(status) => word(status),
-                Heading::Warning => "warning".into(),
+                CauseKind::Of(status) => word(status),
+                CauseKind::Warning => "warning".into(),
             };
             if group.count > NAMED_CASES {
                 group.named.push(format!("    … and {} more", group.count - NAMED_CASES));

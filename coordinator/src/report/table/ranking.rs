@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
-use hipsweep_kernels::model::settings::Blas;
+use hipsweep_kernels::model::settings::{Blas, Method};
 use itertools::Itertools;
 
 use super::{TextTable, heading, statuses};
@@ -74,6 +74,7 @@ fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -
                 case.measurement().filter(|timed| timed.stopped_early).map(|_| "stopped early".into()),
                 case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
                 case.measurement().filter(|timed| timed.conditions.shared == Some(true)).map(|_| "GPU shared".into()),
+                case.measurement().filter(|timed| timed.method == Method::Synchronized).map(|_| "synchronized".into()),
                 (!case.warnings().is_empty()).then(|| "with warnings".into()),
                 case.measurement().and_then(|timed| Some(timed.library?.name().into())),
                 twin.map(|twin| format!("same code as {}", name_from(case, twin))),

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Float {
+    E2m1,
+    /// A power of two, with no sign and no zero.
+    E8m0,
     E4m3,
     E4m3Fnuz,
     E5m2,
@@ -23,6 +26,8 @@ pub enum NonFinite {
     AllOnes,
     /// Only the pattern of negative zero is a NaN.
     NegativeZero,
+    /// Every pattern is finite.
+    None,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +41,8 @@ pub struct FloatLayout {
 impl Float {
     pub fn layout(self) -> FloatLayout {
         let (exponent_bits, mantissa_bits, bias, non_finite) = match self {
+            Self::E2m1 => (2, 1, 1, NonFinite::None),
+            Self::E8m0 => (8, 0, 127, NonFinite::AllOnes),
             Self::E4m3 => (4, 3, 7, NonFinite::AllOnes),
             Self::E4m3Fnuz => (4, 3, 8, NonFinite::NegativeZero),
             Self::E5m2 => (5, 2, 15, NonFinite::Ieee),
@@ -47,26 +54,34 @@ impl Float {
         FloatLayout { exponent_bits, mantissa_bits, bias, non_finite }
     }
 
+    pub fn bits(self) -> u32 {
+        u32::from(self != Self::E8m0) + self.layout().exponent_bits + self.layout().mantissa_bits
+    }
+
     pub(super) fn encode(self, value: f64) -> Option<u64> {
         let bits = match self {
             Self::Fp64 => value.to_bits(),
             Self::Fp32 => (value as f32).to_bits().into(),
             Self::Fp16 => f16::from_f64(value).to_bits().into(),
             Self::Bf16 => bf16::from_f64(value).to_bits().into(),
-            Self::E4m3 | Self::E4m3Fnuz | Self::E5m2 => self.nearest_byte(value)?,
+            Self::E8m0 if value.is_nan() => 255,
+            Self::E8m0 => Some(value.log2().round() + 127.0).filter(|exponent| (0.0..255.0).contains(exponent))? as u64,
+            Self::E2m1 | Self::E4m3 | Self::E4m3Fnuz | Self::E5m2 => self.nearest_byte(value)?,
         };
         (self.decode(bits).is_finite() == value.is_finite()).then_some(bits)
     }
 
     fn nearest_byte(self, value: f64) -> Option<u64> {
-        let exact = (0..256).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
+        let sign = 1 << (self.bits() - 1);
+        let exact =
+            (0..2 * sign).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
         exact.or_else(|| {
             let finite = |bits: &u64| self.decode(*bits).is_finite();
-            let above = (1..128).filter(finite).find(|&bits| self.decode(bits) >= value.abs())?;
+            let above = (1..sign).filter(finite).find(|&bits| self.decode(bits) >= value.abs())?;
             let middle = (self.decode(above - 1) + self.decode(above)) / 2.0;
             let rounds_up = value.abs() > middle || (value.abs() == middle && above % 2 == 0);
             let magnitude = if rounds_up { above } else { above - 1 };
-            Some(if value < 0.0 && magnitude > 0 { magnitude | 128 } else { magnitude })
+            Some(if value < 0.0 && magnitude > 0 { magnitude | sign } else { magnitude })
         })
     }
 
@@ -83,6 +98,7 @@ impl Float {
             NonFinite::Ieee if exponent == top_exponent => f64::NAN,
             NonFinite::AllOnes if exponent == top_exponent && mantissa == top_mantissa => f64::NAN,
             NonFinite::NegativeZero if negative && exponent == 0 && mantissa == 0 => f64::NAN,
+            _ if self == Self::E8m0 => 2f64.powi(exponent as i32 - bias),
             _ => {
                 let significand = mantissa | u64::from(exponent > 0) << mantissa_bits;
                 significand as f64 * 2f64.powi(exponent.max(1) as i32 - bias - mantissa_bits as i32)

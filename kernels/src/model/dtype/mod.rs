@@ -35,6 +35,8 @@ const SPELLINGS: &[(DType, &[&str])] = &[
     (int(2, false), &["u16", "uint16", "uint16_t"]),
     (int(4, false), &["u32", "uint32", "uint32_t", "unsigned"]),
     (int(8, false), &["u64", "uint64", "uint64_t", "size_t"]),
+    (DType::Float(Float::E2m1), &["fp4", "e2m1", "fp4_e2m1"]),
+    (DType::Float(Float::E8m0), &["e8m0", "fp8_e8m0", "float8_e8m0fnu"]),
     (DType::Float(Float::E4m3), &["e4m3", "fp8_e4m3", "e4m3fn", "float8_e4m3fn"]),
     (DType::Float(Float::E4m3Fnuz), &["e4m3fnuz", "fp8_e4m3fnuz", "float8_e4m3fnuz"]),
     (DType::Float(Float::E5m2), &["e5m2", "fp8_e5m2", "float8_e5m2"]),
@@ -49,17 +51,28 @@ impl DType {
         SPELLINGS.iter().find(|(_, names)| names.contains(&text.trim())).map(|(dtype, _)| *dtype)
     }
 
-    pub fn bytes(self) -> u64 {
+    pub fn bits(self) -> u64 {
         match self {
-            Self::Bool => 1,
-            Self::Int { bytes, .. } => bytes.into(),
-            Self::Float(float) => u64::from(1 + float.layout().exponent_bits + float.layout().mantissa_bits) / 8,
+            Self::Bool => 8,
+            Self::Int { bytes, .. } => 8 * u64::from(bytes),
+            Self::Float(float) => float.bits().into(),
         }
+    }
+
+    /// The size of one element by itself.
+    pub fn bytes(self) -> u64 {
+        self.bytes_of(1)
+    }
+
+    /// The size of a buffer. fp4 is packed two to a byte, with the first in the low half.
+    pub fn bytes_of(self, len: u64) -> u64 {
+        (u128::from(len) * u128::from(self.bits())).div_ceil(8).try_into().unwrap_or(u64::MAX)
     }
 
     pub(crate) fn default_tolerance(self) -> f64 {
         match self {
-            Self::Bool | Self::Int { .. } => 0.0,
+            // One step of these two is so large that allowing it would pass almost anything.
+            Self::Bool | Self::Int { .. } | Self::Float(Float::E2m1 | Float::E8m0) => 0.0,
             // For fp8 this is one unit in the last place, which a different order of rounding can cost.
             Self::Float(Float::E4m3 | Float::E4m3Fnuz) => 0.125,
             Self::Float(Float::E5m2) => 0.25,
@@ -162,7 +175,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for (dtype, _) in &SPELLINGS[1..] {
             for _ in 0..2000 {
-                let bits = random.u64(..) >> (64 - 8 * dtype.bytes());
+                let bits = random.u64(..) >> (64 - dtype.bits());
                 let number = dtype.decode(bits);
                 if !number.as_f64().is_nan() {
                     assert_eq!(dtype.decode(dtype.encode(number).unwrap()), number, "{dtype} {bits:#x}");

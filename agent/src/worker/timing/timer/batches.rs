@@ -1,9 +1,10 @@
 //! What a timer queues on the device: its batch of launches, between marks.
 
+use hipsweep_kernels::model::settings::Method;
 use itertools::Itertools;
 
-use super::Timer;
-use crate::runtime::Result;
+use super::{Timer, plain_method};
+use crate::runtime::{Capture, Graph, Result};
 use crate::sampling::EarlyStopCheck;
 use crate::worker::launch::buffers::DeviceBuffer;
 
@@ -20,22 +21,35 @@ impl Timer<'_> {
         self.batch = self.problem.rotation().batch(self.problem.copies, launch_microseconds);
         self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
         self.graph = None;
-        if !self.gated {
-            let kernels = self.batch.launches as usize * self.launcher.kernels_per_launch();
-            self.graph = self.tools.backend.capture(kernels, &|| self.queue_batch())?;
+        if self.method == Method::Graph {
+            self.graph = self.capture(self.batch.launches)?;
+            self.method = self.graph.as_ref().map_or(plain_method(&self.launcher), |_| Method::Graph);
         }
         Ok(())
     }
 
-    fn queue_batch(&self) -> Result<()> {
-        (0..self.batch.launches).try_for_each(|number| self.launcher.queue(&self.problem.buffers, number))
+    pub(super) fn capture(&self, launches: u32) -> Result<Option<Box<dyn Graph>>> {
+        let least_nodes = launches as usize * self.launcher.kernels_per_launch();
+        let capture = Capture { least_nodes, is_strict: self.launcher.calls_host_code() };
+        self.tools.backend.capture(capture, &|| self.queue_launches(launches))
+    }
+
+    fn queue_launches(&self, launches: u32) -> Result<()> {
+        (0..launches).try_for_each(|number| {
+            self.launcher.queue(&self.problem.buffers, number)?;
+            self.wait_if_synchronized()
+        })
+    }
+
+    fn wait_if_synchronized(&self) -> Result<()> {
+        if self.method == Method::Synchronized { self.tools.backend.synchronize_device() } else { Ok(()) }
     }
 
     /// Queues `count` samples, and returns the mark at which each starts. The host keeps ahead of the device, which
     /// then has no idle time between marks.
     pub(super) fn queue_samples(&self, mut count: usize, mut early_stop: Option<EarlyStopCheck>) -> Result<Vec<usize>> {
         let (backend, launches) = (&self.tools.backend, self.batch.launches);
-        let gate = backend.gate().filter(|_| self.graph.is_none());
+        let gate = backend.gate().filter(|_| self.method == Method::Gated);
         let is_back_to_back = self.graph.is_some() && !self.batch.flushes && !self.problem.rotation().restores;
         let warm_ups = usize::from(self.sample_microseconds() < LONG_MICROSECONDS);
         let (mut spans, mut next_mark) = (Vec::new(), 0);
@@ -64,9 +78,11 @@ impl Timer<'_> {
             let start = next_mark - usize::from(follows_on);
             let timed = || {
                 if !follows_on {
+                    self.wait_if_synchronized()?;
                     backend.mark(start)?;
+                    self.wait_if_synchronized()?;
                 }
-                self.graph.as_ref().map_or_else(|| self.queue_batch(), |graph| graph.replay())?;
+                self.graph.as_ref().map_or_else(|| self.queue_launches(launches), |graph| graph.replay())?;
                 backend.mark(start + 1)
             };
             gate.map_or_else(timed, |gate| self.tools.queue_gated(gate, timed))?;

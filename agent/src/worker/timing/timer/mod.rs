@@ -28,10 +28,11 @@ const MAX_EMPTY_TURNS: u32 = 3;
 pub struct Timer<'a> {
     // Dropped in this order: a graph before the code and the buffers that it names.
     graph: Option<Box<dyn Graph>>,
-    launcher: Launcher<'a>,
+    launcher: Launcher,
     problem: Rc<Problem>,
     tools: &'a Tools,
-    gated: bool,
+    /// How launches are timed. `Graph` gives way to `Gated` or `Synchronized` where capture fails.
+    method: Method,
     is_yardstick: bool,
     batch: Batch,
     launch_microseconds: f64,
@@ -50,9 +51,24 @@ pub struct Timer<'a> {
 
 impl<'a> Timer<'a> {
     /// Launches the case once, checks it, and notes how long that took. Its batch is yet to be sized.
-    pub fn start(tools: &'a Tools, problem: Rc<Problem>, case: &'a WorkerCase, task: &TimingTask) -> Result<Self> {
-        let launcher = Launcher::load(tools, &case.kernel, problem.copies, &case.sources)?;
-        problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+    pub fn start(
+        tools: &'a Tools,
+        problem: Rc<Problem>,
+        case: &WorkerCase,
+        task: &TimingTask,
+        may_capture: bool,
+    ) -> Result<Self> {
+        let launcher = Launcher::load(tools, &case.kernel, &problem.buffers, problem.copies, &case.sources)?;
+        let restore =
+            || problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1));
+        if launcher.calls_host_code() {
+            // A launcher's first call loads its kernels and makes its workspaces, which says nothing of the later ones.
+            restore()?;
+            launcher.queue(&problem.buffers, 0)?;
+            tools.backend.synchronize_device()?;
+            problem.inspect(tools, &launcher.scratch, 1)?;
+        }
+        restore()?;
         // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.
         if problem.rotation().cache == Cache::Cold {
             tools.flush()?;
@@ -69,12 +85,17 @@ impl<'a> Timer<'a> {
         tools.backend.synchronize()?;
         let overhead = tools.backend.gate().map_or(0.0, |_| LONE_LAUNCH_OVERHEAD_MICROSECONDS);
         let launch_microseconds = (tools.backend.microseconds_between(0, 1)? - overhead).max(0.1);
+        let method = match tools.backend.gate() {
+            None => Method::Host,
+            Some(_) if may_capture && !task.settings.gated && launcher.may_be_captured() => Method::Graph,
+            Some(_) => plain_method(&launcher),
+        };
         Ok(Self {
             graph: None,
             launcher,
             problem,
             tools,
-            gated: task.settings.gated,
+            method,
             is_yardstick: case.is_yardstick,
             batch: Batch { launches: 1, flushes: false },
             launch_microseconds,
@@ -88,6 +109,16 @@ impl<'a> Timer<'a> {
             empty_turns: 0,
             spent: Duration::ZERO,
         })
+    }
+
+    pub fn needs_trial_capture(&self) -> bool {
+        self.method == Method::Graph && self.launcher.calls_host_code()
+    }
+
+    /// Whether the launcher can be captured. If not, calls have failed under it, and it must be loaded afresh.
+    pub fn try_capture(&self) -> Result<bool> {
+        let graph = self.capture(1)?;
+        self.tools.backend.synchronize().map(|()| graph.is_some())
     }
 
     pub fn launch_microseconds(&self) -> f64 {
@@ -148,11 +179,7 @@ impl<'a> Timer<'a> {
 
     pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {
         let samples = self.usable_samples()?;
-        let method = match (&self.graph, self.tools.backend.gate()) {
-            (Some(_), _) => Method::Graph,
-            (None, Some(_)) => Method::Gated,
-            (None, None) => Method::Host,
-        };
+        let method = self.method;
         Ok(Measurement {
             noisy: !stopped_early && samples.estimate().spread() > SETTLED,
             stopped_early,
@@ -163,6 +190,7 @@ impl<'a> Timer<'a> {
             conditions: self.conditions,
             process_medians: None,
             library: self.launcher.blas(),
+            launched: self.launcher.launched_resources(),
             samples,
             method,
         })
@@ -182,6 +210,11 @@ impl Racer for Timer<'_> {
             ..Standing::new(samples.estimate(), self.taken(), self.spent)
         })
     }
+}
+
+/// The launch gate holds only our own stream, and a launcher could work beside it or wait for it.
+fn plain_method(launcher: &Launcher) -> Method {
+    if launcher.calls_host_code() { Method::Synchronized } else { Method::Gated }
 }
 
 fn no_usable_time() -> hipsweep_kernels::model::outcome::Failure {
