@@ -14,8 +14,7 @@ const MAX_LINE_CHARS: usize = 300;
 
 const HOST_CODE: &str =
     r"\bmain\s*\(|<<<|(hip|cuda)(Malloc|Memcpy|LaunchKernelGGL|Error_t|Stream_t)|\bthrow\b|<iostream>";
-const ERROR: &str =
-    r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^ptxas (error|fatal)";
+const ERROR: &str = r"^\S.*: ((fatal |catastrophic |internal compiler )?error|undefined reference)|^error|^\S*ld\S*: cannot |^ptxas (error|fatal)";
 
 /// Shortens a log so that its first line is the first error, which is the same for every variant that the error hits.
 pub fn explain(log: &str, order: &BuildOrder) -> String {

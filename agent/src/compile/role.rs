@@ -68,7 +68,7 @@ impl Compilers {
 
     fn build(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
         let mut artifact = self.compile(order).or_else(|failure| match order.for_vector_constructors() {
-            Some(newer) if !failure.was_killed => self.compile(&newer).map_err(|_| failure),
+            Some(newer) if !failure.was_killed => self.compile(&newer),
             _ => Err(failure),
         })?;
         for (entry, named) in artifact.entries.iter_mut().zip(&order.build.entries) {

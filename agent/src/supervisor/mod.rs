@@ -31,8 +31,8 @@ pub struct Supervisor {
     broken_problems: HashMap<blake3::Hash, Failure>,
     /// The problems whose reference has crashed a worker once, which may have been a kill from outside.
     suspect_problems: HashSet<blake3::Hash>,
-    /// The fingerprints of the libraries that did not survive being captured.
-    uncapturable: HashSet<String>,
+    /// The keys of the launchers that did not survive being captured.
+    uncapturable: HashSet<[u8; 32]>,
 }
 
 struct Worker {

@@ -81,18 +81,20 @@ impl Supervisor {
     ) -> Result<Attempt> {
         let (mut task, mut done) = (task.clone(), 0);
         loop {
-            task.uncapturable = task
-                .cases
-                .iter()
-                .filter_map(|case| self.uncapturable.get(case.kernel.fingerprint()?))
-                .cloned()
-                .collect();
+            if !self.uncapturable.is_empty() {
+                task.uncapturable = task
+                    .cases
+                    .iter()
+                    .map(|case| case.kernel.key())
+                    .filter(|key| self.uncapturable.contains(key))
+                    .collect();
+            }
             let child = self.lease_worker(notify).await?;
             let (ending, survivor) = follow(child, &task, &|index, heat| on_heat(done + index, heat)).await?;
             survivor.into_iter().for_each(|child| self.keep(child));
             let (index, failure) = match ending {
                 Ok((first, measurements)) => return Ok(Ok((done + first, measurements))),
-                Err((WorkerPhase::Capturing(index), _)) if self.note_uncapturable(&task.cases[index]) => {
+                Err((WorkerPhase::Capturing(index), _)) if self.uncapturable.insert(task.cases[index].kernel.key()) => {
                     let finished = if task.mode == Mode::Heats { index } else { 0 };
                     task.cases.drain(..finished);
                     done += finished;
@@ -108,11 +110,6 @@ impl Supervisor {
             };
             return Ok(Err((done + index, failure)));
         }
-    }
-
-    /// Returns whether this is news, and so whether another attempt could go differently.
-    fn note_uncapturable(&mut self, case: &WorkerCase) -> bool {
-        case.kernel.fingerprint().is_some_and(|code| self.uncapturable.insert(code.clone()))
     }
 
     fn note_broken_problem(&mut self, case: &WorkerCase, failure: Failure) -> Failure {

@@ -162,7 +162,7 @@ impl<'a> DeviceContext<'a> {
         for (index, problem) in keys.iter().filter_map(|&(index, key)| Some((index, self.problem(key)?))) {
             announce(WorkerEvent::Running(index));
             let case = &task.cases[index];
-            let may_capture = case.kernel.fingerprint().is_none_or(|code| !task.uncapturable.contains(code));
+            let may_capture = task.uncapturable.is_empty() || !task.uncapturable.contains(&case.kernel.key());
             let mut timer = Timer::start(self.tools, problem.clone(), case, task, may_capture)?;
             if timer.needs_trial_capture() {
                 announce(WorkerEvent::Capturing(index));

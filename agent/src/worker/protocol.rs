@@ -50,8 +50,8 @@ pub struct TimingTask {
     /// `None` if no heat may stop early.
     pub incumbent: Option<Incumbent>,
     pub cases: Vec<Arc<WorkerCase>>,
-    /// The fingerprints of the libraries that have crashed a worker when it tried to capture them.
-    pub uncapturable: HashSet<String>,
+    /// The keys of the launchers that have crashed a worker when it tried to capture them.
+    pub uncapturable: HashSet<[u8; 32]>,
 }
 
 impl TimingTask {
@@ -83,8 +83,9 @@ pub struct BuiltCandidate {
 }
 
 impl BuiltCandidate {
-    pub fn fingerprint(&self) -> Option<&String> {
-        self.artifact.as_ref().map(|artifact| &artifact.fingerprint)
+    /// A hash of the code and its arguments, on which a launcher's behaviour depends as well.
+    pub fn key(&self) -> [u8; 32] {
+        digest(&self.candidate).into()
     }
 
     pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {

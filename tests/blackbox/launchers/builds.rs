@@ -14,7 +14,8 @@ fn the_examples_build_with_no_gpu_and_show_their_kernels_resources() {
     let [norm, sort] = ["launcher", "block_sort"].map(|name| repo(&format!("examples/{name}/kernel.toml")));
     for (sandbox, arch) in [(with_rocm7(), "gfx942"), (with_nvcc(), "sm_90")] {
         let Some(sandbox) = sandbox else { continue };
-        let cases = sandbox.run(&["build", &norm, &sort, "--limit", "1", "--arch", arch, "--format", "json"]).exits(0).cases();
+        let cases =
+            sandbox.run(&["build", &norm, &sort, "--limit", "1", "--arch", arch, "--format", "json"]).exits(0).cases();
         assert_eq!(cases[0]["shared_bytes"], 64 * 4);
         cases.iter().for_each(|case| assert!(case["registers"].as_u64() > Some(0) && case["spills"] == 0, "{case}"));
     }
@@ -33,7 +34,11 @@ fn a_plain_cuda_file_sees_nothing_of_hip_and_links_the_nodes_libraries() {
     sandbox.write("k.toml", manifest);
     sandbox.run(&words("build k.toml --arch sm_90")).exits(0);
     sandbox.write("k.toml", manifest.replace("-lm", "-lmissing"));
-    assert_ends(&sandbox.run(&words("build k.toml --arch sm_90 --format json")).cases()[0], "compile_error", &["-lmissing"]);
+    assert_ends(
+        &sandbox.run(&words("build k.toml --arch sm_90 --format json")).cases()[0],
+        "compile_error",
+        &["-lmissing"],
+    );
 }
 
 #[test]
@@ -56,7 +61,13 @@ fn a_changed_header_of_the_node_is_never_answered_from_the_cache() {
     let sandbox = Sandbox::new();
     let compiler = format!("c++ -isystem {}", sandbox.path("system").display());
     let sandbox = sandbox.with("CXX", compiler);
-    Library { preamble: "#include <vendor.h>", result: "bool", body: "DOUBLE(stream); return IS_SUPPORTED;", ..LIBRARY }.write(&sandbox);
+    Library {
+        preamble: "#include <vendor.h>",
+        result: "bool",
+        body: "DOUBLE(stream); return IS_SUPPORTED;",
+        ..LIBRARY
+    }
+    .write(&sandbox);
     for (is_supported, status) in [(true, "pass"), (false, "skipped")] {
         sandbox.write("system/vendor.h", format!("#define IS_SUPPORTED {is_supported}"));
         assert_eq!(statuses(&sandbox.sweep(&["k.toml"]).cases()), [status]);
@@ -69,7 +80,8 @@ fn the_cache_stays_within_its_limit_and_keeps_other_files() {
     crate::support::edit(&sandbox, "k.toml", "defines = {}", "");
     sandbox.write("builds/notes.txt", "mine");
     sandbox.run(&words("build k.toml --arch cpu --cache-dir builds --cache-limit 60kB")).exits(0);
-    let sizes: Vec<u64> = sandbox.path("builds").read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).collect();
+    let sizes: Vec<u64> =
+        sandbox.path("builds").read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).collect();
     assert!((2..7).contains(&sizes.len()) && sizes.iter().sum::<u64>() <= 60_004 && sizes.contains(&4), "{sizes:?}");
     sandbox.run(&words("build k.toml --cache-limit much")).exits(2).says(&["expected a size"]);
 }

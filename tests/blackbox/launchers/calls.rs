@@ -23,7 +23,8 @@ fn a_result_is_read_as_a_bool_or_a_status() {
 
 #[test]
 fn a_library_that_misbehaves_costs_only_its_own_case() {
-    let preamble = "#include <iostream>\n#include <stdexcept>\n#include <unistd.h>\nint main() { return defined_elsewhere(); }";
+    let preamble =
+        "#include <iostream>\n#include <stdexcept>\n#include <unistd.h>\nint main() { return defined_elsewhere(); }";
     let body = r#"
         if (mode == 1) throw std::runtime_error("no such tile");
         if (mode == 2) *(volatile int*)8 = 0;
@@ -35,7 +36,10 @@ fn a_library_that_misbehaves_costs_only_its_own_case() {
         DOUBLE(stream);"#;
     let preamble = &format!("int defined_elsewhere();\n{preamble}");
     let cases = Library { preamble, body, modes: 9, ..LIBRARY }.cases();
-    assert_eq!(statuses(&cases), ["pass", "failed", "crashed", "crashed", "timeout", "failed", "crashed", "pass", "pass"]);
+    assert_eq!(
+        statuses(&cases),
+        ["pass", "failed", "crashed", "crashed", "timeout", "failed", "crashed", "pass", "pass"]
+    );
     assert_ends(&cases[1], "failed", &["threw: no such tile"]);
     assert_ends(&cases[5], "failed", &["hipErrorInvalidConfiguration"]);
     assert_ends(&cases[6], "crashed", &["undefined symbol", "defined_elsewhere"]);
@@ -56,7 +60,8 @@ fn a_worker_is_replaced_before_libraries_or_their_leaks_pile_up() {
     let note = "static FILE* log = fopen(\"workers\", \"a\"); if (log) fprintf(log, \"%d\\n\", getpid()), fclose(log), log = 0;";
     for (leak, modes) in [("", 140), ("static void* volatile lost = memset(malloc(300 << 20), 1, 300 << 20);", 4)] {
         let sandbox = Sandbox::new();
-        Library { preamble: "#include <unistd.h>", body: &format!("{note} {leak} DOUBLE(stream);"), modes, ..LIBRARY }.write(&sandbox);
+        Library { preamble: "#include <unistd.h>", body: &format!("{note} {leak} DOUBLE(stream);"), modes, ..LIBRARY }
+            .write(&sandbox);
         sandbox.sweep(&["k.toml", "--device", "0"]).all_pass();
         let loads = read(&sandbox, "workers");
         let by_the_first = loads.lines().filter(|worker| Some(*worker) == loads.lines().next()).count();

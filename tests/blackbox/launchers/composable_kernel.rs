@@ -14,7 +14,10 @@ fn sweep_unchecked(sandbox: &Sandbox, folder: &str, flags: &str) -> Vec<Json> {
 }
 
 fn launches_of(sandbox: &Sandbox, kernel: &str) -> Vec<Json> {
-    log(sandbox).into_iter().filter(|event| event["kernel"].as_str().is_some_and(|name| name.contains(kernel))).collect()
+    log(sandbox)
+        .into_iter()
+        .filter(|event| event["kernel"].as_str().is_some_and(|name| name.contains(kernel)))
+        .collect()
 }
 
 #[test]
@@ -23,13 +26,18 @@ fn a_gemm_instance_is_dispatched_captured_and_skipped_where_ck_declines() {
     let cases = sweep_unchecked(&sandbox, "ck-gemm", "--shape 256x384x1024 --shape 256x384x1000 --set split_k=1,2");
     assert_eq!(statuses(&cases), ["pass", "pass", "skipped", "skipped"]);
     // A split adds CK's own memset of C.
-    let timings = [&cases[0], &cases[1]].map(|case| json!([case["method"], case["median_us"].as_f64().unwrap().round(), case["shared_bytes"]]));
+    let timings = [&cases[0], &cases[1]]
+        .map(|case| json!([case["method"], case["median_us"].as_f64().unwrap().round(), case["shared_bytes"]]));
     assert_eq!(timings, [json!(["graph", 20.0, 32768]), json!(["graph", 40.0, 32768])]);
     let launches = launches_of(&sandbox, "kernel_gemm_xdl_cshuffle_v3");
     for parts in [1, 2] {
         let launch = launches.iter().find(|launch| launch["grid"] == json!([2 * 3 * 256, 1, parts])).unwrap();
-        let sizes = [256u32, 384, 1024, 1024, 1024, 384, parts].map(|size| format!("{:08x}", size.swap_bytes())).concat();
-        assert!(launch["args"].as_str().unwrap().contains(&sizes), "M, N, K, the three strides and the split: {launch}");
+        let sizes =
+            [256u32, 384, 1024, 1024, 1024, 384, parts].map(|size| format!("{:08x}", size.swap_bytes())).concat();
+        assert!(
+            launch["args"].as_str().unwrap().contains(&sizes),
+            "M, N, K, the three strides and the split: {launch}"
+        );
     }
 }
 
@@ -55,7 +63,10 @@ fn without_cks_headers_every_case_is_skipped_with_the_reason() {
 fn the_gemm_suite_has_an_instance_for_each_row_that_has_one_and_takes_aiters_shapes() {
     let sandbox = Sandbox::new();
     sandbox.write("untuned.csv", "M,N,K\n16,1280,8192\n");
-    let cases = sandbox.run(&words("plan ck-gemm --shapes untuned.csv --set dtype=bf16 --arch gfx950 --format json")).exits(0).cases();
+    let cases = sandbox
+        .run(&words("plan ck-gemm --shapes untuned.csv --set dtype=bf16 --arch gfx950 --format json"))
+        .exits(0)
+        .cases();
     for row in csv_rows(&read_in_repo("tests/fixtures/workloads/gemm-variants.csv")) {
         let planned = cases.iter().any(|case| case["variant"] == row["name"].as_str() && case["status"] == "planned");
         assert_eq!(planned, !row["name"].starts_with("rect_128x32"), "{row:?}");

@@ -8,7 +8,8 @@ const OUT: &str = "{ name = 'out', type = 'f32', role = 'output', len = 'N' }";
 #[test]
 fn a_symbols_data_reaches_the_kernel_and_the_reference() {
     let args = &format!("{OUT}, {{ name = 'weights', type = 'f32', role = 'input', len = 4, symbol = 'taps::mask' }}");
-    let (preamble, body) = ("namespace taps { __constant__ float mask[4]; }", "EACH out[i] = i * taps::mask[(i + mode) % 4];");
+    let (preamble, body) =
+        ("namespace taps { __constant__ float mask[4]; }", "EACH out[i] = i * taps::mask[(i + mode) % 4];");
     let kernel = Kernel { parameters: "float* out", args, preamble, body, modes: 2, ..DOUBLING };
     let cases = kernel.sweep(&[]).cases();
     assert!(statuses(&cases) == ["pass", "wrong"] && cases[0]["checked"] == true, "{cases:?}");
@@ -34,21 +35,37 @@ fn prepare_writes_the_inputs_once_and_finish_orders_both_answers() {
         assert!(statuses(&cases) == ["pass", "pass", "wrong"] && cases[1]["checked"] == true, "{cases:?}");
     }
     let overrun = &preamble.replacen("i < n", "i <= n", 1);
-    assert_ends(&Kernel { preamble: overrun, ..kernel }.sweep(&[]).cases()[0], "failed", &["[prepare]", "out of bounds"]);
+    assert_ends(
+        &Kernel { preamble: overrun, ..kernel }.sweep(&[]).cases()[0],
+        "failed",
+        &["[prepare]", "out of bounds"],
+    );
 }
 
 #[test]
 fn max_wrong_excuses_a_share_of_inexact_elements_and_none_that_is_missing() {
     let args = &DOUBLING.args.replace("role = \"output\"", "role = \"output\", max_wrong = 0.05");
     let body = "EACH if (mode != 3 || i) out[i] = 2 * x[i] + (mode == 1 && i < 5) + (mode == 2 && i < 6);";
-    assert_eq!(statuses(&Kernel { args, body, modes: 4, ..DOUBLING }.sweep(&[]).cases()), ["pass", "pass", "wrong", "wrong"]);
+    assert_eq!(
+        statuses(&Kernel { args, body, modes: 4, ..DOUBLING }.sweep(&[]).cases()),
+        ["pass", "pass", "wrong", "wrong"]
+    );
 }
 
 #[test]
 fn each_shape_gets_its_own_file() {
-    let args = &format!("{OUT}, {{ name = 'x', type = 'u8', role = 'input', len = 'N', file = 'data/x_{{{{ N }}}}.bin' }}");
+    let args =
+        &format!("{OUT}, {{ name = 'x', type = 'u8', role = 'input', len = 'N', file = 'data/x_{{{{ N }}}}.bin' }}");
     let body = "EACH out[i] = mode ? n + i : x[i];";
-    let sandbox = Kernel { parameters: "float* out, unsigned char* x", args, body, modes: 2, shapes: "{ N = [2, 3] }", ..DOUBLING }.in_sandbox();
+    let sandbox = Kernel {
+        parameters: "float* out, unsigned char* x",
+        args,
+        body,
+        modes: 2,
+        shapes: "{ N = [2, 3] }",
+        ..DOUBLING
+    }
+    .in_sandbox();
     sandbox.write("data/x_2.bin", [2, 3]);
     sandbox.write("data/x_3.bin", [3, 4, 5]);
     sandbox.sweep(&["k.toml"]).all_pass();
@@ -70,8 +87,12 @@ fn fp4_is_packed_low_half_first_and_e8m0_is_a_power_of_two() {
 #[test]
 fn one_struct_with_offsets_fills_a_kernels_padded_arguments() {
     let Some(sandbox) = with_stand_in() else { return };
-    sandbox.write("k.hip", "extern \"C\" __global__ void k(float* out, long, int n, int, long, int last) { out[n] = last; }");
-    let manifest = "name = 'k'\nsource = 'k.hip'\nentry = 'k'\ngrid = [1]\nblock = [1]\nargs = [{ name = 'block', fields = [
+    sandbox.write(
+        "k.hip",
+        "extern \"C\" __global__ void k(float* out, long, int n, int, long, int last) { out[n] = last; }",
+    );
+    let manifest =
+        "name = 'k'\nsource = 'k.hip'\nentry = 'k'\ngrid = [1]\nblock = [1]\nargs = [{ name = 'block', fields = [
         { name = 'out', type = 'f32', role = 'output', len = 9 }, { name = 'n', type = 'i32', value = 7, offset = 16 },
         { name = 'last', type = 'i32', value = 9, offset = 32 }] }]";
     sandbox.write("k.toml", manifest);

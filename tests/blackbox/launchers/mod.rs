@@ -22,7 +22,8 @@ struct Library<'a> {
     is_checked: bool,
 }
 
-const LIBRARY: Library = Library { preamble: "", result: "void", body: "DOUBLE(stream);", modes: 1, keys: "", is_checked: true };
+const LIBRARY: Library =
+    Library { preamble: "", result: "void", body: "DOUBLE(stream);", modes: 1, keys: "", is_checked: true };
 
 impl Library<'_> {
     fn write(&self, sandbox: &Sandbox) {
@@ -36,8 +37,12 @@ impl Library<'_> {
                 {result} run(float* out, const float* x, int mode, hipStream_t stream) {{ {body} }}"
             ),
         );
-        sandbox.write("reference.hip", "__global__ void twice(float* out, const float* x) { out[threadIdx.x] = 2 * x[threadIdx.x]; }");
-        let reference = "[reference]\nsource = 'reference.hip'\nentry = 'twice'\nargs = ['out', 'x']\ngrid = [1]\nblock = [64]";
+        sandbox.write(
+            "reference.hip",
+            "__global__ void twice(float* out, const float* x) { out[threadIdx.x] = 2 * x[threadIdx.x]; }",
+        );
+        let reference =
+            "[reference]\nsource = 'reference.hip'\nentry = 'twice'\nargs = ['out', 'x']\ngrid = [1]\nblock = [64]";
         let modes: Vec<u32> = (0..modes).collect();
         sandbox.write(
             "k.toml",

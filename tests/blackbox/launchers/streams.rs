@@ -27,7 +27,10 @@ fn work_on_a_default_stream_is_captured_and_a_launcher_that_waits_or_allocates_i
         DOUBLE(mode == 1 ? nullptr : mode == 2 ? hipStreamPerThread : stream);";
     let methods = [["graph"; 3].as_slice(), &["synchronized"; 4], &["graph"]].concat();
     for case in assert_timed(preamble, body, &methods) {
-        assert!(case["shared_bytes"] == 0 && case["registers"].as_u64() > Some(0), "only what was launched counts: {case}");
+        assert!(
+            case["shared_bytes"] == 0 && case["registers"].as_u64() > Some(0),
+            "only what was launched counts: {case}"
+        );
     }
 }
 

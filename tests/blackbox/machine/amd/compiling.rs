@@ -23,8 +23,8 @@ fn assert_everything_compiles(sandbox: &Sandbox, arch: &str) {
         for case in ran.exits(0).cases().iter().filter(|case| !runs_a_vendors_library(case)) {
             assert!(case["status"] == "built" && case["model"].as_str().unwrap().contains(arch), "{case}");
             // These two shuffle pairs and mix both vendors' fp8 formats, which only our own headers allow.
-let needs_our_headers = case["bench"] == "bfloat16" || case["bench"] == "containers";
-assert!(case["warnings"] == serde_json::json!([]) || needs_our_headers, "{case}");
+            let needs_our_headers = case["bench"] == "bfloat16" || case["bench"] == "containers";
+            assert!(case["warnings"] == serde_json::json!([]) || needs_our_headers, "{case}");
             assert!(["registers", "scalar_registers"].iter().all(|field| case[field].as_u64() > Some(0)), "{case}");
             assert!(["shared_bytes", "scratch_bytes", "spills"].iter().all(|field| case[field].is_u64()), "{case}");
         }
