@@ -66,3 +66,18 @@ extern "C" __global__ void hipsweep_compare(Copies copies, const Word* expected,
   }
   add_to(total, mine);
 }
+
+// Finds the most of the finite values in `peak`, and the least inverted in `worst`, each as a key that sorts as it
+// does.
+extern "C" __global__ void hipsweep_range(const Word* data, u64 len, Format format, Tally* total) {
+  const u32 per_word = 128 / format.bits;
+  Tally mine = {};
+  FOR_EACH(index, len) {
+    const double value = decode(format, element(data[index / per_word], format.bits, index % per_word));
+    if (!is_finite(value)) continue;
+    const u64 key = bits_of(value) >> 63 ? ~bits_of(value) : bits_of(value) | 1ull << 63;
+    mine.peak = max(mine.peak, key);
+    mine.worst = max(mine.worst, ~key);
+  }
+  add_to(total, mine);
+}

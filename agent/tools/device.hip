@@ -89,3 +89,9 @@ extern "C" __global__ void hipsweep_stamp(u64* span, u32 readings) {
   span[0] = first;
   span[1] = last;
 }
+
+extern "C" __global__ void hipsweep_dirty(u32 dirt, u32 words) {
+  extern __shared__ u32 all_shared[];
+#pragma unroll 1
+  for (u32 word = threadIdx.x; word < words; word += blockDim.x) const_cast<volatile u32*>(all_shared)[word] = dirt;
+}

@@ -83,8 +83,12 @@ fn source_of(order: &BuildOrder) -> String {
     std::fs::read_to_string(order.sources.locate(&order.build.source)).unwrap_or_default()
 }
 
+pub fn source_matches(order: &BuildOrder, pattern: &str) -> bool {
+    Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&source_of(order)))
+}
+
 pub fn has_host_code(order: &BuildOrder) -> bool {
-    Regex::new(HOST_CODE).is_ok_and(|host_code| host_code.is_match(&source_of(order)))
+    source_matches(order, HOST_CODE)
 }
 
 fn is_ours(place: &str) -> bool {

@@ -18,6 +18,8 @@ use super::{
 /// The size of `hipsweep_dynamic_shared`, in the prelude.
 const DYNAMIC_SHARED_BYTES: u64 = 64 * 1024;
 
+const MAY_CAST_POINTERS: &str =
+    r#"reinterpret_cast|\w\s*\*\s*(const\s*)?[)>]|[a-z][234]\s*(const\s*)?\*|#\s*include\s*""#;
 /// Real kernels pun types and let integers wrap, as GPU compilers let them.
 pub(super) const FLAGS: &str = "-std=c++17 -O2 -fPIC -pipe -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-exceptions \
                      -fno-rtti -fno-math-errno -fstack-clash-protection -ffunction-sections -fdata-sections -w \
@@ -96,7 +98,9 @@ fn compile_object(folder: &Path, order: &BuildOrder, arguments: &[&str]) -> Resu
 
 fn compile_as_ordered(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let folder = library::work_folder("unit.cpp", &unit(order))?;
-    let arguments = arguments(order, !VERSION.clone()?.contains("clang"));
+    let mut arguments = arguments(order, !VERSION.clone()?.contains("clang"));
+    // The check slows the build and the kernel, and only a pointer that has been cast can be misaligned.
+    arguments.extend(diagnosis::source_matches(order, MAY_CAST_POINTERS).then(|| "-fsanitize=alignment".into()));
     let compile = |arguments: Vec<&str>| compile_object(folder.path(), order, &arguments);
     let lenient = || arguments.iter().map(String::as_str);
     // `-w` would silence even the warnings that are made errors.
@@ -110,7 +114,15 @@ fn compile_as_ordered(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o"))?)?;
     let mut link = compiler();
     link.args(link_arguments(order));
-    link.args(dynamic_arrays.iter().map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")));
+    // An audit finds the dynamic shared memory by a name of ours.
+    let start = (!dynamic_arrays.is_empty()).then_some("hipsweep_dynamic_start");
+    link.args(
+        dynamic_arrays
+            .iter()
+            .map(String::as_str)
+            .chain(start)
+            .map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")),
+    );
     output_of(link.current_dir(&folder))?;
     let code = std::fs::read(folder.path().join("unit.so"))?;
     if is_whole_file(order) {

@@ -30,7 +30,7 @@ use std::path::PathBuf;
 
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::model::device::Runtime;
-use regex_lite::Regex;
+
 use serde::{Deserialize, Serialize};
 
 pub use export::{Export, Instance};
@@ -59,13 +59,12 @@ impl BuildOrder {
     /// The same order in C++20, if the source writes `float2(a, b)`. Only HIP's own vectors have constructors, and from
     /// C++20 an aggregate needs none.
     fn for_vector_constructors(&self) -> Option<Self> {
-        let source = std::fs::read_to_string(self.sources.locate(&self.build.source)).ok()?;
-        let constructor =
-            Regex::new(r"\b(u?(char|short|int|long|longlong)|float|double)[234](\s+\w+)?\s*\([^()]*[,(]").ok()?;
+        const CONSTRUCTOR: &str = r"\b(u?(char|short|int|long|longlong)|float|double)[234](\s+\w+)?\s*\([^()]*[,(]";
         let mut order = self.clone();
         order.build.flags.push("-std=c++20".into());
         let states_a_standard = self.build.flags.iter().any(|flag| flag.starts_with("-std="));
-        (self.runtime != Runtime::Hip && !states_a_standard && constructor.is_match(&source)).then_some(order)
+        (self.runtime != Runtime::Hip && !states_a_standard && diagnosis::source_matches(self, CONSTRUCTOR))
+            .then_some(order)
     }
 
     fn include_flags(&self) -> impl Iterator<Item = String> {

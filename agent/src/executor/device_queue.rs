@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::assignment::{ActiveAssignment, AssignmentHeader};
 use super::fair_share::FairShare;
 use super::outbox::Outbox;
+use super::plausibility;
 use super::step::{Step, WireResults};
 use crate::sampling::incumbent::Incumbents;
 use crate::supervisor::Supervisor;
@@ -158,7 +159,10 @@ impl DeviceQueue {
             if sweeps_seen.insert(header.held.sweep.clone()) {
                 supervisor.forget_failures();
             }
-            let report = |results: WireResults| {
+            let report = |mut results: WireResults| {
+                for (_, result) in &mut results {
+                    result.facts.warnings.extend(plausibility::warning(result, &self.device, ceilings));
+                }
                 // The signal that began a drain may have reached a compiler or a program too.
                 if !draining.is_cancelled() || results.iter().all(|(_, result)| result.measurement().is_some()) {
                     self.mark_done(&header, &results);

@@ -6,5 +6,6 @@ pub mod device_queue;
 pub mod fair_share;
 pub mod node;
 pub mod outbox;
+mod plausibility;
 pub mod self_test;
 pub mod step;

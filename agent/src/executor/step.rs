@@ -65,8 +65,11 @@ pub struct Step {
     pub cases: Vec<Arc<Prepared>>,
 }
 
-fn result(id: u64, mut facts: Facts, outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
-    facts.resources = outcome.as_ref().ok().and_then(|timed| timed.launched).unwrap_or(facts.resources);
+fn result(id: u64, mut facts: Facts, mut outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
+    if let Ok(timed) = &mut outcome {
+        facts.resources = timed.launched.take().unwrap_or(facts.resources);
+        facts.warnings.append(&mut timed.warnings);
+    }
     (id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts })
 }
 
@@ -86,7 +89,8 @@ impl Step {
                 _ => None,
             });
             let task = TimingTask::new(mode, settings, incumbent, kernels.collect());
-            if !task.cases.is_empty() {
+            // An audit goes on after the timing, so its heats cannot follow one another.
+            if !task.cases.is_empty() && !task.audits() {
                 let on_heat = |index: usize, outcome| {
                     let Prepared { id, facts, .. } = &*self.cases[index];
                     report(vec![result(*id, facts.clone(), outcome)]);

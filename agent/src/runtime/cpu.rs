@@ -1,6 +1,6 @@
 //! The `cpu` runtime: kernels are shared libraries, and run on the calling thread.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::rc::Rc;
 use std::time::Instant;
@@ -12,10 +12,11 @@ use hipsweep_kernels::model::outcome::FailureKind;
 use memmap2::MmapMut;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
+use super::cpu_audit::FencedPages;
 use super::user_library::{HostCall, UserLibrary};
 use super::{
-    Backend, Capture, Driver, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result,
-    require_fit, transfer_range, usage,
+    Backend, Capture, Driver, FencedMemory, Function, Geometry, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory,
+    Result, Surroundings, require_fit, transfer_range, usage,
 };
 
 /// How many devices `--device all` means on the CPU. Any other index is valid too.
@@ -63,6 +64,10 @@ impl Backend for Cpu {
         Ok(Box::new(Pages(RefCell::new(MmapMut::map_anon(bytes as usize).map_err(refused)?))))
     }
 
+    fn allocate_fenced(&self, bytes: u64) -> Result<Box<dyn FencedMemory>> {
+        Ok(Box::new(FencedPages::new(bytes)?))
+    }
+
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
         let library = UserLibrary::load(artifact)?;
         let functions = artifact.entries.iter().enumerate().map(|(index, entry)| match entry.kind {
@@ -73,7 +78,8 @@ impl Backend for Cpu {
                     static_shared_bytes: entry.resources.shared_bytes.unwrap_or(0),
                     ..library.limits(index)?
                 };
-                Ok(Box::new(CpuKernel { launch, limits, _library: library.clone() }) as Box<dyn Function>)
+                Ok(Box::new(CpuKernel { launch, limits, library: library.clone(), is_audited: Cell::new(false) })
+                    as Box<dyn Function>)
             }
             EntryKind::Launcher(_) => {
                 HostCall::boxed(&library, index, KernelLimits::default(), std::ptr::null_mut(), || Ok(()))
@@ -169,7 +175,8 @@ impl Function for CpuVariable {
 struct CpuKernel {
     launch: LaunchFn,
     limits: KernelLimits,
-    _library: Rc<UserLibrary>,
+    library: Rc<UserLibrary>,
+    is_audited: Cell<bool>,
 }
 
 impl Function for CpuKernel {
@@ -177,7 +184,19 @@ impl Function for CpuKernel {
         &self.limits
     }
 
+    fn surround(&self, surroundings: Option<Surroundings>) {
+        self.is_audited.set(surroundings.is_some());
+        self.library.surround(surroundings);
+    }
+
+    fn misaligned_access(&self) -> Option<String> {
+        self.library.misaligned_access()
+    }
+
     fn launch(&self, geometry: Geometry, args: &[&[u8]]) -> Result<()> {
+        if self.is_audited.get() {
+            self.library.state_dynamic_shared(geometry.shared_bytes);
+        }
         let args: Vec<*const u8> = args.iter().map(|arg| arg.as_ptr()).collect();
         // SAFETY: the arguments outlive the call, and the caller has matched them with `limits`.
         let message = unsafe { (self.launch)(&geometry.grid, &geometry.block, args.as_ptr()) };
@@ -185,6 +204,8 @@ impl Function for CpuKernel {
             return Ok(());
         }
         // SAFETY: a message is a static C string in the library.
-        Err(FailureKind::Failed.because(unsafe { CStr::from_ptr(message) }.to_string_lossy()))
+        let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+        // A launch that has run before can fail in an audit only by what the audit finds.
+        Err(if self.is_audited.get() { FailureKind::Wrong } else { FailureKind::Failed }.because(message))
     }
 }

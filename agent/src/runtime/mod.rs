@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod cpu;
+mod cpu_audit;
 mod cpu_fft;
 pub mod gpu;
 pub mod mapped;
@@ -14,6 +15,7 @@ pub mod usage;
 mod user_library;
 
 use std::ffi::{CStr, c_char};
+use std::ops::Range;
 
 use hipsweep_kernels::job::{Artifact, Routine};
 use hipsweep_kernels::model::device::{Device, Runtime};
@@ -71,6 +73,9 @@ pub trait Driver {
 pub trait Backend {
     fn free_bytes(&self) -> Result<u64>;
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>>;
+    /// Allocates at least this much, with nothing mapped for a long way on either side.
+    fn allocate_fenced(&self, bytes: u64) -> Result<Box<dyn FencedMemory>>;
+
     /// Loads the code, and returns one function for each of the artifact's entries.
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>>;
     /// Prepares a call into the vendor's library, or the one at `path`. A problem that it cannot do fails as skipped.
@@ -106,6 +111,22 @@ pub trait Memory {
     fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()>;
 }
 
+/// How far the unmapped addresses reach on each side of fenced memory.
+const FENCE_BYTES: usize = 1 << 30;
+
+pub trait FencedMemory {
+    fn range(&self) -> Range<u64>;
+}
+
+/// What an audit changes around a launch.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    /// The byte that shared memory holds beforehand.
+    pub dirt: u8,
+    /// Whether blocks, and a block's waves, run from last to first. Only the `cpu` runtime can choose.
+    pub is_reversed: bool,
+}
+
 /// One of an artifact's entries, once it is loaded: a kernel, a launcher or a variable.
 pub trait Function {
     fn limits(&self) -> &KernelLimits {
@@ -128,6 +149,13 @@ pub trait Function {
 
     fn may_be_captured(&self) -> bool {
         true
+    }
+
+    fn surround(&self, _surroundings: Option<Surroundings>) {}
+
+    /// The file and line of the first misaligned access that the code has made.
+    fn misaligned_access(&self) -> Option<String> {
+        None
     }
 
     /// The symbols of the kernels that a launcher's library has launched.
@@ -205,7 +233,7 @@ pub fn driver(runtime: Runtime) -> std::result::Result<Box<dyn Driver>, Unavaila
 }
 
 /// Returns the range that a transfer covers, or an error if it lies outside an allocation of `capacity` bytes.
-fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<std::ops::Range<usize>> {
+fn transfer_range(offset: u64, bytes: usize, capacity: u64) -> Result<Range<usize>> {
     match offset.checked_add(bytes as u64) {
         Some(end) if end <= capacity => Ok(offset as usize..end as usize),
         _ => Err(FailureKind::Failed.because("a transfer lies outside its buffer")),

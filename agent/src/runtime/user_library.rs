@@ -14,7 +14,7 @@ use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 use object::{Object, ObjectSymbol};
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use super::{Function, Geometry, KernelLimits, Result};
+use super::{Function, Geometry, KernelLimits, Result, Surroundings};
 
 /// A library that imports any of these may leave work where our stream does not wait for it.
 const MAKES_STREAMS: &str = "StreamCreate";
@@ -40,6 +40,7 @@ pub(super) struct UserLibrary {
     loaded: ManuallyDrop<(Library, File)>,
     /// Host code may have started threads or registered handlers, which would fault once it was unloaded.
     stays_loaded: bool,
+    path: String,
     makes_streams: bool,
     uses_host_memory: Cell<bool>,
 }
@@ -66,8 +67,13 @@ impl UserLibrary {
             makes_streams: imports(MAKES_STREAMS),
             uses_host_memory: Cell::new(USES_HOST_MEMORY.into_iter().any(imports)),
             stays_loaded: artifact.is_library,
+            path,
             loaded: ManuallyDrop::new((library, file)),
         }))
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
     }
 
     /// # Safety
@@ -174,6 +180,14 @@ impl Function for HostCall {
             1 => (self.wait_for_device)().and(Err(FailureKind::Skipped.because(message()))),
             _ => (self.wait_for_device)().and(Err(FailureKind::Failed.because(message()))),
         }
+    }
+
+    fn surround(&self, surroundings: Option<Surroundings>) {
+        self.library.surround(surroundings);
+    }
+
+    fn misaligned_access(&self) -> Option<String> {
+        self.library.misaligned_access()
     }
 
     fn may_be_captured(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Keeps one device's worker: starts it, reserves its GPU, and replaces it when a kernel takes it down.
 
 mod factory;
+mod hazards;
 mod requests;
 mod timing;
 

@@ -1,5 +1,6 @@
 //! Has a worker time cases, enforces its deadline, and decides which case a failure belongs to.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,17 +37,32 @@ impl Supervisor {
     ) -> Result<Vec<Result<Measurement, Failure>>> {
         let known = |case: &Arc<WorkerCase>| self.broken_problems.get(&case.problem_key()).cloned().map(Err);
         let mut outcomes: Vec<_> = cases.iter().map(known).collect();
+        let mut hazards_faced: HashMap<usize, Vec<String>> = HashMap::new();
         loop {
             let remaining: Vec<usize> = (0..cases.len()).filter(|&index| outcomes[index].is_none()).collect();
             if remaining.is_empty() {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
-            let cases = remaining.iter().map(|&index| cases[index].clone()).collect();
-            match self.attempt(&TimingTask::new(mode, settings, None, cases), notify, &|_, _| ()).await? {
-                Ok((first, measurements)) => {
-                    remaining[first..].iter().zip(measurements).for_each(|(&index, m)| outcomes[index] = Some(Ok(m)))
+            let task =
+                TimingTask::new(mode, settings, None, remaining.iter().map(|&index| cases[index].clone()).collect());
+            let mut passes = match self.attempt(&task, notify, &|_, _| ()).await? {
+                Ok((first, measurements)) => remaining[first..].iter().copied().zip(measurements).collect::<Vec<_>>(),
+                Err((position, failure)) => {
+                    outcomes[remaining[position]] = Some(Err(failure));
+                    continue;
                 }
-                Err((position, failure)) => outcomes[remaining[position]] = Some(Err(failure)),
+            };
+            for (index, timed) in passes.iter_mut().filter(|(_, timed)| timed.audit.is_some()) {
+                if !hazards_faced.contains_key(index) {
+                    match self.face_hazards(&cases[*index], settings, notify).await? {
+                        Ok(warnings) => drop(hazards_faced.insert(*index, warnings)),
+                        Err(failure) => outcomes[*index] = Some(Err(failure)),
+                    }
+                }
+                timed.warnings.extend(hazards_faced.get(index).cloned().unwrap_or_default());
+            }
+            if passes.iter().all(|(index, _)| outcomes[*index].is_none()) {
+                passes.into_iter().for_each(|(index, timed)| outcomes[index] = Some(Ok(timed)));
             }
         }
     }

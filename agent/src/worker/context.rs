@@ -9,7 +9,8 @@ use hipsweep_kernels::model::outcome::{FailureKind, Measurement};
 use hipsweep_kernels::model::settings::{Cache, Mode};
 use itertools::Itertools;
 
-use super::protocol::{TimingTask, WorkerEvent};
+use super::audit::{Auditor, Hazards};
+use super::protocol::{Hazard, TimingTask, WorkerCase, WorkerEvent};
 use super::timing::ceilings;
 use super::timing::sampler::Sampler;
 use super::timing::timer::Timer;
@@ -46,12 +47,13 @@ pub struct DeviceContext<'a> {
     tools: &'a Tools,
     monitor: Monitor,
     problems: Vec<Rc<Problem>>,
+    hazards: Hazards,
     last_busy: Option<Instant>,
 }
 
 impl<'a> DeviceContext<'a> {
     pub fn new(tools: &'a Tools, monitor: Monitor) -> Self {
-        Self { tools, monitor, problems: Vec::new(), last_busy: None }
+        Self { tools, monitor, problems: Vec::new(), hazards: Hazards::default(), last_busy: None }
     }
 
     pub fn ceilings(&mut self) -> Result<Ceilings> {
@@ -65,6 +67,7 @@ impl<'a> DeviceContext<'a> {
     /// Frees the device's memory for an external program, and returns the monitor with which to watch it.
     pub fn release_memory(&mut self) -> &mut Monitor {
         self.problems.clear();
+        self.hazards = Hazards::default();
         self.tools.modules.forget();
         &mut self.monitor
     }
@@ -93,6 +96,23 @@ impl<'a> DeviceContext<'a> {
         Ok(Vec::new())
     }
 
+    pub fn face(
+        &mut self,
+        hazard: Hazard,
+        case: &WorkerCase,
+        cache: Option<Cache>,
+        running: &dyn Fn(bool),
+    ) -> Result<Option<String>> {
+        let key = ProblemKey::of(self.tools, case, self.cache_mode(cache));
+        let problem = self.problem(key).map_or_else(|| Problem::prepare(self.tools, case, key).map(Rc::new), Ok)?;
+        self.problems = vec![problem.clone()];
+        self.hazards.face(self.tools, hazard, &problem, case, running)
+    }
+
+    fn cache_mode(&self, chosen: Option<Cache>) -> Cache {
+        chosen.unwrap_or(if self.tools.device.runtime == Runtime::Cpu { Cache::Warm } else { Cache::Cold })
+    }
+
     fn time_together(
         &mut self,
         task: &TimingTask,
@@ -101,7 +121,8 @@ impl<'a> DeviceContext<'a> {
         announce: &dyn Fn(WorkerEvent),
     ) -> Result<Vec<Measurement>> {
         let is_cpu = self.tools.device.runtime == Runtime::Cpu;
-        let cache = task.settings.cache.unwrap_or(if is_cpu { Cache::Warm } else { Cache::Cold });
+        let cache = self.cache_mode(task.settings.cache);
+        self.hazards = Hazards::default();
         let keys =
             cases.clone().map(|index| (index, ProblemKey::of(self.tools, &task.cases[index], cache))).collect_vec();
         self.problems.retain(|problem| keys.iter().any(|(_, key)| *key == problem.key));
@@ -174,7 +195,17 @@ impl<'a> DeviceContext<'a> {
             }
             timers.push(timer);
         }
-        let (mode, announce) = (task.mode, &|timer: usize| announce(WorkerEvent::Running(keys[timer].0)));
-        Sampler { timers, mode, incumbent, monitor: &mut self.monitor, announce }.time(task.settings.samples)
+        let cases = keys.iter().map(|(index, _)| &*task.cases[*index]).collect_vec();
+        let announce_timer = |event: fn(usize) -> WorkerEvent, timer: usize| announce(event(keys[timer].0));
+        let mut auditor = Auditor::new(self.tools, task, &cases, &announce_timer);
+        loop {
+            let (timers, announce) = (&mut timers, &|timer| announce_timer(WorkerEvent::Running, timer));
+            let sampler = Sampler { timers, mode: task.mode, incumbent, monitor: &mut self.monitor, announce };
+            let mut measurements = sampler.time(task.settings.samples)?;
+            if auditor.confirms(timers, &mut measurements)? {
+                return Ok(measurements);
+            }
+            timers.iter_mut().for_each(Timer::start_over);
+        }
     }
 }

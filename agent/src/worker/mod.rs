@@ -1,5 +1,6 @@
 //! The worker process: the only one that touches a device.
 
+mod audit;
 mod context;
 mod launch;
 pub mod protocol;
@@ -17,7 +18,7 @@ use crate::os::child::Parent;
 use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
 use context::DeviceContext;
-use protocol::{OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest};
+use protocol::{HazardEvent, OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest};
 use tools::Tools;
 
 pub fn run() -> io::Result<()> {
@@ -55,6 +56,10 @@ pub fn run() -> io::Result<()> {
                     announce(WorkerEvent::Spent);
                 }
                 parent.send(&outcome.map_or_else(WorkerEvent::Failed, WorkerEvent::Passed))
+            }
+            WorkerRequest::Hazard(hazard, case, cache) => {
+                let running = |is| drop(parent.send(&HazardEvent::IsRunning(is)));
+                parent.send(&HazardEvent::Done(context.face(hazard, &case, cache, &running)))
             }
             WorkerRequest::Ceilings => parent.send(&context.ceilings()),
             WorkerRequest::Watch => parent

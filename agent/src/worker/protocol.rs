@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hipsweep_kernels::job::{Artifact, Candidate, Kernels, ReferenceCommand};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::{Failure, Measurement};
-use hipsweep_kernels::model::settings::{Mode, Settings};
+use hipsweep_kernels::model::settings::{Audit, Cache, Mode, Settings};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,8 @@ pub struct OpenedDevice {
 pub enum WorkerRequest {
     /// Answered with `WorkerEvent`s, up to `Passed` or `Failed`.
     Time(TimingTask),
+    /// Answered with `HazardEvent`s, up to `Done`.
+    Hazard(Hazard, Arc<WorkerCase>, Option<Cache>),
     /// Answered with a `Result<Ceilings, Failure>`.
     Ceilings,
     /// Answered with `()` once a program may start. A `()` when it has ended is answered with its `Conditions`.
@@ -58,6 +60,33 @@ impl TimingTask {
     pub fn new(mode: Mode, settings: Settings, incumbent: Option<Incumbent>, cases: Vec<Arc<WorkerCase>>) -> Self {
         Self { mode, settings, incumbent, cases, uncapturable: HashSet::new() }
     }
+
+    pub fn audits(&self) -> bool {
+        match self.settings.audit {
+            Audit::All => true,
+            Audit::Winners => self.settings.is_decisive && self.mode != Mode::Pairs,
+            Audit::None => false,
+        }
+    }
+}
+
+/// The parts of an audit that a faulty kernel's worker may not survive.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hazard {
+    /// Each buffer lies against unmapped memory, at each end in turn.
+    Fences,
+    /// Each buffer lies between wide margins, which show a write and allow a read.
+    Margins,
+    /// Inputs with no stated data are far larger.
+    LargeInputs,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum HazardEvent {
+    /// Whether the case's own code is running, and so is the cause of any fault.
+    IsRunning(bool),
+    /// The hazard could not be set up, found nothing, or found this.
+    Done(Result<Option<String>, Failure>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use hipsweep_kernels::model::settings::{Cache, MAX_SAMPLES, Settings};
+use hipsweep_kernels::model::settings::{Audit, Cache, MAX_SAMPLES, Settings};
 use hipsweep_proto::options::parse_seconds;
 
 use super::baseline::GateArgs;
@@ -41,6 +41,12 @@ pub struct SweepArgs {
     /// How a GPU's launches are queued; graph falls back to gated where capture fails
     #[arg(long, value_enum, default_value = "graph")]
     method: MethodChoice,
+    /// Which cases get the deeper checks: fresh inputs, many launches, dirty shared memory and fenced buffers
+    #[arg(long, value_enum, default_value = "winners")]
+    audit: AuditChoice,
+    /// Repeat the audit that had this seed [default: a new one each time]
+    #[arg(long, value_name = "N")]
+    audit_seed: Option<u32>,
     /// A name to use in place of its id, with `report`, `compare`, --baseline and so on
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
@@ -59,6 +65,13 @@ pub struct SweepArgs {
     execution: ExecutionArgs,
     #[command(flatten)]
     selection: Selection,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum AuditChoice {
+    Winners,
+    All,
+    None,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,6 +101,13 @@ impl SweepArgs {
                 CacheChoice::Warm => Cache::Warm,
             }),
             gated: self.method == MethodChoice::Gated,
+            audit: match self.audit {
+                AuditChoice::Winners => Audit::Winners,
+                AuditChoice::All => Audit::All,
+                AuditChoice::None => Audit::None,
+            },
+            audit_seed: self.audit_seed,
+            is_decisive: false,
             // The gate judges every case's time, even a loser's, so a baseline turns early stopping off.
             stops_early: !self.no_early_stop && self.baseline.is_none(),
         };

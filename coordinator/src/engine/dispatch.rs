@@ -1,6 +1,7 @@
 //! Sends assignments to agents, and finds the files that they ask for.
 
 use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_proto::messages::{Assignment, Entrant};
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
@@ -45,6 +46,11 @@ impl Engine {
             }
             Entrant { case: case as u64, bench: id, shape: shape.shape.clone(), variant: (**variant).clone() }
         });
+        // A retry is audited too, or a case that failed only its audit would seem to pass on every other device.
+        let is_decisive = match purpose {
+            Purpose::Triage(triage) => !matches!(triage.step, TriageStep::SelfTest | TriageStep::Control),
+            _ => mode == Mode::Pairs || self.scheduler.is_a_final(id),
+        };
         let assignment = Assignment {
             id,
             attempt,
@@ -53,7 +59,7 @@ impl Engine {
             triage: triage_of(purpose),
             entrants: entrants.collect(),
             device: member.joined.device.index,
-            settings: submission.settings,
+            settings: Settings { is_decisive, ..submission.settings },
             sweep: job.key.id.clone(),
             owner: submission.origin.user.clone().unwrap_or_default(),
         };

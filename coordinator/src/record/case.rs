@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome, PassedAudit};
 use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::settings::Method;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
@@ -165,6 +165,10 @@ impl Case {
 
     pub fn measurement(&self) -> Option<&Measurement> {
         self.latest()?.result.measurement()
+    }
+
+    pub fn audit(&self) -> Option<PassedAudit> {
+        self.measurement()?.audit
     }
 
     pub fn warnings(&self) -> &[String] {

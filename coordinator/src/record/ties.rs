@@ -21,7 +21,11 @@ impl TieRule {
             Self::Finalists => case.latest().is_some_and(|latest| latest.round == Round::Final),
             Self::WinnersDevice => case.device() == winner.device(),
         };
-        for case in contest.iter_mut().filter(|case| !case.is_best() && !case.variant.is_yardstick) {
+        // A case that is not checked cannot stand beside one that is.
+        let is_a_rival = |case: &&mut Case| {
+            !case.is_best() && !case.variant.is_yardstick && (case.is_checked() || !winner.is_checked())
+        };
+        for case in contest.iter_mut().filter(is_a_rival) {
             let is_same_code = code.is_some() && fingerprint(case) == code;
             case.is_tied |=
                 is_comparable(case) && case.estimate().is_some_and(|own| own.low <= best.high || is_same_code);

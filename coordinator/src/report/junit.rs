@@ -143,7 +143,12 @@ fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Res
         outcome(report, case).write(xml, || rerun::command(report, case))?;
         let Some(estimate) = case.estimate() else { return Ok(()) };
         let notes = [Some(time(estimate.median)), case.is_best().then(|| "winner".into()), case.judgement().map(word)];
-        let text = notes.into_iter().flatten().chain(Marks::of(case).words().map(str::to_owned)).join(", ");
+        let text = notes
+            .into_iter()
+            .flatten()
+            .chain(Marks::of(case).words().map(str::to_owned))
+            .chain(case.warnings().iter().cloned())
+            .join(", ");
         xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
     });
     written.map(drop)

@@ -25,11 +25,18 @@ const FEWEST_CONTENDERS: usize = 2;
 pub struct Heat {
     pub estimate: Estimate,
     pub probe_microseconds: Option<f64>,
+    pub is_checked: bool,
+    pub is_on_new_data: bool,
 }
 
 impl Heat {
     pub fn of(timed: &Measurement) -> Self {
-        Self { estimate: timed.estimate(), probe_microseconds: timed.probe_microseconds }
+        Self {
+            estimate: timed.estimate(),
+            probe_microseconds: timed.probe_microseconds,
+            is_checked: timed.is_checked(),
+            is_on_new_data: timed.is_on_new_data,
+        }
     }
 
     /// The least time that this heat could take at `leader`'s clock speed. The fastest variants are the likeliest to
@@ -59,7 +66,12 @@ mod tests {
     use super::*;
 
     fn about(median: f64) -> Heat {
-        Heat { estimate: Estimate { low: median * 0.995, median, high: median * 1.005 }, probe_microseconds: None }
+        Heat {
+            estimate: Estimate { low: median * 0.995, median, high: median * 1.005 },
+            probe_microseconds: None,
+            is_checked: true,
+            is_on_new_data: false,
+        }
     }
 
     #[test]

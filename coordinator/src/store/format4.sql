@@ -34,7 +34,9 @@ CREATE TABLE trials (
     tags TEXT,
     parts BLOB,                     -- A hipsweep.v1.CaseResult that has only parts.
     library TEXT,
-    warnings TEXT
+    warnings TEXT,
+    audit TEXT,                     -- {seed, launches}, of an audit that the run passed.
+    on_new_data INTEGER
 ) STRICT;
 
 CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
@@ -43,7 +45,7 @@ INSERT INTO trials
 SELECT rowid, sweep, number, round, device, status, reason, status = 'compile_error', samples_us, NULL,
     launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
     temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts,
-    NULL, NULL
+    NULL, NULL, NULL, NULL
 FROM results;
 
 ALTER TABLE results RENAME TO results_of_format_3;
@@ -82,3 +84,6 @@ DROP TABLE results_of_format_3;
 ALTER TABLE sweeps ADD ties_any_round INTEGER NOT NULL DEFAULT 0;
 
 ALTER TABLE devices ADD launch_gap_us REAL;
+
+ALTER TABLE sweeps ADD audit TEXT NOT NULL DEFAULT 'winners';
+ALTER TABLE sweeps ADD audit_seed INTEGER;

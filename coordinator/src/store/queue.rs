@@ -32,13 +32,13 @@ impl Store {
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
         let Submission { plan, settings, label, placement, origin, .. } = submission;
-        let Settings { timeout, samples, cache, gated, stops_early } = settings;
+        let Settings { timeout, samples, cache, gated, stops_early, audit, audit_seed, is_decisive: _ } = settings;
         let number = self.change(|open| {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
             let (timeout, cache) = (timeout.map(|time| time.as_secs_f64()), cache.map(word));
             let counts = json!({ word(Status::Pending): plan.entries.len() });
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true)",
+                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true, ?, ?)",
                 params![
                     id,
                     plan.name,
@@ -52,9 +52,7 @@ impl Store {
                     json!(origin),
                     is_served,
                     json!(placement),
-                    counts,
-                    stops_early
-                ],
+                    counts, stops_early, word(audit), audit_seed ],
             )?;
             let sweep = open.last_insert_rowid();
             insert_benches(open, sweep, plan)?;

@@ -43,7 +43,16 @@ impl Store {
             let cache = row.get::<_, Option<String>>("cache")?.map(|_| from_word(row, "cache")).transpose()?;
             let (timeout, samples, gated) = (seconds(row, "timeout_seconds")?, row.get("samples")?, row.get("gated")?);
             let placement = from_json::<Option<_>>(row, "placement")?.unwrap_or_default();
-            let settings = Settings { timeout, samples, cache, gated, stops_early: row.get("stops_early")? };
+            let settings = Settings {
+                timeout,
+                samples,
+                cache,
+                gated,
+                stops_early: row.get("stops_early")?,
+                audit: from_word(row, "audit")?,
+                audit_seed: row.get("audit_seed")?,
+                is_decisive: false,
+            };
             let elapsed = seconds(row, "elapsed_seconds")?;
             Ok((row.get("name")?, settings, row.get("label")?, placement, rows::origin(row)?, elapsed))
         })?;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, Resources, Transcript,
+    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Resources, Transcript,
 };
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
@@ -46,6 +46,8 @@ named_columns! {
         parts: Option<Vec<u8>>,
         library: Option<WordColumn<Blas>>,
         warnings: Option<JsonColumn<Vec<String>>>,
+        audit: Option<JsonColumn<PassedAudit>>,
+        on_new_data: Option<bool>,
     }
 }
 
@@ -94,6 +96,8 @@ impl TrialRow {
             probe_us: timed.and_then(|timed| timed.probe_microseconds),
             library: timed.and_then(|timed| timed.library).map(WordColumn),
             warnings: (!facts.warnings.is_empty()).then(|| JsonColumn(facts.warnings.clone())),
+            audit: timed.and_then(|timed| timed.audit).map(JsonColumn),
+            on_new_data: timed.map(|timed| timed.is_on_new_data),
             flops: facts.flops,
             bytes: facts.bytes,
             resources: JsonColumn(facts.resources),
@@ -146,6 +150,9 @@ impl TrialRow {
             stopped_early: self.stopped_early?,
             probe_microseconds: self.probe_us,
             launched: None,
+            warnings: Vec::new(),
+            audit: self.audit.take().map(|audit| audit.0),
+            is_on_new_data: self.on_new_data == Some(true),
             library: self.library.take().map(|library| library.0),
             check: match (self.max_error, self.reason.take().filter(|reason| !reason.is_empty())) {
                 (Some(max_error), _) => Check::Passed { max_error },

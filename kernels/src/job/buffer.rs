@@ -41,6 +41,8 @@ pub struct Buffer {
     pub scale: Option<f64>,
     /// The share of the elements that may miss the tolerance.
     pub max_wrong: f64,
+    /// Whether the manifest leaves the data of a float buffer to us, so that no range is promised to the kernel.
+    pub has_default_data: bool,
 }
 
 /// Each run of `len` random elements is multiplied by a factor of its own, so that no constant can pass a reduction.
@@ -60,6 +62,10 @@ pub struct Padding {
 impl Buffer {
     pub fn bytes(&self) -> u64 {
         self.dtype.bytes_of(self.len)
+    }
+
+    pub fn is_random(&self) -> bool {
+        matches!(self.data, Some(Data::Uniform { .. } | Data::Normal { .. } | Data::Integers { .. }))
     }
 
     /// Whether a launch may overwrite data that the next launch needs.

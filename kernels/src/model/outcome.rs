@@ -35,6 +35,18 @@ pub struct Measurement {
     pub library: Option<Blas>,
     /// The resources of the kernels that a launcher was seen to launch. The agent moves them into the case's facts.
     pub launched: Option<Resources>,
+    /// What an audit warns of. The agent moves these into the case's facts too.
+    pub warnings: Vec<String>,
+    pub audit: Option<PassedAudit>,
+    /// Whether each launch was timed on new data, because the case is quicker on data that it has seen.
+    pub is_on_new_data: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PassedAudit {
+    pub seed: u32,
+    /// How many launches had their outputs compared.
+    pub launches: u32,
 }
 
 impl Measurement {
@@ -54,6 +66,9 @@ impl Measurement {
             conditions,
             library: None,
             launched: None,
+            warnings: Vec::new(),
+            audit: None,
+            is_on_new_data: false,
         }
     }
 
@@ -70,6 +85,10 @@ impl Measurement {
     /// A measurement of an external program. Its `cache` is a placeholder, and is never shown.
     pub fn of_program(samples: Samples, process_medians: Samples, check: Check) -> Self {
         Self { process_medians: Some(process_medians), ..Self::new(samples, Method::Program, Cache::Warm, check) }
+    }
+
+    pub fn is_checked(&self) -> bool {
+        !matches!(self.check, Check::Unchecked { .. })
     }
 
     /// The samples that an interval or a ratio may count as independent.

@@ -42,6 +42,21 @@ pub struct Settings {
     pub gated: bool,
     /// Whether to cut short the heats of clear losers.
     pub stops_early: bool,
+    pub audit: Audit,
+    /// The seed of the audits' inputs. With `None`, each audit draws its own.
+    pub audit_seed: Option<u32>,
+    /// Whether these runs decide a winner or a verdict. The coordinator sets it for each assignment.
+    pub is_decisive: bool,
+}
+
+/// Which cases get the deeper checks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Audit {
+    #[default]
+    Winners,
+    All,
+    None,
 }
 
 /// What a device does with the cases of one assignment.

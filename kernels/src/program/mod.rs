@@ -7,6 +7,7 @@ mod fuzz;
 mod number;
 pub mod output;
 pub mod package;
+mod pass_words;
 pub(crate) mod rocfft;
 
 use serde::{Deserialize, Serialize};

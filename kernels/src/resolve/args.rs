@@ -126,6 +126,7 @@ impl ResolvedCase<'_> {
         })?;
         Ok(Buffer {
             name: arg.name.clone(),
+            has_default_data: spec.data.is_none() && matches!(data, Some(Data::Uniform { .. })),
             max_wrong,
             tolerance: tolerance.map_or(Ok(dtype.default_tolerance()), |expr| self.amount(expr))?,
             scale: spec.scale.as_ref().map(|expr| self.amount(expr)).transpose()?,

@@ -74,6 +74,7 @@ fn buffer(name: &str, role: Role, fft: &Fft, side: Side) -> Buffer {
         tolerance,
         scale: None,
         max_wrong: 0.0,
+        has_default_data: false,
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
-use hipsweep_kernels::model::settings::{Blas, Cache, Method, Mode, Settings};
+use hipsweep_kernels::model::settings::{Audit, Blas, Cache, Method, Mode, Settings};
 use hipsweep_kernels::model::value::{Row, Value};
 
 pub use result::{decode_parts, encode_parts};
@@ -38,6 +38,7 @@ macro_rules! same_variants {
 
 same_variants!(Runtime { Hip, Cuda, Cpu });
 same_variants!(Cache { Cold, Warm });
+same_variants!(Audit { Winners, All, None });
 same_variants!(Blas { Rocblas, Hipblaslt, Cublas });
 same_variants!(Method { Graph, Gated, Synchronized, Host, Program });
 same_variants!(Mode { Build, Heats, Pairs, Race });
@@ -136,15 +137,35 @@ impl TryFrom<v1::Row> for Row {
 }
 
 impl From<Settings> for v1::Settings {
-    fn from(Settings { timeout, samples, cache, gated, stops_early }: Settings) -> Self {
+    fn from(
+        Settings { timeout, samples, cache, gated, stops_early, audit, audit_seed, is_decisive }: Settings,
+    ) -> Self {
         let timeout_ms = timeout.map(|timeout| timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(u64::MAX));
-        Self { timeout_ms, samples, cache: cache.map(v1::Cache::from).unwrap_or_default().into(), gated, stops_early }
+        Self {
+            timeout_ms,
+            samples,
+            cache: cache.map(v1::Cache::from).unwrap_or_default().into(),
+            gated,
+            stops_early,
+            audit: v1::Audit::from(audit).into(),
+            audit_seed,
+            decisive: is_decisive,
+        }
     }
 }
 
 impl From<v1::Settings> for Settings {
     fn from(sent: v1::Settings) -> Self {
         let (timeout, cache) = (sent.timeout_ms.map(Duration::from_millis), sent.cache().try_into().ok());
-        Self { timeout, samples: sent.samples, cache, gated: sent.gated, stops_early: sent.stops_early }
+        Self {
+            timeout,
+            samples: sent.samples,
+            cache,
+            gated: sent.gated,
+            stops_early: sent.stops_early,
+            audit: sent.audit().try_into().unwrap_or_default(),
+            audit_seed: sent.audit_seed,
+            is_decisive: sent.decisive,
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Conversions of a case's result.
 
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, Resources, Transcript,
+    CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, PassedAudit, Resources,
+    Transcript,
 };
 use hipsweep_kernels::model::samples::Samples;
 use prost::Message;
@@ -134,6 +135,8 @@ impl From<Measurement> for v1::Measurement {
             noisy,
             stopped_early,
             probe_us: timed.probe_microseconds,
+            audit: timed.audit.map(|audit| with_fields!(v1::PassedAudit, audit, [seed, launches])),
+            on_new_data: timed.is_on_new_data,
             library: timed.library.map(v1::Blas::from).unwrap_or_default().into(),
             check,
             conditions,
@@ -173,6 +176,9 @@ fn measured(sent: v1::Measurement) -> Result<Outcome, Malformed> {
             conditions,
             library,
             launched: None,
+            warnings: Vec::new(),
+            audit: sent.audit.map(|audit| with_fields!(PassedAudit, audit, [seed, launches])),
+            is_on_new_data: sent.on_new_data,
         }),
         Err(reason) => Outcome::Failed(FailureKind::Failed.because(reason)),
     })

@@ -1,7 +1,7 @@
 //! `symbol`, `[prepare]`, `[finish]`, `max_wrong`, files by shape, and the narrowest types.
 
 use crate::support::rocm::{dispatches, with_rocm, with_rocm7, with_stand_in};
-use crate::support::{DOUBLING, Kernel, Sandbox, assert_ends, edit, statuses, words};
+use crate::support::{DOUBLING, Kernel, assert_ends, edit, statuses, words};
 
 const OUT: &str = "{ name = 'out', type = 'f32', role = 'output', len = 'N' }";
 

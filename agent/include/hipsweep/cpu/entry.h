@@ -41,11 +41,18 @@ static inline const char* run_grid(const unsigned* grid, const unsigned* threads
   blockDim = {threads[0], threads[1], threads[2]};
   block.size = size;
   block.thread_loop = thread_loop;
-  for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
-    for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
-      for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
+  const SharedMemoryDirt dirt;
+  const auto nth = [grid](int axis, unsigned step) {
+    return hipsweep_audit.is_reversed ? grid[axis] - 1 - step : step;
+  };
+  for (unsigned z = 0; z < grid[2]; ++z) {
+    for (unsigned y = 0; y < grid[1]; ++y) {
+      for (unsigned x = 0; x < grid[0]; ++x) {
+        blockIdx = {nth(0, x), nth(1, y), nth(2, z)};
+        dirt.spread();
         run_block();
         if (block.error) return block.error;
+        if (dirt.is_overrun()) return "it wrote past the end of its dynamic shared memory";
       }
     }
   }

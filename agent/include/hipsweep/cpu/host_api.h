@@ -77,9 +77,13 @@ struct Configuration {
     const unsigned blocks[] = {grid.x, grid.y, grid.z}, sizes[] = {threads.x, threads.y, threads.z};
     const auto body = [&] { kernel(arguments...); };
     BodyLoop<decltype(body)>::body = &body;
+    hipsweep_audit.dynamic_bytes = shared_bytes;
     if (shared_bytes > sizeof hipsweep_dynamic_shared) {
       fail(hipErrorLaunchOutOfResources);
-    } else if (!grid.x || !grid.y || !grid.z || run_grid(blocks, sizes, BodyLoop<decltype(body)>::run)) {
+    } else if (!grid.x || !grid.y || !grid.z) {
+      fail(hipErrorInvalidConfiguration);
+    } else if (const char* const error = run_grid(blocks, sizes, BodyLoop<decltype(body)>::run)) {
+      if (hipsweep_audit.is_on) throw error;
       fail(hipErrorInvalidConfiguration);
     }
   }

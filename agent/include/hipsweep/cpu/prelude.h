@@ -12,6 +12,7 @@
 #include <hipsweep/cpu/bits.h>
 #include <hipsweep/cpu/memory.h>
 #include <hipsweep/cpu/clock.h>
+#include <hipsweep/cpu/audit.h>
 #include <hipsweep/cpu/scheduler.h>
 #include <hipsweep/cpu/barriers.h>
 #include <hipsweep/cpu/wave.h>

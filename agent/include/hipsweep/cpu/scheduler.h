@@ -30,7 +30,7 @@ struct Meeting {
 
 struct Block {
   void (*thread_loop)();
-  unsigned size, started, running, fibers;
+  unsigned size, unstarted, next, running, fibers;
   uint3 last_started;
   Lanes ready;  // The running wave's lanes that can resume.
   unsigned meeting_count;
@@ -50,8 +50,13 @@ static void* const* (*after_thread_loop)();
 
 // A wave finishes its collectives before the next one starts.
 static inline bool can_start_thread() {
-  return block.started < block.size &&
-         (block.started % hipsweep_wave_lanes != 0 || (!block.ready && !block.meeting_count));
+  return block.unstarted && (block.next % hipsweep_wave_lanes != 0 || (!block.ready && !block.meeting_count));
+}
+
+static inline void go_to_wave(unsigned wave) {
+  block.next = wave * hipsweep_wave_lanes;
+  block.last_started = {block.next % blockDim.x - 1, block.next / blockDim.x % blockDim.y,
+                        block.next / blockDim.x / blockDim.y};
 }
 
 static inline void start_thread() {
@@ -64,7 +69,9 @@ static inline void start_thread() {
     }
   }
   threadIdx = block.last_started = index;
-  block.running = block.started++;
+  block.running = block.next++;
+  const bool ends_wave = block.next % hipsweep_wave_lanes == 0 || block.next == block.size;
+  if (--block.unstarted && ends_wave && hipsweep_audit.is_reversed) go_to_wave(block.running / hipsweep_wave_lanes - 1);
 }
 
 static inline void* const* start_fiber() {
@@ -109,8 +116,9 @@ static inline bool wake_next_wave() {
   const unsigned waves = (block.size + hipsweep_wave_lanes - 1) / hipsweep_wave_lanes;
   unsigned wave = block.running / hipsweep_wave_lanes;
   for (unsigned tried = 0; tried < waves; ++tried) {
-    if (++wave == waves) {
-      wave = 0;
+    wave += hipsweep_audit.is_reversed ? -1 : 1;
+    if (wave >= waves) {
+      wave = hipsweep_audit.is_reversed ? waves - 1 : 0;
       block.last_votes = block.votes;
       block.votes = 0;
     }
@@ -177,8 +185,9 @@ __attribute__((always_inline)) static inline void hand_over(Handover handover) {
 }
 
 static inline void run_block() {
-  block.started = block.fibers = 0;
-  block.last_started = {~0u, 0, 0};
+  block.fibers = 0;
+  block.unstarted = block.size;
+  go_to_wave(hipsweep_audit.is_reversed ? (block.size - 1) / hipsweep_wave_lanes : 0);
   hipsweep_switch(&block.host_stack, start_fiber());
 }
 

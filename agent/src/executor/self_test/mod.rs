@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use hipsweep_kernels::input::files::{Blob, Bundle};
-use hipsweep_kernels::model::settings::Settings;
+use hipsweep_kernels::model::settings::{Audit, Settings};
 use hipsweep_kernels::model::value::{Row, Value, Variant};
 use hipsweep_proto::messages::Entrant;
 use hipsweep_proto::v1;
@@ -18,6 +18,9 @@ pub const ELEMENTS: i64 = 1 << 16;
 
 /// A sweep's own settings, such as a short time limit, must not make the self-test fail.
 pub const SETTINGS: Settings = Settings {
+    audit: Audit::None,
+    audit_seed: None,
+    is_decisive: false,
     timeout: Some(Duration::from_secs(60)),
     samples: Some(9),
     cache: None,

@@ -1,6 +1,7 @@
 //! One safe layer over HIP and CUDA. What differs between them is in `Vendor`.
 
 pub mod cuda;
+mod fenced;
 pub mod hip;
 pub mod inventory;
 mod library;
@@ -177,6 +178,6 @@ impl Driver for Gpus {
 
     fn start(self: Box<Self>, index: u32) -> Result<Box<dyn Backend>> {
         self.api.check("starting the device", self.api.vendor.make_current(self.api.handle(index)?))?;
-        Ok(Box::new(stream::Stream::create(self.api)?))
+        Ok(Box::new(stream::Stream::create(self.api, index)?))
     }
 }

@@ -10,11 +10,12 @@ use hipsweep_kernels::job::{Artifact, EntryKind, Routine};
 use hipsweep_kernels::model::outcome::FailureKind;
 use itertools::Itertools;
 
+use super::fenced::FencedAllocation;
 use super::objects::{Allocation, GpuModule, GpuVariable, Replay};
 use super::{Api, table};
 use crate::runtime::user_library::{HostCall, UserLibrary};
 use crate::runtime::{
-    Backend, Capture, Function, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, mapped,
+    Backend, Capture, FencedMemory, Function, Graph, KernelLimits, LaunchGate, LibraryPlan, Memory, Result, mapped,
 };
 
 /// Our stream and the null stream wait for each other, since launchers use both.
@@ -49,10 +50,11 @@ pub(super) struct Stream {
     queue: Rc<Queue>,
     events: RefCell<Vec<table::RawEvent>>,
     gate: MappedWords,
+    device_index: u32,
 }
 
 impl Stream {
-    pub fn create(api: Api) -> Result<Self> {
+    pub fn create(api: Api, device_index: u32) -> Result<Self> {
         // SAFETY: the call writes one handle.
         let create = |out| unsafe { (api.table.create_stream)(out, BLOCKING) };
         let stream = api.get("creating a stream", null_mut(), create)?;
@@ -65,7 +67,7 @@ impl Stream {
             words.write(Default::default());
             &*words
         });
-        Ok(Self { queue: Rc::new(Queue { api, stream }), events: RefCell::default(), gate })
+        Ok(Self { queue: Rc::new(Queue { api, stream }), events: RefCell::default(), gate, device_index })
     }
 
     fn load_library(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {
@@ -115,6 +117,10 @@ impl Backend for Stream {
 
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
         Ok(Box::new(Allocation::new(&self.queue, bytes)?))
+    }
+
+    fn allocate_fenced(&self, bytes: u64) -> Result<Box<dyn FencedMemory>> {
+        Ok(Box::new(FencedAllocation::new(&self.queue, self.device_index as c_int, bytes)?))
     }
 
     fn load(&self, artifact: &Artifact) -> Result<Vec<Box<dyn Function>>> {

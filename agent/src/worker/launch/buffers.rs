@@ -1,6 +1,7 @@
 //! A buffer on the device: copies of it for kernels to use, and the image that they are restored from.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use hipsweep_kernels::job::{Buffer, Data};
 use hipsweep_kernels::model::dtype::DType;
@@ -14,13 +15,13 @@ use crate::worker::tools::{Copies, DeviceElements, Recipe, Tools};
 pub const GUARD_BYTES: u64 = 4096;
 
 /// The alignment that `hipMalloc` gives.
-const ALIGNMENT: u64 = 256;
+pub const ALIGNMENT: u64 = 256;
 
 /// A buffer's image and its copies, each laid out as guard, data, guard.
 pub struct DeviceBuffer {
     pub spec: Buffer,
     image: Box<dyn Memory>,
-    copies: Box<dyn Memory>,
+    copies: Rc<dyn Memory>,
     count: u32,
 }
 
@@ -41,43 +42,92 @@ pub fn require_room(tools: &Tools, needed: u64) -> Result<u64> {
 impl DeviceBuffer {
     /// Makes the image. The copies hold nothing until they are restored.
     pub fn new(tools: &Tools, spec: &Buffer, count: u32, sources: &Sources) -> Result<Self> {
-        let image = tools.backend.allocate(stride(spec))?;
-        let copies = tools.backend.allocate(stride(spec) * u64::from(count))?;
-        let placed = Self { spec: spec.clone(), image, copies, count };
-        // The seed comes from the buffer's name, so that two versions of a kernel get the same data.
-        let seed =
-            blake3::hash(spec.name.as_bytes()).as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
-        for guard in [0..GUARD_BYTES, placed.data_range().end..stride(spec)] {
+        let copies = tools.backend.allocate(stride(spec) * u64::from(count))?.into();
+        Self::with_copies(tools, spec.clone(), (copies, count), 0, sources)
+    }
+
+    /// The same copies with another image, whose random data comes from another seed.
+    pub fn reseeded(&self, tools: &Tools, spec: Buffer, seed: u64, sources: &Sources) -> Result<Self> {
+        Self::with_copies(tools, spec, (self.copies.clone(), self.count), seed, sources)
+    }
+
+    /// The seed also comes from the buffer's name, so that two versions of a kernel get the same data.
+    fn seed(&self, variation: u64) -> u64 {
+        let of_name = blake3::hash(self.spec.name.as_bytes())
+            .as_bytes()
+            .first_chunk()
+            .map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        // The generator steps by a constant, so seeds that were close would give the same numbers in other places.
+        of_name ^ if variation == 0 { 0 } else { fastrand::Rng::with_seed(variation).u64(..) }
+    }
+
+    fn with_copies(
+        tools: &Tools,
+        spec: Buffer,
+        (copies, count): (Rc<dyn Memory>, u32),
+        variation: u64,
+        sources: &Sources,
+    ) -> Result<Self> {
+        let placed = Self { image: tools.backend.allocate(stride(&spec))?, spec, copies, count };
+        let seed = placed.seed(0);
+        for guard in [0..GUARD_BYTES, placed.data_range().end..stride(&placed.spec)] {
             // Guard bytes are random, so that a copy that overruns two buffers at once still shows, and never 0 or 255.
             let (address, dtype) = (placed.image.address() + guard.start, DType::Int { bytes: 1, signed: false });
             let recipe = Recipe { seed: !seed ^ guard.start, integers: [1, 253], ..Recipe::default() };
             tools.generate(DeviceElements { address, len: guard.end - guard.start, dtype }, recipe)?;
         }
-        placed.fill(tools, seed, sources).map(|()| placed)
+        placed.fill(tools, variation, sources).map(|()| placed)
     }
 
-    fn fill(&self, tools: &Tools, seed: u64, sources: &Sources) -> Result<()> {
-        let (row_length, row_scale) = self.spec.rows.map_or((0, [1.0; 2]), |rows| (rows.len, rows.scale));
-        let base = Recipe { seed, row_length, row_scale, ..Recipe::default() };
+    fn fill(&self, tools: &Tools, variation: u64, sources: &Sources) -> Result<()> {
         let failed = |why: String| FailureKind::Failed.because(format!("making `{}`: {why}", self.spec.name));
-        let recipe = match self.spec.data {
-            None => return tools.poison(self.image_data(), None),
-            Some(Data::Formula(ref formula)) => {
-                let bytes = formula.elements(self.spec.dtype, self.spec.len).map_err(|why| failed(why.to_string()))?;
-                return self.image.upload(GUARD_BYTES, &bytes);
+        let bytes = match &self.spec.data {
+            Some(Data::Formula(formula)) => {
+                formula.elements(self.spec.dtype, self.spec.len).map_err(|why| failed(why.to_string()))?
             }
-            Some(Data::File(ref file)) => {
-                let bytes = std::fs::read(sources.locate(&file.path)).map_err(|why| failed(why.to_string()))?;
-                return self.image.upload(GUARD_BYTES, &bytes);
+            Some(Data::File(file)) => {
+                std::fs::read(sources.locate(&file.path)).map_err(|why| failed(why.to_string()))?
             }
-            Some(Data::Constant { bits }) => Recipe { integers: [bits, 0], ..base },
-            Some(Data::Integers { first, span }) => Recipe { integers: [first, span], ..base },
-            Some(Data::Uniform { low, high }) => Recipe { floats: [low, high], distribution: Recipe::UNIFORM, ..base },
-            Some(Data::Normal { mean, deviation }) => {
-                Recipe { floats: [mean, deviation], distribution: Recipe::NORMAL, ..base }
+            _ => {
+                return match self.recipe(variation) {
+                    Some(recipe) => tools.generate(self.image_data(), recipe),
+                    None => tools.poison(self.image_data(), None),
+                };
             }
         };
-        tools.generate(self.image_data(), recipe)
+        self.image.upload(GUARD_BYTES, &bytes)
+    }
+
+    /// How the device makes the data, if it can.
+    fn recipe(&self, variation: u64) -> Option<Recipe> {
+        let (row_length, row_scale) = self.spec.rows.map_or((0, [1.0; 2]), |rows| (rows.len, rows.scale));
+        let base = Recipe { seed: self.seed(variation), row_length, row_scale, ..Recipe::default() };
+        Some(match *self.spec.data.as_ref()? {
+            Data::Constant { bits } => Recipe { integers: [bits, 0], ..base },
+            Data::Integers { first, span } => Recipe { integers: [first, span], ..base },
+            Data::Uniform { low, high } => Recipe { floats: [low, high], distribution: Recipe::UNIFORM, ..base },
+            Data::Normal { mean, deviation } => {
+                Recipe { floats: [mean, deviation], distribution: Recipe::NORMAL, ..base }
+            }
+            Data::Formula(_) | Data::File(_) => return None,
+        })
+    }
+
+    /// Gives the first copy new random data, or else its image.
+    pub fn reseed_first_copy(&self, tools: &Tools, seed: Option<u64>) -> Result<()> {
+        self.restore(tools, 0..1)?;
+        let data = DeviceElements { address: self.address(0), ..self.image_data() };
+        seed.and_then(|seed| self.recipe(seed)).map_or(Ok(()), |recipe| tools.generate(data, recipe))
+    }
+
+    /// Describes a write at this distance in bytes from the start of the data, and outside it.
+    pub fn describe_overrun(&self, offset: i64) -> String {
+        let Buffer { name, len, .. } = &self.spec;
+        format!("`{name}` was written out of bounds: at {name}[{}], and it has {len} elements", self.index_at(offset))
+    }
+
+    pub fn index_at(&self, offset: i64) -> i64 {
+        (8 * offset).div_euclid(self.spec.dtype.bits() as i64)
     }
 
     /// Where the data lies within the image, or within a copy.

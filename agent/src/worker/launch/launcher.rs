@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::buffers::{DeviceBuffer, require_room, stride};
 use super::modules::Functions;
 use crate::os::workspace::Sources;
-use crate::runtime::{Function, Geometry, KernelLimits, LibraryPlan, Result};
+use crate::runtime::{Function, Geometry, KernelLimits, LibraryPlan, Result, Surroundings};
 use crate::worker::protocol::BuiltCandidate;
 use crate::worker::tools::Tools;
 
@@ -102,21 +102,54 @@ impl Launcher {
         }
     }
 
-    /// Returns an address for each of the candidate's buffers, in the candidate's order.
-    fn addresses(&self, shared: &[DeviceBuffer], address: impl Fn(&DeviceBuffer) -> u64) -> Vec<u64> {
+    pub fn has_variables(&self) -> bool {
+        matches!(&self.loaded, LoadedAction::Kernels(.., artifact) if artifact.has_variables)
+    }
+
+    /// Describes the first misaligned access of any launch so far, where the runtime can see them.
+    pub fn misalignment(&self) -> Option<String> {
+        let place = self.functions().iter().find_map(|function| function.misaligned_access())?;
+        Some(format!(
+            "{place}: an access is not aligned to its type, which faults on NVIDIA's GPUs and may be slow on AMD's"
+        ))
+    }
+
+    /// Runs `queue` in an audit's surroundings, as far as the runtime has them.
+    pub fn within(
+        &self,
+        tools: &Tools,
+        surroundings: Option<Surroundings>,
+        queue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        surroundings.map_or(Ok(()), |surroundings| tools.dirty_shared_memory(surroundings.dirt))?;
+        self.functions().iter().for_each(|function| function.surround(surroundings));
+        let queued = queue();
+        self.functions().iter().for_each(|function| function.surround(None));
+        queued
+    }
+
+    /// All of the candidate's buffers, in its own order.
+    pub fn in_order<'a>(&'a self, shared: &'a [DeviceBuffer]) -> Vec<&'a DeviceBuffer> {
         let (mut shared, mut scratch) = (shared.iter(), self.scratch.iter());
         let next = |buffer: &Buffer| if buffer.role == Role::Scratch { scratch.next() } else { shared.next() };
-        self.candidate.buffers.iter().filter_map(next).map(address).collect()
+        self.candidate.buffers.iter().filter_map(next).collect()
+    }
+
+    fn addresses(&self, shared: &[DeviceBuffer], address: impl Fn(&DeviceBuffer) -> u64) -> Vec<u64> {
+        self.in_order(shared).into_iter().map(address).collect()
     }
 
     /// Queues the batch's launch with this number.
     pub fn queue(&self, shared: &[DeviceBuffer], number: u32) -> Result<()> {
-        let addresses = self.addresses(shared, |buffer| buffer.address(number));
+        self.queue_at(&self.addresses(shared, |buffer| buffer.address(number)))
+    }
+
+    pub fn queue_at(&self, addresses: &[u64]) -> Result<()> {
         match &self.loaded {
             LoadedAction::Kernels(kernels, functions, _) => {
-                launch_all(kernels, &kernels.launches, functions, &addresses)
+                launch_all(kernels, &kernels.launches, functions, addresses)
             }
-            LoadedAction::Library(plan) => plan.queue(&addresses),
+            LoadedAction::Library(plan) => plan.queue(addresses),
         }
     }
 

@@ -23,7 +23,7 @@ const BRIEF_MICROSECONDS: f64 = 400.0;
 const ALIKE: f64 = 1.5;
 
 pub struct Sampler<'a, 't> {
-    pub timers: Vec<Timer<'t>>,
+    pub timers: &'a mut [Timer<'t>],
     pub mode: Mode,
     pub incumbent: Incumbent,
     pub monitor: &'a mut Monitor,
@@ -37,7 +37,7 @@ impl Sampler<'_, '_> {
         let policy = KernelPolicy::new(fixed_samples, self.longest_sample(), self.incumbent);
         let (mut race, mut turn_length) = (Race::new(policy, self.mode, self.incumbent, self.timers.len()), TURN);
         loop {
-            match race.next(&self.timers) {
+            match race.next(self.timers) {
                 Next::Turn(turn) => {
                     if turn.begins_round {
                         turn_length = self.turn_length(&turn);

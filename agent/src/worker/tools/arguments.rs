@@ -18,6 +18,12 @@ pub struct DeviceTally {
 }
 
 impl DeviceTally {
+    /// The least and the most that `hipsweep_range` found.
+    pub fn range(&self) -> [f64; 2] {
+        let value = |key: u64| f64::from_bits(if key >> 63 == 1 { key ^ 1 << 63 } else { !key });
+        [value(!self.worst), value(self.peak.to_bits())]
+    }
+
     pub fn worst_position(&self) -> u64 {
         !self.worst & ((1 << 44) - 1)
     }

@@ -6,7 +6,7 @@ use bytemuck::bytes_of;
 
 use super::sources::Tool;
 use super::{TALLIES, Tools, WORD_BYTES};
-use crate::runtime::Result;
+use crate::runtime::{Geometry, Result};
 use crate::worker::launch::rotation::COLD_MULTIPLE;
 
 impl Tools {
@@ -28,6 +28,18 @@ impl Tools {
         };
         let args = [address, words, self.tally_address(TALLIES)];
         self.launch(Tool::Checksum, words, 1, &args.each_ref().map(bytes_of))
+    }
+
+    /// Fills all of a GPU's shared memory with one byte, for the next kernel to find.
+    pub fn dirty_shared_memory(&self, dirt: u8) -> Result<()> {
+        let Some(function) = self.functions.get(Tool::Dirty as usize).filter(|_| self.backend.gate().is_some()) else {
+            return Ok(());
+        };
+        let shared_bytes = self.device.shared_memory_bytes as u32;
+        function.allow_shared(shared_bytes)?;
+        // A compute unit may hold several such blocks, and takes them in no fixed order.
+        let geometry = Geometry { grid: [4 * self.device.compute_units, 1, 1], block: [256, 1, 1], shared_bytes };
+        function.launch(geometry, &[&[dirt; 4], bytes_of(&(shared_bytes / 4))])
     }
 
     /// Queues about 40 µs of arithmetic in one block, whose time depends only on the clock.

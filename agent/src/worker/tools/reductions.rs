@@ -45,6 +45,15 @@ impl Reduction {
         Self::new(Tool::Summarize, data.words(), 1, &args)
     }
 
+    pub fn range(data: DeviceElements) -> Self {
+        Self::new(
+            Tool::Range,
+            data.words(),
+            1,
+            &[bytes_of(&data.address), bytes_of(&data.len), bytes_of(&data.format())],
+        )
+    }
+
     pub fn comparison(copies: Copies, expected: DeviceElements, image: u64, rule: ComparisonRule) -> Self {
         let (target, format) = (copies.argument(), expected.format());
         let places = [bytes_of(&target), bytes_of(&expected.address), bytes_of(&image), bytes_of(&expected.len)];

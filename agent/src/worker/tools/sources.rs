@@ -17,8 +17,8 @@ const FILES: [(&str, &str); 6] = [
 
 const ENTRIES: [(&str, &[&str]); 3] = [
     ("data.hip", &["generate", "poison"]),
-    ("answers.hip", &["summarize", "compare"]),
-    ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add", "stamp"]),
+    ("answers.hip", &["summarize", "compare", "range"]),
+    ("device.hip", &["copy", "checksum", "differences", "gate", "multiply_add", "stamp", "dirty"]),
 ];
 
 /// The variants are in the order of `ENTRIES`.
@@ -28,12 +28,14 @@ pub enum Tool {
     Poison,
     Summarize,
     Compare,
+    Range,
     Copy,
     Checksum,
     Differences,
     Gate,
     MultiplyAdd,
     Stamp,
+    Dirty,
 }
 
 pub fn files() -> Bundle {

@@ -1,12 +1,12 @@
 //! Compares what a kernel wrote with the right answer, and says what is wrong with it.
 
-use hipsweep_kernels::job::{Padding, Role};
+use hipsweep_kernels::job::{Buffer, Padding, Role};
 use hipsweep_kernels::model::dtype::{DType, Float, Number};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 
 use crate::runtime::{Memory, Result};
 use crate::worker::launch::buffers::{DeviceBuffer, GUARD_BYTES, read_element, stride};
-use crate::worker::tools::{ComparisonRule, Copies, DeviceElements, DeviceTally, Reduction, Tools};
+use crate::worker::tools::{ComparisonRule, Copies, DeviceElements, DeviceTally, Recipe, Reduction, Tools};
 
 /// Whether the `count` values near `peak` are a mask, such as -1e9 or -1e4, given the `next` value below them. In the
 /// rms a mask would widen the tolerance until anything passed for the real values. A few values of a small output can
@@ -30,6 +30,7 @@ pub struct Expected {
     pub passes_untouched: bool,
     /// Whether any element is a NaN, or has the bits of poison.
     pub has_poison: bool,
+    pub finite_count: u64,
 }
 
 /// How many of `count` elements may miss the tolerance.
@@ -63,14 +64,51 @@ impl Expected {
         let squares = summarize(cutoff, peak)?;
         let scale = buffer.spec.scale.unwrap_or(peak * (squares.sum / squares.flagged.max(1) as f64).sqrt());
         let passes_zeros = all.worst == 0 && all.peak <= buffer.spec.tolerance * (all.peak + scale);
-        let mut expected =
-            Self { memory, scale, summary: squares, passes_zeros, passes_untouched: false, has_poison: all.noted > 0 };
+        let mut expected = Self {
+            memory,
+            scale,
+            summary: squares,
+            passes_zeros,
+            passes_untouched: false,
+            has_poison: all.noted > 0,
+            finite_count: all.flagged,
+        };
         if buffer.spec.data.is_some() {
             let image = Copies { address: buffer.image_data().address, ..buffer.used_by(0..1) };
             expected.passes_untouched =
                 tools.reduce(expected.comparison_with(buffer, image))?.flagged <= allowance(buffer, buffer.spec.len);
         }
         Ok(expected)
+    }
+
+    /// The least and the most that one value could be, and lie within the tolerance of every finite element.
+    pub fn bounds_on_a_constant(&self, tools: &Tools, buffer: &DeviceBuffer) -> Result<[f64; 2]> {
+        let [least, most] = tools.reduce(Reduction::range(self.data(buffer)))?.range();
+        let slack = |want: f64| buffer.spec.tolerance * (want.abs() + self.scale);
+        Ok([most - slack(most), least + slack(least)])
+    }
+
+    /// Whether an output that holds nothing but `value` would pass. This overwrites the first copy.
+    pub fn passes_constant(&self, tools: &Tools, buffer: &DeviceBuffer, value: f64) -> Result<bool> {
+        let dtype = buffer.spec.dtype;
+        let Some(bits) =
+            dtype.encode(Number::Float(if matches!(dtype, DType::Float(_)) { value } else { value.round() }))
+        else {
+            return Ok(false);
+        };
+        tools.generate(
+            DeviceElements { address: buffer.address(0), ..buffer.image_data() },
+            Recipe { integers: [bits, 0], ..Recipe::default() },
+        )?;
+        let tally = tools.reduce(self.comparison(buffer, 1))?;
+        Ok(tally.seen == buffer.spec.len && tally.flagged <= allowance(buffer, tally.seen))
+    }
+
+    /// The answer's first, middle and last elements.
+    pub fn some_elements(&self, buffer: &DeviceBuffer) -> Result<Vec<f64>> {
+        let Buffer { dtype, len, .. } = buffer.spec;
+        let element = |index| Ok(dtype.decode(read_element(&*self.memory, GUARD_BYTES, dtype, index)?).as_f64());
+        [0, len / 2, len.saturating_sub(1)].into_iter().map(element).collect()
     }
 
     pub fn data(&self, buffer: &DeviceBuffer) -> DeviceElements {
@@ -90,6 +128,10 @@ impl Expected {
     /// Builds the comparison of the answer with the copies that `launches` launches wrote.
     pub fn comparison(&self, buffer: &DeviceBuffer, launches: u32) -> Reduction {
         self.comparison_with(buffer, Copies { address: buffer.address(0), ..buffer.used_by(0..launches) })
+    }
+
+    pub fn is_seen_whole(&self, buffer: &DeviceBuffer) -> bool {
+        self.summary.seen == buffer.spec.len
     }
 
     /// Fails unless a comparison saw every element.
@@ -163,10 +205,11 @@ pub fn judge_strays(buffer: &DeviceBuffer, tally: DeviceTally, words: Option<u64
         return Ok(());
     }
     let (name, offset) = (&spec.name, tally.worst_position());
-    let index = (8 * (offset as i64 - data.start as i64)).div_euclid(spec.dtype.bits() as i64);
+    let from_start = offset as i64 - data.start as i64;
+    let index = buffer.index_at(from_start);
     Err(FailureKind::Wrong.because(if data.contains(&offset) {
         format!("`{name}` is an input, but {name}[{index}] was overwritten; if that is meant, its role is `inout`")
     } else {
-        format!("`{name}` was written out of bounds: at {name}[{index}], and it has {} elements", spec.len)
+        buffer.describe_overrun(from_start)
     }))
 }

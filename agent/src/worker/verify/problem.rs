@@ -1,12 +1,13 @@
 //! One shape's inputs and right answers on the device, which all its variants share.
 
-use hipsweep_kernels::job::{Buffer, Role};
+use hipsweep_kernels::job::{Buffer, Data, Role};
 use hipsweep_kernels::model::outcome::{Check, Failure, FailureKind};
 use hipsweep_kernels::model::settings::Cache;
 use itertools::Itertools;
 
 use super::check::{self, Expected};
 use super::command::Answers;
+use super::vacuity;
 use crate::runtime::Result;
 use crate::worker::launch::buffers::{DeviceBuffer, require_room, stride};
 use crate::worker::launch::launcher::Launcher;
@@ -44,7 +45,20 @@ pub struct Problem {
     /// The right answers, each with its index into `buffers`. The list is empty without a reference.
     expected: Vec<(usize, Expected)>,
     checksums: Vec<u64>,
+    prepare: Option<Launcher>,
     finish: Option<Launcher>,
+    seed: u64,
+    /// Why a pass would prove nothing.
+    vacuity: Option<&'static str>,
+}
+
+/// Other inputs than a shape's own.
+#[derive(Clone, Copy)]
+pub struct Inputs {
+    /// The shape's own seed is 0.
+    pub seed: u64,
+    /// The bound of the floats whose data the manifest does not state.
+    pub scale: f64,
 }
 
 impl Problem {
@@ -63,41 +77,97 @@ impl Problem {
         let copies = key.rotation.copies(1 + spare / 2 / copy_bytes.max(1));
         let buffers =
             specs().map(|spec| DeviceBuffer::new(tools, spec, if rotates(spec) { copies } else { 1 }, &case.sources));
-        let mut problem = Self {
-            key,
-            copies,
-            buffers: buffers.try_collect()?,
-            expected: Vec::new(),
-            checksums: Vec::new(),
-            finish: None,
-        };
-        if let Some(prepare) = &case.prepare {
-            problem.write_inputs(tools, case, prepare).map_err(|failure| failure.within("[prepare]"))?;
-        }
-        if let Some(finish) = &case.finish {
-            let launcher = Launcher::load(tools, finish, &problem.buffers, 1, &case.sources);
-            problem.finish = Some(launcher.map_err(|failure| failure.within("[finish]"))?);
-        }
-        if let Some(reference) = &case.reference {
-            problem.solve(tools, case, reference).map_err(|failure| failure.within("the reference"))?;
-        }
+        let mut problem = Self::unsolved(tools, case, key, (buffers.try_collect()?, copies), 0)?;
+        problem.solve(tools, case)?;
+        problem.vacuity = vacuity::reason(tools, &problem, case)?;
         problem.checksums = problem.checksums(tools)?;
         Ok(problem)
+    }
+
+    /// The same problem at the same addresses with other inputs, yet to be solved. Using either spoils the other's copies.
+    pub fn with_inputs(&self, tools: &Tools, case: &WorkerCase, Inputs { seed, scale }: Inputs) -> Result<Self> {
+        let buffers = self.buffers.iter().map(|buffer| {
+            let mut spec = buffer.spec.clone();
+            if spec.has_default_data {
+                spec.data = Some(Data::Uniform { low: -scale, high: scale });
+            }
+            buffer.reseeded(tools, spec, seed, &case.sources)
+        });
+        Self::unsolved(tools, case, self.key, (buffers.try_collect()?, self.copies), seed)
+    }
+
+    fn unsolved(
+        tools: &Tools,
+        case: &WorkerCase,
+        key: ProblemKey,
+        (buffers, copies): (Vec<DeviceBuffer>, u32),
+        seed: u64,
+    ) -> Result<Self> {
+        let load = |stage: &Option<BuiltCandidate>, title| {
+            let launcher = stage.as_ref().map(|built| Launcher::load(tools, built, &buffers, 1, &case.sources));
+            launcher.transpose().map_err(|failure| failure.within(title))
+        };
+        let (prepare, finish) = (load(&case.prepare, "[prepare]")?, load(&case.finish, "[finish]")?);
+        let problem = Self {
+            key,
+            copies,
+            buffers,
+            expected: Vec::new(),
+            checksums: Vec::new(),
+            prepare,
+            finish,
+            seed,
+            vacuity: None,
+        };
+        problem.adopt_prepared_inputs(tools).map_err(|failure| failure.within("[prepare]")).map(|()| problem)
+    }
+
+    /// Runs the reference, if there is one.
+    pub fn solve(&mut self, tools: &Tools, case: &WorkerCase) -> Result<()> {
+        let Some(reference) = &case.reference else { return Ok(()) };
+        self.solve_with(tools, case, reference).map_err(|failure| failure.within("the reference"))
+    }
+
+    /// How many launches in a row each write outputs of their own.
+    pub fn separate_outputs(&self) -> u32 {
+        self.answers().map(|(buffer, _)| buffer.used_by(0..self.copies).count).min().unwrap_or(1)
+    }
+
+    /// Whether the device did inspect the answers, which one whose kernels do nothing does not.
+    pub(super) fn is_seen_whole(&self) -> bool {
+        self.answers().all(|(buffer, answer)| answer.is_seen_whole(buffer))
+    }
+
+    /// Gives the first copy of each input the shape's own data, or else new data from `seed`.
+    pub fn write_first_inputs(&self, tools: &Tools, seed: Option<u64>) -> Result<()> {
+        let Some(prepare) = self.prepare.as_ref().filter(|_| seed.is_some()) else {
+            return self.inputs().try_for_each(|buffer| buffer.reseed_first_copy(tools, seed));
+        };
+        // `[prepare]` may change its inputs in place, so it must start from data that it has not yet changed.
+        if self.inputs().any(|buffer| matches!(buffer.spec.data, Some(Data::Formula(_) | Data::File(_)))) {
+            return self.write_first_inputs(tools, None);
+        }
+        self.inputs().try_for_each(|buffer| buffer.reseed_first_copy(tools, seed))?;
+        prepare.scratch.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        prepare.queue(&self.buffers, 0)
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = &DeviceBuffer> {
+        self.buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut))
     }
 
     pub fn rotation(&self) -> Rotation {
         self.key.rotation
     }
 
-    fn write_inputs(&self, tools: &Tools, case: &WorkerCase, prepare: &BuiltCandidate) -> Result<()> {
-        let launcher = Launcher::load(tools, prepare, &self.buffers, 1, &case.sources)?;
+    fn adopt_prepared_inputs(&self, tools: &Tools) -> Result<()> {
+        let Some(launcher) = &self.prepare else { return Ok(()) };
         self.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
         launcher.queue(&self.buffers, 0)?;
         for buffer in self.buffers.iter().chain(&launcher.scratch) {
             check::judge_strays(buffer, tools.reduce(check::overruns(buffer))?, None)?;
         }
-        let mut inputs = self.buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut));
-        inputs.try_for_each(|buffer| buffer.adopt_first_copy(tools))
+        self.inputs().try_for_each(|buffer| buffer.adopt_first_copy(tools))
     }
 
     /// Runs `[finish]` on the copies that `launches` launches wrote.
@@ -110,14 +180,14 @@ impl Problem {
         (0..launches.min(self.copies)).try_for_each(run).map_err(|failure| failure.within("[finish]"))
     }
 
-    fn solve(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
+    fn solve_with(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
         match reference {
             WorkerReference::Kernel(built) => self.run_reference(tools, case, built)?,
             WorkerReference::Command(command) => {
                 let answers = Answers::get(
                     command,
                     &self.buffers,
-                    &case.prepare.as_ref().map(|built| &built.candidate),
+                    &(self.seed, case.prepare.as_ref().map(|built| &built.candidate)),
                     &case.sources,
                 )?;
                 self.buffers.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
@@ -166,7 +236,7 @@ impl Problem {
         buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
     }
 
-    fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
+    pub fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
         self.expected.iter().map(|(index, expected)| (&self.buffers[*index], expected))
     }
 
@@ -195,15 +265,7 @@ impl Problem {
         if !faults.is_empty() {
             return Err(FailureKind::Wrong.because(faults.iter().join("\n")));
         }
-        Ok(if self.expected.is_empty() {
-            Check::Unchecked { reason: "the kernel has no reference".into() }
-        } else if self.answers().all(|(_, expected)| expected.passes_zeros) {
-            Check::Unchecked { reason: "an output of all zeros would pass".into() }
-        } else if self.answers().all(|(_, expected)| expected.passes_untouched) {
-            Check::Unchecked { reason: "a kernel that does nothing would pass".into() }
-        } else {
-            Check::Passed { max_error }
-        })
+        Ok(self.vacuity.map_or(Check::Passed { max_error }, |reason| Check::Unchecked { reason: reason.into() }))
     }
 
     fn checksums(&self, tools: &Tools) -> Result<Vec<u64>> {

@@ -1,7 +1,9 @@
 //! A case's entry in a JSON report.
 
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Conditions, Facts, Measurement, Outcome, Resources};
+use hipsweep_kernels::model::outcome::{
+    CaseResult, Check, Conditions, Facts, Measurement, Outcome, PassedAudit, Resources,
+};
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_kernels::model::value::Row;
@@ -65,6 +67,9 @@ pub struct CaseJson {
     #[serde(skip_deserializing)]
     output: Option<String>,
     warnings: Option<Vec<String>>,
+    audited: Option<bool>,
+    audit_seed: Option<u32>,
+    audit_launches: Option<u32>,
 }
 
 /// How a case compares with other cases. These fields are not read back, but computed again.
@@ -157,6 +162,9 @@ impl CaseJson {
             command: transcript.map(|transcript| transcript.command.clone()),
             output: transcript.map(|transcript| transcript.output.clone()),
             warnings: Some(case.warnings().to_vec()),
+            audited: Some(case.audit().is_some()),
+            audit_seed: case.audit().map(|audit| audit.seed),
+            audit_launches: case.audit().map(|audit| audit.launches),
         }
     }
 
@@ -189,6 +197,7 @@ impl CaseJson {
         timed.process_medians = self.process_medians_us.take().and_then(Samples::keeping_usable);
         let (method, cache) = if is_on_cpu { (Method::Host, Cache::Warm) } else { (Method::Graph, Cache::Cold) };
         (timed.method, timed.cache) = (self.method.unwrap_or(method), self.cache.unwrap_or(cache));
+        timed.audit = self.audit_seed.zip(self.audit_launches).map(|(seed, launches)| PassedAudit { seed, launches });
         timed.launches_per_sample = self.launches_per_sample.unwrap_or(1);
         (timed.stopped_early, timed.library) = (self.stopped_early == Some(true), self.library);
         (timed.noisy, timed.conditions) = (self.noisy == Some(true), self.conditions);

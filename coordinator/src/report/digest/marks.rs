@@ -12,7 +12,8 @@ enum Meaning {
     Doubt(&'static str),
 }
 
-const MARKS: [(&str, Meaning); 8] = [
+const MARKS: [(&str, Meaning); 9] = [
+    ("audited", Meaning::Plain),
     ("tied", Meaning::Plain),
     ("stopped early", Meaning::Remark("far behind the leader, and so given fewer samples")),
     ("not checked", Meaning::Doubt("timed, but not known to give the right answer")),
@@ -23,7 +24,7 @@ const MARKS: [(&str, Meaning); 8] = [
         "synchronized",
         Meaning::Remark("the launcher cannot be captured, so the time includes the host's work and waits"),
     ),
-    ("with warnings", Meaning::Remark("the JSON report and each case's details have them")),
+    ("with warnings", Meaning::Doubt("the JSON report and each case's details have them")),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -36,6 +37,7 @@ impl Marks {
                 [timed.conditions.throttled, timed.conditions.shared].map(|flag| flag == Some(true));
             let (is_tied, is_unchecked) = (case.is_tied && !case.is_best(), case.unchecked_reason().is_some());
             Self([
+                timed.audit.is_some(),
                 is_tied,
                 timed.stopped_early,
                 is_unchecked,

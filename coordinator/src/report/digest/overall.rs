@@ -37,7 +37,7 @@ impl VariantRecord {
 }
 
 impl Panel {
-    /// Each variant's record, the best first. Passing more shapes outranks any speed.
+    /// Each variant's record, the best first. Being checked and passing more shapes outrank any speed.
     pub fn records(&self) -> Vec<VariantRecord> {
         let mut records =
             (0..self.variants.len()).map(|variant| VariantRecord { variant, ..VariantRecord::default() }).collect_vec();
@@ -54,7 +54,14 @@ impl Panel {
             }
         }
         records.sort_by(|a, b| {
-            let order = |record: &VariantRecord| (Reverse(record.passes), record.lag(), Reverse(record.wins));
+            let order = |record: &VariantRecord| {
+                (
+                    record.doubts.contains("not checked") && record.wins == 0,
+                    Reverse(record.passes),
+                    record.lag(),
+                    Reverse(record.wins),
+                )
+            };
             order(a).partial_cmp(&order(b)).unwrap_or(std::cmp::Ordering::Equal)
         });
         records

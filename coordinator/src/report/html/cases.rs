@@ -119,6 +119,7 @@ fn extra(case: &Case, twin: Option<&Case>) -> Json {
         "note": change.and_then(|change| change.note.as_ref()).or(opinion),
         "command": transcript.map(|transcript| &transcript.command),
         "output": transcript.map(|transcript| clipped(&transcript.output, output_limit)),
+        "audit": case.audit().map(|audit| format!("{} launches checked, with the seed {}", audit.launches, audit.seed)),
         "tags": unless_empty(case.shape.tags.to_string()),
         "warnings": unless_empty(case.warnings().join("\n")),
         "conditions": unless_empty(conditions.into_iter().flatten().join(", ")),

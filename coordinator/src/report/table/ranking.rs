@@ -69,6 +69,7 @@ fn grid(report: &Report, yardstick: &[RankedRow<'_>], lines: &[RankedRow<'_>]) -
             let notes = [
                 Some(word(case.status())),
                 case.is_tied.then(|| "tied".into()),
+                case.audit().map(|_| "audited".into()),
                 case.unchecked_reason().map(|_| "NOT CHECKED".into()),
                 case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
                 case.measurement().filter(|timed| timed.stopped_early).map(|_| "stopped early".into()),

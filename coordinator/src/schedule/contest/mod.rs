@@ -31,7 +31,8 @@ pub(super) struct Contest {
     awaited: usize,
     /// The heats of the cases that have passed everything so far.
     standing: Vec<(CaseId, DeviceId, Heat)>,
-    /// The winners of the current semifinals. `has_race_failure` says whether any case failed in the current races.
+    /// The winners of the current semifinals. `has_race_failure` says whether any case failed in the current races,
+    /// or was found to have skipped work in its heat.
     qualified: Vec<CaseId>,
     has_race_failure: bool,
     bases_reported: HashSet<CaseId>,
@@ -98,8 +99,11 @@ impl Contest {
     }
 
     fn contenders(&self) -> Vec<CaseId> {
-        let heats = self.standing.iter().map(|&(_, device, heat)| (device, heat)).collect_vec();
-        stats::contenders(&heats).into_iter().map(|index| self.standing[index].0).collect()
+        // A case that is not checked can win only where none is.
+        let has_checked = self.standing.iter().any(|(.., heat)| heat.is_checked);
+        let eligible = self.standing.iter().filter(|(.., heat)| heat.is_checked == has_checked).collect_vec();
+        let heats = eligible.iter().map(|&&(_, device, heat)| (device, heat)).collect_vec();
+        stats::contenders(&heats).into_iter().map(|index| eligible[index].0).collect()
     }
 
     /// Spreads the racers over the races round-robin, so that the likeliest winners meet only in the final.

@@ -26,6 +26,7 @@ impl Contest {
         let base = if work.mode == Mode::Pairs { self.take_base(&mut results, &mut superseded) } else { None };
         if work.mode == Mode::Race {
             self.knock_out_failures(&mut results);
+            self.correct_heats(device, &results);
         }
         let mut best = None;
         match work.round {
@@ -88,6 +89,17 @@ impl Contest {
         }
     }
 
+    /// A racer that had to be timed on new data may have skipped work in its heat, and so kept honest cases out.
+    fn correct_heats(&mut self, device: DeviceId, results: &Results) {
+        for (racer, honest) in passes(results).filter(|(_, heat)| heat.is_on_new_data) {
+            if let Some(standing) =
+                self.standing.iter_mut().find(|(case, _, heat)| *case == racer && !heat.is_on_new_data)
+            {
+                (*standing, self.has_race_failure) = ((racer, device, honest), true);
+            }
+        }
+    }
+
     fn qualify(&mut self, results: &Results, effects: &mut Vec<Effect>) {
         let winner = fastest(results);
         self.qualified.extend(winner);
@@ -126,5 +138,7 @@ fn passes(results: &Results) -> impl Iterator<Item = (CaseId, Heat)> {
 }
 
 fn fastest(results: &Results) -> Option<CaseId> {
-    passes(results).min_by(|(_, a), (_, b)| a.estimate.median.total_cmp(&b.estimate.median)).map(|(case, _)| case)
+    passes(results)
+        .min_by(|(_, a), (_, b)| b.is_checked.cmp(&a.is_checked).then(a.estimate.median.total_cmp(&b.estimate.median)))
+        .map(|(case, _)| case)
 }

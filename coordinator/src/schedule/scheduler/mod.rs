@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::work::Work;
 use super::{AgentId, Assigned, Capabilities, Departure, SweepId, SweepQueue};
 use crate::plan::Dialect;
-use crate::record::{CaseId, DeviceId};
+use crate::record::{CaseId, DeviceId, Round};
 
 /// The most assignments that a device holds, however often it pulls and however many sweeps want it.
 const MAX_QUEUE_DEPTH: usize = 64;
@@ -126,6 +126,10 @@ impl Scheduler {
         let Some(work) = sweep.and_then(|sweep| sweep.adopt(held)) else { return false };
         self.hand_out(held.id, InFlight { sweep: held.sweep, device: held.device, work });
         true
+    }
+
+    pub fn is_a_final(&self, assignment: u64) -> bool {
+        self.out.get(&assignment).is_some_and(|out| out.work.round == Round::Final)
     }
 
     pub fn holder(&self, assignment: u64) -> Option<DeviceId> {

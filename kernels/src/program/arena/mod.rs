@@ -12,6 +12,7 @@ pub use printed::{PERFORMANCE_PATTERNS, read_printed};
 pub use report::{read_report, report_says_failed};
 
 use super::filter::{FilteredOutput, Found};
+use super::pass_words::PassClaim;
 use crate::model::outcome::{Check, Failure, FailureKind};
 use crate::model::value::{Row, Shape, Value};
 
@@ -32,7 +33,9 @@ const MAX_SHAPE_BYTES: usize = 2000;
 /// Matches `FAIL` or `FAILED`, with any count that stands before or after it.
 const VERDICT: &str = r"(?:\b([\d.]+)\s+)?\bFAIL(?:ED)?\b(?:\s*[:=]\s*([\d.]+))?";
 
-pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", "(?i)skip", VERDICT];
+const RAN_NOTHING: &str =
+    r"(?i)skip|\bno tests? (?:ran|found|were|collected|to run)|\b(?:ran|collected|running) 0 (?:tests|items)";
+pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", RAN_NOTHING, VERDICT];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArenaTask {
@@ -116,10 +119,15 @@ fn printed_reason(found: &Found) -> String {
 /// and never `pass`, which lets through a FAIL among passes, so that is looked for too.
 pub fn judge_correctness(output: &FilteredOutput) -> Result<Check, Failure> {
     let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
-    if let Some(reason) = printed_failure(output).or(fails.first().filter(|_| passes.is_empty()).map(printed_reason)) {
+    let has_passed = PassClaim::Passed.first_among(passes).is_some();
+    let denial =
+        PassClaim::Denied.first_among(passes).map(|line| format!("it exited with status 0, but printed: {line}"));
+    if let Some(reason) =
+        printed_failure(output).or(denial).or(fails.first().filter(|_| passes.is_empty()).map(printed_reason))
+    {
         return Err(FailureKind::Wrong.because(reason));
     }
-    Ok(match skips.first().filter(|_| passes.is_empty()) {
+    Ok(match skips.iter().chain(passes).next().filter(|_| !has_passed) {
         Some(found) => Check::Unchecked { reason: format!("its correctness command printed: {}", found.line()) },
         None => Check::Reported,
     })

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{FilteredOutput, Found, compile};
+use super::pass_words::PassClaim;
 use super::rocfft;
 use crate::input::document::{Node, NodeKind};
 use crate::model::error::{Result, unknown};
@@ -119,7 +120,8 @@ impl OutputFormat {
         };
         let first = |pattern: &Option<String>| output.matches(pattern.as_ref()?).first().map(Found::line);
         let failed = |why: String| FailureKind::Failed.because(why);
-        if let Some(line) = first(&self.fail) {
+        let passes = self.pass.as_ref().map_or(&[][..], |pattern| output.matches(pattern));
+        if let Some(line) = first(&self.fail).or_else(|| PassClaim::Denied.first_among(passes)) {
             return Err(failed(format!("it exited with status 0, but printed: {line}")));
         }
         if let Some(line) = first(&self.skip) {
@@ -136,7 +138,8 @@ impl OutputFormat {
         }
         let unchecked = |reason: &str| Check::Unchecked { reason: reason.into() };
         let check = match (&self.times, &self.pass) {
-            _ if first(&self.pass).is_some() => Check::Reported,
+            _ if PassClaim::Passed.first_among(passes).is_some() => Check::Reported,
+            _ if !passes.is_empty() => unchecked(&format!("it printed: {}", passes[0].line())),
             (Times::Pattern { .. }, Some(pass)) => {
                 return Err(failed(output.explain(&format!("it never printed `{pass}`"))));
             }

@@ -12,13 +12,16 @@ use crate::worker::launch::buffers::DeviceBuffer;
 const LONG_MICROSECONDS: f64 = 10_000.0;
 
 impl Timer<'_> {
-    fn buffers(&self) -> impl Iterator<Item = &DeviceBuffer> {
+    pub(super) fn buffers(&self) -> impl Iterator<Item = &DeviceBuffer> {
         self.problem.buffers.iter().chain(&self.launcher.scratch)
     }
 
     /// Chooses the batch's size, restores every copy that it uses, whatever other cases left there, and captures it.
     pub fn size_batch(&mut self, launch_microseconds: f64) -> Result<()> {
         self.batch = self.problem.rotation().batch(self.problem.copies, launch_microseconds);
+        if self.is_on_new_data {
+            self.batch.launches = 1;
+        }
         self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
         self.graph = None;
         if self.method == Method::Graph {
@@ -34,14 +37,14 @@ impl Timer<'_> {
         self.tools.backend.capture(capture, &|| self.queue_launches(launches))
     }
 
-    fn queue_launches(&self, launches: u32) -> Result<()> {
+    pub(super) fn queue_launches(&self, launches: u32) -> Result<()> {
         (0..launches).try_for_each(|number| {
             self.launcher.queue(&self.problem.buffers, number)?;
             self.wait_if_synchronized()
         })
     }
 
-    fn wait_if_synchronized(&self) -> Result<()> {
+    pub(super) fn wait_if_synchronized(&self) -> Result<()> {
         if self.method == Method::Synchronized { self.tools.backend.synchronize_device() } else { Ok(()) }
     }
 
@@ -93,13 +96,16 @@ impl Timer<'_> {
     }
 
     /// Waits for the samples, and returns each in microseconds per launch.
-    pub(super) fn read_samples(&self, marks: &[usize]) -> Result<Vec<f64>> {
+    pub(super) fn read_spans(&self, marks: &[usize], launches: u32) -> Result<Vec<f64>> {
         self.tools.backend.synchronize()?;
         // If the launch gate timed out, a sample includes the host's delays.
         if self.tools.backend.gate().is_some_and(|gate| gate.take_timed_out()) {
             return Ok(Vec::new());
         }
-        marks.iter().map(|&mark| self.launch_time_from(mark)).try_collect()
+        marks
+            .iter()
+            .map(|&mark| Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(launches)))
+            .try_collect()
     }
 
     /// Queues a probe of the clock right after `mark`, before the clock can change. Sensors show a change only a tenth

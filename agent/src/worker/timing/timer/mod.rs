@@ -1,6 +1,7 @@
 //! Times one case, a few checked samples at a time.
 
 mod batches;
+mod new_data;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -37,6 +38,7 @@ pub struct Timer<'a> {
     batch: Batch,
     launch_microseconds: f64,
     may_resize: bool,
+    is_on_new_data: bool,
     check: Check,
     conditions: Conditions,
     samples: Vec<f64>,
@@ -100,6 +102,7 @@ impl<'a> Timer<'a> {
             batch: Batch { launches: 1, flushes: false },
             launch_microseconds,
             may_resize: true,
+            is_on_new_data: false,
             check,
             conditions: Conditions::default(),
             samples: Vec::new(),
@@ -109,6 +112,14 @@ impl<'a> Timer<'a> {
             empty_turns: 0,
             spent: Duration::ZERO,
         })
+    }
+
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    pub fn launcher(&self) -> &Launcher {
+        &self.launcher
     }
 
     pub fn needs_trial_capture(&self) -> bool {
@@ -133,10 +144,18 @@ impl<'a> Timer<'a> {
     /// output is right.
     pub fn take_turn(&mut self, count: usize, early_stop: Option<EarlyStopCheck>) -> Result<()> {
         let started = Instant::now();
-        let marks = self.queue_samples(count, early_stop)?;
-        let probe = marks.last().filter(|_| self.probes).map(|last| self.queue_probe(last + 1)).transpose()?;
+        let marks = if self.is_on_new_data {
+            self.queue_samples_on_new_data(count)
+        } else {
+            self.queue_samples(count, early_stop)
+        }?;
+        let probe = marks
+            .last()
+            .filter(|_| self.probes && !self.is_on_new_data)
+            .map(|last| self.queue_probe(last + 1))
+            .transpose()?;
         let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
-        let times = self.read_samples(&marks);
+        let times = self.read_spans(&marks, self.batch.launches);
         let check = check.map_err(|fault| match fault.kind {
             FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),
             _ => fault,
@@ -155,7 +174,7 @@ impl<'a> Timer<'a> {
         self.launch_microseconds = samples.estimate().median;
         let better = self.problem.rotation().batch(self.problem.copies, self.launch_microseconds);
         let is_short = self.sample_microseconds() < SAMPLE_MICROSECONDS / 2.0 && better.launches > self.batch.launches;
-        if std::mem::take(&mut self.may_resize) && is_short {
+        if std::mem::take(&mut self.may_resize) && is_short && !self.is_on_new_data {
             return self.size_batch(self.launch_microseconds);
         }
         probe.map_or(Ok(()), |mark| self.read_probe(mark))?;
@@ -191,6 +210,9 @@ impl<'a> Timer<'a> {
             process_medians: None,
             library: self.launcher.blas(),
             launched: self.launcher.launched_resources(),
+            warnings: Vec::new(),
+            audit: None,
+            is_on_new_data: self.is_on_new_data,
             samples,
             method,
         })

@@ -51,6 +51,7 @@ function resultFacts({ time: estimate, extra, ...one }) {
     "speed-up": maybe(extra.speedup, (speedup) => `${times(speedup[1])} (${ratioRange(speedup)})`),
     "judged by": maybe(extra.basis, (basis) => BASES[basis]),
     note: extra.note,
+    audit: extra.audit,
     round: one.round,
     device: one.device,
     conditions: extra.conditions,

@@ -58,6 +58,7 @@ interface Extra {
   tags?: string;
   conditions?: string;
   warnings?: string;
+  audit?: string;
 }
 
 /**

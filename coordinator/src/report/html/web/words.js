@@ -7,6 +7,7 @@ const TONES = {
   pass: "good",
   done: "good",
   winner: "good",
+  audited: "good",
   faster: "good",
   mended: "good",
   tied: "info",
