@@ -76,7 +76,7 @@ def main() -> int:
     cold, warm = ours("hipsweep, empty caches", cold_sweeps), ours("hipsweep, warm cache", warm_sweeps)
 
     tuner = peer("Kernel Tuner", "peer_kernel_tuner.py", cases, "warm")
-    for entrant, target in ((cold, 5), (warm, 7)):
+    for entrant, target in ((cold, 7), (warm, 7)):
         ratio = tuner.seconds / entrant.seconds
         figures = f"{entrant.seconds:.2f} s, {ratio:.1f} times as fast as Kernel Tuner's {tuner.seconds:.1f} s"
         targets.check(ratio >= target, f"{entrant.name}: {figures} ({target} times)")

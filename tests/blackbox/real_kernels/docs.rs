@@ -72,4 +72,9 @@ fn the_first_example_of_each_page_runs() {
     sandbox.write("sweep.toml", first_example("sweep-files.md"));
     assert_eq!(sandbox.sweep(&["kernel.toml"]).all_pass().len(), 8);
     assert_eq!(sandbox.sweep(&["sweep.toml"]).all_pass().len(), 12);
+    for name in ["norm.hip", "reference.hip"] {
+        sandbox.write(name, read_in_repo(&format!("examples/launcher/{name}")));
+    }
+    sandbox.write("kernel.toml", first_example("libraries.md"));
+    assert_eq!(sandbox.sweep(&["kernel.toml"]).all_pass().len(), 2);
 }

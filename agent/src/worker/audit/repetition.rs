@@ -46,10 +46,13 @@ pub fn check(tools: &Tools, problem: &Problem, launcher: &Launcher, effort: Effo
     // The first launch is a plain one, so that a kept answer is not blamed on shared memory.
     for (round, surroundings) in std::iter::once(None).chain(ROUNDS.map(Some).into_iter().cycle()).enumerate() {
         for buffer in problem.buffers.iter().chain(&launcher.scratch) {
-            if buffer.spec.needs_restoring()
-                || buffer.spec.role == Role::Output
-                || (buffer.spec.role == Role::Input && at_once > filled)
-            {
+            let is_due = match buffer.spec.role {
+                Role::Input => at_once > filled,
+                // What the last launch left would hide a read that comes before its write.
+                Role::Scratch => round > 0 || buffer.spec.needs_restoring(),
+                _ => true,
+            };
+            if is_due {
                 buffer.restore(tools, 0..at_once)?;
             }
         }
