@@ -114,15 +114,8 @@ fn compile_as_ordered(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let dynamic_arrays = undefined_thread_locals(&std::fs::read(folder.path().join("unit.o"))?)?;
     let mut link = compiler();
     link.args(link_arguments(order));
-    // An audit finds the dynamic shared memory by a name of ours.
-    let start = (!dynamic_arrays.is_empty()).then_some("hipsweep_dynamic_start");
-    link.args(
-        dynamic_arrays
-            .iter()
-            .map(String::as_str)
-            .chain(start)
-            .map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")),
-    );
+    link.args(dynamic_arrays.iter().map(|name| format!("-Wl,--defsym={name}=hipsweep_dynamic_shared")));
+    link.args(dynamic_arrays.first().map(|_| "-Wl,--defsym=hipsweep_dynamic_start=hipsweep_find_dynamic_shared"));
     output_of(link.current_dir(&folder))?;
     let code = std::fs::read(folder.path().join("unit.so"))?;
     if is_whole_file(order) {

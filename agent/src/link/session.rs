@@ -99,9 +99,14 @@ impl Session {
             devices: self.queues.iter().map(|queue| queue.device.clone().into()).collect(),
             instance: self.instance.clone(),
             held: held.into_values().collect(),
-            capabilities: [v1::Capability::Triage, v1::Capability::BlasNames, v1::Capability::Launchers]
-                .map(Into::into)
-                .into(),
+            capabilities: [
+                v1::Capability::Triage,
+                v1::Capability::BlasNames,
+                v1::Capability::Launchers,
+                v1::Capability::Audits,
+            ]
+            .map(Into::into)
+            .into(),
         }
     }
 

@@ -48,7 +48,7 @@ impl Drop for FencedPages {
 struct RawAudit {
     shared: *mut c_void,
     shared_bytes: usize,
-    dynamic: *mut c_void,
+
     dynamic_bytes: usize,
     is_on: bool,
     is_reversed: bool,
@@ -69,8 +69,7 @@ impl UserLibrary {
             audit.is_on = surroundings.is_some();
             Surroundings { dirt: audit.dirt, is_reversed: audit.is_reversed } =
                 surroundings.unwrap_or(Surroundings { dirt: 0, is_reversed: false });
-            // SAFETY: the symbol is only taken as an address.
-            audit.dynamic = unsafe { self.function("hipsweep_dynamic_start") }.unwrap_or(null_mut());
+
             (audit.shared, audit.shared_bytes) = thread_locals_of(self.path());
         });
     }

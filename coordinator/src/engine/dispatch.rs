@@ -7,6 +7,7 @@ use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
 use super::Engine;
+use crate::plan::Dialect;
 use crate::schedule::{Assigned, Purpose, SweepId, TriageStep};
 
 /// A bench's id has the bench's number in this many low bits, and its sweep's number above them.
@@ -63,7 +64,13 @@ impl Engine {
             sweep: job.key.id.clone(),
             owner: submission.origin.user.clone().unwrap_or_default(),
         };
-        agent.sender.send(Message::Assignment(assignment.into()));
+        let mut assignment = v1::Assignment::from(assignment);
+        if let Some(settings) =
+            assignment.settings.as_mut().filter(|_| !self.scheduler.understands(device, Dialect::Audits))
+        {
+            (settings.audit, settings.decisive) = Default::default();
+        }
+        agent.sender.send(Message::Assignment(assignment));
     }
 
     pub(super) fn blob(&self, hash: &str) -> Option<Blob> {

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::manifest::has_launcher_keys;
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::settings::Blas;
-use hipsweep_kernels::model::settings::Settings;
+use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_kernels::space::refuse_too_many;
 
@@ -71,6 +70,17 @@ pub enum Dialect {
     First,
     BlasNames,
     Launchers,
+    Audits,
+}
+
+impl Submission {
+    /// By default any agent may run a sweep, and a winner's row says whether it was audited.
+    pub fn dialect(&self) -> Dialect {
+        if self.settings.audit == Audit::All || self.settings.audit_seed.is_some() {
+            return Dialect::Audits;
+        }
+        self.plan.benches.iter().map(|bench| bench.shipment.dialect()).max().unwrap_or_default()
+    }
 }
 
 impl Shipment {
@@ -114,10 +124,6 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn dialect(&self) -> Dialect {
-        self.benches.iter().map(|bench| bench.shipment.dialect()).max().unwrap_or_default()
-    }
-
     /// Cases are numbered lane after lane, and each lane has every entry.
     pub fn contest_of(&self, case: usize) -> usize {
         let entry = case.checked_rem(self.entries.len()).unwrap_or(0);

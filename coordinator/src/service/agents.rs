@@ -48,7 +48,11 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     let devices = devices.into_iter().map(Device::try_from).try_collect().map_err(invalid)?;
     let instance = if instance.is_empty() { format!("{:032x}", fastrand::u128(..)) } else { instance };
     let has = |capability: v1::Capability| capabilities.contains(&capability.into());
-    let dialects = [(v1::Capability::Launchers, Dialect::Launchers), (v1::Capability::BlasNames, Dialect::BlasNames)];
+    let dialects = [
+        (v1::Capability::Audits, Dialect::Audits),
+        (v1::Capability::Launchers, Dialect::Launchers),
+        (v1::Capability::BlasNames, Dialect::BlasNames),
+    ];
     let dialect =
         dialects.into_iter().find_map(|(capability, dialect)| has(capability).then_some(dialect)).unwrap_or_default();
     let capabilities = Capabilities { triage: has(v1::Capability::Triage), dialect };

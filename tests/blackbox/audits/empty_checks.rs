@@ -42,7 +42,8 @@ fn a_rate_far_above_the_devices_gets_a_warning() {
 #[test]
 fn a_negated_pass_is_no_pass() {
     let lines = ["8 of 8 PASSED", "0 of 8 PASSED", "check: NOT PASSED", "PASS: false"];
-    let script: String = lines.iter().enumerate().map(|(mode, line)| format!("{mode}) echo Perf: 1 ms; echo {line};;")).collect();
+    let script: String =
+        lines.iter().enumerate().map(|(mode, line)| format!("{mode}) echo Perf: 1 ms; echo {line};;")).collect();
     let cases = programs(&script, "");
     assert!(statuses(&cases) == ["pass", "failed", "failed", "failed"] && cases[0]["checked"] == true, "{cases:?}");
 }

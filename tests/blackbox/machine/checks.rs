@@ -91,8 +91,8 @@ fn each_output_is_judged_on_its_own_scale() {
 
 #[test]
 fn the_tolerance_is_a_share_of_the_wanted_value_plus_the_scale() {
-    // Every wanted value is 2, and so is their rms: the default allows 1e-5 * (2 + 2).
-    let body = "EACH out[i] = 2; out[5] += mode * 3e-5f;";
+    // Every wanted value is 2 or -2, so their rms is 2: the default allows 1e-5 * (2 + 2).
+    let body = "EACH out[i] = i % 2 ? 2 : -2; out[5] += mode * 3e-5f;";
     let kernel = Kernel { body, modes: 4, ..DOUBLING };
     let cases = kernel.sweep(&[]).cases();
     assert_eq!(statuses(&cases), ["pass", "pass", "wrong", "wrong"]);

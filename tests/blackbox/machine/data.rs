@@ -22,7 +22,7 @@ fn input(dtype: &str, bytes: usize, data: &str, spoiled: usize) -> Vec<u8> {
         body: "__builtin_memcpy(out, x, n * bytes); out[(n - 1) * bytes + bit / 8] ^= mode << bit % 8;",
         modes: 2,
         shapes: &format!("{{ N = {COUNT} }}"),
-        reference: r#"command = ["sh", "-c", "cp x.bin out.bin; cp x.bin $SEEN"]"#,
+        reference: r#"command = ["sh", "-c", "cp x.bin out.bin; [ -e $SEEN ] || cp x.bin $SEEN"]"#,
         ..DOUBLING
     };
     let sandbox = Sandbox::new();

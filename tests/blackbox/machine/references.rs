@@ -66,7 +66,7 @@ fn a_reference_command_that_gives_no_whole_answer_fails_the_case() {
 }
 
 #[test]
-fn a_reference_command_runs_once_a_shape_for_all_variants_and_devices() {
+fn a_reference_command_runs_once_a_shape_for_all_variants_and_devices_and_once_for_its_audit() {
     let reference = r#"command = ["sh", "-c", "cp x.bin out.bin; echo {{ N }} >> $RUNS"]"#;
     let kernel = Kernel { body: "EACH out[i] = x[i];", modes: 6, shapes: "{ N = [10, 20] }", reference, ..DOUBLING };
     let sandbox = kernel.in_sandbox();
@@ -75,5 +75,5 @@ fn a_reference_command_runs_once_a_shape_for_all_variants_and_devices() {
     assert_eq!(sandbox.sweep(&["k.toml"]).all_pass().len(), 12);
     let mut sizes: Vec<u32> = read(&sandbox, "runs").lines().map(|line| line.parse().unwrap()).collect();
     sizes.sort_unstable();
-    assert_eq!(sizes, [10, 20]);
+    assert_eq!(sizes, [10, 10, 20, 20]);
 }

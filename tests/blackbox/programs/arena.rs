@@ -51,6 +51,18 @@ fn tasks_are_spread_over_the_devices_and_each_stage_runs_once_in_the_tasks_own_f
 }
 
 #[test]
+fn an_empty_pass_is_no_check_and_a_negated_one_is_wrong() {
+    let sandbox = sandbox();
+    let lines = ["no tests ran", "0 passed, 12 skipped", "correctness_passed=False", ""];
+    for (number, line) in lines.iter().enumerate() {
+        write_task(&sandbox, &format!("tasks/t{number}"), "", ["", &format!("echo {line}"), TIMED]);
+    }
+    let cases = sandbox.sweep_on("cpu", &["tasks"]).exits(1).cases();
+    assert_eq!(statuses(&cases), ["pass", "pass", "wrong", "pass"]);
+    assert_eq!([0, 1, 3].map(|task| cases[task]["checked"] == true), [false, false, true]);
+}
+
+#[test]
 fn each_stage_can_fail_a_task() {
     let failed_report = r#"echo '{"status": "fail", "error": "shape 2 differs"}' > build/correctness_report.json"#;
     let tasks: [([&str; 3], &str, &str); 13] = [

@@ -73,7 +73,7 @@ fn a_pair_and_its_final_run_in_turns() {
 fn a_program_competes_with_a_kernel() {
     let shapes = "group = 'g'\nshapes = { B = 2, H = 64 }";
     let keys = format!("command = ['./run.sh']\n{shapes}\n[[bench]]\nkernel = 'silu'\n{shapes}");
-    let cases = sweep(&with_program("echo Perf: 1e9 us", &keys), "--limit 1 --samples 2").exits(0).cases();
+    let cases = sweep(&with_program("echo Perf: 1e9 us; echo PASS", &keys), "--limit 1 --samples 2").exits(0).cases();
     assert_times(&cases[0], &[1e9; 2]);
     assert!(cases[0]["round"] == "final" && cases[1]["best"] == true && cases[1]["method"] == "host", "{cases:?}");
 }

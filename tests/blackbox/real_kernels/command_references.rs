@@ -9,7 +9,8 @@ fn running(script: &str) -> Manifest {
     Manifest::copying().file("answer.sh", script).set("reference", "{ command = ['sh', 'answer.sh', '{{ N }}'] }")
 }
 
-/// Sweeps eight variants on two devices, and gives the lines that the command appended to `$LOG`, sorted.
+/// Sweeps eight variants on two devices, and gives the lines that the command appended to `$LOG`, sorted. An audit
+/// runs the command once more, on other inputs.
 fn logged(manifest: Manifest) -> (Ran, Vec<String>) {
     let sandbox = Sandbox::new();
     let log = sandbox.path("log");
@@ -30,14 +31,14 @@ fn a_command_runs_once_though_two_devices_need_its_answer() {
     let (ran, runs) = logged(running(&format!("{LOG_AND_PAUSE}; cp x.bin out.bin")));
     assert_eq!(ran.json()["devices"].as_array().unwrap().len(), 2);
     ran.all_pass();
-    assert_eq!(runs, ["100"]);
+    assert_eq!(runs, ["100"; 2]);
 }
 
 #[test]
 fn a_command_runs_once_for_each_shape() {
     let (ran, runs) = logged(running("echo $1 >> $LOG; cp x.bin out.bin").set("shapes", "{ N = [10, 20, 30] }"));
     assert_eq!(ran.all_pass().len(), 24);
-    assert_eq!(runs, ["10", "20", "30"]);
+    assert_eq!(runs, ["10", "10", "20", "20", "30", "30"]);
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn a_command_runs_once_though_each_variant_has_its_own_tolerance() {
     let out = "{ name = 'out', type = 'f32', role = 'output', len = 'N', tolerance = 'V * 1e-6' }";
     let (ran, runs) = logged(running("echo $1 >> $LOG; cp x.bin out.bin").args(&[out, X, N]));
     ran.all_pass();
-    assert_eq!(runs, ["100"]);
+    assert_eq!(runs, ["100"; 2]);
 }
 
 #[test]
@@ -66,18 +67,19 @@ fn the_folder_holds_the_inputs_and_the_commands_files_and_nothing_else() {
     let manifest = manifest.set("reference", "{ command = ['sh', 'answer.sh'], files = ['lib/more.sh'] }");
     let (ran, files) = logged(manifest.args(&[OUT, X, N, in_struct]));
     ran.all_pass();
-    assert_eq!(files, ["./answer.sh", "./field.bin", "./lib/more.sh", "./x.bin"]);
+    assert_eq!(files, ["./answer.sh", "./field.bin", "./lib/more.sh", "./x.bin"].map(|file| [file; 2]).concat());
 }
 
 #[test]
 fn inputs_are_raw_little_endian_and_the_same_in_every_sweep() {
     let sandbox = Sandbox::new();
     let inputs = |x: &str| {
-        running(&format!("cp x.bin '{}'; cp x.bin out.bin", sandbox.path("seen").display()))
+        sandbox.write("seen", "");
+        running(&format!("cat x.bin >> '{}'; cp x.bin out.bin", sandbox.path("seen").display()))
             .args(&[OUT, x, N])
             .sweep()
             .all_pass();
-        std::fs::read(sandbox.path("seen")).unwrap()
+        std::fs::read(sandbox.path("seen")).unwrap()[..400].to_vec()
     };
     let counting = "{ name = 'x', type = 'f32', role = 'input', len = 'N', fill = 'i / 2' }";
     assert_eq!(inputs(counting), bytes_of((0..100u8).map(|i| f32::from(i) / 2.0)));
@@ -88,11 +90,22 @@ fn inputs_are_raw_little_endian_and_the_same_in_every_sweep() {
 
 #[test]
 fn an_inout_buffer_is_read_from_and_written_to_one_file() {
-    let out = "{ name = 'out', type = 'f32', role = 'inout', len = 'N', constant = 5 }";
-    let manifest = Manifest::with_body("out[i] += 1;").args(&[out, X, N]).file("fives.bin", bytes_of([5.0; 100]));
+    let out = "{ name = 'out', type = 'f32', role = 'inout', len = 'N', fill = 'i' }";
+    let from = |first: u8| bytes_of((first..first + 100).map(f32::from));
+    let manifest = Manifest::with_body("out[i] += 1;").args(&[out, X, N]).file("before.bin", from(0));
     let script = "cmp $0 out.bin && cp $1 out.bin";
-    let reference = format!("{{ command = ['sh', '-c', '{script}', 'fives.bin', 'sixes.bin'] }}");
-    manifest.file("sixes.bin", bytes_of([6.0; 100])).set("reference", &reference).sweep().all_pass();
+    let reference = format!("{{ command = ['sh', '-c', '{script}', 'before.bin', 'after.bin'] }}");
+    manifest.file("after.bin", from(1)).set("reference", &reference).sweep().all_pass();
+}
+
+#[test]
+fn an_answer_that_was_stored_for_the_shapes_own_inputs_passes_an_audit() {
+    let sandbox = Sandbox::new();
+    let stored = sandbox.path("stored");
+    running(&format!("[ -e '{0}' ] || cp x.bin '{0}'; cp x.bin out.bin", stored.display())).save(&sandbox, ".");
+    sandbox.sweep(&["kernel.toml"]).all_pass();
+    let cases = Manifest::copying().expecting(std::fs::read(stored).unwrap()).sweep().all_pass();
+    assert_eq!(cases[0]["audited"], true);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::toolchains::Toolchain;
-use crate::support::{Sandbox, assert_ends, read_in_repo, repo, rocm};
+use crate::support::{Sandbox, read_in_repo, repo, rocm};
 
 /// Those that build on every runtime, with their numbers of cases.
 const PORTABLE: [(&str, usize); 7] = [
@@ -88,10 +88,8 @@ fn the_histograms_are_paired_with_no_sweep_file() {
 }
 
 #[test]
-fn the_whole_file_is_skipped_on_the_cpu_with_the_reason() {
-    let cases = Sandbox::new().sweep(&[&example("whole_file")]).exits(1).cases();
-    assert_eq!(cases.len(), 2);
-    cases.iter().for_each(|case| assert_ends(case, "skipped", &["hipcc", "needs the hip runtime, not cpu"]));
+fn the_whole_file_runs_on_the_cpu() {
+    assert_eq!(Sandbox::new().sweep(&[&example("whole_file")]).all_pass().len(), 2);
 }
 
 #[test]

@@ -84,8 +84,9 @@ fn a_kernel_may_be_private_to_its_file() {
 
 #[test]
 fn a_ballot_without_sync_counts_a_whole_wave() {
-    let manifest = Manifest::with_body("out[i] = __popcll(__ballot(i % 4 == 0)) * 64 / warpSize + __shfl(i, 3) % 32;");
-    manifest.set("shapes", "{ N = 128 }").expecting(bytes_of([19.0; 128])).sweep().all_pass();
+    let manifest =
+        Manifest::with_body("out[i] = __popcll(__ballot(i % 4 == 0)) * 64 / warpSize + __shfl(i, 3) % 32 + i;");
+    manifest.set("shapes", "{ N = 128 }").expecting(bytes_of((19..147u8).map(f32::from))).sweep().all_pass();
 }
 
 fn copying_a_tensor() -> Manifest {

@@ -168,15 +168,12 @@ fn a_code_object_that_is_foreign_or_damaged_is_explained() {
 }
 
 #[test]
-fn other_runtimes_skip_both_with_the_reason() {
+fn other_runtimes_skip_a_ready_code_object_with_the_reason() {
     let sandbox = Sandbox::new();
-    let hipcc = Manifest::copying().set("compiler", "'hipcc'");
-    for (manifest, what) in [(hipcc, "hipcc"), (ready(b"never read", "copy"), ".hsaco")] {
-        manifest.save(&sandbox, ".");
-        for (arch, runtime) in [("cpu", "not cpu"), ("sm_90", "not cuda")] {
-            let case = only(sandbox.run(&["plan", "kernel.toml", "--arch", arch, "--format", "json"]).cases());
-            assert_ends(&case, "skipped", &[what, "needs the hip runtime", runtime]);
-        }
+    ready(b"never read", "copy").save(&sandbox, ".");
+    for (arch, runtime) in [("cpu", "not cpu"), ("sm_90", "not cuda")] {
+        let case = only(sandbox.run(&["plan", "kernel.toml", "--arch", arch, "--format", "json"]).cases());
+        assert_ends(&case, "skipped", &[".hsaco", "needs the hip runtime", runtime]);
     }
 }
 

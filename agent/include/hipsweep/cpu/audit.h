@@ -7,7 +7,7 @@ namespace hipsweep_detail {
 struct Audit {
   unsigned char* shared;  // This is all of the library's thread-local storage.
   size_t shared_bytes;
-  unsigned char* dynamic;  // This is null if no kernel has dynamic shared memory.
+
   size_t dynamic_bytes;
   bool is_on, is_reversed;
   unsigned char dirt;
@@ -25,6 +25,11 @@ struct SourcePlace {
 
 extern "C" {
 __attribute__((visibility("default"), used)) hipsweep_detail::Audit hipsweep_audit;
+
+// If a kernel has dynamic shared memory, the linker makes the second an alias of the first. Otherwise it drops the
+// array.
+__attribute__((used)) inline unsigned char* hipsweep_find_dynamic_shared() { return hipsweep_dynamic_shared; }
+__attribute__((weak, visibility("hidden"))) unsigned char* hipsweep_dynamic_start();
 
 // -fsanitize=alignment calls this before a misaligned access.
 __attribute__((used)) inline void __ubsan_handle_type_mismatch_v1(void* place, void*) {
@@ -55,9 +60,9 @@ class SharedMemoryDirt {
   }
 
   bool is_overrun() const {
-    if (!kept_ || !hipsweep_audit.dynamic || hipsweep_audit.dynamic_bytes >= sizeof hipsweep_dynamic_shared)
+    if (!kept_ || !hipsweep_dynamic_start || hipsweep_audit.dynamic_bytes >= sizeof hipsweep_dynamic_shared)
       return false;
-    const unsigned char* const beyond = hipsweep_audit.dynamic + hipsweep_audit.dynamic_bytes;
+    const unsigned char* const beyond = hipsweep_dynamic_start() + hipsweep_audit.dynamic_bytes;
     const size_t rest = sizeof hipsweep_dynamic_shared - hipsweep_audit.dynamic_bytes - 1;
     return *beyond != hipsweep_audit.dirt || memcmp(beyond, beyond + 1, rest) != 0;
   }

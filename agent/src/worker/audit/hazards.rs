@@ -9,7 +9,7 @@ use crate::worker::launch::buffers::{ALIGNMENT, DeviceBuffer};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::protocol::{Hazard, WorkerCase};
 use crate::worker::tools::{Copies, DeviceElements, Recipe, Reduction, Tools};
-use crate::worker::verify::problem::{Inputs, Problem, ProblemKey};
+use crate::worker::verify::problem::{InputDraw, Problem, ProblemKey};
 
 const MARGIN_BYTES: u64 = 32 << 20;
 /// `expf` overflows from 89 up, and this is within fp16 and fp8.
@@ -95,7 +95,7 @@ impl Hazards {
             Some(known) => self.large.insert(known),
             None => self.large.insert((
                 problem.key,
-                problem.with_inputs(tools, case, Inputs { seed: 0, scale: LARGE_SCALE })?,
+                problem.with_inputs(tools, case, InputDraw { seed: 0, scale: LARGE_SCALE })?,
                 false,
             )),
         };

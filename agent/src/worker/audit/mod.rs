@@ -12,10 +12,10 @@ use itertools::Itertools;
 
 pub use hazards::Hazards;
 
-use super::protocol::{TimingTask, WorkerCase, WorkerEvent};
+use super::protocol::{TimingTask, WorkerCase, WorkerEvent, WorkerReference};
 use super::timing::timer::Timer;
 use super::tools::Tools;
-use super::verify::problem::{Inputs, Problem};
+use super::verify::problem::{InputDraw, Problem};
 use crate::runtime::Result;
 use repetition::Effort;
 
@@ -101,6 +101,7 @@ impl<'a> Auditor<'a> {
         let problem = self.with_other_inputs(index, timer.problem())?;
         (self.announce)(WorkerEvent::Running, index);
         let launches = repetition::check(self.tools, &problem, timer.launcher(), effort);
+        let launches = launches.and_then(|launches| timer.check_graph_on(&problem).map(|()| launches));
         let launches =
             launches.map_err(|failure| failure.within(&format!("on other inputs, with --audit-seed {}", self.seed)))?;
         timer.launcher().fill_variables(&timer.problem().buffers)?;
@@ -113,12 +114,18 @@ impl<'a> Auditor<'a> {
             return Ok(known.clone());
         }
         (self.announce)(WorkerEvent::Preparing, index);
-        let mut other = problem.with_inputs(
-            self.tools,
-            self.cases[index],
-            Inputs { seed: u64::from(self.seed) + 1, scale: 1.0 },
-        )?;
-        other.solve(self.tools, self.cases[index])?;
+        let case = self.cases[index];
+        let solved = |seed| {
+            let mut other = problem.with_inputs(self.tools, case, InputDraw { seed, scale: 1.0 })?;
+            other.solve(self.tools, case).map(|()| other)
+        };
+        let mut other = solved(u64::from(self.seed) + 1)?;
+        // A command may hand back a stored answer, which holds only for the shape's own inputs.
+        if matches!(case.reference, Some(WorkerReference::Command(_)))
+            && other.has_the_answers_of(self.tools, problem)?
+        {
+            other = solved(0)?;
+        }
         let other = Rc::new(other);
         self.reseeded.push(other.clone());
         Ok(other)

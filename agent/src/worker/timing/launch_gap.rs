@@ -12,16 +12,16 @@ const ROUNDS: usize = 5;
 const READINGS: u32 = 256;
 
 /// The device's clock at a kernel's first instruction and at its last.
-type Span = [u64; 2];
+type ClockSpan = [u64; 2];
 
 /// Returns the gap in microseconds, or `None` if the kernel's readings of the clock make no sense.
 pub fn measure(tools: &Tools) -> Result<Option<f64>> {
     let backend = &tools.backend;
     let Some(gate) = backend.gate() else { return Ok(None) };
-    let mut spans = [Span::default(); LAUNCHES];
+    let mut spans = [ClockSpan::default(); LAUNCHES];
     let memory = backend.allocate(size_of_val(&spans) as u64)?;
     memory.upload(0, bytemuck::cast_slice(&spans))?;
-    let mut addresses = (memory.address()..).step_by(size_of::<Span>());
+    let mut addresses = (memory.address()..).step_by(size_of::<ClockSpan>());
     let addresses = addresses.by_ref().take(LAUNCHES).collect_vec();
     let queue = || addresses.iter().try_for_each(|&span| tools.stamp(span, READINGS));
     let graph = backend.capture(Capture { least_nodes: LAUNCHES, is_strict: false }, &queue)?;
@@ -41,7 +41,7 @@ pub fn measure(tools: &Tools) -> Result<Option<f64>> {
 }
 
 /// The share of a period in which no kernel ran. As a ratio, it needs no knowledge of the clock's rate.
-fn share_between(spans: &[Span]) -> Option<f64> {
+fn share_between(spans: &[ClockSpan]) -> Option<f64> {
     let ticks = spans.last()?[0].checked_sub(spans.first()?[0]).filter(|ticks| *ticks > 0)?;
     let between = spans.iter().tuple_windows().map(|(earlier, later)| later[0].saturating_sub(earlier[1]) as f64);
     spans.as_flattened().is_sorted().then(|| between.sum::<f64>() / ticks as f64)

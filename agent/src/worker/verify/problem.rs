@@ -54,7 +54,7 @@ pub struct Problem {
 
 /// Other inputs than a shape's own.
 #[derive(Clone, Copy)]
-pub struct Inputs {
+pub struct InputDraw {
     /// The shape's own seed is 0.
     pub seed: u64,
     /// The bound of the floats whose data the manifest does not state.
@@ -85,7 +85,7 @@ impl Problem {
     }
 
     /// The same problem at the same addresses with other inputs, yet to be solved. Using either spoils the other's copies.
-    pub fn with_inputs(&self, tools: &Tools, case: &WorkerCase, Inputs { seed, scale }: Inputs) -> Result<Self> {
+    pub fn with_inputs(&self, tools: &Tools, case: &WorkerCase, InputDraw { seed, scale }: InputDraw) -> Result<Self> {
         let buffers = self.buffers.iter().map(|buffer| {
             let mut spec = buffer.spec.clone();
             if spec.has_default_data {
@@ -273,6 +273,11 @@ impl Problem {
             self.buffers.iter().map(|buffer| Reduction::checksum(buffer.image().address(), stride(&buffer.spec)));
         let reductions = images.chain(self.answers().map(|(buffer, expected)| expected.checksum(buffer))).collect_vec();
         Ok(tools.reduce_all(&reductions)?.iter().map(|tally| tally.noted).collect())
+    }
+
+    pub fn has_the_answers_of(&self, tools: &Tools, other: &Self) -> Result<bool> {
+        let answers = |checksums: &[u64]| checksums.iter().skip(self.buffers.len()).copied().collect_vec();
+        Ok(answers(&self.checksums(tools)?) == answers(&other.checksums))
     }
 
     /// Whether the inputs and answers are as they were made. A wild store can reach them, far past any guard.

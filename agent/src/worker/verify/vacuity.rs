@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::check::Expected;
-use super::problem::{Inputs, Problem};
+use super::problem::{InputDraw, Problem};
 use crate::runtime::Result;
 use crate::worker::launch::buffers::DeviceBuffer;
 use crate::worker::protocol::WorkerCase;
 use crate::worker::tools::Tools;
 
 /// The inputs on which a constant is tried a second time. They are the same in every sweep, as a case's status must be.
-const SECOND_INPUTS: Inputs = Inputs { seed: 1 << 40, scale: 1.0 };
+const SECOND_INPUTS: InputDraw = InputDraw { seed: 1 << 40, scale: 1.0 };
 
 /// Says why the problem's check proves nothing, if that is so.
 pub fn reason(tools: &Tools, problem: &Problem, case: &WorkerCase) -> Result<Option<&'static str>> {

@@ -50,7 +50,7 @@ impl SweepJob {
         let (lanes, devices, left_out, waits_for, statuses, clock, changes, committed) = Default::default();
         Self {
             blobs: submission.plan.blobs(),
-            dialect: submission.plan.dialect(),
+            dialect: submission.dialect(),
             submission: Arc::new(submission),
             needs_rescheduling: false,
             key,

@@ -4,6 +4,7 @@ mod table;
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::digest::{Digest, Marks, variant_name};
@@ -21,6 +22,8 @@ struct Picked {
     winner_count: usize,
     changes: Vec<Case>,
     missing: Vec<Case>,
+    /// Each warning, with how many cases have it and the first of them.
+    warnings: IndexMap<String, (usize, Case)>,
 }
 
 impl Picked {
@@ -29,6 +32,11 @@ impl Picked {
             self.winner_count += usize::from(case.is_best());
             if case.is_best() && self.winners.len() < MAX_ROWS {
                 self.winners.push((case.clone(), contest.iter().filter(|rival| rival.is_tied).count()));
+            }
+            for warning in case.warnings() {
+                if self.warnings.len() < MAX_ROWS || self.warnings.contains_key(warning) {
+                    self.warnings.entry(warning.clone()).or_insert_with(|| (0, case.clone())).0 += 1;
+                }
             }
             if case.judgement().is_some_and(|judgement| judgement != Judgement::Same) {
                 let place = self.changes.partition_point(|kept| severity(kept) <= severity(case));
@@ -65,6 +73,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         overall(&digest, names),
         winners(&picked, names),
         failures(&digest, names),
+        warnings(&picked, names),
     ];
     writeln!(out, "{}", parts.into_iter().flatten().filter(|part| !part.is_empty()).join("\n\n"))
 }
@@ -156,4 +165,11 @@ fn failures(digest: &Digest, names: Names) -> Option<String> {
     });
     let titles = ["Status", ">Cases", "Cause", "First in"];
     (!causes.is_empty()).then(|| format!("### Failures\n\n{}", table(titles, rows, causes.len())))
+}
+
+fn warnings(picked: &Picked, names: Names) -> Option<String> {
+    let rows =
+        picked.warnings.iter().map(|(text, (count, first))| [count.to_string(), code(text), names.of(first).join(" ")]);
+    let total = picked.warnings.len();
+    (total > 0).then(|| format!("### Warnings\n\n{}", table([">Cases", "Warning", "First in"], rows, total)))
 }

@@ -8,11 +8,14 @@ use super::{checked_pointers, runs_a_vendors_library, sweep_probe, with_probe};
 use crate::support::rocm::{dispatches, log, with_stand_in};
 use crate::support::{Sandbox, assert_consistent, assert_ends, processes_in, repo, statuses};
 
+/// A winner's last launches show whether it is quicker on data that it has seen.
+const LONE_LAUNCHES: usize = 4;
 const FENCE_SCOPES: u64 = 0x1e00;
 
 /// The case, and the pointers of each launch after the first, which is not timed.
 fn replay(sandbox: &Sandbox, flags: &str) -> (Json, Vec<[u64; 2]>) {
-    let case = assert_consistent(&sweep_probe(sandbox, &format!("--device 0 {flags}")).exits(0).json()).remove(0);
+    let case =
+        assert_consistent(&sweep_probe(sandbox, &format!("--device 0 --audit none {flags}")).exits(0).json()).remove(0);
     let pointers: Vec<_> = dispatches(sandbox, "probe").iter().map(checked_pointers).skip(1).collect();
     assert!(pointers.len() >= 3 * batch_of(&case) && case["checked"] == false, "{case}");
     (case, pointers)
@@ -28,7 +31,7 @@ fn a_cold_graph_gives_each_launch_of_a_sample_its_own_buffers() {
     let (case, pointers) = replay(&sandbox, "");
     assert!(case["method"] == "graph" && case["cache"] == "cold" && batch_of(&case) > 1, "{case}");
     assert!((case["median_us"].as_f64().unwrap() - 20.0).abs() < 0.01, "not the time of one dispatch: {case}");
-    let last_sample = &pointers[pointers.len() - batch_of(&case)..];
+    let last_sample = &pointers[..pointers.len() - LONE_LAUNCHES].rchunks(batch_of(&case)).next().unwrap();
     assert_eq!(last_sample.as_flattened().iter().collect::<HashSet<_>>().len(), 2 * batch_of(&case));
 
     let allocations: Vec<_> = log(&sandbox).into_iter().filter(|event| event["event"] == "allocate").collect();
@@ -49,7 +52,7 @@ fn a_warm_graph_replays_on_one_set_of_buffers() {
     let (case, pointers) = replay(&sandbox, "--cache warm");
     assert!(case["method"] == "graph" && case["cache"] == "warm", "{case}");
     assert_eq!(pointers.iter().collect::<HashSet<_>>().len(), 1);
-    assert_eq!(dispatches(&sandbox, "hipsweep_gate").len(), 0);
+    assert_eq!(dispatches(&sandbox, "hipsweep_gate").len(), LONE_LAUNCHES);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::{Timer, plain_method};
 use crate::runtime::{Capture, Graph, Result};
 use crate::sampling::EarlyStopCheck;
 use crate::worker::launch::buffers::DeviceBuffer;
+use crate::worker::verify::problem::Problem;
 
 /// A sample this long gains nothing from a warm-up, and the delay in queueing it is lost in it.
 const LONG_MICROSECONDS: f64 = 10_000.0;
@@ -35,6 +36,23 @@ impl Timer<'_> {
         let least_nodes = launches as usize * self.launcher.kernels_per_launch();
         let capture = Capture { least_nodes, is_strict: self.launcher.calls_host_code() };
         self.tools.backend.capture(capture, &|| self.queue_launches(launches))
+    }
+
+    /// Checks the very graph that was timed, on other inputs at the same addresses. A launcher's host code may have
+    /// put less into it than it does when it is called.
+    pub fn check_graph_on(&self, other: &Problem) -> Result<()> {
+        let Some(graph) = self.graph.as_ref().filter(|_| self.launcher.calls_host_code()) else { return Ok(()) };
+        let launches = self.batch.launches;
+        other
+            .buffers
+            .iter()
+            .chain(&self.launcher.scratch)
+            .try_for_each(|buffer| buffer.restore(self.tools, 0..launches))?;
+        graph.replay()?;
+        other
+            .inspect(self.tools, &self.launcher.scratch, launches)
+            .map(drop)
+            .map_err(|failure| failure.within("as it was captured"))
     }
 
     pub(super) fn queue_launches(&self, launches: u32) -> Result<()> {
