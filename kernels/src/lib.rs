@@ -10,6 +10,7 @@ pub mod job;
 pub mod manifest;
 pub mod model;
 pub mod program;
+pub mod prune;
 pub mod resolve;
 pub mod space;
 pub mod workload;

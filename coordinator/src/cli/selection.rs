@@ -6,6 +6,7 @@ use clap::ValueHint::AnyPath;
 use globset::{Glob, GlobSet};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::{Place, Result};
+use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
 use crate::plan::{Expansion, Filter, OneCase, Plan};
@@ -50,6 +51,7 @@ impl Selection {
         let case = self.case.iter().cloned().next_tuple();
         let case = case.map(|(bench, variant, shape)| OneCase { bench, variant, shape });
         Expansion::new(spec, &Filter { only, case, limit: self.limit.map(usize::from), builds_only })
+            .inspect(|expansion| expansion.notices.iter().for_each(|notice| print_stderr(notice)))
     }
 
     /// Expands the plan, and fails if any case has an impossible value.

@@ -8,10 +8,11 @@ use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::FailureKind;
 use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
-use hipsweep_kernels::space::refuse_too_many;
+use hipsweep_kernels::space::{MAX_CASES, refuse_too_many};
 use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
+use super::pruning::AllowedVariants;
 use super::{OneCase, Plan, PlannedBench, Shipment};
 use crate::record::{self, BenchName, Progress, Round, StoredResult, TaggedShape};
 use crate::spec::{BenchSpec, Spec};
@@ -31,14 +32,17 @@ pub struct Filter {
 /// A plan, with the bench definitions that are needed to resolve its cases.
 pub struct Expansion {
     pub plan: Plan,
+    /// What the user should know of the benches that were too large to list whole.
+    pub notices: Vec<String>,
     definitions: Vec<resolve::Bench>,
 }
 
 impl Expansion {
     pub fn new(spec: Spec, filter: &Filter) -> Result<Self> {
         let (mut benches, mut definitions, mut count) = (Vec::new(), Vec::new(), 0);
+        let mut notices = Vec::new();
         for bench in spec.benches {
-            let (mut bench, definition) = expand(bench, filter, count)?;
+            let (mut bench, definition) = expand(bench, filter, count, &mut notices)?;
             filter.case.iter().for_each(|case| case.narrow(&mut bench));
             count += (bench.shapes.len() * bench.variants.len()) as u64;
             benches.push(bench);
@@ -51,7 +55,7 @@ impl Expansion {
             let names = benches.iter().map(|bench| variant_name(None, &bench.shipment.reference_params)).join(" and ");
             return Err(Place::whole("--only").error(format!("no variant matches; they have names such as {names}")));
         }
-        Ok(Self { plan: Plan::new(spec.name, benches)?, definitions })
+        Ok(Self { plan: Plan::new(spec.name, benches)?, notices, definitions })
     }
 
     /// Resolves every entry, so that an impossible value is found before anything runs.
@@ -79,14 +83,35 @@ fn variant_name(given: Option<String>, params: &Row) -> String {
 }
 
 /// `cases_before` is the number of cases in earlier benches, which count toward the limit.
-fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(PlannedBench, resolve::Bench)> {
+fn expand(
+    spec: BenchSpec,
+    filter: &Filter,
+    cases_before: u64,
+    notices: &mut Vec<String>,
+) -> Result<(PlannedBench, resolve::Bench)> {
     let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place, .. } = spec;
     kernel.admit(&mut shapes, &mut params)?;
-    let within_limit = |variants: u64| refuse_too_many(cases_before + shapes.count() * variants, &place);
-    if filter.only.is_none() {
-        within_limit(params.count().min(filter.limit.map_or(u64::MAX, |limit| limit as u64)))?;
-    }
-    let variants = params.rows().into_iter().map(|(name, params)| Variant {
+    let shape_count = shapes.count();
+    let within_limit =
+        |variants: u64| refuse_too_many(shape_count.saturating_mul(variants).saturating_add(cases_before), &place);
+    refuse_too_many(shape_count, &place)?;
+    let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
+        kernel.workload.normalize(&mut shape, &mut tags).map_err(|why| place.error(format!("{shape}: {why}")))?;
+        Ok(Arc::new(TaggedShape { shape, tags }))
+    });
+    let shapes: Vec<_> =
+        shapes.process_results(|shapes| shapes.unique_by(|tagged| tagged.shape.identity()).collect())?;
+
+    let most_kept = params.count().min(filter.limit.map_or(u64::MAX, |limit| limit as u64));
+    let rows = if params.count() <= MAX_CASES && (filter.only.is_some() || within_limit(most_kept).is_ok()) {
+        params.rows()
+    } else {
+        let allowed =
+            AllowedVariants::of(&params, &kernel, &shapes.iter().map(|tagged| &tagged.shape).collect_vec(), &place)?;
+        notices.push(format!("{name}: {}", allowed.notice));
+        allowed.rows
+    };
+    let variants = rows.into_iter().map(|(name, params)| Variant {
         name: variant_name(name, &params),
         params,
         is_yardstick: false,
@@ -104,11 +129,6 @@ fn expand(spec: BenchSpec, filter: &Filter, cases_before: u64) -> Result<(Planne
     }
     within_limit(variants.len() as u64)?;
 
-    let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
-        kernel.workload.normalize(&mut shape, &mut tags).map_err(|why| place.error(format!("{shape}: {why}")))?;
-        Ok(Arc::new(TaggedShape { shape, tags }))
-    });
-    let shapes = shapes.process_results(|shapes| shapes.unique_by(|tagged| tagged.shape.identity()).collect())?;
     let name = Arc::new(BenchName { bench: name, group, kernel: kernel.name.clone() });
     let (manifest, files) = (kernel.manifest.clone(), kernel.files.clone());
     let shipment = Shipment { manifest, files, reference_params: reference_params.clone(), library: library.clone() };

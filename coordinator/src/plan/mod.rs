@@ -4,6 +4,7 @@ mod contests;
 mod expand;
 mod one_case;
 mod placement;
+mod pruning;
 mod wire;
 
 use std::collections::HashMap;

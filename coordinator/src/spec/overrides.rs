@@ -73,8 +73,10 @@ fn value_for(kernel: &Kernel, key: &str, text: &str, place: &Place) -> Result<Va
 /// Merges an FFT suite's tables into one bench with no `table` tag, since `--shapes` replaces all that differs.
 fn merge_tables(spec: &mut Spec) {
     let is_table = |bench: &BenchSpec| bench.kernel.workload == Workload::Fft && bench.tags.get("table").is_some();
-    let runs =
-        |bench: &BenchSpec| (bench.kernel.name.clone(), bench.library.clone(), bench.is_base, bench.params.rows());
+    let runs = |bench: &BenchSpec| {
+        let params = bench.params.axes().map(|axis| (axis.key.clone(), axis.values.clone())).collect_vec();
+        (bench.kernel.name.clone(), bench.library.clone(), bench.is_base, params)
+    };
     let tables = spec.benches.iter().filter(|bench| is_table(bench)).collect_vec();
     if tables.len() < 2 || !tables.into_iter().map(runs).all_equal() {
         return;

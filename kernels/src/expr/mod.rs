@@ -1,5 +1,6 @@
 //! Expressions and templates over a shape, params and the device.
 
+mod clause;
 mod evaluate;
 mod formula;
 mod functions;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use minijinja::Value as Operand;
 
+pub use clause::Clause;
 pub use formula::Formula;
 pub use scope::{DEVICE_NAMES, Scope};
 pub use template::Template;

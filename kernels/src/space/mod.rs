@@ -68,7 +68,7 @@ impl Grid {
                 continue;
             }
             grid.axes.push(Axis::new(key, values(entry, read)?, entry.place.clone())?);
-            refuse_too_many(grid.count(), &entry.place)?;
+            refuse_too_many(grid.written_values(), &entry.place)?;
         }
         Ok(grid)
     }
@@ -81,18 +81,33 @@ impl Grid {
         self.axes.iter().fold(1, |count: u64, axis| count.saturating_mul(axis.values.len() as u64))
     }
 
+    /// The count, where it may be too large for an integer.
+    pub fn size(&self) -> f64 {
+        self.axes.iter().map(|axis| axis.values.len() as f64).product()
+    }
+
+    /// What the table takes in memory, which is never more than its count. The count itself is limited only once the
+    /// rules have been applied.
+    fn written_values(&self) -> u64 {
+        1 + self.axes.iter().map(|axis| axis.values.len() as u64 - 1).sum::<u64>()
+    }
+
     fn rows(&self) -> impl Iterator<Item = (Option<String>, Row)> {
-        let choices = self.axes.iter().map(|axis| axis.values.iter().map(move |value| (axis, value)));
-        choices.multi_cartesian_product().map(|choice| {
-            let name = self.name.clone().map(|name| {
-                let with_distinct_shapes = choice.iter().filter(|(axis, _)| axis.in_name);
-                with_distinct_shapes
-                    .fold(name, |name, (axis, value)| format!("{name},{}={}", axis.key, value.canonical()))
-            });
-            let mut row = Row(choice.into_iter().map(|(axis, value)| (axis.key.clone(), value.clone())).collect());
-            self.unmet.iter().for_each(|(key, value)| row.set(key, value.clone()));
-            (name, row)
-        })
+        let positions = self.axes.iter().map(|axis| 0..axis.values.len() as u32);
+        positions.multi_cartesian_product().map(|positions| self.row_at(&positions))
+    }
+
+    /// The row that has the value at one position of each axis, with its name if the table has one.
+    pub(crate) fn row_at(&self, positions: &[u32]) -> (Option<String>, Row) {
+        let choice =
+            || self.axes.iter().zip(positions).map(|(axis, &position)| (axis, &axis.values[position as usize]));
+        let name = self.name.clone().map(|name| {
+            let distinguishing = choice().filter(|(axis, _)| axis.in_name);
+            distinguishing.fold(name, |name, (axis, value)| format!("{name},{}={}", axis.key, value.canonical()))
+        });
+        let mut row = Row(choice().map(|(axis, value)| (axis.key.clone(), value.clone())).collect());
+        self.unmet.iter().for_each(|(key, value)| row.set(key, value.clone()));
+        (name, row)
     }
 }
 
@@ -108,7 +123,7 @@ impl Space {
         let (mut space, mut count) = (Self::default(), 0);
         for item in node.items() {
             let grid = Grid::parse(item, read)?;
-            count += grid.count();
+            count += grid.written_values();
             refuse_too_many(count, &item.place)?;
             space.grids.push(grid);
         }
@@ -147,7 +162,7 @@ impl Space {
             let given = grid.axes.iter().map(|axis| axis.key.clone()).collect();
             for rest in rests.entry(given).or_insert_with(|| defaults.without(grid)).iter() {
                 let whole = Grid { axes: grid.axes.iter().chain(rest).cloned().collect(), ..grid.clone() };
-                count = count.saturating_add(whole.count());
+                count = count.saturating_add(whole.written_values());
                 refuse_too_many(count, &grid.place)?;
                 completed.push(whole);
             }

@@ -93,11 +93,10 @@ fn a_warning_is_stored_and_shown_in_every_view_and_changes_no_status() {
     let sandbox =
         Kernel { body: "EACH out[i] = 2 * x[i]; if (x[n + 100] == 12345) out[0] = 0;", ..DOUBLING }.in_sandbox();
     sandbox.sweep(&["k.toml"]).all_pass();
-    for file in ["r.txt", "r.json",  "r.csv", "r.md", "r.html", "r.xml"] {
+    for file in ["r.txt", "r.json", "r.csv", "r.md", "r.html", "r.xml"] {
         sandbox.run(&["report", "--out", file]).exits(0);
         let text = read(&sandbox, file);
         assert!(text.contains("it reads outside a buffer") && text.contains("audited"), "{file}: {text}");
     }
     assert_eq!(csv_rows(&read(&sandbox, "r.csv"))[0]["audited"], "true");
-    
 }

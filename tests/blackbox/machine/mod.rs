@@ -14,6 +14,7 @@ mod examples;
 mod fake_agent;
 mod finals;
 mod killed_compilers;
+mod large_spaces;
 mod limits;
 mod loading;
 mod progress;

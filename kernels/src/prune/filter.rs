@@ -1,0 +1,65 @@
+//! One clause of a rule, as a test of some of a table's params.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use crate::expr::{Clause, DEVICE_NAMES, Expr, Scope};
+use crate::manifest::Kernel;
+use crate::model::value::{Row, Shape};
+use crate::space::Grid;
+
+pub(super) struct RuleFilter<'a> {
+    /// The rule's index in the manifest.
+    pub rule: usize,
+    /// The indices of the axes that it reads, itself or through a `let`.
+    pub axes: Vec<usize>,
+    pub tested: u64,
+    pub passed: u64,
+    clause: Clause<'a>,
+    lets: Vec<&'a (String, Expr)>,
+    /// The shapes, as far as the clause can tell them apart.
+    shapes: Vec<Row>,
+}
+
+impl<'a> RuleFilter<'a> {
+    /// Leaves out the clauses that read the device, since a plan serves every device.
+    pub fn all_of(kernel: &'a Kernel, grid: &Grid, shapes: &[&Shape]) -> Vec<Self> {
+        let rules = kernel.rules.iter().enumerate();
+        let clauses =
+            rules.flat_map(|(index, rule)| rule.test.clauses().into_iter().map(move |clause| (index, clause)));
+        let filters = clauses.filter_map(|(rule, clause)| {
+            let (mut names, mut lets): (HashSet<String>, _) = (clause.names.iter().cloned().collect(), Vec::new());
+            for definition @ (name, expr) in kernel.lets.iter().rev() {
+                if names.contains(name) {
+                    names.extend(expr.names.iter().cloned());
+                    lets.push(definition);
+                }
+            }
+            lets.reverse();
+            let axes = grid.axes.iter().positions(|axis| names.contains(&axis.key)).collect();
+            let as_read =
+                |shape: &&Shape| Row(shape.0.iter().filter(|(key, _)| names.contains(key)).cloned().collect());
+            let shapes = shapes.iter().map(as_read).unique().collect();
+            let reads_the_device = DEVICE_NAMES.iter().any(|name| names.contains(*name));
+            (!reads_the_device).then_some(Self { rule, axes, tested: 0, passed: 0, clause, lets, shapes })
+        });
+        filters.collect()
+    }
+
+    /// Whether some shape may allow the values at these positions. Each shape that is tried adds to `steps`.
+    pub fn allows(&mut self, grid: &Grid, positions: &[u32], steps: &mut u64) -> bool {
+        let is_allowed = self.shapes.iter().any(|shape| {
+            *steps += 1 + self.lets.len() as u64;
+            let mut scope = Scope::new(&[shape], None);
+            for &index in &self.axes {
+                scope.set(&grid.axes[index].key, &grid.axes[index].values[positions[index] as usize]);
+            }
+            let define = |(name, expr): &&(String, Expr)| scope.covers(expr) && scope.define(name, expr).is_ok();
+            !(self.lets.iter().all(define) && self.clause.is_false(&scope))
+        });
+        self.tested += 1;
+        self.passed += u64::from(is_allowed);
+        is_allowed
+    }
+}
