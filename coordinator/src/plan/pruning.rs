@@ -25,6 +25,6 @@ impl AllowedVariants {
         if rows.is_empty() {
             return Err(place.error(format!("{summary}. {removals}")));
         }
-        Ok(Self { rows, notice: format!("{summary}, and the others get no rows. {removals}") })
+        Ok(Self { rows, notice: format!("{summary}, and the others get no rows.\n{removals}") })
     }
 }

@@ -21,10 +21,9 @@ impl TieRule {
             Self::Finalists => case.latest().is_some_and(|latest| latest.round == Round::Final),
             Self::WinnersDevice => case.device() == winner.device(),
         };
-        // A case that is not checked cannot stand beside one that is.
-        let is_a_rival = |case: &&mut Case| {
-            !case.is_best() && !case.variant.is_yardstick && (case.is_checked() || !winner.is_checked())
-        };
+        // In a new sweep, a case that is not checked cannot stand beside one that is.
+        let may_tie = |case: &Case| self == Self::Finalists || case.is_checked() || !winner.is_checked();
+        let is_a_rival = |case: &&mut Case| !case.is_best() && !case.variant.is_yardstick && may_tie(case);
         for case in contest.iter_mut().filter(is_a_rival) {
             let is_same_code = code.is_some() && fingerprint(case) == code;
             case.is_tied |=

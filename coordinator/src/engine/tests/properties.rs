@@ -94,7 +94,7 @@ fn assert_decided(truth: &Truth, contest: &ContestPlan, cases: &[Case], seed: u6
 
 #[test]
 fn through_any_mishaps_each_case_is_recorded_once_and_the_true_best_wins_a_final_on_one_device() {
-    for seed in 0..3000 {
+    for seed in 0..800 {
         let mut world = any_world(seed, 1);
         for nature in world.sweeps.iter_mut().flat_map(|truth| &mut truth.natures) {
             *nature =

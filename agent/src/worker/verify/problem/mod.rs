@@ -1,19 +1,20 @@
 //! One shape's inputs and right answers on the device, which all its variants share.
 
+mod reference;
+
 use hipsweep_kernels::job::{Buffer, Data, Role};
 use hipsweep_kernels::model::outcome::{Check, Failure, FailureKind};
 use hipsweep_kernels::model::settings::Cache;
 use itertools::Itertools;
 
 use super::check::{self, Expected};
-use super::command::Answers;
 use super::vacuity;
 use crate::runtime::Result;
 use crate::worker::launch::buffers::{DeviceBuffer, require_room, stride};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::launch::rotation::Rotation;
-use crate::worker::protocol::{BuiltCandidate, WorkerCase, WorkerReference};
-use crate::worker::tools::{Copies, Reduction, Tools};
+use crate::worker::protocol::{BuiltCandidate, WorkerCase};
+use crate::worker::tools::{Reduction, Tools};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ProblemKey {
@@ -122,12 +123,6 @@ impl Problem {
         problem.adopt_prepared_inputs(tools).map_err(|failure| failure.within("[prepare]")).map(|()| problem)
     }
 
-    /// Runs the reference, if there is one.
-    pub fn solve(&mut self, tools: &Tools, case: &WorkerCase) -> Result<()> {
-        let Some(reference) = &case.reference else { return Ok(()) };
-        self.solve_with(tools, case, reference).map_err(|failure| failure.within("the reference"))
-    }
-
     /// How many launches in a row each write outputs of their own.
     pub fn separate_outputs(&self) -> u32 {
         self.answers().map(|(buffer, _)| buffer.used_by(0..self.copies).count).min().unwrap_or(1)
@@ -178,62 +173,6 @@ impl Problem {
             finish.queue(&self.buffers, copy)
         };
         (0..launches.min(self.copies)).try_for_each(run).map_err(|failure| failure.within("[finish]"))
-    }
-
-    fn solve_with(&mut self, tools: &Tools, case: &WorkerCase, reference: &WorkerReference) -> Result<()> {
-        match reference {
-            WorkerReference::Kernel(built) => self.run_reference(tools, case, built)?,
-            WorkerReference::Command(command) => {
-                let answers = Answers::get(
-                    command,
-                    &self.buffers,
-                    &(self.seed, case.prepare.as_ref().map(|built| &built.candidate)),
-                    &case.sources,
-                )?;
-                self.buffers.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
-                self.buffers
-                    .iter()
-                    .filter(|buffer| buffer.spec.role.is_checked())
-                    .try_for_each(|buffer| answers.upload(buffer))?;
-                self.finish(tools, 1)?;
-            }
-        }
-        for (index, buffer) in self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.spec.role.is_checked()) {
-            let (memory, written) = (tools.backend.allocate(stride(&buffer.spec))?, buffer.used_by(0..1));
-            tools.copy(written.address, Copies { address: memory.address(), ..written })?;
-            self.expected.push((index, Expected::new(tools, buffer, memory)?));
-        }
-
-        // An answer that looks like poison is either a real NaN or -1, or an element that the reference never wrote.
-        // Under other poison, only the second kind changes.
-        let doubtful = self.answers().filter(|(buffer, answer)| answer.has_poison && buffer.spec.role == Role::Output);
-        let doubtful = doubtful.collect_vec();
-        for (buffer, answer) in &doubtful {
-            tools.poison(buffer.image_data(), Some(answer.data(buffer).address))?;
-        }
-        if let (WorkerReference::Kernel(built), false) = (reference, doubtful.is_empty()) {
-            self.run_reference(tools, case, built)?;
-            for (buffer, answer) in doubtful {
-                let tally = tools.reduce(answer.comparison(buffer, 1))?;
-                if let unwritten @ 1.. = answer.require_whole(buffer, 1, tally)?.noted {
-                    return Err(FailureKind::Failed.because(format!(
-                        "it left {unwritten} of the {} elements of `{}` unwritten; if that is meant, use the role `zeroed`",
-                        buffer.spec.len, buffer.spec.name
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn run_reference(&self, tools: &Tools, case: &WorkerCase, built: &BuiltCandidate) -> Result<()> {
-        let launcher = Launcher::load(tools, built, &self.buffers, 1, &case.sources)?;
-        let buffers = || self.buffers.iter().chain(&launcher.scratch);
-        launcher.set_up(&self.buffers)?;
-        buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
-        launcher.queue(&self.buffers, 0)?;
-        self.finish(tools, 1)?;
-        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
     }
 
     pub fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
