@@ -100,7 +100,10 @@ fn compile_as_ordered(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let folder = library::work_folder("unit.cpp", &unit(order))?;
     let mut arguments = arguments(order, !VERSION.clone()?.contains("clang"));
     // The check slows the build and the kernel, and only a pointer that has been cast can be misaligned.
-    arguments.extend(diagnosis::source_matches(order, MAY_CAST_POINTERS).then(|| "-fsanitize=alignment".into()));
+    if diagnosis::source_matches(order, MAY_CAST_POINTERS) {
+        // Vector arithmetic would fault on an operand that is misaligned.
+        arguments.extend(["-fsanitize=alignment", "-fno-tree-vectorize"].map(String::from));
+    }
     let compile = |arguments: Vec<&str>| compile_object(folder.path(), order, &arguments);
     let lenient = || arguments.iter().map(String::as_str);
     // `-w` would silence even the warnings that are made errors.

@@ -5,6 +5,7 @@ use crate::support::{Sandbox, csv_rows, read_in_repo, repo, words};
 fn assert_verdicts(steps: &str) {
     let mut rows = csv_rows(&read_in_repo("tests/fixtures/faults/faults.csv"));
     rows.retain(|row| row["steps"] == steps && row["on_cpu"] != "may escape");
+    rows.retain(|row| !row["fault"].contains("misaligned") || super::finds_misalignment());
     let faults = rows.iter().map(|row| row["fault"].as_str()).collect::<Vec<_>>().join(",");
     let flags = format!("--audit all --device 0 --shape {steps} --set fault={faults}");
     let manifest = repo("tests/fixtures/faults/kernel.toml");

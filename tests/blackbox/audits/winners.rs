@@ -89,6 +89,23 @@ fn a_launcher_that_remembers_on_the_host_is_wrong() {
 }
 
 #[test]
+fn a_misaligned_vector_that_is_copied_or_added_whole_only_warns() {
+    if !super::finds_misalignment() {
+        return eprintln!("SKIPPED: the compiler is not g++");
+    }
+    for value in ["four", "four + four"] {
+        let body = format!(
+            "for (int i = 0; i < n; i += 4) {{
+               const float4 four = *reinterpret_cast<const float4*>(x + i % 91);
+               *reinterpret_cast<float4*>(out + i) = {value};
+             }}"
+        );
+        let cases = Kernel { body: &body, ..DOUBLING }.sweep(&[]).all_pass();
+        assert!(cases[0]["warnings"][0].as_str().unwrap().contains("not aligned"), "{}", cases[0]);
+    }
+}
+
+#[test]
 fn a_warning_is_stored_and_shown_in_every_view_and_changes_no_status() {
     let sandbox =
         Kernel { body: "EACH out[i] = 2 * x[i]; if (x[n + 100] == 12345) out[0] = 0;", ..DOUBLING }.in_sandbox();

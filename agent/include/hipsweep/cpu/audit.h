@@ -1,6 +1,13 @@
 // What an audit changes around a launch, and what it finds.
 #pragma once
 
+// A misaligned vector is to be reported, and x86's aligned moves would fault on it.
+#if defined(__x86_64__) && !defined(__clang__)
+asm(".macro movaps operands:vararg\n movups \\operands\n .endm\n"
+    ".macro movapd operands:vararg\n movupd \\operands\n .endm\n"
+    ".macro movdqa operands:vararg\n movdqu \\operands\n .endm");
+#endif
+
 namespace hipsweep_detail {
 
 // The agent's `RawAudit` has the same layout.
