@@ -49,7 +49,7 @@ impl Engine {
         });
         // A retry is audited too, or a case that failed only its audit would seem to pass on every other device.
         let is_decisive = match purpose {
-            Purpose::Triage(triage) => !matches!(triage.step, TriageStep::SelfTest | TriageStep::Control),
+            Purpose::Triage(triage) => !triage.step.is_self_test(),
             _ => mode == Mode::Pairs || self.scheduler.is_a_final(id),
         };
         let assignment = Assignment {

@@ -33,6 +33,12 @@ pub enum TriageStep {
     Control,
 }
 
+impl TriageStep {
+    pub fn is_self_test(self) -> bool {
+        matches!(self, Self::SelfTest | Self::Control)
+    }
+}
+
 /// A device that is to be given no more work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BadDevice {

@@ -64,10 +64,6 @@ impl Buffer {
         self.dtype.bytes_of(self.len)
     }
 
-    pub fn is_random(&self) -> bool {
-        matches!(self.data, Some(Data::Uniform { .. } | Data::Normal { .. } | Data::Integers { .. }))
-    }
-
     /// Whether a launch may overwrite data that the next launch needs.
     pub fn needs_restoring(&self) -> bool {
         self.role != Role::Input && self.data.is_some()

@@ -9,7 +9,7 @@ use crate::worker::launch::buffers::{ALIGNMENT, DeviceBuffer};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::protocol::{Hazard, WorkerCase};
 use crate::worker::tools::{Copies, DeviceElements, Recipe, Reduction, Tools};
-use crate::worker::verify::problem::{InputDraw, Problem, ProblemKey};
+use crate::worker::verify::problem::{InputDraw, Problem};
 
 const MARGIN_BYTES: u64 = 32 << 20;
 /// `expf` overflows from 89 up, and this is within fp16 and fp8.
@@ -20,7 +20,7 @@ const LARGE_SCALE: f64 = 200.0;
 pub struct Hazards {
     fenced: Vec<Box<dyn FencedMemory>>,
     /// The problem with large inputs, and whether it has been solved.
-    large: Option<(ProblemKey, Problem, bool)>,
+    large: Option<(Problem, bool)>,
 }
 
 fn placed_bytes(buffer: &DeviceBuffer) -> u64 {
@@ -91,15 +91,13 @@ impl Hazards {
         case: &WorkerCase,
         running: &dyn Fn(bool),
     ) -> Result<Option<String>> {
-        let (_, large, is_solved) = match self.large.take().filter(|(key, ..)| *key == problem.key) {
+        let (large, is_solved) = match self.large.take().filter(|(large, _)| large.key == problem.key) {
             Some(known) => self.large.insert(known),
-            None => self.large.insert((
-                problem.key,
-                problem.with_inputs(tools, case, InputDraw { seed: 0, scale: LARGE_SCALE })?,
-                false,
-            )),
+            None => {
+                self.large.insert((problem.with_inputs(tools, case, InputDraw { seed: 0, scale: LARGE_SCALE })?, false))
+            }
         };
-        large.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        large.restore(tools, &launcher.scratch, 1)?;
         launcher.fill_variables(&large.buffers)?;
         running(true);
         launcher.queue(&large.buffers, 0)?;

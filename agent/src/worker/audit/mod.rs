@@ -5,7 +5,6 @@ mod repetition;
 
 use std::rc::Rc;
 
-use hipsweep_kernels::job::Role;
 use hipsweep_kernels::model::outcome::{Measurement, PassedAudit};
 use hipsweep_kernels::model::settings::{Audit, Mode};
 use itertools::Itertools;
@@ -87,12 +86,10 @@ impl<'a> Auditor<'a> {
 
     fn examine(&mut self, index: usize, timer: &Timer<'_>, rank: usize) -> Result<AuditFindings> {
         let case = self.cases[index];
-        let has_scratch = case.kernel.candidate.buffers.iter().any(|buffer| buffer.role == Role::Scratch);
-        let may_keep_answers = has_scratch || case.kernel.code().is_some_and(|(_, artifact)| artifact.has_variables);
         let effort = match self.task.audits() {
             _ if case.reference.is_none() => None,
             true => Some(if rank == 0 { Effort::Winner } else { Effort::Tied }),
-            false => may_keep_answers.then_some(Effort::StaleAnswers),
+            false => timer.launcher().may_keep_answers().then_some(Effort::StaleAnswers),
         };
         let Some(effort) = effort else {
             (self.announce)(WorkerEvent::Running, index);

@@ -102,8 +102,10 @@ impl Launcher {
         }
     }
 
-    pub fn has_variables(&self) -> bool {
-        matches!(&self.loaded, LoadedAction::Kernels(.., artifact) if artifact.has_variables)
+    /// Whether a launch can leave anything for the next, besides its outputs.
+    pub fn may_keep_answers(&self) -> bool {
+        !self.scratch.is_empty()
+            || matches!(&self.loaded, LoadedAction::Kernels(.., artifact) if artifact.has_variables)
     }
 
     /// Describes the first misaligned access of any launch so far, where the runtime can see them.

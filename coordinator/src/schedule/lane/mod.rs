@@ -13,7 +13,7 @@ use super::contest::Contest;
 use super::tiles::Tiles;
 use super::triage::{Conclusion, LaneDevices, Triage, TriageQueue};
 use super::work::{MAX_STRIKES, Results, Work};
-use super::{AgentId, Assigned, Capabilities, Departure, Effect, Purpose, TriageStep};
+use super::{AgentId, Assigned, Capabilities, Departure, Effect, Purpose};
 use crate::plan::ContestPlan;
 use crate::record::{CaseId, DeviceId, Opinion, RecoveredCase, RecoveredResult, TrialPurpose};
 
@@ -177,8 +177,7 @@ impl LaneQueue {
                 Conclusion::Opinion(opinion, witness) => effects.push(Effect::Opinion { case, opinion, witness }),
                 Conclusion::BadDevice(bad) => effects.push(Effect::BadDevice(bad)),
             }
-            let is_self_test = matches!(triage.step, TriageStep::SelfTest | TriageStep::Control);
-            let purpose = if is_self_test { TrialPurpose::SelfTest } else { TrialPurpose::Triage };
+            let purpose = if triage.step.is_self_test() { TrialPurpose::SelfTest } else { TrialPurpose::Triage };
             effects.push(Effect::trial((case, result), device, purpose));
         }
     }

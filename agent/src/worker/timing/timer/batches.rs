@@ -23,7 +23,7 @@ impl Timer<'_> {
         if self.is_on_new_data {
             self.batch.launches = 1;
         }
-        self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..self.batch.launches))?;
+        self.problem.restore(self.tools, &self.launcher.scratch, self.batch.launches)?;
         self.graph = None;
         if self.method == Method::Graph {
             self.graph = self.capture(self.batch.launches)?;
@@ -43,11 +43,7 @@ impl Timer<'_> {
     pub fn check_graph_on(&self, other: &Problem) -> Result<()> {
         let Some(graph) = self.graph.as_ref().filter(|_| self.launcher.calls_host_code()) else { return Ok(()) };
         let launches = self.batch.launches;
-        other
-            .buffers
-            .iter()
-            .chain(&self.launcher.scratch)
-            .try_for_each(|buffer| buffer.restore(self.tools, 0..launches))?;
+        other.restore(self.tools, &self.launcher.scratch, launches)?;
         graph.replay()?;
         other
             .inspect(self.tools, &self.launcher.scratch, launches)

@@ -61,8 +61,7 @@ impl<'a> Timer<'a> {
         may_capture: bool,
     ) -> Result<Self> {
         let launcher = Launcher::load(tools, &case.kernel, &problem.buffers, problem.copies, &case.sources)?;
-        let restore =
-            || problem.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1));
+        let restore = || problem.restore(tools, &launcher.scratch, 1);
         if launcher.calls_host_code() {
             // A launcher's first call loads its kernels and makes its workspaces, which says nothing of the later ones.
             restore()?;

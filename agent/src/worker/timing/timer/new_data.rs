@@ -45,9 +45,8 @@ impl Timer<'_> {
 
     /// Fills the first copy of each buffer. Unless `is_new`, outputs and scratch keep what the last launch left.
     fn set_up_lone_launch(&self, seed: u64, is_new: bool) -> Result<()> {
-        let has_memory = self.launcher.has_variables() || !self.launcher.scratch.is_empty();
         // A case that can keep nothing but its outputs cannot tell whether it has seen its inputs.
-        self.problem.write_first_inputs(self.tools, has_memory.then_some(seed))?;
+        self.problem.write_first_inputs(self.tools, self.launcher.may_keep_answers().then_some(seed))?;
         for buffer in self.buffers().filter(|buffer| !matches!(buffer.spec.role, Role::Input | Role::InOut)) {
             if is_new || buffer.spec.needs_restoring() {
                 buffer.restore(self.tools, 0..1)?;
@@ -83,7 +82,7 @@ impl Timer<'_> {
             self.queue_lone_launch(self.graph.as_deref(), mark)?;
         }
         // Only the shape's own inputs have a known answer, so a last launch on them is the one to be checked.
-        self.buffers().try_for_each(|buffer| buffer.restore(self.tools, 0..1))?;
+        self.problem.restore(self.tools, &self.launcher.scratch, 1)?;
         self.queue_launches(1).map(|()| marks)
     }
 }

@@ -157,7 +157,7 @@ impl Problem {
 
     fn adopt_prepared_inputs(&self, tools: &Tools) -> Result<()> {
         let Some(launcher) = &self.prepare else { return Ok(()) };
-        self.buffers.iter().chain(&launcher.scratch).try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        self.restore(tools, &launcher.scratch, 1)?;
         launcher.queue(&self.buffers, 0)?;
         for buffer in self.buffers.iter().chain(&launcher.scratch) {
             check::judge_strays(buffer, tools.reduce(check::overruns(buffer))?, None)?;
@@ -177,6 +177,11 @@ impl Problem {
 
     pub fn answers(&self) -> impl Iterator<Item = (&DeviceBuffer, &Expected)> {
         self.expected.iter().map(|(index, expected)| (&self.buffers[*index], expected))
+    }
+
+    /// Restores the copies that a batch of `launches` will use.
+    pub fn restore(&self, tools: &Tools, scratch: &[DeviceBuffer], launches: u32) -> Result<()> {
+        self.buffers.iter().chain(scratch).try_for_each(|buffer| buffer.restore(tools, 0..launches))
     }
 
     /// Judges what a batch of `launches` left in the buffers.

@@ -30,7 +30,7 @@ impl Problem {
                     &(self.seed, case.prepare.as_ref().map(|built| &built.candidate)),
                     &case.sources,
                 )?;
-                self.buffers.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+                self.restore(tools, &[], 1)?;
                 self.buffers
                     .iter()
                     .filter(|buffer| buffer.spec.role.is_checked())
@@ -68,11 +68,13 @@ impl Problem {
 
     fn run_reference(&self, tools: &Tools, case: &WorkerCase, built: &BuiltCandidate) -> Result<()> {
         let launcher = Launcher::load(tools, built, &self.buffers, 1, &case.sources)?;
-        let buffers = || self.buffers.iter().chain(&launcher.scratch);
         launcher.set_up(&self.buffers)?;
-        buffers().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        self.restore(tools, &launcher.scratch, 1)?;
         launcher.queue(&self.buffers, 0)?;
         self.finish(tools, 1)?;
-        buffers().try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
+        self.buffers
+            .iter()
+            .chain(&launcher.scratch)
+            .try_for_each(|buffer| check::judge_strays(buffer, tools.reduce(check::strays(buffer, 1))?, None))
     }
 }
