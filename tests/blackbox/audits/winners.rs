@@ -23,7 +23,7 @@ fn audited(cases: &[Json]) -> Vec<bool> {
 
 #[test]
 fn the_next_in_line_is_audited_in_turn_and_no_device_is_blamed() {
-    let ran = QUICK_BUT_FAULTY.in_sandbox().sweep(&["k.toml"]).exits(1);
+    let ran = QUICK_BUT_FAULTY.in_sandbox().sweep_on("cpu", &["k.toml"]).exits(1);
     let cases = ran.cases();
     assert_eq!(statuses(&cases), ["pass", "wrong", "wrong", "pass"]);
     assert_eq!(audited(&cases)[..3], [true, false, false]);
@@ -35,8 +35,8 @@ fn the_next_in_line_is_audited_in_turn_and_no_device_is_blamed() {
 
 #[test]
 fn the_flag_chooses_who_is_audited() {
-    let cases = QUICK_BUT_FAULTY.sweep(&words("--audit none --set MODE=0,1")).all_pass();
-    assert!(audited(&cases) == [false, false] && cases[1]["best"] == true);
+    let cases = QUICK_BUT_FAULTY.race(&words("--audit none --set MODE=0,1")).all_pass();
+    assert!(audited(&cases) == [false, false] && cases[1]["best"] == true, "{cases:?}");
     let cases = QUICK_BUT_FAULTY.sweep(&words("--audit all --set MODE=0,3")).all_pass();
     assert_eq!(audited(&cases), [true, true]);
 }
@@ -65,7 +65,7 @@ fn a_kernel_that_remembers_right_answers_cannot_win_by_it() {
     let preamble = &format!("{SLOW} __device__ float keys[100], kept[100];");
     let body = "EACH { if (!mode || keys[i] != x[i]) kept[i] = slowly(keys[i] = x[i], mode ? 20000 : 2000); out[i] = kept[i]; }";
     for audit in ["winners", "none"] {
-        let cases = Kernel { preamble, body, modes: 2, ..DOUBLING }.sweep(&["--audit", audit]).all_pass();
+        let cases = Kernel { preamble, body, modes: 2, ..DOUBLING }.race(&["--audit", audit]).all_pass();
         assert!(cases[0]["best"] == true && cases[0]["warnings"][0].is_null(), "{cases:?}");
         assert!(cases[1]["warnings"][0].as_str().unwrap().contains("timed on new data"), "{cases:?}");
     }

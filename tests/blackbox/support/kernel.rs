@@ -94,4 +94,9 @@ args = [
     pub fn sweep(&self, args: &[&str]) -> Ran {
         self.in_sandbox().sweep(&[&["k.toml", "--device", "0"], args].concat())
     }
+
+    /// Like `sweep`, for a test of who wins. Of two samples, one that is disturbed would decide the median.
+    pub fn race(&self, args: &[&str]) -> Ran {
+        self.in_sandbox().sweep_on("cpu", &[&["k.toml", "--device", "0"], args].concat())
+    }
 }
