@@ -12,6 +12,7 @@ mod plan;
 mod record;
 mod report;
 mod schedule;
+mod search;
 mod service;
 mod spec;
 mod stats;

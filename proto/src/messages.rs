@@ -24,6 +24,7 @@ pub struct Assignment {
     pub owner: String,
     pub contest: Option<u64>,
     pub triage: v1::Triage,
+    pub is_search: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +45,7 @@ pub struct ResultsReport {
 
 impl From<Assignment> for v1::Assignment {
     fn from(
-        Assignment { id, attempt, device, mode, settings, entrants, sweep, owner, contest, triage }: Assignment,
+        Assignment { id, attempt, device, mode, settings, entrants, sweep, owner, contest, triage, is_search }: Assignment,
     ) -> Self {
         let entrants = entrants.into_iter().map(|Entrant { case, bench, shape, variant }| v1::Entrant {
             case,
@@ -66,6 +67,7 @@ impl From<Assignment> for v1::Assignment {
             owner,
             contest,
             triage: triage.into(),
+            search: is_search,
         }
     }
 }
@@ -91,6 +93,7 @@ impl TryFrom<v1::Assignment> for Assignment {
             sweep: sent.sweep,
             owner: sent.owner,
             contest: sent.contest,
+            is_search: sent.search,
             triage,
         })
     }

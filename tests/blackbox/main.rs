@@ -13,6 +13,7 @@ mod machine;
 mod nodes;
 mod programs;
 mod real_kernels;
+mod search;
 mod support;
 mod views;
 mod workloads;

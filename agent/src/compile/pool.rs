@@ -96,6 +96,10 @@ impl CompilePool {
         self.processes.retire();
     }
 
+    pub fn has_idle_compiler(&self) -> bool {
+        self.processes.throttle.has_room()
+    }
+
     /// Returns the compiler's identity. The error says what to install.
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, CompilerFailure> {
         let toolchain = Toolchain { runtime, compiler };

@@ -23,6 +23,7 @@ pub struct AssignmentHeader {
     /// The yardstick's case, if there is one. The heats that follow it are measured against it.
     pub yardstick: Option<u64>,
     pub withdrawn: CancellationToken,
+    pub is_search: bool,
 }
 
 pub struct ActiveAssignment {
@@ -33,7 +34,8 @@ pub struct ActiveAssignment {
 
 impl ActiveAssignment {
     pub fn new(assignment: Assignment, cases: Vec<Preparing>) -> Self {
-        let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants, triage } = assignment;
+        let Assignment { id, attempt, device, mode, settings, sweep, owner, contest, entrants, triage, is_search } =
+            assignment;
         let account = Account { owner, sweep: sweep.clone() };
         let held = v1::Held {
             assignment: id,
@@ -47,7 +49,10 @@ impl ActiveAssignment {
         let yardstick = entrants.iter().find(|entrant| entrant.variant.is_yardstick).map(|entrant| entrant.case);
         let contest = contest.filter(|_| mode == Mode::Heats && settings.stops_early && settings.samples.is_none());
         let withdrawn = CancellationToken::new();
-        Self { header: AssignmentHeader { held, account, mode, settings, contest, yardstick, withdrawn }, cases }
+        Self {
+            header: AssignmentHeader { held, account, mode, settings, contest, yardstick, withdrawn, is_search },
+            cases,
+        }
     }
 
     pub fn held(&self) -> v1::Held {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::model::device::{Ceilings, Device};
@@ -13,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::assignment::{ActiveAssignment, AssignmentHeader};
 use super::fair_share::FairShare;
+use super::lookahead::Lookahead;
+use super::node::NodeResources;
 use super::outbox::Outbox;
 use super::plausibility;
 use super::step::{Step, WireResults};
@@ -26,9 +29,11 @@ const COMPILE_POLL: Duration = Duration::from_millis(1);
 const COMPILE_NOTICE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub struct DeviceQueue {
+    node: Arc<NodeResources>,
     pub device: Device,
     /// How many assignments the device aims to hold, so that later ones compile while it runs the first.
     queue_depth: usize,
+    lookahead: Cell<Lookahead>,
     assignments: RefCell<Vec<ActiveAssignment>>,
     fair_share: RefCell<FairShare>,
     incumbents: RefCell<Incumbents>,
@@ -44,10 +49,12 @@ pub struct DeviceQueue {
 }
 
 impl DeviceQueue {
-    pub fn new(device: Device, queue_depth: usize) -> Self {
+    pub fn new(node: Arc<NodeResources>, device: Device, queue_depth: usize) -> Self {
         let (assignments, fair_share, incumbents, unanswered_pulls, arrived, ceilings, running, lost, first_notice) =
             Default::default();
         Self {
+            node,
+            lookahead: Cell::default(),
             device,
             queue_depth,
             assignments,
@@ -91,7 +98,9 @@ impl DeviceQueue {
     }
 
     fn top_up(&self, outbox: &Outbox) {
-        while self.assignments.borrow().len() + self.unanswered_pulls.get() < self.queue_depth {
+        while self.assignments.borrow().len() + self.unanswered_pulls.get()
+            < self.queue_depth + self.lookahead.get().extra
+        {
             outbox.send(AgentPayload::Pull(v1::Pull { device: self.device.index }));
             self.unanswered_pulls.update(|count| count + 1);
         }
@@ -102,6 +111,10 @@ impl DeviceQueue {
         // A lost device takes no more, and the coordinator has been told.
         if self.lost.borrow().is_some() || assignment.cases.is_empty() {
             return;
+        }
+        // Other sweeps have their work queued already, and a device that held more of it would only finish last.
+        if !assignment.header.is_search && !self.assignments.borrow().iter().any(|held| held.header.is_search) {
+            self.lookahead.take();
         }
         self.fair_share.borrow_mut().open(&assignment.header.account);
         self.assignments.borrow_mut().push(assignment);
@@ -154,13 +167,17 @@ impl DeviceQueue {
         outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
         let mut sweeps_seen = HashSet::new();
-        while let Some((header, step)) = draining.run_until_cancelled(self.next_step(&notify)).await {
+        while let Some((header, step)) = draining.run_until_cancelled(self.next_step(outbox, &notify)).await {
             // Whatever made a reference fail may have been mended by the time of another sweep.
             if sweeps_seen.insert(header.held.sweep.clone()) {
                 supervisor.forget_failures();
             }
+            let last_report = Cell::new(Instant::now());
             let report = |mut results: WireResults| {
+                let spent = last_report.replace(Instant::now()).elapsed() / results.len().max(1) as u32;
+                self.lookahead.update(|lookahead| lookahead.after_case(spent));
                 for (_, result) in &mut results {
+                    result.facts.spent_seconds = Some(spent.as_secs_f64());
                     result.facts.warnings.extend(plausibility::warning(result, &self.device, ceilings));
                 }
                 // The signal that began a drain may have reached a compiler or a program too.
@@ -197,7 +214,7 @@ impl DeviceQueue {
     }
 
     /// Waits for a step that can run. Each sweep's assignments run in order, and no sweep waits for another's builds.
-    async fn next_step(&self, notify: &dyn Fn(String)) -> (AssignmentHeader, Step) {
+    async fn next_step(&self, outbox: &Outbox, notify: &dyn Fn(String)) -> (AssignmentHeader, Step) {
         let (mut since, mut notices) = (Instant::now(), 1);
         loop {
             if let Some(step) = self.find_step() {
@@ -208,7 +225,9 @@ impl DeviceQueue {
                 (since, notices) = (Instant::now(), 1);
                 continue;
             }
+            let asleep = Instant::now();
             tokio::time::sleep(COMPILE_POLL).await;
+            self.look_further_ahead(outbox, asleep.elapsed());
             if since.elapsed() >= COMPILE_NOTICE_INTERVAL * notices {
                 let assignments = self.assignments.borrow();
                 let built = assignments
@@ -224,6 +243,15 @@ impl DeviceQueue {
                 ));
                 notices += 1;
             }
+        }
+    }
+
+    fn look_further_ahead(&self, outbox: &Outbox, waited: Duration) {
+        let searched =
+            self.assignments.borrow().iter().rfind(|held| held.header.is_search).map(|held| held.cases.len());
+        if let Some(cases) = searched.filter(|_| self.unanswered_pulls.get() == 0 && self.node.has_idle_compiler()) {
+            self.lookahead.update(|lookahead| lookahead.after_waiting(waited, cases));
+            self.top_up(outbox);
         }
     }
 

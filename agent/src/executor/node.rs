@@ -40,6 +40,10 @@ impl NodeResources {
         Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
     }
 
+    pub fn has_idle_compiler(&self) -> bool {
+        self.pool.has_idle_compiler() && self.builds.throttle.has_room()
+    }
+
     /// Forgets failed builds, since their cause may have been fixed by the next sweep.
     pub fn on_sweep_ended(&self) {
         self.pool.refresh();

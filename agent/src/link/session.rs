@@ -53,8 +53,10 @@ fn opened(bench: Result<OpenBench>) -> bench::BenchOrFailure {
 impl Session {
     pub fn new(node: Arc<NodeResources>, supervisors: &[Supervisor], greeting: Option<String>) -> Self {
         let queue_depth = MIN_QUEUE_DEPTH + node.compile_processes / (CASES_AN_ASSIGNMENT * supervisors.len().max(1));
-        let queues =
-            supervisors.iter().map(|supervisor| DeviceQueue::new(supervisor.device.clone(), queue_depth)).collect();
+        let queues = supervisors
+            .iter()
+            .map(|supervisor| DeviceQueue::new(node.clone(), supervisor.device.clone(), queue_depth))
+            .collect();
         let instance = format!("{:032x}", fastrand::u128(..));
         Self {
             node,

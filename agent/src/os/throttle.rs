@@ -43,6 +43,10 @@ impl Throttle {
         Permit(self.slots.acquire_many(slots.min(self.total)).await.ok())
     }
 
+    pub fn has_room(&self) -> bool {
+        self.slots.available_permits() > 0
+    }
+
     /// Restores full concurrency, since the next sweep's builds may need less memory.
     pub fn forget_kills(&self) {
         self.kills.store(0, Ordering::Relaxed);

@@ -52,7 +52,7 @@ type BuildOutcome = Result<PathBuf, BuildFailure>;
 
 pub struct ProgramBuilds {
     root: PathBuf,
-    pub(super) throttle: Throttle,
+    pub throttle: Throttle,
     build_dirs: Mutex<HashMap<String, Weak<BuildDir>>>,
 }
 

@@ -41,7 +41,7 @@ impl Inputs {
             1.. = self.events.recv_many(&mut batch, EVENTS_A_COMMIT) => {}
             why = self.launched.exhausted(), if !has_local_agent_joined_now => self.replace_agent(engine, why).await?,
             () = engine.a_load_ends() => {}
-            () = tokio::time::sleep(TICK) => {}
+            () = tokio::time::sleep(if engine.has_more_to_do() { Duration::ZERO } else { TICK }) => {}
         }
         if self.queue_read.elapsed() >= TICK || batch.iter().any(|event| matches!(event, EngineEvent::QueueChanged)) {
             engine.follow_the_queue()?;

@@ -15,7 +15,7 @@ use super::output::{Output, format_by_extension};
 use super::selection::Selection;
 use crate::app::{OneOffRun, SweepToRun};
 use crate::launch::AgentSource;
-use crate::plan::Submission;
+use crate::plan::{Filter, Submission};
 use crate::record::{Case, Status};
 use crate::report::table::View;
 use crate::store::Store;
@@ -72,7 +72,7 @@ impl BuildArgs {
         let unknown_arch =
             self.arch.as_ref().and_then(|device| Some((device.target.clone(), notice_if_unknown(device)?)));
         unknown_arch.iter().for_each(|(_, notice)| print_stderr(notice));
-        let plan = self.selection.checked_plan(self.arch.as_ref(), true)?;
+        let plan = self.selection.checked(self.arch.as_ref(), Filter { builds_only: true, ..Filter::default() })?.plan;
         if let Some(folder) = folder {
             let made = std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(&folder));
             let unusable = |why| {
@@ -82,8 +82,16 @@ impl BuildArgs {
         }
         let source = AgentSource::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
-        let submission =
-            Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: true };
+        let submission = Submission {
+            plan,
+            settings,
+            label,
+            placement,
+            origin,
+            terms: Default::default(),
+            build_only: true,
+            search: None,
+        };
         let run = OneOffRun { work: SweepToRun::New(Box::new(submission)), source, state };
         // The store is in memory, since nothing is measured and only the build cache is worth keeping.
         run.execute(Store::in_memory()?, |mut report| {

@@ -13,13 +13,13 @@ use super::baseline::SweepSource;
 use super::fail_on::FailOn;
 use super::output::{Output, print};
 use super::remote::{Remote, has_copied_access};
-use super::{CommandOutcome, first_report};
+use super::{CommandOutcome, first_report, search};
 use crate::app::{OneOffRun, SweepToRun};
 use crate::client::Client;
 use crate::engine::reports;
 use crate::launch::{AgentSource, slurm};
 use crate::plan::Submission;
-use crate::record::{Report, State, Sweep, word};
+use crate::record::{Report, SearchBudget, State, Sweep, word};
 use crate::report::html;
 use crate::store::Store;
 
@@ -55,8 +55,16 @@ pub struct ExecutionArgs {
 }
 
 pub enum SweepSelection<'a> {
-    New(Box<Submission>),
-    Resumed(Option<&'a str>),
+    /// A submission, and the sweeps whose winners its search starts from.
+    New(Box<Submission>, &'a [String]),
+    /// A stored sweep's id or label, and its search's new budget.
+    Resumed(Option<&'a str>, Option<SearchBudget>),
+}
+
+/// Adds to a submission what it needs of other sweeps and of files.
+fn completed(mut submission: Box<Submission>, from: &[String], source: SweepSource<'_>) -> Result<Box<Submission>> {
+    source.load_baseline_file(&mut submission.terms)?;
+    search::add_leads(&mut submission, from, source).map(|()| submission)
 }
 
 pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
@@ -100,13 +108,14 @@ impl ExecutionArgs {
         if has_copied_access(state) {
             print_stderr("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
         }
-        let store = Store::open(state)?;
+        let mut store = Store::open(state)?;
         let work = match task {
-            SweepSelection::New(mut submission) => SweepSource::Local(state)
-                .load_baseline_file(&mut submission.terms)
-                .map(|()| SweepToRun::New(submission))?,
-            SweepSelection::Resumed(id) => {
+            SweepSelection::New(submission, from) => {
+                SweepToRun::New(completed(submission, from, SweepSource::Local(state))?)
+            }
+            SweepSelection::Resumed(id, budget) => {
                 let key = store.find(id)?;
+                budget.map_or(Ok(()), |budget| store.extend(&key, budget))?;
                 if store.summary(&key)?.sweep.state == State::Done {
                     print_stderr(&format!("sweep {} was done already, so nothing is run", key.id));
                     return self.show(&reports::gated(store, Some(&key.id))?, state);
@@ -125,15 +134,16 @@ impl ExecutionArgs {
 
     fn run_served(&self, task: SweepSelection<'_>, mut client: Client, folder: &Path) -> Result<CommandOutcome> {
         let queued = match task {
-            SweepSelection::New(mut submission) => SweepSource::Served(&client)
-                .load_baseline_file(&mut submission.terms)
-                .and_then(|()| client.submit(*submission))?,
-            SweepSelection::Resumed(_) if self.wait_for.is_some() => {
+            SweepSelection::New(submission, from) => {
+                client.submit(*completed(submission, from, SweepSource::Served(&client))?)?
+            }
+            SweepSelection::Resumed(..) if self.wait_for.is_some() => {
                 return Err(Place::whole("--wait-for")
                     .error("a sweep that `serve` resumes waits for what it first asked for")
                     .into());
             }
-            SweepSelection::Resumed(id) => client.resume(id)?,
+            SweepSelection::Resumed(id, None) => client.resume(id)?,
+            SweepSelection::Resumed(id, Some(budget)) => client.extend(id, budget)?,
         };
         let id = queued.sweep.id.clone().unwrap_or_default();
         if self.detach {

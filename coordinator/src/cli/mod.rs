@@ -18,6 +18,7 @@ mod plan;
 mod remote;
 mod report;
 mod resume;
+mod search;
 mod selection;
 mod serve;
 mod status;

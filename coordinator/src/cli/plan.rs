@@ -9,7 +9,9 @@ use itertools::Itertools;
 use super::CommandOutcome;
 use super::output::Output;
 use super::selection::Selection;
-use crate::record::{Report, Status, Sweep, counted};
+use crate::plan::Filter;
+use crate::record::SearchSummary;
+use crate::record::{Report, SearchBudget, Status, Sweep, counted};
 use crate::report::Format;
 use crate::report::table::View;
 
@@ -25,6 +27,9 @@ pub struct PlanArgs {
     /// Apply the rules and limits of this architecture, such as gfx942, sm_90 or cpu [default: no device's]
     #[arg(long, value_parser = nominal_device)]
     arch: Option<Device>,
+    /// Plan a search, which gives the size of each space and lists only its first variant [default: the sweep file's]
+    #[arg(long, value_name = "COUNT|TIME")]
+    budget: Option<SearchBudget>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -35,9 +40,14 @@ impl PlanArgs {
     pub fn run(self) -> Result<CommandOutcome> {
         self.output.check()?;
         self.arch.iter().filter_map(notice_if_unknown).for_each(|notice| print_stderr(&notice));
-        let expansion = self.selection.expand(false)?;
+        let expansion = self.selection.expand(Filter {
+            budget: self.budget,
+            sizes_for: Some(self.arch.as_ref()),
+            ..Filter::default()
+        })?;
         let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;
-        let report = Report::new(Sweep::unstored(expansion.plan.name), cases);
+        let search = expansion.budget.map(|budget| SearchSummary::planned(budget, expansion.spaces));
+        let report = Report::new(Sweep { search, ..Sweep::unstored(expansion.plan.name) }, cases);
         self.output.write(&report, View::Plan { top: self.output.top(100) })?;
         if self.output.format() == Some(Format::Names)
             && let Some(skipped) = report.tally()?.counts.get(&Status::Skipped)

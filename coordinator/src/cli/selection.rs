@@ -9,7 +9,7 @@ use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
-use crate::plan::{Expansion, Filter, OneCase, Plan};
+use crate::plan::{Expansion, Filter, OneCase};
 use crate::spec::{Overrides, Spec};
 
 #[derive(clap::Args)]
@@ -42,7 +42,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn expand(&self, builds_only: bool) -> Result<Expansion> {
+    /// `filter` has what only some commands ask for. Its budget overrides a sweep file's.
+    pub fn expand(&self, filter: Filter<'_>) -> Result<Expansion> {
         let mut spec = Spec::load_all(&self.targets)?;
         let against = self.against.as_deref();
         Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against }.apply(&mut spec)?;
@@ -50,14 +51,15 @@ impl Selection {
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
         let case = self.case.iter().cloned().next_tuple();
         let case = case.map(|(bench, variant, shape)| OneCase { bench, variant, shape });
-        Expansion::new(spec, &Filter { only, case, limit: self.limit.map(usize::from), builds_only })
-            .inspect(|expansion| expansion.notices.iter().for_each(|notice| print_stderr(notice)))
+        let budget = filter.budget.or(spec.budget).filter(|_| case.is_none() && !filter.builds_only);
+        let filter = Filter { only, case, limit: self.limit.map(usize::from), budget, ..filter };
+        Expansion::new(spec, &filter, &|notice| print_stderr(&notice))
     }
 
     /// Expands the plan, and fails if any case has an impossible value.
-    pub fn checked_plan(&self, device: Option<&Device>, builds_only: bool) -> Result<Plan> {
-        let expansion = self.expand(builds_only)?;
+    pub fn checked(&self, device: Option<&Device>, filter: Filter<'_>) -> Result<Expansion> {
+        let expansion = self.expand(filter)?;
         expansion.preview(device).try_for_each(|case| case.map(drop))?;
-        Ok(expansion.plan)
+        Ok(expansion)
     }
 }

@@ -39,7 +39,7 @@ impl SuitesArgs {
                     let description = spec.description.clone();
                     anyhow::Ok([
                         name.into(),
-                        Expansion::new(spec, &Filter::default())?.plan.entries.len().to_string(),
+                        Expansion::new(spec, &Filter::default(), &drop)?.plan.entries.listed().len().to_string(),
                         description,
                     ])
                 });

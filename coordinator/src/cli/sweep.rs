@@ -10,15 +10,17 @@ use hipsweep_proto::options::parse_seconds;
 
 use super::baseline::GateArgs;
 use super::execution::{ExecutionArgs, SweepSelection};
+use super::search::SearchArgs;
 use super::selection::Selection;
 use super::{CommandOutcome, origin};
-use crate::plan::{Placement, Submission};
+use crate::plan::{Filter, Placement, Submission};
 use crate::record::GateTerms;
 
 const EXAMPLES: &str = "\
 Examples:
   coordinator sweep quick
   coordinator sweep kernel.toml --shape 4096x512 --set BLOCK=128,256 --out results.json
+  coordinator sweep kernel.toml --budget 10m
   coordinator sweep kernel.toml --baseline main --threshold 3
   coordinator sweep silu --listen 0.0.0.0:7070 --wait-for 8
   coordinator sweep gemm --access client.access --on MI300X --detach";
@@ -62,6 +64,8 @@ pub struct SweepArgs {
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
+    search: SearchArgs,
+    #[command(flatten)]
     execution: ExecutionArgs,
     #[command(flatten)]
     selection: Selection,
@@ -92,7 +96,8 @@ impl SweepArgs {
         // Asking git takes as long as planning, so the two run in parallel.
         let targets = self.selection.targets.clone();
         let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
-        let plan = self.selection.checked_plan(None, false)?;
+        let expansion = self.selection.checked(None, Filter { budget: self.search.budget, ..Filter::default() })?;
+        let (search, plan) = (self.search.terms(&expansion)?, expansion.plan);
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
             samples: self.samples,
@@ -114,7 +119,8 @@ impl SweepArgs {
         let placement = Placement { on: self.on, each_device: self.each_device, wait_for: self.execution.wait_for() };
         let origin = origin.join().map_err(|_| anyhow!("cannot tell where the sweep comes from"))?;
         let terms = GateTerms { rules: self.gate.rules(), baseline: self.baseline, ..GateTerms::default() };
-        let submission = Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false };
-        self.execution.run(SweepSelection::New(Box::new(submission)), state)
+        let submission =
+            Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false, search };
+        self.execution.run(SweepSelection::New(Box::new(submission), &self.search.from), state)
     }
 }

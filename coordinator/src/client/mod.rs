@@ -17,7 +17,7 @@ use tokio_stream::StreamExt;
 use tonic::{Code, Status};
 
 use crate::plan::Submission;
-use crate::record::{SweepSummary, Tally};
+use crate::record::{SearchBudget, SweepSummary, Tally};
 use crate::report::Format;
 use crate::service::CHUNK_BYTES;
 
@@ -66,7 +66,13 @@ impl Client {
     pub fn submit(&self, submission: Submission) -> Result<SweepSummary> {
         let chunks =
             submission.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
-        parsed(&self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await)?.get_ref().json)
+        let mut submitted = self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await);
+        // A coordinator that knows no searches sees a sweep with no variants.
+        if submission.search.is_some() {
+            submitted =
+                submitted.context("the search was not taken; if the coordinator is an older release, upgrade it");
+        }
+        parsed(&submitted?.get_ref().json)
     }
 
     pub fn summary(&self, sweep: Option<&str>) -> Result<SweepSummary> {
@@ -86,6 +92,11 @@ impl Client {
 
     pub fn resume(&self, sweep: Option<&str>) -> Result<SweepSummary> {
         parsed(&self.call(async |mut sweeps| sweeps.resume(naming(sweep)).await)?.get_ref().json)
+    }
+
+    pub fn extend(&self, sweep: Option<&str>, budget: SearchBudget) -> Result<SweepSummary> {
+        let request = v1::ExtendRequest { sweep: naming(sweep).sweep, budget: budget.spelled() };
+        parsed(&self.call(async |mut sweeps| sweeps.extend(request).await)?.get_ref().json)
     }
 
     pub fn tally(&self, sweep: &str) -> Result<Tally> {

@@ -58,6 +58,7 @@ impl Engine {
             mode,
             contest,
             triage: triage_of(purpose),
+            is_search: job.search.is_some() && matches!(purpose, Purpose::Heat | Purpose::Calibration),
             entrants: entrants.collect(),
             device: member.joined.device.index,
             settings: Settings { is_decisive, ..submission.settings },

@@ -29,9 +29,12 @@ impl Engine {
             }
             FromAgent::Reported(report) => {
                 self.unacknowledged.insert(agent, report.sequence);
+                let is_withdrawn = self.jobs.values().any(|job| job.withdrawn.contains(&report.assignment));
                 if self.accept(agent, report).is_none() {
                     self.reports_ignored += 1;
-                    tracing::warn!("ignored results that were late, repeated or unasked for");
+                    if !is_withdrawn {
+                        tracing::warn!("ignored results that were late, repeated or unasked for");
+                    }
                 }
             }
             FromAgent::Leaving => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use crate::gate::{Gate, Suspect};
+use crate::gate::{Gate, Suspect, SuspectsEqual};
 use crate::plan::{Lane, Plan};
 use crate::record::{Case, CaseId, DeviceIdentity, JoinedDevice, Progress};
 use crate::schedule::BaselineDevice;
@@ -23,7 +23,7 @@ impl GateRun {
         let mut identities = IndexSet::new();
         let cases = lanes.iter().flat_map(|lane| {
             let model = Arc::<str>::from(lane.model.as_str());
-            plan.entries.iter().map(move |entry| {
+            plan.entries.listed().iter().map(move |entry| {
                 let (bench, shape, variant) = plan.parts(*entry);
                 Case::new(0, bench.name.clone(), variant.clone(), shape.clone(), Some(model.clone()), Progress::Pending)
             })
@@ -44,18 +44,13 @@ impl GateRun {
             .map(|index| BaselineDevice(index as u32))
     }
 
-    /// Returns the case ids of a rerun, as `[equal, suspect]`.
-    pub fn pair(&self, Suspect { case, baseline_case }: Suspect, plan: &Plan, lanes: usize) -> Option<[CaseId; 2]> {
-        let entry = case % plan.entries.len();
-        let equal = match baseline_case {
-            Some(baseline_case) => {
-                lanes * plan.entries.len() + baseline_case.checked_rem(self.baseline.as_ref()?.entries.len())?
+    /// Returns the case ids of a rerun, as `[equal, suspect]`. The sweep's own cases take the first `numbers`.
+    pub fn pair(&self, Suspect { case, equal }: Suspect, numbers: usize) -> Option<[CaseId; 2]> {
+        let equal = match equal {
+            SuspectsEqual::InBaseline(number) => {
+                numbers + number.checked_rem(self.baseline.as_ref()?.entries.span())?
             }
-            None => {
-                let contest =
-                    plan.contests.get(plan.contests.partition_point(|contest| contest.entries().end <= entry))?;
-                case - entry + contest.pairs.get(contest.pairs.partition_point(|pair| pair.end <= entry))?.start
-            }
+            SuspectsEqual::Base(number) => number,
         };
         Some([equal, case])
     }

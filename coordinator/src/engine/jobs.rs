@@ -63,7 +63,9 @@ impl Engine {
             let (plan, each) =
                 (&job.submission.plan, if job.submission.placement.each_device { "device" } else { "model" });
             let place = Place::whole(format!("{} on {}", plan.name, counted(lanes.len(), each)));
-            if let Err(too_many) = refuse_too_many((plan.entries.len() * lanes.len()) as u64, &place) {
+            if let Err(too_many) =
+                refuse_too_many((plan.entries.listed().len().max(plan.contests.len()) * lanes.len()) as u64, &place)
+            {
                 job.note(&too_many.to_string());
                 job.state = State::Interrupted;
                 self.refusal = Some(too_many);

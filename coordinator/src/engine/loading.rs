@@ -47,10 +47,22 @@ impl Engine {
         });
     }
 
+    /// Has a sweep's schedule read back from the store. No result can be accepted meanwhile, so the work in flight is
+    /// withdrawn.
+    pub(super) fn reschedule(&mut self, id: SweepId) {
+        let held = self.scheduler.remove(id);
+        held.iter().for_each(|held| self.withdraw(held.device, vec![held.id]));
+        if let Some(job) = self.jobs.get_mut(&id) {
+            job.needs_rescheduling = true;
+            job.withdrawn.extend(held.iter().map(|held| held.id));
+        }
+    }
+
     pub(super) fn load_schedule(&mut self, id: SweepId, start: Option<Start>) {
         let Some(job) = self.jobs.get_mut(&id) else { return };
         job.needs_rescheduling = false;
-        let (key, request) = (job.key.clone(), job.schedule_request(start.as_ref().map(|start| &*start.lanes)));
+        let (key, request) =
+            (job.key.clone(), job.schedule_request(start.as_ref().map(|start| &*start.lanes), &self.fleet));
         self.load(key, move |store, key| {
             if start.as_ref().is_some_and(|start| start.elapsed.is_none()) {
                 store.lay_out(key, &request.submission.plan, &request.lanes)?;
@@ -130,9 +142,9 @@ impl Engine {
 
     fn rerun(&mut self, id: SweepId, suspects: Vec<Suspect>) {
         let Some((job, sweep)) = self.jobs.get_mut(&id).zip(self.scheduler.sweep(id)) else { return };
+        let numbers = job.numbers();
         let Some(gate_run) = &mut job.gate_run else { return };
-        let pairs =
-            suspects.into_iter().filter_map(|suspect| gate_run.pair(suspect, &job.submission.plan, job.lanes.len()));
+        let pairs = suspects.into_iter().filter_map(|suspect| gate_run.pair(suspect, numbers));
         let pairs = pairs.collect_vec();
         gate_run.has_no_suspects = pairs.is_empty();
         if !pairs.is_empty() {

@@ -11,6 +11,7 @@ mod loading;
 mod messages;
 mod quarantine;
 pub mod reports;
+mod searches;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -114,10 +115,14 @@ impl Engine {
                 self.on_loaded(key, loaded)?;
             }
             self.review_jobs(held_for);
+            if held_for.is_none() {
+                self.advance_searches();
+            }
             let has_timed_out = self.blocked_since.is_some_and(|since| since.elapsed() > LOCK_TIMEOUT);
             if !self.commit(has_timed_out)? {
                 break;
             }
+            self.schedule_offers();
             self.close_ended();
             self.start_loads();
             let Some((loaded, key)) = self.loader.poll() else { break };

@@ -50,17 +50,12 @@ impl Engine {
                 device: job.name_of(device),
                 only_never_ran: quarantine.is_none(),
             });
-            (job.state, job.needs_rescheduling) = (State::Running, true);
+            job.state = State::Running;
             affected.push(job.id());
         }
         self.notices.push(note);
 
-        // No result can be accepted while a schedule is rebuilt, so work in flight is withdrawn and run again later.
-        for sweep in affected {
-            for held in self.scheduler.remove(sweep) {
-                self.withdraw(held.device, vec![held.id]);
-            }
-        }
+        affected.into_iter().for_each(|sweep| self.reschedule(sweep));
     }
 
     pub(super) fn lift_quarantine(&mut self, name: &str) -> Result<()> {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Gate;
 use super::finding::Finding;
 use super::significance::Significance;
-use crate::record::baseline::DeviceIdentities;
+use super::{Gate, JudgedSweep};
+
 use crate::record::{
     Baseline, Basis, Case, Change, ContestList, Contests, Judgement, MissingCases, Progress, Report, counted,
 };
@@ -46,7 +46,7 @@ impl Remarks {
 impl Gate {
     /// Reads the report once, for the statistics that depend on all its cases. Each case is then judged as it is read.
     pub fn judge(self, report: Report) -> io::Result<Report> {
-        let identities = DeviceIdentities::new(&report.devices);
+        let sweep = JudgedSweep::of(&report);
         let baseline_cases =
             self.baseline.as_ref().map_or_else(|| Arc::new(Vec::new()) as _, |baseline| baseline.cases.clone());
         let (mut is_found, mut evidence, mut logarithms) =
@@ -56,7 +56,7 @@ impl Gate {
         for case in report.cases() {
             let case = case?;
             let (own, equal) =
-                self.against_baseline(&case, &identities)?.map(|paired| (paired.finding, paired.equal)).unzip();
+                self.against_baseline(&case, &sweep)?.map(|paired| (paired.finding, paired.equal)).unzip();
             if let Some((index, equal)) = equal.flatten() {
                 is_found[index] = true;
                 remarks.has_foreign |= equal.model.is_none() != case.model.is_none();
@@ -71,8 +71,14 @@ impl Gate {
             }
         }
         let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
-        let missing =
-            MissingCases { among: baseline_cases, indices: is_found.into_iter().positions(|found| !found).collect() };
+        // A search need not visit every variant, so it lacks only the winners that nothing of its own answers to.
+        let is_owed = |index: &usize| {
+            !sweep.is_search || self.baseline.as_ref().is_some_and(|baseline| baseline.is_winner(*index))
+        };
+        let missing = MissingCases {
+            among: baseline_cases,
+            indices: is_found.into_iter().positions(|found| !found).filter(is_owed).collect(),
+        };
         let baseline = Baseline {
             name: match &self.baseline {
                 Some(baseline) => baseline.name.clone(),
@@ -85,13 +91,13 @@ impl Gate {
             notes: remarks.into_notes(self.rules.allows_unlike),
         };
         let significance = Significance::new(&evidence, self.rules);
-        Ok(report.against(baseline, |list| Judged { gate: self, identities, significance, list }))
+        Ok(report.against(baseline, |list| Judged { gate: self, sweep, significance, list }))
     }
 }
 
 struct Judged {
     gate: Gate,
-    identities: DeviceIdentities,
+    sweep: JudgedSweep,
     significance: Significance,
     list: Box<dyn ContestList>,
 }
@@ -115,7 +121,7 @@ impl Judged {
     /// Sets the case's change. A case with both a baseline and a base is judged against the baseline, unless only the
     /// base shows a regression.
     fn fill_in(&self, case: &mut Case) -> io::Result<()> {
-        let own = self.gate.against_baseline(case, &self.identities)?.map(|paired| self.change(paired.finding));
+        let own = self.gate.against_baseline(case, &self.sweep)?.map(|paired| self.change(paired.finding));
         let over_base = self.gate.against_base(case).map(|finding| self.change(finding));
         if let (Some(change), Progress::Decided { latest, .. }) = (&over_base, &mut case.progress) {
             latest.speedup = change.speedup;

@@ -23,8 +23,26 @@ use finding::{Evidence, Finding};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Suspect {
     pub case: usize,
-    /// The equal's number in the baseline's sweep, or `None` if the equal is the case's base.
-    pub baseline_case: Option<usize>,
+    pub equal: SuspectsEqual,
+}
+
+/// The number of a suspect's equal, in the baseline's sweep or in its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SuspectsEqual {
+    InBaseline(usize),
+    Base(usize),
+}
+
+/// What the gate needs to know of the sweep that it judges.
+struct JudgedSweep {
+    identities: DeviceIdentities,
+    is_search: bool,
+}
+
+impl JudgedSweep {
+    fn of(report: &Report) -> Self {
+        Self { identities: DeviceIdentities::new(&report.devices), is_search: report.sweep.search.is_some() }
+    }
 }
 
 #[derive(Default)]
@@ -70,17 +88,24 @@ impl Gate {
     }
 
     /// Returns `None` if there is no baseline, or the case has not run.
-    fn against_baseline(&self, case: &Case, identities: &DeviceIdentities) -> io::Result<Option<Pairing>> {
+    fn against_baseline(&self, case: &Case, sweep: &JudgedSweep) -> io::Result<Option<Pairing>> {
         let Some(baseline) = self.baseline.as_ref().filter(|_| has_run(case)) else { return Ok(None) };
-        let identity = identities.of(case);
-        let Some(index) = baseline.equal_of(case, identity.as_deref()) else {
+        let identity = sweep.identities.of(case);
+        // Two searches may try different variants, so a search's winner answers to the baseline's, whichever that was.
+        let winner =
+            (sweep.is_search && case.is_best()).then(|| baseline.winner_beside(case, identity.as_deref())).flatten();
+        let Some(index) = winner.or_else(|| baseline.equal_of(case, identity.as_deref())) else {
             let note = baseline.knows(case).then(|| "the baseline ran it on each device, but not on this one".into());
             return Ok(Some(Pairing { finding: Finding { note, ..Finding::added() }, equal: None }));
         };
         let baseline_case = baseline.cases.get(index)?;
         let finding = Finding::against_baseline_case(case, identity.as_deref(), &baseline_case, self.rules);
         let is_added = matches!(finding.evidence, Evidence::Plain(Judgement::Added));
-        let finding = self.with_reruns(finding, case, Some(&baseline_case));
+        let mut finding = self.with_reruns(finding, case, Some(&baseline_case));
+        if winner.is_some() && baseline_case.variant.name != case.variant.name {
+            let against = format!("against the baseline's winner, {}", baseline_case.variant.name);
+            finding.note = Some([against].into_iter().chain(finding.note).join("; "));
+        }
         Ok(Some(Pairing { finding, equal: (!is_added).then_some((index, baseline_case)) }))
     }
 
@@ -90,15 +115,15 @@ impl Gate {
 
     /// Lists the cases that need a rerun. It is called again after each round of reruns, until the list is empty.
     pub fn suspects(&self, report: &Report) -> io::Result<Vec<Suspect>> {
-        let (identities, mut suspects) = (DeviceIdentities::new(&report.devices), Vec::new());
+        let (sweep, mut suspects) = (JudgedSweep::of(report), Vec::new());
         for case in report.cases() {
             let case = case?;
-            let own = self.against_baseline(&case, &identities)?;
-            let own = own.map(|Pairing { finding, equal }| (finding, equal.and_then(|(_, equal)| equal.number)));
-            let findings = own.into_iter().chain(self.against_base(&case).map(|finding| (finding, None)));
-            let wanted = findings.filter(|(finding, _)| finding.is_suspect);
-            suspects
-                .extend(wanted.filter_map(|(_, baseline_case)| Some(Suspect { case: case.number?, baseline_case })));
+            let own = self.against_baseline(&case, &sweep)?;
+            let own =
+                own.and_then(|Pairing { finding, equal }| Some((finding, SuspectsEqual::InBaseline(equal?.1.number?))));
+            let base = self.against_base(&case).zip(case.base.as_ref().map(|base| SuspectsEqual::Base(base.number)));
+            let wanted = own.into_iter().chain(base).filter(|(finding, _)| finding.is_suspect);
+            suspects.extend(wanted.filter_map(|(_, equal)| Some(Suspect { case: case.number?, equal })));
         }
         Ok(suspects)
     }

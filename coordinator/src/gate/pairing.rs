@@ -24,6 +24,7 @@ struct Outline {
     model: Option<Arc<str>>,
     device: Option<Arc<DeviceIdentity>>,
     median: Option<f64>,
+    is_best: bool,
 }
 
 fn key(parts: impl Hash) -> u64 {
@@ -50,6 +51,10 @@ fn on_device(identity: u64, device_identity: Option<&DeviceIdentity>) -> impl It
     names.map(move |name| key((identity, name)))
 }
 
+fn winner(name: &BenchName, shape: &TaggedShape) -> u64 {
+    key((&name.group, shape.shape.identity()))
+}
+
 fn token(shape: &TaggedShape) -> Option<u64> {
     shape.fft_token().map(key)
 }
@@ -62,9 +67,11 @@ impl BaselineIndex {
             let case = cases.get(index)?;
             let entrant = entrant(&case.name, &case.variant);
             let identity = identity(entrant, &case.shape.shape);
-            let own = [Some(identity), case.timing.map(|_| entrant), token(&case.shape)].into_iter().flatten();
+            let won = case.is_best.then(|| winner(&case.name, &case.shape));
+            let own = [Some(identity), case.timing.map(|_| entrant), token(&case.shape), won].into_iter().flatten();
             keys.extend(own.chain(on_device(identity, case.device.as_deref())).map(|key| (key, index)));
             outlines.push(Outline {
+                is_best: case.is_best,
                 model: case.model.map(|model| interned(&mut models, model)),
                 device: case.device.map(|device| interned(&mut devices, device)),
                 median: case.timing.map(|timing| timing.summary.estimate.median),
@@ -107,6 +114,21 @@ impl BaselineIndex {
                 },
             ),
         }
+    }
+
+    /// Finds the winner of the case's group and shape, on its model and its device if the baseline has those.
+    pub fn winner_beside(&self, case: &Case, device: Option<&DeviceIdentity>) -> Option<usize> {
+        self.under(winner(&case.name, &case.shape)).min_by_key(|index| {
+            let outline = &self.outlines[*index];
+            (
+                outline.model != case.model,
+                !outline.device.as_deref().zip(device).is_some_and(|(theirs, own)| theirs.is(own)),
+            )
+        })
+    }
+
+    pub fn is_winner(&self, index: usize) -> bool {
+        self.outlines[index].is_best
     }
 
     /// Whether the baseline has the case on any device.

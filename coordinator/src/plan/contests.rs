@@ -7,15 +7,21 @@ use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{ContestPlan, PlanEntry, PlannedBench};
+use super::{ContestPlan, Entries, PlanEntry, PlannedBench};
 
 /// Returns the entries, ordered contest by contest, and the contests that index into them.
-pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestPlan>)> {
+pub fn arrange(benches: &[PlannedBench]) -> Result<(Entries, Vec<ContestPlan>)> {
     let mut by_contest: IndexMap<(&str, Row), Vec<(usize, usize)>> = IndexMap::new();
-    for (index, bench) in benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty()) {
+    for (index, bench) in
+        benches.iter().enumerate().filter(|(_, bench)| !bench.variants.is_empty() || bench.space.is_some())
+    {
         for (shape, tagged) in bench.shapes.iter().enumerate() {
             by_contest.entry((&bench.name.group, tagged.shape.identity())).or_default().push((index, shape));
         }
+    }
+    if benches.iter().any(|bench| bench.space.is_some()) {
+        by_contest.values().try_for_each(|members| check_searched(benches, members))?;
+        return Ok(Entries::reserve(benches, by_contest.values()));
     }
     let (mut entries, mut contests) = (Vec::new(), Vec::new());
     for members in by_contest.values() {
@@ -42,7 +48,26 @@ pub fn arrange(benches: &[PlannedBench]) -> Result<(Vec<PlanEntry>, Vec<ContestP
             format!("no other bench of the group `{}` has one of its variants on one of its shapes", base.name.group);
         return Err(base.place.error(format!("the base `{}` pairs with nothing: {needs}", base.name.bench)));
     }
-    Ok((entries, contests))
+    Ok((Entries::Listed(entries), contests))
+}
+
+/// Each bench of a search chooses by itself, so two that share a name could run one case twice. A base chooses
+/// nothing, and only follows its rivals.
+fn check_searched(benches: &[PlannedBench], members: &[(usize, usize)]) -> Result<()> {
+    let members = || members.iter().map(|(bench, shape)| (&benches[*bench], &benches[*bench].shapes[*shape].shape));
+    if let Some((bench, shape)) = members().duplicates_by(|(bench, _)| &bench.name.bench).next() {
+        let advice = "in a search, give each its own `name`, or put their params in one list";
+        return Err(bench.place.error(format!("two benches named `{}` run on {shape}; {advice}", bench.name.bench)));
+    }
+    match members().filter(|(bench, _)| bench.is_base).collect_vec()[..] {
+        [_, (second, _), ..] => {
+            Err(second.place.error(format!("the group `{}` has a base already", second.name.group)))
+        }
+        [(base, shape)] if members().count() == 1 => {
+            Err(base.place.error(format!("in a search, the base `{}` pairs with nothing on {shape}", base.name.bench)))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A case that two benches both ask for runs once. Two different cases cannot share an identity.

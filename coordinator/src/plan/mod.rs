@@ -1,10 +1,13 @@
 //! A sweep's cases, sorted into the contests in which they compete. No I/O.
 
 mod contests;
+mod entries;
 mod expand;
 mod one_case;
 mod placement;
 mod pruning;
+mod search_terms;
+mod variants;
 mod wire;
 
 use std::collections::HashMap;
@@ -16,11 +19,14 @@ use hipsweep_kernels::manifest::has_launcher_keys;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
+use hipsweep_kernels::space::Space;
 use hipsweep_kernels::space::refuse_too_many;
 
+pub use entries::Entries;
 pub use expand::{Expansion, Filter};
 pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
+pub use search_terms::{Lead, SearchTerms, decode_space, encode_space};
 
 use crate::record::{BenchName, GateTerms, Origin, TaggedShape};
 
@@ -34,14 +40,19 @@ pub struct Submission {
     /// The gate's terms. A submission that is read back from the store has only the defaults here.
     pub terms: GateTerms,
     pub build_only: bool,
+    pub search: Option<SearchTerms>,
 }
 
+#[derive(Clone)]
 pub struct PlannedBench {
     pub name: Arc<BenchName>,
     pub is_base: bool,
     pub shipment: Shipment,
     pub shapes: Vec<Arc<TaggedShape>>,
+    /// In a search, these are the variants that have been chosen so far, after the yardstick if there is one.
     pub variants: Vec<Arc<Variant>>,
+    /// The params that a search chooses from. Every bench of a search has them.
+    pub space: Option<Arc<Space>>,
     pub place: Place,
 }
 
@@ -117,24 +128,25 @@ impl ContestPlan {
     }
 }
 
+#[derive(Clone)]
 pub struct Plan {
     pub name: String,
     pub benches: Vec<PlannedBench>,
-    pub entries: Vec<PlanEntry>,
+    pub entries: Entries,
     pub contests: Arc<[ContestPlan]>,
 }
 
 impl Plan {
     /// Cases are numbered lane after lane, and each lane has every entry.
     pub fn contest_of(&self, case: usize) -> usize {
-        let entry = case.checked_rem(self.entries.len()).unwrap_or(0);
+        let entry = case.checked_rem(self.entries.span()).unwrap_or(0);
         self.contests.partition_point(|contest| contest.entries().end <= entry)
     }
 
     pub fn new(name: String, benches: Vec<PlannedBench>) -> Result<Self> {
         let place = Place::whole(name.as_str());
-        let counts =
-            benches.iter().map(|bench| (bench.shapes.len() as u64).saturating_mul(bench.variants.len() as u64));
+        let variants = |bench: &PlannedBench| if bench.space.is_some() { 1 } else { bench.variants.len() as u64 };
+        let counts = benches.iter().map(|bench| (bench.shapes.len() as u64).saturating_mul(variants(bench)));
         refuse_too_many(counts.fold(0, u64::saturating_add), &place)?;
         let (entries, contests) = contests::arrange(&benches)?;
         let plan = Self { name, benches, entries, contests: contests.into() };
@@ -155,9 +167,10 @@ impl Plan {
         (bench, &bench.shapes[entry.shape], &bench.variants[entry.variant])
     }
 
-    /// Yields each entry's index, its contest's index, and its base's index if it has a base.
+    /// Yields each listed entry's index, its contest's index, and its base's index if it has a base.
     pub fn placings(&self) -> impl Iterator<Item = (usize, usize, Option<usize>)> {
-        self.contests.iter().enumerate().flat_map(|(number, contest)| {
+        let listed = if self.entries.listed().is_empty() { &[] } else { &*self.contests };
+        listed.iter().enumerate().flat_map(|(number, contest)| {
             let paired = contest.pairs.iter().flat_map(|pair| pair.clone().map(|index| (index, Some(pair.start))));
             let all = contest.singles.clone().map(|index| (index, None)).chain(paired);
             let all = all.chain(contest.yardstick.map(|index| (index, None)));

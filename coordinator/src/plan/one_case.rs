@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::model::value::{Shape, Variant};
+use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
+use hipsweep_kernels::space::{Grid, Space};
+use itertools::Itertools;
 
 use super::PlannedBench;
 use crate::record::{BenchName, TaggedShape};
@@ -37,6 +39,19 @@ impl OneCase {
         let variant = variants.iter().position(|variant| variant.name == self.variant && name.bench == self.bench)?;
         let fitting = shapes.iter().enumerate().filter(|(_, tagged)| self.has_all_of(&tagged.shape));
         Some((variant, fitting.max_by_key(|(_, tagged)| tagged.shape.0.len())?.0))
+    }
+
+    /// The rows that may be this case's variant, found by the values in its name, and not by listing the space.
+    pub fn rows_within(&self, space: &Space) -> Vec<(Option<String>, Row)> {
+        let given = format!(",{},", self.variant);
+        let row_of = |grid: &Grid| {
+            let places = grid.axes.iter().map(|axis| {
+                let is_named = |value: &Value| given.contains(&format!(",{}={},", axis.key, value.canonical()));
+                axis.values.iter().position(is_named).unwrap_or(0) as u32
+            });
+            grid.row_at(&places.collect::<Vec<_>>())
+        };
+        space.grids.iter().map(row_of).unique().collect()
     }
 
     pub fn narrow(&self, bench: &mut PlannedBench) {

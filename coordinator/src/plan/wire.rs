@@ -14,7 +14,7 @@ use prost::Message;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::{Placement, Plan, PlannedBench, Shipment, Submission};
+use super::{Placement, Plan, PlannedBench, SearchTerms, Shipment, Submission, decode_space, encode_space};
 use crate::record::{BenchName, TaggedShape};
 
 impl From<&Shipment> for v1::Bench {
@@ -39,6 +39,7 @@ impl Submission {
             placement: Some(v1::Placement { on, each_device, wait_for: wait_for.try_into().unwrap_or(u32::MAX) }),
             origin_json: json!(self.origin).to_string(),
             gate_json: serde_json::to_string(&self.terms).unwrap_or_default(),
+            search_json: self.search.as_ref().map(|terms| json!(terms).to_string()),
             benches: self.plan.benches.iter().map(encode_bench).collect(),
             blobs: self.plan.blobs().into_values().map(|blob| blob.bytes.to_vec()).collect(),
         };
@@ -50,8 +51,20 @@ impl Submission {
         drop(bytes);
         let blobs = sent.blobs.into_iter().map(Blob::new).map(|blob| (blob.hash.clone(), blob)).collect();
         let benches: Result<Vec<_>, _> = sent.benches.into_iter().map(|bench| decode_bench(bench, &blobs)).collect();
-        let plan = Plan::new(sent.name, benches.map_err(|why| place().error(why))?)?;
-        if plan.entries.is_empty()
+        let benches = benches.map_err(|why| place().error(why))?;
+        let search: Option<SearchTerms> = sent.search_json.as_deref().map(decode_json).transpose()?;
+        let is_searchable =
+            |bench: &PlannedBench| bench.variants.len() <= 1 && bench.variants.iter().all(|one| one.is_yardstick);
+        let fits = |bench: &PlannedBench| {
+            if search.is_some() { bench.space.is_some() && is_searchable(bench) } else { bench.space.is_none() }
+        };
+        if !benches.iter().all(fits) || search.as_ref().is_some_and(|terms| !terms.budget.is_valid()) {
+            return Err(
+                place().error("a search needs a budget above zero, and a space in place of each bench's variants")
+            );
+        }
+        let plan = Plan::new(sent.name, benches)?;
+        if plan.contests.is_empty()
             || plan.contests.iter().any(|contest| contest.yardstick == Some(contest.singles.start))
         {
             return Err(place().error("a sweep needs a shape, and a variant that is not a yardstick"));
@@ -63,7 +76,7 @@ impl Submission {
         let v1::Placement { on, each_device, wait_for } = sent.placement.unwrap_or_default();
         let placement = Placement { on, each_device, wait_for: wait_for as usize };
         let (origin, terms) = (decode_json(&sent.origin_json)?, decode_json(&sent.gate_json)?);
-        Ok(Self { plan, settings, label: sent.label, placement, origin, terms, build_only: false })
+        Ok(Self { plan, settings, label: sent.label, placement, origin, terms, build_only: false, search })
     }
 }
 
@@ -80,7 +93,8 @@ fn encode_bench(bench: &PlannedBench) -> v1::SubmittedBench {
         yardstick: one.is_yardstick,
     });
     let (shipment, shapes, variants) = (Some((&bench.shipment).into()), shapes.collect(), variants.collect());
-    v1::SubmittedBench { name, group, kernel, base: bench.is_base, shipment, shapes, variants }
+    let space_json = bench.space.as_deref().map(encode_space);
+    v1::SubmittedBench { name, group, kernel, base: bench.is_base, shipment, shapes, variants, space_json }
 }
 
 fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Result<PlannedBench, Malformed> {
@@ -107,6 +121,7 @@ fn decode_bench(sent: v1::SubmittedBench, blobs: &HashMap<String, Blob>) -> Resu
         },
         shapes: shapes.try_collect()?,
         variants: variants.try_collect()?,
+        space: sent.space_json.map(|json| decode_space(&json, &place())).transpose().map_err(|_| Malformed("space"))?,
         place: place(),
     })
 }

@@ -29,6 +29,8 @@ pub struct BaselineCase {
     pub number: Option<usize>,
     /// Whether all the case's code is stored. A vendor's library is not, nor is a program already on the nodes.
     pub is_all_stored: bool,
+    #[serde(default)]
+    pub is_best: bool,
 }
 
 /// What two sweeps can use to recognise the same device.
@@ -101,6 +103,7 @@ impl BaselineCase {
             device: identities.of(&case),
             status: case.status(),
             number: case.number,
+            is_best: case.is_best(),
             is_all_stored: has_sources.contains(&*case.name.bench)
                 && !case.variant.is_yardstick
                 && case.shape.fft_token().is_none(),

@@ -43,6 +43,7 @@ impl TaggedShape {
 /// The case that another is paired with.
 #[derive(Debug)]
 pub struct Base {
+    pub number: usize,
     pub name: Arc<BenchName>,
     pub timing: BaselineTiming,
 }
@@ -96,6 +97,8 @@ pub struct Case {
     /// Whether the case cannot be told apart from its contest's winner.
     pub is_tied: bool,
     pub change: Option<Box<Change>>,
+    /// How long the sweep had run when the case's first result came.
+    pub seconds_in: Option<f64>,
 }
 
 impl Case {
@@ -119,6 +122,7 @@ impl Case {
             base: None,
             is_tied: false,
             change: None,
+            seconds_in: None,
         }
     }
 

@@ -11,6 +11,7 @@ mod recovery;
 mod report;
 mod rerun;
 pub mod rows;
+mod search;
 mod status;
 mod ties;
 mod trial;
@@ -31,7 +32,8 @@ pub use provenance::{BenchSources, Origin, Provenance};
 pub use recovery::{RacerState, RecoveredCase, RecoveredResult};
 pub use report::{ContestList, Contests, Report, Tally};
 pub use rerun::Rerun;
-pub use status::{Round, State, Status, counted, word};
+pub use search::{SearchBudget, SearchStage, SearchSummary, SpaceSummary, Strategy};
+pub use status::{Round, State, Status, counted, large_count, word};
 pub use ties::TieRule;
 pub use trial::{Opinion, Trial, TrialPurpose};
 
@@ -45,11 +47,13 @@ pub struct Sweep {
     pub label: Option<String>,
     pub started: Option<jiff::Timestamp>,
     pub elapsed_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<SearchSummary>,
 }
 
 impl Sweep {
     pub fn unstored(name: String) -> Self {
-        Self { id: None, name, label: None, state: State::Queued, started: None, elapsed_seconds: None }
+        Self { id: None, name, label: None, state: State::Queued, started: None, elapsed_seconds: None, search: None }
     }
 }
 

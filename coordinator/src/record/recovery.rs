@@ -9,6 +9,7 @@ use crate::stats::Heat;
 #[derive(Clone, Debug)]
 pub struct RecoveredCase {
     pub case: CaseId,
+    pub base: Option<CaseId>,
     pub result: Option<(DeviceId, RecoveredResult)>,
     /// The case's race number and its state in that race, if it is racing.
     pub racer: Option<(usize, RacerState)>,

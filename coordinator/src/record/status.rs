@@ -84,3 +84,13 @@ pub fn word(variant: impl Serialize) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// Writes a count with commas, or with an exponent once a float no longer holds all its digits.
+pub fn large_count(count: f64) -> String {
+    if count > 1e15 {
+        return format!("{count:.2e}");
+    }
+    let digits = format!("{count:.0}");
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}

@@ -20,6 +20,8 @@ pub enum TrialPurpose {
     Rerun,
     /// The case's equal ran beside it, for the gate.
     RerunOfEqual,
+    /// The case ran on each device of a search, to show how their speeds differ.
+    Calibration,
 }
 
 impl From<Round> for TrialPurpose {

@@ -14,6 +14,7 @@ mod rerun;
 mod rocfft;
 mod rocfft_perf;
 mod rocfft_table;
+mod search;
 pub mod table;
 #[cfg(test)]
 mod view_tests;
@@ -26,7 +27,7 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 use hipsweep_kernels::model::error::unknown;
 
-pub use words::{duration, figure, tally};
+pub use words::{duration, figure, tally, time};
 
 use crate::record::{Case, Report};
 

@@ -26,6 +26,16 @@ pub struct AgentId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SweepId(pub i64);
 
+/// Where a sweep's cases come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Supply {
+    /// Every number in the plan is a case.
+    Listed,
+    /// A search may offer more cases, so no race is held.
+    Searching,
+    Searched,
+}
+
 /// What an agent can do beyond what every release can.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::lane::LaneQueue;
 use super::work::{Results, Work};
-use super::{AgentId, Assigned, BaselineDevice, Capabilities, Departure, Effect};
+use super::{AgentId, Assigned, BaselineDevice, Capabilities, Departure, Effect, Supply};
 use crate::plan::ContestPlan;
 use crate::record::{CaseId, DeviceId, RecoveredCase};
+use crate::search::{Field, Offer};
 
 pub struct SweepQueue {
     lanes: Vec<LaneQueue>,
@@ -20,9 +21,10 @@ pub struct SweepQueue {
 
 impl SweepQueue {
     /// Every lane runs every contest.
-    pub fn new(plans: Arc<[ContestPlan]>, lanes: usize, build_only: bool) -> Self {
+    pub fn new(plans: Arc<[ContestPlan]>, lanes: usize, build_only: bool, supply: Supply) -> Self {
         let cases_a_lane = plans.last().map_or(1, |last| last.entries().end);
-        let lanes = (0..lanes).map(|index| LaneQueue::new(index, index * cases_a_lane, plans.clone(), build_only));
+        let lanes =
+            (0..lanes).map(|index| LaneQueue::new(index, index * cases_a_lane, plans.clone(), build_only, supply));
         Self { lanes: lanes.collect(), cases_a_lane, lane_of: HashMap::new(), last_served: 0, effects: Vec::new() }
     }
 
@@ -31,6 +33,18 @@ impl SweepQueue {
         if let Some(lane) = recovered.first().and_then(|first| self.lanes.get_mut(first.case / self.cases_a_lane)) {
             lane.restore(recovered, &mut self.effects);
         }
+    }
+
+    pub fn offer(&mut self, offer: &Offer) {
+        self.lanes[offer.lane].offer(offer);
+    }
+
+    pub fn field(&self, lane: usize) -> Field {
+        self.lanes[lane].field()
+    }
+
+    pub(super) fn lanes(&self) -> &[LaneQueue] {
+        &self.lanes
     }
 
     /// Sets the device affinity, which holds each case's device in the baseline.
@@ -65,7 +79,8 @@ impl SweepQueue {
 
     /// Whether all the remaining work waits for a device that is not connected.
     pub fn is_stalled(&self) -> bool {
-        !self.is_done() && self.lanes.iter().all(|lane| lane.is_done() || lane.is_starved())
+        let is_still = |lane: &LaneQueue| lane.is_done() || lane.is_starved() || lane.is_waiting_for_offers();
+        self.lanes.iter().any(LaneQueue::is_starved) && self.lanes.iter().all(is_still)
     }
 
     pub(super) fn has_queued(&self) -> bool {

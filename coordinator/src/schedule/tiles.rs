@@ -91,10 +91,10 @@ impl Tiles {
         self.launch_times.get(&tile.contest).copied().unwrap_or(UNTIMED_MICROSECONDS)
     }
 
-    /// How many of a tile's heats make about a second's work. More would pile a slow shape up on one device.
-    pub fn most_at_once(&self, tile: &Tile) -> usize {
+    /// How many of a contest's heats make about a second's work. More would pile a slow shape up on one device.
+    pub fn most_at_once(&self, contest: usize) -> usize {
         self.launch_times
-            .get(&tile.contest)
+            .get(&contest)
             .map_or(usize::MAX, |time| (LAUNCH_MICROSECONDS_AN_ASSIGNMENT / time).ceil() as usize)
     }
 

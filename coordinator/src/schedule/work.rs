@@ -25,6 +25,8 @@ pub enum Purpose {
     Triage(Triage),
     /// A pair runs again for the gate, and belongs to no contest.
     Rerun,
+    /// A case that has a result runs on one more device, to show a search how fast that device is.
+    Calibration,
 }
 
 #[derive(Clone, Debug, PartialEq)]

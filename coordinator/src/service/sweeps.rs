@@ -114,6 +114,16 @@ impl Sweeps for ServiceState {
         .await
     }
 
+    async fn extend(&self, request: Request<v1::ExtendRequest>) -> RpcResult<v1::SweepStatus> {
+        self.require_serve()?;
+        let budget = request.get_ref().budget.parse().map_err(invalid)?;
+        self.change(move |store| {
+            let key = store.find(request.get_ref().sweep.as_deref())?;
+            store.extend(&key, budget).and_then(|()| store.requeue(&key, true)).map(|()| key)
+        })
+        .await
+    }
+
     async fn report(&self, request: Request<v1::ReportRequest>) -> RpcResult<Self::ReportStream> {
         let v1::ReportRequest { sweep, format, top } = request.into_inner();
         let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;

@@ -32,7 +32,7 @@ pub fn read(target: &Path, asked_at: &Place) -> Result<Spec> {
     let mut blob_cache = BlobCache::default();
     let benches: Vec<_> = configs.iter().map(|config| bench(config, asked_at, &mut blob_cache)).try_collect()?;
     let name = benches.iter().exactly_one().map_or_else(|_| name_of(target), |only| only.name.clone());
-    Ok(Spec { name, description: String::new(), benches })
+    Ok(Spec { name, description: String::new(), benches, budget: None })
 }
 
 fn configs_under(folder: &Path) -> Vec<PathBuf> {

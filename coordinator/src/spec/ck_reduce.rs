@@ -49,6 +49,7 @@ pub fn read(origin: &str, text: &str) -> Result<Spec> {
     Ok(Spec {
         name: Path::new(origin).file_stem().unwrap_or_default().to_string_lossy().into(),
         description: String::new(),
+        budget: None,
         benches: vec![BenchSpec { shapes, params, place, ..defaults }],
     })
 }

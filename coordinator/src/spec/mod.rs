@@ -23,10 +23,13 @@ pub use overrides::Overrides;
 
 use shape_list::ShapeList;
 
+use crate::record::SearchBudget;
+
 pub struct Spec {
     pub name: String,
     pub description: String,
     pub benches: Vec<BenchSpec>,
+    pub budget: Option<SearchBudget>,
 }
 
 #[derive(Clone)]
@@ -97,9 +100,13 @@ impl Spec {
     pub fn load_all(targets: &[String]) -> Result<Self> {
         let specs: Vec<Self> = targets.iter().map(|target| Self::load(target)).try_collect()?;
         let name = specs.iter().map(|spec| &spec.name).unique().join("+");
+        let budget = specs.iter().filter_map(|spec| spec.budget).dedup().at_most_one().map_err(|all| {
+            Place::command_line()
+                .error(format!("one sweep has one budget, and these files give {}", all.format(" and ")))
+        })?;
         let mut benches = specs.into_iter().flat_map(|spec| spec.benches).collect_vec();
         arena::disambiguate_names(&mut benches);
-        Ok(Self { name, description: String::new(), benches })
+        Ok(Self { name, description: String::new(), benches, budget })
     }
 
     pub fn load(target: &str) -> Result<Self> {
@@ -130,7 +137,7 @@ impl Spec {
         if root.entries()?.iter().any(|(key, _)| ["source", "args", "entry"].contains(&key.as_str())) {
             let kernel = Arc::new(Kernel::load(folder, path, place)?);
             let (name, description) = (kernel.name.clone(), kernel.description.clone());
-            return Ok(Self { name, description, benches: vec![BenchSpec::of(kernel)] });
+            return Ok(Self { name, description, benches: vec![BenchSpec::of(kernel)], budget: None });
         }
         sweep_file::read(&root, folder, path)
     }

@@ -17,7 +17,7 @@ use super::shape_list::Shapes;
 use super::{BenchSpec, Spec};
 
 pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
-    let table = root.table(&["name", "description", "bench"])?;
+    let table = root.table(&["name", "description", "budget", "bench"])?;
     let (folder, _) = folder.holding(path);
     let (mut kernels, mut blob_cache) = (HashMap::new(), BlobCache::default());
     let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut blob_cache))?;
@@ -28,6 +28,8 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     Ok(Spec {
         name: table.optional("name", Node::name)?.unwrap_or(&stem).into(),
         description: table.optional("description", Node::text)?.unwrap_or_default().into(),
+        budget: table
+            .optional("budget", |node| node.value()?.to_string().parse().map_err(|why| node.place.error(why)))?,
         benches,
     })
 }

@@ -27,6 +27,8 @@ pub struct Heat {
     pub probe_microseconds: Option<f64>,
     pub is_checked: bool,
     pub is_on_new_data: bool,
+    /// How many times longer the heat's device was measured to take than the others, or 1.
+    pub device_slowness: f64,
 }
 
 impl Heat {
@@ -36,6 +38,7 @@ impl Heat {
             probe_microseconds: timed.probe_microseconds,
             is_checked: timed.is_checked(),
             is_on_new_data: timed.is_on_new_data,
+            device_slowness: 1.0,
         }
     }
 
@@ -56,7 +59,8 @@ pub fn contenders<D: Copy + Eq + Hash>(heats: &[(D, Heat)]) -> Vec<usize> {
     let could_win = |&(rank, index): &(usize, usize)| {
         let (device, heat) = heats[index];
         let leader = &leaders[&device];
-        rank < FEWEST_CONTENDERS || heat.least_at_clock_of(leader) <= anywhere.min(leader.estimate.high * ON_ONE_DEVICE)
+        let to_match = (anywhere * heat.device_slowness.max(1.0)).min(leader.estimate.high * ON_ONE_DEVICE);
+        rank < FEWEST_CONTENDERS || heat.least_at_clock_of(leader) <= to_match
     };
     order.enumerate().filter(could_win).map(|(_, index)| index).collect()
 }
@@ -71,6 +75,7 @@ mod tests {
             probe_microseconds: None,
             is_checked: true,
             is_on_new_data: false,
+            device_slowness: 1.0,
         }
     }
 

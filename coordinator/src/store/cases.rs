@@ -15,12 +15,12 @@ use crate::record::{Base, interned};
 use crate::record::{Case, ContestList, Contests, Progress, StoredResult, TaggedShape, split_into_parts};
 
 /// Where the columns of a case's trial begin in the query of `cases_where`.
-const FIRST_OF_TRIAL: usize = 13;
+const FIRST_OF_TRIAL: usize = 14;
 
 fn cases_where(condition: &str) -> String {
     format!(
         "SELECT cases.number, base, contest, bench, variant, shape, model, device, round, best, speedup, share,
-             second_opinion, {}
+             second_opinion, seconds, {}
          FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN trials ON id = trial
          WHERE cases.sweep = ? AND {condition}",
         TrialRow::COLUMNS
@@ -60,9 +60,11 @@ impl ContestList for StoredCases {
 
 fn paired(contest: Vec<Numbered>) -> Vec<Case> {
     let bases: HashSet<usize> = contest.iter().filter_map(|(_, base, _)| *base).collect();
-    let base = |case: &Case| Some(Arc::new(Base { name: case.name.clone(), timing: case.measurement()?.into() }));
+    let base = |number, case: &Case| {
+        Some(Arc::new(Base { number, name: case.name.clone(), timing: case.measurement()?.into() }))
+    };
     let passed = contest.iter().filter(|(number, ..)| bases.contains(number));
-    let passed: HashMap<_, _> = passed.filter_map(|(number, _, case)| Some((*number, base(case)?))).collect();
+    let passed: HashMap<_, _> = passed.filter_map(|(number, _, case)| Some((*number, base(*number, case)?))).collect();
     contest
         .into_iter()
         .map(|(_, base, case)| Case { base: base.and_then(|base| passed.get(&base).cloned()), ..case })
@@ -98,7 +100,7 @@ impl StoredCases {
         };
         let case = Case::new(contest, bench.name.clone(), variant, shape, model, progress);
         let only_on = usize::checked_div(number, self.lanes.1).and_then(|lane| self.lanes.0.get(lane)?.clone());
-        Ok((number, base, Case { number: Some(number), only_on, ..case }))
+        Ok((number, base, Case { number: Some(number), only_on, seconds_in: row.get(13)?, ..case }))
     }
 }
 
@@ -118,7 +120,7 @@ fn latest(row: &rusqlite::Row<'_>) -> Result<StoredResult> {
 impl Store {
     /// Returns the store too, since a report would keep the connection and a store in memory has only one.
     pub fn read_cases(self, key: &super::SweepKey) -> (Self, Vec<Case>) {
-        let benches = self.rows(super::rows::BENCHES, [key.number], super::rows::bench).unwrap();
+        let benches = self.rows(super::rows::BENCHES, [key.number], |row| self.stored_bench(row)).unwrap();
         let stored = StoredCases { store: self, sweep: key.number, benches, lanes: Default::default() };
         let cases = stored.read().flatten_ok().try_collect().unwrap();
         (stored.store, cases)

@@ -5,7 +5,7 @@ CREATE TABLE trials (
     id INTEGER PRIMARY KEY,
     sweep INTEGER NOT NULL,
     number INTEGER NOT NULL,
-    purpose TEXT NOT NULL,          -- heat, semifinal, final, triage, self_test, rerun or rerun_of_equal
+    purpose TEXT NOT NULL,          -- heat, semifinal, final, triage, self_test, rerun, rerun_of_equal or calibration
     device TEXT NOT NULL,
     status TEXT NOT NULL,
     reason TEXT,                    -- Why it failed, or why a pass is not checked.
@@ -62,6 +62,7 @@ CREATE TABLE results (
     share REAL,
     opinion TEXT,                   -- What a failure's triage has shown.
     second_opinion TEXT,            -- The same, in the words that reports show.
+    seconds REAL,                   -- How long the sweep had run when the case's first result came.
     PRIMARY KEY (sweep, number),
     FOREIGN KEY (sweep, number) REFERENCES cases
 ) STRICT, WITHOUT ROWID;
@@ -75,7 +76,7 @@ SELECT sweep, number, rowid, rowid, round, best, speedup, share,
         WHEN 'flaky' THEN 'flaky'
         WHEN 'not r' THEN 'fatal'
     END,
-    second_opinion
+    second_opinion, NULL
 FROM results_of_format_3;
 
 DROP TABLE results_of_format_3;
@@ -87,3 +88,26 @@ ALTER TABLE devices ADD launch_gap_us REAL;
 
 ALTER TABLE sweeps ADD audit TEXT NOT NULL DEFAULT 'winners';
 ALTER TABLE sweeps ADD audit_seed INTEGER;
+
+ALTER TABLE sweeps ADD search TEXT;  -- As in the JSON report.
+ALTER TABLE benches ADD space TEXT;  -- The params that a search chooses from.
+
+-- A search's cases are added as they are chosen, with gaps between their numbers.
+CREATE TABLE searches (
+    sweep INTEGER PRIMARY KEY REFERENCES sweeps,
+    terms TEXT NOT NULL,
+    stage TEXT NOT NULL,            -- open, closed or out_of_time
+    numbers_a_lane INTEGER NOT NULL
+) STRICT;
+
+-- These follow the variants in `benches`.
+CREATE TABLE chosen_variants (
+    sweep INTEGER NOT NULL REFERENCES searches,
+    bench INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    params TEXT NOT NULL,
+    PRIMARY KEY (sweep, bench, number)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX calibrations ON trials (sweep) WHERE purpose = 'calibration';

@@ -123,3 +123,11 @@ pub(super) fn insert(
     }
     Ok(())
 }
+
+#[cfg(test)]
+impl Store {
+    /// A gate is read through a second connection, which a store in memory does not have.
+    pub fn forget_gates(&self) {
+        self.connection.execute("DELETE FROM gates", []).unwrap();
+    }
+}

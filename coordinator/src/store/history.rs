@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::cases::StoredCases;
-use super::rows::{BENCHES, bench};
+use super::rows::BENCHES;
 use super::{Store, SweepKey};
 use crate::plan::OneCase;
 use crate::record::{Case, Sweep};
@@ -17,7 +17,8 @@ impl Store {
         let (mut stored, mut found) =
             (StoredCases { store: self, sweep: 0, benches: Vec::new(), lanes: Default::default() }, Vec::new());
         for key in stored.store.rows(SWEEPS, [&wanted.bench], SweepKey::of)? {
-            (stored.sweep, stored.benches) = (key.number, stored.store.rows(BENCHES, [key.number], bench)?);
+            (stored.sweep, stored.benches) =
+                (key.number, stored.store.rows(BENCHES, [key.number], |row| stored.store.stored_bench(row))?);
             let sweep = stored.store.summary(&key)?.sweep;
             for (index, bench) in stored.benches.iter().enumerate() {
                 let Some((variant, shape)) = wanted.find(&bench.name, &bench.variants, &bench.shapes) else { continue };

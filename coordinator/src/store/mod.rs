@@ -10,6 +10,7 @@ mod queue;
 mod read;
 mod recover;
 mod rows;
+mod search;
 mod trials;
 mod write;
 

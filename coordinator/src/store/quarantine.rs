@@ -40,12 +40,24 @@ pub(super) fn retract_failures(
     let mut failures: Vec<(usize, usize, Option<WordColumn<Opinion>>)> = failures.collect::<Result<_, _>>()?;
     failures.retain(|(.., opinion)| !opinion.as_ref().is_some_and(|opinion| opinion.0.blames_the_case()));
 
-    let contests: serde_json::Value = failures.iter().map(|(_, contest, _)| *contest).collect();
-    let rivals = "sweep = ?1 AND number IN
-        (SELECT number FROM cases WHERE sweep = ?1 AND contest IN (SELECT value FROM json_each(?2)))";
-    open.execute(&format!("DELETE FROM racers WHERE {rivals}"), params![sweep, contests])?;
-    let reopen = format!("UPDATE results SET best = 0, round = 'semifinal' WHERE round = 'final' AND {rivals}");
-    open.execute(&reopen, params![sweep, contests])?;
+    reopen_finals(open, sweep, Some(failures.iter().map(|(_, contest, _)| *contest).collect()))?;
     let mut delete = open.prepare("DELETE FROM results WHERE sweep = ? AND number = ?")?;
     failures.iter().try_for_each(|(case, ..)| delete.execute(params![sweep, case]).map(drop))
+}
+
+/// Takes back the winners of these contests, or of all. A search's reruns go too, since they compared its winners.
+pub(super) fn reopen_finals(
+    open: &Transaction<'_>,
+    sweep: i64,
+    contests: Option<serde_json::Value>,
+) -> rusqlite::Result<()> {
+    let rivals = "sweep = ?1 AND number IN (
+        SELECT number FROM cases WHERE sweep = ?1 AND (?2 IS NULL OR contest IN (SELECT value FROM json_each(?2))))";
+    [
+        "DELETE FROM racers WHERE",
+        "DELETE FROM reruns WHERE sweep IN (SELECT sweep FROM searches) AND",
+        "UPDATE results SET best = 0, round = 'semifinal' WHERE round = 'final' AND",
+    ]
+    .iter()
+    .try_for_each(|change| open.execute(&format!("{change} {rivals}"), params![sweep, contests]).map(drop))
 }

@@ -7,7 +7,7 @@ use rusqlite::{Row, Transaction, params};
 use serde_json::{Value as Json, json};
 
 use super::{FileLock, Store};
-use crate::plan::{Lane, Plan, Submission};
+use crate::plan::{Lane, Plan, Submission, encode_space};
 use crate::record::rows::row;
 use crate::record::{Status, word};
 
@@ -31,14 +31,14 @@ impl Store {
         // The letter keeps an id from being read as a number.
         let id = format!("{}{:07x}", fastrand::char('a'..='f'), fastrand::u32(..1 << 28));
         let claim = if is_served { None } else { self.claim(&id)? };
-        let Submission { plan, settings, label, placement, origin, .. } = submission;
+        let Submission { plan, settings, label, placement, origin, search, .. } = submission;
         let Settings { timeout, samples, cache, gated, stops_early, audit, audit_seed, is_decisive: _ } = settings;
         let number = self.change(|open| {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
             let (timeout, cache) = (timeout.map(|time| time.as_secs_f64()), cache.map(word));
-            let counts = json!({ word(Status::Pending): plan.entries.len() });
+            let counts = json!({ word(Status::Pending): plan.entries.listed().len() });
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true, ?, ?)",
+                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true, ?, ?, ?)",
                 params![
                     id,
                     plan.name,
@@ -52,14 +52,17 @@ impl Store {
                     json!(origin),
                     is_served,
                     json!(placement),
-                    counts, stops_early, word(audit), audit_seed ],
+                    counts, stops_early, word(audit), audit_seed,
+                    search.as_ref().map(|terms| json!(terms.summary()))
+                ],
             )?;
             let sweep = open.last_insert_rowid();
             insert_benches(open, sweep, plan)?;
+            search.iter().try_for_each(|terms| super::search::insert(open, sweep, terms, plan))?;
             super::gate::insert(open, sweep, &submission.terms, baseline.as_ref())?;
             let mut insert = open.prepare("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, '', ?)")?;
             for (number, contest, base) in plan.placings() {
-                let entry = plan.entries[number];
+                let entry = plan.entries.of(number);
                 insert.execute(params![sweep, number, contest, entry.bench, entry.shape, entry.variant, base])?;
             }
             Ok(sweep)
@@ -70,7 +73,7 @@ impl Store {
     /// Gives each lane its own copy of the cases.
     pub fn lay_out(&mut self, key: &SweepKey, plan: &Plan, lanes: &[Lane]) -> Result<()> {
         self.change(|open| {
-            let (sweep, cases, contests) = (key.number, plan.entries.len(), plan.contests.len());
+            let (sweep, cases, contests) = (key.number, plan.entries.span(), plan.contests.len());
             for (position, Lane { model, .. }) in lanes.iter().enumerate().skip(1) {
                 open.execute(
                     "INSERT INTO cases SELECT sweep, number + ?1, contest + ?2, bench, shape, variant, ?3, base + ?1
@@ -142,7 +145,7 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
         let (name, manifest, reference) =
             (&bench.name, &bench.shipment.manifest, row(&bench.shipment.reference_params));
         open.execute(
-            "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO benches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 sweep,
                 number,
@@ -155,7 +158,8 @@ fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::
                 reference,
                 shapes,
                 variants,
-                bench.shipment.library
+                bench.shipment.library,
+                bench.space.as_deref().map(encode_space)
             ],
         )?;
     }

@@ -8,7 +8,7 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use rusqlite::{Connection, Row};
 
 use super::cases::StoredCases;
-use super::rows::{BENCHES, bench, device, from_json, from_word, origin, sources};
+use super::rows::{BENCHES, device, from_json, from_word, origin, sources};
 use super::{Store, SweepKey};
 use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Sweep, SweepSummary, TieRule};
 
@@ -58,7 +58,7 @@ impl Store {
         // The report is read from one snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
         let key = self.find(id_or_label)?;
-        let benches = self.rows(BENCHES, [key.number], |row| Ok((bench(row)?, sources(row)?)))?;
+        let benches = self.rows(BENCHES, [key.number], |row| Ok((self.stored_bench(row)?, sources(row)?)))?;
         let (benches, sources) = benches.into_iter().unzip();
         let (origin, hipsweep_version) =
             self.sweep_row(&key, |row| Ok((origin(row)?, row.get("hipsweep_version")?)))?;
@@ -68,9 +68,11 @@ impl Store {
         let lanes: Vec<_> = lanes.into_iter().flatten().map(|(_, device)| device).collect();
         let count = "SELECT coalesce(max(number) + 1, 0) FROM cases WHERE sweep = ?";
         let count: usize = self.rows(count, [key.number], |row| Ok(row.get(0)?))?.pop().unwrap_or_default();
-        let (cases_a_lane, is_each_device) = (count / lanes.len().max(1), lanes.iter().any(Option::is_some));
+        let cases_a_lane = self.search(key.number)?.map_or(count / lanes.len().max(1), |search| search.numbers_a_lane);
+        let is_each_device = lanes.iter().any(Option::is_some);
         // A finished sweep needs no snapshot, and one would keep the log from being reused while its reader stalls.
-        if sweep.state == State::Done {
+        // A search keeps its own, since it may be extended meanwhile.
+        if sweep.state == State::Done && sweep.search.is_none() {
             self.connection.execute_batch("COMMIT")?;
         }
         let ties_any_round = self.sweep_row(&key, |row| Ok(row.get("ties_any_round")?))?;
@@ -97,6 +99,7 @@ impl Store {
                     .round(TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Trunc))?,
             ),
             elapsed_seconds: row.get("elapsed_seconds")?,
+            search: from_json(row, "search")?,
             id: Some(key.id),
             state,
         };

@@ -15,7 +15,7 @@ use super::columns::WordColumn;
 use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::trials::TrialRow;
 use super::{Store, SweepKey};
-use crate::plan::{ContestPlan, Lane, Plan, PlanEntry, PlannedBench, Shipment, Submission};
+use crate::plan::{ContestPlan, Entries, Lane, Plan, PlanEntry, PlannedBench, Shipment, Submission, decode_space};
 use crate::record::{DeviceId, JoinedDevice, Opinion, RecoveredCase, RecoveredResult};
 use crate::stats::Heat;
 
@@ -31,8 +31,7 @@ impl Store {
     pub fn recover(&self, key: &SweepKey) -> Result<Recovered> {
         let (benches, devices) = (self.rows(BENCHES, [key.number], |row| self.bench(row))?, self.devices(key)?);
         let lanes: Option<Vec<Lane>> = self.sweep_row(key, |row| from_json(row, "lanes"))?;
-        let (entries, contests) =
-            self.layout(key, &benches, lanes.as_ref().map_or(1, Vec::len)).with_context(|| self.cannot_read())?;
+
         let seconds = |row: &Row<'_>, column| {
             Ok::<_, anyhow::Error>(
                 row.get::<_, Option<f64>>(column)?
@@ -56,14 +55,29 @@ impl Store {
             let elapsed = seconds(row, "elapsed_seconds")?;
             Ok((row.get("name")?, settings, row.get("label")?, placement, rows::origin(row)?, elapsed))
         })?;
-        let plan = Plan { name, benches, entries, contests: contests.into() };
-        let submission =
-            Submission { plan, settings, label, placement, origin, terms: Default::default(), build_only: false };
+        let search = self.search(key.number)?.map(|stored| stored.terms);
+        let plan = if search.is_some() {
+            Plan::new(name, benches)?
+        } else {
+            let (entries, contests) =
+                self.layout(key, &benches, lanes.as_ref().map_or(1, Vec::len)).with_context(|| self.cannot_read())?;
+            Plan { name, benches, entries: Entries::Listed(entries), contests: contests.into() }
+        };
+        let submission = Submission {
+            plan,
+            settings,
+            label,
+            placement,
+            origin,
+            terms: Default::default(),
+            build_only: false,
+            search,
+        };
         Ok(Recovered { submission, lanes, devices, elapsed: elapsed.unwrap_or_default() })
     }
 
     fn bench(&self, row: &Row<'_>) -> Result<PlannedBench> {
-        let (rows::StoredBench { name, shapes, variants }, sources) = (rows::bench(row)?, rows::sources(row)?);
+        let (rows::StoredBench { name, shapes, variants }, sources) = (self.stored_bench(row)?, rows::sources(row)?);
         let files = sources.files.into_iter().map(|(path, hash)| {
             let content = |row: &Row<'_>| Ok(Blob::new(row.get_ref(0)?.as_blob()?));
             let blob = self.rows("SELECT content FROM blobs WHERE hash = ?", [&hash], content)?.pop();
@@ -76,14 +90,9 @@ impl Store {
             reference_params,
             library: sources.library,
         };
-        Ok(PlannedBench {
-            place: Place::whole(sources.name),
-            is_base: row.get("is_base")?,
-            name,
-            shipment,
-            shapes,
-            variants,
-        })
+        let place = Place::whole(sources.name);
+        let space = row.get_ref("space")?.as_str_or_null()?.map(|json| decode_space(json, &place)).transpose()?;
+        Ok(PlannedBench { place, space, is_base: row.get("is_base")?, name, shipment, shapes, variants })
     }
 
     /// Rebuilds the plan's layout from the first lane's stored cases, since another release might arrange the same
@@ -127,27 +136,27 @@ impl Store {
         Ok((entries, contests))
     }
 
-    /// Calls `each` with the stored cases of every contest that has a result or a strike.
+    /// Calls `each` with the stored cases of every contest that has a result or a strike, or with all of a search's.
     pub fn replay(
         &self,
         key: &SweepKey,
         devices: &HashMap<String, DeviceId>,
-        mut each: impl FnMut(&[RecoveredCase]),
+        mut each: impl FnMut(&mut [RecoveredCase]),
     ) -> Result<()> {
         let mut replay = || {
             let mut query = self.connection.prepare(&format!(
-                "SELECT contest, cases.number, best, opinion, race, stage, strikes, device, {}
+                "SELECT contest, cases.number, best, opinion, race, stage, strikes, device, base, {}
                  FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN racers USING (sweep, number)
                  LEFT JOIN strikes USING (sweep, number)
                  LEFT JOIN trials ON id = iif((SELECT status FROM trials WHERE id = trial) = 'pass', heat, trial)
-                 WHERE cases.sweep = ? AND coalesce(trial, strikes) IS NOT NULL ORDER BY cases.number",
+                 WHERE cases.sweep = ?1 AND (coalesce(trial, strikes) IS NOT NULL OR ?1 IN (SELECT sweep FROM searches)) ORDER BY cases.number",
                 TrialRow::COLUMNS
             ))?;
             let rows = query
                 .query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, recovered(row, devices)?)))?;
             rows.process_results(|rows| {
                 for (_, contest) in &rows.chunk_by(|(contest, _)| *contest) {
-                    each(&contest.map(|(_, recovered)| recovered).collect_vec());
+                    each(&mut contest.map(|(_, recovered)| recovered).collect_vec());
                 }
             })
         };
@@ -160,7 +169,7 @@ fn recovered(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<Recov
     let result = row.get_ref(7)?.as_str_or_null()?.map(|device| {
         let opinion = row.get::<_, Option<WordColumn<Opinion>>>(3)?;
         let is_triaged = opinion.is_some_and(|opinion| opinion.0 != Opinion::PassedElsewhere);
-        let result = match TrialRow::read(row, 8)?.into_result()?.outcome {
+        let result = match TrialRow::read(row, 9)?.into_result()?.outcome {
             Outcome::Pass(timed) => RecoveredResult::Passed { heat: Heat::of(&timed), is_best: row.get(2)? },
             Outcome::Failed(Failure { kind, never_ran, .. }) => RecoveredResult::Failed { kind, never_ran, is_triaged },
             Outcome::Built => bail!("a pass has no times"),
@@ -169,5 +178,11 @@ fn recovered(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<Recov
     });
     let racer = row.get::<_, Option<usize>>(4)?.map(|race| anyhow::Ok((race, from_word(row, "stage")?)));
     let strikes = row.get::<_, Option<u32>>(6)?.unwrap_or(0);
-    Ok(RecoveredCase { case: row.get(1)?, result: result.transpose()?, racer: racer.transpose()?, strikes })
+    Ok(RecoveredCase {
+        case: row.get(1)?,
+        base: row.get(8)?,
+        result: result.transpose()?,
+        racer: racer.transpose()?,
+        strikes,
+    })
 }

@@ -76,7 +76,15 @@ impl TryFrom<Json> for StoredRow {
     }
 }
 
-pub(super) fn bench(row: &Row<'_>) -> Result<StoredBench> {
+impl super::Store {
+    /// Reads a row of `benches`, with the variants that a search has chosen for it.
+    pub(super) fn stored_bench(&self, row: &Row<'_>) -> Result<StoredBench> {
+        let mut stored = bench(row)?;
+        self.add_chosen_variants(row.get("sweep")?, row.get("number")?, &mut stored.variants).map(|()| stored)
+    }
+}
+
+fn bench(row: &Row<'_>) -> Result<StoredBench> {
     let name = BenchName { bench: row.get("name")?, group: row.get("group_name")?, kernel: row.get("kernel")? };
     let shapes = from_json::<Vec<(StoredRow, StoredRow)>>(row, "shapes")?.into_iter();
     let variants = from_json::<Vec<(String, StoredRow, bool)>>(row, "variants")?.into_iter();

@@ -133,6 +133,7 @@ impl TrialRow {
             fingerprint: self.fingerprint,
             transcript: self.command.zip(self.output).map(|(command, output)| Box::new(Transcript { command, output })),
             tags: self.tags.and_then(parse_row).unwrap_or_default(),
+            spent_seconds: None,
             parts: decode_parts(&self.parts.unwrap_or_default())?,
         };
         Ok(CaseResult { outcome, facts })

@@ -7,10 +7,11 @@ use anyhow::Result;
 use rusqlite::{ErrorCode, Transaction, params};
 use serde_json::json;
 
-use super::{Store, quarantine, trials};
+use super::{Store, quarantine, search, trials};
 use crate::record::{
-    Basis, CaseId, JoinedDevice, Opinion, RacerState, Rerun, State, Status, StoredResult, Trial, word,
+    Basis, CaseId, JoinedDevice, Opinion, RacerState, Rerun, SearchSummary, State, Status, StoredResult, Trial, word,
 };
+use crate::search::{Closing, Offer};
 
 /// How long `try_record` waits for the database: enough for a small write, such as a cancellation, to end.
 const BRIEF_WAIT: Duration = Duration::from_millis(20);
@@ -23,6 +24,7 @@ pub struct WriteBatch {
     pub elapsed_seconds: Option<f64>,
     pub counts: BTreeMap<Status, usize>,
     pub waits_for: Option<String>,
+    pub search: Option<SearchSummary>,
 }
 
 pub enum StoreChange {
@@ -48,6 +50,9 @@ pub enum StoreChange {
     /// The outcome of a gate rerun, with its device's id.
     Rerun(CaseId, Basis, String, Box<Rerun>),
     Note(String),
+    /// A search's new cases, with their lane's model and the number of its first contest.
+    Offer(Box<Offer>, String, usize),
+    SearchClosed(Closing),
 }
 
 impl Store {
@@ -68,26 +73,29 @@ impl Store {
             return Ok(());
         }
         self.change(|open| {
-            for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for } in batches {
-                changes.iter().try_for_each(|change| apply(open, *sweep, change))?;
+            for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for, search } in batches { changes.iter().try_for_each(|change| apply(open, *sweep, *elapsed_seconds, change))?;
                 // Another process may have cancelled the sweep meanwhile, or resumed it after a cancellation.
                 let mut update = open.prepare_cached(
-                    "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, state = CASE
+                    "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, search = coalesce(?6, search), state = CASE
                          WHEN ?1 = 'done' OR 'cancelled' NOT IN (state, ?1) THEN ?1 ELSE state END
                      WHERE number = ?5",
                 )?;
-                update.execute(params![word(state), elapsed_seconds, json!(counts), waits_for, sweep])?;
+                update.execute(params![word(state), elapsed_seconds, json!(counts), waits_for, sweep, search.as_ref().map(|search| json!(search))])?;
             }
             Ok(())
         })
     }
 }
 
-fn apply(open: &Transaction<'_>, sweep: i64, change: &StoreChange) -> rusqlite::Result<()> {
+fn apply(open: &Transaction<'_>, sweep: i64, seconds: Option<f64>, change: &StoreChange) -> rusqlite::Result<()> {
     let run = |query, params: &[&dyn rusqlite::ToSql]| open.prepare_cached(query)?.execute(params).map(drop);
     match change {
         StoreChange::Device(device) => insert_device(open, sweep, device),
-        StoreChange::Result(case, device, latest) => insert_result(open, sweep, *case, device, latest),
+        StoreChange::Result(case, device, latest) => insert_result(open, sweep, *case, device, latest, seconds),
+        StoreChange::Offer(offer, model, first_contest) => {
+            search::insert_offer(open, sweep, offer, model, *first_contest)
+        }
+        StoreChange::SearchClosed(closing) => search::close(open, sweep, closing),
         StoreChange::Racer(case, Some((race, stage))) => {
             run("INSERT OR REPLACE INTO racers VALUES (?, ?, ?, ?)", params![sweep, case, race, word(stage)])
         }
@@ -169,15 +177,16 @@ fn insert_result(
     case: CaseId,
     device: &str,
     latest: &StoredResult,
+    seconds: Option<f64>,
 ) -> rusqlite::Result<()> {
     let StoredResult { result, round, best, speedup, share, .. } = latest;
     let trial = trials::insert(open, sweep, case, (*round).into(), device, result)?;
     // A speed-up or a share is kept when a later round gives none.
     let mut upsert = open.prepare_cached(
-        "INSERT INTO results VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, NULL, NULL)
+        "INSERT INTO results VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, NULL, NULL, ?8)
          ON CONFLICT DO UPDATE SET trial = ?3, heat = iif(?4 = 'heat', ?3, heat), round = ?4, best = ?5,
              speedup = coalesce(?6, speedup), share = coalesce(?7, share), opinion = NULL, second_opinion = NULL",
     )?;
     let speedup = speedup.map(|speedup| json!([speedup.low, speedup.median, speedup.high]));
-    upsert.execute(params![sweep, case, trial, word(round), best, speedup, share]).map(drop)
+    upsert.execute(params![sweep, case, trial, word(round), best, speedup, share, seconds]).map(drop)
 }

@@ -222,6 +222,8 @@ pub struct Facts {
     pub parts: Vec<Part>,
     /// Remarks that change neither the case's status nor the sweep's exit status.
     pub warnings: Vec<String>,
+    /// How long the case kept its device. It is not stored.
+    pub spent_seconds: Option<f64>,
 }
 
 /// An external program's command line, and what it printed.

@@ -164,6 +164,15 @@ pub struct Variant {
     pub is_yardstick: bool,
 }
 
+impl Variant {
+    /// Makes a variant of a table's row. Unless the table names it, its params do.
+    pub fn of((name, params): (Option<String>, Row)) -> Self {
+        let name =
+            name.unwrap_or_else(|| if params.0.is_empty() { "default".into() } else { params.canonical().to_string() });
+        Self { name, params, is_yardstick: false }
+    }
+}
+
 /// Whether `text` can name a macro and a variable in an expression.
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

@@ -1,6 +1,7 @@
 //! The `shapes` and `params` of a bench: tables whose lists and ranges are crossed into rows.
 
 mod series;
+mod shuffled;
 
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 pub use series::ValueReader;
+pub use shuffled::Shuffled;
 
 use crate::input::document::Node;
 use crate::model::error::{Place, Result};
@@ -77,13 +79,13 @@ impl Grid {
         self.axes.iter().find(|axis| axis.key == key)
     }
 
-    fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         self.axes.iter().fold(1, |count: u64, axis| count.saturating_mul(axis.values.len() as u64))
     }
 
     /// The count, where it may be too large for an integer.
     pub fn size(&self) -> f64 {
-        self.axes.iter().map(|axis| axis.values.len() as f64).product()
+        self.axes.iter().map(|axis| axis.values.len() as f64).product::<f64>().min(f64::MAX)
     }
 
     /// What the table takes in memory, which is never more than its count. The count itself is limited only once the
@@ -92,13 +94,13 @@ impl Grid {
         1 + self.axes.iter().map(|axis| axis.values.len() as u64 - 1).sum::<u64>()
     }
 
-    fn rows(&self) -> impl Iterator<Item = (Option<String>, Row)> {
+    pub fn rows(&self) -> impl Iterator<Item = (Option<String>, Row)> {
         let positions = self.axes.iter().map(|axis| 0..axis.values.len() as u32);
         positions.multi_cartesian_product().map(|positions| self.row_at(&positions))
     }
 
     /// The row that has the value at one position of each axis, with its name if the table has one.
-    pub(crate) fn row_at(&self, positions: &[u32]) -> (Option<String>, Row) {
+    pub fn row_at(&self, positions: &[u32]) -> (Option<String>, Row) {
         let choice =
             || self.axes.iter().zip(positions).map(|(axis, &position)| (axis, &axis.values[position as usize]));
         let name = self.name.clone().map(|name| {
@@ -136,6 +138,10 @@ impl Space {
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.axes().map(|axis| axis.key.as_str()).unique()
+    }
+
+    pub fn size(&self) -> f64 {
+        self.grids.iter().map(Grid::size).sum::<f64>().min(f64::MAX)
     }
 
     /// An upper bound on the number of distinct rows.

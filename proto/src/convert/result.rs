@@ -19,7 +19,7 @@ impl From<CaseResult> for v1::CaseResult {
             Outcome::Built => Sent::Built(v1::Built {}),
             Outcome::Failed(failure) => Sent::Failure(failure.into()),
         };
-        let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts, warnings } = facts;
+        let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts, warnings, spent_seconds } = facts;
         let resources =
             with_fields!(v1::Resources, resources, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
         let transcript = transcript.map(|kept| with_fields!(v1::Transcript, kept, [command, output]));
@@ -34,6 +34,7 @@ impl From<CaseResult> for v1::CaseResult {
             tags,
             parts,
             warnings,
+            spent_seconds,
         }
     }
 }
@@ -49,7 +50,8 @@ impl TryFrom<v1::CaseResult> for CaseResult {
             Sent::Failure(failure) => failed(failure)?,
         };
         let used = sent.resources.unwrap_or_default();
-        let [flops, bytes] = [sent.flops, sent.bytes].map(|work| work.filter(|work| work.is_finite() && *work >= 0.0));
+        let [flops, bytes, spent_seconds] = [sent.flops, sent.bytes, sent.spent_seconds]
+            .map(|work| work.filter(|work| work.is_finite() && *work >= 0.0));
         let facts = Facts {
             flops,
             bytes,
@@ -63,6 +65,7 @@ impl TryFrom<v1::CaseResult> for CaseResult {
             tags: sent.tags.unwrap_or_default().try_into()?,
             parts: sent.parts.into_iter().map(Part::try_from).collect::<Result<_, _>>()?,
             warnings: sent.warnings,
+            spent_seconds,
         };
         Ok(Self { outcome, facts })
     }

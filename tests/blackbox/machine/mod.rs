@@ -14,7 +14,6 @@ mod examples;
 mod fake_agent;
 mod finals;
 mod killed_compilers;
-mod large_spaces;
 mod limits;
 mod loading;
 mod progress;

@@ -1,7 +1,7 @@
 //! Turns the scheduler's effects into store changes, and gathers those for the next commit.
 
 use super::SweepJob;
-use crate::record::{Basis, CaseId, Status, Sweep, SweepSummary};
+use crate::record::{Basis, Status, Sweep, SweepSummary, TrialPurpose};
 use crate::schedule::{BadDevice, Effect};
 use crate::store::{StoreChange, WriteBatch};
 
@@ -20,18 +20,25 @@ impl SweepJob {
         for effect in effects {
             let change = match effect {
                 Effect::Result(recorded) => {
-                    self.count(recorded.case, Status::of(&recorded.latest.result.outcome));
+                    self.statuses.set(recorded.case, Status::of(&recorded.latest.result.outcome));
+                    self.search
+                        .iter_mut()
+                        .for_each(|search| search.on_result(recorded.case, recorded.device, &recorded.latest.result));
                     StoreChange::Result(recorded.case, self.name_of(recorded.device), Box::new(recorded.latest))
                 }
                 Effect::Racer(case, place) => StoreChange::Racer(case, place),
                 Effect::RoundOver(cases) => StoreChange::RoundOver(cases),
                 Effect::Strikes(case, count) => StoreChange::Strikes(case, count),
-                Effect::Trial(trial) => StoreChange::Trial(self.name_of(trial.device), trial),
+                Effect::Trial(trial) => {
+                    let search = self.search.iter_mut().filter(|_| trial.purpose == TrialPurpose::Calibration);
+                    search.for_each(|search| search.on_calibration(trial.case, trial.device, &trial.result));
+                    StoreChange::Trial(self.name_of(trial.device), trial)
+                }
                 Effect::Opinion { case, opinion, witness } => {
                     StoreChange::SecondOpinion(case, opinion, opinion.describe(&self.name_of(witness)))
                 }
                 Effect::Rerun([equal, case], device, rerun) => {
-                    let basis = if equal < self.cases() { Basis::Base } else { Basis::Rerun };
+                    let basis = if equal < self.numbers() { Basis::Base } else { Basis::Rerun };
                     StoreChange::Rerun(case, basis, self.name_of(device), rerun)
                 }
                 Effect::BadDevice(finding) => {
@@ -44,20 +51,17 @@ impl SweepJob {
         findings
     }
 
-    fn count(&mut self, case: CaseId, status: Status) {
-        let Some(slot) = self.statuses.get_mut(case) else { return };
-        self.counts.entry(std::mem::replace(slot, status)).and_modify(|count| *count -= 1);
-        *self.counts.entry(status).or_default() += 1;
-    }
-
     /// Takes the uncommitted changes, or returns `None` if nothing has changed.
     pub fn take_batch(&mut self) -> Option<WriteBatch> {
         let standing = Some((self.state, self.waits_for.clone()));
-        if self.changes.is_empty() && self.committed == standing {
+        // A search that is looking for an allowed variant has progress to show, though no result.
+        let is_looking = self.search.as_ref().is_some_and(|search| search.has_more_to_do);
+        if self.changes.is_empty() && self.committed == standing && !is_looking {
             return None;
         }
         self.committed = standing;
-        let SweepSummary { sweep: Sweep { state, elapsed_seconds, .. }, counts, waits_for, .. } = self.summary();
+        let SweepSummary { sweep: Sweep { state, elapsed_seconds, search, .. }, counts, waits_for, .. } =
+            self.summary();
         Some(WriteBatch {
             sweep: self.key.number,
             changes: std::mem::take(&mut self.changes),
@@ -65,6 +69,7 @@ impl SweepJob {
             elapsed_seconds,
             counts,
             waits_for,
+            search,
         })
     }
 }

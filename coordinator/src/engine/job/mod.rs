@@ -2,8 +2,9 @@
 
 mod changes;
 mod restore;
+mod statuses;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,9 +15,11 @@ pub use restore::Restored;
 use super::fleet::free_name;
 use super::gate_run::GateRun;
 use crate::plan::{Dialect, Lane, Plan, PlanEntry, Submission};
-use crate::record::{CaseId, DeviceId, JoinedDevice, State, Status, Sweep, SweepSummary, counted};
+use crate::record::{CaseId, DeviceId, JoinedDevice, State, Sweep, SweepSummary, counted};
 use crate::schedule::{Scheduler, SweepId};
+use crate::search::{Offer, Search};
 use crate::store::{FileLock, StoreChange, SweepKey};
+use statuses::CaseStatuses;
 
 pub struct SweepJob {
     pub key: SweepKey,
@@ -33,11 +36,16 @@ pub struct SweepJob {
     /// Set once the sweep has started, if it has a baseline or a base.
     pub gate_run: Option<GateRun>,
     pub state: State,
-    /// Set when failures have been retracted, until the schedule is read back without them.
+    /// Set once the sweep has started, if it has a budget.
+    pub search: Option<Search>,
+    /// The search's new cases, which are scheduled only once they are committed.
+    pub offers: Vec<Offer>,
+    /// The assignments that were taken back from agents, whose results may still be on their way.
+    pub withdrawn: HashSet<u64>,
+    /// Set when failures have been retracted or a search has closed, until the schedule is read back.
     pub needs_rescheduling: bool,
     pub waits_for: Option<String>,
-    statuses: Vec<Status>,
-    counts: BTreeMap<Status, usize>,
+    pub statuses: CaseStatuses,
     /// The time that earlier runs took, and when this one began.
     clock: Option<(Duration, Instant)>,
     changes: Vec<StoreChange>,
@@ -46,8 +54,9 @@ pub struct SweepJob {
 
 impl SweepJob {
     pub fn new(key: SweepKey, submission: Submission, claim: Option<FileLock>) -> Self {
-        let counts = BTreeMap::from([(Status::Pending, submission.plan.entries.len())]);
-        let (lanes, devices, left_out, waits_for, statuses, clock, changes, committed) = Default::default();
+        let statuses = CaseStatuses::pending(submission.plan.entries.listed().len());
+        let (lanes, devices, left_out, waits_for, search, offers, withdrawn, clock, changes, committed) =
+            Default::default();
         Self {
             blobs: submission.plan.blobs(),
             dialect: submission.dialect(),
@@ -62,7 +71,9 @@ impl SweepJob {
             state: State::Queued,
             waits_for,
             statuses,
-            counts,
+            search,
+            offers,
+            withdrawn,
             clock,
             changes,
             committed,
@@ -73,8 +84,13 @@ impl SweepJob {
         SweepId(self.key.number)
     }
 
-    pub fn cases(&self) -> usize {
-        self.submission.plan.entries.len() * self.lanes.len()
+    /// How many case numbers the sweep takes. The baseline's follow them.
+    pub fn numbers(&self) -> usize {
+        self.submission.plan.entries.span() * self.lanes.len()
+    }
+
+    pub fn elapsed_seconds(&self) -> Option<f64> {
+        self.clock.map(|(before, since)| before.saturating_add(since.elapsed()).as_secs_f64())
     }
 
     pub fn start(&mut self, lanes: Vec<Lane>, elapsed: Duration) {
@@ -95,7 +111,8 @@ impl SweepJob {
         // A build is not stored, and uses no device.
         let place =
             if self.submission.build_only { String::new() } else { format!("{devices}; sweep {}", self.key.id) };
-        format!("{}: {}{place}", self.submission.plan.name, counted(self.cases(), "case"))
+        let search = self.search.as_ref().map(|search| format!("a search of {}", search.summary().budget));
+        format!("{}: {}{place}", self.submission.plan.name, search.unwrap_or_else(|| counted(self.numbers(), "case")))
     }
 
     /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.
@@ -140,12 +157,12 @@ impl SweepJob {
 
     /// Returns a case's plan, entry and bench number. The baseline's entries and benches follow the sweep's own.
     pub fn entry(&self, case: CaseId) -> (&Plan, PlanEntry, usize) {
-        let (own, baseline) =
-            (&self.submission.plan, self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref()));
-        let in_baseline = baseline.zip(case.checked_sub(self.cases()));
+        let own = self.search.as_ref().map_or(&self.submission.plan, |search| &search.plan);
+        let baseline = self.gate_run.as_ref().and_then(|gate_run| gate_run.baseline.as_ref());
+        let in_baseline = baseline.zip(case.checked_sub(self.numbers()));
         let (plan, index, benches_before) =
             in_baseline.map_or((own, case, 0), |(plan, index)| (plan, index, own.benches.len()));
-        let entry = plan.entries[index % plan.entries.len()];
+        let entry = plan.entries.of(index);
         (plan, entry, benches_before + entry.bench)
     }
 
@@ -160,13 +177,14 @@ impl SweepJob {
             id: Some(self.key.id.clone()),
             label: self.submission.label.clone(),
             state: self.state,
-            elapsed_seconds: self.clock.map(|(before, since)| before.saturating_add(since.elapsed()).as_secs_f64()),
+            elapsed_seconds: self.elapsed_seconds(),
+            search: self.search.as_ref().map(Search::summary),
             ..Sweep::unstored(self.submission.plan.name.clone())
         };
-        let counts = self.counts.iter().filter(|(_, count)| **count > 0).map(|(status, count)| (*status, *count));
+
         SweepSummary {
             sweep,
-            counts: counts.collect(),
+            counts: self.statuses.counts(),
             waits_for: self.waits_for.clone(),
             user: self.submission.origin.user.clone(),
         }

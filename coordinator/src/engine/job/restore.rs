@@ -1,17 +1,21 @@
-//! Builds a sweep's schedule from what the database holds.
+//! Builds a sweep's schedule, and its search, from what the database holds.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use hipsweep_kernels::model::device::Device;
 use itertools::Itertools;
 
 use super::SweepJob;
+use super::statuses::CaseStatuses;
+use crate::engine::fleet::Fleet;
 use crate::engine::gate_run::GateRun;
 use crate::gate::Gate;
-use crate::plan::{Lane, Plan, Submission};
-use crate::record::{DeviceId, RecoveredResult, Status};
-use crate::schedule;
+use crate::plan::{Lane, Lead, Plan, Submission};
+use crate::record::{DeviceId, RecoveredResult, SearchStage, Status};
+use crate::schedule::{Supply, SweepQueue};
+use crate::search::Search;
 use crate::store::{Store, SweepKey};
 
 /// What the loader thread needs to rebuild a job's schedule.
@@ -19,28 +23,42 @@ pub struct ScheduleRequest {
     pub submission: Arc<Submission>,
     pub lanes: Vec<Lane>,
     devices: HashMap<String, DeviceId>,
+    /// A device of each model.
+    models: HashMap<String, Device>,
 }
 
 pub struct Restored {
-    schedule: schedule::SweepQueue,
+    schedule: SweepQueue,
     gate_run: Option<GateRun>,
-    statuses: Vec<Status>,
+    statuses: CaseStatuses,
+    search: Option<Search>,
 }
 
 impl ScheduleRequest {
     pub fn restore(&self, store: &Store, key: &SweepKey) -> Result<Restored> {
         let Submission { plan, build_only, .. } = &*self.submission;
-        let mut schedule = schedule::SweepQueue::new(plan.contests.clone(), self.lanes.len(), *build_only);
-        let mut gate_run = None;
-        if let Some(gate) = store.gate(key)?.filter(|_| !build_only) {
-            let gated = GateRun::new(plan, &self.lanes, &Gate::new(gate)?, store.baseline_plan(key)?);
+        let gate = store.gate(key)?.filter(|_| !build_only).map(Gate::new).transpose()?;
+        let mut search = self.search(store, key, gate.as_ref())?;
+        let supply = match search.as_ref().map(|search| search.stage) {
+            None => Supply::Listed,
+            Some(SearchStage::Open) => Supply::Searching,
+            Some(SearchStage::Closed | SearchStage::OutOfTime) => Supply::Searched,
+        };
+        let (mut schedule, mut gate_run) =
+            (SweepQueue::new(plan.contests.clone(), self.lanes.len(), *build_only, supply), None);
+        if let Some(gate) = gate {
+            let gated = GateRun::new(plan, &self.lanes, &gate, store.baseline_plan(key)?);
             schedule.prefer(&gate_run.insert(gated).affinity);
         }
-
-        let mut statuses = vec![Status::Pending; plan.entries.len() * self.lanes.len()];
-        if !self.devices.is_empty() {
+        let (mut statuses, mut is_sound) =
+            (CaseStatuses::pending(plan.entries.listed().len() * self.lanes.len()), true);
+        if !self.devices.is_empty() || search.is_some() {
             store.replay(key, &self.devices, |contest| {
-                schedule.restore(contest);
+                is_sound &= search.as_ref().is_none_or(|search| contest.iter().all(|one| search.knows(one.case)));
+                if is_sound && search.as_mut().is_none_or(|search| search.restore(contest)) {
+                    schedule.restore(contest);
+                }
+                statuses.add_pending(search.as_ref().map_or(0, |_| contest.len()));
                 for (case, (_, result)) in
                     contest.iter().filter_map(|recovered| Some((recovered.case, recovered.result?)))
                 {
@@ -48,26 +66,47 @@ impl ScheduleRequest {
                         RecoveredResult::Failed { kind, .. } => Status::of_failure(kind),
                         RecoveredResult::Passed { .. } => Status::Pass,
                     };
-                    statuses.get_mut(case).into_iter().for_each(|slot| *slot = status);
+                    statuses.set(case, status);
                 }
             })?;
         }
-        Ok(Restored { schedule, gate_run, statuses })
+        ensure!(is_sound, "the database is damaged: a case has no variant");
+        Ok(Restored { schedule, gate_run, statuses, search })
+    }
+
+    fn search(&self, store: &Store, key: &SweepKey, gate: Option<&Gate>) -> Result<Option<Search>> {
+        let Some(mut stored) = store.search(key.number)? else { return Ok(None) };
+        let mut plan = self.submission.plan.clone();
+        for (number, bench) in plan.benches.iter_mut().enumerate() {
+            store.add_chosen_variants(key.number, number, &mut bench.variants)?;
+        }
+        if let Some(baseline) = gate.and_then(|gate| gate.baseline.as_ref()) {
+            let cases = (0..baseline.cases.count()).map(|index| baseline.cases.get(index));
+            stored.terms.leads.splice(..0, cases.process_results(|cases| Lead::all_of(cases))?);
+        }
+        let lanes = self.lanes.iter().map(|lane| (lane, self.models.get(&lane.model))).collect_vec();
+        let mut search = Search::new(plan, stored.terms, stored.stage, &lanes)?;
+        for (anchor, device, result) in store.calibrations(key, &self.devices)? {
+            search.on_calibration(anchor, device, &result);
+        }
+        Ok(Some(search))
     }
 }
 
 impl SweepJob {
     /// `lanes` is given for a job that has not started.
-    pub fn schedule_request(&self, lanes: Option<&[Lane]>) -> ScheduleRequest {
+    pub fn schedule_request(&self, lanes: Option<&[Lane]>, fleet: &Fleet) -> ScheduleRequest {
         let devices = self.devices.iter().map(|(device, joined)| (joined.id.clone(), *device)).collect();
-        ScheduleRequest { submission: self.submission.clone(), lanes: lanes.unwrap_or(&self.lanes).into(), devices }
+        let models = fleet.members.values().map(|member| (member.joined.device.model(), member.joined.device.clone()));
+        let (submission, lanes) = (self.submission.clone(), lanes.unwrap_or(&self.lanes).into());
+        ScheduleRequest { submission, lanes, devices, models: models.collect() }
     }
 
-    /// Takes the job's counts and gate run from the restored state, and returns the schedule.
-    pub fn take_over(&mut self, Restored { schedule, gate_run, statuses }: Restored) -> schedule::SweepQueue {
+    /// Takes the job's counts, gate run and search from the restored state, and returns the schedule.
+    pub fn take_over(&mut self, Restored { schedule, gate_run, statuses, search }: Restored) -> SweepQueue {
         self.blobs.extend(gate_run.iter().flat_map(|gate_run| &gate_run.baseline).flat_map(Plan::blobs));
-        self.counts = statuses.iter().copied().counts().into_iter().collect();
-        (self.gate_run, self.statuses, self.committed) = (gate_run, statuses, None);
+        (self.gate_run, self.statuses, self.search, self.committed) = (gate_run, statuses, search, None);
+        self.offers.clear();
         schedule
     }
 }

@@ -10,6 +10,7 @@ use hipsweep_kernels::model::settings::{Cache, Method, Mode};
 use hipsweep_kernels::model::value::{Row, Value, Variant};
 use itertools::Itertools;
 
+use crate::gate::SuspectsEqual;
 use crate::gate::{BaselineIndex, Gate, Suspect};
 use crate::plan::ContestPlan;
 use crate::record::{
@@ -115,8 +116,10 @@ impl World {
             pairs: Vec::new(),
             yardstick: None,
         };
-        let (mut scheduler, mut sweep) =
-            (Scheduler::new(1), schedule::SweepQueue::new((0..SHAPES).map(contest).collect(), 1, false));
+        let (mut scheduler, mut sweep) = (
+            Scheduler::new(1),
+            schedule::SweepQueue::new((0..SHAPES).map(contest).collect(), 1, false, crate::schedule::Supply::Listed),
+        );
         sweep.prefer(&affinity.collect());
         scheduler.add(SWEEP, sweep);
         let devices = (0..DEVICES).map(DeviceId).collect_vec();
@@ -141,9 +144,11 @@ impl World {
         };
         while let Some(suspects) = gate.suspects(&report).ok().filter(|suspects| !suspects.is_empty()) {
             let sweep = scheduler.sweep(SWEEP).unwrap();
-            suspects
-                .into_iter()
-                .for_each(|Suspect { case, baseline_case }| sweep.rerun([CASES + baseline_case.unwrap(), case]));
+            suspects.into_iter().for_each(
+                |Suspect { case, equal: SuspectsEqual::InBaseline(equal) | SuspectsEqual::Base(equal) }| {
+                    sweep.rerun([CASES + equal, case])
+                },
+            );
             for effect in self.drain(&mut scheduler) {
                 if let Effect::Rerun([_, case], _, rerun) = effect {
                     gate.reruns.entry((case, Basis::Rerun)).or_default().push(*rerun);

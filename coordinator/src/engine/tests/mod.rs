@@ -3,6 +3,7 @@
 mod gate;
 mod node;
 mod properties;
+mod search;
 mod speedup;
 mod truth;
 mod world;

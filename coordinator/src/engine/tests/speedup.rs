@@ -8,12 +8,19 @@ use fastrand::Rng;
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
+use super::node::SimulatedNode;
+use super::truth::{SearchedTruth, searched_bench};
 use super::{singles, timed};
-use crate::record::DeviceId;
+use crate::engine::{Engine, EngineMode};
+use crate::plan::Plan;
+use crate::record::{CaseId, DeviceId, SearchBudget};
+use crate::schedule::Purpose;
 use crate::schedule::{AgentId, Assigned, Scheduler, SweepId, SweepQueue};
+use crate::store::Store;
 
 const VARIANTS: usize = 2000;
 const SHAPES: usize = 100;
+const SWEEP: SweepId = SweepId(1);
 const COMPILERS_A_NODE: usize = 64;
 
 /// The least queue depth that real agents use.
@@ -58,11 +65,109 @@ struct Device {
     steps: VecDeque<(Assigned, bool)>,
 }
 
-/// Returns the seconds that the sweep takes, finals included.
-fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
-    let (mut random, mut scheduler, sweep) = (Rng::with_seed(7), Scheduler::new(1), SweepId(1));
-    let plans = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
-    scheduler.add(sweep, SweepQueue::new(plans.collect(), 1, false));
+/// What hands out a simulated fleet's work.
+trait Dealer {
+    fn scheduler(&mut self) -> &mut Scheduler;
+
+    fn assign(&mut self) -> Vec<Assigned>;
+
+    /// The case's index in the workload.
+    fn index(&self, case: CaseId) -> usize;
+}
+
+/// A whole grid, from the scheduler alone.
+struct GridDealer(Scheduler);
+
+impl GridDealer {
+    fn new(nodes: usize, devices_a_node: usize) -> Self {
+        let mut scheduler = Scheduler::new(1);
+        let plans = (0..SHAPES).map(|shape| singles(shape * VARIANTS..(shape + 1) * VARIANTS));
+        scheduler.add(SWEEP, SweepQueue::new(plans.collect(), 1, false, crate::schedule::Supply::Listed));
+        for (agent, own) in (0..nodes * devices_a_node).map(DeviceId).collect_vec().chunks(devices_a_node).enumerate() {
+            scheduler.on_joined(AgentId(agent as u64), own, Default::default());
+            for device in own {
+                scheduler.admit(SWEEP, *device, 0);
+                (0..QUEUE_DEPTH).for_each(|_| scheduler.on_pulled(*device));
+            }
+        }
+        Self(scheduler)
+    }
+}
+
+impl Dealer for GridDealer {
+    fn scheduler(&mut self) -> &mut Scheduler {
+        &mut self.0
+    }
+
+    fn assign(&mut self) -> Vec<Assigned> {
+        self.0.sweep(SWEEP).unwrap().take_effects();
+        self.0.assign()
+    }
+
+    fn index(&self, case: CaseId) -> usize {
+        case
+    }
+}
+
+/// A search, from the whole engine and its store.
+struct SearchDealer {
+    engine: Engine,
+    nodes: Vec<SimulatedNode>,
+    truth: SearchedTruth,
+    indices: HashMap<CaseId, usize>,
+}
+
+impl SearchDealer {
+    fn new(nodes: usize, devices_a_node: usize, shapes: usize, budget: usize) -> Self {
+        let plan = Plan::new("s".into(), vec![searched_bench("a", shapes, VARIANTS, false)]).unwrap();
+        let truth = SearchedTruth { plan, variants: VARIANTS, budget: SearchBudget::Variants(budget) };
+        let mut engine = Engine::new(Store::in_memory().unwrap(), EngineMode::OneRemoteSweep).unwrap();
+        engine.submit(truth.submission()).unwrap();
+        let mut nodes = (0..nodes)
+            .map(|node| SimulatedNode::new(node, 0, vec![1.0; devices_a_node], Default::default()))
+            .collect_vec();
+        nodes.iter_mut().for_each(|node| node.connect(&mut engine, AgentId(node.number as u64)));
+        Self { engine, nodes, truth, indices: HashMap::new() }
+    }
+}
+
+impl Dealer for SearchDealer {
+    fn scheduler(&mut self) -> &mut Scheduler {
+        &mut self.engine.scheduler
+    }
+
+    fn assign(&mut self) -> Vec<Assigned> {
+        let mut assigned = Vec::new();
+        loop {
+            self.engine.step(None).unwrap();
+            for node in &mut self.nodes {
+                for sent in node.listen(&mut self.engine, false) {
+                    let indices = sent
+                        .entrants
+                        .iter()
+                        .map(|one| (one.case as CaseId, self.truth.index(&one.shape, &one.variant.params)));
+                    self.indices.extend(indices.clone());
+                    let (device, cases) =
+                        (self.engine.scheduler.holder(sent.id).unwrap(), indices.map(|(case, _)| case).collect());
+                    let (id, attempt, mode) = (sent.id, sent.attempt, sent.mode);
+                    assigned.push(Assigned { id, attempt, sweep: SWEEP, device, mode, purpose: Purpose::Heat, cases });
+                }
+                node.queue.clear();
+            }
+            if !self.engine.has_more_to_do() {
+                return assigned;
+            }
+        }
+    }
+
+    fn index(&self, case: CaseId) -> usize {
+        self.indices[&case]
+    }
+}
+
+/// Returns the seconds that the sweep takes, finals included, and the share of that time for which devices are busy.
+fn simulate(dealer: &mut impl Dealer, workload: &Workload, nodes: usize, devices_a_node: usize) -> (f64, f64) {
+    let (mut random, mut busy) = (Rng::with_seed(7), 0.0);
     let free_at = vec![vec![Reverse(0); COMPILERS_A_NODE].into(); nodes];
     let (mut compilers, count) = (Compilers { free_at, builds: HashMap::new() }, nodes * devices_a_node);
     // Devices differ by up to 22%, and a lone device is average.
@@ -70,34 +175,34 @@ fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
     let mut devices = (0..count)
         .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })
         .collect_vec();
-    for (agent, own) in (0..count).map(DeviceId).collect_vec().chunks(devices_a_node).enumerate() {
-        scheduler.on_joined(AgentId(agent as u64), own, Default::default());
-        for device in own {
-            scheduler.admit(sweep, *device, 0);
-            (0..QUEUE_DEPTH).for_each(|_| scheduler.on_pulled(*device));
-        }
-    }
 
     let (mut now, mut finishes) = (0, BinaryHeap::new());
     loop {
-        for assigned in scheduler.assign() {
+        for assigned in dealer.assign() {
             let (index, arrival) = (assigned.device.0, now + ROUND_TRIP);
             let (node, device) = (index / devices_a_node, &mut devices[index]);
             let together = if assigned.mode == Mode::Race { assigned.cases.len() } else { 1 };
             let steps = assigned.cases.chunks(together).map(|cases| {
                 (
-                    cases.iter().map(|case| compilers.build(node, case % VARIANTS, arrival, workload)).max().unwrap(),
+                    cases
+                        .iter()
+                        .map(|case| compilers.build(node, dealer.index(*case) % VARIANTS, arrival, workload))
+                        .max()
+                        .unwrap(),
                     cases,
                 )
             });
             // An assignment's heats run in the order in which they are built.
             for (position, (built, cases)) in steps.sorted().with_position() {
-                let (shape, is_last) =
-                    (cases[0] / VARIANTS, matches!(position, itertools::Position::Last | itertools::Position::Only));
+                let (shape, is_last) = (
+                    dealer.index(cases[0]) / VARIANTS,
+                    matches!(position, itertools::Position::Last | itertools::Position::Only),
+                );
                 // Inputs and a reference cost several heats, and a racer is sampled twice as often.
                 let preparing = if std::mem::replace(&mut device.shape, shape) == shape { 0.0 } else { 4.0 };
                 let heats = if assigned.mode == Mode::Race { 2.0 * cases.len() as f64 } else { 1.0 };
                 let took = (preparing + heats) * workload.heat[shape] * device.slowness;
+                busy += took;
                 device.busy_until = device.busy_until.max(built).max(arrival) + took as u64;
                 device.steps.push_back((Assigned { cases: cases.into(), ..assigned }, is_last));
                 finishes.push(Reverse((device.busy_until, index)));
@@ -110,22 +215,18 @@ fn simulate(workload: &Workload, nodes: usize, devices_a_node: usize) -> f64 {
             (now, _) = (at, finishes.pop());
             let (step, is_last) = devices[index].steps.pop_front().unwrap();
             let results = step.cases.iter().map(|&case| {
-                (
-                    case,
-                    timed(
-                        workload.heat[case / VARIANTS] / 40.0 * workload.lag[case] * devices[index].slowness,
-                        0.01,
-                        &mut random,
-                    ),
-                )
+                let at = dealer.index(case);
+                let time = workload.heat[at / VARIANTS] / 40.0 * workload.lag[at] * devices[index].slowness;
+                (case, timed(time, 0.01, &mut random))
             });
-            scheduler.on_reported(step.id, step.attempt, results.collect()).unwrap();
-            is_last.then(|| scheduler.on_pulled(step.device));
+            let results = results.collect();
+            // A search that closes withdraws the calibrations that are still out.
+            dealer.scheduler().on_reported(step.id, step.attempt, results).ok();
+            is_last.then(|| dealer.scheduler().on_pulled(step.device));
         }
-        scheduler.sweep(sweep).unwrap().take_effects();
     }
-    assert!(scheduler.sweep(sweep).unwrap().is_done());
-    now as f64 / 1e6
+    assert!(dealer.scheduler().sweep(SWEEP).is_none_or(|sweep| sweep.is_done()));
+    (now as f64 / 1e6, busy / (now * count as u64) as f64)
 }
 
 impl Compilers {
@@ -144,7 +245,8 @@ impl Compilers {
 
 /// The share of the ideal speed-up that 32 nodes of 8 devices reach.
 fn efficiency(name: &str, workload: &Workload) -> f64 {
-    let (alone, together) = (simulate(workload, 1, 1), simulate(workload, 32, 8));
+    let [alone, together] =
+        [(1, 1), (32, 8)].map(|(nodes, each)| simulate(&mut GridDealer::new(nodes, each), workload, nodes, each).0);
     let efficiency = alone / together / 256.0;
     println!("{name}: {alone:.0} s on one device, {together:.1} s on 256: {:.1}% of ideal", 100.0 * efficiency);
     efficiency
@@ -156,4 +258,17 @@ fn two_hundred_and_fifty_six_devices_come_near_their_ideal() {
     efficiency("heats of 5 to 10 ms", &Workload::new([0.1, 0.4], [0.005, 0.01]));
     efficiency("heats of 10 to 200 ms", &Workload::new([0.4, 3.0], [0.01, 0.2]));
     assert!(efficiency("heats of 50 to 200 ms", &Workload::new([0.4, 3.0], [0.05, 0.2])) >= 0.9);
+}
+
+#[test]
+#[ignore = "a benchmark, whose figures are in docs/figures.md"]
+fn a_search_keeps_two_hundred_and_fifty_six_devices_busy() {
+    let shares = [([0.4, 3.0], [0.05, 0.2], 100), ([0.4, 3.0], [0.01, 0.2], 100), ([0.4, 3.0], [0.05, 0.2], 9)].map(|(compile, heat, shapes)| {
+        let (mut dealer, started) = (SearchDealer::new(32, 8, shapes, 1500), std::time::Instant::now());
+        let (seconds, busy) = simulate(&mut dealer, &Workload::new(compile, heat), 32, 8);
+        let engine = started.elapsed().as_secs_f64();
+        println!("1,500 variants on {shapes} shapes, heats of {heat:?} s: {seconds:.1} s, {:.1}% busy; the engine took {engine:.1} s", 100.0 * busy);
+        busy
+    });
+    assert!(shares[0] >= 0.85);
 }

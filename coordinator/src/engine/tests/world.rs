@@ -14,7 +14,7 @@ use super::node::{SimulatedNode, held};
 use super::timed;
 use super::truth::{Nature, Truth};
 use crate::engine::{Engine, EngineMode};
-use crate::record::{Case, State, Status};
+use crate::record::{Case, SearchBudget, State, Status};
 use crate::schedule::{AgentId, Capabilities, Departure, Purpose};
 use crate::store::{Store, SweepKey};
 
@@ -48,6 +48,7 @@ impl World {
     pub fn new(random: Rng, sweeps: Vec<Truth>) -> Self {
         let mut engine = Engine::new(Store::in_memory().unwrap(), EngineMode::OneRemoteSweep).unwrap();
         let keys = sweeps.iter().map(|truth| engine.submit(truth.submission()).unwrap()).collect();
+        engine.store.forget_gates();
         let (nodes, has_bad_device, victims, runs, nodes_started, connections) = Default::default();
         let capabilities = Capabilities { triage: true, ..Capabilities::default() };
         Self {
@@ -70,6 +71,18 @@ impl World {
         self.nodes.push(SimulatedNode::new(self.nodes_started, model, slowness, self.capabilities));
         self.nodes_started += 1;
         self.connect(self.nodes.len() - 1);
+    }
+
+    pub fn slow_down(&mut self, node: usize, factor: f64) {
+        self.nodes[node].slowness.iter_mut().for_each(|slowness| *slowness *= factor);
+    }
+
+    /// Gives a search a new budget, and has the engine take it up again, as `resume --budget` does.
+    pub fn extend(&mut self, sweep: usize, budget: SearchBudget) {
+        self.engine.interrupt().unwrap();
+        self.engine.store.extend(&self.keys[sweep], budget).unwrap();
+        self.engine.resume(&self.keys[sweep]);
+        self.engine.finish_loads().unwrap();
     }
 
     fn connect(&mut self, index: usize) {
@@ -122,13 +135,13 @@ impl World {
         let mut random = self.random.fork();
         let (node, truth) = (&self.nodes[index], self.truth_of(&step));
         let nature =
-            |case: u64| if step.triage == Triage::SelfTest { Nature::Sound } else { truth.natures[case as usize] };
-        if step.entrants.iter().any(|entrant| nature(entrant.case) == Nature::KillsAgents) {
+            |entrant| if step.triage == Triage::SelfTest { Nature::Sound } else { truth.natures[truth.index(entrant)] };
+        if step.entrants.iter().any(|entrant| nature(entrant) == Nature::KillsAgents) {
             self.victims += 1;
             return self.kill(index, Departure::Sudden);
         }
         let cases = step.entrants.iter().map(|entrant| {
-            let is_wrong = match nature(entrant.case) {
+            let is_wrong = match nature(entrant) {
                 Nature::Wrong => true,
                 Nature::WrongInRaces => step.mode == Mode::Race,
                 Nature::WrongByChance => random.bool(),
@@ -136,7 +149,7 @@ impl World {
                 Nature::WrongOnTheFirstNode => node.number == 0,
                 Nature::Sound | Nature::KillsAgents => self.has_bad_device && (node.number, step.device) == (0, 0),
             };
-            let time = truth.times[entrant.case as usize] * node.slowness[step.device as usize];
+            let time = truth.times[truth.index(entrant)] * node.slowness[step.device as usize];
             (
                 entrant.case,
                 if is_wrong { FailureKind::Wrong.because("wrong").into() } else { timed(time, 0.004, &mut random) },
@@ -229,6 +242,7 @@ impl World {
             (store, cases) = store.read_cases(key);
             all.push(cases);
         }
+        self.engine.store = store;
         all
     }
 }

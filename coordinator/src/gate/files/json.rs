@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 
 use crate::record::json::{CaseJson, DeviceJson, FORMAT};
-use crate::record::{BenchName, Case, Progress, Report, State, Status, Sweep, TaggedShape, interned};
+use crate::record::{BenchName, Case, Progress, Report, SearchSummary, State, Status, Sweep, TaggedShape, interned};
 
 #[derive(Deserialize)]
 #[serde(expecting = "a report with `format` and `cases`")]
@@ -29,6 +29,7 @@ struct SweepEntry {
     name: Option<String>,
     label: Option<String>,
     state: Option<State>,
+    search: Option<SearchSummary>,
 }
 
 fn newer(format: u32, place: &Place) -> InputError {
@@ -83,9 +84,9 @@ pub fn read(text: &str, place: &Place) -> Result<Report> {
             .for_each(|case| case.only_on = case.device().map(|device| interned::<str>(&mut words, device)));
     }
     cases.sort_by_key(|case| case.contest);
-    let SweepEntry { id, name, label, state } = file.sweep;
+    let SweepEntry { id, name, label, state, search } = file.sweep;
     let named = Sweep::unstored(name.unwrap_or_else(|| place.origin.to_string()));
-    let sweep = Sweep { id, label, state: state.unwrap_or(State::Done), ..named };
+    let sweep = Sweep { id, label, search, state: state.unwrap_or(State::Done), ..named };
     let mut report = Report::new(sweep, cases);
     (report.is_each_device, report.devices) = (is_each_device, file.devices.into_iter().map(Into::into).collect());
     Ok(report)

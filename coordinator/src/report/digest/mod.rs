@@ -92,7 +92,8 @@ impl Digest {
         let on_cpu = on_cpu.then(|| "Times from the cpu runtime are a CPU's, and say nothing of a GPU.".to_owned());
         let marked = self.marked.iter().filter_map(|(mark, count)| Marks::notice(mark, *count));
         let unpaired = (report.baseline.is_some() && self.tally.changes.paired == 0).then(|| NOTHING_PAIRED.into());
-        unfinished.into_iter().chain(unpaired).chain(on_cpu).chain(marked).collect()
+        let search = super::search::sentences(&report.sweep, &self.tally);
+        unfinished.into_iter().chain(search).chain(unpaired).chain(on_cpu).chain(marked).collect()
     }
 }
 

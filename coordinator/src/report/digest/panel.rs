@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use hipsweep_kernels::model::value::Variant;
 use indexmap::IndexSet;
 
 use super::{Marks, variant_name};
@@ -15,6 +16,8 @@ pub struct Panel {
     /// The devices that gave a result.
     pub devices: BTreeSet<Arc<str>>,
     pub variants: IndexSet<String>,
+    /// The variant that each of those names stands for.
+    pub params: Vec<Arc<Variant>>,
     pub shapes: Vec<ShapeResults>,
 }
 
@@ -42,12 +45,21 @@ pub struct PanelEntry {
     pub is_best: bool,
     pub is_finalist: bool,
     pub marks: Marks,
+    pub seconds_in: Option<f64>,
 }
 
 impl Panel {
     pub(super) fn of(case: &Case, target: Option<String>) -> Self {
         let (group, model) = (case.name.group.clone(), case.model.clone());
-        Self { group, model, target, devices: BTreeSet::new(), variants: IndexSet::new(), shapes: Vec::new() }
+        Self {
+            group,
+            model,
+            target,
+            devices: BTreeSet::new(),
+            variants: IndexSet::new(),
+            params: Vec::new(),
+            shapes: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, contest: &[Case], first_index: usize) {
@@ -69,7 +81,9 @@ impl Panel {
                 is_best: case.is_best(),
                 is_finalist: case.latest().is_some_and(|latest| latest.round == Round::Final),
                 marks: Marks::of(case),
+                seconds_in: case.seconds_in,
             };
+            self.params.extend((entry.variant == self.params.len()).then(|| case.variant.clone()));
             if case.variant.is_yardstick {
                 results.yardstick = Some(entry);
             } else {

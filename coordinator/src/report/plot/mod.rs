@@ -6,6 +6,7 @@ mod heat_map;
 pub mod palette;
 mod roofline;
 mod scatter;
+mod search;
 mod throughput;
 
 use std::io;
@@ -23,6 +24,7 @@ use crate::record::{Report, word};
 use canvas::{Area, FAMILY, FULL_WIDTH, HALF_WIDTH, Heading};
 use heat_map::HeatMap;
 use scatter::Scatter;
+use search::ParamBars;
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -31,11 +33,14 @@ pub enum PlotKind {
     Roofline,
     HeatMap,
     Devices,
+    SearchProgress,
+    ParamImportance,
 }
 
 enum Chart<'a> {
     Scatter(Scatter),
     HeatMap(HeatMap<'a>),
+    Bars(ParamBars),
 }
 
 pub struct Plot<'a> {
@@ -69,7 +74,10 @@ fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Hea
     let doubts = Some(doubts.unique().join(", ")).filter(|doubts| !doubts.is_empty());
     let doubts = doubts.map(|doubts| format!("some {doubts}"));
     let state = unfinished(report).map(|state| format!("the sweep {state}"));
-    let notes = [state.as_deref(), model, Some(extent), doubts.as_deref()].into_iter().flatten();
+    let notes =
+        [state.as_deref(), report.sweep.search.as_ref().map(|_| "a search"), model, Some(extent), doubts.as_deref()]
+            .into_iter()
+            .flatten();
     let group = panels.first().map_or("", |panel| &panel.group);
     Heading { title: format!("{group}: {title}"), subtitle: notes.filter(|note| !note.is_empty()).join(" · ") }
 }
@@ -92,15 +100,26 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
         let model = panel.target.as_deref().filter(|_| has_rivals).unwrap_or_default();
         let ceilings = ceilings(report, panel);
         let roofline = roofline::of(panel, ceilings);
-        let has_neighbour = roofline.is_some();
+        let budget = report.sweep.search.as_ref().map(|search| search.budget);
+        let (progress, bars) =
+            (budget.and_then(|budget| search::progress(panel, budget)), budget.and_then(|_| ParamBars::of(panel)));
+        let (has_roofline, has_both_of_a_search) = (roofline.is_some(), progress.is_some() && bars.is_some());
         let plot = |kind, title: &str, extent: &str, chart| {
             let (subject, heading) = (format!("{} {model}", panel.group), heading(report, title, &[panel], extent));
-            let is_wide = !has_neighbour || matches!(kind, PlotKind::HeatMap);
+            let is_wide = match kind {
+                PlotKind::Throughput | PlotKind::Roofline => !has_roofline,
+                PlotKind::SearchProgress | PlotKind::ParamImportance => !has_both_of_a_search,
+                PlotKind::HeatMap | PlotKind::Devices => true,
+            };
             Plot { kind, is_wide, panel: Some(index), subject, heading, chart }
         };
         let curves = throughput::of_panel(panel, ceilings.copy_gbps);
         let title = if curves.y.is_log { "time against size" } else { "throughput against size" };
         let plots = [
+            progress.map(|chart| {
+                plot(PlotKind::SearchProgress, "best time against the budget spent", "", Chart::Scatter(chart))
+            }),
+            bars.map(|bars| plot(PlotKind::ParamImportance, "which params matter", "", Chart::Bars(bars))),
             Some(plot(PlotKind::Throughput, title, "", Chart::Scatter(curves))),
             roofline.map(|chart| plot(PlotKind::Roofline, "roofline", "", Chart::Scatter(chart))),
             HeatMap::of(panel)
@@ -119,6 +138,12 @@ impl Plot<'_> {
                 "The best overall is on top, and each column has its own scale. Only a final names a winner: the other \
                  times may be from other rounds and devices. A doubtful one is not checked, noisy, throttled or shared."
             }
+            PlotKind::SearchProgress => {
+                "Each case is at the time of its last round. A curve that still falls at its end could use more budget."
+            }
+            PlotKind::ParamImportance => {
+                "Each param's share of the differences in time, among the variants that were tried and passed."
+            }
             PlotKind::Devices => "Each curve has its own winners, which may be different variants.",
         }
     }
@@ -133,7 +158,7 @@ impl Plot<'_> {
 
     fn size(&self) -> (u32, u32) {
         let height = match &self.chart {
-            Chart::Scatter(_) => scatter::HEIGHT,
+            Chart::Scatter(_) | Chart::Bars(_) => scatter::HEIGHT,
             Chart::HeatMap(map) => map.height(),
         };
         (if self.is_wide { FULL_WIDTH } else { HALF_WIDTH }.unsigned_abs(), height.unsigned_abs())
@@ -146,6 +171,7 @@ impl Plot<'_> {
         let spots = self.heading.draw(area).and_then(|()| match &self.chart {
             Chart::Scatter(scatter) => scatter.draw(area),
             Chart::HeatMap(map) => map.draw(area),
+            Chart::Bars(bars) => bars.draw(area),
         });
         let finished = spots.and_then(|spots| area.present().map(|()| spots));
         finished.map_err(|why| io::Error::other(format!("cannot draw {}: {why}", self.file_stem())))

@@ -26,6 +26,8 @@ pub enum Mark {
     Dot,
     Ring,
     Triangle,
+    /// Dots, each of whose values holds until the next.
+    Step,
     /// A dashed line through the points, which do not widen the x axis.
     Limit,
 }
@@ -86,7 +88,7 @@ impl Series {
         let (colour, size) = (self.colour.rgb(), if is_crowded { 5 } else { 8 });
         match self.mark {
             Mark::Speck => area.draw(&Circle::new((x, y), 4, colour.filled())),
-            Mark::Dot => area.draw(&Circle::new((x, y), size, colour.filled())),
+            Mark::Dot | Mark::Step => area.draw(&Circle::new((x, y), size, colour.filled())),
             Mark::Ring => area.draw(&Circle::new((x, y), size + 5, colour.stroke_width(2))),
             Mark::Triangle => area.draw(&TriangleMarker::new((x, y), size + 3, colour.filled())),
             Mark::Limit => {
@@ -155,6 +157,11 @@ impl Scatter {
             let is_one_curve = series.is_joined && path.iter().map(|(x, _)| x).all_unique();
             match series.mark {
                 Mark::Limit => area.draw(&DashedPathElement::new(path, 14, 9, colour.stroke_width(3)))?,
+                Mark::Step => {
+                    let corners =
+                        pixels.iter().tuple_windows().flat_map(|((from, _), (to, _))| [*from, (to.0, from.1), *to]);
+                    area.draw(&PathElement::new(corners.collect_vec(), colour.stroke_width(3)))?
+                }
                 Mark::Ring if is_one_curve => area.draw(&DashedPathElement::new(path, 6, 8, colour.stroke_width(2)))?,
                 _ if is_one_curve => area.draw(&PathElement::new(path, colour.stroke_width(3)))?,
                 _ => {}

@@ -62,7 +62,8 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
         .iter()
         .filter_map(|joined| Some(format!("{} was quarantined: {}", joined.id, joined.quarantine.as_ref()?)))
         .try_for_each(&mut section)?;
-    let mut closing = vec![summary(report, &tally)];
+    let mut closing = super::search::sentences(&report.sweep, &tally);
+    closing.push(summary(report, &tally));
     if let Some(baseline) = &report.baseline {
         listed.sections(baseline, &tally.changes)?.into_iter().try_for_each(&mut section)?;
         closing.extend(changes::conclusion(baseline, &tally.changes));

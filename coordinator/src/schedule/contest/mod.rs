@@ -9,9 +9,9 @@ use std::ops::Range;
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
-use super::Effect;
 use super::work::Work;
 use super::yardstick::Yardstick;
+use super::{Effect, Supply};
 use crate::plan::ContestPlan;
 use crate::record::{CaseId, DeviceId, RacerState, Round};
 use crate::stats::{self, Heat};
@@ -24,6 +24,7 @@ pub(super) struct Contest {
     index: usize,
     plan: ContestPlan,
     build_only: bool,
+    supply: Supply,
     /// The unpaired cases that have never been assigned. `pair_batches` holds the same for paired cases.
     singles: BTreeSet<CaseId>,
     pair_batches: VecDeque<Vec<CaseId>>,
@@ -35,12 +36,13 @@ pub(super) struct Contest {
     /// or was found to have skipped work in its heat.
     qualified: Vec<CaseId>,
     has_race_failure: bool,
+    /// The bases that have a result. After a restart it holds every other case that has one too.
     bases_reported: HashSet<CaseId>,
     yardstick: Option<Yardstick>,
 }
 
 impl Contest {
-    pub fn open(lane: usize, index: usize, plan: ContestPlan, build_only: bool) -> Self {
+    pub fn open(lane: usize, index: usize, plan: ContestPlan, build_only: bool, supply: Supply) -> Self {
         // A base with more equals than can be interleaved runs again with each batch of them.
         let pair_batches = plan.pairs.iter().flat_map(|pair| {
             let equals = (pair.start + 1..pair.end).collect_vec();
@@ -48,9 +50,12 @@ impl Contest {
         });
         let pair_batches: VecDeque<_> = pair_batches.collect();
         let (standing, qualified, has_race_failure, bases_reported) = Default::default();
+        let singles: BTreeSet<_> =
+            if supply == Supply::Listed { plan.singles.clone().collect() } else { BTreeSet::new() };
         Self {
-            awaited: plan.singles.len() + pair_batches.iter().map(Vec::len).sum::<usize>(),
-            singles: plan.singles.clone().collect(),
+            supply,
+            awaited: singles.len() + pair_batches.iter().map(Vec::len).sum::<usize>(),
+            singles,
             yardstick: plan.yardstick.map(Yardstick::new),
             lane,
             index,
@@ -62,6 +67,19 @@ impl Contest {
             has_race_failure,
             bases_reported,
         }
+    }
+
+    /// Adds a case that a search has chosen.
+    pub fn offer(&mut self, case: CaseId, base: Option<CaseId>) {
+        match base {
+            Some(base) => self.pair_batches.push_back(vec![base, case]),
+            None => drop(self.singles.insert(case)),
+        }
+        self.awaited += 1 + usize::from(base.is_some());
+    }
+
+    pub fn is_waiting_for_offers(&self) -> bool {
+        self.awaited == 0
     }
 
     fn work(&self, round: Round, mode: Mode, cases: impl IntoIterator<Item = CaseId>) -> Work {
@@ -95,10 +113,14 @@ impl Contest {
     }
 
     pub fn is_decided(&self) -> bool {
-        self.awaited == 0
+        self.is_round_over()
     }
 
-    fn contenders(&self) -> Vec<CaseId> {
+    fn is_round_over(&self) -> bool {
+        self.awaited == 0 && self.supply != Supply::Searching
+    }
+
+    pub fn contenders(&self) -> Vec<CaseId> {
         // A case that is not checked can win only where none is.
         let has_checked = self.standing.iter().any(|(.., heat)| heat.is_checked);
         let eligible = self.standing.iter().filter(|(.., heat)| heat.is_checked == has_checked).collect_vec();

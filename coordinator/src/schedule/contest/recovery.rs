@@ -30,9 +30,10 @@ impl Contest {
             .map(|recovered| (recovered.case, recovered.strikes))
             .collect();
         let mut works =
-            if self.awaited == 0 { self.restore_races(recovered, effects) } else { self.take_struck(&strikes) };
+            if self.is_round_over() { self.restore_races(recovered, effects) } else { self.take_struck(&strikes) };
         // No heat is left for the yardstick to run with, so it runs alone.
-        if let Some(yardstick) = self.plan.yardstick.filter(|case| self.awaited == 0 && !results.contains_key(case)) {
+        if let Some(yardstick) = self.plan.yardstick.filter(|case| self.is_round_over() && !results.contains_key(case))
+        {
             self.awaited = 1;
             works.push(self.heats([yardstick]));
         }
@@ -52,8 +53,7 @@ impl Contest {
                 yardstick.note(device, heat.map(|heat| heat.estimate.median));
             } else if !runs_again.contains_key(&case) {
                 self.standing.extend(heat.map(|heat| (case, device, heat)));
-                let is_base = self.plan.pairs.binary_search_by_key(&case, |pair| pair.start).is_ok();
-                self.bases_reported.extend(is_base.then_some(case));
+                self.bases_reported.insert(case);
             }
         }
     }

@@ -34,7 +34,7 @@ impl Contest {
             Round::Semifinal => self.qualify(&results, effects),
             Round::Final => best = self.pick_winner(&mut results, &mut superseded),
         }
-        let next = if self.awaited == 0 { self.next_round(work, effects) } else { Vec::new() };
+        let next = if self.is_round_over() { self.next_round(work, effects) } else { Vec::new() };
 
         let records = results.into_iter().map(|(case, result)| {
             let share = self.yardstick.as_ref().and_then(|yardstick| yardstick.share(work.round, device, &result));

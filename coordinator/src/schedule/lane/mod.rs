@@ -1,6 +1,7 @@
 //! A sweep's queue for one model, or for one device under `--each-device`.
 
 mod gated;
+mod searched;
 mod take;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -13,9 +14,10 @@ use super::contest::Contest;
 use super::tiles::Tiles;
 use super::triage::{Conclusion, LaneDevices, Triage, TriageQueue};
 use super::work::{MAX_STRIKES, Results, Work};
-use super::{AgentId, Assigned, Capabilities, Departure, Effect, Purpose};
+use super::{AgentId, Assigned, Capabilities, Departure, Effect, Purpose, Supply};
 use crate::plan::ContestPlan;
 use crate::record::{CaseId, DeviceId, Opinion, RecoveredCase, RecoveredResult, TrialPurpose};
+use searched::SearchedLane;
 
 pub(super) struct LaneQueue {
     index: usize,
@@ -24,7 +26,8 @@ pub(super) struct LaneQueue {
     build_only: bool,
     /// The contests in progress. Each is opened on first use and dropped once decided, so few are in memory.
     open: HashMap<usize, Contest>,
-    undecided: usize,
+    supply: Supply,
+    searched: SearchedLane,
     /// The contests with cases that have never been assigned. `fresh_cases` counts those cases.
     fresh: BTreeSet<usize>,
     fresh_cases: usize,
@@ -39,17 +42,19 @@ pub(super) struct LaneQueue {
 }
 
 impl LaneQueue {
-    pub fn new(index: usize, first_case: CaseId, plans: Arc<[ContestPlan]>, build_only: bool) -> Self {
-        let (open, urgent, triage_queue, affinity, reruns_owed, devices, tiles) = Default::default();
-        let (undecided, fresh) = (plans.len(), (0..plans.len()).collect());
-        let fresh_cases = plans.iter().map(|plan| plan.entries().len()).sum();
+    pub fn new(index: usize, first_case: CaseId, plans: Arc<[ContestPlan]>, build_only: bool, supply: Supply) -> Self {
+        let (searched, open, urgent, triage_queue, affinity, reruns_owed, devices, tiles) = Default::default();
+        let listed = if supply == Supply::Listed { &*plans } else { &[] };
+        let fresh = (0..listed.len()).collect();
+        let fresh_cases = listed.iter().map(|plan| plan.entries().len()).sum();
         Self {
             index,
             first_case,
             plans,
             build_only,
             open,
-            undecided,
+            supply,
+            searched,
             fresh,
             fresh_cases,
             urgent,
@@ -69,7 +74,8 @@ impl LaneQueue {
     }
 
     pub fn is_done(&self) -> bool {
-        self.undecided + self.reruns_owed == 0 && !self.triage_queue.are_under_way() && !self.has_queued()
+        let is_decided = self.open.is_empty() && self.supply != Supply::Searching;
+        is_decided && self.reruns_owed == 0 && !self.triage_queue.are_under_way() && !self.has_queued()
     }
 
     pub fn is_starved(&self) -> bool {
@@ -86,34 +92,45 @@ impl LaneQueue {
         self.urgent.extend(self.affinity.dismiss(device));
     }
 
-    /// Returns the index of the case's contest, or `None` if that is decided or belongs to another lane.
+    /// Returns the index of the case's contest, or `None` if that belongs to another lane.
     fn contest_of(&self, case: CaseId) -> Option<usize> {
         let entry = case.checked_sub(self.first_case)?;
-        let index = self.plans.partition_point(|plan| plan.entries().end <= entry);
-        (self.open.contains_key(&index) || self.fresh.contains(&index)).then_some(index)
+        Some(self.plans.partition_point(|plan| plan.entries().end <= entry)).filter(|index| *index < self.plans.len())
+    }
+
+    fn is_undecided(&self, contest: usize) -> bool {
+        self.open.contains_key(&contest) || self.fresh.contains(&contest)
     }
 
     /// Applies `change` to a contest, opening it if need be, and updates the lane's counts to match.
     fn with_contest<T>(&mut self, index: usize, change: impl FnOnce(&mut Contest) -> T) -> T {
-        let open = || Contest::open(self.index, index, self.plans[index].shifted(self.first_case), self.build_only);
+        let open = || {
+            Contest::open(self.index, index, self.plans[index].shifted(self.first_case), self.build_only, self.supply)
+        };
         let contest = self.open.entry(index).or_insert_with(open);
         let (before, changed) = (contest.fresh_cases(), change(contest));
-        self.fresh_cases = self.fresh_cases.saturating_sub(before.saturating_sub(contest.fresh_cases()));
+        self.fresh_cases = (self.fresh_cases + contest.fresh_cases()).saturating_sub(before);
         if contest.fresh_cases() == 0 {
             self.fresh.remove(&index);
+        } else {
+            self.fresh.insert(index);
         }
         if contest.is_decided() {
             self.open.remove(&index);
             self.tiles.on_decided(index);
-            self.undecided -= 1;
         }
         changed
     }
 
     pub fn restore(&mut self, recovered: &[RecoveredCase], effects: &mut Vec<Effect>) {
         let Some(index) = recovered.first().and_then(|first| self.contest_of(first.case)) else { return };
-        let (works, blank) =
-            self.with_contest(index, |contest| (contest.restore(recovered, effects), contest.heats([])));
+        let (supply, yardstick) = (self.supply, self.plans[index].shifted(self.first_case).yardstick);
+        let (works, blank) = self.with_contest(index, |contest| {
+            if supply != Supply::Listed {
+                searched::offer_stored(contest, recovered, yardstick);
+            }
+            (contest.restore(recovered, effects), contest.heats([]))
+        });
         self.urgent.extend(works);
         for RecoveredCase { case, result, .. } in recovered {
             if let Some((device, RecoveredResult::Failed { kind, never_ran, is_triaged: false })) = *result {
@@ -129,7 +146,7 @@ impl LaneQueue {
     }
 
     pub fn adopt(&mut self, held: &Assigned, effects: &mut Vec<Effect>) -> Option<Work> {
-        let index = self.contest_of(*held.cases.first()?)?;
+        let index = self.contest_of(*held.cases.first()?).filter(|index| self.is_undecided(*index))?;
         let mut queued = std::mem::take(&mut self.urgent);
         let work = self.with_contest(index, |contest| contest.adopt(held, &mut queued));
         self.urgent = queued;
@@ -144,6 +161,7 @@ impl LaneQueue {
         match work.purpose {
             Purpose::Triage(_) => return self.triage_queue.on_lost(work),
             Purpose::Rerun => return self.on_rerun_lost(work, device, effects),
+            Purpose::Calibration => return,
             Purpose::Heat | Purpose::Race => {}
         }
         if strikes < MAX_STRIKES {
@@ -165,6 +183,9 @@ impl LaneQueue {
     pub fn on_results(&mut self, work: &Work, device: DeviceId, results: Results, effects: &mut Vec<Effect>) {
         match work.purpose {
             Purpose::Rerun => self.on_rerun(results, device, effects),
+            Purpose::Calibration => {
+                effects.extend(results.into_iter().map(|run| Effect::trial(run, device, TrialPurpose::Calibration)))
+            }
             Purpose::Triage(triage) => self.on_retry(work, triage, device, results, effects),
             Purpose::Heat | Purpose::Race => self.on_round(work, device, results, effects),
         }

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::LaneQueue;
 use crate::record::DeviceId;
-use crate::schedule::Purpose;
 use crate::schedule::tiles::Tile;
 use crate::schedule::work::Work;
+use crate::schedule::{Purpose, Supply};
 
 const MAX_HEATS_AN_ASSIGNMENT: usize = 16;
 
@@ -15,7 +15,7 @@ const ASSIGNMENTS_A_DEVICE: usize = 4;
 
 impl LaneQueue {
     pub fn take(&mut self, device: DeviceId, is_idle: bool) -> Option<Work> {
-        if let Some(work) = self.triage_queue.take(device, &self.devices) {
+        if let Some(work) = self.triage_queue.take(device, &self.devices).or_else(|| self.take_calibration(device)) {
             return Some(work);
         }
         let returned = self.urgent.front().map_or(0, |work| work.cases.len());
@@ -41,11 +41,14 @@ impl LaneQueue {
     }
 
     fn take_fresh(&mut self, device: DeviceId, is_idle: bool, share: usize) -> Option<Work> {
+        if self.supply != Supply::Listed {
+            return self.take_offered(device);
+        }
         loop {
             let first = *self.fresh.first()?;
             if let Some(mut tile) =
                 self.tiles.claimed.get(&device).filter(|tile| self.fresh.contains(&tile.contest)).cloned()
-                && let share = share.min(self.tiles.most_at_once(&tile))
+                && let share = share.min(self.tiles.most_at_once(tile.contest))
                 && let Some(work) =
                     self.with_contest(tile.contest, |contest| contest.take_fresh(&mut tile.cases, share))
             {

@@ -7,13 +7,25 @@ use itertools::Itertools;
 
 use super::{DeviceSlot, InFlight, MAX_QUEUE_DEPTH, Scheduler};
 use crate::record::DeviceId;
-use crate::schedule::{Assigned, SweepQueue};
+use crate::schedule::{Assigned, SweepId, SweepQueue};
+use crate::search::Demand;
 
 /// How many assignments each sweep may give a device that has not pulled. An agent shares a device's time among sweeps
 /// itself. One assignment runs and one follows it, so that another sweep's long case cannot slip in between the two.
 const UNASKED_A_SWEEP: usize = 2;
 
 impl Scheduler {
+    /// What the devices of each of a sweep's lanes have asked for.
+    pub fn demands(&self, sweep: SweepId) -> Vec<Demand> {
+        let lanes = self.sweeps.get(&sweep).into_iter().flat_map(SweepQueue::lanes);
+        let demands = lanes.map(|lane| {
+            let slots = lane.devices().filter_map(|device| self.slots.get(&device));
+            let pulls = slots.map(|slot| slot.pulls.min(MAX_QUEUE_DEPTH.saturating_sub(slot.held.len()))).sum();
+            Demand { devices: lane.devices().count(), pulls, fresh_cases: lane.fresh_cases() }
+        });
+        demands.collect()
+    }
+
     /// Assigns as much work as the devices have room for, always to the least loaded device first.
     pub fn assign(&mut self) -> Vec<Assigned> {
         let mut assigned = Vec::new();

@@ -1,0 +1,45 @@
+//! Picks the few shapes that stand for all of a bench's.
+
+use std::sync::Arc;
+
+use hipsweep_kernels::model::value::{Shape, Value};
+use itertools::Itertools;
+
+use crate::record::TaggedShape;
+
+const MOST_PROBES: usize = 16;
+
+/// Two words, such as two types, are as far apart as sizes that differ by this many doublings.
+const BETWEEN_WORDS: f64 = 8.0;
+
+fn distance(a: &Shape, b: &Shape) -> f64 {
+    let doublings = |a: i64, b: i64| ((a.unsigned_abs().max(1) as f64) / (b.unsigned_abs().max(1) as f64)).log2().abs();
+    let gaps = a.iter().map(|(key, own)| match (own, b.get(key)) {
+        (Value::Int(a), Some(Value::Int(b))) => doublings(*a, *b),
+        (Value::Tuple(a), Some(Value::Tuple(b))) if a.len() == b.len() => {
+            a.iter().zip(b).map(|(a, b)| doublings(*a, *b)).sum()
+        }
+        (own, other) => f64::from(Some(own) != other) * BETWEEN_WORDS,
+    });
+    gaps.sum()
+}
+
+/// Each probe is the shape that is furthest from those before it, so that every shape has one nearby.
+pub fn choose(shapes: &[Arc<TaggedShape>]) -> Vec<usize> {
+    if shapes.len() <= MOST_PROBES {
+        return (0..shapes.len()).collect();
+    }
+    let (mut probes, mut gaps) = (vec![shapes.len() / 2], vec![f64::INFINITY; shapes.len()]);
+    while let Some(&last) = probes.last().filter(|_| probes.len() < MOST_PROBES) {
+        gaps.iter_mut().zip(shapes).for_each(|(gap, one)| *gap = gap.min(distance(&one.shape, &shapes[last].shape)));
+        gaps[last] = -1.0;
+        probes.extend(gaps.iter().copied().position_max_by(f64::total_cmp));
+    }
+    probes
+}
+
+/// The positions in `probes`, the nearest to `shape` first.
+pub fn by_nearness(shapes: &[Arc<TaggedShape>], probes: &[usize], shape: usize) -> impl Iterator<Item = usize> {
+    let gaps = probes.iter().map(|&probe| distance(&shapes[shape].shape, &shapes[probe].shape));
+    gaps.enumerate().sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|(probe, _)| probe)
+}
