@@ -11,6 +11,10 @@ use crate::record::{SpaceSummary, large_count};
 
 pub(super) const SEARCH_ADVICE: &str = "give --budget, such as --budget 200 or --budget 10m, to search it";
 
+fn none_allowed(evaluations: u64) -> String {
+    format!("the rules allow none of {} combinations that were tried", large_count(evaluations as f64))
+}
+
 pub(super) struct MeasuredSpace<'a> {
     pruner: Pruner<'a>,
     pruned: PrunedSpace,
@@ -18,7 +22,11 @@ pub(super) struct MeasuredSpace<'a> {
 
 impl<'a> MeasuredSpace<'a> {
     /// The seed is fixed, so that every sweep of a space builds its reference with the same params.
-    pub fn of(pruner: Pruner<'a>) -> Self {
+    pub fn of(pruner: Pruner<'a>, tell: &dyn Fn(String)) -> Self {
+        let glance = pruner.walk(WalkLimits::GLANCE, &mut Rng::with_seed(0));
+        if !glance.is_whole() && glance.count() == 0.0 {
+            tell(format!("{}; still looking", none_allowed(glance.evaluations)));
+        }
         Self { pruner, pruned: pruner.walk(WalkLimits::SAMPLING, &mut Rng::with_seed(0)) }
     }
 
@@ -30,8 +38,7 @@ impl<'a> MeasuredSpace<'a> {
                 return Ok(first);
             }
             evaluations += self.pruned.evaluations.max(1);
-            let tried =
-                format!("the rules allow none of {} combinations that were tried", large_count(evaluations as f64));
+            let tried = none_allowed(evaluations);
             if self.pruned.is_whole() {
                 return Err(place.error(self.describe()));
             } else if evaluations >= MOST_FRUITLESS_EVALUATIONS {
@@ -51,11 +58,11 @@ impl<'a> MeasuredSpace<'a> {
             self.pruned = self.pruner.walk(WalkLimits::LISTING, &mut Rng::with_seed(0));
         }
         let (count, sizes) = (self.pruned.count(), self.describe());
+        let sizes = if self.pruner.kernel.rules.is_empty() { String::new() } else { sizes };
         if !fits(count) {
             let cases = self.qualified(count * shapes);
-            Err(place.error(format!(
-                "this makes {cases} cases, and a sweep's limit is 1,000,000; {SEARCH_ADVICE}.\n{sizes}"
-            )))
+            let why = format!("this makes {cases} cases, and a sweep's limit is 1,000,000; {SEARCH_ADVICE}.\n{sizes}");
+            Err(place.error(why.trim_end()))
         } else if !self.pruned.is_whole() {
             let why = "the rules read too many params at once for all that they allow to be found";
             Err(place.error(format!(

@@ -47,7 +47,7 @@ impl VariantChoice<'_> {
     /// The params of the first variant, even if a filter drops it. They are the same with a budget as without.
     fn reference_params(&self) -> Result<Row> {
         let first = self.pruner.space.grids.iter().flat_map(Grid::rows).next().filter(|_| self.is_small());
-        Ok(first.map_or_else(|| MeasuredSpace::of(self.pruner).first(self.place, self.tell), Ok)?.1)
+        Ok(first.map_or_else(|| MeasuredSpace::of(self.pruner, self.tell).first(self.place, self.tell), Ok)?.1)
     }
 
     fn on_the_device(&self) -> Pruner<'_> {
@@ -60,14 +60,14 @@ impl VariantChoice<'_> {
         let rows = match case {
             _ if self.is_small() => {
                 if sizes_for.is_some() && !self.pruner.kernel.rules.is_empty() && self.pruner.space.count() > 1 {
-                    (self.tell)(MeasuredSpace::of(self.on_the_device()).describe());
+                    (self.tell)(MeasuredSpace::of(self.on_the_device(), self.tell).describe());
                 }
                 self.pruner.space.rows()
             }
             Some(case) => case.rows_within(self.pruner.space),
             None => {
                 let most_kept = if only.is_some() { 1 } else { limit.map_or(u64::MAX, |limit| limit as u64) };
-                let mut measured = MeasuredSpace::of(self.pruner);
+                let mut measured = MeasuredSpace::of(self.pruner, self.tell);
                 let rows = measured.rows(most_kept, self.place)?;
                 (self.tell)(format!("only the variants that the rules allow get rows. {}", measured.describe()));
                 rows
@@ -98,7 +98,7 @@ impl VariantChoice<'_> {
         if let Some(name) = first_names.filter_map(|(name, _)| name).duplicates().next() {
             return Err(self.place.error(format!("two different variants are named `{name}`")));
         }
-        let mut measured = MeasuredSpace::of(Pruner { space: &space, ..self.on_the_device() });
+        let mut measured = MeasuredSpace::of(Pruner { space: &space, ..self.on_the_device() }, self.tell);
         let sample = Arc::new(Variant::of(measured.first(self.place, self.tell)?));
         let summary = measured.summary(bench);
         if let SearchBudget::Variants(count) = budget {

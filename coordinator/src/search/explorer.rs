@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use hipsweep_kernels::prune::PrunedSpace;
 
-use super::guide::{FAR_CANDIDATES, Guide};
+use super::guide::{FAR_CANDIDATES, Guide, Reach};
 use super::params::Coordinates;
 use super::space::{Draws, SearchSpace};
 use super::standings::{Showing, Standings};
@@ -20,6 +20,8 @@ const NEWS_WORTH_A_MODEL: usize = 16;
 
 /// A model that has made this many choices has used up its best candidates.
 const CHOICES_A_MODEL: usize = 256;
+
+const REACHES: [Reach; 4] = [Reach::NearLeaders, Reach::OneStep, Reach::NearLeaders, Reach::Anywhere];
 
 pub struct Explorer {
     pub space: Arc<SearchSpace>,
@@ -116,11 +118,12 @@ impl Explorer {
             let guide = Guide::new(&self.space, &self.visited, &standings, far, &mut self.random);
             self.guide = Some((guide, self.result_count, 0));
         }
-        // The shapes take turns, and each has a choice near its leaders and then one from anywhere.
-        let (shape, is_near) = (self.choices / 2 % self.shapes, self.choices.is_multiple_of(2));
+        // The shapes take turns, and each goes through the reaches in order.
+        let (round, shape) = (self.choices / self.shapes, self.choices % self.shapes);
+        let reach = REACHES[(round + shape) % REACHES.len()];
         let (guide, _, choices) = self.guide.as_mut()?;
         (*choices, self.choices) = (*choices + 1, self.choices + 1);
-        guide.choose(&self.space, shape, is_near, &self.seen, &mut self.random)
+        guide.choose(&self.space, shape, reach, &self.seen, &mut self.random)
     }
 
     /// Draws up to `count` untried variants. It gives none only after a whole pass has had none.

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::forest::{Examples, Forest, Matrix};
-use super::neighbours::{PARENTS, neighbours};
+use super::neighbours::{PARENTS, neighbours, single_steps};
 use super::params::Coordinates;
 use super::process::{GaussianProcess, mean_and_variance};
 use super::space::SearchSpace;
@@ -26,6 +26,15 @@ const MOST_EXAMPLES: usize = 256;
 
 /// How many random variants a choice is made from.
 pub const FAR_CANDIDATES: usize = 2048;
+
+/// How far from a shape's leaders a choice may lie.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// One param of the best variant moves to its next value. The models are too coarse to find the last few steps.
+    OneStep,
+    NearLeaders,
+    Anywhere,
+}
 
 struct Models {
     forest: Forest,
@@ -69,19 +78,21 @@ impl Guide {
         Self { far: models.assess(far, space), models, near }
     }
 
-    /// Takes the most promising prospect for a shape, from near its leaders or from anywhere.
+    /// Takes the most promising prospect for a shape. If none is left within `reach`, it looks further.
     pub fn choose(
         &mut self,
         space: &SearchSpace,
         shape: usize,
-        is_near: bool,
+        reach: Reach,
         seen: &HashSet<Coordinates>,
         random: &mut Rng,
     ) -> Option<Coordinates> {
         let (shapes, (leaders, near)) = (self.near.len(), &mut self.near[shape]);
+        let best = leaders.first().filter(|_| reach == Reach::OneStep);
+        let mut steps = best.map(|best| self.models.assess(single_steps(space, best, seen), space));
         let around = || self.models.assess(neighbours(space, leaders, shapes, seen, random), space);
-        let near = is_near.then(|| near.get_or_insert_with(around));
-        let mut pools = near.into_iter().chain([&mut self.far]);
+        let near = (reach != Reach::Anywhere).then(|| near.get_or_insert_with(around));
+        let mut pools = steps.iter_mut().chain(near).chain([&mut self.far]);
         pools.find_map(|pool| {
             std::iter::from_fn(|| self.models.take_best(pool, shape, random)).find(|one| !seen.contains(one))
         })

@@ -44,6 +44,18 @@ pub fn neighbours(
     changed.filter(is_new).take(count).chain(crosses).unique().collect()
 }
 
+/// The untried variants in which one param has the value before or after the leader's.
+pub fn single_steps(space: &SearchSpace, leader: &Coordinates, seen: &HashSet<Coordinates>) -> Vec<Coordinates> {
+    let present = leader.iter().enumerate().filter(|(_, own)| **own != ABSENT);
+    let steps = present.flat_map(|(param, own)| [own.checked_sub(1), Some(own + 1)].map(|position| (param, position)));
+    let variants = steps.filter_map(|(param, position)| {
+        let mut variant = leader.clone();
+        variant[param] = position.filter(|position| (*position as usize) < space.params.value_count(param))?;
+        Some(variant)
+    });
+    variants.filter(|variant| !seen.contains(variant) && space.contains(variant)).collect()
+}
+
 /// Mostly a step up or down, and sometimes any value. A long list also takes longer steps, the shorter the likelier.
 fn nudged(own: u32, values: u32, random: &mut Rng) -> u32 {
     let step = if values <= MOST_VALUES { 1 } else { (values as f32).powf(random.f32().powi(2)) as u32 };

@@ -15,7 +15,8 @@ const STEP_SHARE: f32 = 0.35;
 const NOISE: f32 = 0.01;
 
 pub struct GaussianProcess {
-    features: Matrix,
+    /// For each feature, its value in every example, so that distances to many are summed at once.
+    columns: Vec<Vec<f32>>,
     /// For each feature, the weight of its squared difference, and that of any difference.
     weights: Vec<(f32, f32)>,
     /// The rows of the covariance's Cholesky factor, each up to its diagonal.
@@ -49,18 +50,20 @@ impl GaussianProcess {
         let weights = relevance.iter().zip(variances).map(|(relevance, variance)| {
             (scale * relevance * (1.0 - STEP_SHARE) / (2.0 * variance).max(1e-6), scale * relevance * STEP_SHARE)
         });
-        let mut process = Self { features, weights: weights.collect(), factor: Vec::new(), outputs: Vec::new() };
+        let column = |feature| (0..features.rows()).map(|example| features.row(example)[feature]).collect();
+        let columns = (0..features.width).map(column).collect();
+        let mut process = Self { columns, weights: weights.collect(), factor: Vec::new(), outputs: Vec::new() };
         for example in 0..outputs.rows() {
-            let mut row = process.whitened_covariances(process.features.row(example));
+            let mut row = process.whitened_covariances(features.row(example));
             row.push((1.0 + NOISE - dot(&row, &row)).max(NOISE).sqrt());
             process.factor.push(row);
         }
-        let columns = (0..outputs.width).map(|output| {
+        let fitted = (0..outputs.width).map(|output| {
             let values = (0..outputs.rows()).map(|example| outputs.row(example)[output]);
             let (mean, variance) = mean_and_variance(values.clone());
             (mean, variance.sqrt(), process.whitened(values.map(|value| value - mean)))
         });
-        Self { outputs: columns.collect(), ..process }
+        Self { outputs: fitted.collect(), ..process }
     }
 
     /// Solves for the vector that the factor turns into `values`.
@@ -73,11 +76,14 @@ impl GaussianProcess {
     }
 
     fn whitened_covariances(&self, features: &[f32]) -> Vec<f32> {
-        self.whitened((0..self.factor.len()).map(|example| {
-            let gaps = features.iter().zip(self.features.row(example)).map(|(own, other)| (own - other).powi(2));
-            (-gaps.zip(&self.weights).map(|(gap, (smooth, step))| smooth * gap + step * gap.min(1.0)).sum::<f32>())
-                .exp()
-        }))
+        let mut distances = vec![0.0_f32; self.factor.len()];
+        for ((own, column), (smooth, step)) in features.iter().zip(&self.columns).zip(&self.weights) {
+            for (distance, other) in distances.iter_mut().zip(column) {
+                let gap = (own - other).powi(2);
+                *distance += smooth * gap + step * gap.min(1.0);
+            }
+        }
+        self.whitened(distances.into_iter().map(|distance| (-distance).exp()))
     }
 
     /// Each output's predicted mean less one standard deviation.

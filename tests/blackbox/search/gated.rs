@@ -39,5 +39,10 @@ fn each_chosen_variant_is_paired_with_its_equal_in_the_base() {
     sandbox.write("s.toml", sweep_file(GRID, "") + &old);
     let cases = search(&sandbox, "--budget 4").exits(0).cases();
     let new: Vec<_> = cases.iter().filter(|case| case["bench"] == "bowl").collect();
-    assert!(cases.len() == 8 && new.len() == 4 && new.iter().all(|case| (case["speedup"].as_f64().unwrap() - 3.0).abs() < 1e-9), "{cases:?}");
+    assert!(
+        cases.len() == 8
+            && new.len() == 4
+            && new.iter().all(|case| (case["speedup"].as_f64().unwrap() - 3.0).abs() < 1e-9),
+        "{cases:?}"
+    );
 }

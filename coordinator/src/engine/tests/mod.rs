@@ -1,6 +1,9 @@
 //! Drives the engine and its scheduler with simulated agents.
 
 mod gate;
+// Simulated devices ask for work by the agent's own rule.
+#[path = "../../../../agent/src/executor/lookahead.rs"]
+mod lookahead;
 mod node;
 mod properties;
 mod search;

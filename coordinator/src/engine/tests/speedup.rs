@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Range;
+use std::time::Duration;
 
 use fastrand::Rng;
 use hipsweep_kernels::model::settings::Mode;
 use itertools::Itertools;
 
+use super::lookahead::Lookahead;
 use super::node::SimulatedNode;
 use super::truth::{SearchedTruth, searched_bench};
 use super::{singles, timed};
@@ -61,12 +63,34 @@ struct Device {
     slowness: f64,
     shape: usize,
     busy_until: u64,
-    /// The steps that are queued on the device, each with whether it is the last of its assignment.
-    steps: VecDeque<(Assigned, bool)>,
+    steps: VecDeque<Step>,
+    lookahead: Lookahead,
+}
+
+struct Step {
+    assigned: Assigned,
+    waited_for_builds: Duration,
+    took: Duration,
+    /// The number of cases in the assignment, if this is its last step.
+    ends_assignment_of: Option<usize>,
+}
+
+impl Device {
+    /// Returns how many assignments the device asks for after a step.
+    fn pulls_after(&mut self, step: &Step, is_search: bool) -> usize {
+        let (before, cases) = (self.lookahead.extra, step.ends_assignment_of);
+        if is_search {
+            let newest = self.steps.back().unwrap_or(step).ends_assignment_of.unwrap_or(1);
+            self.lookahead = self.lookahead.after_waiting(step.waited_for_builds, newest).after_case(step.took);
+        }
+        self.lookahead.extra - before + usize::from(cases.is_some())
+    }
 }
 
 /// What hands out a simulated fleet's work.
 trait Dealer {
+    const IS_SEARCH: bool;
+
     fn scheduler(&mut self) -> &mut Scheduler;
 
     fn assign(&mut self) -> Vec<Assigned>;
@@ -95,6 +119,8 @@ impl GridDealer {
 }
 
 impl Dealer for GridDealer {
+    const IS_SEARCH: bool = false;
+
     fn scheduler(&mut self) -> &mut Scheduler {
         &mut self.0
     }
@@ -132,6 +158,8 @@ impl SearchDealer {
 }
 
 impl Dealer for SearchDealer {
+    const IS_SEARCH: bool = true;
+
     fn scheduler(&mut self) -> &mut Scheduler {
         &mut self.engine.scheduler
     }
@@ -166,14 +194,20 @@ impl Dealer for SearchDealer {
 }
 
 /// Returns the seconds that the sweep takes, finals included, and the share of that time for which devices are busy.
-fn simulate(dealer: &mut impl Dealer, workload: &Workload, nodes: usize, devices_a_node: usize) -> (f64, f64) {
+fn simulate<D: Dealer>(dealer: &mut D, workload: &Workload, nodes: usize, devices_a_node: usize) -> (f64, f64) {
     let (mut random, mut busy) = (Rng::with_seed(7), 0.0);
     let free_at = vec![vec![Reverse(0); COMPILERS_A_NODE].into(); nodes];
     let (mut compilers, count) = (Compilers { free_at, builds: HashMap::new() }, nodes * devices_a_node);
     // Devices differ by up to 22%, and a lone device is average.
     let slowness = |index: usize| 0.9 + 0.2 * ((index * 97 % count) as f64 + 0.5) / count as f64;
     let mut devices = (0..count)
-        .map(|index| Device { slowness: slowness(index), shape: usize::MAX, busy_until: 0, steps: VecDeque::new() })
+        .map(|index| Device {
+            slowness: slowness(index),
+            shape: usize::MAX,
+            busy_until: 0,
+            steps: VecDeque::new(),
+            lookahead: Lookahead::default(),
+        })
         .collect_vec();
 
     let (mut now, mut finishes) = (0, BinaryHeap::new());
@@ -203,8 +237,14 @@ fn simulate(dealer: &mut impl Dealer, workload: &Workload, nodes: usize, devices
                 let heats = if assigned.mode == Mode::Race { 2.0 * cases.len() as f64 } else { 1.0 };
                 let took = (preparing + heats) * workload.heat[shape] * device.slowness;
                 busy += took;
-                device.busy_until = device.busy_until.max(built).max(arrival) + took as u64;
-                device.steps.push_back((Assigned { cases: cases.into(), ..assigned }, is_last));
+                let waited = built.saturating_sub(device.busy_until.max(arrival));
+                device.busy_until = device.busy_until.max(arrival) + waited + took as u64;
+                device.steps.push_back(Step {
+                    assigned: Assigned { cases: cases.into(), ..assigned },
+                    waited_for_builds: Duration::from_micros(waited),
+                    took: Duration::from_micros(took as u64),
+                    ends_assignment_of: is_last.then_some(assigned.cases.len()),
+                });
                 finishes.push(Reverse((device.busy_until, index)));
             }
         }
@@ -213,7 +253,8 @@ fn simulate(dealer: &mut impl Dealer, workload: &Workload, nodes: usize, devices
         // Reports that come within a commit's time are handled together.
         while let Some(&Reverse((at, index))) = finishes.peek().filter(|Reverse((at, _))| *at < next + ROUND_TRIP) {
             (now, _) = (at, finishes.pop());
-            let (step, is_last) = devices[index].steps.pop_front().unwrap();
+            let step = devices[index].steps.pop_front().unwrap();
+            let (pulls, step) = (devices[index].pulls_after(&step, D::IS_SEARCH), step.assigned);
             let results = step.cases.iter().map(|&case| {
                 let at = dealer.index(case);
                 let time = workload.heat[at / VARIANTS] / 40.0 * workload.lag[at] * devices[index].slowness;
@@ -222,7 +263,7 @@ fn simulate(dealer: &mut impl Dealer, workload: &Workload, nodes: usize, devices
             let results = results.collect();
             // A search that closes withdraws the calibrations that are still out.
             dealer.scheduler().on_reported(step.id, step.attempt, results).ok();
-            is_last.then(|| dealer.scheduler().on_pulled(step.device));
+            (0..pulls).for_each(|_| dealer.scheduler().on_pulled(step.device));
         }
     }
     assert!(dealer.scheduler().sweep(SWEEP).is_none_or(|sweep| sweep.is_done()));
