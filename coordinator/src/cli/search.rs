@@ -22,7 +22,7 @@ pub struct SearchArgs {
     /// The seed of a search's choices [default: a new one, which the report gives]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Try the winners of this sweep or JSON report first; repeatable
+    /// Try the winners of this sweep or JSON report first; repeatable [default: none]
     #[arg(long, value_name = "ID|LABEL|FILE", value_hint = clap::ValueHint::AnyPath)]
     pub from: Vec<String>,
 }

@@ -81,6 +81,10 @@ impl<'a> MeasuredSpace<'a> {
         SpaceSummary { bench: bench.into(), model: None, combinations, allowed, exact, tried: 0 }
     }
 
+    pub fn has_removals(&self) -> bool {
+        self.pruned.removed_shares.iter().any(|share| *share > 0.0)
+    }
+
     fn qualified(&self, count: f64) -> String {
         format!("{}{}", if self.pruned.is_whole() { "" } else { "about " }, large_count(count))
     }

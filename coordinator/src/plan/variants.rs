@@ -60,7 +60,8 @@ impl VariantChoice<'_> {
         let rows = match case {
             _ if self.is_small() => {
                 if sizes_for.is_some() && !self.pruner.kernel.rules.is_empty() && self.pruner.space.count() > 1 {
-                    (self.tell)(MeasuredSpace::of(self.on_the_device(), self.tell).describe());
+                    let measured = MeasuredSpace::of(self.on_the_device(), self.tell);
+                    measured.has_removals().then(|| (self.tell)(measured.describe()));
                 }
                 self.pruner.space.rows()
             }

@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 
-use super::forest::{Examples, Matrix};
+use super::forest::Examples;
 
 /// Two variants drawn at random correlate by about e to the minus this.
 const TYPICAL_DISTANCE: f32 = 1.5;

@@ -21,11 +21,11 @@ use crate::search::standings::Showing;
 const IN_FLIGHT: usize = 16;
 
 /// Gives a variant's time on a shape, or `None` if it fails.
-type Times = dyn Fn(&Row, usize) -> Option<f64>;
+type TimeOfVariant = dyn Fn(&Row, usize) -> Option<f64>;
 
 pub struct Landscape {
     space: Arc<SearchSpace>,
-    times: Box<Times>,
+    times: Box<TimeOfVariant>,
     shapes: usize,
     pub optimum: f64,
 }
