@@ -18,7 +18,8 @@ impl Engine {
         let job = self.jobs.get_mut(&sweep).filter(|job| !job.left_out.contains_key(&device));
         let Some((job, member)) = job.zip(self.fleet.members.get_mut(&device)) else { return };
         let (status, case, witness) = (word(Status::of_failure(kind)), job.describe(case), job.name_of(witness));
-        let evidence = format!("{case} gave `{status}` on it, and passed on {witness}");
+        let fared = if matches!(fault, Fault::FailsSelfTest) { "passed" } else { "ran" };
+        let evidence = format!("{case} gave `{status}` on it, and {fared} on {witness}");
         let (name, instance, index) = (&member.joined.id, member.instance.clone(), member.joined.device.index);
 
         let (note, quarantine) = match fault {

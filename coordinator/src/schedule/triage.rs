@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use hipsweep_kernels::model::outcome::{FailureKind, Outcome};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind, Outcome};
 
 use super::work::{Purpose, Work};
 use super::{AgentId, Capabilities};
@@ -79,13 +79,16 @@ impl Triage {
     }
 
     /// Returns what this run shows, and the next step if there is one. `failure` is `None` for a pass.
-    fn advance(self, case: CaseId, device: DeviceId, failure: Option<FailureKind>) -> (Conclusion, Option<TriageStep>) {
+    fn advance(self, case: CaseId, device: DeviceId, failure: Option<&Failure>) -> (Conclusion, Option<TriageStep>) {
         use TriageStep::{Control, FreshSuspect, FreshWitness, SelfTest, Witness};
         let witness = self.witness.unwrap_or(device);
         let opinion = |opinion| Conclusion::Opinion(opinion, witness);
         let bad =
             |fault| Conclusion::BadDevice(BadDevice { device: self.suspect, witness, case, kind: self.kind, fault });
-        match (self.step, failure) {
+        // A witness that can at least start the case has what the suspect lacks, and the truer failure.
+        let got_further = self.never_ran && failure.is_some_and(|failure| !failure.never_ran);
+        match (self.step, failure.map(|failure| failure.kind)) {
+            (Witness, Some(_)) if got_further => (Conclusion::None, Some(FreshSuspect)),
             (Witness, Some(_)) => (opinion(Opinion::FailedElsewhere), None),
             (Witness, None) => (opinion(Opinion::PassedElsewhere), Some(FreshWitness)),
             (FreshWitness, Some(_)) | (FreshSuspect, None) => (opinion(Opinion::Flaky), None),
@@ -183,7 +186,7 @@ impl TriageQueue {
         self.under_way -= 1;
         let failure = match outcome {
             Outcome::Failed(failure) if failure.kind == FailureKind::Skipped => return Conclusion::None,
-            Outcome::Failed(failure) => Some(failure.kind),
+            Outcome::Failed(failure) => Some(failure),
             Outcome::Pass(_) | Outcome::Built => None,
         };
         let (conclusion, next) = triage.advance(case, device, failure);
