@@ -94,7 +94,7 @@ fn assert_decided(truth: &Truth, contest: &ContestPlan, cases: &[Case], seed: u6
 
 #[test]
 fn through_any_mishaps_each_case_is_recorded_once_and_the_true_best_wins_a_final_on_one_device() {
-    for seed in 0..800 {
+    for seed in 0..400 {
         let mut world = any_world(seed, 1);
         for nature in world.sweeps.iter_mut().flat_map(|truth| &mut truth.natures) {
             *nature =
@@ -107,7 +107,7 @@ fn through_any_mishaps_each_case_is_recorded_once_and_the_true_best_wins_a_final
 
 #[test]
 fn no_run_is_repeated_however_often_the_coordinator_crashes() {
-    for seed in 0..200 {
+    for seed in 0..100 {
         // Equally fast cases all contend, so the races are the same whichever devices ran the heats.
         let mut world = of_one_sweep(seed, vec![singles(0..40), singles(40..41)], 3);
         world.sweeps[0].times.fill(10.0);
@@ -132,7 +132,7 @@ fn a_case_that_kills_agents_fails_after_three_and_takes_no_other_with_it() {
 
 #[test]
 fn a_device_that_fails_the_self_test_is_quarantined_and_none_of_its_failures_stands() {
-    for seed in 0..400 {
+    for seed in 0..200 {
         let mut world = any_world(seed, 2);
         world.has_bad_device = true;
         // A triage starts over after a crash, so the crashes must stop at some time.

@@ -6,8 +6,9 @@ use crate::support::rocm::{with_rocm, with_rocm7};
 use crate::support::{DOUBLING, Kernel, assert_ends, assert_has, language_manifests, statuses, words};
 
 fn assert_everything_compiles_for(arch: &str) {
-    let known_to_rocm6 = (arch != "gfx950").then(with_rocm).flatten();
     let new_enough = (arch != "gfx90a").then(with_rocm7).flatten();
+    // Each pair takes most of a minute, so only gfx942 is compiled with both releases.
+    let known_to_rocm6 = (arch == "gfx942" || (arch != "gfx950" && new_enough.is_none())).then(with_rocm).flatten();
     known_to_rocm6.iter().chain(&new_enough).for_each(|sandbox| assert_everything_compiles(sandbox, arch));
 }
 
