@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use hipsweep_kernels::input::python::INTERPRETER_VARIABLE;
 use hipsweep_kernels::model::device::Runtime;
 use serde::{Deserialize, Serialize};
 
@@ -29,9 +30,23 @@ pub struct DeviceOptions {
     /// The most that the kept builds may take; the least recently used go first [default: 4 GiB]
     #[arg(long, value_name = "SIZE", env = "HIPSWEEP_CACHE_LIMIT", value_parser = parse_size)]
     pub cache_limit: Option<u64>,
+    #[command(flatten)]
+    pub interpreter: InterpreterOption,
+
     /// The folder of `build --out`.
     #[arg(skip)]
     pub export: Option<PathBuf>,
+
+    /// Whether `build` has only Python benches, which need none of the runtime's compilers.
+    #[arg(skip)]
+    pub builds_only_python: bool,
+}
+
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+pub struct InterpreterOption {
+    /// The interpreter of Python benches [default: python3]
+    #[arg(long, value_name = "PATH", env = INTERPRETER_VARIABLE, value_hint = clap::ValueHint::CommandName)]
+    pub python: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, Serialize, Deserialize)]

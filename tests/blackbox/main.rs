@@ -12,6 +12,7 @@ mod launchers;
 mod machine;
 mod nodes;
 mod programs;
+mod python;
 mod real_kernels;
 mod search;
 mod support;

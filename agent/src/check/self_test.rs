@@ -37,7 +37,7 @@ struct Steps {
 /// Tests one device, and stops at the first step that fails.
 pub async fn run(node: &Arc<NodeResources>, runtime: Runtime, index: u32, limit: Duration) -> Vec<CheckItem> {
     let mut steps = Steps { findings: Vec::new(), limit, notice: RefCell::default() };
-    steps.all(node, OpenDevice { runtimes: vec![runtime], index: Some(index) }).await;
+    steps.all(node, OpenDevice::new(vec![runtime], Some(index))).await;
     steps.findings
 }
 

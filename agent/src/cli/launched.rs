@@ -51,7 +51,9 @@ async fn serve_locally(
     let node = NodeResources::new(&devices, &state)?;
     let (mut supervisors, passed_over) = if let Some(target) = build_for {
         let device = nominal_device(&target).map_err(anyhow::Error::msg)?;
-        node.require_compiler(device.runtime).await?;
+        if !devices.builds_only_python {
+            node.require_compiler(device.runtime).await?;
+        }
         (vec![Supervisor::without_worker(&node.workers, device)], Vec::new())
     } else {
         let mut runtimes = devices.runtimes();

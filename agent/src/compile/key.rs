@@ -40,7 +40,7 @@ impl BuildKeys {
             headers,
         };
         let invocation = match (build.compiler, device.runtime) {
-            (Compiler::None, _) => Default::default(),
+            (Compiler::None | Compiler::Triton, _) => Default::default(),
             (Compiler::Hipcc, _) => (hipcc::arguments(&order), hipcc::unit(&order)),
             (Compiler::Library, Runtime::Hip) => (hipcc::arguments(&order), library::unit(&order)),
             (Compiler::Library, Runtime::Cuda) => (nvcc::arguments(&order), library::unit(&order)),

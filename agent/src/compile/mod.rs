@@ -24,6 +24,7 @@ mod rocm7_rules;
 mod rocm_files;
 pub mod role;
 mod rtc;
+mod triton;
 mod unit;
 
 use std::path::PathBuf;

@@ -9,6 +9,7 @@ use hipsweep_kernels::job::{Artifact, Compiler, EntryKind};
 use hipsweep_kernels::model::device::Runtime;
 use regex_lite::Regex;
 
+use super::triton::{self, TritonCompiler};
 use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, hipcc, host, nvcc, rtc};
 use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
@@ -35,7 +36,7 @@ pub fn run() -> io::Result<()> {
 }
 
 fn explained(failure: CompilerFailure, order: &BuildOrder) -> CompilerFailure {
-    if failure.was_killed {
+    if failure.was_killed || order.build.python.is_some() {
         failure
     } else {
         CompilerFailure { log: diagnosis::explain(&failure.log, order), ..failure }
@@ -45,6 +46,7 @@ fn explained(failure: CompilerFailure, order: &BuildOrder) -> CompilerFailure {
 #[derive(Default)]
 struct Compilers {
     loaded: HashMap<Runtime, Rtc>,
+    triton: Option<TritonCompiler>,
 }
 
 impl Compilers {
@@ -58,6 +60,7 @@ impl Compilers {
     fn identify(&mut self, Toolchain { runtime, compiler }: Toolchain) -> Result<String, CompilerFailure> {
         match (compiler, runtime) {
             (Compiler::None, _) => Ok(String::new()),
+            (Compiler::Triton, _) => triton::identity(),
             (Compiler::Hipcc, _) => hipcc::identity(),
             (Compiler::Library, Runtime::Hip) => Ok(hipcc::identity()? + &super::platform::describe()),
             (Compiler::Library, Runtime::Cuda) => nvcc::identity(),
@@ -67,6 +70,12 @@ impl Compilers {
     }
 
     fn build(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
+        if let Some(case) = &order.build.python {
+            let mut triton = self.triton.take().map_or_else(TritonCompiler::start, Ok)?;
+            let built = triton.compile(order, case)?;
+            self.triton = Some(triton);
+            return built;
+        }
         let mut artifact = self.compile(order).or_else(|failure| match order.for_vector_constructors() {
             Some(newer) if !failure.was_killed => self.compile(&newer),
             _ => Err(failure),
@@ -85,7 +94,7 @@ impl Compilers {
             (Compiler::Library, Runtime::Hip) => hipcc::compile_library(order),
             (Compiler::Library, Runtime::Cuda) => nvcc::compile(order),
             (_, Runtime::Cpu) => host::compile(order),
-            (Compiler::Default, runtime) => Ok(rtc::compile(self.rtc(runtime)?, order)?),
+            (Compiler::Default | Compiler::Triton, runtime) => Ok(rtc::compile(self.rtc(runtime)?, order)?),
         }
     }
 }

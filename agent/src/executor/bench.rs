@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use hipsweep_kernels::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
-use hipsweep_kernels::job::{self, Action, Job};
+use hipsweep_kernels::job::{self, Action, Compiler, Job};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind, Resources};
+use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_proto::messages::Entrant;
 use hipsweep_proto::tls::SignedAgentsClient;
@@ -99,6 +100,10 @@ impl OpenBench {
         })?;
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
         require_rocm_headers(&self.definition.kernel.rocm_headers, device)?;
+        if job.candidate.python().is_some() {
+            let versions = node.pool.identify(device.runtime, Compiler::Triton).await;
+            facts.tags.set("python", Value::Word(versions.map_err(|why| Failure::to_start(why.to_string()))?));
+        }
         match (&self.files, &job.candidate.action) {
             (BenchFiles::Kernel(sources), _) => {
                 let case = compile(node, device, &self.definition.kernel.name, entrant, sources, job, facts).await?;
@@ -145,6 +150,18 @@ async fn compile(
         build(node, device, sources, job.candidate)
     );
     let kernel = kernel?;
+    if let Some(artifact) = &kernel.artifact {
+        facts.warnings.clone_from(&artifact.warnings);
+        let resources = artifact.entries.iter().chain(&artifact.kernels).map(|entry| entry.resources);
+        facts.resources = resources.fold(Resources::default(), Resources::max);
+    }
+    if let Some(needed) = facts.resources.shared_bytes.filter(|_| kernel.candidate.python().is_some())
+        && u64::from(needed) > device.shared_memory_bytes
+    {
+        let allowed = device.shared_memory_bytes;
+        return Err(FailureKind::Skipped
+            .because(format!("needs {needed} bytes of shared memory, and the device allows {allowed}")));
+    }
     if let Some((kernels, artifact)) = kernel.code() {
         if let Some(export) = node.export.clone() {
             let (entrant, device, sources) = (entrant.clone(), device.clone(), sources.clone());
@@ -159,9 +176,6 @@ async fn compile(
             let written = off_thread(move || export.write(&instance)).await;
             written.map_err(|why| FailureKind::Failed.because(format!("cannot write its files: {why}")))?;
         }
-        facts.warnings.clone_from(&artifact.warnings);
-        let resources = artifact.entries.iter().chain(&artifact.kernels).map(|entry| entry.resources);
-        facts.resources = resources.fold(Resources::default(), Resources::max);
         let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.candidate.buffers);
         facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
         // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
@@ -193,6 +207,9 @@ async fn build(
     sources: &Sources,
     mut candidate: job::Candidate,
 ) -> Result<BuiltCandidate, Failure> {
+    if let Some(build) = candidate.python().and_then(|call| call.build.as_ref()) {
+        return Ok(BuiltCandidate { artifact: Some(node.pool.build(device, sources, build).await?), candidate });
+    }
     let Action::Kernels(kernels) = &mut candidate.action else {
         return Ok(BuiltCandidate { candidate, artifact: None });
     };

@@ -31,7 +31,7 @@ impl NodeResources {
         let compile_processes = options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let cache_folder = options.cache_folder(state);
         let in_temp = || format!("cannot make a work folder in {}", std::env::temp_dir().display());
-        let workspace = Arc::new(Workspace::create().with_context(in_temp)?);
+        let workspace = Arc::new(Workspace::create(options.interpreter.python.clone()).with_context(in_temp)?);
 
         let builds = ProgramBuilds::new(&cache_folder, compile_processes);
         let pool = Arc::new(CompilePool::new(workspace.clone(), cache_folder, options.cache_limit, compile_processes));
@@ -57,7 +57,7 @@ impl NodeResources {
         wanted: &Devices,
     ) -> Result<(Vec<Supervisor>, Vec<String>)> {
         let index = wanted.listed().and_then(|indices| indices.first().copied());
-        let (first, opened) = Supervisor::open(&self.workers, OpenDevice { runtimes, index }).await?;
+        let (first, opened) = Supervisor::open(&self.workers, OpenDevice::new(runtimes, index)).await?;
         let runtime = first.device.runtime;
         // No case can run without the tools, so they compile first. Any error is reported when they are needed.
         let (node, device) = (self.clone(), first.device.clone());
@@ -66,7 +66,7 @@ impl NodeResources {
         let others = indices
             .into_iter()
             .skip(1)
-            .map(|index| Supervisor::open(&self.workers, OpenDevice { runtimes: vec![runtime], index: Some(index) }));
+            .map(|index| Supervisor::open(&self.workers, OpenDevice::new(vec![runtime], Some(index))));
         let (others, compiler) = tokio::try_join!(try_join_all(others), self.require_compiler(runtime))?;
         let mut all: Vec<_> = std::iter::once(first).chain(others.into_iter().map(|(other, _)| other)).collect();
         all.iter_mut().for_each(|supervisor| supervisor.device.compiler_version.clone_from(&compiler));

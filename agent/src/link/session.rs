@@ -106,6 +106,7 @@ impl Session {
                 v1::Capability::BlasNames,
                 v1::Capability::Launchers,
                 v1::Capability::Audits,
+                v1::Capability::Python,
             ]
             .map(Into::into)
             .into(),

@@ -9,6 +9,7 @@ mod cpu_audit;
 mod cpu_fft;
 pub mod gpu;
 pub mod mapped;
+pub mod python;
 pub mod signals;
 pub mod sysfs;
 pub mod usage;
@@ -92,6 +93,11 @@ pub trait Backend {
     fn microseconds_between(&self, from: usize, to: usize) -> Result<f64>;
     /// Records the launches that `queue` makes, or returns `None` if they cannot be replayed.
     fn capture(&self, capture: Capture, queue: &dyn Fn() -> Result<()>) -> Result<Option<Box<dyn Graph>>>;
+    /// The handle of a GPU's stream, for code that queues its own work there.
+    fn stream(&self) -> Option<usize> {
+        None
+    }
+
     /// Returns `None` if launches run as they are made, and so need no gate.
     fn gate(&self) -> Option<&dyn LaunchGate>;
 }

@@ -34,18 +34,21 @@ pub struct Supervisor {
     suspect_problems: HashSet<blake3::Hash>,
     /// The keys of the launchers that did not survive being captured.
     uncapturable: HashSet<[u8; 32]>,
+    /// Whether a worker must host Python. One that does runs every other kind of case too.
+    needs_python: bool,
 }
 
 struct Worker {
     child: Child,
     has_tools: bool,
+    hosts_python: bool,
 }
 
 impl Worker {
     async fn open(factory: &WorkerFactory, open: &OpenDevice) -> Result<(Self, OpenedDevice)> {
         let child = factory.spawn().context("cannot start a worker")?;
         let (child, opened): (_, Result<OpenedDevice, String>) = exchange(child, open).await?;
-        Ok((Self { child, has_tools: false }, opened.map_err(anyhow::Error::msg)?))
+        Ok((Self { child, has_tools: false, hosts_python: open.hosts_python }, opened.map_err(anyhow::Error::msg)?))
     }
 }
 
@@ -76,6 +79,7 @@ impl Supervisor {
             broken_problems: HashMap::new(),
             suspect_problems: HashSet::new(),
             uncapturable: HashSet::new(),
+            needs_python: false,
         }
     }
 
@@ -84,6 +88,7 @@ impl Supervisor {
         self.broken_problems.clear();
         self.suspect_problems.clear();
         self.uncapturable.clear();
+        self.needs_python = false;
     }
 
     /// Ends the worker, so that the next case finds nothing that earlier ones left. An error means the device is lost.
@@ -104,7 +109,7 @@ impl Supervisor {
 
     fn keep(&mut self, mut child: Child) {
         child.lease = None;
-        self.worker = Some(Worker { child, has_tools: true });
+        self.worker = Some(Worker { child, has_tools: true, hosts_python: self.needs_python });
     }
 
     async fn reserve(&self, notify: &dyn Fn(String)) -> Result<Option<DeviceLease>> {
@@ -117,9 +122,13 @@ impl Supervisor {
     async fn ready_worker(&mut self) -> Result<Child> {
         let running = self.worker.take().and_then(|old| Some(Worker { child: old.child.if_running()?, ..old }));
         let worker = match running {
-            Some(worker) => worker,
-            None => {
-                let open = OpenDevice { runtimes: vec![self.device.runtime], index: Some(self.device.index) };
+            Some(worker) if worker.hosts_python || !self.needs_python => worker,
+            unfit => {
+                if let Some(mut worker) = unfit {
+                    end(&mut worker.child).await?;
+                }
+                let (runtimes, index) = (vec![self.device.runtime], Some(self.device.index));
+                let open = OpenDevice { runtimes, index, hosts_python: self.needs_python };
                 let (worker, OpenedDevice { device, .. }) = Worker::open(&self.factory, &open).await?;
                 if (&device.pci_address, &device.uuid) != (&self.device.pci_address, &self.device.uuid) {
                     bail!("its index now names another GPU, at {}", device.pci_address);
@@ -127,6 +136,7 @@ impl Supervisor {
                 worker
             }
         };
+        self.needs_python = worker.hosts_python;
         if worker.has_tools {
             return Ok(worker.child);
         }

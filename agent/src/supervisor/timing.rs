@@ -105,9 +105,11 @@ impl Supervisor {
                     .filter(|key| self.uncapturable.contains(key))
                     .collect();
             }
+            self.needs_python |= task.cases.iter().any(|case| case.is_python());
             let child = self.lease_worker(notify).await?;
             let (ending, survivor) = follow(child, &task, &|index, heat| on_heat(done + index, heat)).await?;
             survivor.into_iter().for_each(|child| self.keep(child));
+            let ending = ending.map_err(|(phase, failure)| (phase, with_paths_as_written(&task, failure)));
             let (index, failure) = match ending {
                 Ok((first, measurements)) => return Ok(Ok((done + first, measurements))),
                 Err((WorkerPhase::Capturing(index), _)) if self.uncapturable.insert(task.cases[index].kernel.key()) => {
@@ -136,6 +138,12 @@ impl Supervisor {
         self.broken_problems.extend(is_certain.then(|| (key, failure.clone())));
         failure
     }
+}
+
+/// A traceback names the files where the agent has unpacked them.
+fn with_paths_as_written(task: &TimingTask, failure: Failure) -> Failure {
+    let python = task.cases.iter().filter(|case| case.is_python());
+    Failure { reason: python.fold(failure.reason, |reason, case| case.sources.as_written(&reason)), ..failure }
 }
 
 /// Sends the worker a task, and follows its events to the end. Returns the worker too, if it can take another task.
@@ -205,6 +213,10 @@ impl WorkerPhase {
     fn blame(self, task: &TimingTask, failure: Failure) -> Failure {
         let Self::Preparing(index) = self else { return failure };
         let has_stages = task.cases[index].prepare.is_some() || task.cases[index].finish.is_some();
-        failure.within(if has_stages { "[prepare], the reference or [finish]" } else { "the reference" })
+        failure.within(match has_stages {
+            true if task.cases[index].is_python() => "the file's import, `inputs` or the reference",
+            true => "[prepare], the reference or [finish]",
+            false => "the reference",
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::model::device::{Ceilings, Runtime};
@@ -10,6 +11,7 @@ use hipsweep_kernels::model::settings::{Cache, Mode};
 use itertools::Itertools;
 
 use super::audit::{Auditor, Hazards};
+use super::describe;
 use super::protocol::{Hazard, TimingTask, WorkerCase, WorkerEvent};
 use super::timing::ceilings;
 use super::timing::sampler::Sampler;
@@ -99,10 +101,11 @@ impl<'a> DeviceContext<'a> {
     pub fn face(
         &mut self,
         hazard: Hazard,
-        case: &WorkerCase,
+        case: &Arc<WorkerCase>,
         cache: Option<Cache>,
         running: &dyn Fn(bool),
     ) -> Result<Option<String>> {
+        let case = &describe::case(self.tools, case, &|| ())?;
         let key = ProblemKey::of(self.tools, case, self.cache_mode(cache));
         let problem = self.problem(key).map_or_else(|| Problem::prepare(self.tools, case, key).map(Rc::new), Ok)?;
         self.problems = vec![problem.clone()];
@@ -113,7 +116,23 @@ impl<'a> DeviceContext<'a> {
         chosen.unwrap_or(if self.tools.device.runtime == Runtime::Cpu { Cache::Warm } else { Cache::Cold })
     }
 
+    /// Times the cases, and finds out whether a Python exception has left the device unusable.
     fn time_together(
+        &mut self,
+        task: &TimingTask,
+        cases: Range<usize>,
+        incumbent: Incumbent,
+        announce: &dyn Fn(WorkerEvent),
+    ) -> Result<Vec<Measurement>> {
+        let described = describe::task(self.tools, task, cases.clone(), announce);
+        let outcome = described.and_then(|task| self.time_described(&task, cases.clone(), incumbent, announce));
+        if outcome.is_err() && task.cases[cases].iter().any(|case| case.is_python()) {
+            self.tools.backend.synchronize_device()?;
+        }
+        outcome
+    }
+
+    fn time_described(
         &mut self,
         task: &TimingTask,
         cases: Range<usize>,
@@ -138,12 +157,12 @@ impl<'a> DeviceContext<'a> {
             self.tools.warm_up()?;
             self.monitor.resume();
         }
-        let has_library = task.cases[cases.clone()]
-            .iter()
-            .filter_map(|case| case.kernel.code())
-            .any(|(_, artifact)| artifact.is_library);
-        let before = has_library.then(|| MemoryUse::of(self.tools));
+        let is_library = |case: &WorkerCase| case.kernel.code().is_some_and(|(_, artifact)| artifact.is_library);
+        let may_leak = task.cases[cases.clone()].iter().any(|case| case.is_python() || is_library(case));
+        let before = may_leak.then(|| MemoryUse::of(self.tools));
         let outcome = self.time(task, &keys, incumbent, announce);
+        // A worker whose Python has failed is found out by its next case.
+        self.tools.python.iter().for_each(|python| drop(python.release_memory()));
         before
             .into_iter()
             .for_each(|before| self.tools.modules.note_lost(MemoryUse::of(self.tools).growth_since(&before)));
@@ -156,7 +175,7 @@ impl<'a> DeviceContext<'a> {
                 self.problems.clear();
                 // An earlier case may have done the damage, so this one is judged again on fresh data.
                 if inherited {
-                    return self.time_together(task, cases, incumbent, announce);
+                    return self.time_described(task, cases, incumbent, announce);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod context;
+mod describe;
 mod launch;
 pub mod protocol;
 mod timing;
@@ -15,6 +16,8 @@ use hipsweep_kernels::model::outcome::Failure;
 pub use tools::sources as tool_sources;
 
 use crate::os::child::Parent;
+use crate::os::workspace::python_of_child;
+use crate::runtime::python::{self, Interpreter};
 use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
 use context::DeviceContext;
@@ -28,7 +31,19 @@ pub fn run() -> io::Result<()> {
     rustix::process::setrlimit(rustix::process::Resource::Core, no_cores)?;
 
     let parent = Parent::connect()?;
-    let (driver, opened) = match open(&parent.receive()?) {
+    let wanted: OpenDevice = parent.receive()?;
+    let why = match wanted.runtimes.first().filter(|_| wanted.hosts_python) {
+        // Python ends the process once the worker has nothing more to do.
+        Some(runtime) => python::host(&python_of_child(), &runtime.to_string(), &mut |interpreter| {
+            drop(serve(&parent, &wanted, Ok(interpreter)));
+        }),
+        None => "the worker was started without Python".into(),
+    };
+    serve(&parent, &wanted, Err(Failure::to_start(why)))
+}
+
+fn serve(parent: &Parent, wanted: &OpenDevice, interpreter: Result<Interpreter, Failure>) -> io::Result<()> {
+    let (driver, opened) = match open(wanted) {
         Ok(found) => found,
         Err(why) => return parent.send(&Err::<OpenedDevice, _>(why)),
     };
@@ -39,7 +54,7 @@ pub fn run() -> io::Result<()> {
     let backend = driver.start(opened.device.index);
     let monitor = monitor.join().map_err(|_| io::Error::other("the sensors could not be opened"))?;
     let artifacts: Vec<_> = parent.receive()?;
-    let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifacts)) {
+    let tools = match backend.and_then(|backend| Tools::load(backend, opened.device, &artifacts, interpreter)) {
         Ok(tools) => tools,
         Err(failure) => return parent.send(&Err::<(), _>(failure)),
     };
@@ -68,7 +83,7 @@ pub fn run() -> io::Result<()> {
     }
 }
 
-fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
+fn open(OpenDevice { runtimes, index, .. }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
     let mut passed_over = Vec::new();
     for &runtime in runtimes {
         match runtime::driver(runtime) {

@@ -22,6 +22,13 @@ pub struct OpenDevice {
     pub runtimes: Vec<Runtime>,
     /// `None` stands for the first of the runtime's default devices.
     pub index: Option<u32>,
+    pub hosts_python: bool,
+}
+
+impl OpenDevice {
+    pub fn new(runtimes: Vec<Runtime>, index: Option<u32>) -> Self {
+        Self { runtimes, index, hosts_python: false }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -114,7 +121,7 @@ pub struct BuiltCandidate {
 impl BuiltCandidate {
     /// A hash of the code and its arguments, on which a launcher's behaviour depends as well.
     pub fn key(&self) -> [u8; 32] {
-        digest(&self.candidate).into()
+        self.candidate.python().map_or_else(|| digest(&self.candidate), |call| digest(&call.case)).into()
     }
 
     pub fn code(&self) -> Option<(&Kernels, &Arc<Artifact>)> {
@@ -129,6 +136,10 @@ pub enum WorkerReference {
 }
 
 impl WorkerCase {
+    pub fn is_python(&self) -> bool {
+        self.kernel.candidate.python().is_some()
+    }
+
     /// Returns a hash that is equal for cases with the same inputs and the same right answer.
     pub fn problem_key(&self) -> blake3::Hash {
         let (kernel, command) = match &self.reference {

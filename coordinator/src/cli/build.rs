@@ -72,7 +72,10 @@ impl BuildArgs {
         let unknown_arch =
             self.arch.as_ref().and_then(|device| Some((device.target.clone(), notice_if_unknown(device)?)));
         unknown_arch.iter().for_each(|(_, notice)| print_stderr(notice));
-        let plan = self.selection.checked(self.arch.as_ref(), Filter { builds_only: true, ..Filter::default() })?.plan;
+        let plan = self
+            .selection
+            .checked(&self.devices.interpreter, self.arch.as_ref(), Filter { builds_only: true, ..Filter::default() })?
+            .plan;
         if let Some(folder) = folder {
             let made = std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(&folder));
             let unusable = |why| {
@@ -80,6 +83,7 @@ impl BuildArgs {
             };
             self.devices.export = Some(made.map_err(unusable)?);
         }
+        self.devices.builds_only_python = plan.benches.iter().all(|bench| bench.shipment.is_python());
         let source = AgentSource::Local { devices: self.devices, build_for: self.arch.map(|device| device.target) };
         let (settings, label, placement, origin) = Default::default();
         let submission = Submission {

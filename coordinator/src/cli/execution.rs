@@ -49,7 +49,7 @@ pub struct ExecutionArgs {
     #[command(flatten)]
     remote: Remote,
     #[command(flatten)]
-    devices: DeviceOptions,
+    pub devices: DeviceOptions,
     #[command(flatten)]
     pub output: Output,
 }

@@ -8,17 +8,19 @@ use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
 
 use crate::record::Origin;
+use crate::spec::PythonTarget;
 
 pub fn gather(targets: &[String]) -> Origin {
     let builtin = |target: &str| builtin::suite_path(target).or_else(|| builtin::kernel_path(target));
     let spec = targets.iter().filter_map(|target| {
+        let target = PythonTarget::parse(target).map_or(target.as_str(), |file| file.path);
         let bytes = match builtin(target) {
             Some(path) => Folder::Builtin("".into()).read(path, MAX_SPEC_BYTES),
             // A pipe can be read only once, and the planner needs that read.
             None if !Path::new(target).is_file() => return None,
             None => Folder::Disk("".into()).read(target, MAX_SPEC_BYTES),
         };
-        Some((target.clone(), text(&bytes.ok()?).into_owned()))
+        Some((target.into(), text(&bytes.ok()?).into_owned()))
     });
     let on_disk = targets.iter().find(|target| builtin(target).is_none()).map(Path::new);
     let folder = on_disk.and_then(|path| if path.is_dir() { Some(path) } else { path.parent() });

@@ -4,6 +4,7 @@ use anyhow::Result;
 use hipsweep_kernels::model::arch::{nominal_device, notice_if_unknown};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::terminal::print_stderr;
+use hipsweep_proto::options::InterpreterOption;
 use itertools::Itertools;
 
 use super::CommandOutcome;
@@ -31,6 +32,9 @@ pub struct PlanArgs {
     #[arg(long, value_name = "COUNT|TIME")]
     budget: Option<SearchBudget>,
     #[command(flatten)]
+    interpreter: InterpreterOption,
+
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     output: Output,
@@ -40,11 +44,10 @@ impl PlanArgs {
     pub fn run(self) -> Result<CommandOutcome> {
         self.output.check()?;
         self.arch.iter().filter_map(notice_if_unknown).for_each(|notice| print_stderr(&notice));
-        let expansion = self.selection.expand(Filter {
-            budget: self.budget,
-            sizes_for: Some(self.arch.as_ref()),
-            ..Filter::default()
-        })?;
+        let expansion = self.selection.expand(
+            &self.interpreter,
+            Filter { budget: self.budget, sizes_for: Some(self.arch.as_ref()), ..Filter::default() },
+        )?;
         let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;
         let search = expansion.budget.map(|budget| SearchSummary::planned(budget, expansion.spaces));
         let report = Report::new(Sweep { search, ..Sweep::unstored(expansion.plan.name) }, cases);

@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::terminal::print_stderr;
+use hipsweep_proto::options::InterpreterOption;
 use itertools::Itertools;
 
 use crate::plan::{Expansion, Filter, OneCase};
@@ -15,7 +16,7 @@ use crate::spec::{Overrides, Spec};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
 pub struct Selection {
-    /// A built-in suite, a sweep file, a kernel manifest, another tool's config or a folder of arena tasks
+    /// A built-in suite, a sweep file, a kernel manifest, FILE.py or FILE.py:NAME, another tool's config or a folder of arena tasks
     #[arg(required = true, value_name = "SWEEP", value_hint = AnyPath, help_heading = "Arguments")]
     pub targets: Vec<String>,
     /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable [default: the sweep's]
@@ -43,10 +44,11 @@ pub struct Selection {
 
 impl Selection {
     /// `filter` has what only some commands ask for. Its budget overrides a sweep file's.
-    pub fn expand(&self, filter: Filter<'_>) -> Result<Expansion> {
-        let mut spec = Spec::load_all(&self.targets)?;
-        let against = self.against.as_deref();
-        Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against }.apply(&mut spec)?;
+    pub fn expand(&self, interpreter: &InterpreterOption, filter: Filter<'_>) -> Result<Expansion> {
+        let (against, interpreter) = (self.against.as_deref(), interpreter.python.as_deref());
+        let mut spec = Spec::load_all(&self.targets, interpreter)?;
+        Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against, interpreter }
+            .apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
         let case = self.case.iter().cloned().next_tuple();
@@ -57,8 +59,13 @@ impl Selection {
     }
 
     /// Expands the plan, and fails if any case has an impossible value.
-    pub fn checked(&self, device: Option<&Device>, filter: Filter<'_>) -> Result<Expansion> {
-        let expansion = self.expand(filter)?;
+    pub fn checked(
+        &self,
+        interpreter: &InterpreterOption,
+        device: Option<&Device>,
+        filter: Filter<'_>,
+    ) -> Result<Expansion> {
+        let expansion = self.expand(interpreter, filter)?;
         expansion.preview(device).try_for_each(|case| case.map(drop))?;
         Ok(expansion)
     }

@@ -35,7 +35,7 @@ impl SuitesArgs {
             }
             None => {
                 let rows = builtin::suites().sorted().map(|(name, _)| {
-                    let spec = Spec::load(name)?;
+                    let spec = Spec::load(name, None)?;
                     let description = spec.description.clone();
                     anyhow::Ok([
                         name.into(),

@@ -96,7 +96,11 @@ impl SweepArgs {
         // Asking git takes as long as planning, so the two run in parallel.
         let targets = self.selection.targets.clone();
         let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
-        let expansion = self.selection.checked(None, Filter { budget: self.search.budget, ..Filter::default() })?;
+        let expansion = self.selection.checked(
+            &self.execution.devices.interpreter,
+            None,
+            Filter { budget: self.search.budget, ..Filter::default() },
+        )?;
         let (search, plan) = (self.search.terms(&expansion)?, expansion.plan);
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
-use hipsweep_kernels::manifest::has_launcher_keys;
+use hipsweep_kernels::manifest::{PYTHON_MANIFEST, has_launcher_keys};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
@@ -83,20 +83,27 @@ pub enum Dialect {
     BlasNames,
     Launchers,
     Audits,
+    Python,
 }
 
 impl Submission {
     /// By default any agent may run a sweep, and a winner's row says whether it was audited.
     pub fn dialect(&self) -> Dialect {
-        if self.settings.audit == Audit::All || self.settings.audit_seed.is_some() {
-            return Dialect::Audits;
-        }
-        self.plan.benches.iter().map(|bench| bench.shipment.dialect()).max().unwrap_or_default()
+        let audits =
+            (self.settings.audit == Audit::All || self.settings.audit_seed.is_some()).then_some(Dialect::Audits);
+        self.plan.benches.iter().map(|bench| bench.shipment.dialect()).chain(audits).max().unwrap_or_default()
     }
 }
 
 impl Shipment {
+    pub fn is_python(&self) -> bool {
+        self.manifest == PYTHON_MANIFEST
+    }
+
     fn dialect(&self) -> Dialect {
+        if self.is_python() {
+            return Dialect::Python;
+        }
         if self.files.get(&self.manifest).is_some_and(|manifest| has_launcher_keys(&manifest.bytes)) {
             return Dialect::Launchers;
         }

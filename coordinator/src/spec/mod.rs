@@ -4,6 +4,7 @@ mod arena;
 pub mod ck_reduce;
 mod json;
 mod overrides;
+mod python;
 mod shape_list;
 mod sweep_file;
 
@@ -20,6 +21,7 @@ use hipsweep_kernels::space::{Grid, Space};
 use itertools::Itertools;
 
 pub use overrides::Overrides;
+pub use python::PythonTarget;
 
 use shape_list::ShapeList;
 
@@ -56,7 +58,7 @@ impl BenchSpec {
         };
         Self {
             name: kernel.name.clone(),
-            group: kernel.name.clone(),
+            group: kernel.python().and_then(|bench| bench.group.clone()).unwrap_or(kernel.name.clone()),
             is_base: false,
             tags: Row::default(),
             library: None,
@@ -85,7 +87,10 @@ fn read_text(folder: &Folder, path: &str, asked_at: &Place) -> Result<String> {
 }
 
 /// Loads a kernel. A built-in name takes precedence over a file, since a user's own program may well be called `gemm`.
-fn kernel(name: &str, folder: &Folder, place: &Place) -> Result<Arc<Kernel>> {
+fn kernel(name: &str, folder: &Folder, interpreter: Option<&Path>, place: &Place) -> Result<Arc<Kernel>> {
+    if let Some(target) = PythonTarget::parse(name) {
+        return target.kernel(folder, interpreter, place);
+    }
     let loaded = match builtin::kernel_path(name) {
         Some(path) => Kernel::load(&builtins(), path, place),
         None if !name.contains(['.', '/']) && !folder.has_file(name) => {
@@ -97,8 +102,8 @@ fn kernel(name: &str, folder: &Folder, place: &Place) -> Result<Arc<Kernel>> {
 }
 
 impl Spec {
-    pub fn load_all(targets: &[String]) -> Result<Self> {
-        let specs: Vec<Self> = targets.iter().map(|target| Self::load(target)).try_collect()?;
+    pub fn load_all(targets: &[String], interpreter: Option<&Path>) -> Result<Self> {
+        let specs: Vec<Self> = targets.iter().map(|target| Self::load(target, interpreter)).try_collect()?;
         let name = specs.iter().map(|spec| &spec.name).unique().join("+");
         let budget = specs.iter().filter_map(|spec| spec.budget).dedup().at_most_one().map_err(|all| {
             Place::command_line()
@@ -109,10 +114,16 @@ impl Spec {
         Ok(Self { name, description: String::new(), benches, budget })
     }
 
-    pub fn load(target: &str) -> Result<Self> {
+    pub fn load(target: &str, interpreter: Option<&Path>) -> Result<Self> {
         let place = Place::command_line();
+        if let Some(file) = PythonTarget::parse(target) {
+            let benches =
+                file.kernels(&current_folder(), interpreter, &place)?.into_iter().map(BenchSpec::of).collect();
+            let name = Path::new(file.path).file_stem().unwrap_or_default().to_string_lossy().into();
+            return Ok(Self { name, description: String::new(), benches, budget: None });
+        }
         if let Some(path) = builtin::suite_path(target).or_else(|| builtin::kernel_path(target)) {
-            return Self::from_file(&builtins(), path, &place);
+            return Self::from_file(&builtins(), path, interpreter, &place);
         }
         if Path::new(target).is_dir() || [".yaml", ".yml"].iter().any(|extension| target.ends_with(extension)) {
             return arena::read(Path::new(target), &place);
@@ -124,10 +135,10 @@ impl Spec {
         if !target.contains(['.', '/']) && !Path::new(target).exists() {
             return Err(place.error(unknown("suite", target, builtin::suites().map(|(name, _)| name))));
         }
-        Self::from_file(&current_folder(), target, &place)
+        Self::from_file(&current_folder(), target, interpreter, &place)
     }
 
-    fn from_file(folder: &Folder, path: &str, place: &Place) -> Result<Self> {
+    fn from_file(folder: &Folder, path: &str, interpreter: Option<&Path>, place: &Place) -> Result<Self> {
         let shown = folder.display(path);
         let text = read_text(folder, path, place)?;
         if text.trim_start().starts_with('{') || path.to_lowercase().ends_with(".json") {
@@ -139,6 +150,6 @@ impl Spec {
             let (name, description) = (kernel.name.clone(), kernel.description.clone());
             return Ok(Self { name, description, benches: vec![BenchSpec::of(kernel)], budget: None });
         }
-        sweep_file::read(&root, folder, path)
+        sweep_file::read(&root, folder, path, interpreter)
     }
 }

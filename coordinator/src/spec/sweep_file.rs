@@ -16,10 +16,10 @@ use hipsweep_kernels::space::{Space, ValueReader};
 use super::shape_list::Shapes;
 use super::{BenchSpec, Spec};
 
-pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
+pub fn read(root: &Node, folder: &Folder, path: &str, interpreter: Option<&Path>) -> Result<Spec> {
     let table = root.table(&["name", "description", "budget", "bench"])?;
     let (folder, _) = folder.holding(path);
-    let (mut kernels, mut blob_cache) = (HashMap::new(), BlobCache::default());
+    let (mut kernels, mut blob_cache) = (LoadedKernels { by_name: HashMap::new(), interpreter }, BlobCache::default());
     let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut blob_cache))?;
     if benches.is_empty() {
         return Err(root.place.error("a sweep file needs a `[[bench]]` table, and a kernel manifest needs a `source`"));
@@ -34,16 +34,19 @@ pub fn read(root: &Node, folder: &Folder, path: &str) -> Result<Spec> {
     })
 }
 
-type LoadedKernels<'a> = HashMap<&'a str, Arc<Kernel>>;
+struct LoadedKernels<'a> {
+    by_name: HashMap<&'a str, Arc<Kernel>>,
+    interpreter: Option<&'a Path>,
+}
 
 fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut LoadedKernels<'a>) -> Result<Arc<Kernel>> {
     let named = table.get("kernel").ok_or_else(|| table.place.error("a bench needs a `kernel` or a `command`"))?;
     table.forbid(&PROGRAM_KEYS, "to a bench with a `kernel`")?;
-    let kernel = match kernels.get(named.text()?) {
+    let kernel = match kernels.by_name.get(named.text()?) {
         Some(kernel) => kernel.clone(),
-        None => super::kernel(named.text()?, folder, &named.place)?,
+        None => super::kernel(named.text()?, folder, kernels.interpreter, &named.place)?,
     };
-    kernels.insert(named.text()?, kernel.clone());
+    kernels.by_name.insert(named.text()?, kernel.clone());
     if kernel.workload == Workload::General {
         table.forbid(&["library"], "to a kernel that calls no vendor's library")?;
     }
@@ -68,11 +71,12 @@ fn bench<'a>(
     } else {
         kernel(table, folder, kernels)?
     };
+    let own_group = kernel.python().and_then(|bench| bench.group.clone());
     let defaults = BenchSpec::of(kernel);
     let name = table.optional("name", Node::name)?.unwrap_or(&defaults.name).to_owned();
     let (shapes, list) = shapes.map_or((defaults.shapes, None), Shapes::split);
     Ok(BenchSpec {
-        group: table.optional("group", Node::name)?.unwrap_or(&name).to_owned(),
+        group: table.optional("group", Node::name)?.or(own_group.as_deref()).unwrap_or(&name).to_owned(),
         is_base: table.optional("base", Node::flag)?.unwrap_or(false),
         shapes,
         list,

@@ -3,3 +3,4 @@
 pub mod builtin;
 pub mod document;
 pub mod files;
+pub mod python;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::PythonCase;
 use crate::model::dtype::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub enum Compiler {
     None,
     /// hipcc, nvcc or the host's compiler, for a shared library of a whole file, host code included.
     Library,
+    /// Triton, for the kernels that a Python function launches.
+    Triton,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,6 +31,8 @@ pub struct Build {
     pub defines: Vec<(String, String)>,
     pub flags: Vec<String>,
     pub entries: Vec<EntryName>,
+    /// The case that Triton builds for. Its JIT specialises a kernel by its arguments, and so by the shape.
+    pub python: Option<Box<PythonCase>>,
 }
 
 /// Something in the source that a case uses, as C++ names it.

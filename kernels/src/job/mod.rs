@@ -4,6 +4,7 @@ mod artifact;
 mod buffer;
 mod build;
 mod launch;
+mod python;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ pub use artifact::{Artifact, Entry, NodeFile};
 pub use buffer::{Buffer, Data, Padding, Role, Rows};
 pub use build::{ArgType, Build, Compiler, EntryKind, EntryName};
 pub use launch::{Arg, Launch, Pointer};
+pub use python::{PythonCall, PythonCase, PythonPart};
 
 use crate::program::Invocation;
 use crate::workload::blas::Gemm;
@@ -72,6 +74,7 @@ pub enum Action {
     },
     /// A program or a task, which the agent runs as processes with no worker.
     External(Box<Invocation>),
+    Python(Box<PythonCall>),
 }
 
 /// One build, and the launches of it that are timed as one.
@@ -96,8 +99,12 @@ impl Candidate {
     pub fn kernels(&self) -> Option<&Kernels> {
         match &self.action {
             Action::Kernels(kernels) => Some(kernels),
-            Action::Library { .. } | Action::External(_) => None,
+            Action::Library { .. } | Action::External(_) | Action::Python(_) => None,
         }
+    }
+
+    pub fn python(&self) -> Option<&PythonCall> {
+        if let Action::Python(call) = &self.action { Some(call) } else { None }
     }
 
     /// The buffers that define the problem, which variants and their reference share.

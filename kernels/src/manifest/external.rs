@@ -5,10 +5,10 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::program::ProgramSpec;
-use super::shipping::Shipper;
+
 use super::{Body, Kernel, ManifestReader};
 use crate::input::document::{Node, Table, text};
-use crate::input::files::{Bundle, Folder};
+use crate::input::files::Bundle;
 use crate::model::error::{Place, Result};
 use crate::model::value::Value;
 use crate::program::arena::ArenaTask;
@@ -50,42 +50,18 @@ impl Kernel {
     pub fn external(&self) -> Option<&External> {
         match &self.body {
             Body::External(external) => Some(external),
-            Body::Code(_) => None,
+            Body::Code(_) | Body::Python(_) => None,
         }
     }
 
-    fn bare(
+    fn running(
         name: &str,
         place: &Place,
         (files, package): (Bundle, Package),
         shape_keys: Vec<String>,
         runs: ExternalKind,
     ) -> Self {
-        Self {
-            name: name.into(),
-            description: String::new(),
-            place: place.clone(),
-            manifest: MANIFEST.into(),
-            files,
-            sizes: Vec::new(),
-            shapes: Space::default(),
-            shape_defaults: Space::default(),
-            params: Space::default(),
-            choices: Vec::new(),
-            lets: Vec::new(),
-            rules: Vec::new(),
-            workload: Workload::General,
-            args: Vec::new(),
-            body: Body::External(External { package, shape_keys, runs }),
-            reference: None,
-            prepare: None,
-            finish: None,
-            rocm_headers: Vec::new(),
-            tolerance: None,
-            flops: None,
-            bytes: None,
-            uses: Vec::new(),
-        }
+        Self::bare(name, place, (MANIFEST, files), Body::External(External { package, shape_keys, runs }))
     }
 
     pub(super) fn read_program(
@@ -94,8 +70,7 @@ impl Kernel {
         shape_keys: Vec<String>,
         pack: impl FnOnce(&ProgramSpec) -> Result<(Bundle, Package)>,
     ) -> Result<Self> {
-        let nothing = Folder::Shipped(Bundle::new());
-        let mut reader = ManifestReader { shipper: Shipper::new(&nothing), uses: Vec::new() };
+        let mut reader = ManifestReader::of_no_files();
         let program = reader.program(table)?;
         let libraries = program.libraries.iter().cloned().map(Value::Word).collect_vec();
         let (mut params, mut choices) = (Space::default(), Vec::new());
@@ -112,7 +87,7 @@ impl Kernel {
             uses: reader.uses,
             params,
             choices,
-            ..Self::bare(name, table.place, pack(&program)?, shape_keys, ExternalKind::Program(Box::new(program)))
+            ..Self::running(name, table.place, pack(&program)?, shape_keys, ExternalKind::Program(Box::new(program)))
         })
     }
 
@@ -129,7 +104,7 @@ impl Kernel {
             packer.ship(".", place)?;
         }
         let packed = packer.seal(name, Content::Task(task.clone()), false, place)?;
-        Ok(Self::bare(name, place, packed, Vec::new(), ExternalKind::Task(task)))
+        Ok(Self::running(name, place, packed, Vec::new(), ExternalKind::Task(task)))
     }
 
     /// Rebuilds a program or a task from the files that an agent received.
@@ -138,7 +113,7 @@ impl Kernel {
         let Manifest { name, package, content } = toml::from_str(&manifest).map_err(|why| place.error(why))?;
         let packed = (files.clone(), package);
         match content {
-            Content::Task(task) => Ok(Self::bare(&name, place, packed, Vec::new(), ExternalKind::Task(task))),
+            Content::Task(task) => Ok(Self::running(&name, place, packed, Vec::new(), ExternalKind::Task(task))),
             Content::Program { keys, is_fft } => {
                 let keys = Node::parse(&format!("the bench `{name}`"), keys.as_bytes())?;
                 let workload = if is_fft { Workload::Fft } else { Workload::General };

@@ -6,6 +6,7 @@ mod external;
 mod names;
 mod program;
 mod program_bench;
+mod python;
 mod shipping;
 mod spelling;
 
@@ -13,6 +14,7 @@ pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 pub use code::{Code, LaunchSpec, ReferenceSpec, SharedCodeSpec};
 pub use external::{External, ExternalKind, PROGRAM_KEYS};
 pub use program::ProgramSpec;
+pub use python::{PYTHON_MANIFEST, PythonBench};
 
 use crate::expr::{Expr, Template};
 use crate::input::document::{Node, NodeKind, Table};
@@ -79,6 +81,7 @@ pub struct Kernel {
 pub enum Body {
     Code(Code),
     External(External),
+    Python(PythonBench),
 }
 
 pub struct Rule {
@@ -93,6 +96,12 @@ struct ManifestReader<'a> {
 }
 
 impl ManifestReader<'_> {
+    /// A reader of keys that name no file.
+    fn of_no_files() -> Self {
+        static NOTHING: Folder = Folder::Shipped(Bundle::new());
+        Self { shipper: Shipper::new(&NOTHING), uses: Vec::new() }
+    }
+
     fn note(&mut self, expr: &Expr, local: Option<&'static str>) {
         self.uses.push(names::Use { expr: expr.clone(), local: local.into_iter().map(str::to_owned).collect() });
     }
@@ -142,6 +151,34 @@ pub fn has_launcher_keys(manifest: &[u8]) -> bool {
 }
 
 impl Kernel {
+    fn bare(name: &str, place: &Place, (manifest, files): (&str, Bundle), body: Body) -> Self {
+        Self {
+            name: name.into(),
+            description: String::new(),
+            place: place.clone(),
+            manifest: manifest.into(),
+            files,
+            sizes: Vec::new(),
+            shapes: Space::default(),
+            shape_defaults: Space::default(),
+            params: Space::default(),
+            choices: Vec::new(),
+            lets: Vec::new(),
+            rules: Vec::new(),
+            workload: Workload::General,
+            args: Vec::new(),
+            body,
+            reference: None,
+            prepare: None,
+            finish: None,
+            rocm_headers: Vec::new(),
+            tolerance: None,
+            flops: None,
+            bytes: None,
+            uses: Vec::new(),
+        }
+    }
+
     /// The reference if it is code, `[prepare]` and `[finish]`.
     fn shared_code(&self) -> impl Iterator<Item = &SharedCodeSpec> {
         let reference = match &self.reference {
@@ -153,8 +190,10 @@ impl Kernel {
 
     /// Reads the manifest at `path`, with every file that it needs. `asked_at` is blamed if it cannot be read.
     pub fn load(folder: &Folder, path: &str, asked_at: &Place) -> Result<Self> {
-        if let (Folder::Shipped(files), MANIFEST) = (folder, path) {
-            return Self::unpack(files, asked_at);
+        match (folder, path) {
+            (Folder::Shipped(files), MANIFEST) => return Self::unpack(files, asked_at),
+            (Folder::Shipped(_), PYTHON_MANIFEST) => return Self::unpack_python(folder, asked_at),
+            _ => {}
         }
         let (folder, manifest) = folder.holding(path);
         let mut reader = ManifestReader { shipper: Shipper::new(&folder), uses: Vec::new() };

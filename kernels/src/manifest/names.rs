@@ -44,6 +44,8 @@ impl Kernel {
         let own = match &self.body {
             Body::Code(code) => Some(&code.source.files),
             Body::External(_) => None,
+            Body::Python(bench) if bench.takes_option(key) || in_source(&bench.file) => return true,
+            Body::Python(_) => None,
         };
         self.uses.iter().any(|used| used.expr.names.iter().any(|name| name == key))
             || own.into_iter().chain(reference).flatten().any(in_source)

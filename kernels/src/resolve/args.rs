@@ -120,14 +120,11 @@ impl ResolvedCase<'_> {
         };
         let tolerance = spec.tolerance.as_ref().or(self.kernel().tolerance.as_ref().filter(|_| is_float));
         let tolerance = tolerance.filter(|_| spec.role.is_checked());
-        let max_wrong = spec.max_wrong.as_ref().map_or(Ok(0.0), |expr| match self.amount(expr)? {
-            share if share < 1.0 => Ok(share),
-            _ => Err(Unresolved::from(expr.fault(&self.scope, "is a share, and so must be less than 1"))),
-        })?;
+
         Ok(Buffer {
             name: arg.name.clone(),
             has_default_data: spec.data.is_none() && matches!(data, Some(Data::Uniform { .. })),
-            max_wrong,
+            max_wrong: self.max_wrong(spec.max_wrong.as_ref())?,
             tolerance: tolerance.map_or(Ok(dtype.default_tolerance()), |expr| self.amount(expr))?,
             scale: spec.scale.as_ref().map(|expr| self.amount(expr)).transpose()?,
             rows: spec.rows.as_ref().map(|rows| self.rows(rows, dtype)).transpose()?,
@@ -136,6 +133,13 @@ impl ResolvedCase<'_> {
             dtype,
             len,
             data,
+        })
+    }
+
+    pub(super) fn max_wrong(&self, stated: Option<&Expr>) -> Result<f64> {
+        stated.map_or(Ok(0.0), |expr| match self.amount(expr)? {
+            share if share < 1.0 => Ok(share),
+            _ => Err(expr.fault(&self.scope, "is a share, and so must be less than 1").into()),
         })
     }
 

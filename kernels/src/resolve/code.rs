@@ -70,6 +70,7 @@ impl ResolvedCase<'_> {
             flags,
             defines,
             entries,
+            python: None,
         })
     }
 

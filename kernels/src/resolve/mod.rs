@@ -5,6 +5,7 @@ mod code;
 mod external;
 mod launch;
 mod library;
+mod python;
 mod reference;
 
 use std::sync::Arc;
@@ -72,6 +73,7 @@ pub fn resolve(bench: &Bench, variant: &Variant, shape: &Shape, device: Option<&
         (None, Body::Code(code)) if bench.kernel.workload == Workload::Fft => case.fft(code),
         (None, Body::Code(code)) => case.candidate(code).and_then(|own| case.job(own)),
         (None, Body::External(external)) => case.external(external),
+        (None, Body::Python(python)) => case.python(python),
     };
     match job {
         // A rule that needs a device was not applied, and may be there to prevent this very error.

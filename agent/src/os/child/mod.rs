@@ -12,6 +12,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use hipsweep_kernels::input::python::INTERPRETER_VARIABLE;
 use itertools::Itertools;
 use rustix::process::{self, Pid, Signal};
 use serde::Serialize;
@@ -100,6 +101,7 @@ impl Child {
             // Headers found through these would be in no build's key, so an edit to one would go unnoticed.
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
+        command.envs(workspace.interpreter.iter().map(|path| (INTERPRETER_VARIABLE, path)));
         if role == ChildRole::Worker {
             // A worker has one stream. CUDA's default of eight channels doubles a context's setup and teardown.
             command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");

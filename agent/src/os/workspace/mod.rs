@@ -1,5 +1,6 @@
 //! The agent's private folder: our headers, shipped files and temporary ones. It is removed when the agent exits.
 
+mod python;
 mod slow;
 mod sources;
 
@@ -7,9 +8,11 @@ use std::io;
 use std::path::PathBuf;
 
 use hipsweep_kernels::input::files::Bundle;
+use hipsweep_kernels::input::python::Python;
 use include_dir::{Dir, DirEntry, include_dir};
 use tempfile::TempDir;
 
+pub use python::python_of_child;
 pub use slow::DropInBackground;
 pub use sources::Sources;
 
@@ -17,14 +20,17 @@ static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");
 
 pub struct Workspace {
     root: TempDir,
+    /// The interpreter that the user has named.
+    pub interpreter: Option<PathBuf>,
 }
 
 impl Workspace {
-    pub fn create() -> io::Result<Self> {
-        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()? };
+    pub fn create(interpreter: Option<PathBuf>) -> io::Result<Self> {
+        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()?, interpreter };
         std::fs::create_dir(workspace.temporary())?;
         std::fs::create_dir(workspace.headers())?;
         HEADERS.extract(workspace.headers())?;
+        Python::unpack_module(&workspace.temporary().join(python::MODULE_FOLDER))?;
         Ok(workspace)
     }
 

@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn unpacked_files_go_with_the_last_copy_of_their_sources() {
-        let workspace = Workspace::create().unwrap();
+        let workspace = Workspace::create(None).unwrap();
         let blob = hipsweep_kernels::input::files::Blob::new(*b"text");
         let sources = workspace.unpack(&Bundle::from([("k.hip".into(), blob)])).unwrap();
         let (copy, path) = (sources.clone(), sources.locate("k.hip"));

@@ -60,7 +60,11 @@ pub(super) fn releases_of(stem: &str) -> [String; 4] {
 
 #[cfg(not(feature = "rocm"))]
 pub(super) fn library() -> std::result::Result<Library, Unavailable> {
-    Library::open(Runtime::Hip, &releases_of("libamdhip64"))
+    // PyTorch carries its own copy, and a process must not have two.
+    match crate::runtime::mapped::file_named(&["libamdhip64"]) {
+        Some(loaded) => Ok(Library::at(&loaded)?),
+        None => Library::open(Runtime::Hip, &releases_of("libamdhip64")),
+    }
 }
 
 #[cfg(feature = "rocm")]

@@ -191,6 +191,10 @@ impl Backend for Stream {
         Ok(is_whole.then(|| Box::new(Replay { queue: self.queue.clone(), handle: replay }) as Box<dyn Graph>))
     }
 
+    fn stream(&self) -> Option<usize> {
+        Some(self.queue.stream.expose_provenance())
+    }
+
     fn gate(&self) -> Option<&dyn LaunchGate> {
         Some(&self.gate)
     }

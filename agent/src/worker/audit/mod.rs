@@ -77,7 +77,9 @@ impl<'a> Auditor<'a> {
         match ranked.first().copied() {
             _ if settings.audit == Audit::All => {}
             Some(best) if settings.is_decisive => ranked.retain(|&index| {
-                *mode == Mode::Pairs || estimate(index).low <= estimate(best).high || code(index) == code(best)
+                *mode == Mode::Pairs
+                    || estimate(index).low <= estimate(best).high
+                    || (code(best).is_some() && code(index) == code(best))
             }),
             _ => ranked.clear(),
         }

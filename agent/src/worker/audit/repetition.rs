@@ -68,7 +68,7 @@ pub fn check(tools: &Tools, problem: &Problem, launcher: &Launcher, effort: Effo
             Some(_) => failure.within("with dirty shared memory"),
             None => failure,
         };
-        launched.and_then(|()| problem.inspect(tools, &launcher.scratch, at_once)).map_err(context)?;
+        launched.and_then(|()| problem.inspect(tools, launcher, at_once)).map_err(context)?;
         done += at_once;
         let left = budget.saturating_sub(started.elapsed());
         if effort == Effort::StaleAnswers || (round >= ROUNDS.len() && (done >= LAUNCHES || left.is_zero())) {

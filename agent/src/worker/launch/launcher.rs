@@ -1,5 +1,6 @@
 //! A loaded candidate, checked against its code, that can be launched on any copy of its buffers.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, EntryKind, Kernels, Launch, Role};
@@ -9,8 +10,9 @@ use itertools::Itertools;
 
 use super::buffers::{DeviceBuffer, require_room, stride};
 use super::modules::Functions;
+use super::python::PythonFunction;
 use crate::os::workspace::Sources;
-use crate::runtime::{Function, Geometry, KernelLimits, LibraryPlan, Result, Surroundings};
+use crate::runtime::{Capture, Function, Geometry, Graph, KernelLimits, LibraryPlan, Result, Surroundings};
 use crate::worker::protocol::BuiltCandidate;
 use crate::worker::tools::Tools;
 
@@ -23,6 +25,7 @@ pub struct Launcher {
 enum LoadedAction {
     Kernels(Box<Kernels>, Functions, Arc<Artifact>),
     Library(Box<dyn LibraryPlan>),
+    Python(Rc<PythonFunction>),
 }
 
 impl Launcher {
@@ -39,6 +42,7 @@ impl Launcher {
             (Action::Library { routine, path }, _) => {
                 LoadedAction::Library(tools.backend.plan(routine, path.as_deref())?)
             }
+            (Action::Python(call), _) => LoadedAction::Python(tools.python.clone()?.load(call, sources)?),
             (Action::Kernels(kernels), Some(artifact)) => {
                 LoadedAction::Kernels(kernels.clone().into(), load_kernels(tools, kernels, artifact)?, artifact.clone())
             }
@@ -66,13 +70,40 @@ impl Launcher {
 
     /// Whether a launch runs the user's host code, which may do more than queue work.
     pub fn calls_host_code(&self) -> bool {
-        self.candidate.kernels().is_some_and(|kernels| kernels.build.has_launcher())
+        self.python().is_some() || self.candidate.kernels().is_some_and(|kernels| kernels.build.has_launcher())
+    }
+
+    fn python(&self) -> Option<&Rc<PythonFunction>> {
+        if let LoadedAction::Python(function) = &self.loaded { Some(function) } else { None }
+    }
+
+    /// Seeds the launches that make their own data.
+    pub fn seed(&self, seed: u64) -> Result<()> {
+        self.python().map_or(Ok(()), |function| function.seed(seed))
+    }
+
+    /// Copies results that the launches have allocated for themselves into the outputs.
+    pub fn collect(&self) -> Result<()> {
+        self.python().map_or(Ok(()), |function| function.collect())
+    }
+
+    /// Records the `launches` launches that `queue` makes, or returns `None` if they cannot be replayed.
+    pub fn capture(
+        &self,
+        tools: &Tools,
+        launches: u32,
+        queue: &dyn Fn() -> Result<()>,
+    ) -> Result<Option<Box<dyn Graph>>> {
+        // The count is a lower bound, since a library may launch any number of kernels.
+        let least_nodes = launches as usize * self.candidate.kernels().map_or(1, |kernels| kernels.launches.len());
+        let capture = || tools.backend.capture(Capture { least_nodes, is_strict: self.calls_host_code() }, queue);
+        self.python().map_or_else(capture, |function| function.capture(capture))
     }
 
     fn functions(&self) -> &[Box<dyn Function>] {
         match &self.loaded {
             LoadedAction::Kernels(_, functions, _) => functions,
-            LoadedAction::Library(_) => &[],
+            LoadedAction::Library(_) | LoadedAction::Python(_) => &[],
         }
     }
 
@@ -90,21 +121,17 @@ impl Launcher {
         used?.into_iter().map(|kernel| kernel.resources).reduce(Resources::max)
     }
 
-    /// The count is a lower bound, since a library may launch any number of kernels.
-    pub fn kernels_per_launch(&self) -> usize {
-        self.candidate.kernels().map_or(1, |kernels| kernels.launches.len())
-    }
-
     pub fn blas(&self) -> Option<Blas> {
         match &self.loaded {
             LoadedAction::Library(plan) => plan.blas(),
-            LoadedAction::Kernels(..) => None,
+            LoadedAction::Kernels(..) | LoadedAction::Python(_) => None,
         }
     }
 
     /// Whether a launch can leave anything for the next, besides its outputs.
     pub fn may_keep_answers(&self) -> bool {
-        !self.scratch.is_empty()
+        self.python().is_some()
+            || !self.scratch.is_empty()
             || matches!(&self.loaded, LoadedAction::Kernels(.., artifact) if artifact.has_variables)
     }
 
@@ -152,6 +179,7 @@ impl Launcher {
                 launch_all(kernels, &kernels.launches, functions, addresses)
             }
             LoadedAction::Library(plan) => plan.queue(addresses),
+            LoadedAction::Python(function) => function.queue(addresses),
         }
     }
 

@@ -3,4 +3,5 @@
 pub mod buffers;
 pub mod launcher;
 pub mod modules;
+pub mod python;
 pub mod rotation;

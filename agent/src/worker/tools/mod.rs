@@ -18,6 +18,8 @@ pub use arguments::{ComparisonRule, Copies, DeviceElements, DeviceTally, Recipe}
 pub use reductions::Reduction;
 
 use super::launch::modules::Modules;
+use super::launch::python::PythonHost;
+use crate::runtime::python::Interpreter;
 use crate::runtime::{Backend, Function, Geometry, LaunchGate, Memory, Result};
 use sources::Tool;
 
@@ -33,12 +35,19 @@ pub struct Tools {
     next_ticket: Cell<u32>,
     flush_buffer: OnceCell<Box<dyn Memory>>,
     pub modules: Modules,
+    /// The failure is that of every Python case.
+    pub python: Result<PythonHost>,
     pub backend: Box<dyn Backend>,
     pub device: Device,
 }
 
 impl Tools {
-    pub fn load(backend: Box<dyn Backend>, device: Device, artifacts: &[Artifact]) -> Result<Self> {
+    pub fn load(
+        backend: Box<dyn Backend>,
+        device: Device,
+        artifacts: &[Artifact],
+        interpreter: Result<Interpreter>,
+    ) -> Result<Self> {
         Ok(Self {
             functions: artifacts.iter().map(|artifact| backend.load(artifact)).flatten_ok().try_collect()?,
             // One extra tally takes the sums of flushes and probes, which are never read.
@@ -47,6 +56,7 @@ impl Tools {
             next_ticket: Cell::new(1),
             flush_buffer: OnceCell::new(),
             modules: Modules::default(),
+            python: interpreter.and_then(|interpreter| PythonHost::start(interpreter, device.index, backend.stream())),
             backend,
             device,
         })

@@ -52,6 +52,7 @@ pub fn builds(runtime: Runtime) -> Vec<Build> {
         include: Vec::new(),
         defines: Vec::new(),
         flags: Vec::new(),
+        python: None,
         entries: entries.iter().map(|name| EntryName::kernel(format!("hipsweep_{name}"))).collect(),
     };
     match runtime {

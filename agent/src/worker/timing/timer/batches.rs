@@ -4,7 +4,7 @@ use hipsweep_kernels::model::settings::Method;
 use itertools::Itertools;
 
 use super::{Timer, plain_method};
-use crate::runtime::{Capture, Graph, Result};
+use crate::runtime::{Graph, Result};
 use crate::sampling::EarlyStopCheck;
 use crate::worker::launch::buffers::DeviceBuffer;
 use crate::worker::verify::problem::Problem;
@@ -33,9 +33,7 @@ impl Timer<'_> {
     }
 
     pub(super) fn capture(&self, launches: u32) -> Result<Option<Box<dyn Graph>>> {
-        let least_nodes = launches as usize * self.launcher.kernels_per_launch();
-        let capture = Capture { least_nodes, is_strict: self.launcher.calls_host_code() };
-        self.tools.backend.capture(capture, &|| self.queue_launches(launches))
+        self.launcher.capture(self.tools, launches, &|| self.queue_launches(launches))
     }
 
     /// Checks the very graph that was timed, on other inputs at the same addresses. A launcher's host code may have
@@ -46,7 +44,7 @@ impl Timer<'_> {
         other.restore(self.tools, &self.launcher.scratch, launches)?;
         graph.replay()?;
         other
-            .inspect(self.tools, &self.launcher.scratch, launches)
+            .inspect(self.tools, &self.launcher, launches)
             .map(drop)
             .map_err(|failure| failure.within("as it was captured"))
     }

@@ -67,7 +67,7 @@ impl<'a> Timer<'a> {
             restore()?;
             launcher.queue(&problem.buffers, 0)?;
             tools.backend.synchronize_device()?;
-            problem.inspect(tools, &launcher.scratch, 1)?;
+            problem.inspect(tools, &launcher, 1)?;
         }
         restore()?;
         // Restoring has left the data in the caches, where it would make the launch look quicker than it will be.
@@ -77,7 +77,7 @@ impl<'a> Timer<'a> {
         tools.backend.mark(0)?;
         launcher.queue(&problem.buffers, 0)?;
         tools.backend.mark(1)?;
-        let mut check = problem.inspect(tools, &launcher.scratch, 1)?;
+        let mut check = problem.inspect(tools, &launcher, 1)?;
         if case.judges_itself {
             check = Check::Unchecked {
                 reason: "the first variant cannot run here, which leaves this one as its own reference".into(),
@@ -153,7 +153,7 @@ impl<'a> Timer<'a> {
             .filter(|_| self.probes && !self.is_on_new_data)
             .map(|last| self.queue_probe(last + 1))
             .transpose()?;
-        let check = self.problem.inspect(self.tools, &self.launcher.scratch, self.batch.launches);
+        let check = self.problem.inspect(self.tools, &self.launcher, self.batch.launches);
         let times = self.read_spans(&marks, self.batch.launches);
         let check = check.map_err(|fault| match fault.kind {
             FailureKind::Wrong => fault.within("right on its first launch, but not on a later one"),

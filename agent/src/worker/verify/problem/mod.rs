@@ -120,7 +120,8 @@ impl Problem {
             seed,
             vacuity: None,
         };
-        problem.adopt_prepared_inputs(tools).map_err(|failure| failure.within("[prepare]")).map(|()| problem)
+        let title = if case.is_python() { "`inputs`" } else { "[prepare]" };
+        problem.adopt_prepared_inputs(tools).map_err(|failure| failure.within(title)).map(|()| problem)
     }
 
     /// How many launches in a row each write outputs of their own.
@@ -135,7 +136,7 @@ impl Problem {
 
     /// Gives the first copy of each input the shape's own data, or else new data from `seed`.
     pub fn write_first_inputs(&self, tools: &Tools, seed: Option<u64>) -> Result<()> {
-        let Some(prepare) = self.prepare.as_ref().filter(|_| seed.is_some()) else {
+        let Some((prepare, new_seed)) = self.prepare.as_ref().zip(seed) else {
             return self.inputs().try_for_each(|buffer| buffer.reseed_first_copy(tools, seed));
         };
         // `[prepare]` may change its inputs in place, so it must start from data that it has not yet changed.
@@ -144,6 +145,7 @@ impl Problem {
         }
         self.inputs().try_for_each(|buffer| buffer.reseed_first_copy(tools, seed))?;
         prepare.scratch.iter().try_for_each(|buffer| buffer.restore(tools, 0..1))?;
+        prepare.seed(new_seed)?;
         prepare.queue(&self.buffers, 0)
     }
 
@@ -158,6 +160,7 @@ impl Problem {
     fn adopt_prepared_inputs(&self, tools: &Tools) -> Result<()> {
         let Some(launcher) = &self.prepare else { return Ok(()) };
         self.restore(tools, &launcher.scratch, 1)?;
+        launcher.seed(self.seed)?;
         launcher.queue(&self.buffers, 0)?;
         for buffer in self.buffers.iter().chain(&launcher.scratch) {
             check::judge_strays(buffer, tools.reduce(check::overruns(buffer))?, None)?;
@@ -185,11 +188,12 @@ impl Problem {
     }
 
     /// Judges what a batch of `launches` left in the buffers.
-    pub fn inspect(&self, tools: &Tools, scratch: &[DeviceBuffer], launches: u32) -> Result<Check> {
+    pub fn inspect(&self, tools: &Tools, launcher: &Launcher, launches: u32) -> Result<Check> {
+        launcher.collect()?;
         self.finish(tools, launches)?;
         let mut faults: Vec<Failure> = Vec::new();
         let mut max_error: f64 = 0.0;
-        let buffers = || self.buffers.iter().chain(scratch);
+        let buffers = || self.buffers.iter().chain(&launcher.scratch);
         let comparisons = self.answers().map(|(buffer, expected)| expected.comparison(buffer, launches));
         let reductions = comparisons.chain(buffers().map(|buffer| check::strays(buffer, launches))).collect_vec();
         let tallies = tools.reduce_all(&reductions)?;

@@ -71,6 +71,7 @@ impl Problem {
         launcher.set_up(&self.buffers)?;
         self.restore(tools, &launcher.scratch, 1)?;
         launcher.queue(&self.buffers, 0)?;
+        launcher.collect()?;
         self.finish(tools, 1)?;
         self.buffers
             .iter()

@@ -1,0 +1,108 @@
+//! Builds the Triton kernels of a Python case, in an interpreter that lasts as long as its compile process.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+
+use hipsweep_kernels::job::{Artifact, Entry, PythonCase};
+use hipsweep_kernels::model::arch::nominal_device;
+use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::outcome::{Failure, FailureKind, Resources};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{BuildOrder, CompilerFailure, code_object};
+use crate::os::child;
+use crate::os::workspace::python_of_child;
+use crate::runtime::python::PythonInstallation;
+
+pub struct TritonCompiler {
+    process: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+#[derive(Deserialize)]
+struct TritonBuild {
+    kernels: Vec<TritonKernel>,
+    /// What ended the function before it had made all its launches.
+    stop: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+struct TritonKernel {
+    symbol: String,
+    code_object: PathBuf,
+    shared_bytes: u32,
+    registers: Option<u32>,
+    stack_bytes: Option<u32>,
+}
+
+pub fn identity() -> Result<String, CompilerFailure> {
+    Ok(PythonInstallation::of(&python_of_child())?.versions)
+}
+
+impl TritonCompiler {
+    pub fn start() -> Result<Self, CompilerFailure> {
+        let python = python_of_child();
+        let process = python.command("_compile").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut process = process.map_err(|why| python.cannot_run(why))?;
+        let pipes = process.stdin.take().zip(process.stdout.take());
+        let (requests, replies) = pipes.ok_or_else(|| python.cannot_run("it has no pipes"))?;
+        Ok(Self { process, requests, replies: BufReader::new(replies) })
+    }
+
+    /// The outer error means that the interpreter has died.
+    pub fn compile(
+        &mut self,
+        order: &BuildOrder,
+        case: &PythonCase,
+    ) -> Result<Result<Artifact, CompilerFailure>, CompilerFailure> {
+        let (folder, device) = (tempfile::tempdir()?, nominal_device(&order.target)?);
+        let request = json!({
+            "call": order.sources.python_call(case),
+            "runtime": order.runtime.to_string(),
+            "arch": device.arch(),
+            "warp_size": device.warp_size,
+            "folder": folder.path().to_string_lossy(),
+        });
+        let mut reply = String::new();
+        // A pipe fails only if the interpreter has gone, and the reply is then empty.
+        writeln!(self.requests, "{request}").and_then(|()| self.replies.read_line(&mut reply)).ok();
+        let Ok(built) = serde_json::from_str::<Result<TritonBuild, Failure>>(&reply) else {
+            self.process.kill().ok();
+            let status = self.process.wait()?;
+            let log = format!("error: while compiling with Triton, Python {}", child::ending(status));
+            return Err(CompilerFailure { was_killed: child::was_killed(status), ..log.into() });
+        };
+        let built = built.map_err(|failure| CompilerFailure::from(order.sources.as_written(&failure.reason)));
+        Ok(built.and_then(|built| built.into_artifact(order, std::fs::read(folder.path().join("cache.zip"))?)))
+    }
+}
+
+impl TritonBuild {
+    fn into_artifact(self, order: &BuildOrder, code: Vec<u8>) -> Result<Artifact, CompilerFailure> {
+        let kernels = self.kernels.into_iter().map(|kernel| kernel.entry(order.runtime)).try_collect()?;
+        // The worker finds the same reason to skip a case, and reports it.
+        let warning = self.stop.filter(|stop| stop.kind != FailureKind::Skipped).map(|stop| {
+            let why = stop.reason.lines().next().unwrap_or_default();
+            format!("it is not all compiled ahead, since it cannot be called on tensors with no storage: {why}")
+        });
+        Ok(Artifact { code, kernels, warnings: Vec::from_iter(warning), ..Artifact::default() })
+    }
+}
+
+impl TritonKernel {
+    fn entry(self, runtime: Runtime) -> Result<Entry, CompilerFailure> {
+        let recorded = match runtime {
+            Runtime::Hip => {
+                code_object::amd_kernels(&std::fs::read(self.code_object)?)?.pop().unwrap_or_default().resources
+            }
+            _ => Resources { registers: self.registers, scratch_bytes: self.stack_bytes, ..Resources::default() },
+        };
+        // Triton's shared memory is dynamic, and so is in no code object.
+        let resources = Resources { shared_bytes: Some(self.shared_bytes), ..recorded };
+        Ok(Entry { symbol: self.symbol, resources, ..Entry::default() })
+    }
+}

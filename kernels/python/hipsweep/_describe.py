@@ -1,0 +1,99 @@
+"""Writes a manifest for each bench of a file, for the coordinator to plan from."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from . import _autotune, _tracing
+from ._bench import Bench
+from ._call import arguments_of
+from ._failure import Failure, outcome
+from ._files import BenchFile
+from ._values import first_row, toml
+
+
+def main(path: str, reply: str, wanted: str | None = None) -> None:
+    # The interpreter's kernels are of another type, and would need real tensors.
+    os.environ.pop("TRITON_INTERPRET", None)
+    Path(reply).write_text(json.dumps(outcome(lambda: manifests(BenchFile.at(path), wanted))))
+
+
+def manifests(file: BenchFile, wanted: str | None) -> list[str]:
+    names = [bench.name for bench in file.benches]
+    if not names:
+        raise Failure(
+            "Failed", "it has no bench; decorate a function with `@hipsweep.bench(...)`, outside any function"
+        )
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise Failure("Failed", f"two benches are named `{repeated}`; give each a `name`")
+    chosen = [bench for bench in file.benches if wanted in (None, bench.name)]
+    chosen = chosen or [bench for name, bench in file.variables() if name == wanted and bench in file.benches]
+    if not chosen:
+        raise Failure("Failed", f"it has no bench named `{wanted}`, only {', '.join(names)}")
+    keys = [_keys(file, bench) for bench in chosen]
+    modules = sorted(os.path.relpath(module, file.path.parent) for module in file.local_files())
+    return [_manifest(file, bench, own, modules) for bench, own in zip(chosen, keys, strict=True)]
+
+
+def _manifest(file: BenchFile, bench: Bench[..., Any], keys: dict[str, Any], modules: list[str]) -> str:
+    found = {
+        "file": file.path.name,
+        "modules": modules,
+        "has_reference": bench._reference is not None,
+        "uses_triton": _autotune.uses_triton(),
+        "is_autotuned": "params" in keys and "params" not in bench._keys,
+    }
+    # The keys stand on the decorator's line, so that an error in one names that line.
+    return "\n" * (bench._line - 1) + f"keys = {toml(keys)}\nfound = {toml(found)}\n"
+
+
+def _keys(file: BenchFile, bench: Bench[..., Any]) -> dict[str, Any]:
+    bench._keys = {key: value for key, value in bench._keys.items() if value is not None}
+    keys = {**bench._keys, "name": bench.name}
+    keys.setdefault("sizes", _sizes(bench))
+    if "params" not in keys and _autotune.uses_triton() and (kernel := _autotuned_kernel(file, bench)):
+        keys["params"] = _autotune.rows_of(kernel)
+    return keys
+
+
+def _sizes(bench: Bench[..., Any]) -> list[str]:
+    """The whole numbers of the first shape, or with no shapes, whatever `inputs` must be given."""
+    if shape := first_row(bench._keys.get("shapes")):
+        sizes = {key: value if isinstance(value, tuple) else (value,) for key, value in shape.items()}
+        return [key for key, parts in sizes.items() if all(type(part) is int and part >= 0 for part in parts)]
+    parameters = inspect.signature(bench._inputs).parameters.values()
+    named = (one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
+    return [one.name for one in named if one.default is one.empty]
+
+
+def _autotuned_kernel(file: BenchFile, bench: Bench[..., Any]) -> Any:
+    launched: dict[int, Any] = {}
+
+    def note(kernel: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        launched[id(kernel)] = kernel
+        return _autotune.pruned_configs(kernel, arguments, keywords)[0]
+
+    shape = first_row(bench._keys.get("shape_defaults")) | first_row(bench._keys.get("shapes"))
+    try:
+        with _tracing.without_storage(lambda *_, **__: None), _autotune.watching(note):
+            bench._function(*arguments_of(bench._inputs, dict.fromkeys(_sizes(bench), 1024) | shape, 0))
+    except Exception as error:
+        # The function needs real data or a GPU. If its modules have only one such kernel, that must be the one.
+        known = [vars(module) for module in file.local_modules().values()] + [
+            getattr(bench._function, "__globals__", {})
+        ]
+        values = (value for names in known for value in list(names.values()))
+        launched = launched or {id(value): value for value in values if _autotune.is_autotuned(value)}
+        if launched:
+            reason = Failure.of(error).reason.splitlines()[0]
+            print(f"{bench.name}: it cannot be called on tensors with no storage ({reason})", file=sys.stderr)
+    if len(launched) > 1:
+        names = ", ".join(kernel.base_fn.__name__ for kernel in launched.values())
+        advice = "bench each one's wrapper by itself, or give `params={}` to leave the choice to Triton"
+        raise Failure("Failed", f"`{bench.name}` may launch several autotuned kernels ({names}); {advice}")
+    return next(iter(launched.values()), None)

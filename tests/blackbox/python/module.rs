@@ -1,0 +1,64 @@
+//! `hipsweep.sweep` and `hipsweep.report`, from a script.
+
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use super::DOUBLE;
+use crate::support::rocm::installed;
+use crate::support::{Background, Ran, Sandbox, assert_has, processes_in, repo, wait_until};
+
+/// Runs Python as it is once the module and the binaries have been installed.
+fn python(sandbox: &Sandbox, variable: &str, arguments: &[&str]) -> Option<Command> {
+    let mut command = sandbox.command(installed(variable)?.join("python"), arguments);
+    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_coordinator")).parent()?;
+    command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+    command.env("PYTHONPATH", repo("kernels/python")).env("PYTHONDONTWRITEBYTECODE", "1");
+    Some(command)
+}
+
+#[test]
+fn a_script_sweeps_its_own_bench_and_reads_the_result() {
+    let sandbox = Sandbox::new();
+    let script = "
+if __name__ == '__main__':
+    assert double(2, BY=3) == 6
+    result = hipsweep.sweep(double, runtime='cpu', samples=2, set={'BY': [2, 4]}, shape=[{'N': 5}, 6], label='<b>')
+    assert [(case.shape, case.params, case.checked) for case in result.winners] == [({'N': n}, {'BY': 2}, True) for n in (5, 6)]
+    assert hipsweep.report('<b>').cases == result.cases and hipsweep.report().id == result.id
+    assert list(result.to_pandas()['params.BY']) == [2, 4, 2, 4]
+    print(result, result._repr_html_())
+    try:
+        hipsweep.sweep(double, runtime='cpu', set={'by'.title(): 1})
+    except hipsweep.Error as error:
+        print(error.status, error)
+";
+    sandbox.write("k.py", DOUBLE.replace("params=", "name='<i>', params=") + script);
+    let Some(mut script) = python(&sandbox, "HIPSWEEP_TEST_TORCH", &["k.py"]) else { return };
+    let ran = Ran::from(script.output().unwrap()).exits(0).says(&["4/4 cases"]);
+    assert_has(&ran.stdout, &["2 won and 2 failed", "<td>&lt;i&gt;</td>", "wrong: `result`", "2 --set By=1: unknown"]);
+}
+
+#[test]
+fn a_bench_with_no_file_is_refused_with_advice() {
+    let sandbox = Sandbox::new();
+    let cell = format!("{DOUBLE}hipsweep.sweep(double)");
+    let Some(mut notebook) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &["-c", &cell]) else { return };
+    Ran::from(notebook.output().unwrap()).exits(1).says(&["is in no file", "%%writefile"]);
+}
+
+#[test]
+fn ctrl_c_stops_the_sweep_and_leaves_no_process() {
+    let sandbox = Sandbox::new();
+    let stalling = DOUBLE.replace(
+        "    return",
+        &format!("    open({:?}, 'w'); __import__('time').sleep(100)\n    return", sandbox.path("stalled")),
+    );
+    sandbox.write("k.py", stalling + "hipsweep.sweep(double, runtime='cpu')");
+    let Some(mut script) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &["k.py"]) else { return };
+    let script = Background::start(&mut script);
+    sandbox.wait_for_a_stall();
+    script.signal(Signal::INT);
+    script.end().says(&["coordinator resume", "KeyboardInterrupt"]);
+    wait_until("every process has ended", || processes_in(&sandbox).is_empty());
+}
