@@ -39,8 +39,10 @@ struct TritonKernel {
     stack_bytes: Option<u32>,
 }
 
+/// The first line has the versions, as reports show them.
 pub fn identity() -> Result<String, CompilerFailure> {
-    Ok(PythonInstallation::of(&python_of_child())?.versions)
+    let PythonInstallation { versions, triton, .. } = PythonInstallation::of(&python_of_child())?;
+    Ok(format!("{versions}\n{triton}"))
 }
 
 impl TritonCompiler {

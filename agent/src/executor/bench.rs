@@ -101,8 +101,9 @@ impl OpenBench {
         (facts.flops, facts.bytes) = (job.flops, job.bytes);
         require_rocm_headers(&self.definition.kernel.rocm_headers, device)?;
         if job.candidate.python().is_some() {
-            let versions = node.pool.identify(device.runtime, Compiler::Triton).await;
-            facts.tags.set("python", Value::Word(versions.map_err(|why| Failure::to_start(why.to_string()))?));
+            let identity = node.pool.identify(device.runtime, Compiler::Triton).await;
+            let identity = identity.map_err(|why| Failure::to_start(why.to_string()))?;
+            facts.tags.set("python", Value::Word(identity.lines().next().unwrap_or_default().into()));
         }
         match (&self.files, &job.candidate.action) {
             (BenchFiles::Kernel(sources), _) => {

@@ -34,6 +34,8 @@ pub struct PythonInstallation {
     library: PathBuf,
     /// Those of Python, and of the packages that benches depend on.
     pub versions: String,
+    /// Where Triton is installed, which is part of its own cache's keys on AMD.
+    pub triton: String,
 }
 
 impl PythonInstallation {

@@ -58,6 +58,7 @@ impl Supervisor {
         settings: Settings,
         notify: &dyn Fn(String),
     ) -> Result<HazardEnding> {
+        self.needs_python |= case.needs_python();
         let (mut child, mut is_running) = (self.lease_worker(notify).await?, false);
         // A failed send needs no handling here, since the worker then fails to answer.
         child.send(&WorkerRequest::Hazard(hazard, case.clone(), settings.cache)).await.ok();

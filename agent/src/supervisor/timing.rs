@@ -105,7 +105,7 @@ impl Supervisor {
                     .filter(|key| self.uncapturable.contains(key))
                     .collect();
             }
-            self.needs_python |= task.cases.iter().any(|case| case.is_python());
+            self.needs_python |= task.cases.iter().any(|case| case.needs_python());
             let child = self.lease_worker(notify).await?;
             let (ending, survivor) = follow(child, &task, &|index, heat| on_heat(done + index, heat)).await?;
             survivor.into_iter().for_each(|child| self.keep(child));
@@ -142,7 +142,7 @@ impl Supervisor {
 
 /// A traceback names the files where the agent has unpacked them.
 fn with_paths_as_written(task: &TimingTask, failure: Failure) -> Failure {
-    let python = task.cases.iter().filter(|case| case.is_python());
+    let python = task.cases.iter().filter(|case| case.needs_python());
     Failure { reason: python.fold(failure.reason, |reason, case| case.sources.as_written(&reason)), ..failure }
 }
 

@@ -126,7 +126,9 @@ impl<'a> DeviceContext<'a> {
     ) -> Result<Vec<Measurement>> {
         let described = describe::task(self.tools, task, cases.clone(), announce);
         let outcome = described.and_then(|task| self.time_described(&task, cases.clone(), incumbent, announce));
-        if outcome.is_err() && task.cases[cases].iter().any(|case| case.is_python()) {
+        if outcome.is_err() && task.cases[cases].iter().any(|case| case.needs_python()) {
+            // Another worker may find the Python that this one lacks, once it has been installed.
+            self.tools.modules.note_lost(if self.tools.python.is_ok() { 0 } else { u64::MAX });
             self.tools.backend.synchronize_device()?;
         }
         outcome

@@ -28,8 +28,7 @@ pub fn task<'a>(
 /// `on_running` is called before the variant's own code runs.
 pub fn case(tools: &Tools, case: &Arc<WorkerCase>, on_running: &dyn Fn()) -> Result<Arc<WorkerCase>> {
     let Some(call) = case.kernel.candidate.python() else { return Ok(case.clone()) };
-    // Another worker may find what this one lacks, once it has been installed.
-    let python = tools.python.clone().inspect_err(|_| tools.modules.note_lost(u64::MAX))?;
+    let python = tools.python.clone()?;
     python.prepare(call, &case.sources)?;
     on_running();
     let (buffers, results) = python.describe(call, case.kernel.artifact.as_deref(), &case.sources)?;

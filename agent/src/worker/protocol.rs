@@ -140,6 +140,11 @@ impl WorkerCase {
         self.kernel.candidate.python().is_some()
     }
 
+    pub fn needs_python(&self) -> bool {
+        self.is_python()
+            || matches!(&self.reference, Some(WorkerReference::Kernel(built)) if built.candidate.python().is_some())
+    }
+
     /// Returns a hash that is equal for cases with the same inputs and the same right answer.
     pub fn problem_key(&self) -> blake3::Hash {
         let (kernel, command) = match &self.reference {

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
-use hipsweep_kernels::manifest::{PYTHON_MANIFEST, has_launcher_keys};
+use hipsweep_kernels::manifest::{PYTHON_MANIFEST, has_launcher_keys, has_python_reference};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
@@ -101,10 +101,11 @@ impl Shipment {
     }
 
     fn dialect(&self) -> Dialect {
-        if self.is_python() {
+        let manifest = self.files.get(&self.manifest).map_or(&[][..], |manifest| &manifest.bytes);
+        if self.is_python() || has_python_reference(manifest) {
             return Dialect::Python;
         }
-        if self.files.get(&self.manifest).is_some_and(|manifest| has_launcher_keys(&manifest.bytes)) {
+        if has_launcher_keys(manifest) {
             return Dialect::Launchers;
         }
         self.library.as_deref().and_then(Blas::named).map_or(Dialect::First, |_| Dialect::BlasNames)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ._autotune import Pinned
 from ._files import BenchFile
+from ._torch_state import compile_each_case_alike
 from ._values import restored
 
 
@@ -17,6 +18,7 @@ class Call:
     def __init__(self, path: str, bench: str, shape: dict[str, Any], params: dict[str, Any], autotuned: bool) -> None:
         self.file = BenchFile.at(path)
         self.bench = self.file.bench(bench)
+        compile_each_case_alike()
         keys = self.bench._keys
         self.shape = restored(shape, keys.get("shapes"), keys.get("shape_defaults"))
         self.reference = self.bench._reference

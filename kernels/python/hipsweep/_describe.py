@@ -14,7 +14,7 @@ from ._bench import Bench
 from ._call import arguments_of
 from ._failure import Failure, outcome
 from ._files import BenchFile
-from ._values import first_row, toml
+from ._values import clash, first_row, toml
 
 
 def main(path: str, reply: str, wanted: str | None = None) -> None:
@@ -55,6 +55,8 @@ def _manifest(file: BenchFile, bench: Bench[..., Any], keys: dict[str, Any], mod
 def _keys(file: BenchFile, bench: Bench[..., Any]) -> dict[str, Any]:
     bench._keys = {key: value for key, value in bench._keys.items() if value is not None}
     keys = {**bench._keys, "name": bench.name}
+    if alike := clash(keys.get("params")) or clash(keys.get("shapes")):
+        raise Failure("Failed", "two values of `{}` are both spelled `{}`; give them different names".format(*alike))
     keys.setdefault("sizes", _sizes(bench))
     if "params" not in keys and _autotune.uses_triton() and (kernel := _autotuned_kernel(file, bench)):
         keys["params"] = _autotune.rows_of(kernel)

@@ -35,7 +35,8 @@ class Failure(BaseException):
         reason = "\n".join([headline, "".join(traceback.format_list(frames[-LAST_FRAMES:]))[-MOST_CHARACTERS:]])
         is_tritons = type(error).__module__.startswith("triton.compiler")
         # Another node may have the package.
-        return cls("CompileError" if is_tritons else "Failed", reason.rstrip(), isinstance(error, ImportError))
+        is_missing = isinstance(error, ImportError) and error.name is not None
+        return cls("CompileError" if is_tritons else "Failed", reason.rstrip(), is_missing)
 
 
 def _is_users(file: str) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
 
+from . import _torch_state
 from ._bench import REGISTRY, Bench
 from ._failure import Failure
 
@@ -32,6 +33,7 @@ class BenchFile:
         self.path, self.folders = Path(path), [os.path.dirname(path)]
         self._installed_folders: list[str] = []
         self._modules: dict[str, ModuleType] = {}
+        self._settings: _torch_state.Settings = {}
         self.enter()
         # A file such as `random.py` must not take the place of a module that is in use.
         name = self.path.stem if self.path.stem not in sys.modules else "__hipsweep_bench__"
@@ -70,14 +72,15 @@ class BenchFile:
     def enter(self) -> None:
         if BenchFile.current is self:
             return
+        former_settings = _torch_state.exchange(self._settings)
         if BenchFile.current:
-            BenchFile.current._leave()
+            BenchFile.current._leave(former_settings)
         BenchFile.current, self._installed_folders = self, list(sys.path)
         sys.path[:0] = self.folders
         sys.modules.update(self._modules)
 
-    def _leave(self) -> None:
-        self._modules = self.local_modules()
+    def _leave(self, settings: _torch_state.Settings) -> None:
+        self._modules, self._settings = self.local_modules(), settings
         for name in self._modules:
             del sys.modules[name]
         sys.path[:] = self._installed_folders

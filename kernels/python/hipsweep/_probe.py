@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import importlib.util
 import json
 import os
 import platform
@@ -21,4 +22,5 @@ def main() -> None:
     for name in (*PACKAGES, "pytorch-triton-rocm", "triton-rocm"):
         versions += [f"{name} {one.version}" for one in importlib.metadata.distributions(name=name)][:1]
     described = {"executable": sys.executable, "library": [*found, library][0], "versions": ", ".join(versions)}
+    described["triton"] = getattr(importlib.util.find_spec("triton"), "origin", None) or ""
     print("\n" + json.dumps(described))

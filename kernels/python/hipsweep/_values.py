@@ -44,6 +44,15 @@ def _written(tables: Any) -> Iterator[tuple[str, Any]]:
             yield from ((key, value) for value in (values if _is_series(values) else [values]))
 
 
+def clash(tables: Any) -> tuple[str, str] | None:
+    """A key and a word that stands for two of its values, as `<lambda>` would."""
+    known: dict[tuple[str, str], Any] = {}
+    for key, value in _written(tables):
+        if repr(known.setdefault((key, word(value)), value)) != repr(value):
+            return key, word(value)
+    return None
+
+
 def restored(row: Mapping[str, Any], *tables: Any) -> dict[str, Any]:
     """Gives back the objects that the tables hold, such as `torch.float16`, in place of their words."""
     written = [pair for table in tables for pair in _written(table)]

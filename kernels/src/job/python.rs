@@ -11,6 +11,8 @@ pub enum PythonPart {
     Inputs,
     Reference,
     Function,
+    /// A plain function that checks a manifest's kernel, on the manifest's buffers.
+    ManifestReference,
 }
 
 /// All that names one case of a Python bench.
@@ -19,6 +21,7 @@ pub struct PythonCase {
     pub file: String,
     /// A hash of the file and of all that is shipped with it.
     pub digest: String,
+    /// The name of the bench, or of a manifest's reference.
     pub bench: String,
     pub shape: Shape,
     pub params: Row,

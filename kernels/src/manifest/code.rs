@@ -52,6 +52,7 @@ pub struct LaunchSpec {
 pub enum ReferenceSpec {
     Kernel(Box<SharedCodeSpec>),
     Command { words: Vec<Template>, files: Vec<ShippedFile> },
+    Function { file: String, name: String, digest: String },
 }
 
 fn shared_code_keys() -> Vec<&'static str> {
@@ -169,11 +170,15 @@ impl ManifestReader<'_> {
         args: &[ArgSpec],
     ) -> Result<(ReferenceSpec, Option<Expr>)> {
         let kernel_keys = shared_code_keys();
-        let table = node.table(&[&kernel_keys[..], &["tolerance", "command", "files"]].concat())?;
+        let table = node.table(&[&kernel_keys[..], &["tolerance", "command", "function", "files"]].concat())?;
         if !args.iter().flat_map(ArgSpec::flatten).filter_map(ArgSpec::role).any(Role::is_checked) {
             return Err(node.place.error("there is a reference, but no argument is an output to compare with it"));
         }
         let tolerance = self.optional_expr(table, "tolerance")?;
+        if table.get("function").is_some() {
+            table.forbid(&[&kernel_keys[..], &["command"]].concat(), "to a reference that is a Python function")?;
+            return Ok((self.function(table)?, tolerance));
+        }
         if table.get("command").is_some() {
             table.forbid(&kernel_keys, "to a reference that is a command")?;
             return Ok((self.command(table)?, tolerance));
@@ -213,6 +218,16 @@ impl ManifestReader<'_> {
         let code = self.code(table, Some(kernel), args)?;
         self.uses[first_use..].iter_mut().for_each(|used| used.local.extend(params.keys().map(str::to_owned)));
         Ok(SharedCodeSpec { code, params, place: table.place.clone(), title })
+    }
+
+    fn function(&mut self, table: Table<'_>) -> Result<ReferenceSpec> {
+        let node = table.required("function")?;
+        let named = node.text()?.rsplit_once(':').filter(|(file, name)| file.ends_with(".py") && is_identifier(name));
+        let (file, name) = named.ok_or_else(|| node.place.error("`function` is written as \"reference.py:NAME\""))?;
+        let mut hashes = table.list("files", |node| Ok(self.shipper.file(node.text()?, &node.place)?.0.hash))?;
+        let (ShippedFile { path, hash }, _) = self.shipper.file(file, &node.place)?;
+        hashes.push(hash);
+        Ok(ReferenceSpec::Function { file: path, name: name.into(), digest: hashes.concat() })
     }
 
     fn command(&mut self, table: Table<'_>) -> Result<ReferenceSpec> {

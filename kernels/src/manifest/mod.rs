@@ -14,7 +14,7 @@ pub use args::{ArgKind, ArgSpec, BufferSpec, DataSpec};
 pub use code::{Code, LaunchSpec, ReferenceSpec, SharedCodeSpec};
 pub use external::{External, ExternalKind, PROGRAM_KEYS};
 pub use program::ProgramSpec;
-pub use python::{PYTHON_MANIFEST, PythonBench};
+pub use python::{PYTHON_MANIFEST, PythonBench, has_python_reference};
 
 use crate::expr::{Expr, Template};
 use crate::input::document::{Node, NodeKind, Table};

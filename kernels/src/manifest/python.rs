@@ -57,6 +57,13 @@ impl PythonBench {
     }
 }
 
+/// Whether a manifest's reference is a Python function, which older agents refuse.
+pub fn has_python_reference(manifest: &[u8]) -> bool {
+    let entry =
+        |node: &Node, key| node.entries().ok()?.iter().find(|(name, _)| name == key).map(|(_, node)| node.clone());
+    Node::parse("", manifest).ok().and_then(|root| entry(&entry(&root, "reference")?, "function")).is_some()
+}
+
 impl Kernel {
     pub fn python(&self) -> Option<&PythonBench> {
         if let Body::Python(bench) = &self.body { Some(bench) } else { None }

@@ -2,7 +2,9 @@
 
 use super::{ResolvedCase, Result};
 use crate::expr::Expr;
-use crate::job::{Action, Build, Candidate, Compiler, Job, PythonCall, PythonCase, PythonPart, Reference, SharedCode};
+use crate::job::{
+    Action, Buffer, Build, Candidate, Compiler, Job, PythonCall, PythonCase, PythonPart, Reference, SharedCode,
+};
 use crate::manifest::PythonBench;
 use crate::model::device::Runtime;
 use crate::model::value::Row;
@@ -29,18 +31,30 @@ impl ResolvedCase<'_> {
             results: String::new(),
             case,
         };
-        let calling = |call| Candidate { buffers: Vec::new(), action: Action::Python(Box::new(call)) };
+
         let shared = |part| {
             let case = PythonCase { params: Row::default(), ..own.case.clone() };
-            let call = PythonCall { case, part, build: None, ..own.clone() };
-            SharedCode { common: Some(Box::new(calling(call))), own: None }
+            shared_call(PythonCall { case, part, build: None, ..own.clone() }, Vec::new())
         };
         Ok(Job {
             reference: bench.has_reference.then(|| Reference::Kernel(shared(PythonPart::Reference))),
             prepare: Some(shared(PythonPart::Inputs)),
-            ..self.job(calling(own.clone()))?
+            ..self.job(Candidate { buffers: Vec::new(), action: Action::Python(Box::new(own.clone())) })?
         })
     }
+
+    pub(super) fn python_reference(&self, names: [&String; 3], kernel: &Candidate) -> Reference {
+        let ([file, digest, bench], shape) = (names.map(String::clone), self.shape.clone());
+        let case = PythonCase { file, digest, bench, shape, params: Row::default(), is_autotuned: false };
+        let (build, tolerance, scale, max_wrong, results) = Default::default();
+        let call =
+            PythonCall { case, part: PythonPart::ManifestReference, build, tolerance, scale, max_wrong, results };
+        Reference::Kernel(shared_call(call, kernel.shared_buffers().cloned().collect()))
+    }
+}
+
+fn shared_call(call: PythonCall, buffers: Vec<Buffer>) -> SharedCode {
+    SharedCode { common: Some(Box::new(Candidate { buffers, action: Action::Python(Box::new(call)) })), own: None }
 }
 
 fn triton_build(case: &PythonCase) -> Build {

@@ -11,6 +11,7 @@ impl ResolvedCase<'_> {
     pub(super) fn reference(&self, spec: &ReferenceSpec, program: &Candidate) -> Result<Reference> {
         Ok(match spec {
             ReferenceSpec::Kernel(spec) => Reference::Kernel(self.shared_code(spec, program)?),
+            ReferenceSpec::Function { file, name, digest } => self.python_reference([file, digest, name], program),
             ReferenceSpec::Command { words, files } => {
                 let words = words.iter().map(|word| self.text(word)).try_collect()?;
                 Reference::Command(ReferenceCommand { words, files: files.clone() })

@@ -2,7 +2,7 @@
 
 use super::{DOUBLE, with_numpy};
 use crate::cluster::{agent, serve};
-use crate::support::{DOUBLING, Sandbox, assert_consistent, assert_ends, column, statuses, words};
+use crate::support::{DOUBLING, Sandbox, assert_consistent, assert_ends, column, read, statuses, words};
 
 #[test]
 fn the_starter_passes() {
@@ -21,6 +21,11 @@ fn a_mistake_is_refused_with_its_place_and_its_cause() {
         (DOUBLE.replace("params=", "flops='M', params="), "k.py", &["k.py:2", "`M`"]),
         (DOUBLE.replace("numpy,", "nunpy,"), "k.py", &["No module named 'nunpy'", "--python"]),
         (DOUBLE.replace("BY):", "BY)"), "k.py", &["SyntaxError", "line 3"]),
+        (
+            DOUBLE.replace("[2, 3]", "[lambda: 2, lambda: 3]"),
+            "k.py",
+            &["two values of `BY` are both spelled `<lambda>`"],
+        ),
         (DOUBLE.repeat(2), "k.py", &["two benches are named `double`"]),
         (DOUBLE.into(), "k.py:triple", &["no bench named `triple`, only double"]),
         (DOUBLE.into(), "other.py", &["cannot read other.py"]),
@@ -89,4 +94,25 @@ fn modules_travel_to_a_lasting_worker_and_a_node_without_python_leaves_the_work_
     with_helper(&sandbox, "k", 3);
     let cases = sweep("--shape 8 --shape 9").exits(1).cases();
     assert_eq!(statuses(&cases), ["wrong"; 2], "{cases:?}");
+}
+
+#[test]
+fn a_manifests_reference_may_be_a_function_that_returns_or_writes_the_outputs() {
+    let Some(sandbox) = with_numpy() else { return };
+    DOUBLING.write(&sandbox);
+    let manifest = read(&sandbox, "k.toml");
+    let functions = "def returns(x, N): return 2.0 * x.reshape(N, 1).astype(float)\ndef writes(x, out): out[:] = x + x
+def differs(**all): return 3 * all['x']\ndef short(x): return x[1:]\ndef idle(): pass";
+    sandbox.write("r.py", functions);
+    let sweep = |name: &str| {
+        let kernel = manifest.split("[reference]").next().unwrap();
+        sandbox.write("k.toml", format!("{kernel}[reference]\nfunction = 'r.py:{name}'"));
+        sandbox.sweep(&["k.toml", "--device", "0"])
+    };
+    assert_eq!(["returns", "writes"].map(|name| sweep(name).all_pass()[0]["audited"] == true), [true; 2]);
+    assert_ends(&sweep("differs").cases()[0], "wrong", &["`out`"]);
+    assert_ends(&sweep("short").cases()[0], "failed", &["the reference", "elements for `out`"]);
+    assert_ends(&sweep("idle").cases()[0], "failed", &["unwritten"]);
+    assert_ends(&sweep("absent").cases()[0], "failed", &["r.py has no function `absent`"]);
+    sweep("").exits(2).says(&["reference.py:NAME"]);
 }

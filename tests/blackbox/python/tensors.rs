@@ -7,8 +7,31 @@ use crate::support::{assert_ends, column, repo, statuses};
 fn strided_nested_aliased_and_changed_tensors_are_all_compared() {
     let Some(sandbox) = with_torch() else { return };
     let cases = sandbox.sweep(&[&fixture("tensors.py"), "--device", "0"]).exits(1).cases();
-    assert_eq!(statuses(&cases), ["pass", "wrong"].repeat(5), "{cases:#?}");
+    assert_eq!(statuses(&cases), ["pass", "wrong"].repeat(9), "{cases:#?}");
     assert!(cases.iter().step_by(2).all(|case| case["checked"] == true && case["audited"] == true), "{cases:#?}");
+}
+
+#[test]
+fn no_case_depends_on_what_its_worker_ran_before() {
+    let Some(sandbox) = with_torch() else { return };
+    let bench = "@hipsweep.bench(inputs=lambda N: torch.randn(N), reference=lambda x: 2 * x, shapes={'N': [8, 9]}";
+    let halves = "torch.set_default_dtype(torch.float16); torch.set_grad_enabled(False)";
+    sandbox.write(
+        "a.py",
+        format!("import torch, hipsweep\n{halves}\n{bench})\ndef a(x):\n    assert x.itemsize == 2\n    return x + x"),
+    );
+    let compiled = "
+def backend(graph, inputs):
+    assert not any(isinstance(one, torch.SymInt) for one in inputs)
+    return graph.forward
+@torch.compile(backend=backend)
+def doubled(x, P):
+    return x * P / P * 2 if torch.compiler.is_compiling() else x
+";
+    let function = "def b(x, P):\n    assert x.itemsize == 4 and torch.is_grad_enabled()\n    return doubled(x, P)";
+    sandbox
+        .write("b.py", format!("import torch, hipsweep{compiled}{bench}, params={{'P': range(1, 11)}})\n{function}"));
+    assert_eq!(sandbox.sweep(&["a.py", "b.py", "--device", "0", "--audit", "none"]).all_pass().len(), 22);
 }
 
 #[test]

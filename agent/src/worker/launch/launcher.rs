@@ -42,7 +42,9 @@ impl Launcher {
             (Action::Library { routine, path }, _) => {
                 LoadedAction::Library(tools.backend.plan(routine, path.as_deref())?)
             }
-            (Action::Python(call), _) => LoadedAction::Python(tools.python.clone()?.load(call, sources)?),
+            (Action::Python(call), _) => {
+                LoadedAction::Python(tools.python.clone()?.load(call, &candidate.buffers, sources)?)
+            }
             (Action::Kernels(kernels), Some(artifact)) => {
                 LoadedAction::Kernels(kernels.clone().into(), load_kernels(tools, kernels, artifact)?, artifact.clone())
             }

@@ -16,17 +16,51 @@ use crate::runtime::{Graph, Result};
 #[derive(Serialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
 enum PythonRequest<'a> {
-    UseGpu { index: u32, stream: usize },
-    Prepare { call: Json },
-    Install { address: usize, size: usize },
-    Describe { call: Json },
-    Load { call: Json, part: PythonPart, results: &'a str },
-    Seed { handle: u64, seed: u64 },
-    Collect { handle: u64, graph: Option<u64> },
-    BeginCapture { handle: u64 },
-    EndCapture { handle: u64 },
-    Forget { handle: u64, graph: u64 },
-    Unload { handle: u64 },
+    UseGpu {
+        index: u32,
+        stream: usize,
+    },
+    Prepare {
+        call: Json,
+    },
+    Install {
+        address: usize,
+        size: usize,
+    },
+    Describe {
+        call: Json,
+    },
+    Load {
+        call: Json,
+        part: PythonPart,
+        results: &'a str,
+    },
+    /// Each buffer is its name, its type, its bytes and whether it is an output.
+    LoadReference {
+        call: Json,
+        buffers: Vec<(&'a str, String, u64, bool)>,
+    },
+    Seed {
+        handle: u64,
+        seed: u64,
+    },
+    Collect {
+        handle: u64,
+        graph: Option<u64>,
+    },
+    BeginCapture {
+        handle: u64,
+    },
+    EndCapture {
+        handle: u64,
+    },
+    Forget {
+        handle: u64,
+        graph: u64,
+    },
+    Unload {
+        handle: u64,
+    },
     ReleaseMemory,
 }
 
@@ -75,9 +109,20 @@ impl PythonHost {
         self.ask(&PythonRequest::ReleaseMemory)
     }
 
-    pub fn load(self, call: &PythonCall, sources: &Sources) -> Result<Rc<PythonFunction>> {
-        let request =
-            PythonRequest::Load { call: sources.python_call(&call.case), part: call.part, results: &call.results };
+    pub fn load<'a>(
+        self,
+        call: &'a PythonCall,
+        buffers: &'a [Buffer],
+        sources: &Sources,
+    ) -> Result<Rc<PythonFunction>> {
+        let listed =
+            |buffer: &'a Buffer| (&*buffer.name, buffer.dtype.to_string(), buffer.bytes(), buffer.role.is_checked());
+        let request = match (call.part, &call.results, sources.python_call(&call.case)) {
+            (PythonPart::ManifestReference, _, call) => {
+                PythonRequest::LoadReference { call, buffers: buffers.iter().map(listed).collect() }
+            }
+            (part, results, call) => PythonRequest::Load { call, part, results },
+        };
         Ok(Rc::new(PythonFunction { host: self, handle: self.ask(&request)?, replayed: Cell::new(None) }))
     }
 }

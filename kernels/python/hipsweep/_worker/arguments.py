@@ -7,16 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .._call import Call
 from .._failure import Failure
 from .memory import HostMemory, View, is_numpy, storage_of
-
-
-@dataclass(frozen=True)
-class Slot:
-    """Stands for a tensor among the arguments."""
-
-    buffer: int
-    view: View
+from .nesting import Slot, mapped
 
 
 @dataclass(frozen=True)
@@ -24,16 +18,6 @@ class Storage:
     name: str
     dtype: str
     size: int
-
-
-def mapped(value: Any, change: Callable[[Any, str], Any], path: str) -> Any:
-    """Rebuilds tuples, lists and dicts around the changed leaves."""
-    if type(value) is dict:
-        return {key: mapped(item, change, f"{path}[{key!r}]") for key, item in value.items()}
-    if type(value) in (tuple, list) or isinstance(value, tuple) and hasattr(value, "_make"):
-        items = [mapped(item, change, f"{path}[{index}]") for index, item in enumerate(value)]
-        return getattr(value, "_make", type(value))(items)
-    return change(value, path)
 
 
 class Arguments:
@@ -52,7 +36,8 @@ class Arguments:
 
     def _note(self, value: Any, path: str) -> Any:
         if not self._memory.holds(value):
-            is_plain = isinstance(value, bool | int | float | str)
+            # Other tensors may depend on an integer, such as a longest row. A float can simply be kept.
+            is_plain = isinstance(value, bool | int | str)
             self.layout.append(repr(value) if is_plain else "numpy" if is_numpy(value) else type(value))
             return value
         (address, size), view = storage_of(value), View.of(value)
@@ -62,6 +47,12 @@ class Arguments:
         slot = Slot(self.addresses.index(address) if size else len(self.addresses) - 1, view)
         self.layout.append((slot, size))
         return slot
+
+    @property
+    def float_type(self) -> str:
+        """The type that a Python float among the results is taken to have been worked out in."""
+        widest_first = ("float64", "float32", "float16", "bfloat16")
+        return next((name for name in widest_first if any(one.dtype == name for one in self.storages)), "float64")
 
     def without_data(self) -> Arguments:
         blank = object.__new__(Arguments)
@@ -87,9 +78,26 @@ class Arguments:
         self.write_to(addresses)
         return [owner for owner, _ in allocated], addresses
 
+    def scale_at(self, addresses: Sequence[int], factor: float) -> None:
+        """Scales the floats in a copy of the buffers. Whole numbers may be a mask or an index, and are left alone."""
+        views = {slot.buffer: slot.view for slot, _ in (one for one in self.layout if isinstance(one, tuple))}
+        for buffer, view in views.items():
+            if view.itemsize > 1 and "float" in view.dtype:
+                size = self.storages[buffer].size
+                flat = View(view.library, view.dtype, view.itemsize, (size // view.itemsize,), (view.itemsize,))
+                values = self._memory.tensor(flat, addresses[buffer], size)
+                if (values != values.round()).any():
+                    values *= factor
+
     def changed_at(self, addresses: Sequence[int]) -> list[bool]:
         pairs = zip(addresses, self.addresses, self.storages, strict=True)
         return [not self._memory.are_equal(copy, own, storage.size) for copy, own, storage in pairs]
+
+
+def draw(call: Call, seed: int, memory: HostMemory) -> Arguments:
+    with memory.as_default():
+        made = call.inputs(seed)
+    return Arguments(made, call.bench._function, memory)
 
 
 def _parameter_names(function: Callable[..., Any]) -> list[str]:

@@ -14,9 +14,11 @@ from typing import Any
 from .. import _compile
 from .._call import Call
 from .._failure import Failure, failed, outcome
+from .._torch_state import forget_compiled_code
 from .loaded import LoadedFunction, LoadedInputs
+from .manifest_reference import ManifestReference
 from .memory import GpuMemory, HostMemory
-from .problem import Problem, read_form
+from .problem import Problem, read_description
 
 ASK = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
 LAUNCH = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_uint64, ctypes.POINTER(ctypes.c_uint64), ctypes.c_size_t)
@@ -25,7 +27,7 @@ SERVE = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ASK, LAUNCH)
 
 
 class Host:
-    """Each public method but `launch` is a request, as agent/src/worker/python/requests.rs lists them."""
+    """Each public method but `launch` is a request, as agent/src/worker/launch/python.rs lists them."""
 
     def __init__(self) -> None:
         self._memory = HostMemory()
@@ -48,6 +50,7 @@ class Host:
     def _problem(self, call: dict[str, Any]) -> Problem:
         if call["shape"] != self._shape:
             self._shape, self._problems = call["shape"], {}
+            forget_compiled_code()
         key = (call["path"], call["bench"])
         if key not in self._problems:
             self._problems[key] = Problem(Call(**call), self._memory)
@@ -67,8 +70,12 @@ class Host:
         self._loaded[handle] = (
             LoadedInputs(Call(**call), own, self._memory)
             if part == "Inputs"
-            else LoadedFunction(Call(**call), part == "Reference", own, read_form(results), self._memory)
+            else LoadedFunction(Call(**call), part == "Reference", own, *read_description(results), self._memory)
         )
+        return handle
+
+    def load_reference(self, call: dict[str, Any], buffers: list[tuple[str, str, int, bool]]) -> int:
+        self._loaded[handle := next(self._handles)] = ManifestReference(call, buffers, self._memory)
         return handle
 
     def seed(self, handle: int, seed: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 import sys
@@ -33,6 +34,7 @@ class View:
     strides: tuple[int, ...]
     offset: int = 0
     requires_grad: bool = False
+    is_conjugate: bool = False
 
     @classmethod
     def of(cls, tensor: Any) -> View:
@@ -40,7 +42,8 @@ class View:
         if is_numpy(tensor):
             return cls("numpy", dtype, size, shape, tensor.strides, tensor.ctypes.data - storage_of(tensor)[0])
         strides = tuple(size * stride for stride in tensor.stride())
-        return cls("torch", dtype, size, shape, strides, size * tensor.storage_offset(), tensor.requires_grad)
+        offset = size * tensor.storage_offset()
+        return cls("torch", dtype, size, shape, strides, offset, tensor.requires_grad, tensor.is_conj())
 
     @property
     def packed_bytes(self) -> int:
@@ -85,7 +88,8 @@ class HostMemory:
         storage = library._C._construct_storage_from_data_pointer(address, library.device(self.device), size)
         strides = [stride // view.itemsize for stride in view.strides]
         empty = library.empty(0, dtype=getattr(library, view.dtype), device=self.device)
-        return empty.set_(storage, view.offset // view.itemsize, view.shape, strides).requires_grad_(view.requires_grad)
+        tensor = empty.set_(storage, view.offset // view.itemsize, view.shape, strides)
+        return (tensor.conj() if view.is_conjugate else tensor).requires_grad_(view.requires_grad)
 
     def allocate(self, size: int) -> tuple[Any, int]:
         """Returns an owner, and the address of its memory."""
@@ -101,6 +105,10 @@ class HostMemory:
     def wait(self) -> None:
         pass
 
+    def as_default(self) -> Any:
+        """A context in which new tensors are on this device. It slows every call, so nothing is timed in it."""
+        return contextlib.nullcontext()
+
 
 class GpuMemory(HostMemory):
     """A GPU's memory, through PyTorch, whose work then goes to the worker's stream."""
@@ -109,7 +117,11 @@ class GpuMemory(HostMemory):
         self.device, self._torch = f"cuda:{index}", sys.modules["torch"]
         self._torch.cuda.set_device(index)
         self._torch.cuda.set_stream(self._torch.cuda.ExternalStream(stream, index))
-        self._torch.set_default_device(self.device)
+        # A backward pass on another thread would allocate outside a graph's pool.
+        self._torch.autograd.set_multithreading_enabled(False)
+
+    def as_default(self) -> Any:
+        return self._torch.device(self.device)
 
     def _bytes(self, address: int, size: int) -> Any:
         return self.tensor(View("torch", "uint8", 1, (size,), (1,)), address, size)

@@ -18,8 +18,20 @@ SCRUBBED_BYTES = 256 << 20
 Form = dict[str, View]
 
 
-def tensors_of(returned: Any, memory: HostMemory) -> dict[str, Any]:
-    return {path: _tensor(leaf, path, memory) for path, leaf in _leaves(returned, "result")}
+def tensors_of(returned: Any, memory: HostMemory, float_type: str = "float64") -> dict[str, Any]:
+    return {path: _tensor(leaf, path, memory, float_type) for path, leaf in _leaves(returned, "result")}
+
+
+def added_to(arguments: list[Any], addresses: Sequence[int], memory: HostMemory) -> dict[str, Any]:
+    """The tensors that a call has put into its arguments' lists and dicts. They are results too."""
+    tensors = ((path, leaf) for path, leaf in _leaves(arguments, "arguments") if memory.holds(leaf))
+    added = ((path, leaf) for path, leaf in tensors if not _is_among(leaf, addresses) and storage_of(leaf)[1])
+    return {path: _tensor(leaf, path, memory, "float64") for path, leaf in added}
+
+
+def _is_among(tensor: Any, addresses: Sequence[int]) -> bool:
+    start, size = storage_of(tensor)
+    return any(start <= address < start + size or start == address for address in addresses)
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
@@ -36,7 +48,7 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield from _leaves(item, f"{path}[{key!r}]")
 
 
-def _tensor(leaf: Any, path: str, memory: HostMemory) -> Any:
+def _tensor(leaf: Any, path: str, memory: HostMemory, float_type: str) -> Any:
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     if torch and type(leaf) in (torch.Tensor, torch.nn.Parameter) and leaf.layout == torch.strided:
         return torch.Tensor.detach(leaf)
@@ -44,9 +56,10 @@ def _tensor(leaf: Any, path: str, memory: HostMemory) -> Any:
     if not (is_array and leaf.dtype.kind in "biufc" or type(leaf) in (bool, int, float, complex)):
         wanted = "only plain tensors, arrays and numbers can be checked, since any other type could put its work off"
         raise Failure("Wrong", f"`{path}` is a {type(leaf).__name__}; {wanted}")
-    if torch and (memory.device != "cpu" or numpy is None):
-        return torch.as_tensor(leaf, dtype=torch.float64 if type(leaf) is float else None, device="cpu")
-    return importlib.import_module("numpy").asarray(leaf)
+    dtype = float_type if type(leaf) is float else None
+    if torch and (memory.device != "cpu" or numpy is None or dtype == "bfloat16"):
+        return torch.as_tensor(leaf, dtype=dtype and getattr(torch, dtype), device="cpu")
+    return importlib.import_module("numpy").asarray(leaf, dtype)
 
 
 def form_of(tensors: dict[str, Any]) -> Form:
@@ -90,8 +103,7 @@ def spoil(tensors: dict[str, Any], arguments: Sequence[int]) -> None:
     """Overwrites results once they are read, so that neither a cache nor `empty` can hand them back."""
     with _unrecorded():
         for tensor in tensors.values():
-            start, size = storage_of(tensor)
-            if any(start <= address < start + size or start == address for address in arguments):
+            if _is_among(tensor, arguments):
                 continue
             value = float("nan") if _kind(View.of(tensor)) else 91
             if is_torch(tensor):
