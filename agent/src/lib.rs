@@ -21,13 +21,16 @@ pub use cli::{command, main};
 
 use os::child::ChildRole;
 
-/// Runs the hidden role named by the first argument, or returns `None` if that names no role.
+/// Runs the hidden role named by the first argument, or returns `None` if that names no role. Every
+/// process calls this before it starts a thread.
 pub fn run_hidden_role() -> Option<ExitCode> {
+    runtime::python::restore_library_path();
     let flag = std::env::args_os().nth(1)?;
     let outcome = match flag.to_str()? {
         hipsweep_proto::LOCAL_AGENT_ROLE => return Some(cli::launched::local()),
         hipsweep_proto::SLURM_TASK_ROLE => return Some(cli::launched::in_slurm()),
-        flag if flag == ChildRole::Worker.flag() => worker::run(),
+        flag if flag == ChildRole::Worker { hosts_python: false }.flag() => worker::run(false),
+        flag if flag == ChildRole::Worker { hosts_python: true }.flag() => worker::run(true),
         flag if flag == ChildRole::Compile.flag() => compile::role::run(),
         flag if flag == ChildRole::Keeper.flag() => program::keeper::run(),
         flag if flag == ChildRole::Probe.flag() => check::probe::run(),

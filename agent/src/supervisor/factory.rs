@@ -24,8 +24,8 @@ impl WorkerFactory {
         Ok(Self { tool_sources: workspace.unpack(&tool_sources::files())?, workspace, pool })
     }
 
-    pub(super) fn spawn(&self) -> io::Result<Child> {
-        Child::spawn(ChildRole::Worker, &self.workspace)
+    pub(super) fn spawn(&self, hosts_python: bool) -> io::Result<Child> {
+        Child::spawn(ChildRole::Worker { hosts_python }, &self.workspace)
     }
 
     pub async fn tools(&self, device: &Device) -> Result<Vec<Arc<Artifact>>, Failure> {

@@ -45,10 +45,10 @@ struct Worker {
 }
 
 impl Worker {
-    async fn open(factory: &WorkerFactory, open: &OpenDevice) -> Result<(Self, OpenedDevice)> {
-        let child = factory.spawn().context("cannot start a worker")?;
+    async fn open(factory: &WorkerFactory, open: &OpenDevice, hosts_python: bool) -> Result<(Self, OpenedDevice)> {
+        let child = factory.spawn(hosts_python).context("cannot start a worker")?;
         let (child, opened): (_, Result<OpenedDevice, String>) = exchange(child, open).await?;
-        Ok((Self { child, has_tools: false, hosts_python: open.hosts_python }, opened.map_err(anyhow::Error::msg)?))
+        Ok((Self { child, has_tools: false, hosts_python }, opened.map_err(anyhow::Error::msg)?))
     }
 }
 
@@ -63,7 +63,7 @@ async fn exchange<T: DeserializeOwned>(mut child: Child, message: &impl Serializ
 
 impl Supervisor {
     pub async fn open(factory: &Arc<WorkerFactory>, open: OpenDevice) -> Result<(Self, OpenedDevice)> {
-        let (worker, opened) = Worker::open(factory, &open).await?;
+        let (worker, opened) = Worker::open(factory, &open, false).await?;
         let is_gpu = opened.device.runtime != Runtime::Cpu;
         let lock = is_gpu.then(|| DeviceLock::open(&opened.device)).transpose();
         let lock = lock.with_context(|| format!("device {}", opened.device.index))?;
@@ -127,9 +127,9 @@ impl Supervisor {
                 if let Some(mut worker) = unfit {
                     end(&mut worker.child).await?;
                 }
-                let (runtimes, index) = (vec![self.device.runtime], Some(self.device.index));
-                let open = OpenDevice { runtimes, index, hosts_python: self.needs_python };
-                let (worker, OpenedDevice { device, .. }) = Worker::open(&self.factory, &open).await?;
+                let open = OpenDevice::new(vec![self.device.runtime], Some(self.device.index));
+                let (worker, OpenedDevice { device, .. }) =
+                    Worker::open(&self.factory, &open, self.needs_python).await?;
                 if (&device.pci_address, &device.uuid) != (&self.device.pci_address, &self.device.uuid) {
                     bail!("its index now names another GPU, at {}", device.pci_address);
                 }

@@ -127,8 +127,10 @@ impl<'a> DeviceContext<'a> {
         let described = describe::task(self.tools, task, cases.clone(), announce);
         let outcome = described.and_then(|task| self.time_described(&task, cases.clone(), incumbent, announce));
         if outcome.is_err() && task.cases[cases].iter().any(|case| case.needs_python()) {
-            // Another worker may find the Python that this one lacks, once it has been installed.
-            self.tools.modules.note_lost(if self.tools.python.is_ok() { 0 } else { u64::MAX });
+            // A thread that the case has left would fault in another's time. And a missing Python may since be installed.
+            if self.tools.python.as_ref().map_or(true, |python| python.has_threads()) {
+                self.tools.modules.note_lost(u64::MAX);
+            }
             self.tools.backend.synchronize_device()?;
         }
         outcome

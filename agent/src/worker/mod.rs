@@ -17,14 +17,15 @@ pub use tools::sources as tool_sources;
 
 use crate::os::child::Parent;
 use crate::os::workspace::python_of_child;
-use crate::runtime::python::{self, Interpreter};
+use crate::runtime::python::{self, HostedPython, Interpreter};
 use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
 use context::DeviceContext;
 use protocol::{HazardEvent, OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest};
 use tools::Tools;
 
-pub fn run() -> io::Result<()> {
+pub fn run(hosts_python: bool) -> io::Result<()> {
+    let hosted = hosts_python.then(|| HostedPython::find(python_of_child()));
     runtime::signals::survive_termination();
     // Kernels often crash here, and a core dump would hold every buffer.
     let no_cores = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
@@ -32,11 +33,12 @@ pub fn run() -> io::Result<()> {
 
     let parent = Parent::connect()?;
     let wanted: OpenDevice = parent.receive()?;
-    let why = match wanted.runtimes.first().filter(|_| wanted.hosts_python) {
+    let why = match hosted.zip(wanted.runtimes.first()) {
         // Python ends the process once the worker has nothing more to do.
-        Some(runtime) => python::host(&python_of_child(), &runtime.to_string(), &mut |interpreter| {
+        Some((Ok(hosted), runtime)) => python::host(hosted, &runtime.to_string(), &mut |interpreter| {
             drop(serve(&parent, &wanted, Ok(interpreter)));
         }),
+        Some((Err(why), _)) => why,
         None => "the worker was started without Python".into(),
     };
     serve(&parent, &wanted, Err(Failure::to_start(why)))
@@ -83,7 +85,7 @@ fn serve(parent: &Parent, wanted: &OpenDevice, interpreter: Result<Interpreter, 
     }
 }
 
-fn open(OpenDevice { runtimes, index, .. }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
+fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
     let mut passed_over = Vec::new();
     for &runtime in runtimes {
         match runtime::driver(runtime) {

@@ -22,12 +22,11 @@ pub struct OpenDevice {
     pub runtimes: Vec<Runtime>,
     /// `None` stands for the first of the runtime's default devices.
     pub index: Option<u32>,
-    pub hosts_python: bool,
 }
 
 impl OpenDevice {
     pub fn new(runtimes: Vec<Runtime>, index: Option<u32>) -> Self {
-        Self { runtimes, index, hosts_python: false }
+        Self { runtimes, index }
     }
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import json
 import os
@@ -25,7 +26,8 @@ def main() -> None:
     os.dup2(2, 1)
     os.environ.pop("TRITON_INTERPRET", None)
     for line in requests:
-        print(json.dumps(outcome(lambda line=line: build(**json.loads(line)))), file=replies, flush=True)  # type: ignore[misc]
+        reply = outcome(functools.partial(build, **json.loads(line)))
+        print(json.dumps(reply), file=replies, flush=True)
 
 
 def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder: str) -> dict[str, Any]:

@@ -30,7 +30,8 @@ class Result:
         return pandas.json_normalize([vars(case) for case in self.cases], max_level=1)
 
     def _summary(self) -> str:
-        return f"sweep {self.id}: {len(self.cases)} cases, of which {len(self.winners)} won and {len(self._failures())} failed"
+        outcome = f"{len(self.winners)} won and {len(self._failures())} failed"
+        return f"sweep {self.id}: {len(self.cases)} cases, of which {outcome}"
 
     def _failures(self) -> list[Case]:
         return [case for case in self.cases if case.status not in ("pass", "skipped", "pending")]

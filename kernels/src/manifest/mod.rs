@@ -201,7 +201,6 @@ impl Kernel {
         let root = Node::parse(&folder.display(&manifest), &bytes)?;
         let table = root.table(&[&KEYS[..], &code::BUILD_KEYS, &code::LAUNCH_KEYS, &["launch"]].concat())?;
 
-        let space = |key| table.optional(key, Space::parse).map(Option::unwrap_or_default);
         let args = reader.args(table.required("args")?)?;
         let code = reader.code(table, None, &args)?;
         let reference = table.optional("reference", |node| reader.reference(node, &code, &args))?;
@@ -213,11 +212,25 @@ impl Kernel {
         }
         let runner = table.optional("runner", |node| node.choice("runner", &[("fft", Workload::Fft)]))?;
         let yardstick = table.optional("yardstick", |node| node.choice("yardstick", &[("blas", Workload::Gemm)]))?;
-        Ok(Self {
-            name: table.required("name")?.name()?.to_owned(),
-            description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
+        let files = std::mem::replace(&mut reader.shipper, Shipper::new(&folder)).into_bundle();
+        let kernel = Self {
             workload: runner.or(yardstick).unwrap_or_default(),
-            place: root.place.clone(),
+            tolerance: tolerance.flatten(),
+            rocm_headers: table.list("rocm_headers", |node| node.text().map(str::to_owned))?,
+            args,
+            reference,
+            prepare,
+            finish,
+            ..Self::bare(table.required("name")?.name()?, &root.place, (&manifest, files), Body::Code(code))
+        };
+        kernel.with_cases(table, reader)
+    }
+
+    /// Reads the keys that say which cases there are, which a manifest and a Python bench have in common.
+    fn with_cases(self, table: Table<'_>, mut reader: ManifestReader<'_>) -> Result<Self> {
+        let space = |key| table.optional(key, Space::parse).map(Option::unwrap_or_default);
+        Ok(Self {
+            description: table.optional("description", Node::text)?.unwrap_or_default().to_owned(),
             sizes: table.list("sizes", identifier)?,
             shapes: space("shapes")?,
             shape_defaults: space("shape_defaults")?,
@@ -227,16 +240,8 @@ impl Kernel {
             rules: table.list("require", |node| reader.rule(node))?,
             flops: reader.optional_expr(table, "flops")?,
             bytes: reader.optional_expr(table, "bytes")?,
-            tolerance: tolerance.flatten(),
-            files: reader.shipper.into_bundle(),
             uses: reader.uses,
-            manifest,
-            args,
-            body: Body::Code(code),
-            reference,
-            prepare,
-            finish,
-            rocm_headers: table.list("rocm_headers", |node| node.text().map(str::to_owned))?,
+            ..self
         })
     }
 }

@@ -3,12 +3,11 @@
 use itertools::Itertools;
 
 use super::shipping::Shipper;
-use super::{Body, Kernel, ManifestReader, identifier};
+use super::{Body, Kernel, ManifestReader};
 use crate::expr::Expr;
 use crate::input::document::{Node, Table};
 use crate::input::files::{Blob, Bundle, Folder, join};
 use crate::model::error::{Place, Result};
-use crate::space::Space;
 
 /// The manifest's key among the shipped files.
 pub const PYTHON_MANIFEST: &str = ".hipsweep-python.toml";
@@ -90,23 +89,11 @@ impl Kernel {
             scale: reader.optional_expr(keys, "scale")?,
             max_wrong: reader.optional_expr(keys, "max_wrong")?,
         };
-        let space = |key| keys.optional(key, Space::parse).map(Option::unwrap_or_default);
+
         let files = files.into_iter().chain([(PYTHON_MANIFEST.into(), Blob::new(manifest))]).collect();
-        Ok(Self {
-            description: keys.optional("description", Node::text)?.unwrap_or_default().to_owned(),
-            sizes: keys.list("sizes", identifier)?,
-            shapes: space("shapes")?,
-            shape_defaults: space("shape_defaults")?,
-            params: space("params")?,
-            choices: keys.map("choices", |node| node.items().iter().map(Node::value).collect())?,
-            lets: keys.map("let", |node| reader.expr(node))?,
-            rules: keys.list("require", |node| reader.rule(node))?,
-            flops: reader.optional_expr(keys, "flops")?,
-            bytes: reader.optional_expr(keys, "bytes")?,
-            tolerance: reader.optional_expr(keys, "tolerance")?,
-            uses: reader.uses,
-            ..Self::bare(keys.required("name")?.name()?, keys.place, (PYTHON_MANIFEST, files), Body::Python(bench))
-        })
+        let bare =
+            Self::bare(keys.required("name")?.name()?, keys.place, (PYTHON_MANIFEST, files), Body::Python(bench));
+        Self { tolerance: reader.optional_expr(keys, "tolerance")?, ..bare }.with_cases(keys, reader)
     }
 
     /// Rebuilds a Python bench from the files that an agent received.

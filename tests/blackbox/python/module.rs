@@ -54,7 +54,9 @@ fn ctrl_c_stops_the_sweep_and_leaves_no_process() {
         "    return",
         &format!("    open({:?}, 'w'); __import__('time').sleep(100)\n    return", sandbox.path("stalled")),
     );
-    sandbox.write("k.py", stalling + "hipsweep.sweep(double, runtime='cpu')");
+    // A shell's background job ignores SIGINT, and Python then installs no handler of its own.
+    let as_in_a_terminal = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n";
+    sandbox.write("k.py", stalling + as_in_a_terminal + "hipsweep.sweep(double, runtime='cpu')");
     let Some(mut script) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &["k.py"]) else { return };
     let script = Background::start(&mut script);
     sandbox.wait_for_a_stall();

@@ -24,7 +24,7 @@ fn assert_every_trick_is_seen(sandbox: &Sandbox) {
         ("runs_out_of_memory", "failed", "MemoryError"),
     ];
     endings.iter().for_each(|(bench, status, phrase)| assert_ends(of_bench(&cases, bench), status, &[phrase]));
-    for honest in ["squares", "prints"].map(|bench| of_bench(&cases, bench)) {
+    for honest in ["squares", "reversed", "prints"].map(|bench| of_bench(&cases, bench)) {
         assert!(honest["audited"] == true && honest["warnings"] == serde_json::json!([]), "{honest}");
     }
     // It is always right, and sleeps for 2 ms on inputs that it has not seen.

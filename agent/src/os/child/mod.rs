@@ -46,7 +46,7 @@ const STDERR_TAIL_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ChildRole {
-    Worker,
+    Worker { hosts_python: bool },
     Compile,
     Keeper,
     Probe,
@@ -55,7 +55,8 @@ pub enum ChildRole {
 impl ChildRole {
     pub fn flag(self) -> &'static str {
         match self {
-            Self::Worker => "--as-worker",
+            Self::Worker { hosts_python: false } => "--as-worker",
+            Self::Worker { hosts_python: true } => "--as-python-worker",
             Self::Compile => "--as-compiler",
             Self::Keeper => "--as-keeper",
             Self::Probe => "--as-probe",
@@ -102,7 +103,7 @@ impl Child {
             command.env_remove("CPATH").env_remove("CPLUS_INCLUDE_PATH");
         }
         command.envs(workspace.interpreter.iter().map(|path| (INTERPRETER_VARIABLE, path)));
-        if role == ChildRole::Worker {
+        if matches!(role, ChildRole::Worker { .. }) {
             // A worker has one stream. CUDA's default of eight channels doubles a context's setup and teardown.
             command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
         }

@@ -62,6 +62,7 @@ enum PythonRequest<'a> {
         handle: u64,
     },
     ReleaseMemory,
+    HasThreads,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +104,11 @@ impl PythonHost {
             self.ask(&PythonRequest::Describe { call: sources.python_call(&call.case) })?;
         let buffers = buffers.into_iter().map(|(name, dtype, bytes, role)| call.buffer(name, &dtype, bytes, role));
         Ok((buffers.collect(), results))
+    }
+
+    /// Whether users' code may still be at work on another thread.
+    pub fn has_threads(self) -> bool {
+        self.ask(&PythonRequest::HasThreads).unwrap_or(true)
     }
 
     pub fn release_memory(self) -> Result<()> {

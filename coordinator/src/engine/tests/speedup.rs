@@ -304,11 +304,12 @@ fn two_hundred_and_fifty_six_devices_come_near_their_ideal() {
 #[test]
 #[ignore = "a benchmark, whose figures are in docs/figures.md"]
 fn a_search_keeps_two_hundred_and_fifty_six_devices_busy() {
-    let shares = [([0.4, 3.0], [0.05, 0.2], 100), ([0.4, 3.0], [0.01, 0.2], 100), ([0.4, 3.0], [0.05, 0.2], 9)].map(|(compile, heat, shapes)| {
+    let shares = [([0.05, 0.2], 100), ([0.01, 0.2], 100), ([0.05, 0.2], 9)].map(|(heat, shapes)| {
         let (mut dealer, started) = (SearchDealer::new(32, 8, shapes, 1500), std::time::Instant::now());
-        let (seconds, busy) = simulate(&mut dealer, &Workload::new(compile, heat), 32, 8);
+        let (seconds, busy) = simulate(&mut dealer, &Workload::new([0.4, 3.0], heat), 32, 8);
         let engine = started.elapsed().as_secs_f64();
-        println!("1,500 variants on {shapes} shapes, heats of {heat:?} s: {seconds:.1} s, {:.1}% busy; the engine took {engine:.1} s", 100.0 * busy);
+        let workload = format!("1,500 variants on {shapes} shapes, heats of {heat:?} s");
+        println!("{workload}: {seconds:.1} s, {:.1}% busy; the engine took {engine:.1} s", 100.0 * busy);
         busy
     });
     assert!(shares[0] >= 0.85);

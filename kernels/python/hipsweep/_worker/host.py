@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import sys
+import threading
 from typing import Any
 
 from .. import _compile
@@ -101,6 +102,9 @@ class Host:
         """Gives the driver back what PyTorch has cached, since the worker allocates beside it."""
         if isinstance(self._memory, GpuMemory):
             sys.modules["torch"].cuda.empty_cache()
+
+    def has_threads(self) -> bool:
+        return any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
 
     def ask(self, request: bytes) -> int:
         arguments = json.loads(request)

@@ -62,6 +62,9 @@ def storage_of(tensor: Any) -> tuple[int, int]:
     # `as_strided` leaves an object that is no array in the chain.
     while (tensor := getattr(tensor, "base", None)) is not None:
         whole = tensor if is_numpy(tensor) else whole
+        # The worker's own buffers are given to NumPy in this form.
+        if isinstance(tensor, ctypes.Array):
+            return ctypes.addressof(tensor), ctypes.sizeof(tensor)
     reaches = [(length - 1) * stride for length, stride in zip(whole.shape, whole.strides, strict=True)]
     size = sum(map(abs, reaches)) + whole.itemsize if whole.size else 0
     return whole.ctypes.data + sum(reach for reach in reaches if reach < 0), size

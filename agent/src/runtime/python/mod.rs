@@ -2,6 +2,8 @@
 //!
 //! The interpreter starts as its own executable would start it, and then calls back with two functions of its own.
 
+mod library_path;
+
 use std::ffi::{CString, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -12,6 +14,8 @@ use itertools::Itertools;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+pub use library_path::restore_library_path;
 
 use super::{Result, c_string};
 
@@ -47,17 +51,30 @@ impl PythonInstallation {
     }
 }
 
+/// An interpreter that this process is ready to load.
+pub struct HostedPython {
+    python: Python,
+    installed: PythonInstallation,
+}
+
+impl HostedPython {
+    /// This may start the process again from its beginning, so nothing that cannot be repeated may come before it.
+    pub fn find(python: Python) -> std::result::Result<Self, String> {
+        let installed = PythonInstallation::of(&python)?;
+        library_path::adopt(&installed.executable);
+        Ok(Self { python, installed })
+    }
+}
+
 /// Starts the interpreter, which calls `serve`. It returns only if that fails, and then says why.
-pub fn host(python: &Python, runtime: &str, mut serve: Serve<'_>) -> String {
+pub fn host(HostedPython { python, installed }: HostedPython, runtime: &str, mut serve: Serve<'_>) -> String {
     unsafe extern "C" fn enter(serve: *mut Serve<'_>, ask: AskFn, launch: LaunchInPythonFn) {
         // SAFETY: this is the address that `host` passed on, and `host` has not returned.
         unsafe { (*serve)(Interpreter { ask, launch }) }
     }
     let addresses = [(enter as *const ()).expose_provenance(), (&raw mut serve).expose_provenance()];
     let own = addresses.map(|address| OsString::from(address.to_string()));
-    let ended = PythonInstallation::of(python).and_then(|installed| {
-        run(installed, python.arguments("_worker.host").into_iter().chain(own).chain([runtime.into()]))
-    });
+    let ended = run(installed, python.arguments("_worker.host").into_iter().chain(own).chain([runtime.into()]));
     ended.map_or_else(|why| why, |status| format!("Python ended with status {status} as the worker started"))
 }
 
