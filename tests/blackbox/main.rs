@@ -15,6 +15,7 @@ mod programs;
 mod python;
 mod real_kernels;
 mod search;
+mod shipping;
 mod support;
 mod views;
 mod workloads;

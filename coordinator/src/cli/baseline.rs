@@ -73,6 +73,14 @@ impl SweepSource<'_> {
         }
     }
 
+    pub fn report_or_latest(self, name: Option<&str>) -> Result<Report> {
+        match (name, self) {
+            (Some(name), _) => self.report(name),
+            (None, Self::Local(state)) => Ok(Store::open_existing(state)?.into_ungated_report(None)?.0),
+            (None, Self::Served(client)) => self.report(&client.summary(None)?.sweep.id.unwrap_or_default()),
+        }
+    }
+
     /// Reads the baseline here if it is a file, since the sweep may run elsewhere.
     pub fn load_baseline_file(self, terms: &mut GateTerms) -> Result<()> {
         let file = terms.baseline.as_ref().map(|name| self.file(name)).transpose()?.flatten();

@@ -21,9 +21,11 @@ mod resume;
 mod search;
 mod selection;
 mod serve;
+mod shipping;
 mod status;
 mod suites;
 mod sweep;
+mod templates;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -86,6 +88,8 @@ enum CoordinatorCommand {
     Access(access::AccessArgs),
     /// List the built-in suites, or print one
     Suites(suites::SuitesArgs),
+    /// List the built-in templates of dispatch tables, or print one
+    Templates(templates::TemplatesArgs),
     /// Print a shell's completions
     Completions(completions::CompletionsArgs),
 }
@@ -133,6 +137,7 @@ fn run(CoordinatorArgs { command, state }: CoordinatorArgs) -> Result<CommandOut
         CoordinatorCommand::Serve(options) => options.run(&state?),
         CoordinatorCommand::Access(options) => options.run(&state?),
         CoordinatorCommand::Suites(options) => options.run(),
+        CoordinatorCommand::Templates(options) => options.run(),
         CoordinatorCommand::Completions(options) => options.run(),
     }
 }

@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::CommandOutcome;
+use super::baseline::SweepSource;
 use super::output::Output;
 use super::remote::Remote;
+use super::shipping::ShippingArgs;
 use crate::engine::reports;
 use crate::store::Store;
 
@@ -14,7 +16,9 @@ const EXAMPLES: &str = "\
 Examples:
   coordinator report
   coordinator report main --top 0
-  coordinator report --out report.html --out results.csv";
+  coordinator report --out report.html --out results.csv
+  coordinator report --keep 5 --template header --out dispatch.h
+  coordinator report --template aiter --merge a8w8_tuned_gemm.csv";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -24,11 +28,21 @@ pub struct ReportArgs {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    shipping: ShippingArgs,
+    #[command(flatten)]
     remote: Remote,
 }
 
 impl ReportArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
+        if self.shipping.are_given() {
+            let client = self.remote.client(state)?;
+            let source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+            return self
+                .shipping
+                .run(self.output, || source.report_or_latest(self.id.as_deref()))
+                .map(|()| CommandOutcome::Good);
+        }
         self.output.check()?;
         match self.remote.client(state)? {
             Some(client) => {

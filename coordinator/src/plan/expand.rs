@@ -11,6 +11,7 @@ use hipsweep_kernels::prune::Pruner;
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_kernels::space::refuse_too_many;
 use hipsweep_kernels::workload::Workload;
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::variants::VariantChoice;
@@ -103,6 +104,23 @@ struct ExpandedBench {
     search: Option<(SpaceSummary, Arc<Variant>)>,
 }
 
+/// A shape that several lists have gets the sum of their weights.
+fn without_repeats(shapes: impl Iterator<Item = TaggedShape>) -> Vec<Arc<TaggedShape>> {
+    let (mut distinct, mut is_weighted) = (IndexMap::new(), false);
+    for tagged in shapes {
+        let weight = tagged.weight();
+        is_weighted |= weight.is_some();
+        distinct.entry(tagged.shape.identity()).or_insert((tagged, 0.0)).1 += weight.unwrap_or(1.0);
+    }
+    let weighed = distinct.into_values().map(|(mut tagged, weight)| {
+        if is_weighted {
+            TaggedShape::weigh(&mut tagged.tags, weight);
+        }
+        Arc::new(tagged)
+    });
+    weighed.collect()
+}
+
 /// `cases_before` is the number of cases in earlier benches, which count toward the limit.
 fn expand(spec: BenchSpec, filter: &Filter<'_>, cases_before: u64, tell: &dyn Fn(String)) -> Result<ExpandedBench> {
     let BenchSpec { name, group, is_base, kernel, mut shapes, mut params, tags, library, place, .. } = spec;
@@ -110,10 +128,9 @@ fn expand(spec: BenchSpec, filter: &Filter<'_>, cases_before: u64, tell: &dyn Fn
     refuse_too_many(shapes.count(), &place)?;
     let shapes = shapes.tagged_rows(&tags).map(|(mut tags, mut shape)| {
         kernel.workload.normalize(&mut shape, &mut tags).map_err(|why| place.error(format!("{shape}: {why}")))?;
-        Ok(Arc::new(TaggedShape { shape, tags }))
+        Ok(TaggedShape { shape, tags })
     });
-    let shapes: Vec<_> =
-        shapes.process_results(|shapes| shapes.unique_by(|tagged| tagged.shape.identity()).collect())?;
+    let shapes = shapes.process_results(|shapes| without_repeats(shapes))?;
 
     let bare_shapes = shapes.iter().map(|tagged| &tagged.shape).collect_vec();
     let pruner = Pruner { space: &params, kernel: &kernel, shapes: &bare_shapes, device: None };

@@ -25,7 +25,22 @@ pub struct TaggedShape {
     pub tags: Row,
 }
 
+const WEIGHT: &str = "weight";
+
 impl TaggedShape {
+    /// How much the shape matters, if its list said so. A sweep file's tags are words, so they are never taken for this.
+    pub fn weight(&self) -> Option<f64> {
+        match self.tags.get(WEIGHT)? {
+            Value::Int(count) => Some(*count as f64),
+            Value::Float(share) => Some(*share),
+            _ => None,
+        }
+        .filter(|weight| *weight >= 0.0)
+    }
+
+    pub fn weigh(tags: &mut Row, weight: f64) {
+        tags.set(WEIGHT, if weight as i64 as f64 == weight { Value::Int(weight as i64) } else { Value::Float(weight) });
+    }
     /// The name that the user gave the shape, from its `name` or `table` tag.
     pub fn title(&self) -> Option<&Value> {
         self.tags.get("name").or(self.tags.get("table"))

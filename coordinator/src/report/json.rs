@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::savings::Savings;
 use crate::record::json::{CaseJson, DeviceJson, FORMAT};
 use crate::record::rows::row;
 use crate::record::{Baseline, BenchName, Case, Changes, JoinedDevice, Judgement, Report, word};
@@ -53,11 +54,16 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\n  \"format\": {FORMAT},\n  \"sweep\": {}", json!(report.sweep))?;
     write!(out, ",\n  \"provenance\": {}", json!(report.provenance))?;
     list(out, "devices", report.devices.iter().map(device))?;
+    let mut savings = Savings::default();
     report.contests().process_results(|contests| {
-        let cases =
-            contests.flat_map(|contest| super::with_twins(&contest).map(|(one, twin)| case(one, twin)).collect_vec());
+        let cases = contests
+            .inspect(|contest| savings.add(contest))
+            .flat_map(|contest| super::with_twins(&contest).map(|(one, twin)| case(one, twin)).collect_vec());
         list(out, "cases", cases)
     })??;
+    if let saved @ [_, ..] = &savings.json()[..] {
+        list(out, "savings", saved.iter())?;
+    }
     let changes = report.tally()?.changes;
     write!(out, ",\n  \"baseline\": {}", json!(report.baseline.as_ref().map(|known| baseline(known, &changes))))?;
     report.missing().process_results(|cases| list(out, "missing", cases.map(|case| missing(&case))))??;

@@ -3,6 +3,7 @@
 mod arena;
 mod csv;
 mod digest;
+pub mod dispatch;
 pub mod folder;
 pub mod html;
 pub mod json;
@@ -14,11 +15,11 @@ mod rerun;
 mod rocfft;
 mod rocfft_perf;
 mod rocfft_table;
+mod savings;
 mod search;
 pub mod table;
 #[cfg(test)]
 mod view_tests;
-mod winners;
 mod words;
 
 use std::collections::HashMap;
@@ -108,7 +109,7 @@ pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn W
         Format::Junit => junit::write(report, out),
         Format::Svg => plot::files::write_svg(report, out),
         Format::Png => plot::files::write_png(report, out),
-        Format::Winners => winners::write(report, out),
+        Format::Winners => dispatch::write_winners(&dispatch::DispatchTable::of_winners(report), out),
         Format::Names => names::write(report, out),
         Format::Arena => arena::write(report, out),
         Format::RocfftPerf => rocfft_perf::write(report, out),

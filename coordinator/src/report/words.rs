@@ -26,6 +26,11 @@ pub fn figure(value: f64) -> String {
     format!("{value:.*}", decimals as usize)
 }
 
+/// Rounds a number as `figure` does.
+pub fn significant(value: f64) -> f64 {
+    if value.abs() >= 1e3 { value.round() } else { format!("{value:.3e}").parse().unwrap_or(value) }
+}
+
 /// The unit that suits a time, and how many microseconds it is.
 pub fn time_unit(microseconds: f64) -> (&'static str, f64) {
     match microseconds {

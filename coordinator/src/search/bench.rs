@@ -27,6 +27,9 @@ pub(super) struct SearchedBench {
     pub shapes: Vec<Arc<TaggedShape>>,
     /// The shapes that the model learns from.
     pub probes: Vec<usize>,
+    pub probe_weights: Option<Vec<f64>>,
+    /// The order in which shapes get the probes' leaders.
+    pub by_load: Vec<usize>,
     /// The shapes that every new variant runs on. The others get only the probes' leaders.
     pub regular_shapes: Vec<usize>,
     /// For each shape, the number of its case with the bench's first variant.
@@ -58,7 +61,19 @@ impl SearchedBench {
         }
         known.extend(space.named().into_iter().map(|named| (named, (0..shapes.len()).collect())));
         let first_cases = vec![0; shapes.len()];
-        Ok(Self { definition, space, shapes, probes, regular_shapes, first_cases, numbers, leads: known })
+        let (probe_weights, by_load) = (probes::weights(&shapes, &probes), probes::by_load(&shapes));
+        Ok(Self {
+            definition,
+            space,
+            shapes,
+            probes,
+            probe_weights,
+            by_load,
+            regular_shapes,
+            first_cases,
+            numbers,
+            leads: known,
+        })
     }
 
     pub fn walk(&self, device: Option<&Device>, limits: WalkLimits, random: &mut fastrand::Rng) -> PrunedSpace {

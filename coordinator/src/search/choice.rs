@@ -14,6 +14,7 @@ use super::params::Coordinates;
 use super::probes;
 use super::slowness::Slowness;
 use super::standings::{Showing, Standings};
+use super::turns::Turns;
 use crate::plan::SearchTerms;
 use crate::record::{DeviceId, SearchBudget};
 
@@ -79,6 +80,7 @@ impl BenchSearch {
         let mut explorer =
             Explorer::new(bench.space.clone(), first_walk, bench.probes.len(), terms.strategy, terms.seed);
         explorer.leads = bench.leads.keys().cloned().collect();
+        explorer.turns = Turns::new(bench.probes.len(), bench.probe_weights.clone());
         let (visits, tried, pending_cases, is_exhausted, fruitless_evaluations, lending, lent_at, has_lent) =
             Default::default();
         Self {
@@ -179,12 +181,11 @@ impl BenchSearch {
         while (is_late || self.is_exhausted) && self.may_lend(bench) && given.evaluations_left > 0 {
             let fresh = || (self.explorer.standings(&|device| slowness.of(device)), 0);
             let (standings, next) = self.lending.get_or_insert_with(fresh);
-            let shape = std::mem::replace(next, *next + 1);
-            if shape == bench.shapes.len() {
+            let Some(&shape) = bench.by_load.get(std::mem::replace(next, *next + 1)) else {
                 self.lent_at = if std::mem::take(&mut self.has_lent) { 0 } else { self.tried };
                 self.lending = None;
                 continue;
-            }
+            };
             let near = probes::by_nearness(&bench.shapes, &bench.probes, shape).take(NEAR_PROBES).enumerate();
             // A further probe's leader ranks with a nearer one's runners-up.
             let ranked = near.map(|(nearness, probe)| {

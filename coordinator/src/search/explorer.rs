@@ -10,6 +10,7 @@ use super::guide::{FAR_CANDIDATES, Guide, Reach};
 use super::params::Coordinates;
 use super::space::{Draws, SearchSpace};
 use super::standings::{Showing, Standings};
+use super::turns::Turns;
 use crate::record::{DeviceId, Strategy};
 
 /// Until this many variants have a result, a model would know too little, and choices are random.
@@ -37,8 +38,7 @@ pub struct Explorer {
     result_count: usize,
     /// The model, with how many results it knows and how many choices it has made.
     guide: Option<(Guide, usize, usize)>,
-    /// How many choices all the models have made.
-    choices: usize,
+    pub turns: Turns,
     /// The variants to try before any other.
     pub leads: VecDeque<Coordinates>,
 }
@@ -51,7 +51,7 @@ impl Explorer {
         strategy: Strategy,
         seed: u64,
     ) -> Self {
-        let (mut random, (visited, seen, results, result_count, choices)) = (Rng::with_seed(seed), Default::default());
+        let (mut random, (visited, seen, results, result_count)) = (Rng::with_seed(seed), Default::default());
         let (draws, leads) = (Draws::new(pruned, &mut random), VecDeque::new());
         Self {
             space,
@@ -64,7 +64,7 @@ impl Explorer {
             shapes,
             result_count,
             guide: None,
-            choices,
+            turns: Turns::new(shapes, None),
             leads,
         }
     }
@@ -84,6 +84,9 @@ impl Explorer {
     pub fn on_result(&mut self, visit: usize, shape: usize, showing: Showing, device: DeviceId) {
         self.results[visit * self.shapes + shape] = Some((showing, device));
         self.result_count += 1;
+        if let Showing::Checked(time) | Showing::Unchecked(time) = showing {
+            self.turns.note_time(shape, f64::from(time).exp());
+        }
     }
 
     /// `slowness` gives the logarithm of how much longer a device takes than its model's others.
@@ -119,10 +122,10 @@ impl Explorer {
             self.guide = Some((guide, self.result_count, 0));
         }
         // The shapes take turns, and each goes through the reaches in order.
-        let (round, shape) = (self.choices / self.shapes, self.choices % self.shapes);
+        let (shape, round) = self.turns.take();
         let reach = REACHES[(round + shape) % REACHES.len()];
         let (guide, _, choices) = self.guide.as_mut()?;
-        (*choices, self.choices) = (*choices + 1, self.choices + 1);
+        *choices += 1;
         guide.choose(&self.space, shape, reach, &self.seen, &mut self.random)
     }
 

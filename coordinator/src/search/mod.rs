@@ -20,6 +20,7 @@ mod process;
 mod slowness;
 mod space;
 mod standings;
+mod turns;
 
 use std::collections::HashMap;
 use std::sync::Arc;

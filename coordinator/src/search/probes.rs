@@ -24,16 +24,43 @@ fn distance(a: &Shape, b: &Shape) -> f64 {
     gaps.sum()
 }
 
-/// Each probe is the shape that is furthest from those before it, so that every shape has one nearby.
+/// A shape's weight times its size, which stands for its share of the application's time until that is measured.
+fn load(tagged: &TaggedShape) -> Option<f64> {
+    Some(tagged.weight()? * tagged.workload().size(&tagged.shape))
+}
+
+/// The shapes' indices, the heaviest first. Shapes with no weights keep their order.
+pub fn by_load(shapes: &[Arc<TaggedShape>]) -> Vec<usize> {
+    let loads = shapes.iter().map(|tagged| load(tagged).unwrap_or(0.0)).collect_vec();
+    (0..shapes.len()).sorted_by(|a, b| loads[*b].total_cmp(&loads[*a])).collect()
+}
+
+/// How many calls of each probe would do the work of the shapes nearest to it. `None` if the shapes have no weights.
+pub fn weights(shapes: &[Arc<TaggedShape>], probes: &[usize]) -> Option<Vec<f64>> {
+    let mut weights = vec![0.0; probes.len()];
+    for (shape, tagged) in shapes.iter().enumerate() {
+        let (load, nearest) = (load(tagged)?, by_nearness(shapes, probes, shape).next()?);
+        let probe = &shapes[probes[nearest]];
+        weights[nearest] += load / probe.workload().size(&probe.shape);
+    }
+    Some(weights)
+}
+
+/// With weights, half of the probes are the heaviest shapes. Each other probe is the shape that is furthest from those
+/// before it, so that every shape has one nearby.
 pub fn choose(shapes: &[Arc<TaggedShape>]) -> Vec<usize> {
     if shapes.len() <= MOST_PROBES {
         return (0..shapes.len()).collect();
     }
-    let (mut probes, mut gaps) = (vec![shapes.len() / 2], vec![f64::INFINITY; shapes.len()]);
+    let heaviest =
+        if shapes[0].weight().is_some() { by_load(shapes)[..MOST_PROBES / 2].to_vec() } else { vec![shapes.len() / 2] };
+    let (mut probes, mut gaps) = (vec![heaviest[0]], vec![f64::INFINITY; shapes.len()]);
     while let Some(&last) = probes.last().filter(|_| probes.len() < MOST_PROBES) {
         gaps.iter_mut().zip(shapes).for_each(|(gap, one)| *gap = gap.min(distance(&one.shape, &shapes[last].shape)));
         gaps[last] = -1.0;
-        probes.extend(gaps.iter().copied().position_max_by(f64::total_cmp));
+        probes.extend(
+            heaviest.get(probes.len()).copied().or_else(|| gaps.iter().copied().position_max_by(f64::total_cmp)),
+        );
     }
     probes
 }

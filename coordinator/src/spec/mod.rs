@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hipsweep_kernels::input::builtin;
-use hipsweep_kernels::input::document::{Node, text};
+use hipsweep_kernels::input::document::SavedText;
 use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES};
 use hipsweep_kernels::manifest::Kernel;
-use hipsweep_kernels::model::error::{Place, Result, unknown};
+use hipsweep_kernels::model::error::{InputError, Place, Result, unknown};
 use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::space::{Grid, Space};
 use itertools::Itertools;
@@ -79,11 +79,8 @@ fn current_folder() -> Folder {
     Folder::Disk(PathBuf::new())
 }
 
-/// Reads a text file, and turns every kind of line end into `\n`.
-fn read_text(folder: &Folder, path: &str, asked_at: &Place) -> Result<String> {
-    let bytes = folder.read(path, MAX_SPEC_BYTES);
-    let bytes = bytes.map_err(|why| asked_at.error(format!("cannot read {}: {why}", folder.display(path))))?;
-    Ok(text(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+fn cannot_read(folder: &Folder, path: &str, asked_at: &Place, why: std::io::Error) -> InputError {
+    asked_at.error(format!("cannot read {}: {why}", folder.display(path)))
 }
 
 /// Loads a kernel. A built-in name takes precedence over a file, since a user's own program may well be called `gemm`.
@@ -140,11 +137,12 @@ impl Spec {
 
     fn from_file(folder: &Folder, path: &str, interpreter: Option<&Path>, place: &Place) -> Result<Self> {
         let shown = folder.display(path);
-        let text = read_text(folder, path, place)?;
-        if text.trim_start().starts_with('{') || path.to_lowercase().ends_with(".json") {
-            return ck_reduce::read(&shown, &text);
+        let saved =
+            SavedText::of(&folder.read(path, MAX_SPEC_BYTES).map_err(|why| cannot_read(folder, path, place, why))?);
+        if saved.text.trim_start().starts_with('{') || path.to_lowercase().ends_with(".json") {
+            return ck_reduce::read(&shown, &saved.text).map_err(|error| saved.explain(error));
         }
-        let root = Node::parse(&shown, text.as_bytes())?;
+        let root = saved.parse_toml(&shown)?;
         if root.entries()?.iter().any(|(key, _)| ["source", "args", "entry"].contains(&key.as_str())) {
             let kernel = Arc::new(Kernel::load(folder, path, place)?);
             let (name, description) = (kernel.name.clone(), kernel.description.clone());

@@ -134,21 +134,30 @@ impl Folder {
     }
 }
 
+pub fn over_limit(limit: u64) -> io::Error {
+    io::Error::other(format!("it is over the limit of {} MiB", limit >> 20))
+}
+
 pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
-    let too_large = || io::Error::other(format!("it is over the limit of {} MiB", limit >> 20));
+    if path.metadata()?.len() > limit {
+        return Err(over_limit(limit));
+    }
+    let (bytes, _) = read_start(path, limit.saturating_add(1))?;
+    if bytes.len() as u64 > limit { Err(over_limit(limit)) } else { Ok(bytes.into()) }
+}
+
+/// Reads up to `count` bytes, and returns the file too, since a pipe cannot be opened again for the rest.
+pub fn read_start(path: &Path, count: u64) -> io::Result<(Vec<u8>, File)> {
     // Opening a FIFO in the usual way waits for a writer, which may never come.
     let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
     rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
-    let metadata = file.metadata()?;
-    if metadata.len() > limit {
-        return Err(too_large());
-    }
-    let (started, mut bytes, mut file) = (Instant::now(), Vec::new(), file.take(limit.saturating_add(1)));
-    while file.read_to_end(&mut bytes)? == 0 && metadata.file_type().is_fifo() {
+    let is_pipe = file.metadata()?.file_type().is_fifo();
+    let (started, mut bytes, mut file) = (Instant::now(), Vec::new(), file.take(count));
+    while file.read_to_end(&mut bytes)? == 0 && is_pipe {
         if started.elapsed() > WRITER_TIMEOUT {
             return Err(io::Error::other("it is a pipe that nothing writes to"));
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes.into()) }
+    Ok((bytes, file.into_inner()))
 }

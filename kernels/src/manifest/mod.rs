@@ -17,7 +17,7 @@ pub use program::ProgramSpec;
 pub use python::{PYTHON_MANIFEST, PythonBench, has_python_reference};
 
 use crate::expr::{Expr, Template};
-use crate::input::document::{Node, NodeKind, Table};
+use crate::input::document::{Node, NodeKind, SavedText, Table};
 use crate::input::files::{Bundle, Folder, MAX_SPEC_BYTES};
 use crate::model::error::{Place, Result};
 use crate::model::value::{Value, is_identifier};
@@ -198,7 +198,11 @@ impl Kernel {
         let (folder, manifest) = folder.holding(path);
         let mut reader = ManifestReader { shipper: Shipper::new(&folder), uses: Vec::new() };
         let bytes = reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes;
-        let root = Node::parse(&folder.display(&manifest), &bytes)?;
+        // A stored sweep must still resume, even if it was accepted with a garbled name.
+        let root = match folder {
+            Folder::Shipped(_) => Node::parse(&manifest, &bytes)?,
+            _ => SavedText::of(&bytes).parse_toml(&folder.display(&manifest))?,
+        };
         let table = root.table(&[&KEYS[..], &code::BUILD_KEYS, &code::LAUNCH_KEYS, &["launch"]].concat())?;
 
         let args = reader.args(table.required("args")?)?;

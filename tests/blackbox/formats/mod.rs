@@ -1,5 +1,6 @@
 //! Other tools' shape lists, configs and result files.
 
+mod blas_logs;
 mod ck_reduce;
 mod coming_from;
 mod instances;
@@ -7,6 +8,7 @@ mod results;
 mod shape_columns;
 mod shape_files;
 mod verbatim;
+mod weights;
 
 use serde_json::Value as Json;
 

@@ -25,7 +25,9 @@ fn winners_and_arena_reports_have_each_shapes_best() {
     let text = read(&sandbox, "winners.csv");
     assert_has(
         &text,
-        &["group,model,B,H,bench,variant,BLOCK,VEC,UNROLL,median_us,vendor_us,share,tflops,gbps,checked\n"],
+        &[
+            "group,model,B,H,bench,variant,BLOCK,VEC,UNROLL,median_us,vendor_us,share,tflops,gbps,checked,arch,compute_units\n",
+        ],
     );
     let rows = csv_rows(&text);
     let [compile, correctness, performance] = arena_reports(&sandbox);

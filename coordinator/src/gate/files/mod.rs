@@ -5,7 +5,7 @@ mod rocfft;
 
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::input::document::text;
+use hipsweep_kernels::input::document::{NOT_UTF8, SavedText, text};
 use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::space::refuse_too_many;
@@ -33,6 +33,10 @@ pub fn read(path: &Path) -> Result<Report> {
         let bytes = read_within(path, MAX_REPORT_BYTES).map_err(|why| place.error(why))?;
         let text = text(&bytes);
         if text.trim_start().starts_with(['{', '[']) || has_extension(path, "json") {
+            let garbled = text.contains(char::REPLACEMENT_CHARACTER).then(|| SavedText::of(&bytes));
+            if let Some(index) = garbled.and_then(|saved| saved.text.lines().position(|line| saved.garbles(line))) {
+                return Err(place.at(index + 1).error(NOT_UTF8));
+            }
             return json::read(&text, &place);
         } else if bytes.len() as u64 > MAX_SPEC_BYTES {
             return Err(place.error("it is no JSON report, and any other file has a limit of 16 MiB"));

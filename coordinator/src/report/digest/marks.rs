@@ -54,6 +54,10 @@ impl Marks {
         MARKS.iter().zip(self.0).filter(|(_, is_set)| *is_set).map(|((word, _), _)| *word)
     }
 
+    pub fn is_checked(self) -> bool {
+        self.words().all(|word| word != "not checked")
+    }
+
     /// The marks that cast doubt on the time.
     pub fn doubts(self) -> impl Iterator<Item = &'static str> {
         self.words().filter(|word| matches!(meaning(word), Meaning::Doubt(_)))

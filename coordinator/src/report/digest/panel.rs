@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::{Marks, variant_name};
 use crate::record::{Case, Progress, Round, Status, TaggedShape};
+use crate::report::savings::Saving;
 
 pub struct Panel {
     pub group: String,
@@ -19,6 +20,7 @@ pub struct Panel {
     /// The variant that each of those names stands for.
     pub params: Vec<Arc<Variant>>,
     pub shapes: Vec<ShapeResults>,
+    pub saving: Saving,
 }
 
 /// The cases of one shape.
@@ -59,6 +61,7 @@ impl Panel {
             variants: IndexSet::new(),
             params: Vec::new(),
             shapes: Vec::new(),
+            saving: Saving::default(),
         }
     }
 
@@ -93,6 +96,12 @@ impl Panel {
             }
         }
         self.shapes.push(results);
+        self.saving.add(contest);
+    }
+
+    /// Whether the shapes' times add up by their weights. Otherwise every shape counts alike, in a geometric mean.
+    pub fn is_weighted(&self) -> bool {
+        self.winners().any(|(results, _)| results.shape.weight() > Some(0.0))
     }
 
     pub fn winners(&self) -> impl Iterator<Item = (&ShapeResults, &PanelEntry)> {

@@ -14,6 +14,7 @@ use itertools::Itertools;
 pub use failures::cause;
 pub use grid::TextTable;
 
+use super::savings::Savings;
 use super::words::{duration, tally};
 use crate::record::{Case, Judgement, Report, State, Tally, counted};
 use changes::LargestChanges;
@@ -39,8 +40,10 @@ pub enum View {
 pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()> {
     let mut section = |text: String| if text.is_empty() { Ok(()) } else { writeln!(out, "{}\n", printable(&text)) };
     let (mut failures, mut builds, mut listed) = (Failures::default(), BuildRows::default(), LargestChanges::new(view));
+    let mut savings = Savings::default();
     for contest in report.contests() {
         let contest = contest?;
+        savings.add(&contest);
         match view {
             View::Ranking { top } => section(ranking::of(report, &contest, top))?,
             View::Plan { top } => section(listing::planned(&contest, top))?,
@@ -63,6 +66,7 @@ pub fn write(report: &Report, view: View, out: &mut dyn Write) -> io::Result<()>
         .filter_map(|joined| Some(format!("{} was quarantined: {}", joined.id, joined.quarantine.as_ref()?)))
         .try_for_each(&mut section)?;
     let mut closing = super::search::sentences(&report.sweep, &tally);
+    closing.extend(savings.lines());
     closing.push(summary(report, &tally));
     if let Some(baseline) = &report.baseline {
         listed.sections(baseline, &tally.changes)?.into_iter().try_for_each(&mut section)?;

@@ -17,8 +17,8 @@ fn a_winner_has_the_vendors_time_and_params_that_stay_text() {
     let cases = vec![vendor, timed(1000, "slow", 3.0), best, timed(2000, "not a winner", 1.0)];
     assert_eq!(
         written(&report(cases), Format::Winners),
-        "group,model,N,bench,variant,param.model,median_us,vendor_us,share,tflops,gbps,checked\n\
-         axpy,test model,1000,axpy,'=best,\"'@a,b\",2,1,0.5,0.001,4,true\n"
+        "group,model,N,bench,variant,param.model,median_us,vendor_us,share,tflops,gbps,checked,arch,compute_units\n\
+         axpy,test model,1000,axpy,'=best,\"'@a,b\",2,1,0.5,0.001,4,true,gfx942,304\n"
     );
 }
 

@@ -55,6 +55,16 @@ pub fn numbers(text: &str) -> Result<Vec<i64>, String> {
     parts.into_iter().map(|part| whole(part.trim())).try_collect()
 }
 
+/// Parses a count or a share of the calls, such as `120`, `0.25` or `25%`. The error is as `whole`'s.
+pub fn weight(text: &str) -> Result<f64, String> {
+    if ungrouped(text).is_some() {
+        return whole(text).map(|count| count as f64);
+    }
+    let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent.trim(), 0.01));
+    let weight = number.parse().ok().filter(|weight| (0.0..=1e18).contains(weight));
+    weight.map(|weight: f64| weight * scale).ok_or_else(|| "is not a number from 0 to 1e18".into())
+}
+
 pub fn flag(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" | "1.0" => Some(true),

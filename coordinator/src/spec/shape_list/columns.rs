@@ -33,7 +33,7 @@ const fn known(names: &'static [&'static str], kind: ColumnKind) -> KnownColumn 
 const OFF: ColumnKind = ColumnKind::Neutral(&["false", "none"]);
 const ONE: ColumnKind = ColumnKind::Neutral(&["1"]);
 
-static GENERAL: [KnownColumn; 23] = [
+static GENERAL: [KnownColumn; 24] = [
     known(&["batch", "B", "batch_count", "batch_size", "nbatch", "batches", "num_batches"], ONE),
     known(
         &[
@@ -76,6 +76,7 @@ static GENERAL: [KnownColumn; 23] = [
     known(&["bpreshuffle"], OFF),
     known(&["structured_sparsity"], OFF),
     known(&["groups", "group_count"], ONE),
+    known(&["blas_options"], OFF),
     // This column appears when one of hipsweep's own reports is read back as a shape list.
     known(&[UNSUPPORTED], ColumnKind::Neutral(&[])),
 ];

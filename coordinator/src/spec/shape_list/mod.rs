@@ -1,9 +1,11 @@
 //! Lists of shapes, as other tools and spreadsheets write them. Each format gives rows of named cells, and
 //! `ShapeReader` makes shapes of those.
 
+mod blas_log;
 mod cells;
 mod columns;
 mod composite;
+mod default_type;
 mod json;
 mod key;
 mod lines;
@@ -14,12 +16,14 @@ mod target;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use hipsweep_kernels::input::builtin;
-use hipsweep_kernels::input::document::{Node, NodeKind};
-use hipsweep_kernels::input::files::Folder;
+use hipsweep_kernels::input::document::{NOT_UTF8, Node, NodeKind, SavedText};
+use hipsweep_kernels::input::files::{Folder, MAX_SPEC_BYTES, over_limit, read_start};
 use hipsweep_kernels::model::error::{Place, Result, unknown};
+use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::space::{Grid, MAX_CASES, Space, ValueReader};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
@@ -27,12 +31,15 @@ use itertools::Itertools;
 pub use cells::{is_like_a_size, whole};
 
 use super::{BenchSpec, Spec};
+use blas_log::BlasLog;
 use reader::ShapeReader;
 use target::Target;
 
 pub struct ShapeList {
     place: Place,
-    text: String,
+    /// The text is empty for a log that is over the limit of other lists.
+    saved: SavedText,
+    log: BlasLog,
 }
 
 /// What a list gives one bench.
@@ -95,13 +102,16 @@ impl Shapes {
         if !name.contains(['.', '/']) && !folder.has_file(name) {
             return Err(asked_at.error(unknown("built-in suite", name, builtin::suites().map(|(name, _)| name))));
         }
-        let (place, text) = (Place::whole(folder.display(name)), super::read_text(folder, name, asked_at)?);
+        let list = ShapeList::load(folder, name).map_err(|why| super::cannot_read(folder, name, asked_at, why))?;
+        let text = &list.saved.text;
         // The limit is checked early, since hashing lines is many times quicker than parsing them.
-        if text.matches('\n').count() as u64 > MAX_CASES && text.lines().unique().nth(MAX_CASES as usize + 1).is_some()
+        if list.log.first_line().is_none()
+            && text.matches('\n').count() as u64 > MAX_CASES
+            && text.lines().unique().nth(MAX_CASES as usize + 1).is_some()
         {
-            return Err(place.error("it has over 1,000,000 different rows, which is a sweep's limit of cases"));
+            return Err(list.place.error("it has over 1,000,000 different rows, which is a sweep's limit of cases"));
         }
-        Ok(Self::List(Arc::new(ShapeList { place, text })))
+        Ok(Self::List(Arc::new(list)))
     }
 
     /// Splits into the `shapes` and the `list` of a `BenchSpec`.
@@ -114,21 +124,71 @@ impl Shapes {
 }
 
 impl ShapeList {
+    fn load(folder: &Folder, name: &str) -> io::Result<Self> {
+        let place = Place::whole(folder.display(name));
+        let Folder::Disk(root) = folder else {
+            return Self::of(place, &folder.read(name, MAX_SPEC_BYTES)?, io::empty());
+        };
+        let (start, rest) = read_start(&root.join(name), MAX_SPEC_BYTES + 1)?;
+        Self::of(place, &start, rest)
+    }
+
+    /// `rest` is read only if `start` is over the limit.
+    fn of(place: Place, start: &[u8], rest: impl Read) -> io::Result<Self> {
+        if start.len() as u64 <= MAX_SPEC_BYTES {
+            return Ok(Self { place, saved: SavedText::of(start), log: BlasLog::scan(start)? });
+        }
+        let log = BlasLog::scan(start.chain(rest))?;
+        log.first_line()
+            .ok_or_else(|| io::Error::other(format!("{}, and is no BLAS log", over_limit(MAX_SPEC_BYTES))))?;
+        Ok(Self { place, saved: SavedText::default(), log })
+    }
+
+    fn read_as_table(&self, target: &Target<'_>) -> Result<ListedShapes> {
+        let (mut reader, text) = (ShapeReader::new(target, &self.place), &self.saved.text);
+        let opening = json::opening(text);
+        let parsed = opening.map(|_| super::json::parse(&self.place.origin, text)).transpose();
+        if let Ok(Some(roots)) = &parsed {
+            json::read(roots, &mut reader)?;
+        } else if let Some(header) = table::find_header(text, target) {
+            // The bench tools print a table of their own after the command.
+            if self.log.first_line().is_some_and(|line| line < header.line) {
+                return Err(self.place.error("it is a log"));
+            }
+            table::read(&header, text, &mut reader)?;
+        } else if !(opening.is_none_or(json::may_be_title) && lines::read(text, &mut reader)?) {
+            return Err(parsed.err().unwrap_or_else(|| table::missing_header(text, &reader)));
+        }
+        reader.finish()
+    }
+
+    fn read(&self, target: &Target<'_>) -> Result<ListedShapes> {
+        let mut listed = match self.read_as_table(target) {
+            Err(_) if self.log.first_line().is_some() => {
+                let mut reader = ShapeReader::new(target, &self.place);
+                self.log.read(&mut reader).and_then(|()| reader.finish())?
+            }
+            listed => listed.map_err(|error| self.saved.explain(error))?,
+        };
+        let is_garbled = |grid: &&Grid| {
+            let others = grid.tags.iter().chain(grid.unmet.iter()).map(|(_, value)| value);
+            let mut values = grid.axes.iter().flat_map(|axis| axis.values.iter()).chain(others);
+            values.any(|value| matches!(value, Value::Word(word) if self.saved.garbles(word)))
+        };
+        if let Some(grid) = listed.shapes.grids.iter().find(is_garbled) {
+            return Err(grid.place.error(NOT_UTF8));
+        }
+        if listed.ignored.iter().any(|column| self.saved.garbles(column)) {
+            listed
+                .assumed
+                .insert("it is not valid UTF-8, so an ignored column's name is garbled; save it as UTF-8".into());
+        }
+        Ok(listed)
+    }
     /// Reads the list's shapes for one bench. `sets` are the keys and values of `--set`. The content decides the
     /// format, and the file's name does not.
     pub fn read_for(&self, bench: &BenchSpec, sets: &[(&str, &str)], notes: &mut Notes) -> Result<Space> {
-        let target = Target::of(bench, sets);
-        let mut reader = ShapeReader::new(&target, &self.place);
-        let opening = json::opening(&self.text);
-        let parsed = opening.map(|_| super::json::parse(&self.place.origin, &self.text)).transpose();
-        if let Ok(Some(roots)) = &parsed {
-            json::read(roots, &mut reader)?;
-        } else if let Some(header) = table::find_header(&self.text, &target) {
-            table::read(&header, &self.text, &mut reader)?;
-        } else if !(opening.is_none_or(json::may_be_title) && lines::read(&self.text, &mut reader)?) {
-            return Err(parsed.err().unwrap_or_else(|| table::missing_header(&self.text, &reader)));
-        }
-        let ListedShapes { shapes, ignored, overridden, assumed } = reader.finish()?;
+        let ListedShapes { shapes, ignored, overridden, assumed } = self.read(&Target::of(bench, sets))?;
         let by_all = notes.ignored.entry(self.place.origin.clone()).or_insert_with(|| ignored.clone());
         by_all.retain(|column| ignored.contains(column));
         notes.overridden.extend(overridden);

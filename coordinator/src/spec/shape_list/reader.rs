@@ -1,18 +1,20 @@
 //! Makes a shape of each row of cells.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use hipsweep_kernels::model::error::{InputError, Place, Result};
 use hipsweep_kernels::model::value::{Row, Value};
 use hipsweep_kernels::space::{Axis, Grid, refuse_too_many};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::columns::ColumnKind;
 use super::key::ShapeKey;
 use super::match_row::{self, Cell};
 use super::target::{Column, Target};
-use super::{ListedShapes, cells, composite};
+use super::{ListedShapes, cells, composite, default_type};
+use crate::record::TaggedShape;
 
 /// Columns that are copied to the tags.
 const TAGS: [&str; 2] = ["name", "table"];
@@ -27,10 +29,18 @@ pub struct ShapeReader<'a> {
     columns: HashMap<String, Option<Column<'a>>>,
     /// Cells that the file gives once, for every row that does not give its own.
     common: Vec<Cell<'a, 'static>>,
-    seen: HashSet<(Row, Row)>,
-    /// Each row's line, shape, unmet values and tags. They become grids last, so a list over the limit is cheap.
-    rows: Vec<(usize, Row, Row, Row)>,
+    /// The rows, by their shapes and unmet values. They become grids last, so a list over the limit is cheap.
+    rows: IndexMap<(Row, Row), ListedRow>,
+    /// Whether any row has given a weight, and whether any has given one that cannot be read.
+    has_weights: bool,
+    has_bad_weights: bool,
     listed: ListedShapes,
+}
+
+struct ListedRow {
+    line: usize,
+    tags: Row,
+    weight: f64,
 }
 
 fn left_out(key: &ShapeKey) -> String {
@@ -44,8 +54,9 @@ impl<'a> ShapeReader<'a> {
             file,
             columns: HashMap::new(),
             common: Vec::new(),
-            seen: HashSet::new(),
-            rows: Vec::new(),
+            rows: IndexMap::new(),
+            has_weights: false,
+            has_bad_weights: false,
             listed: ListedShapes::default(),
         }
     }
@@ -56,6 +67,10 @@ impl<'a> ShapeReader<'a> {
 
     pub fn ignore(&mut self, name: &str) {
         self.listed.ignored.insert(name.into());
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.listed.assumed.insert(note);
     }
 
     /// Notes that rows were commented out. `lines` are the line numbers of those comments.
@@ -97,11 +112,34 @@ impl<'a> ShapeReader<'a> {
     }
 
     pub fn add<'text>(&mut self, line: usize, row: impl IntoIterator<Item = (&'text str, &'text str)>) -> Result<()> {
+        self.add_weighted(line, row, None)
+    }
+
+    /// A weight that cannot be read gets only a note, since the column may mean something else.
+    fn weight(&mut self, line: usize, header: &str, text: &str) -> Option<f64> {
+        let weight = Some(text).filter(|text| !text.is_empty()).map(cells::weight)?;
+        if let Err(why) = &weight
+            && !std::mem::replace(&mut self.has_bad_weights, true)
+        {
+            self.note(format!("on line {line}, the {header} `{text:.40}` {why}; a row with no weight counts once"));
+        }
+        weight.ok()
+    }
+
+    pub fn add_weighted<'text>(
+        &mut self,
+        line: usize,
+        row: impl IntoIterator<Item = (&'text str, &'text str)>,
+        mut weight: Option<f64>,
+    ) -> Result<()> {
         let (mut cells, mut tags) = (Vec::new(), Row::default());
         for (header, text) in row {
             let text = text.trim();
             match (self.cell(header, text.into()), TAGS.iter().find(|tag| tag.eq_ignore_ascii_case(header))) {
                 (None, None) if header.is_empty() || self.listed.ignored.contains(header) => {}
+                (None, None) if self.target.is_weight(header) => {
+                    weight = weight.or_else(|| self.weight(line, header, text))
+                }
                 (None, None) => drop(self.listed.ignored.insert(header.into())),
                 _ if text.len() > MAX_CELL_BYTES || cells.len() > MAX_CELLS => {
                     return Err(self.too_large(line));
@@ -119,9 +157,9 @@ impl<'a> ShapeReader<'a> {
         cells.extend(lacking.cloned().collect_vec());
         let judged = self.translate(&mut cells).and_then(|()| match_row::shape(self.target, cells));
         let (shape, unmet) = judged.map_err(|why| self.place(line).error(why))?;
-        if self.seen.insert((shape.clone(), unmet.clone())) {
-            self.rows.push((line, shape, unmet, tags));
-        }
+        self.has_weights |= weight.is_some();
+        self.rows.entry((shape, unmet)).or_insert(ListedRow { line, tags, weight: 0.0 }).weight +=
+            weight.unwrap_or(1.0);
         refuse_too_many(self.rows.len() as u64, self.file)
     }
 
@@ -160,19 +198,30 @@ impl<'a> ShapeReader<'a> {
             return Err(self.file.error("it lists no shapes, so there would be no cases"));
         }
         let is_in_some_rows = |key: &&ShapeKey| {
-            !self
-                .rows
-                .iter()
-                .map(|(_, shape, unmet, _)| shape.get(&key.name).or(unmet.get(&key.name)).is_some())
-                .all_equal()
+            !self.rows.keys().map(|(shape, unmet)| shape.get(&key.name).or(unmet.get(&key.name)).is_some()).all_equal()
         };
         self.listed.assumed.extend(self.target.keys.iter().filter(is_in_some_rows).map(left_out));
-        for (line, shape, unmet, tags) in std::mem::take(&mut self.rows) {
+        let is_weighted = self.has_weights || !self.rows.values().map(|row| row.weight).all_equal();
+        for ((shape, unmet), ListedRow { line, mut tags, weight }) in std::mem::take(&mut self.rows) {
+            if is_weighted {
+                TaggedShape::weigh(&mut tags, weight);
+            }
             let place = self.place(line);
             let axes =
                 shape.0.into_iter().map(|(key, value)| Axis::new(&key, vec![value], place.clone())).try_collect()?;
             self.listed.shapes.grids.push(Grid { axes, unmet, tags, ..Grid::empty(place) });
         }
+        let has_type_column = self
+            .columns
+            .values()
+            .flatten()
+            .any(|column| column.concept.is_some_and(|one| one.kind == ColumnKind::InputType));
+        self.listed.assumed.extend(default_type::notice(
+            self.target,
+            &self.file.origin,
+            &self.listed.shapes,
+            has_type_column,
+        ));
         Ok(self.listed)
     }
 }

@@ -18,7 +18,7 @@ const MAX_HEADER_BYTES: usize = 16 << 10;
 const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grand total"];
 
 pub struct Header<'a> {
-    line: usize,
+    pub line: usize,
     text: &'a str,
     separator: u8,
 }

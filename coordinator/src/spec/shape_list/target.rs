@@ -11,6 +11,8 @@ use super::columns::{KnownColumn, concepts};
 use super::key::ShapeKey;
 use crate::spec::BenchSpec;
 
+const WEIGHTS: [&str; 4] = ["weight", "count", "counts", "call_count"];
+
 pub struct Target<'a> {
     pub bench: &'a BenchSpec,
     pub keys: Vec<ShapeKey>,
@@ -69,6 +71,12 @@ impl<'a> Target<'a> {
 
     pub fn key(&self, name: &str) -> Option<&ShapeKey> {
         self.keys.iter().find(|key| key.name == name)
+    }
+
+    /// Whether a column that gives no key says how much its row matters.
+    pub fn is_weight(&self, header: &str) -> bool {
+        WEIGHTS.iter().any(|name| is_named(header, name))
+            && !self.params.iter().any(|param| is_named(header, param.name))
     }
 
     pub fn sizes(&self) -> impl Iterator<Item = &ShapeKey> {

@@ -8,7 +8,9 @@ use itertools::Itertools;
 use super::{Notes, ShapeList};
 use crate::spec::{BenchSpec, Spec, ck_reduce};
 
-const LISTS: [(&str, &str); 8] = [
+const LISTS: [(&str, &str); 10] = [
+    ("gemm", "rocblas-bench -f gemm_strided_batched -r s -m 8 -n 4 -k 2 --lda 8 --stride_a 16 --batch_count 3\n"),
+    ("gemm", "- { rocblas_function: \"rocblas_sgemm\", transA: 'T', M: 8, N: 4, K: 2, lda: 2, call_count: 7 }\n"),
     (
         "gemm",
         "Title\nB,M,N,K,bias,dtype,transA,transB,lda\n2,64,32,16,False,torch.bfloat16,T,N,16\n1,8,8,8,True,\"int8\",N,N,9\n",
@@ -60,7 +62,7 @@ fn bench(kernel: &str) -> BenchSpec {
 }
 
 fn read(bench: &BenchSpec, text: &str) -> Result<Vec<Row>> {
-    let list = ShapeList { place: Place::whole("list"), text: text.into() };
+    let list = ShapeList::of(Place::whole("list"), text.as_bytes(), std::io::empty()).unwrap();
     Ok(list.read_for(bench, &[], &mut Notes::default())?.rows().into_iter().map(|(_, row)| row).collect())
 }
 

@@ -2,7 +2,7 @@
 
 mod syntax;
 
-use crate::model::error::{Place, Result, unknown};
+use crate::model::error::{InputError, Place, Result, unknown};
 use crate::model::value::Value;
 
 #[derive(Clone, Debug)]
@@ -31,6 +31,54 @@ pub struct Table<'a> {
 /// Decodes a file that a person saved, with or without a byte-order mark.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub const NOT_UTF8: &str = "the file is not valid UTF-8, so its text here is garbled; save it as UTF-8";
+
+/// A file's text, with every kind of line end made `\n`.
+#[derive(Default)]
+pub struct SavedText {
+    pub text: String,
+    has_bad_bytes: bool,
+}
+
+impl SavedText {
+    pub fn of(bytes: &[u8]) -> Self {
+        let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
+        Self { text: text.replace("\r\n", "\n").replace('\r', "\n"), has_bad_bytes }
+    }
+
+    /// Whether a part of the text has lost a letter. That does no harm in a part that is not used, such as a comment.
+    pub fn garbles(&self, part: &str) -> bool {
+        self.has_bad_bytes && part.contains(char::REPLACEMENT_CHARACTER)
+    }
+
+    /// Names the encoding as the cause of an error on a garbled line.
+    pub fn explain(&self, mut error: InputError) -> InputError {
+        let line = error.place.line.and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
+        if line.is_some_and(|line| self.garbles(line)) && !error.message.contains(NOT_UTF8) {
+            error.message = format!("{}; {NOT_UTF8}", error.message);
+        }
+        error
+    }
+
+    pub fn parse_toml(&self, origin: &str) -> Result<Node> {
+        let root = Node::parse(origin, self.text.as_bytes()).map_err(|error| self.explain(error))?;
+        self.refuse_garbled(&root).map(|()| root)
+    }
+
+    fn refuse_garbled(&self, node: &Node) -> Result<()> {
+        match &node.kind {
+            NodeKind::Text(text) if self.garbles(text) => Err(node.place.error(NOT_UTF8)),
+            NodeKind::List(items) => items.iter().try_for_each(|item| self.refuse_garbled(item)),
+            NodeKind::Table(entries) => entries.iter().try_for_each(|(key, value)| match key.as_str() {
+                key if self.garbles(key) => Err(value.place.error(NOT_UTF8)),
+                "description" => Ok(()),
+                _ => self.refuse_garbled(value),
+            }),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Node {
