@@ -6,6 +6,7 @@ mod check;
 mod cli;
 mod compile;
 mod executor;
+mod foreground;
 mod link;
 mod os;
 mod program;
@@ -18,6 +19,7 @@ mod worker;
 use std::process::ExitCode;
 
 pub use cli::{command, main};
+pub use foreground::FOREGROUND;
 
 use os::child::ChildRole;
 

@@ -5,6 +5,7 @@
 pub mod access;
 pub mod builds;
 pub mod convert;
+pub mod foreground;
 pub mod logs;
 pub mod messages;
 pub mod options;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    hipsweep::start(hipsweep_coordinator::main)
+    hipsweep::start(|| hipsweep_coordinator::main(hipsweep_agent::FOREGROUND))
 }

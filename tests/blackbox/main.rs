@@ -5,6 +5,7 @@ mod architecture;
 mod audits;
 mod cluster;
 mod compatibility;
+mod explain;
 mod first_use;
 mod formats;
 mod gate;

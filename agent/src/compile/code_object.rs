@@ -77,6 +77,8 @@ struct KernelMetadata {
     args: Vec<ArgMetadata>,
     #[serde(rename = ".vgpr_count")]
     registers: Option<u32>,
+    #[serde(rename = ".agpr_count")]
+    agprs: Option<u32>,
     #[serde(rename = ".sgpr_count")]
     scalar_registers: Option<u32>,
     #[serde(rename = ".vgpr_spill_count", default)]
@@ -111,7 +113,7 @@ fn amd_metadata(code: &[u8]) -> Result<Metadata, String> {
 
 pub fn amd_kernels(code: &[u8]) -> Result<Vec<Entry>, String> {
     let entries = amd_metadata(code)?.kernels.into_iter().map(|kernel| {
-        let KernelMetadata { registers, scalar_registers, shared_bytes, scratch_bytes, .. } = kernel;
+        let KernelMetadata { registers, scalar_registers, shared_bytes, scratch_bytes, agprs, .. } = kernel;
         let spills = Some(kernel.vector_spills.saturating_add(kernel.scalar_spills));
         let explicit = kernel.args.iter().filter(|arg| !arg.kind.starts_with("hidden_"));
         Entry {
@@ -119,7 +121,15 @@ pub fn amd_kernels(code: &[u8]) -> Result<Vec<Entry>, String> {
             parameter_offsets: explicit.clone().map(|arg| arg.offset).collect(),
             parameter_bytes: Some(explicit.map(|arg| arg.size).collect()),
             symbol: kernel.name,
-            resources: Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills },
+            resources: Resources {
+                registers,
+                scalar_registers,
+                shared_bytes,
+                scratch_bytes,
+                spills,
+                agprs,
+                ..Resources::default()
+            },
         }
     });
     Ok(entries.collect())
@@ -127,8 +137,12 @@ pub fn amd_kernels(code: &[u8]) -> Result<Vec<Entry>, String> {
 
 /// Lists a library's kernels. It finds none if there are none, or if a flag has had the bundle compressed.
 pub fn amd_kernels_in_library(library: &[u8], target: &str) -> Vec<Entry> {
-    let bundle = parse(library).ok().and_then(|file| file.section_by_name(".hip_fatbin")?.data().ok());
-    bundle.and_then(|bundle| unbundle(bundle, target).and_then(amd_kernels).ok()).unwrap_or_default()
+    in_library(library, target).and_then(|code| amd_kernels(code).ok()).unwrap_or_default()
+}
+
+/// Finds a library's code object.
+pub fn in_library<'a>(library: &'a [u8], target: &str) -> Option<&'a [u8]> {
+    unbundle(parse(library).ok()?.section_by_name(".hip_fatbin")?.data().ok()?, target).ok()
 }
 
 /// Finds the code for `target` in a file that is one code object, or a Clang offload bundle of several.

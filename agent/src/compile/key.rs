@@ -10,7 +10,7 @@ use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
 /// Raise this format number when `Artifact` changes, or what is read into it from a code object.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// Compilers take flags from these variables, so a node that sets one must not build for a node that does not.
 const FLAG_VARIABLES: [&str; 5] = [
     "HIPRTC_COMPILE_OPTIONS_APPEND",
@@ -63,7 +63,8 @@ mod tests {
     #[test]
     fn the_format_number_stands_for_this_layout_of_an_artifact() {
         let [registers, scalar_registers, shared_bytes, scratch_bytes, spills] = [4, 5, 6, 7, 8].map(Some);
-        let resources = Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills };
+        let resources =
+            Resources { registers, scalar_registers, shared_bytes, scratch_bytes, spills, ..Resources::default() };
         let (symbol, kind) = ("s".into(), EntryKind::Variable);
         let entries =
             vec![Entry { symbol, kind, parameter_bytes: Some(vec![3]), parameter_offsets: vec![9], resources }];

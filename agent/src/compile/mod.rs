@@ -4,7 +4,7 @@ mod amd_headers;
 mod cache;
 mod calls;
 mod chevrons;
-mod code_object;
+pub mod code_object;
 mod diagnosis;
 mod exchange;
 mod export;
@@ -36,6 +36,7 @@ use serde::{Deserialize, Serialize};
 
 pub use export::{Export, Instance};
 pub use failure::CompilerFailure;
+pub use nvcc::nvcc;
 pub use pool::CompilePool;
 
 use crate::os::workspace::Sources;

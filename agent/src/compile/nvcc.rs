@@ -15,7 +15,7 @@ const FLAGS: &str = "-O3 -shared --cudart=shared --ptxas-options=-v -Wno-depreca
                      -Xcompiler=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-sections \
                      --expt-relaxed-constexpr --extended-lambda";
 
-fn nvcc() -> PathBuf {
+pub fn nvcc() -> PathBuf {
     let roots =
         ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(|root| Path::new(&root).join("bin"));
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -115,9 +115,9 @@ pub(super) fn ptxas_resources(log: &str, symbol: &str) -> Resources {
     let registers = before(" registers");
     Resources {
         registers,
-        scalar_registers: None,
         shared_bytes: before(" bytes smem").or(registers.map(|_| 0)),
         scratch_bytes: before(" bytes stack frame"),
         spills: before(" bytes spill stores").map(|bytes| bytes / 4),
+        ..Resources::default()
     }
 }

@@ -35,6 +35,7 @@ struct TritonKernel {
     symbol: String,
     code_object: PathBuf,
     shared_bytes: u32,
+    block_threads: u32,
     registers: Option<u32>,
     stack_bytes: Option<u32>,
 }
@@ -104,7 +105,8 @@ impl TritonKernel {
             _ => Resources { registers: self.registers, scratch_bytes: self.stack_bytes, ..Resources::default() },
         };
         // Triton's shared memory is dynamic, and so is in no code object.
-        let resources = Resources { shared_bytes: Some(self.shared_bytes), ..recorded };
+        let resources =
+            Resources { shared_bytes: Some(self.shared_bytes), block_threads: Some(self.block_threads), ..recorded };
         Ok(Entry { symbol: self.symbol, resources, ..Entry::default() })
     }
 }

@@ -153,8 +153,7 @@ async fn compile(
     let kernel = kernel?;
     if let Some(artifact) = &kernel.artifact {
         facts.warnings.clone_from(&artifact.warnings);
-        let resources = artifact.entries.iter().chain(&artifact.kernels).map(|entry| entry.resources);
-        facts.resources = resources.fold(Resources::default(), Resources::max);
+        facts.resources = resources(artifact, kernel.candidate.kernels(), device);
     }
     if let Some(needed) = facts.resources.shared_bytes.filter(|_| kernel.candidate.python().is_some())
         && u64::from(needed) > device.shared_memory_bytes
@@ -200,6 +199,21 @@ async fn compile(
         bytes: job.bytes,
         sources: sources.clone(),
     })
+}
+
+fn resources(artifact: &job::Artifact, kernels: Option<&job::Kernels>, device: &Device) -> Resources {
+    let launches = kernels.into_iter().flat_map(|kernels| &kernels.launches).filter_map(|launch| {
+        let entry = artifact.entries.get(launch.entry).filter(|entry| entry.kind == job::EntryKind::Kernel)?;
+        Some(entry.resources.launched(device, Some(launch.grid), launch.block, launch.shared_bytes))
+    });
+    // Only Triton's kernels come with a block, and their grids are not known.
+    let built = artifact.entries.iter().chain(&artifact.kernels).map(|entry| {
+        entry
+            .resources
+            .block_threads
+            .map_or(entry.resources, |threads| entry.resources.launched(device, None, [threads, 1, 1], 0))
+    });
+    launches.chain(built).fold(Resources::default(), Resources::max)
 }
 
 async fn build(

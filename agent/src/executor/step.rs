@@ -67,7 +67,7 @@ pub struct Step {
 
 fn result(id: u64, mut facts: Facts, mut outcome: Result<Measurement, Failure>) -> (u64, CaseResult) {
     if let Ok(timed) = &mut outcome {
-        facts.resources = timed.launched.take().unwrap_or(facts.resources);
+        facts.resources = timed.launched.take().map_or(facts.resources, |launched| *launched);
         facts.warnings.append(&mut timed.warnings);
     }
     (id, CaseResult { outcome: outcome.map_or_else(Outcome::Failed, Outcome::Pass), facts })

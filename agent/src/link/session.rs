@@ -107,6 +107,7 @@ impl Session {
                 v1::Capability::Launchers,
                 v1::Capability::Audits,
                 v1::Capability::Python,
+                v1::Capability::TaskProtocol,
             ]
             .map(Into::into)
             .into(),

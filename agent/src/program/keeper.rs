@@ -6,11 +6,12 @@
 use std::cell::RefCell;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::program::CommandLine;
+use hipsweep_kernels::program::arena::envelope::PHASE_VARIABLE;
 use hipsweep_kernels::program::filter::{FilteredOutput, OutputFilter};
 use hipsweep_proto::signals::Signals;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
@@ -101,15 +102,23 @@ async fn keep(
     Ok(ending)
 }
 
-async fn start(KeeperRequest { line, folder, .. }: &KeeperRequest) -> io::Result<Child> {
+/// A file in the folder takes precedence over one on the `PATH`.
+pub fn command(line: &CommandLine, folder: &Path) -> io::Result<Command> {
     let (name, arguments) = line.words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
     let path = folder.join(name);
     let mut command = Command::new(if path.is_file() { path.as_os_str() } else { name.as_ref() });
-    // Our variables are removed, since some of them point to the access files.
-    for (ours, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"HIPSWEEP_")) {
-        command.env_remove(ours);
+    // Our variables are removed, since some of them point to the access files. The arena removes its own too.
+    let is_arenas = line.env.iter().any(|(name, _)| name == PHASE_VARIABLE);
+    let is_removed = |name: &[u8]| name.starts_with(b"HIPSWEEP_") || (is_arenas && name.starts_with(b"ARENA_"));
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_removed(name.as_encoded_bytes())) {
+        command.env_remove(name);
     }
     command.arg0(name).args(arguments).current_dir(folder).env("PWD", folder).envs(line.env.iter().cloned());
+    Ok(command)
+}
+
+async fn start(KeeperRequest { line, folder, .. }: &KeeperRequest) -> io::Result<Child> {
+    let mut command = command(line, folder)?;
     // The program gets its own process group, so that a script's `kill 0` spares the keeper.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let started = Instant::now();
@@ -120,10 +129,12 @@ async fn start(KeeperRequest { line, folder, .. }: &KeeperRequest) -> io::Result
                 sleep(Duration::from_millis(5)).await;
             }
             Err(why) if why.kind() == io::ErrorKind::NotFound => {
-                return Err(io::Error::other(match path.is_file() {
-                    true => "the interpreter that it names is missing, or its first line ends in CRLF",
-                    false => "it is neither among the `files`, nor made by `build`, nor on this node",
-                }));
+                return Err(io::Error::other(
+                    match line.words.first().is_some_and(|name| folder.join(name).is_file()) {
+                        true => "the interpreter that it names is missing, or its first line ends in CRLF",
+                        false => "it is neither among the `files`, nor made by `build`, nor on this node",
+                    },
+                ));
             }
             other => return other,
         }

@@ -102,7 +102,7 @@ impl ProgramBench {
         device: &Device,
         task: &ArenaTask,
     ) -> Result<ReadyProgram, BuildFailure> {
-        let (steps, limit) = (&task::lines(&task.compile).collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
+        let (steps, limit) = (&task.compile.lines().collect_vec(), task.compile.timeout.unwrap_or(BUILD_LIMIT));
         let attempt = || async {
             let folder = WorkFolder::with_files(self.workspace.temporary(), self.kernel.clone()).await?;
             let context = RunContext { workspace: &self.workspace, device, folder: &folder.path, lease: None };
@@ -110,6 +110,26 @@ impl ProgramBench {
         };
         let folder = builds.throttle.run(None, attempt).await?;
         Ok(ReadyProgram::Task { task: task.clone(), folder, workspace: self.workspace.clone() })
+    }
+}
+
+impl ReadyProgram {
+    /// Runs the case once, with this process's own streams, and says whether every command succeeded.
+    pub async fn run_in_foreground(self, device: &Device, tell: &dyn Fn(String)) -> Result<bool> {
+        let (folder, lines) = match self {
+            Self::Program(case) => (case.folder(device).await?, vec![case.timed.line(None)]),
+            Self::Task { task, folder, .. } => {
+                (folder, task.correctness.lines().chain(task.performance.lines()).collect())
+            }
+        };
+        for line in lines {
+            tell(format!("running {}", process::shell_quoted(&line)));
+            let masks = masks::only(device, |name| std::env::var(name).ok());
+            if !keeper::command(&line, &folder.path)?.envs(masks).status().await?.success() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 

@@ -50,7 +50,7 @@ impl FinishedProcess {
 }
 
 /// Formats a command line as it would be typed into a shell.
-fn shell_quoted(CommandLine { words, env }: &CommandLine) -> String {
+pub(super) fn shell_quoted(CommandLine { words, env }: &CommandLine) -> String {
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
     let quoted =

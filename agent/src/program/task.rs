@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
@@ -9,6 +10,7 @@ use hipsweep_kernels::model::outcome::{Check, Conditions, Facts, Failure, Failur
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::Settings;
 use hipsweep_kernels::program::CommandLine;
+use hipsweep_kernels::program::arena::envelope::{self, Envelope, TaskProtocol};
 use hipsweep_kernels::program::arena::{self, ArenaTask, TaskStage, TestCase};
 use hipsweep_kernels::program::filter::FilteredOutput;
 
@@ -17,10 +19,6 @@ use crate::os::device_lock::DeviceLease;
 
 use super::process::{FinishedProcess, RunContext};
 use crate::supervisor::Supervisor;
-
-pub fn lines(stage: &TaskStage) -> impl Iterator<Item = CommandLine> {
-    stage.commands.iter().map(|command| CommandLine::of(["sh", "-c", command]))
-}
 
 /// Removes stale reports, which may have been shipped with the task or written by an earlier command.
 async fn remove_reports(folder: &Path) -> Result<(), Failure> {
@@ -93,17 +91,72 @@ impl TaskRun<'_> {
         Ok(ran)
     }
 
+    /// Runs one action of schema 2. Its commands share a time limit, and stop at the first that fails.
+    async fn action(
+        &mut self,
+        lease: Option<&DeviceLease>,
+        stage: &TaskStage,
+        names: [&str; 2],
+    ) -> Result<Envelope, Stop> {
+        let (started, mut envelope) = (Instant::now(), Envelope::default());
+        for (index, line) in stage.lines().enumerate() {
+            let spent = if index == 0 { Duration::ZERO } else { started.elapsed() };
+            let left =
+                TaskStage { timeout: stage.timeout.map(|limit| limit.saturating_sub(spent)), ..TaskStage::default() };
+            let FinishedProcess { output, failure, status, .. } =
+                self.command(lease, &left, &line, &[envelope::PATTERN]).await?;
+            match (envelope.add(&output, failure.is_none(), names), failure) {
+                (added, Some(failure)) if status.is_none() || added.is_err() => {
+                    return Err(failure.within(names[1]).into());
+                }
+                (Err(why), _) => return Err(FailureKind::Failed.because(why).within(names[1]).into()),
+                _ if envelope.failure.is_some() => break,
+                _ => {}
+            }
+        }
+        Ok(envelope)
+    }
+
+    async fn all_actions(
+        &mut self,
+        lease: Option<&DeviceLease>,
+        protocol: &TaskProtocol,
+    ) -> Result<(Vec<TestCase>, Check), Stop> {
+        let failed = |action| move |why: String| FailureKind::Failed.because(why).within(action);
+        let (task, role) = (self.task, protocol.role.name());
+        let manifest = self.action(lease, &protocol.validation, ["task", "validate-task"]).await?;
+        manifest.failure.clone().map_or(Ok(()), Err).map_err(failed("validate-task"))?;
+        let checked = self.action(lease, &task.correctness, [role, "correctness"]).await?;
+        let check = match &checked.failure {
+            None => Check::Reported,
+            Some(why) if checked.is_mismatch && protocol.may_mismatch => {
+                Check::Unchecked { reason: format!("the task allows its baseline to mismatch: {why:.300}") }
+            }
+            Some(why) if checked.is_mismatch => {
+                return Err(FailureKind::Wrong.because(why).within("correctness").into());
+            }
+            Some(why) => return Err(failed("correctness")(why.clone()).into()),
+        };
+        checked.require_all_of(&manifest, "correctness").map_err(failed("correctness"))?;
+        let timed = self.action(lease, &task.performance, [role, "performance"]).await?;
+        let complete = timed.failure.clone().map_or_else(|| timed.require_all_of(&manifest, "performance"), Err);
+        Ok((complete.and_then(|()| timed.test_cases(&checked)).map_err(failed("performance"))?, check))
+    }
+
     async fn both_stages(&mut self, lease: Option<DeviceLease>) -> Result<(Vec<TestCase>, Check), Stop> {
+        if let Some(protocol) = &self.task.protocol {
+            return self.all_actions(lease.as_ref(), protocol).await;
+        }
         let ArenaTask { correctness, performance, .. } = self.task;
         let mut check = Check::Unchecked { reason: "the task has no `correctness_command`".into() };
-        for line in lines(correctness) {
+        for line in correctness.lines() {
             let ran = self.command(lease.as_ref(), correctness, &line, &arena::CORRECTNESS_PATTERNS).await?;
             let verdict = self.judge(ran).await.map_err(|why| why.within("correctness"))?;
             check = if check == Check::Reported { check } else { verdict };
         }
         let mut last = FilteredOutput::default();
         // As in the arena, the first command that times anything is the last to run.
-        for line in lines(performance) {
+        for line in performance.lines() {
             let FinishedProcess { output, failure, .. } =
                 self.command(lease.as_ref(), performance, &line, &arena::PERFORMANCE_PATTERNS).await?;
             failure.map_or(Ok(()), |why| Err(why.within("performance")))?;

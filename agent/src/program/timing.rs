@@ -36,7 +36,7 @@ fn are_one_run(a: &ProgramRun, b: &ProgramRun) -> bool {
 }
 
 impl ProgramCase {
-    async fn folder(&self, device: &Device) -> Result<WorkFolder, Failure> {
+    pub(super) async fn folder(&self, device: &Device) -> Result<WorkFolder, Failure> {
         let ProgramBench { kernel, workspace, .. } = &*self.program;
         match &self.built {
             Some(folder) => WorkFolder::copy_of(RunContext { workspace, device, folder, lease: None }, kernel).await,

@@ -164,8 +164,8 @@ pub trait Function {
         None
     }
 
-    /// The symbols of the kernels that a launcher's library has launched.
-    fn launched_kernels(&self) -> Vec<String> {
+    /// The symbols of the kernels that a launcher's library has launched, each with its first launch.
+    fn launched_kernels(&self) -> Vec<(String, Geometry)> {
         Vec::new()
     }
 }

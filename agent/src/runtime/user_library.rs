@@ -194,12 +194,18 @@ impl Function for HostCall {
         !self.library.makes_streams && !self.library.uses_host_memory.get()
     }
 
-    fn launched_kernels(&self) -> Vec<String> {
+    fn launched_kernels(&self) -> Vec<(String, Geometry)> {
+        type Launched = unsafe extern "C" fn(c_uint, *mut [c_uint; 7]) -> *const c_char;
         // SAFETY: `interception.h` defines the function with this type, in libraries for a GPU.
-        let found =
-            unsafe { self.library.function::<unsafe extern "C" fn(c_uint) -> *const c_char>("hipsweep_launched") };
+        let found = unsafe { self.library.function::<Launched>("hipsweep_launched") };
         let Ok(name_of) = found else { return Vec::new() };
-        // SAFETY: the function returns null, or a C string that lives as long as the library.
-        (0..).map_while(|index| unsafe { super::c_string(name_of(index)) }).collect()
+        let launched = |index| {
+            let mut numbers = [0; 7];
+            // SAFETY: the function writes seven numbers, and returns null or a C string that lives as long as the library.
+            let symbol = unsafe { super::c_string(name_of(index, &raw mut numbers)) }?;
+            let [x, y, z, width, height, depth, shared_bytes] = numbers;
+            Some((symbol, Geometry { grid: [x, y, z], block: [width, height, depth], shared_bytes }))
+        };
+        (0..).map_while(launched).collect()
     }
 }

@@ -5,6 +5,7 @@ mod context;
 mod describe;
 mod launch;
 pub mod protocol;
+pub mod replay;
 mod timing;
 mod tools;
 mod verify;
@@ -25,7 +26,7 @@ use protocol::{HazardEvent, OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest
 use tools::Tools;
 
 pub fn run(hosts_python: bool) -> io::Result<()> {
-    let hosted = hosts_python.then(|| HostedPython::find(python_of_child()));
+    let hosted = hosts_python.then(|| HostedPython::find(python_of_child()).inspect(HostedPython::adopt_library_path));
     runtime::signals::survive_termination();
     // Kernels often crash here, and a core dump would hold every buffer.
     let no_cores = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
@@ -85,7 +86,7 @@ fn serve(parent: &Parent, wanted: &OpenDevice, interpreter: Result<Interpreter, 
     }
 }
 
-fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
+pub fn open(OpenDevice { runtimes, index }: &OpenDevice) -> Result<(Box<dyn Driver>, OpenedDevice), String> {
     let mut passed_over = Vec::new();
     for &runtime in runtimes {
         match runtime::driver(runtime) {

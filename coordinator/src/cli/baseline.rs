@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::model::error::{InputError, Place};
+use hipsweep_proto::v1;
 
 use crate::client::Client;
 use crate::gate::files;
-use crate::record::{BaselineCase, GateTerms, Report, Rules, State};
+use crate::plan::OneCase;
+use crate::record::{BaselineCase, Case, GateTerms, Report, Rules, State};
 use crate::report::Format;
 use crate::store::Store;
 
@@ -78,6 +80,20 @@ impl SweepSource<'_> {
             (Some(name), _) => self.report(name),
             (None, Self::Local(state)) => Ok(Store::open_existing(state)?.into_ungated_report(None)?.0),
             (None, Self::Served(client)) => self.report(&client.summary(None)?.sweep.id.unwrap_or_default()),
+        }
+    }
+
+    pub fn stored_case(self, report: &Report, case: &Case) -> Result<v1::StoredCase> {
+        let no_sources = || Place::command_line().error("a file of results has no sources; name a stored sweep");
+        let sweep = Some(report.sweep.id.as_deref().ok_or_else(no_sources)?);
+        let named = OneCase {
+            bench: case.name.bench.clone(),
+            variant: case.variant.name.clone(),
+            shape: case.shape.shape.canonical().to_string(),
+        };
+        match self {
+            Self::Local(state) => Store::open_existing(state)?.stored_case(sweep, &named),
+            Self::Served(client) => client.stored_case(sweep, named),
         }
     }
 

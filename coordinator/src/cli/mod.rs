@@ -8,6 +8,7 @@ mod compare;
 mod completions;
 mod devices;
 mod execution;
+mod explain;
 mod fail_on;
 mod first_report;
 mod init;
@@ -16,6 +17,7 @@ mod origin;
 mod output;
 mod plan;
 mod remote;
+mod replay;
 mod report;
 mod resume;
 mod search;
@@ -23,6 +25,7 @@ mod selection;
 mod serve;
 mod shipping;
 mod status;
+mod stored_case;
 mod suites;
 mod sweep;
 mod templates;
@@ -34,6 +37,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::access::state_folder;
+use hipsweep_proto::foreground::Foreground;
 use hipsweep_proto::logs::{LogOptions, log_fatal};
 
 const EXAMPLES: &str = "\
@@ -69,6 +73,10 @@ enum CoordinatorCommand {
     Build(build::BuildArgs),
     /// Print a stored sweep
     Report(report::ReportArgs),
+    /// Set a case beside its shape's winner, and say what the figures show
+    Explain(explain::ExplainArgs),
+    /// Run one stored case in this process, for a profiler or a debugger
+    Replay(replay::ReplayArgs),
     /// Say what is faster, slower or newly failing between two sweeps
     Compare(compare::CompareArgs),
     /// List the stored sweeps
@@ -105,8 +113,8 @@ pub fn command() -> clap::Command {
     CoordinatorArgs::command()
 }
 
-pub fn main() -> ExitCode {
-    ExitCode::from(match run(CoordinatorArgs::parse()) {
+pub fn main(foreground: Foreground) -> ExitCode {
+    ExitCode::from(match run(CoordinatorArgs::parse(), foreground) {
         Ok(CommandOutcome::Good) => 0,
         Ok(CommandOutcome::CasesFailed) => 1,
         Err(error) => {
@@ -116,7 +124,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run(CoordinatorArgs { command, state }: CoordinatorArgs) -> Result<CommandOutcome> {
+fn run(CoordinatorArgs { command, state }: CoordinatorArgs, foreground: Foreground) -> Result<CommandOutcome> {
     match &command {
         CoordinatorCommand::Serve(options) => options.logs.start("info"),
         _ => LogOptions::default().start("warn"),
@@ -128,6 +136,8 @@ fn run(CoordinatorArgs { command, state }: CoordinatorArgs) -> Result<CommandOut
         CoordinatorCommand::Plan(options) => options.run(),
         CoordinatorCommand::Build(options) => options.run(&state?),
         CoordinatorCommand::Report(options) => options.run(&state?),
+        CoordinatorCommand::Explain(options) => options.run(&state?, foreground),
+        CoordinatorCommand::Replay(options) => options.run(&state?, foreground),
         CoordinatorCommand::Compare(options) => options.run(&state?),
         CoordinatorCommand::List(options) => options.run(&state?),
         CoordinatorCommand::Status(options) => options.run(&state?),

@@ -11,12 +11,13 @@ use hipsweep_proto::tls::{self, Peer, Signed};
 use hipsweep_proto::v1::sweeps_client::SweepsClient;
 use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
 use itertools::Itertools;
+use prost::Message;
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
 use tokio_stream::StreamExt;
 use tonic::{Code, Status};
 
-use crate::plan::Submission;
+use crate::plan::{OneCase, Submission};
 use crate::record::{SearchBudget, SweepSummary, Tally};
 use crate::report::Format;
 use crate::service::CHUNK_BYTES;
@@ -111,6 +112,17 @@ impl Client {
         let all: Vec<_> =
             self.call(async |mut sweeps| sweeps.devices(v1::DevicesRequest {}).await?.into_inner().collect().await)?;
         all.iter().map(|device: &v1::Json| parsed(&device.text)).collect()
+    }
+
+    pub fn stored_case(
+        &self,
+        sweep: Option<&str>,
+        OneCase { bench, variant, shape }: OneCase,
+    ) -> Result<v1::StoredCase> {
+        let request = v1::CaseRequest { sweep: naming(sweep).sweep, bench, variant, shape };
+        let chunks: Vec<v1::BlobChunk> =
+            self.call(async |mut sweeps| sweeps.case(request).await?.into_inner().collect().await)?;
+        Ok(v1::StoredCase::decode(&*chunks.into_iter().map(|chunk| chunk.data).concat())?)
     }
 
     pub fn report(&self, sweep: &str, format: Format, top: usize, out: &mut dyn Write) -> io::Result<()> {

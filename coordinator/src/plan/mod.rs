@@ -19,6 +19,7 @@ use hipsweep_kernels::manifest::{PYTHON_MANIFEST, has_launcher_keys, has_python_
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
+use hipsweep_kernels::program::package::{MANIFEST, has_task_protocol};
 use hipsweep_kernels::space::Space;
 use hipsweep_kernels::space::refuse_too_many;
 
@@ -84,6 +85,7 @@ pub enum Dialect {
     Launchers,
     Audits,
     Python,
+    TaskProtocol,
 }
 
 impl Submission {
@@ -102,6 +104,9 @@ impl Shipment {
 
     fn dialect(&self) -> Dialect {
         let manifest = self.files.get(&self.manifest).map_or(&[][..], |manifest| &manifest.bytes);
+        if self.manifest == MANIFEST && has_task_protocol(manifest) {
+            return Dialect::TaskProtocol;
+        }
         if self.is_python() || has_python_reference(manifest) {
             return Dialect::Python;
         }

@@ -25,6 +25,25 @@ impl From<&Shipment> for v1::Bench {
     }
 }
 
+impl PlannedBench {
+    pub fn stored_case(&self, variant: usize, shape: usize) -> v1::StoredCase {
+        v1::StoredCase {
+            bench: Some((&self.shipment).into()),
+            blobs: self.shipment.files.values().map(|blob| blob.bytes.to_vec()).collect(),
+            shape: Some(self.shapes[shape].shape.clone().into()),
+            variant: Some(encode_variant(&self.variants[variant])),
+        }
+    }
+}
+
+fn encode_variant(variant: &Variant) -> v1::Variant {
+    v1::Variant {
+        name: variant.name.clone(),
+        params: Some(variant.params.clone().into()),
+        yardstick: variant.is_yardstick,
+    }
+}
+
 fn place() -> Place {
     Place::whole("the submission")
 }
@@ -87,11 +106,7 @@ fn decode_json<T: DeserializeOwned>(json: &str) -> Result<T, InputError> {
 fn encode_bench(bench: &PlannedBench) -> v1::SubmittedBench {
     let (BenchName { bench: name, group, kernel }, row) = ((*bench.name).clone(), |row: &Row| Some(row.clone().into()));
     let shapes = bench.shapes.iter().map(|one| v1::TaggedShape { shape: row(&one.shape), tags: row(&one.tags) });
-    let variants = bench.variants.iter().map(|one| v1::Variant {
-        name: one.name.clone(),
-        params: row(&one.params),
-        yardstick: one.is_yardstick,
-    });
+    let variants = bench.variants.iter().map(|one| encode_variant(one));
     let (shipment, shapes, variants) = (Some((&bench.shipment).into()), shapes.collect(), variants.collect());
     let space_json = bench.space.as_deref().map(encode_space);
     v1::SubmittedBench { name, group, kernel, base: bench.is_base, shipment, shapes, variants, space_json }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome, PassedAudit};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome, PassedAudit, Resources};
 use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::settings::Method;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
@@ -61,6 +61,8 @@ pub struct Base {
     pub number: usize,
     pub name: Arc<BenchName>,
     pub timing: BaselineTiming,
+    /// Whether both are test cases of tasks, which run whole and one after the other.
+    pub is_part: bool,
 }
 
 /// A case's latest result.
@@ -149,7 +151,12 @@ impl Case {
 
     /// Whether the case was interleaved with its base. A program cannot alternate with a kernel, which a worker times.
     pub fn took_turns_with_base(&self) -> bool {
-        let methods = self.base.as_ref().zip(self.measurement()).map(|(base, own)| [base.timing.method, own.method]);
+        let methods = self
+            .base
+            .as_ref()
+            .filter(|base| !base.is_part)
+            .zip(self.measurement())
+            .map(|(base, own)| [base.timing.method, own.method]);
         methods.is_some_and(|[base, own]| (base == Method::Program) == (own == Method::Program))
     }
 
@@ -188,6 +195,15 @@ impl Case {
 
     pub fn audit(&self) -> Option<PassedAudit> {
         self.measurement()?.audit
+    }
+
+    /// The seed of the audit that the case passed or failed.
+    pub fn audit_seed(&self) -> Option<u32> {
+        self.audit().map(|audit| audit.seed).or_else(|| self.failure()?.audit_seed)
+    }
+
+    pub fn resources(&self) -> Resources {
+        self.latest().map(|latest| latest.result.facts.resources).unwrap_or_default()
     }
 
     pub fn warnings(&self) -> &[String] {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use hipsweep_kernels::model::outcome::{CaseResult, Part};
+use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 
-use super::{Case, Progress, Round, StoredResult, TaggedShape};
+use super::{Base, Case, Progress, Round, StoredResult, TaggedShape};
 
 /// Splits a contest into one contest for each shape that its runs reported.
 pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
@@ -18,7 +19,7 @@ pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
     for case in contest.into_iter().flat_map(parts_of) {
         contests.entry(case.shape.shape.identity()).or_default().push(case);
     }
-    contests.into_values().map(with_winner_marked).collect()
+    contests.into_values().map(with_own_bases).map(with_winner_marked).collect()
 }
 
 fn parts_of(mut case: Case) -> Vec<Case> {
@@ -43,11 +44,40 @@ fn parts_of(mut case: Case) -> Vec<Case> {
     cases.collect()
 }
 
+/// Pairs each part with the same part of its base, if that ran on the same device.
+fn with_own_bases(mut contest: Vec<Case>) -> Vec<Case> {
+    for index in 0..contest.len() {
+        let Some(whole) = contest[index].base.clone().filter(|_| contest[index].measurement().is_some()) else {
+            continue;
+        };
+        let equal = contest.iter().find(|other| other.name == whole.name && other.device() == contest[index].device());
+        let base = equal.and_then(Case::measurement).map(|timed| Base {
+            number: whole.number,
+            name: whole.name.clone(),
+            timing: timed.into(),
+            is_part: true,
+        });
+        let ratio = base
+            .as_ref()
+            .zip(contest[index].estimate())
+            .map(|(base, own)| base.timing.summary.estimate.median / own.median);
+        contest[index].base = base.map(Arc::new);
+        if let Progress::Decided { latest, .. } = &mut contest[index].progress {
+            // The gate gives this ratio of two single times its interval.
+            latest.speedup =
+                ratio.filter(|ratio| ratio.is_normal()).map(|median| Estimate { low: median, median, high: median });
+        }
+    }
+    contest
+}
+
+/// Only a task's first test case decides whether it reaches the final, so any that ran on the final's device can win.
 fn with_winner_marked(mut contest: Vec<Case>) -> Vec<Case> {
-    let is_finalist = |case: &&mut Case| case.latest().is_some_and(|latest| latest.round == Round::Final);
-    let timed = contest.iter_mut().filter(is_finalist).filter_map(|case| Some((case.estimate()?.median, case)));
-    if let Some((_, Case { progress: Progress::Decided { latest, .. }, .. })) = timed.min_by(|a, b| a.0.total_cmp(&b.0))
-    {
+    let finalist = contest.iter().find(|case| case.latest().is_some_and(|latest| latest.round == Round::Final));
+    let Some(device) = finalist.and_then(Case::device).map(str::to_owned) else { return contest };
+    let beside = contest.iter_mut().filter(|case| case.device() == Some(&device));
+    let timed = beside.filter_map(|case| Some(((!case.is_checked(), case.estimate()?.median.to_bits()), case)));
+    if let Some((_, Case { progress: Progress::Decided { latest, .. }, .. })) = timed.min_by_key(|(rank, _)| *rank) {
         latest.best = true;
     }
     contest

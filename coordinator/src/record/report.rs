@@ -77,6 +77,10 @@ impl Report {
         self.contests().flatten_ok()
     }
 
+    pub fn device_of(&self, case: &Case) -> Option<&JoinedDevice> {
+        self.devices.iter().find(|joined| Some(&*joined.id) == case.device())
+    }
+
     /// The baseline's cases that the sweep lacks.
     pub fn missing(&self) -> impl Iterator<Item = io::Result<Case>> {
         self.baseline.iter().flat_map(|baseline| baseline.missing.read())

@@ -15,7 +15,8 @@ const FIELDS: &str = "bench group kernel variant shape model device status reaso
                       best yardstick share same_as base speedup speedup_low speedup_high registers scalar_registers \
                       shared_bytes scratch_bytes spills clock_mhz memory_clock_mhz temperature_c power_w throttled \
                       shared second_opinion command tied verdict verdict_basis verdict_note baseline_us stopped_early \
-                      library warnings audited audit_seed audit_launches";
+                      library warnings audited audit_seed audit_launches agprs lds_bytes block_threads blocks resident_blocks \
+    occupancy occupancy_limit grid_fill";
 
 /// A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
 /// A terminal would obey control characters, so those are spelled out.

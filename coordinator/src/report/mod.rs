@@ -4,6 +4,7 @@ mod arena;
 mod csv;
 mod digest;
 pub mod dispatch;
+pub mod explain;
 pub mod folder;
 pub mod html;
 pub mod json;
@@ -18,6 +19,7 @@ mod rocfft_table;
 mod savings;
 mod search;
 pub mod table;
+mod usage;
 #[cfg(test)]
 mod view_tests;
 mod words;
@@ -132,6 +134,6 @@ fn name_from(case: &Case, other: &Case) -> String {
     if case.name.bench == other.name.bench { other.variant.name.clone() } else { full_name(other) }
 }
 
-fn full_name(case: &Case) -> String {
+pub fn full_name(case: &Case) -> String {
     format!("{} {}", case.name.bench, case.variant.name)
 }

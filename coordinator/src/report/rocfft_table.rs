@@ -38,7 +38,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         // A table has no column for the direction, so a complex inverse would be read as a forward transform.
         let suffix = if fft.is_inverse && !fft.is_real { "_inverse" } else { "" };
         let label = report.sweep.label.as_deref().or(table.split('_').next()).unwrap_or_default();
-        let device = report.devices.iter().find(|joined| Some(&*joined.id) == case.device());
+        let device = report.device_of(case);
         let [x, y, z] = [0, 1, 2].map(|axis| fft.lengths.get(axis).unwrap_or(&1).to_string());
         let [input, output] = fft.sides().map(|side| side.array_type().to_string());
         let [_, _, place, precision, _] = fft.words().map(|(_, word)| word.to_owned());

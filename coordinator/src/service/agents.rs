@@ -49,6 +49,7 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     let instance = if instance.is_empty() { format!("{:032x}", fastrand::u128(..)) } else { instance };
     let has = |capability: v1::Capability| capabilities.contains(&capability.into());
     let dialects = [
+        (v1::Capability::TaskProtocol, Dialect::TaskProtocol),
         (v1::Capability::Python, Dialect::Python),
         (v1::Capability::Audits, Dialect::Audits),
         (v1::Capability::Launchers, Dialect::Launchers),

@@ -4,13 +4,14 @@ use anyhow::Result;
 use hipsweep_kernels::model::error::InputError;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::sweeps_server::Sweeps;
+use prost::Message;
 use serde_json::json;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::streaming::streamed;
 use super::{Replies, ServiceState, invalid};
 use crate::engine::{EngineEvent, reports};
-use crate::plan::Submission;
+use crate::plan::{OneCase, Submission};
 use crate::record::SweepSummary;
 use crate::report::table::View;
 use crate::report::{self, Format};
@@ -60,10 +61,19 @@ fn status(summary: &SweepSummary, notes: Vec<(i64, String)>) -> v1::SweepStatus 
     v1::SweepStatus { json: json!(summary).to_string(), notes }
 }
 
+fn in_chunks(
+    write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()> + Send + 'static,
+) -> Response<Replies<v1::BlobChunk>> {
+    Response::new(Box::pin(tokio_stream::StreamExt::map(streamed(write), |chunk| {
+        Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
+    })))
+}
+
 #[tonic::async_trait]
 impl Sweeps for ServiceState {
     type ListStream = Replies<v1::SweepStatus>;
     type ReportStream = Replies<v1::BlobChunk>;
+    type CaseStream = Replies<v1::BlobChunk>;
     type DevicesStream = Replies<v1::Json>;
 
     async fn submit(&self, request: Request<Streaming<v1::BlobChunk>>) -> RpcResult<v1::SweepStatus> {
@@ -129,11 +139,15 @@ impl Sweeps for ServiceState {
         let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;
         let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
         let report = self.with_store(move |store| reports::gated(store, sweep.as_deref())).await?;
-        let chunks = streamed(move |out| report::write(&report, format, view, out));
-        let chunks = tokio_stream::StreamExt::map(chunks, |chunk| {
-            Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
-        });
-        Ok(Response::new(Box::pin(chunks)))
+        Ok(in_chunks(move |out| report::write(&report, format, view, out)))
+    }
+
+    async fn case(&self, request: Request<v1::CaseRequest>) -> RpcResult<Self::CaseStream> {
+        let v1::CaseRequest { sweep, bench, variant, shape } = request.into_inner();
+        let stored = self
+            .with_store(move |store| store.stored_case(sweep.as_deref(), &OneCase { bench, variant, shape }))
+            .await?;
+        Ok(in_chunks(move |out| out.write_all(&stored.encode_to_vec())))
     }
 
     async fn tally(&self, request: Request<v1::SweepRequest>) -> RpcResult<v1::Json> {

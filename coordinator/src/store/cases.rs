@@ -61,7 +61,7 @@ impl ContestList for StoredCases {
 fn paired(contest: Vec<Numbered>) -> Vec<Case> {
     let bases: HashSet<usize> = contest.iter().filter_map(|(_, base, _)| *base).collect();
     let base = |number, case: &Case| {
-        Some(Arc::new(Base { number, name: case.name.clone(), timing: case.measurement()?.into() }))
+        Some(Arc::new(Base { number, name: case.name.clone(), timing: case.measurement()?.into(), is_part: false }))
     };
     let passed = contest.iter().filter(|(number, ..)| bases.contains(number));
     let passed: HashMap<_, _> = passed.filter_map(|(number, _, case)| Some((*number, base(*number, case)?))).collect();

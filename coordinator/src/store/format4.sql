@@ -36,7 +36,8 @@ CREATE TABLE trials (
     library TEXT,
     warnings TEXT,
     audit TEXT,                     -- {seed, launches}, of an audit that the run passed.
-    on_new_data INTEGER
+    on_new_data INTEGER,
+    failed_audit_seed INTEGER
 ) STRICT;
 
 CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
@@ -45,7 +46,7 @@ INSERT INTO trials
 SELECT rowid, sweep, number, round, device, status, reason, status = 'compile_error', samples_us, NULL,
     launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
     temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts,
-    NULL, NULL, NULL, NULL
+    NULL, NULL, NULL, NULL, NULL
 FROM results;
 
 ALTER TABLE results RENAME TO results_of_format_3;

@@ -8,6 +8,7 @@ use hipsweep_kernels::input::files::Blob;
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::outcome::{Failure, Outcome};
 use hipsweep_kernels::model::settings::Settings;
+use hipsweep_proto::v1;
 use itertools::Itertools;
 use rusqlite::{Row, params};
 
@@ -15,7 +16,9 @@ use super::columns::WordColumn;
 use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::trials::TrialRow;
 use super::{Store, SweepKey};
-use crate::plan::{ContestPlan, Entries, Lane, Plan, PlanEntry, PlannedBench, Shipment, Submission, decode_space};
+use crate::plan::{
+    ContestPlan, Entries, Lane, OneCase, Plan, PlanEntry, PlannedBench, Shipment, Submission, decode_space,
+};
 use crate::record::{DeviceId, JoinedDevice, Opinion, RecoveredCase, RecoveredResult};
 use crate::stats::Heat;
 
@@ -74,6 +77,21 @@ impl Store {
             search,
         };
         Ok(Recovered { submission, lanes, devices, elapsed: elapsed.unwrap_or_default() })
+    }
+
+    /// Reads all that it takes to run one case elsewhere.
+    pub fn stored_case(&self, sweep: Option<&str>, case: &OneCase) -> Result<v1::StoredCase> {
+        let found = self.rows(BENCHES, [self.find(sweep)?.number], |row| {
+            let rows::StoredBench { name, shapes, variants } = self.stored_bench(row)?;
+            case.find(&name, &variants, &shapes)
+                .map(|(variant, shape)| Ok(self.bench(row)?.stored_case(variant, shape)))
+                .transpose()
+        })?;
+        Ok(found
+            .into_iter()
+            .flatten()
+            .next()
+            .ok_or_else(|| Place::whole("--case").error("the sweep has no such case"))?)
     }
 
     fn bench(&self, row: &Row<'_>) -> Result<PlannedBench> {

@@ -48,6 +48,7 @@ named_columns! {
         warnings: Option<JsonColumn<Vec<String>>>,
         audit: Option<JsonColumn<PassedAudit>>,
         on_new_data: Option<bool>,
+        failed_audit_seed: Option<u32>,
     }
 }
 
@@ -98,6 +99,7 @@ impl TrialRow {
             warnings: (!facts.warnings.is_empty()).then(|| JsonColumn(facts.warnings.clone())),
             audit: timed.and_then(|timed| timed.audit).map(JsonColumn),
             on_new_data: timed.map(|timed| timed.is_on_new_data),
+            failed_audit_seed: if let Outcome::Failed(failure) = outcome { failure.audit_seed } else { None },
             flops: facts.flops,
             bytes: facts.bytes,
             resources: JsonColumn(facts.resources),
@@ -119,9 +121,11 @@ impl TrialRow {
 
     pub fn into_result(mut self) -> Result<CaseResult> {
         let outcome = match self.status.0.failure_kind() {
-            Some(kind) => {
-                Outcome::Failed(Failure { never_ran: self.never_ran, ..kind.because(self.reason.unwrap_or_default()) })
-            }
+            Some(kind) => Outcome::Failed(Failure {
+                never_ran: self.never_ran,
+                audit_seed: self.failed_audit_seed,
+                ..kind.because(self.reason.unwrap_or_default())
+            }),
             None if self.status.0 == Status::Built => Outcome::Built,
             None => Outcome::Pass(self.take_measurement().context("a pass has no times")?),
         };

@@ -76,6 +76,7 @@ def _triton_arch(runtime: str, arch: str) -> str | int:
 def _summary(kernel: Any, runtime: str, code_object: Path) -> dict[str, Any]:
     code_object.write_bytes(kernel.kernel)
     summary = {"symbol": kernel.name, "code_object": str(code_object), "shared_bytes": kernel.metadata.shared}
+    summary["block_threads"] = kernel.metadata.num_warps * kernel.metadata.target.warp_size
     if runtime == "cuda":
         command = [sys.modules["triton"].knobs.nvidia.cuobjdump.path, "--dump-resource-usage", str(code_object)]
         usage = re.search(r"REG:(\d+) STACK:(\d+)", subprocess.run(command, capture_output=True, text=True).stdout)

@@ -43,7 +43,7 @@ pub struct External {
 
 pub enum ExternalKind {
     Program(Box<ProgramSpec>),
-    Task(ArenaTask),
+    Task(Box<ArenaTask>),
 }
 
 impl Kernel {
@@ -91,20 +91,22 @@ impl Kernel {
         })
     }
 
-    /// Makes a kernel of an arena task, and ships the whole of `folder` with it.
+    /// Makes a kernel of an arena task, and ships the whole of `folder` with it. `replaced` has files to ship in place
+    /// of the folder's own, or beside them.
     pub fn of_task(
         name: &str,
         task: ArenaTask,
-        folder: &Path,
+        (folder, replaced): (&Path, Bundle),
         place: &Place,
         blob_cache: &mut BlobCache,
     ) -> Result<Self> {
         let mut packer = Packer::new(folder, blob_cache);
         if task.skip_reason.is_none() {
             packer.ship(".", place)?;
+            packer.replace(replaced);
         }
-        let packed = packer.seal(name, Content::Task(task.clone()), false, place)?;
-        Ok(Self::running(name, place, packed, Vec::new(), ExternalKind::Task(task)))
+        let packed = packer.seal(name, Content::Task(task.clone().into()), false, place)?;
+        Ok(Self::running(name, place, packed, Vec::new(), ExternalKind::Task(task.into())))
     }
 
     /// Rebuilds a program or a task from the files that an agent received.

@@ -5,6 +5,7 @@ pub mod device;
 pub mod dtype;
 pub mod error;
 pub mod outcome;
+pub mod resources;
 pub mod samples;
 pub mod settings;
 pub mod terminal;

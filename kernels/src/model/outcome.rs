@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::resources::Resources;
 use super::samples::{Estimate, Samples, estimate_over_processes};
 use super::settings::{Blas, Cache, Method};
 use super::value::{Row, Shape};
@@ -34,7 +35,7 @@ pub struct Measurement {
     /// The library that ran a yardstick, where its agent said so.
     pub library: Option<Blas>,
     /// The resources of the kernels that a launcher was seen to launch. The agent moves them into the case's facts.
-    pub launched: Option<Resources>,
+    pub launched: Option<Box<Resources>>,
     /// What an audit warns of. The agent moves these into the case's facts too.
     pub warnings: Vec<String>,
     pub audit: Option<PassedAudit>,
@@ -150,6 +151,8 @@ pub struct Failure {
     pub reason: String,
     /// Whether the case failed before it could start, for want of something that another node may have.
     pub never_ran: bool,
+    /// The seed of the audit that found the failure, if one did.
+    pub audit_seed: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -168,43 +171,19 @@ impl FailureKind {
         const MAX_BYTES: usize = 16 << 10;
         let mut reason = reason.into();
         reason.truncate(reason.floor_char_boundary(MAX_BYTES));
-        Failure { kind: self, reason, never_ran: self == Self::CompileError }
+        Failure { kind: self, reason, never_ran: self == Self::CompileError, audit_seed: None }
     }
 }
 
 impl Failure {
     /// Puts the reason in context, and keeps the kind.
     pub fn within(self, context: &str) -> Self {
-        Self { never_ran: self.never_ran, ..self.kind.because(format!("{context}: {}", self.reason)) }
+        Self { reason: self.kind.because(format!("{context}: {}", self.reason)).reason, ..self }
     }
 
     /// A failure of the node to start the case, such as a program that is not installed there.
     pub fn to_start(reason: impl Into<String>) -> Self {
         Self { never_ran: true, ..FailureKind::Failed.because(reason) }
-    }
-}
-
-/// The resources that the compiler gave a kernel. Where a case launches several kernels, each field is the maximum.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Resources {
-    /// Vector registers per thread, accumulators included.
-    pub registers: Option<u32>,
-    pub scalar_registers: Option<u32>,
-    pub shared_bytes: Option<u32>,
-    pub scratch_bytes: Option<u32>,
-    /// The number of registers that were spilled.
-    pub spills: Option<u32>,
-}
-
-impl Resources {
-    pub fn max(self, other: Self) -> Self {
-        Self {
-            registers: self.registers.max(other.registers),
-            scalar_registers: self.scalar_registers.max(other.scalar_registers),
-            shared_bytes: self.shared_bytes.max(other.shared_bytes),
-            scratch_bytes: self.scratch_bytes.max(other.scratch_bytes),
-            spills: self.spills.max(other.spills),
-        }
     }
 }
 

@@ -38,6 +38,7 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
 pub struct Found {
     pub(super) text: Vec<u8>,
     pub(super) groups: Vec<Option<Range<usize>>>,
+    pub(super) is_stderr: bool,
 }
 
 impl Found {
@@ -96,7 +97,7 @@ impl PatternMatches {
     }
 
     /// Keeps the matches in `line` that begin before `limit`.
-    fn search(&mut self, line: &[u8], limit: usize) {
+    fn search(&mut self, line: &[u8], limit: usize, is_stderr: bool) {
         for captures in self.regex.captures_iter(line) {
             let Some(whole) = captures.get_match().filter(|whole| whole.start() < limit) else { return };
             if self.is_full() {
@@ -107,7 +108,7 @@ impl PatternMatches {
             let text = line[from..line.len().min(whole.end() + CONTEXT_BYTES)].to_vec();
             let groups = captures.iter().map(|span| span.map(|span| span.start - from..span.end - from)).collect();
             self.bytes += text.len();
-            self.found.push(Found { text, groups });
+            self.found.push(Found { text, groups, is_stderr });
         }
     }
 }
@@ -151,28 +152,31 @@ impl OutputFilter {
         let whole = if has_end { chunk.iter().rposition(ends_line).map(|end| open.len() + end + 1) } else { None };
         open.extend_from_slice(chunk);
         if let Some(whole) = whole {
-            self.search(&open[..whole], 0);
+            self.search(&open[..whole], 0, is_stderr);
             open.drain(..whole);
         }
         if open.len() > LINE_BYTES {
             open = without_colours(&open).into_owned();
-            self.search(&open, OVERLAP_BYTES);
+            self.search(&open, OVERLAP_BYTES, is_stderr);
             open.drain(..open.len().saturating_sub(OVERLAP_BYTES));
         }
         self.open_lines[usize::from(is_stderr)] = open;
     }
 
     /// Searches `lines` for every pattern. Matches that begin in the last `overlap` bytes are left for the next search.
-    fn search(&mut self, lines: &[u8], overlap: usize) {
+    fn search(&mut self, lines: &[u8], overlap: usize, is_stderr: bool) {
         let lines = without_colours(lines);
         for search in self.searches.iter_mut().filter(|search| !search.has_overflowed && search.regex.is_match(&*lines))
         {
-            lines.split(ends_line).for_each(|line| search.search(line, line.len().saturating_sub(overlap)));
+            lines.split(ends_line).for_each(|line| search.search(line, line.len().saturating_sub(overlap), is_stderr));
         }
     }
 
     pub fn finish(mut self) -> FilteredOutput {
-        std::mem::take(&mut self.open_lines).iter().for_each(|line| self.search(line, 0));
+        std::mem::take(&mut self.open_lines)
+            .iter()
+            .zip([false, true])
+            .for_each(|(line, is_stderr)| self.search(line, 0, is_stderr));
         let left_out = self.bytes - (self.head.len() + self.tail.len()) as u64;
         let gap = if left_out > 0 { format!("\n[{left_out} bytes left out]\n") } else { String::new() };
         let kept = [self.head, gap.into(), self.tail.into()].concat();

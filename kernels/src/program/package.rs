@@ -48,7 +48,12 @@ pub(crate) enum Content {
         keys: String,
         is_fft: bool,
     },
-    Task(ArenaTask),
+    Task(Box<ArenaTask>),
+}
+
+/// Whether a manifest is that of a task of schema 2, which older agents would run as one with no commands.
+pub fn has_task_protocol(manifest: &[u8]) -> bool {
+    matches!(toml::from_slice(manifest), Ok(Manifest { content: Content::Task(task), .. }) if task.protocol.is_some())
 }
 
 /// The files that have been read, so that benches which ship the same ones share them.
@@ -114,6 +119,10 @@ impl<'a> Packer<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn replace(&mut self, files: Bundle) {
+        self.files.extend(files);
     }
 
     /// Marks a file that is run as executable, since an archive or another system may have lost its mode.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hipsweep_kernels::model::device::{Ceilings, Device, Runtime};
 use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::resources::OccupancyLimit;
 use hipsweep_kernels::model::settings::{Audit, Blas, Cache, Method, Mode, Settings};
 use hipsweep_kernels::model::value::{Row, Value};
 
@@ -36,6 +37,7 @@ macro_rules! same_variants {
     };
 }
 
+same_variants!(OccupancyLimit { Waves, Blocks, Registers, ScalarRegisters, Lds });
 same_variants!(Runtime { Hip, Cuda, Cpu });
 same_variants!(Cache { Cold, Warm });
 same_variants!(Audit { Winners, All, None });

@@ -20,8 +20,15 @@ impl From<CaseResult> for v1::CaseResult {
             Outcome::Failed(failure) => Sent::Failure(failure.into()),
         };
         let Facts { flops, bytes, resources, fingerprint, transcript, tags, parts, warnings, spent_seconds } = facts;
-        let resources =
-            with_fields!(v1::Resources, resources, [registers, scalar_registers, shared_bytes, scratch_bytes, spills]);
+        let resources = with_fields!(
+            v1::Resources,
+            resources,
+            [registers, scalar_registers, shared_bytes, scratch_bytes, spills, agprs, lds_bytes, block_threads, blocks],
+            resident_blocks: resources.resident_blocks,
+            occupancy: resources.occupancy,
+            occupancy_limit: resources.occupancy_limit.map(v1::OccupancyLimit::from).unwrap_or_default().into(),
+            grid_fill: resources.grid_fill
+        );
         let transcript = transcript.map(|kept| with_fields!(v1::Transcript, kept, [command, output]));
         let (tags, parts) = (Some(tags.into()), parts.into_iter().map(Into::into).collect());
         Self {
@@ -58,7 +65,11 @@ impl TryFrom<v1::CaseResult> for CaseResult {
             resources: with_fields!(
                 Resources,
                 used,
-                [registers, scalar_registers, shared_bytes, scratch_bytes, spills]
+                [registers, scalar_registers, shared_bytes, scratch_bytes, spills, agprs, lds_bytes, block_threads, blocks],
+                resident_blocks: used.resident_blocks,
+                occupancy: used.occupancy.filter(|share| (0.0..=1.0).contains(share)),
+                occupancy_limit: used.occupancy_limit().try_into().ok(),
+                grid_fill: used.grid_fill.filter(|share| (0.0..=1.0).contains(share))
             ),
             fingerprint: sent.fingerprint,
             transcript: sent.transcript.map(|sent| Box::new(with_fields!(Transcript, sent, [command, output]))),
@@ -104,14 +115,15 @@ pub fn decode_parts(bytes: &[u8]) -> Result<Vec<Part>, Malformed> {
 }
 
 impl From<Failure> for v1::Failure {
-    fn from(Failure { kind, reason, never_ran }: Failure) -> Self {
-        Self { kind: v1::FailureKind::from(kind).into(), reason, never_ran }
+    fn from(Failure { kind, reason, never_ran, audit_seed }: Failure) -> Self {
+        Self { kind: v1::FailureKind::from(kind).into(), reason, never_ran, audit_seed }
     }
 }
 
 fn failed(sent: v1::Failure) -> Result<Outcome, Malformed> {
     let mut failure = FailureKind::try_from(sent.kind())?.because(sent.reason);
     failure.never_ran |= sent.never_ran;
+    failure.audit_seed = sent.audit_seed;
     Ok(Outcome::Failed(failure))
 }
 

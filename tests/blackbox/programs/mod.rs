@@ -2,6 +2,7 @@
 
 pub mod arena;
 mod arena_reports;
+mod arena_schema_2;
 mod bad_input;
 mod builds;
 mod gpus;

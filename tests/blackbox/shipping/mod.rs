@@ -1,6 +1,7 @@
 //! Dispatch tables. Most tests start from a JSON report, so that they can choose its times.
 
 mod keep;
+mod manual;
 mod merge;
 mod templates;
 

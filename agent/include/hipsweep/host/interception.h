@@ -4,15 +4,24 @@
 
 namespace hipsweep_host {
 
+// The grid, the block, and the bytes of dynamic shared memory.
+struct Geometry {
+  unsigned numbers[7];
+};
+
 constexpr unsigned kMaxNoted = 256;
 static const void* noted_kernels[kMaxNoted];
+static Geometry noted_geometries[kMaxNoted];
 static unsigned noted_count;
 
-static inline void note_kernel(const void* kernel) {
+// A kernel is noted with its first launch.
+static inline void note_kernel(const void* kernel, dim3 grid, dim3 block, size_t shared) {
   for (unsigned i = 0; i < noted_count; ++i) {
     if (noted_kernels[i] == kernel) return;
   }
-  if (current_call && noted_count < kMaxNoted) noted_kernels[noted_count++] = kernel;
+  if (!current_call || noted_count == kMaxNoted) return;
+  noted_geometries[noted_count] = {{grid.x, grid.y, grid.z, block.x, block.y, block.z, unsigned(shared)}};
+  noted_kernels[noted_count++] = kernel;
 }
 
 // The null stream waits for every other, which a library with streams of its own may count on.
@@ -33,7 +42,7 @@ static inline RuntimeStream redirected(RuntimeStream stream) {
 #define HIPSWEEP_WRAP_LAUNCH(NAME)                                                                    \
   HIPSWEEP_WRAP(NAME, const void* kernel, dim3 grid, dim3 block, void** args, size_t shared,          \
                 hipsweep_host::RuntimeStream stream) {                                                \
-    hipsweep_host::note_kernel(kernel);                                                               \
+    hipsweep_host::note_kernel(kernel, grid, block, shared);                                          \
     return HIPSWEEP_REAL(NAME)(kernel, grid, block, args, shared, hipsweep_host::redirected(stream)); \
   }
 
@@ -58,15 +67,17 @@ HIPSWEEP_WRAP_LAUNCH(__cudaLaunchKernel)
 HIPSWEEP_WRAP(cudaLaunchKernelExC, const cudaLaunchConfig_t* config, const void* kernel, void** args) {
   cudaLaunchConfig_t moved = *config;
   moved.stream = hipsweep_host::redirected(config->stream);
-  hipsweep_host::note_kernel(kernel);
+  hipsweep_host::note_kernel(kernel, config->gridDim, config->blockDim, config->dynamicSmemBytes);
   return __real_cudaLaunchKernelExC(&moved, kernel, args);
 }
 #endif
 
-// Returns the symbol of a kernel that has been launched, or null after the last.
-extern "C" __attribute__((__visibility__("default"))) const char* hipsweep_launched(unsigned index) {
+// Returns the symbol of a kernel that has been launched, and writes its geometry. Returns null after the last.
+extern "C" __attribute__((__visibility__("default"))) const char* hipsweep_launched(unsigned index,
+                                                                                    hipsweep_host::Geometry* geometry) {
   const char* name = nullptr;
   if (index >= hipsweep_host::noted_count) return name;
+  *geometry = hipsweep_host::noted_geometries[index];
 #if defined(HIPSWEEP_HIP)
   name = hipKernelNameRefByPtr(hipsweep_host::noted_kernels[index], nullptr);
 #elif CUDART_VERSION >= 12030

@@ -42,6 +42,10 @@ impl Workspace {
         self.root.path().join("tmp")
     }
 
+    pub fn python(&self) -> Python {
+        Python::new(self.interpreter.as_deref(), self.temporary().join(python::MODULE_FOLDER))
+    }
+
     pub fn headers_digest(&self) -> String {
         fn add(hasher: &mut blake3::Hasher, folder: &Dir<'_>) {
             for entry in folder.entries() {

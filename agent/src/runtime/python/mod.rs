@@ -58,11 +58,13 @@ pub struct HostedPython {
 }
 
 impl HostedPython {
-    /// This may start the process again from its beginning, so nothing that cannot be repeated may come before it.
     pub fn find(python: Python) -> std::result::Result<Self, String> {
-        let installed = PythonInstallation::of(&python)?;
-        library_path::adopt(&installed.executable);
-        Ok(Self { python, installed })
+        Ok(Self { installed: PythonInstallation::of(&python)?, python })
+    }
+
+    /// This may start the process again from its beginning, so nothing that cannot be repeated may come before it.
+    pub fn adopt_library_path(&self) {
+        library_path::adopt(&self.installed.executable);
     }
 }
 

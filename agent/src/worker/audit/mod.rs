@@ -5,12 +5,13 @@ mod repetition;
 
 use std::rc::Rc;
 
-use hipsweep_kernels::model::outcome::{Measurement, PassedAudit};
+use hipsweep_kernels::model::outcome::{Failure, Measurement, PassedAudit};
 use hipsweep_kernels::model::settings::{Audit, Mode};
 use itertools::Itertools;
 
 pub use hazards::Hazards;
 
+use super::launch::launcher::Launcher;
 use super::protocol::{TimingTask, WorkerCase, WorkerEvent, WorkerReference};
 use super::timing::timer::Timer;
 use super::tools::Tools;
@@ -38,6 +39,29 @@ pub struct Auditor<'a> {
     /// The problems with other inputs, which the cases of one shape share.
     reseeded: Vec<Rc<Problem>>,
     findings: Vec<Option<AuditFindings>>,
+}
+
+fn on_other_inputs(failure: Failure, seed: u32) -> Failure {
+    Failure { audit_seed: Some(seed), ..failure.within(&format!("on other inputs, with --audit-seed {seed}")) }
+}
+
+fn reseeded(tools: &Tools, case: &WorkerCase, problem: &Problem, seed: u32) -> Result<Problem> {
+    let solved = |seed| {
+        let mut other = problem.with_inputs(tools, case, InputDraw { seed, scale: 1.0 })?;
+        other.solve(tools, case).map(|()| other)
+    };
+    let other = solved(u64::from(seed) + 1)?;
+    // A command may hand back a stored answer, which holds only for the shape's own inputs.
+    if matches!(case.reference, Some(WorkerReference::Command(_))) && other.has_the_answers_of(tools, problem)? {
+        return solved(0);
+    }
+    Ok(other)
+}
+
+/// Repeats an audit's launches on other inputs, and returns how many were checked.
+pub fn repeat(tools: &Tools, case: &WorkerCase, problem: &Problem, launcher: &Launcher, seed: u32) -> Result<u32> {
+    let other = reseeded(tools, case, problem, seed)?;
+    repetition::check(tools, &other, launcher, Effort::Replay).map_err(|failure| on_other_inputs(failure, seed))
 }
 
 impl<'a> Auditor<'a> {
@@ -101,8 +125,7 @@ impl<'a> Auditor<'a> {
         (self.announce)(WorkerEvent::Running, index);
         let launches = repetition::check(self.tools, &problem, timer.launcher(), effort);
         let launches = launches.and_then(|launches| timer.check_graph_on(&problem).map(|()| launches));
-        let launches =
-            launches.map_err(|failure| failure.within(&format!("on other inputs, with --audit-seed {}", self.seed)))?;
+        let launches = launches.map_err(|failure| on_other_inputs(failure, self.seed))?;
         timer.launcher().fill_variables(&timer.problem().buffers)?;
         let audit = self.task.audits().then_some(PassedAudit { seed: self.seed, launches });
         Ok(AuditFindings { audit, warnings: audit.and_then(|_| timer.launcher().misalignment()).into_iter().collect() })
@@ -113,19 +136,7 @@ impl<'a> Auditor<'a> {
             return Ok(known.clone());
         }
         (self.announce)(WorkerEvent::Preparing, index);
-        let case = self.cases[index];
-        let solved = |seed| {
-            let mut other = problem.with_inputs(self.tools, case, InputDraw { seed, scale: 1.0 })?;
-            other.solve(self.tools, case).map(|()| other)
-        };
-        let mut other = solved(u64::from(self.seed) + 1)?;
-        // A command may hand back a stored answer, which holds only for the shape's own inputs.
-        if matches!(case.reference, Some(WorkerReference::Command(_)))
-            && other.has_the_answers_of(self.tools, problem)?
-        {
-            other = solved(0)?;
-        }
-        let other = Rc::new(other);
+        let other = Rc::new(reseeded(self.tools, self.cases[index], problem, self.seed)?);
         self.reseeded.push(other.clone());
         Ok(other)
     }

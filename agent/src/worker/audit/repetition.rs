@@ -21,6 +21,8 @@ const ROUNDS: [Surroundings; 2] =
 pub enum Effort {
     Winner,
     Tied,
+    /// Time for every launch, even under a tool that slows each one down.
+    Replay,
     /// One plain launch, to show an answer that was kept from other inputs.
     StaleAnswers,
 }
@@ -30,6 +32,7 @@ impl Effort {
     fn budget(self, runtime: Runtime) -> Duration {
         Duration::from_millis(match (self, runtime) {
             (Self::StaleAnswers, _) => 0,
+            (Self::Replay, _) => 30_000,
             (_, Runtime::Cpu) => 300,
             (Self::Winner, _) => 12,
             (Self::Tied, _) => 2,

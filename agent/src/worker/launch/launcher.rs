@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, EntryKind, Kernels, Launch, Role};
+use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::{FailureKind, Resources};
 use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
@@ -115,12 +116,13 @@ impl Launcher {
     }
 
     /// The resources of the kernels that a library has launched, if it can name them all.
-    pub fn launched_resources(&self) -> Option<Resources> {
+    pub fn launched_resources(&self, device: &Device) -> Option<Resources> {
         let LoadedAction::Kernels(_, functions, artifact) = &self.loaded else { return None };
-        let symbols = functions.iter().flat_map(|function| function.launched_kernels());
-        let used: Option<Vec<_>> =
-            symbols.map(|symbol| artifact.kernels.iter().find(|kernel| kernel.symbol == symbol)).collect();
-        used?.into_iter().map(|kernel| kernel.resources).reduce(Resources::max)
+        let used = functions.iter().flat_map(|function| function.launched_kernels()).map(|(symbol, launch)| {
+            let kernel = artifact.kernels.iter().find(|kernel| kernel.symbol == symbol)?;
+            Some(kernel.resources.launched(device, Some(launch.grid), launch.block, launch.shared_bytes))
+        });
+        used.collect::<Option<Vec<_>>>()?.into_iter().reduce(Resources::max)
     }
 
     pub fn blas(&self) -> Option<Blas> {

@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Measurement, Outcome, PassedAudit, Resources,
+    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Resources,
 };
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
@@ -156,14 +156,14 @@ impl CaseJson {
             library: timed.and_then(|timed| timed.library),
             share: case.share(),
             comparisons: Comparisons::of(case, same_as),
-            resources: latest.map(|latest| latest.result.facts.resources).unwrap_or_default(),
+            resources: case.resources(),
             conditions: timed.map(|timed| timed.conditions).unwrap_or_default(),
             second_opinion: latest.and_then(|latest| latest.second_opinion.clone()),
             command: transcript.map(|transcript| transcript.command.clone()),
             output: transcript.map(|transcript| transcript.output.clone()),
             warnings: Some(case.warnings().to_vec()),
             audited: Some(case.audit().is_some()),
-            audit_seed: case.audit().map(|audit| audit.seed),
+            audit_seed: case.audit_seed(),
             audit_launches: case.audit().map(|audit| audit.launches),
         }
     }
@@ -171,7 +171,10 @@ impl CaseJson {
     /// Takes the case's result out of the entry, or returns `None` if the case has not run.
     pub fn take_result(&mut self, is_on_cpu: bool, place: &Place) -> Result<Option<StoredResult>> {
         let outcome = match self.status.failure_kind() {
-            Some(kind) => Outcome::Failed(kind.because(self.reason.take().unwrap_or_default())),
+            Some(kind) => Outcome::Failed(Failure {
+                audit_seed: self.audit_seed,
+                ..kind.because(self.reason.take().unwrap_or_default())
+            }),
             None if self.status == Status::Pass => {
                 Outcome::Pass(self.take_measurement(is_on_cpu).ok_or_else(|| {
                     let (bench, variant, shape) = (&self.bench, &self.variant, &self.shape);

@@ -56,11 +56,7 @@ impl<'a> Choice<'a> {
         let winner = contest.iter().find(|other| other.is_best());
         Self {
             case,
-            device: report
-                .devices
-                .iter()
-                .find(|joined| Some(&*joined.id) == case.device())
-                .map(|joined| &joined.device),
+            device: report.device_of(case).map(|joined| &joined.device),
             vendor_us: beside.find(|other| other.variant.is_yardstick).and_then(median),
             loss: median(case).zip(winner.and_then(median)).map(|(own, best)| (own / best - 1.0).max(0.0)),
             is_from_heats: round(case) != Some(Round::Final),

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use crate::record::{Case, Report};
 use crate::report::digest::Marks;
 use crate::report::words::clipped;
-use crate::report::{name_from, rerun, with_twins};
+use crate::report::{name_from, rerun, usage, with_twins};
 
 /// A case's plot cannot show more samples than this distinctly.
 const MAX_SAMPLES: usize = 200;
@@ -47,11 +47,11 @@ impl DistinctValues {
             "shape": first.shape.shape.canonical().to_string(),
             "name": first.shape.title().map(ToString::to_string),
             "words": rerun::shape_words(report, first),
-            "cases": with_twins(contest).map(|(case, twin)| self.case(case, twin)).collect_vec(),
+            "cases": with_twins(contest).map(|(case, twin)| self.case(report, case, twin)).collect_vec(),
         })
     }
 
-    fn case(&mut self, case: &Case, twin: Option<&Case>) -> Json {
+    fn case(&mut self, report: &Report, case: &Case, twin: Option<&Case>) -> Json {
         let (latest, timed) = (case.latest(), case.measurement());
         let variant = self.index(&json!({
             "bench": case.name.bench,
@@ -68,20 +68,20 @@ impl DistinctValues {
             "judgement": case.judgement(),
             "reason": case.failure().map(|failure| &failure.reason),
         }));
-        let used = latest.map(|latest| latest.result.facts.resources).unwrap_or_default();
-        let build = self.index(&json!({
-            "registers": used.registers,
-            "scalar registers": used.scalar_registers,
-            "LDS bytes": used.shared_bytes,
-            "scratch bytes": used.scratch_bytes,
-            "spills": used.spills,
-            "method": timed.map(|timed| timed.method),
-            "cache": timed.and_then(|timed| timed.known_cache()),
-            "launches a sample": timed.map(|timed| timed.launches_per_sample),
-            "not checked, since": case.unchecked_reason(),
-            "library": timed.and_then(|timed| Some(timed.library?.name())),
-        }));
-        let extra = extra(case, twin);
+        let mut build = Json::from_iter(usage::of_build(&case.resources()));
+        let method = json!({
+                    "method": timed.map(|timed| timed.method),
+                    "cache": timed.and_then(|timed| timed.known_cache()),
+                    "launches a sample": timed.map(|timed| timed.launches_per_sample),
+                    "not checked, since": case.unchecked_reason(),
+                    "library": timed.and_then(|timed| Some(timed.library?.name())),
+        });
+        method.as_object().into_iter().flatten().for_each(|(name, value)| build[name] = value.clone());
+        let (build, mut extra) = (self.index(&build), extra(case, twin));
+        let launch = usage::of_launch(case, report.device_of(case).map(|joined| joined.ceilings).unwrap_or_default());
+        if launch.iter().any(|(_, figure)| figure.is_some()) {
+            extra["launch"] = self.index(&Json::from_iter(launch)).into();
+        }
         let Some((samples, estimate)) = timed.map(|timed| timed.samples.values()).zip(case.estimate()) else {
             return json!([variant, standing, build, extra]);
         };

@@ -11,6 +11,9 @@ pub struct TextTable {
 }
 
 impl TextTable {
+    pub fn of_width(titles: Vec<String>, rows: Vec<Vec<String>>) -> Self {
+        Self { titles, rows }
+    }
     pub fn new<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Self {
         Self { titles: titles.map(str::to_owned).into(), rows: rows.into_iter().map(Vec::from).collect() }
     }

@@ -1,5 +1,6 @@
 //! AgentKernelArena tasks: their three stages, and how the second and third are judged.
 
+pub mod envelope;
 mod printed;
 mod report;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use printed::{PERFORMANCE_PATTERNS, read_printed};
 pub use report::{read_report, report_says_failed};
 
+use super::CommandLine;
 use super::filter::{FilteredOutput, Found};
 use super::pass_words::PassClaim;
 use crate::model::outcome::{Check, Failure, FailureKind};
@@ -37,8 +39,10 @@ const RAN_NOTHING: &str =
     r"(?i)skip|\bno tests? (?:ran|found|were|collected|to run)|\b(?:ran|collected|running) 0 (?:tests|items)";
 pub const CORRECTNESS_PATTERNS: [&str; 4] = ["(?i)fail", "(?i)pass", RAN_NOTHING, VERDICT];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArenaTask {
+    /// Only a task of schema 2 has this.
+    pub protocol: Option<envelope::TaskProtocol>,
     pub compile: TaskStage,
     pub correctness: TaskStage,
     pub performance: TaskStage,
@@ -49,11 +53,20 @@ pub struct ArenaTask {
     pub skip_reason: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskStage {
     /// Each command is a line for `sh`.
     pub commands: Vec<String>,
+    /// The commands of schema 2, which no shell reads.
+    #[serde(default)]
+    pub lines: Vec<CommandLine>,
     pub timeout: Option<Duration>,
+}
+
+impl TaskStage {
+    pub fn lines(&self) -> impl Iterator<Item = CommandLine> {
+        self.commands.iter().map(|command| CommandLine::of(["sh", "-c", command])).chain(self.lines.clone())
+    }
 }
 
 /// One of the problems that a task timed.

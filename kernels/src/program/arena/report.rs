@@ -30,7 +30,7 @@ const TAG_KEYS: [&str; 6] = ["op_name", "benchmark_method", "ori_time", "ref_tim
 /// Python writes `NaN` and `Infinity`, which JSON lacks. Strings are matched so as to be left alone.
 static NOT_FINITE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).ok());
 
-fn parse(bytes: &[u8]) -> Result<Json, String> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Json, String> {
     let text = text(bytes);
     let quote =
         |found: &Captures<'_>| found.get(1).map_or(found[0].to_owned(), |word| format!("\"{}\"", word.as_str()));
@@ -90,7 +90,7 @@ fn milliseconds(case: &Json, is_torch2hip: bool) -> Option<Result<f64, String>> 
 }
 
 /// Adds a JSON value to a row. What is not a flag, a number or a list of sizes is kept as text.
-fn add(row: &mut Row, key: &str, json: &Json) {
+pub(super) fn add(row: &mut Row, key: &str, json: &Json) {
     let value = match json {
         Json::Null => return,
         Json::Bool(flag) => Value::Bool(*flag),

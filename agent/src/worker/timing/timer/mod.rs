@@ -208,7 +208,7 @@ impl<'a> Timer<'a> {
             conditions: self.conditions,
             process_medians: None,
             library: self.launcher.blas(),
-            launched: self.launcher.launched_resources(),
+            launched: self.launcher.launched_resources(&self.tools.device).map(Box::new),
             warnings: Vec::new(),
             audit: None,
             is_on_new_data: self.is_on_new_data,

@@ -69,7 +69,7 @@ export function showCase(results, one) {
   /** @type {(title: string, text?: string | null) => Child} */
   const log = (title, text) => part(title, text && html("pre", {}, text));
   const params = variant.params !== variant.name && variant.params.replaceAll(",", ", ");
-  const build = facts({ ...one.build, "same code as": extra.twin, params, tags: extra.tags });
+  const build = facts({ ...one.launch, ...one.build, "same code as": extra.twin, params, tags: extra.tags });
   const result = resultFacts(one);
   const heading = html(
     "div",

@@ -15,6 +15,7 @@ export function unpack(data) {
         panel: data.panels[contest.panel],
         variant: pool[variant],
         build: pool[build],
+        launch: pool[extra.launch ?? -1],
         status,
         round,
         device,

@@ -46,6 +46,8 @@ interface Standing {
 }
 
 interface Extra {
+  /** An index into the pool. */
+  launch?: number;
   twin?: string;
   share?: number;
   base?: string;
@@ -149,6 +151,7 @@ interface Case extends Standing {
   panel: Panel;
   variant: Variant;
   build: Record<string, unknown>;
+  launch?: Record<string, string | null>;
   extra: Extra;
   time?: Time;
   gbps?: number | null;
