@@ -18,7 +18,8 @@ use crate::executor::node::NodeResources;
 use crate::runtime::gpu::rocm;
 use crate::runtime::sysfs::entries;
 
-fn disassembler(runtime: Runtime) -> Result<PathBuf> {
+/// The runtime's own comes first. A machine may have several, of which the older do not know today's GPUs.
+fn disassemblers(runtime: Runtime) -> Result<Vec<PathBuf>> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let (name, own): (_, Vec<PathBuf>) = if runtime == Runtime::Cuda {
         ("nvdisasm", nvcc().parent().into_iter().map(Into::into).collect())
@@ -36,9 +37,10 @@ fn disassembler(runtime: Runtime) -> Result<PathBuf> {
         .sorted()
         .rev();
     let folders = own.into_iter().chain(std::env::split_paths(&path)).chain(debians.map(|folder| folder.join("bin")));
-    let found =
-        folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|tool| tool.is_file());
-    found.with_context(|| format!("`{name}` is not on the PATH"))
+    let tools = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+    let found = tools.filter(|tool| tool.is_file()).unique_by(|tool| tool.canonicalize().ok()).collect_vec();
+    ensure!(!found.is_empty(), "`{name}` is not on the PATH");
+    Ok(found)
 }
 
 /// The library path may name a ROCm, whose LLVM would break another's tools.
@@ -53,7 +55,7 @@ fn output_of(command: &mut Command) -> Result<String> {
     ensure!(
         output.status.success(),
         "{name}: {}",
-        String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("it failed")
+        String::from_utf8_lossy(&output.stderr).lines().find(|line| !line.trim().is_empty()).unwrap_or("it failed")
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -69,7 +71,7 @@ fn main_kernel(artifact: &Artifact, registers: Option<u32>) -> Result<&Entry> {
 }
 
 pub fn of(here: CaseHere<'_>, device: &Device, registers: Option<u32>) -> Result<MachineCode> {
-    let (tool, folder, mut facts) = (disassembler(device.runtime)?, tempfile::tempdir()?, Facts::default());
+    let (tools, folder, mut facts) = (disassemblers(device.runtime)?, tempfile::tempdir()?, Facts::default());
     let (runtime, file) = (super::runtime()?, folder.path().join("code"));
     let _within_runtime = runtime.enter();
     let node = NodeResources::new(here.devices, here.state)?;
@@ -96,14 +98,22 @@ pub fn of(here: CaseHere<'_>, device: &Device, registers: Option<u32>) -> Result
         artifact.code.clone()
     };
     std::fs::write(&file, &code)?;
-    let listing = if device.runtime == Runtime::Cuda {
-        nvidia_listing(&tool, &file, symbol)
-    } else {
-        amd_listing(&tool, &file, &code, symbol)
-    }?;
-    let (mix, has_loop) = instruction_mix::of(&listing, device.runtime);
-    ensure!(mix.iter().any(|count| *count > 0), "{} does not know {}", tool.display(), device.arch());
-    Ok(MachineCode { listing, mix, has_loop, facts })
+    let mut refusals = Vec::new();
+    for tool in &tools {
+        let listing = if device.runtime == Runtime::Cuda {
+            nvidia_listing(tool, &file, symbol)
+        } else {
+            amd_listing(tool, &file, &code, symbol)
+        };
+        match listing.map(|listing| (instruction_mix::of(&listing, device.runtime), listing)) {
+            Ok(((mix, has_loop), listing)) if mix.iter().any(|count| *count > 0) => {
+                return Ok(MachineCode { listing, mix, has_loop, facts });
+            }
+            Ok(_) => refusals.push(format!("{} finds no instruction", tool.display())),
+            Err(error) => refusals.push(format!("{error:#}")),
+        }
+    }
+    bail!("no disassembler here knows {}: {}", device.arch(), refusals.join("; "))
 }
 
 /// The kernel is named by its addresses, since a label of its own would end a listing by symbol.

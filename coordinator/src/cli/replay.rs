@@ -21,8 +21,8 @@ Examples:
   coordinator replay nightly --case tile_m=64,M=512 --device 1
   coordinator replay --audit
 
-Put rocprofv3, rocgdb, ncu or compute-sanitizer in front of it. The runtime is the one that the sweep used, unless
---runtime names another. Exit status: 1 if the case does not pass.";
+Put rocprofv3, rocgdb, ncu or compute-sanitizer in front of it. The runtime is the one that the
+sweep used, unless --runtime names another. Exit status: 1 if the case does not pass.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

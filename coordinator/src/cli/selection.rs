@@ -22,7 +22,7 @@ pub struct Selection {
     /// Replace the shapes: the kernel's sizes in order (4096x512) or by name (B=4096,H=512); repeatable [default: the sweep's]
     #[arg(long, value_name = "SIZES")]
     shape: Vec<String>,
-    /// Replace the shapes with a list: CSV, TSV, JSON, AITER's, TunableOp's, rocFFT tokens or a built-in suite; repeatable
+    /// Replace the shapes with a list: CSV, TSV, JSON, a BLAS log, AITER's, TunableOp's, rocFFT tokens or a built-in suite; repeatable
     #[arg(long, value_name = "FILE", value_hint = AnyPath)]
     shapes: Vec<String>,
     /// Give a param or a shape key these values; repeatable

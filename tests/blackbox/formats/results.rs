@@ -40,7 +40,8 @@ fn winners_and_arena_reports_have_each_shapes_best() {
             [&row["H"], &row["UNROLL"]],
             [&best["shape"]["H"].to_string(), &best["params"]["UNROLL"].to_string()]
         );
-        assert_eq!((row["median_us"].parse(), &*row["vendor_us"]), (Ok(figure(best, "median_us")), ""));
+        let in_four_digits = format!("{:.3e}", figure(best, "median_us")).parse::<f64>();
+        assert_eq!((row["median_us"].parse(), &*row["vendor_us"]), (in_four_digits, ""));
         assert_eq!(
             (&test["params"], figure(test, "execution_time_ms")),
             (&best["shape"], figure(best, "median_us") / 1e3)
