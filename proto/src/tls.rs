@@ -1,6 +1,7 @@
 //! TLS with a pinned certificate, and bearer tokens.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -36,6 +37,10 @@ pub type SignedAgentsClient = AgentsClient<Signed>;
 pub enum ConnectError {
     #[error("the access file's {0} is not valid")]
     Invalid(&'static str),
+    #[error(
+        "its certificate is not the one in the access file; the file is another coordinator's, or must be copied again after a rotation"
+    )]
+    WrongCertificate,
     #[error(transparent)]
     Unreachable(#[from] tonic::transport::Error),
 }
@@ -81,17 +86,21 @@ pub async fn connect(access: &Access, peer: Peer) -> Result<SignedAgentsClient, 
 pub async fn channel(access: &Access, peer: Peer) -> Result<Signed, ConnectError> {
     let certificate = CertificateDer::from_pem_slice(access.certificate.as_bytes());
     let algorithms = provider().signature_verification_algorithms;
-    let pinned = Pinned { certificate: certificate.map_err(|_| ConnectError::Invalid("certificate"))?, algorithms };
+    let certificate = certificate.map_err(|_| ConnectError::Invalid("certificate"))?;
+    let pinned = Arc::new(Pinned { certificate, algorithms, has_refused: AtomicBool::new(false) });
     let bearer = Bearer::new(&access.token).ok_or(ConnectError::Invalid("token"))?;
     let tls = ClientTlsConfig::new().domain_name(SERVER_NAME).timeout(PING_TIMEOUT);
     let mut endpoint = Endpoint::from_shared(format!("https://{}", access.address))
         .map_err(|_| ConnectError::Invalid("address"))?
-        .tls_config_with_verifier(tls, Arc::new(pinned))?
+        .tls_config_with_verifier(tls, pinned.clone())?
         .connect_timeout(PING_TIMEOUT);
     if peer == Peer::Remote {
         endpoint = endpoint.http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
     }
-    Ok(InterceptedService::new(endpoint.connect().await?, bearer))
+    match endpoint.connect().await {
+        Err(_) if pinned.has_refused.load(Ordering::Relaxed) => Err(ConnectError::WrongCertificate),
+        connected => Ok(InterceptedService::new(connected?, bearer)),
+    }
 }
 
 /// A token, which a client adds to each call and a server looks for.
@@ -122,15 +131,13 @@ impl Interceptor for Bearer {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the server's certificate is not the one in the access file; if it has been rotated, copy the file again")]
-struct WrongCertificate;
-
 /// Trusts one certificate as a leaf. As a CA, it would also vouch for whatever its key had signed.
 #[derive(Debug)]
 struct Pinned {
     certificate: CertificateDer<'static>,
     algorithms: WebPkiSupportedAlgorithms,
+    /// The libraries between here and the caller turn a refusal into words that mean nothing to a user.
+    has_refused: AtomicBool,
 }
 
 impl ServerCertVerifier for Pinned {
@@ -143,7 +150,8 @@ impl ServerCertVerifier for Pinned {
         _now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if *leaf != self.certificate {
-            return Err(rustls::Error::Other(rustls::OtherError(Arc::new(WrongCertificate))));
+            self.has_refused.store(true, Ordering::Relaxed);
+            return Err(rustls::CertificateError::ApplicationVerificationFailure.into());
         }
         Ok(ServerCertVerified::assertion())
     }

@@ -1,9 +1,11 @@
 //! Opens a bench on the agent, and resolves and compiles its cases.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use hipsweep_kernels::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::input::blob::BlobWriter;
+use hipsweep_kernels::input::files::{Bundle, Folder, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::job::{self, Action, Compiler, Job};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::{Device, Runtime};
@@ -50,13 +52,13 @@ pub async fn fetch(client: &mut SignedAgentsClient, files: &[v1::File]) -> Resul
     let (mut bundle, mut total) = (Bundle::new(), 0);
     for v1::File { path, hash } in files {
         let mut chunks = client.read_blob(v1::ReadBlobRequest { hash: hash.clone() }).await?.into_inner();
-        let mut bytes = Vec::new();
+        let mut writer = BlobWriter::new(&std::env::temp_dir());
         while let Some(chunk) = chunks.message().await? {
             total += chunk.data.len() as u64;
             ensure!(total <= MAX_SHIPPED_BYTES, "a bench's files are over the limit of 256 MiB");
-            bytes.extend(chunk.data);
+            writer = off_thread(move || writer.write_all(&chunk.data).map(|()| writer)).await?;
         }
-        let blob = off_thread(|| Ok(Blob::new(bytes))).await?;
+        let blob = writer.finish();
         ensure!(blob.hash == *hash, "{path} arrived damaged");
         bundle.insert(path.clone(), blob);
     }

@@ -7,7 +7,7 @@ mod replay;
 use std::sync::Arc;
 
 use anyhow::Result;
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::outcome::Facts;
 use hipsweep_kernels::model::value::Variant;

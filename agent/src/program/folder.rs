@@ -1,7 +1,7 @@
 //! The folders that programs are built and run in. Their I/O is kept off the agent's one thread.
 
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -60,11 +60,12 @@ pub fn unpack(root: &Path, kernel: &Kernel) -> io::Result<PathBuf> {
         let (path, is_executable) = (sources.locate(key), package.executables.contains(key));
         std::fs::create_dir_all(path.parent().unwrap_or(root))?;
         let mode = if is_executable { 0o755 } else { 0o644 };
-        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
-        file.write_all(&blob.bytes)?;
+        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?;
+        blob.write_to(&file)?;
+        let mut start = Vec::new();
+        blob.reader().take(8).read_to_end(&mut start)?;
         // Shipped build products are dated before their sources, or `make` would reuse them for every variant.
-        let is_product =
-            is_executable || [&b"\x7fELF"[..], b"!<arch>"].iter().any(|magic| blob.bytes.starts_with(magic));
+        let is_product = is_executable || [&b"\x7fELF"[..], b"!<arch>"].iter().any(|magic| start.starts_with(magic));
         file.set_modified(now - Duration::from_secs(if is_product { 120 } else { 60 }))?;
     }
     Ok(sources.locate(""))

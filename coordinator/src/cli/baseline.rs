@@ -1,11 +1,13 @@
 //! The gate's flags, and the sweeps and files that they name.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
 use hipsweep_kernels::input::document::text;
 use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_proto::v1;
+use prost::Message;
 
 use crate::client::Client;
 use crate::gate::files;
@@ -91,10 +93,14 @@ impl SweepSource<'_> {
             variant: case.variant.name.clone(),
             shape: case.shape.shape.canonical().to_string(),
         };
+        let mut encoded = Vec::new();
         match self {
-            Self::Local(state) => Store::open_existing(state)?.stored_case(sweep, &named),
-            Self::Served(client) => client.stored_case(sweep, named),
+            Self::Local(state) => {
+                drop(Store::open_existing(state)?.stored_case(sweep, &named)?.read_to_end(&mut encoded)?)
+            }
+            Self::Served(client) => client.stored_case(sweep, named, &mut encoded)?,
         }
+        Ok(v1::StoredCase::decode(&*encoded)?)
     }
 
     /// Reads the baseline here if it is a file, since the sweep may run elsewhere.

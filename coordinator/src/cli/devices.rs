@@ -22,6 +22,7 @@ Examples:
   coordinator devices
   coordinator devices --runtime hip --format json
   coordinator devices --access client.access
+  coordinator devices --drain node7
   coordinator devices --restore node7/3";
 
 #[derive(clap::Args)]
@@ -30,7 +31,10 @@ pub struct DevicesArgs {
     /// The format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Listing,
-    /// Take this connected device out of quarantine first
+    /// Give this device, or all of this host's, no more work until it is restored
+    #[arg(long, value_name = "DEVICE", conflicts_with_all = ["device", "runtime", "restore"])]
+    drain: Option<String>,
+    /// Put this device, or all of this host's, back to work after a drain or a quarantine
     #[arg(long, value_name = "DEVICE", conflicts_with_all = ["device", "runtime"])]
     restore: Option<String>,
     #[command(flatten)]
@@ -42,6 +46,9 @@ pub struct DevicesArgs {
 impl DevicesArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         let client = if self.devices.are_chosen() { None } else { self.remote.client_if_held(state, ACCESS_LOCK)? };
+        if let Some(device) = self.drain {
+            client.as_ref().ok_or_else(|| Place::whole("--drain").error("no coordinator is up"))?.drain(device)?;
+        }
         if let Some(device) = self.restore {
             let no_coordinator =
                 || Place::whole("--restore").error("no coordinator is up, so no device is in quarantine");

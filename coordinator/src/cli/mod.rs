@@ -1,11 +1,13 @@
 //! The command line, with a file for each command.
 
 mod access;
+mod backup;
 mod baseline;
 mod build;
 mod cancel;
 mod compare;
 mod completions;
+mod delete;
 mod devices;
 mod execution;
 mod explain;
@@ -16,6 +18,7 @@ mod list;
 mod origin;
 mod output;
 mod plan;
+mod prune;
 mod remote;
 mod replay;
 mod report;
@@ -82,12 +85,17 @@ enum CoordinatorCommand {
     /// List the stored sweeps
     List(list::ListArgs),
     /// Show how far sweeps have come, and what they wait for
-    #[command(after_help = status::EXAMPLES)]
     Status(status::StatusArgs),
     /// Finish a sweep that was interrupted or cancelled
     Resume(resume::ResumeArgs),
     /// Stop a sweep, and keep what it has finished
     Cancel(cancel::CancelArgs),
+    /// Delete sweeps, and give their space back
+    Delete(delete::DeleteArgs),
+    /// Delete the sweeps that are old and no longer needed
+    Prune(prune::PruneArgs),
+    /// Copy the database, even while it is in use
+    Backup(backup::BackupArgs),
     /// Show the connected devices, or else this machine's, with their measured speeds
     Devices(devices::DevicesArgs),
     /// Stay up for a team: queue sweeps, and share the agents' devices among them
@@ -143,6 +151,9 @@ fn run(CoordinatorArgs { command, state }: CoordinatorArgs, foreground: Foregrou
         CoordinatorCommand::Status(options) => options.run(&state?),
         CoordinatorCommand::Resume(options) => options.run(&state?),
         CoordinatorCommand::Cancel(options) => options.run(&state?),
+        CoordinatorCommand::Delete(options) => options.run(&state?),
+        CoordinatorCommand::Prune(options) => options.run(&state?),
+        CoordinatorCommand::Backup(options) => options.run(&state?),
         CoordinatorCommand::Devices(options) => options.run(&state?),
         CoordinatorCommand::Serve(options) => options.run(&state?),
         CoordinatorCommand::Access(options) => options.run(&state?),

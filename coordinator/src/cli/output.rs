@@ -63,8 +63,7 @@ impl Output {
         if let Some(format) = self.format.filter(|format| format.is_folder()) {
             return if path.is_file() { Err(place.error("that format needs a folder")) } else { Ok(format) };
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        if path.is_dir() || !folder.is_dir() {
+        if path.is_dir() || !folder_of(path).is_dir() {
             return Err(place.error("expected a file in a folder that exists"));
         }
         self.format.or_else(|| format_by_extension(path)).ok_or_else(|| {
@@ -111,6 +110,10 @@ impl Output {
         print(|out| render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), out))?;
         files.into_iter().collect()
     }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn extensions() -> impl Iterator<Item = (&'static str, Format)> {

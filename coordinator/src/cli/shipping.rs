@@ -13,6 +13,7 @@ use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
+use super::output::folder_of;
 use super::output::{Output, print};
 use crate::record::Report;
 use crate::report::Format;
@@ -80,10 +81,6 @@ fn deliver(Rendered { text, files, .. }: Rendered, paths: &[PathBuf]) -> Result<
             replace(&folder.join(name), text.as_bytes())
         }),
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn update(path: &Path, may_be_new: bool, table: &DispatchTable<'_>, template: &TableTemplate) -> Result<()> {

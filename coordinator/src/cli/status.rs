@@ -7,18 +7,18 @@ use anyhow::Result;
 use super::{CommandOutcome, list};
 use crate::store::Store;
 
-/// These are set on the command, since the examples of the flattened `ListArgs` would override any set on `StatusArgs`.
-pub const EXAMPLES: &str = "\
+const EXAMPLES: &str = "\
 Examples:
   coordinator status
   coordinator status nightly --access client.access";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct StatusArgs {
     /// A sweep's id or label [default: all that are queued or running, or else the latest]
     id: Option<String>,
     #[command(flatten)]
-    list: list::ListArgs,
+    list: list::SweepListing,
 }
 
 impl StatusArgs {
@@ -26,11 +26,16 @@ impl StatusArgs {
         let Some(id) = self.id.as_deref() else {
             let (open, ended): (Vec<_>, Vec<_>) =
                 self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());
-            return self.list.show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open });
+            return self
+                .list
+                .show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open }, list::NO_SWEEP);
         };
-        self.list.show(vec![match self.list.remote.client(state)? {
-            Some(client) => client.summary(Some(id))?,
-            None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
-        }])
+        self.list.show(
+            vec![match self.list.remote.client(state)? {
+                Some(client) => client.summary(Some(id))?,
+                None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
+            }],
+            list::NO_SWEEP,
+        )
     }
 }

@@ -10,17 +10,17 @@ use hipsweep_proto::access::Route;
 use hipsweep_proto::tls::{self, Peer, Signed};
 use hipsweep_proto::v1::sweeps_client::SweepsClient;
 use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
-use itertools::Itertools;
-use prost::Message;
+
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
 use tokio_stream::StreamExt;
-use tonic::{Code, Status};
+use tonic::{Code, Response, Status, Streaming};
 
 use crate::plan::{OneCase, Submission};
-use crate::record::{SearchBudget, SweepSummary, Tally};
+use crate::record::{Age, SearchBudget, SweepSummary, Tally};
 use crate::report::Format;
-use crate::service::CHUNK_BYTES;
+use crate::service::chunks_of;
+use crate::store::Pruned;
 
 pub struct Client {
     /// The runtime's threads answer the coordinator's pings while the main thread is blocked writing its output.
@@ -65,8 +65,8 @@ impl Client {
     }
 
     pub fn submit(&self, submission: Submission) -> Result<SweepSummary> {
-        let chunks =
-            submission.encode().chunks(CHUNK_BYTES).map(|data| v1::BlobChunk { data: data.into() }).collect_vec();
+        // A file that cannot be read ends the stream early, which the coordinator refuses.
+        let chunks = chunks_of(submission.encode()).map_while(Result::ok);
         let mut submitted = self.call(async |mut sweeps| sweeps.submit(tokio_stream::iter(chunks)).await);
         // A coordinator that knows no searches sees a sweep with no variants.
         if submission.search.is_some() {
@@ -104,6 +104,29 @@ impl Client {
         parsed(&self.call(async |mut sweeps| sweeps.tally(naming(Some(sweep))).await)?.get_ref().text)
     }
 
+    pub fn delete(&self, ids_or_labels: Vec<String>) -> Result<Vec<String>> {
+        Ok(self
+            .call(async |mut sweeps| sweeps.delete(v1::DeleteRequest { sweeps: ids_or_labels }).await)?
+            .into_inner()
+            .ids)
+    }
+
+    pub fn prune(&self, older_than: Age, dry_run: bool) -> Result<Vec<Pruned>> {
+        let request = v1::PruneRequest { older_than: older_than.text, dry_run };
+        let all: Vec<_> = self.call(async |mut sweeps| sweeps.prune(request).await?.into_inner().collect().await)?;
+        all.into_iter()
+            .map(|v1::PrunedSweep { json, why_spared }| Ok(Pruned { summary: parsed(&json)?, why_spared }))
+            .collect()
+    }
+
+    pub fn backup(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.download(async |mut sweeps| sweeps.backup(v1::BackupRequest {}).await, out)
+    }
+
+    pub fn drain(&self, device: String) -> Result<()> {
+        self.call(async |mut sweeps| sweeps.drain(v1::DrainRequest { device }).await).map(drop)
+    }
+
     pub fn restore(&self, device: String) -> Result<()> {
         self.call(async |mut sweeps| sweeps.restore(v1::RestoreRequest { device }).await).map(drop)
     }
@@ -118,17 +141,23 @@ impl Client {
         &self,
         sweep: Option<&str>,
         OneCase { bench, variant, shape }: OneCase,
-    ) -> Result<v1::StoredCase> {
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let request = v1::CaseRequest { sweep: naming(sweep).sweep, bench, variant, shape };
-        let chunks: Vec<v1::BlobChunk> =
-            self.call(async |mut sweeps| sweeps.case(request).await?.into_inner().collect().await)?;
-        Ok(v1::StoredCase::decode(&*chunks.into_iter().map(|chunk| chunk.data).concat())?)
+        self.download(async |mut sweeps| sweeps.case(request).await, out)
     }
 
     pub fn report(&self, sweep: &str, format: Format, top: usize, out: &mut dyn Write) -> io::Result<()> {
         let request = v1::ReportRequest { sweep: Some(sweep.into()), format: format.name(), top: top as u64 };
-        let mut chunks =
-            self.call(async |mut sweeps| sweeps.report(request).await).map_err(io::Error::other)?.into_inner();
+        self.download(async |mut sweeps| sweeps.report(request).await, out)
+    }
+
+    fn download(
+        &self,
+        call: impl AsyncFnOnce(SweepsClient<Signed>) -> Result<Response<Streaming<v1::BlobChunk>>, Status>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut chunks = self.call(call).map_err(io::Error::other)?.into_inner();
         while let Some(chunk) = self.call(async |_| chunks.message().await).map_err(io::Error::other)? {
             out.write_all(&chunk.data)?;
         }

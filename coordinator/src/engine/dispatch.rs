@@ -1,6 +1,6 @@
 //! Sends assignments to agents, and finds the files that they ask for.
 
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::model::settings::{Mode, Settings};
 use hipsweep_proto::messages::{Assignment, Entrant};
 use hipsweep_proto::v1;

@@ -16,7 +16,8 @@ impl Engine {
             EngineEvent::Agent(agent, message) => self.on_agent_message(agent, message),
             EngineEvent::BlobWanted(hash, answer) => drop(answer.send(self.blob(&hash))),
             EngineEvent::SnapshotWanted(answer) => drop(answer.send(self.snapshot())),
-            EngineEvent::RestoreWanted(device, answer) => drop(answer.send(self.lift_quarantine(&device))),
+            EngineEvent::RestoreWanted(device, answer) => drop(answer.send(self.restore(&device))),
+            EngineEvent::DrainWanted(device, answer) => drop(answer.send(self.drain(&device))),
             EngineEvent::QueueChanged => {}
         }
     }
@@ -77,12 +78,17 @@ impl Engine {
         self.scheduler.on_joined(agent, &devices, registration.capabilities);
         for device in devices {
             let Some(joined) = self.fleet.members.get(&device).map(|member| member.joined.clone()) else { continue };
-            let mut is_wanted = false;
+            let (mut is_wanted, is_drained) = (false, self.fleet.drained.contains(&joined.id));
             for job in self.jobs.values_mut() {
                 job.left_out.retain(|left_out, with| *left_out != device || *with == registration.instance);
-                is_wanted |= job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty();
+                is_wanted |=
+                    !is_drained && (job.admit(device, &joined, &mut self.scheduler).is_some() || job.lanes.is_empty());
             }
-            let idle = if is_wanted || self.jobs.is_empty() { "" } else { "; no sweep that has started runs on it" };
+            let idle = match is_wanted || self.jobs.is_empty() {
+                _ if is_drained => "; it is drained",
+                true => "",
+                false => "; no sweep that has started runs on it",
+            };
             if self.mode != EngineMode::OneLocalSweep {
                 self.announce(format!("{} joined: {}{idle}", joined.id, joined.device.model()));
             }

@@ -37,6 +37,8 @@ pub struct Fleet {
     pub agents: HashMap<AgentId, ConnectedAgent>,
     /// The reason for each quarantine, by agent instance and device index. A restarted agent's devices start clean.
     pub quarantine: HashMap<(String, u32), String>,
+    /// The ids of the devices that a user has drained. They stay so through any restart.
+    pub drained: HashSet<String>,
     next_device: usize,
 }
 
@@ -48,8 +50,8 @@ pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 }
 
 impl Fleet {
-    pub fn new(quarantine: HashMap<(String, u32), String>) -> Self {
-        Self { quarantine, ..Self::default() }
+    pub fn new(quarantine: HashMap<(String, u32), String>, drained: HashSet<String>) -> Self {
+        Self { quarantine, drained, ..Self::default() }
     }
 
     /// The devices that can be given any work.
@@ -60,7 +62,9 @@ impl Fleet {
     /// The ready devices and the quarantined ones, which `--each-device` still runs on.
     pub fn usable_or_quarantined(&self) -> impl Iterator<Item = (DeviceId, &JoinedDevice)> {
         let is_willing = |device, member: &FleetDevice| {
-            !member.is_lost && self.agent_of(device).is_some_and(|agent| !agent.is_draining)
+            !member.is_lost
+                && !self.drained.contains(&member.joined.id)
+                && self.agent_of(device).is_some_and(|agent| !agent.is_draining)
         };
         self.members
             .iter()

@@ -91,6 +91,14 @@ impl Engine {
             }
             self.ended.push(job.summary());
             self.store.release(&job.key, job.claim);
+            let is_served = self.mode == EngineMode::Serve;
+            self.loader.start_chore(&mut self.store, move |store| {
+                store.seal(&job.key).unwrap_or_else(|why| tracing::debug!("sweep {} has no seal: {why:#}", job.key.id));
+                // Any other command empties the log as it exits.
+                if is_served {
+                    store.empty_the_log();
+                }
+            });
         }
         if self.jobs.is_empty() {
             self.fleet.forget_absent();

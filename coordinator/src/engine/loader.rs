@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use crate::store::Store;
 
-type LoadTask<T> = Box<dyn FnOnce(&mut Store) -> T + Send>;
+type LoadTask<T> = Box<dyn FnOnce(&mut Store) -> Option<T> + Send>;
 
 type LoaderThread<T> = (mpsc::Sender<LoadTask<T>>, JoinHandle<Option<()>>);
 
@@ -27,7 +27,8 @@ impl<T: Send + 'static> Loader<T> {
             let (sender, tasks) = mpsc::channel::<LoadTask<T>>();
             let (results, finished) = (loader.results.0.clone(), loader.finished.clone());
             let run = move || {
-                tasks.iter().try_for_each(|task| results.send(task(&mut store)).map(|()| finished.notify_one()).ok())
+                let mut answers = tasks.iter().filter_map(|task| task(&mut store));
+                answers.try_for_each(|answer| results.send(answer).map(|()| finished.notify_one()).ok())
             };
             let thread =
                 std::thread::Builder::new().name("loader".into()).spawn(run).context("cannot start a thread")?;
@@ -37,12 +38,25 @@ impl<T: Send + 'static> Loader<T> {
     }
 
     pub fn start(&mut self, own_store: &mut Store, task: impl FnOnce(&mut Store) -> T + Send + 'static) {
+        self.send(own_store, Box::new(|store| Some(task(store))));
+        self.outstanding += 1;
+    }
+
+    /// Starts a task that nothing waits for.
+    pub fn start_chore(&mut self, own_store: &mut Store, chore: impl FnOnce(&mut Store) + Send + 'static) {
+        let task = |store: &mut Store| {
+            chore(store);
+            None
+        };
+        self.send(own_store, Box::new(task));
+    }
+
+    fn send(&self, own_store: &mut Store, task: LoadTask<T>) {
         // Both receivers last as long as the loader does.
         let _ = match &self.thread {
-            Some((sender, _)) => sender.send(Box::new(task)).ok(),
-            None => self.results.0.send(task(own_store)).ok(),
+            Some((sender, _)) => sender.send(task).ok(),
+            None => task(own_store).and_then(|answer| self.results.0.send(answer).ok()),
         };
-        self.outstanding += 1;
     }
 
     /// Returns a task's result if one is ready.

@@ -1,6 +1,6 @@
 //! The events that the services send to the engine, and the sender with which it replies to an agent.
 
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::model::device::{Ceilings, Device};
 use hipsweep_proto::messages::ResultsReport;
 use hipsweep_proto::v1;
@@ -16,7 +16,8 @@ pub enum EngineEvent {
     SnapshotWanted(oneshot::Sender<FleetSnapshot>),
     /// Has the queue in the database read now. It is also polled, so this event only saves time.
     QueueChanged,
-    /// Asks to take the device with this id out of quarantine. The reply is an error if that cannot be done.
+    /// These name a device by its id, or all of a host's. The reply is an error if there is nothing to do it to.
+    DrainWanted(String, oneshot::Sender<anyhow::Result<()>>),
     RestoreWanted(String, oneshot::Sender<anyhow::Result<()>>),
 }
 

@@ -1,6 +1,7 @@
 //! The engine connects the agents, the scheduler and the store, for any number of sweeps.
 
 mod dispatch;
+mod drain;
 mod events;
 pub mod fleet;
 mod gate_run;
@@ -71,7 +72,9 @@ impl Engine {
     pub fn new(store: Store, mode: EngineMode) -> Result<Self> {
         // Ids start at the time in microseconds. No coordinator assigns that fast, so an earlier one's are all lower.
         let scheduler = Scheduler::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
-        let fleet = Fleet::new(store.quarantines()?);
+        // Whoever drains a fleet's device may well want to try a sweep on that node itself.
+        let drained = if mode == EngineMode::OneLocalSweep { HashSet::new() } else { store.drained()? };
+        let fleet = Fleet::new(store.quarantines()?, drained);
         let (jobs, unacknowledged, notices, ended, refusal, results_committed, reports_ignored) = Default::default();
         Ok(Self {
             loader: Loader::new(&store)?,

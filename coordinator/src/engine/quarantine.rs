@@ -1,7 +1,4 @@
-//! Takes bad devices out of service, and puts them back.
-
-use anyhow::Result;
-use hipsweep_kernels::model::error::Place;
+//! Takes bad devices out of service.
 
 use super::{Engine, SweepJob};
 use crate::record::{State, Status, word};
@@ -57,29 +54,5 @@ impl Engine {
         self.notices.push(note);
 
         affected.into_iter().for_each(|sweep| self.reschedule(sweep));
-    }
-
-    pub(super) fn lift_quarantine(&mut self, name: &str) -> Result<()> {
-        // The row that this deletes may still be waiting to be written.
-        self.commit(true)?;
-        let refusal = |why: &str| Place::whole("--restore").error(format!("{name} {why}"));
-        let found =
-            self.fleet.members.iter_mut().find(|(_, member)| member.joined.id == name && member.agent.is_some());
-        let (&device, member) =
-            found.ok_or_else(|| refusal("is not connected; `coordinator devices` lists those that are"))?;
-        if member.is_lost {
-            return Err(refusal("was given up by its agent, which must be restarted").into());
-        } else if member.joined.quarantine.is_none() && member.exclusion_reason.is_none() {
-            return Err(refusal("is not in quarantine").into());
-        }
-        self.store.lift_quarantine(&member.instance, member.joined.device.index)?;
-        self.fleet.quarantine.remove(&(member.instance.clone(), member.joined.device.index));
-        (member.joined.quarantine, member.exclusion_reason) = (None, None);
-        for job in self.jobs.values_mut() {
-            job.left_out.remove(&device);
-            job.admit(device, &member.joined, &mut self.scheduler);
-        }
-        self.announce(format!("{name} is restored"));
-        Ok(())
     }
 }

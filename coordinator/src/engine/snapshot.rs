@@ -70,6 +70,12 @@ impl Engine {
         entry["state"] = json!(match self.fleet.agent_of(device) {
             _ if member.joined.quarantine.is_some() => "set_aside",
             Some(agent) if agent.is_draining => "draining",
+            _ if self.fleet.drained.contains(&member.joined.id) =>
+                if work.is_empty() {
+                    "drained"
+                } else {
+                    "draining"
+                },
             _ if work.is_empty() => "idle",
             _ => "busy",
         });

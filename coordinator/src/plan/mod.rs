@@ -9,12 +9,14 @@ mod pruning;
 mod search_terms;
 mod variants;
 mod wire;
+mod wire_blobs;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use hipsweep_kernels::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES};
+use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::input::files::{Bundle, MAX_SHIPPED_BYTES};
 use hipsweep_kernels::manifest::{PYTHON_MANIFEST, has_launcher_keys, has_python_reference};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::settings::{Audit, Blas, Settings};
@@ -28,6 +30,7 @@ pub use expand::{Expansion, Filter};
 pub use one_case::OneCase;
 pub use placement::{Lane, Placement};
 pub use search_terms::{Lead, SearchTerms, decode_space, encode_space};
+pub use wire_blobs::EncodedMessage;
 
 use crate::record::{BenchName, GateTerms, Origin, TaggedShape};
 
@@ -103,7 +106,8 @@ impl Shipment {
     }
 
     fn dialect(&self) -> Dialect {
-        let manifest = self.files.get(&self.manifest).map_or(&[][..], |manifest| &manifest.bytes);
+        let manifest = self.files.get(&self.manifest).and_then(|manifest| manifest.bytes().ok()).unwrap_or_default();
+        let manifest = &*manifest;
         if self.manifest == MANIFEST && has_task_protocol(manifest) {
             return Dialect::TaskProtocol;
         }
@@ -163,7 +167,7 @@ impl Plan {
         refuse_too_many(counts.fold(0, u64::saturating_add), &place)?;
         let (entries, contests) = contests::arrange(&benches)?;
         let plan = Self { name, benches, entries, contests: contests.into() };
-        if plan.blobs().values().map(|blob| blob.bytes.len() as u64).sum::<u64>() > MAX_SHIPPED_BYTES {
+        if plan.blobs().values().map(|blob| blob.size).sum::<u64>() > MAX_SHIPPED_BYTES {
             return Err(place.error("the files to ship are over the limit of 256 MiB"));
         }
         Ok(plan)

@@ -1,21 +1,28 @@
 //! Encodes a submission for its way from a client to `serve`. Whatever a peer sends is checked when it is decoded.
 
 use std::collections::HashMap;
+use std::io::{self, BufRead};
+use std::path::Path;
 use std::sync::Arc;
 
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_kernels::model::settings::{MAX_SAMPLES, Settings};
 use hipsweep_kernels::model::value::{Row, Variant};
 use hipsweep_proto::messages::Malformed;
 use hipsweep_proto::v1;
 use itertools::Itertools;
-use prost::Message;
+
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use super::wire_blobs::{self, EncodedMessage};
 use super::{Placement, Plan, PlannedBench, SearchTerms, Shipment, Submission, decode_space, encode_space};
 use crate::record::{BenchName, TaggedShape};
+
+/// The numbers of the fields named `blobs` in `sweeps.proto`.
+const BLOBS_OF_A_CASE: u32 = 2;
+const BLOBS_OF_A_SUBMISSION: u32 = 7;
 
 impl From<&Shipment> for v1::Bench {
     fn from(Shipment { manifest, files, reference_params, library }: &Shipment) -> Self {
@@ -26,13 +33,15 @@ impl From<&Shipment> for v1::Bench {
 }
 
 impl PlannedBench {
-    pub fn stored_case(&self, variant: usize, shape: usize) -> v1::StoredCase {
-        v1::StoredCase {
+    /// Encodes a `v1::StoredCase`.
+    pub fn stored_case(&self, variant: usize, shape: usize) -> EncodedMessage {
+        let case = v1::StoredCase {
             bench: Some((&self.shipment).into()),
-            blobs: self.shipment.files.values().map(|blob| blob.bytes.to_vec()).collect(),
+            blobs: Vec::new(),
             shape: Some(self.shapes[shape].shape.clone().into()),
             variant: Some(encode_variant(&self.variants[variant])),
-        }
+        };
+        EncodedMessage::new(&case, BLOBS_OF_A_CASE, self.shipment.files.values().cloned().collect())
     }
 }
 
@@ -49,7 +58,7 @@ fn place() -> Place {
 }
 
 impl Submission {
-    pub fn encode(&self) -> Vec<u8> {
+    pub fn encode(&self) -> EncodedMessage {
         let Placement { on, each_device, wait_for } = self.placement.clone();
         let submission = v1::Submission {
             name: self.plan.name.clone(),
@@ -60,15 +69,22 @@ impl Submission {
             gate_json: serde_json::to_string(&self.terms).unwrap_or_default(),
             search_json: self.search.as_ref().map(|terms| json!(terms).to_string()),
             benches: self.plan.benches.iter().map(encode_bench).collect(),
-            blobs: self.plan.blobs().into_values().map(|blob| blob.bytes.to_vec()).collect(),
+            blobs: Vec::new(),
         };
-        submission.encode_to_vec()
+        EncodedMessage::new(&submission, BLOBS_OF_A_SUBMISSION, self.plan.blobs().into_values().collect())
     }
 
-    pub fn decode(bytes: Vec<u8>) -> Result<Self, InputError> {
-        let sent = v1::Submission::decode(&*bytes).map_err(|why| place().error(why))?;
-        drop(bytes);
-        let blobs = sent.blobs.into_iter().map(Blob::new).map(|blob| (blob.hash.clone(), blob)).collect();
+    /// Large files are kept in `folder`.
+    pub fn decode(encoded: impl BufRead, folder: &Path) -> anyhow::Result<Self> {
+        match wire_blobs::decode(encoded, BLOBS_OF_A_SUBMISSION, folder) {
+            Ok((sent, blobs)) => Ok(Self::checked(sent, blobs)?),
+            Err(why) if why.kind() == io::ErrorKind::InvalidData => Err(place().error(why).into()),
+            Err(why) => Err(anyhow::Error::from(why).context("cannot take the submission")),
+        }
+    }
+
+    fn checked(sent: v1::Submission, blobs: Vec<Blob>) -> Result<Self, InputError> {
+        let blobs = blobs.into_iter().map(|blob| (blob.hash.clone(), blob)).collect();
         let benches: Result<Vec<_>, _> = sent.benches.into_iter().map(|bench| decode_bench(bench, &blobs)).collect();
         let benches = benches.map_err(|why| place().error(why))?;
         let search: Option<SearchTerms> = sent.search_json.as_deref().map(decode_json).transpose()?;

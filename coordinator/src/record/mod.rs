@@ -1,5 +1,6 @@
 //! A sweep and its results, as they are stored and reported.
 
+mod age;
 pub mod baseline;
 mod case;
 mod change;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use hipsweep_kernels::model::device::{Ceilings, Device};
 use serde::{Deserialize, Serialize};
 
+pub use age::Age;
 pub use baseline::{BaselineCase, BaselineCases, DeviceIdentity, MissingCases};
 pub use case::{Base, BenchName, Case, Progress, StoredResult, TaggedShape};
 pub use change::{Baseline, Basis, Change, Changes, Judgement};

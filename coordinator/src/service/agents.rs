@@ -14,7 +14,8 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{CHUNK_BYTES, Replies, ServiceState, invalid};
+use super::streaming::reply_with;
+use super::{Replies, ServiceState, invalid};
 use crate::engine::{AgentSender, EngineEvent, FromAgent, FromDevice, Registration};
 use crate::plan::Dialect;
 use crate::schedule::{AgentId, Capabilities, Departure};
@@ -114,11 +115,7 @@ impl Agents for ServiceState {
 
     async fn read_blob(&self, request: Request<v1::ReadBlobRequest>) -> Result<Response<Self::ReadBlobStream>, Status> {
         let blob = self.ask(|answer| EngineEvent::BlobWanted(request.into_inner().hash, answer)).await?;
-        let bytes = blob.ok_or_else(|| Status::not_found("no running sweep has a file with that hash"))?.bytes;
-        let chunks = (0..bytes.len())
-            .step_by(CHUNK_BYTES)
-            .map(move |start| Ok(v1::BlobChunk { data: bytes[start..bytes.len().min(start + CHUNK_BYTES)].to_vec() }));
-        Ok(Response::new(Box::pin(tokio_stream::iter(chunks))))
+        Ok(reply_with(blob.ok_or_else(|| Status::not_found("no running sweep has a file with that hash"))?.reader()))
     }
 
     async fn share_builds(

@@ -34,7 +34,7 @@ pub fn route(service: ServiceState, tokens: [Bearer; 2]) -> MethodRouter {
 /// Labels hold only our own words, so no user's or agent's text reaches a scraper.
 fn registry(snapshot: &FleetSnapshot) -> Registry {
     let [devices, sweeps, cases] = [(); 3].map(|()| Family::<[(&str, String); 1], Gauge>::default());
-    for state in ["idle", "busy", "draining", "set_aside"] {
+    for state in ["idle", "busy", "draining", "drained", "set_aside"] {
         let count = snapshot.devices.iter().filter(|device| device["state"] == state).count();
         devices.get_or_create(&[("state", state.into())]).set(count as i64);
     }

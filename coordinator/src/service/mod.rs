@@ -28,6 +28,7 @@ use tonic::service::{Interceptor, Routes};
 use tonic::{Request, Status};
 
 pub use connections::ConnectionAcceptor;
+pub use streaming::chunks_of;
 
 use crate::engine::EngineEvent;
 use connections::TlsRouter;
@@ -35,7 +36,7 @@ use connections::TlsRouter;
 /// Agents are made to wait once this many events are queued.
 const QUEUED_EVENTS: usize = 4096;
 
-pub const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 1 << 20;
 
 pub type Events = mpsc::Receiver<EngineEvent>;
 

@@ -1,13 +1,15 @@
-//! Turns a report that is being written into chunks for a peer.
+//! Turns a file, or a report that is being written, into chunks for a peer.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::time::Duration;
 
+use hipsweep_proto::v1;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Response, Status};
 
-use super::CHUNK_BYTES;
+use super::{CHUNK_BYTES, Replies};
 
 /// How long a reader may stall. A running sweep's report holds a snapshot, which makes the database's log grow.
 const STALL_LIMIT: Duration = Duration::from_secs(300);
@@ -27,6 +29,28 @@ impl Write for Chunks {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+pub(super) fn in_chunks(
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
+) -> Response<Replies<v1::BlobChunk>> {
+    Response::new(Box::pin(tokio_stream::StreamExt::map(streamed(write), |chunk| {
+        Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
+    })))
+}
+
+/// Reads `source` a chunk at a time, as the peer takes them, so that a thousand agents need no thousand threads.
+pub fn chunks_of(mut source: impl Read) -> impl Iterator<Item = io::Result<v1::BlobChunk>> {
+    std::iter::from_fn(move || {
+        let mut data = Vec::new();
+        let read = source.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut data);
+        read.map(|count| (count > 0).then_some(v1::BlobChunk { data })).transpose()
+    })
+}
+
+pub(super) fn reply_with(source: impl Read + Send + 'static) -> Response<Replies<v1::BlobChunk>> {
+    let chunks = chunks_of(source).map(|chunk| chunk.map_err(|why| Status::internal(why.to_string())));
+    Response::new(Box::pin(tokio_stream::iter(chunks)))
 }
 
 /// Streams the output of `write`, which blocks while the reader is behind.

@@ -1,21 +1,24 @@
 //! The gRPC service for clients. Most calls read or change the database, which the engine follows.
 
+use std::io::{self, BufRead};
+
 use anyhow::Result;
 use hipsweep_kernels::model::error::InputError;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::sweeps_server::Sweeps;
-use prost::Message;
 use serde_json::json;
+use tokio_stream::StreamExt;
+use tokio_util::io::{StreamReader, SyncIoBridge};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::streaming::streamed;
+use super::streaming::{in_chunks, reply_with};
 use super::{Replies, ServiceState, invalid};
 use crate::engine::{EngineEvent, reports};
 use crate::plan::{OneCase, Submission};
-use crate::record::SweepSummary;
+use crate::record::{Age, SweepSummary};
 use crate::report::table::View;
 use crate::report::{self, Format};
-use crate::store::{Store, SweepKey};
+use crate::store::{Pruned, Store, SweepKey};
 
 const MAX_SUBMISSION_BYTES: usize = 512 << 20;
 
@@ -50,6 +53,10 @@ impl ServiceState {
 }
 
 fn to_status(why: anyhow::Error) -> Status {
+    if let Some(of_the_upload) = why.downcast_ref::<io::Error>().and_then(|why| why.get_ref()?.downcast_ref::<Status>())
+    {
+        return of_the_upload.clone();
+    }
     match why.downcast::<InputError>() {
         Ok(mistake) => invalid(mistake.message),
         Err(why) => Status::internal(format!("{why:#}")),
@@ -61,32 +68,32 @@ fn status(summary: &SweepSummary, notes: Vec<(i64, String)>) -> v1::SweepStatus 
     v1::SweepStatus { json: json!(summary).to_string(), notes }
 }
 
-fn in_chunks(
-    write: impl FnOnce(&mut dyn std::io::Write) -> std::io::Result<()> + Send + 'static,
-) -> Response<Replies<v1::BlobChunk>> {
-    Response::new(Box::pin(tokio_stream::StreamExt::map(streamed(write), |chunk| {
-        Ok(v1::BlobChunk { data: chunk.map_err(|why| Status::internal(why.to_string()))? })
-    })))
+/// Reads a client's chunks on a thread that may block.
+fn uploaded(chunks: Streaming<v1::BlobChunk>) -> impl BufRead {
+    let mut total = 0;
+    let within_limit = chunks.map(move |chunk| {
+        let data = chunk.map_err(io::Error::other)?.data;
+        total += data.len();
+        let too_large = || io::Error::new(io::ErrorKind::InvalidData, "it is over the limit of 512 MiB");
+        (total <= MAX_SUBMISSION_BYTES).then(|| io::Cursor::new(data)).ok_or_else(too_large)
+    });
+    SyncIoBridge::new(StreamReader::new(within_limit))
 }
 
 #[tonic::async_trait]
 impl Sweeps for ServiceState {
     type ListStream = Replies<v1::SweepStatus>;
     type ReportStream = Replies<v1::BlobChunk>;
+    type BackupStream = Replies<v1::BlobChunk>;
+    type PruneStream = Replies<v1::PrunedSweep>;
     type CaseStream = Replies<v1::BlobChunk>;
     type DevicesStream = Replies<v1::Json>;
 
     async fn submit(&self, request: Request<Streaming<v1::BlobChunk>>) -> RpcResult<v1::SweepStatus> {
         self.require_serve()?;
-        let (mut chunks, mut bytes) = (request.into_inner(), Vec::new());
-        while let Some(chunk) = chunks.message().await? {
-            if bytes.len() + chunk.data.len() > MAX_SUBMISSION_BYTES {
-                return Err(invalid("the submission is over the limit of 512 MiB"));
-            }
-            bytes.extend(chunk.data);
-        }
+        let (encoded, folder) = (uploaded(request.into_inner()), self.state.clone());
         self.change(move |store| {
-            let submission = Submission::decode(bytes)?;
+            let submission = Submission::decode(encoded, &folder)?;
             Ok(store.enqueue(&submission, true)?.0)
         })
         .await
@@ -147,13 +154,36 @@ impl Sweeps for ServiceState {
         let stored = self
             .with_store(move |store| store.stored_case(sweep.as_deref(), &OneCase { bench, variant, shape }))
             .await?;
-        Ok(in_chunks(move |out| out.write_all(&stored.encode_to_vec())))
+        Ok(reply_with(stored))
     }
 
     async fn tally(&self, request: Request<v1::SweepRequest>) -> RpcResult<v1::Json> {
         let tally =
             self.with_store(move |store| Ok(reports::gated(store, request.get_ref().sweep.as_deref())?.tally()?));
         Ok(Response::new(v1::Json { text: json!(tally.await?).to_string() }))
+    }
+
+    async fn delete(&self, request: Request<v1::DeleteRequest>) -> RpcResult<v1::Deleted> {
+        let ids = self.with_store(move |mut store| store.delete(&request.get_ref().sweeps)).await?;
+        Ok(Response::new(v1::Deleted { ids }))
+    }
+
+    async fn prune(&self, request: Request<v1::PruneRequest>) -> RpcResult<Self::PruneStream> {
+        let v1::PruneRequest { older_than, dry_run } = request.into_inner();
+        let Age { cutoff, .. } = older_than.parse().map_err(invalid)?;
+        let pruned = self.with_store(move |mut store| store.prune(cutoff, dry_run)).await?.into_iter();
+        let sent = pruned
+            .map(|Pruned { summary, why_spared }| Ok(v1::PrunedSweep { json: json!(summary).to_string(), why_spared }));
+        Ok(Response::new(Box::pin(tokio_stream::iter(sent))))
+    }
+
+    async fn backup(&self, _: Request<v1::BackupRequest>) -> RpcResult<Self::BackupStream> {
+        self.with_store(|store| store.backup()).await.map(reply_with)
+    }
+
+    async fn drain(&self, request: Request<v1::DrainRequest>) -> RpcResult<v1::Drained> {
+        let drained = self.ask(|answer| EngineEvent::DrainWanted(request.into_inner().device, answer)).await?;
+        drained.map(|()| Response::new(v1::Drained {})).map_err(to_status)
     }
 
     async fn restore(&self, request: Request<v1::RestoreRequest>) -> RpcResult<v1::Restored> {

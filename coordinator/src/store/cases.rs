@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hipsweep_kernels::model::samples::Estimate;
 use itertools::Itertools;
+use rusqlite::types::ValueRef;
 
 use super::Store;
 use super::rows::StoredBench;
@@ -23,7 +24,7 @@ fn cases_where(condition: &str) -> String {
              second_opinion, seconds, {}
          FROM cases LEFT JOIN results USING (sweep, number) LEFT JOIN trials ON id = trial
          WHERE cases.sweep = ? AND {condition}",
-        TrialRow::COLUMNS
+        TrialRow::selected()
     )
 }
 
@@ -44,14 +45,17 @@ impl ContestList for StoredCases {
         let query = cases_where("cases.number >= ? ORDER BY cases.number LIMIT 4096");
         let pages = std::iter::from_fn(move || {
             let page = self.store.rows(&query, (self.sweep, next?), |row| self.case(row, &mut names));
+            let page = page.and_then(|page| self.store.require_still_stored(self.sweep).map(|()| page));
             next = page.as_ref().ok().and_then(|page| page.last()).map(|(number, ..)| number + 1);
             Some(page.map_err(|why| io::Error::other(format!("{why:#}"))))
         });
         let contests = pages.flatten_ok().peekable().batching(|cases| {
-            Some(cases.next()?.map(|first: Numbered| {
+            Some(cases.next()?.and_then(|first: Numbered| {
                 let contest = first.2.contest;
-                let rest = cases.peeking_take_while(|case| case.as_ref().is_ok_and(|case| case.2.contest == contest));
-                split_into_parts(paired(std::iter::once(first).chain(rest.flatten()).collect()))
+                // An error is taken too, or half a contest would be shown before it.
+                let rest =
+                    cases.peeking_take_while(|case| case.as_ref().map_or(true, |case| case.2.contest == contest));
+                Ok(split_into_parts(paired(std::iter::once(Ok(first)).chain(rest).try_collect()?)))
             }))
         });
         Box::new(contests.flatten_ok())
@@ -89,7 +93,8 @@ impl StoredCases {
         let [model, device] = [row.get_ref(6)?.as_str_or_null()?, row.get_ref(7)?.as_str_or_null()?]
             .map(|name| name.filter(|name| !name.is_empty()).map(|name| interned::<str>(names, name)));
         let progress = match device {
-            None => Progress::Pending,
+            None if row.get_ref(8)? == ValueRef::Null => Progress::Pending,
+            None => bail!("a result is missing"),
             device => {
                 let latest = Box::new(latest(row)?);
                 for (key, value) in latest.result.facts.tags.iter() {
@@ -112,7 +117,7 @@ fn latest(row: &rusqlite::Row<'_>) -> Result<StoredResult> {
         speedup: speedup.map(|JsonColumn([low, median, high])| Estimate { low, median, high }),
         share: row.get(11)?,
         second_opinion: row.get(12)?,
-        result: TrialRow::read(row, FIRST_OF_TRIAL)?.into_result()?,
+        result: TrialRow::result(row, FIRST_OF_TRIAL)?,
     })
 }
 

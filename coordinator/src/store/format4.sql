@@ -1,6 +1,6 @@
 -- Format 4: every run is kept, and a case's result points to two of them.
 
--- Rows are only ever added.
+-- A row never changes, and goes only with its sweep.
 CREATE TABLE trials (
     id INTEGER PRIMARY KEY,
     sweep INTEGER NOT NULL,
@@ -37,17 +37,24 @@ CREATE TABLE trials (
     warnings TEXT,
     audit TEXT,                     -- {seed, launches}, of an audit that the run passed.
     on_new_data INTEGER,
-    failed_audit_seed INTEGER
+    failed_audit_seed INTEGER,
+    checksum INTEGER                -- Of `device` and all that follows it.
 ) STRICT;
-
-CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
 
 INSERT INTO trials
 SELECT rowid, sweep, number, round, device, status, reason, status = 'compile_error', samples_us, NULL,
     launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
     temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts,
-    NULL, NULL, NULL, NULL, NULL
+    NULL, NULL, NULL, NULL, NULL, NULL
 FROM results;
+
+UPDATE trials SET checksum = checksum(device, status, reason, never_ran, samples_us, process_medians_us,
+    launches_per_sample, method, cache, noisy, stopped_early, probe_us, max_error, clock_mhz, memory_clock_mhz,
+    temperature_c, power_w, throttled, shared, flops, bytes, resources, fingerprint, command, output, tags, parts,
+    library, warnings, audit, on_new_data, failed_audit_seed);
+
+CREATE TRIGGER trials_never_change BEFORE UPDATE ON trials BEGIN SELECT raise(ABORT, 'a trial cannot be changed'); END;
+CREATE INDEX trials_of_sweep ON trials (sweep);
 
 ALTER TABLE results RENAME TO results_of_format_3;
 
@@ -112,3 +119,12 @@ CREATE TABLE chosen_variants (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX calibrations ON trials (sweep) WHERE purpose = 'calibration';
+
+ALTER TABLE sweeps ADD seal INTEGER;  -- A checksum of its rows, once it has ended.
+ALTER TABLE gates ADD is_source_deleted INTEGER NOT NULL DEFAULT 0;
+
+-- A deleted sweep's number is not given again, since an agent or a reader may still hold it.
+CREATE TABLE last_sweep (number INTEGER NOT NULL) STRICT;
+INSERT INTO last_sweep SELECT coalesce(max(number), 0) FROM sweeps;
+
+CREATE TABLE drained (device TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;

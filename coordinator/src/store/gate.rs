@@ -92,6 +92,12 @@ impl Store {
         Ok(is_gated.then_some(StoredGate { rules, baseline_name, baseline_cases, is_unfinished, has_bases, reruns }))
     }
 
+    pub(super) fn has_lost_its_baseline(&self, key: &SweepKey) -> Result<bool> {
+        Ok(!self
+            .rows("SELECT 1 FROM gates WHERE sweep = ? AND is_source_deleted", [key.number], |_| Ok(()))?
+            .is_empty())
+    }
+
     /// Reads the baseline's plan with its sources, or returns `None` unless the baseline is a stored sweep.
     pub fn baseline_plan(&self, key: &SweepKey) -> Result<Option<Plan>> {
         let source = "SELECT number, id FROM gates JOIN sweeps ON number = source WHERE sweep = ?";
@@ -109,7 +115,7 @@ pub(super) fn insert(
     let is_unfinished = source.map_or(terms.is_unfinished, |source| source.report.sweep.state != State::Done);
     let columns =
         params![sweep, json!(terms.rules), terms.baseline, is_unfinished, source.map(|source| source.key.number)];
-    open.execute("INSERT INTO gates VALUES (?, ?, ?, ?, ?)", columns)?;
+    open.execute("INSERT INTO gates VALUES (?, ?, ?, ?, ?, false)", columns)?;
     let mut insert = open.prepare("INSERT INTO formers VALUES (?, ?, ?)")?;
     let from_file = terms
         .from_file

@@ -17,16 +17,25 @@ impl Store {
         let (mut stored, mut found) =
             (StoredCases { store: self, sweep: 0, benches: Vec::new(), lanes: Default::default() }, Vec::new());
         for key in stored.store.rows(SWEEPS, [&wanted.bench], SweepKey::of)? {
-            (stored.sweep, stored.benches) =
-                (key.number, stored.store.rows(BENCHES, [key.number], |row| stored.store.stored_bench(row))?);
-            let sweep = stored.store.summary(&key)?.sweep;
-            for (index, bench) in stored.benches.iter().enumerate() {
-                let Some((variant, shape)) = wanted.find(&bench.name, &bench.variants, &bench.shapes) else { continue };
-                let cases = stored.of_entry(index, variant, shape)?.into_iter();
-                found
-                    .extend(cases.filter(|case| wanted.has_shape(&case.shape.shape)).map(|case| (sweep.clone(), case)));
+            match stored.runs_in(&key, wanted) {
+                Ok(runs) => found.extend(runs),
+                Err(why) => tracing::warn!("a case's history leaves out sweep {}: {why:#}", key.id),
             }
         }
         Ok(found)
+    }
+}
+
+impl StoredCases {
+    fn runs_in(&mut self, key: &SweepKey, wanted: &OneCase) -> Result<Vec<(Sweep, Case)>> {
+        (self.sweep, self.benches) =
+            (key.number, self.store.rows(BENCHES, [key.number], |row| self.store.stored_bench(row))?);
+        let (sweep, mut runs) = (self.store.summary(key)?.sweep, Vec::new());
+        for (index, bench) in self.benches.iter().enumerate() {
+            let Some((variant, shape)) = wanted.find(&bench.name, &bench.variants, &bench.shapes) else { continue };
+            let cases = self.of_entry(index, variant, shape)?.into_iter();
+            runs.extend(cases.filter(|case| wanted.has_shape(&case.shape.shape)).map(|case| (sweep.clone(), case)));
+        }
+        Ok(runs)
     }
 }

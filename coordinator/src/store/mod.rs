@@ -1,7 +1,11 @@
 //! The SQLite database in which every result is kept.
 
+mod backup;
+mod blobs;
 mod cases;
 mod columns;
+mod damage;
+mod deletion;
 mod gate;
 mod history;
 mod locks;
@@ -21,12 +25,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
+pub use deletion::Pruned;
 pub use locks::FileLock;
 pub use queue::SweepKey;
 pub use recover::Recovered;
 pub use write::{StoreChange, WriteBatch};
 
-const FILE: &str = "hipsweep.db";
+pub const DATABASE: &str = "hipsweep.db";
 
 /// The bytes "hpsw", which tell our files from other programs' databases.
 const APPLICATION_ID: i32 = 0x6870_7377;
@@ -41,6 +46,9 @@ const MIGRATIONS: [&str; 4] = [
 
 /// How long a write waits for another connection's write to end.
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How long a write that can be put off waits: enough for a small one, such as a cancellation, to end.
+const BRIEF_WAIT: Duration = Duration::from_millis(20);
 
 pub struct Store {
     connection: Connection,
@@ -58,7 +66,7 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
         create_folder(folder)?;
-        let path = folder.join(FILE);
+        let path = folder.join(DATABASE);
         let open = || {
             // Switching a new database to WAL does not wait for others, so only one process opens it at a time.
             let _opening = FileLock::wait_for(&folder.join("opening.lock"))?;
@@ -71,7 +79,7 @@ impl Store {
 
     /// Opens the database if it exists, or else an empty store in memory, so that no file is created.
     pub fn open_existing(folder: &Path) -> Result<Self> {
-        if folder.join(FILE).exists() { Self::open(folder) } else { Self::in_memory() }
+        if folder.join(DATABASE).exists() { Self::open(folder) } else { Self::in_memory() }
     }
 
     pub fn in_memory() -> Result<Self> {
@@ -99,13 +107,20 @@ impl Store {
         rows().with_context(|| self.cannot_read())
     }
 
+    /// Moves the write-ahead log into the database, and cuts it to nothing. A reader can prevent that, until the next time.
+    pub fn empty_the_log(&self) {
+        self.connection.busy_timeout(BRIEF_WAIT).ok();
+        self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
+        self.connection.busy_timeout(LOCK_TIMEOUT).ok();
+    }
+
     fn path(&self) -> PathBuf {
-        self.folder.clone().unwrap_or_default().join(FILE)
+        self.folder.clone().unwrap_or_default().join(DATABASE)
     }
 
     fn cannot_read(&self) -> String {
         format!(
-            "cannot read the database {}; if it is damaged, move it away or give another --state",
+            "cannot read the database {}; if it is damaged, restore a backup, move it away or give another --state",
             self.path().display()
         )
     }
@@ -125,15 +140,28 @@ fn prepare(mut connection: Connection) -> Result<Connection> {
     let Some(pending) = usize::try_from(format).ok().and_then(|format| MIGRATIONS.get(format..)) else {
         bail!("it has format {format}, from a newer hipsweep; upgrade this one");
     };
+    damage::define_checksum(&connection)?;
+    if !pending.is_empty() {
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    }
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
     // A large fleet writes to a thousand places in a table at once, which 2 MB of cache and 4 MB of log do not cover.
     connection.execute_batch("PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192")?;
+    connection.pragma_update(None, "journal_size_limit", 32 << 20)?;
     if !pending.is_empty() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
         transaction.commit()?;
+    }
+    if format > 0 && !pending.is_empty() {
+        // An older database can give space back only once it has been rewritten. It is whole without either step.
+        let finished =
+            connection.unchecked_transaction().and_then(|open| damage::seal(&open, None).and_then(|()| open.commit()));
+        if let Err(why) = finished.and(connection.execute_batch("VACUUM")) {
+            tracing::warn!("the database is upgraded, but may not shrink or notice damage to its older sweeps: {why}");
+        }
     }
     Ok(connection)
 }

@@ -1,6 +1,6 @@
-//! Stores which devices are quarantined, and retracts the failures that they may have caused.
+//! Stores which devices are quarantined or drained, and retracts the failures that they may have caused.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use rusqlite::{Transaction, params};
@@ -14,6 +14,20 @@ impl Store {
     pub fn quarantines(&self) -> Result<HashMap<(String, u32), String>> {
         let rows = self.rows("SELECT * FROM set_aside", [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?;
         Ok(rows.into_iter().collect())
+    }
+
+    /// The ids of the devices that a user has drained.
+    pub fn drained(&self) -> Result<HashSet<String>> {
+        Ok(self.rows("SELECT device FROM drained", [], |row| Ok(row.get(0)?))?.into_iter().collect())
+    }
+
+    pub fn set_drained(&mut self, device: &str, is_drained: bool) -> Result<()> {
+        let change = if is_drained {
+            "INSERT OR IGNORE INTO drained VALUES (?)"
+        } else {
+            "DELETE FROM drained WHERE device = ?"
+        };
+        self.change(|open| open.execute(change, [device]).map(drop))
     }
 
     pub fn lift_quarantine(&mut self, instance: &str, index: u32) -> Result<()> {

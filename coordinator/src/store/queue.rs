@@ -37,8 +37,10 @@ impl Store {
             let (started, version) = (jiff::Timestamp::now().to_string(), env!("CARGO_PKG_VERSION"));
             let (timeout, cache) = (timeout.map(|time| time.as_secs_f64()), cache.map(word));
             let counts = json!({ word(Status::Pending): plan.entries.listed().len() });
+open.execute("UPDATE last_sweep SET number = number + 1", [])?;
             open.execute(
-                "INSERT INTO sweeps VALUES (NULL, ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, NULL, ?, true, ?, ?, ?)",
+                "INSERT INTO sweeps VALUES ((SELECT number FROM last_sweep), ?, ?, ?, 'queued', ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?,
+                    NULL, ?, true, ?, ?, ?, NULL)",
                 params![
                     id,
                     plan.name,
@@ -84,7 +86,7 @@ impl Store {
             let first = lanes.first().map(|lane| &lane.model);
             open.execute("UPDATE cases SET model = ? WHERE sweep = ? AND number < ?", params![first, sweep, cases])?;
             let lanes = lanes.iter().map(|lane| json!([lane.model, lane.device])).collect::<Json>();
-            open.execute("UPDATE sweeps SET lanes = ? WHERE number = ?", params![lanes, sweep]).map(drop)
+            open.execute("UPDATE sweeps SET lanes = ?, seal = NULL WHERE number = ?", params![lanes, sweep]).map(drop)
         })
     }
 
@@ -133,9 +135,7 @@ impl Store {
 }
 
 fn insert_benches(open: &Transaction<'_>, sweep: i64, plan: &Plan) -> rusqlite::Result<()> {
-    for (hash, blob) in plan.blobs() {
-        open.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", params![hash, &*blob.bytes])?;
-    }
+    plan.blobs().values().try_for_each(|blob| super::blobs::insert(open, blob))?;
     for (number, bench) in plan.benches.iter().enumerate() {
         let files: Json = bench.shipment.files.iter().map(|(path, blob)| (path.as_str(), blob.hash.as_str())).collect();
         let shapes = bench.shapes.iter().map(|shape| json!([row(&shape.shape), row(&shape.tags)]));

@@ -34,9 +34,11 @@ impl Store {
             .with_context(|| self.cannot_read())
     }
 
-    /// Lists every sweep, the newest first.
+    /// Lists every sweep, the newest first. One that cannot be read is left out, with a warning.
     pub fn summaries(&self) -> Result<Vec<SweepSummary>> {
-        self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| self.summarize(row))
+        let all = self.rows("SELECT * FROM sweeps ORDER BY number DESC", [], |row| Ok(self.summarize(row)))?;
+        let warn = |why: anyhow::Error| tracing::warn!("a damaged sweep is left out of the list: {why:#}");
+        Ok(all.into_iter().filter_map(|summary| summary.map_err(warn).ok()).collect())
     }
 
     pub fn summary(&self, key: &SweepKey) -> Result<SweepSummary> {
@@ -58,6 +60,7 @@ impl Store {
         // The report is read from one snapshot, since the sweep may still be running.
         self.connection.execute_batch("BEGIN")?;
         let key = self.find(id_or_label)?;
+        self.require_whole(&key)?;
         let benches = self.rows(BENCHES, [key.number], |row| Ok((self.stored_bench(row)?, sources(row)?)))?;
         let (benches, sources) = benches.into_iter().unzip();
         let (origin, hipsweep_version) =

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use hipsweep_kernels::input::files::Blob;
+
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::outcome::{Failure, Outcome};
 use hipsweep_kernels::model::settings::Settings;
-use hipsweep_proto::v1;
+
 use itertools::Itertools;
 use rusqlite::{Row, params};
 
@@ -17,7 +17,8 @@ use super::rows::{self, BENCHES, StoredRow, from_json, from_word};
 use super::trials::TrialRow;
 use super::{Store, SweepKey};
 use crate::plan::{
-    ContestPlan, Entries, Lane, OneCase, Plan, PlanEntry, PlannedBench, Shipment, Submission, decode_space,
+    ContestPlan, EncodedMessage, Entries, Lane, OneCase, Plan, PlanEntry, PlannedBench, Shipment, Submission,
+    decode_space,
 };
 use crate::record::{DeviceId, JoinedDevice, Opinion, RecoveredCase, RecoveredResult};
 use crate::stats::Heat;
@@ -32,6 +33,7 @@ pub struct Recovered {
 
 impl Store {
     pub fn recover(&self, key: &SweepKey) -> Result<Recovered> {
+        self.require_whole(key)?;
         let (benches, devices) = (self.rows(BENCHES, [key.number], |row| self.bench(row))?, self.devices(key)?);
         let lanes: Option<Vec<Lane>> = self.sweep_row(key, |row| from_json(row, "lanes"))?;
 
@@ -80,8 +82,10 @@ impl Store {
     }
 
     /// Reads all that it takes to run one case elsewhere.
-    pub fn stored_case(&self, sweep: Option<&str>, case: &OneCase) -> Result<v1::StoredCase> {
-        let found = self.rows(BENCHES, [self.find(sweep)?.number], |row| {
+    pub fn stored_case(&self, sweep: Option<&str>, case: &OneCase) -> Result<EncodedMessage> {
+        let key = self.find(sweep)?;
+        self.require_whole(&key)?;
+        let found = self.rows(BENCHES, [key.number], |row| {
             let rows::StoredBench { name, shapes, variants } = self.stored_bench(row)?;
             case.find(&name, &variants, &shapes)
                 .map(|(variant, shape)| Ok(self.bench(row)?.stored_case(variant, shape)))
@@ -96,11 +100,7 @@ impl Store {
 
     fn bench(&self, row: &Row<'_>) -> Result<PlannedBench> {
         let (rows::StoredBench { name, shapes, variants }, sources) = (self.stored_bench(row)?, rows::sources(row)?);
-        let files = sources.files.into_iter().map(|(path, hash)| {
-            let content = |row: &Row<'_>| Ok(Blob::new(row.get_ref(0)?.as_blob()?));
-            let blob = self.rows("SELECT content FROM blobs WHERE hash = ?", [&hash], content)?.pop();
-            Ok((path, blob.filter(|blob| blob.hash == hash).context("a stored file is missing or damaged")?))
-        });
+        let files = sources.files.into_iter().map(|(path, hash)| Ok((path, self.blob(&hash)?)));
         let StoredRow(reference_params) = from_json(row, "reference_params")?;
         let shipment = Shipment {
             manifest: sources.manifest,
@@ -168,7 +168,7 @@ impl Store {
                  LEFT JOIN strikes USING (sweep, number)
                  LEFT JOIN trials ON id = iif((SELECT status FROM trials WHERE id = trial) = 'pass', heat, trial)
                  WHERE cases.sweep = ?1 AND (coalesce(trial, strikes) IS NOT NULL OR ?1 IN (SELECT sweep FROM searches)) ORDER BY cases.number",
-                TrialRow::COLUMNS
+                TrialRow::selected()
             ))?;
             let rows = query
                 .query_and_then([key.number], |row| anyhow::Ok((row.get::<_, usize>(0)?, recovered(row, devices)?)))?;
@@ -187,7 +187,7 @@ fn recovered(row: &Row<'_>, devices: &HashMap<String, DeviceId>) -> Result<Recov
     let result = row.get_ref(7)?.as_str_or_null()?.map(|device| {
         let opinion = row.get::<_, Option<WordColumn<Opinion>>>(3)?;
         let is_triaged = opinion.is_some_and(|opinion| opinion.0 != Opinion::PassedElsewhere);
-        let result = match TrialRow::read(row, 9)?.into_result()?.outcome {
+        let result = match TrialRow::result(row, 9)?.outcome {
             Outcome::Pass(timed) => RecoveredResult::Passed { heat: Heat::of(&timed), is_best: row.get(2)? },
             Outcome::Failed(Failure { kind, never_ran, .. }) => RecoveredResult::Failed { kind, never_ran, is_triaged },
             Outcome::Built => bail!("a pass has no times"),

@@ -55,11 +55,11 @@ impl Store {
     ) -> Result<Vec<(CaseId, DeviceId, CaseResult)>> {
         let runs = format!(
             "SELECT number, device, {} FROM trials WHERE sweep = ? AND purpose = 'calibration'",
-            TrialRow::COLUMNS
+            TrialRow::selected()
         );
         self.rows(&runs, [key.number], |row| {
             let device = devices.get(row.get_ref(1)?.as_str()?).context("a result has no device")?;
-            Ok((row.get(0)?, *device, TrialRow::read(row, 2)?.into_result()?))
+            Ok((row.get(0)?, *device, TrialRow::result(row, 2)?))
         })
     }
 
@@ -82,12 +82,15 @@ impl Store {
         };
         if !sweep.state.has_ended() {
             return Err(refusal("has not ended; wait for it, or cancel it first".into()).into());
+        } else if self.has_lost_its_baseline(key)? {
+            return Err(refusal("cannot be judged again, since its baseline has been deleted".into()).into());
         } else if !is_larger && (sweep.state == State::Done || budget != summary.budget) {
             return Err(refusal(format!(
                 "has used {spent} already, and the budget is its new total; give a larger one"
             ))
             .into());
         }
+        self.require_whole(key)?;
         (stored.terms.budget, summary.budget) = (budget, budget);
         self.change(|open| {
             open.execute(
@@ -95,7 +98,7 @@ impl Store {
                 params![json!(stored.terms), key.number],
             )?;
             open.execute(
-                "UPDATE sweeps SET search = ?, state = 'interrupted' WHERE number = ?",
+                "UPDATE sweeps SET search = ?, state = 'interrupted', seal = NULL WHERE number = ?",
                 params![json!(summary), key.number],
             )?;
             quarantine::reopen_finals(open, key.number, None)

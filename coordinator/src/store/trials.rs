@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hipsweep_kernels::model::outcome::{
     CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Resources, Transcript,
 };
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_proto::convert::{decode_parts, encode_parts};
+use itertools::Itertools;
 use rusqlite::{ToSql, Transaction, params_from_iter};
 use serde_json::Value as Json;
 
@@ -53,8 +54,11 @@ named_columns! {
 }
 
 static INSERT: LazyLock<String> = LazyLock::new(|| {
-    let slots = ", ?".repeat(TrialRow::COLUMNS.split(',').count());
-    format!("INSERT INTO trials (sweep, number, purpose, device, {}) VALUES (?, ?, ?, ?{slots})", TrialRow::COLUMNS)
+    let slots = (5..).take(TrialRow::COLUMNS.split(',').count()).map(|slot| format!("?{slot}")).join(", ");
+    format!(
+        "INSERT INTO trials (sweep, number, purpose, device, {}, checksum) VALUES (?1, ?2, ?3, ?4, {slots}, checksum(?4, {slots}))",
+        TrialRow::COLUMNS
+    )
 });
 
 /// Stores a trial, and returns its id.
@@ -119,7 +123,18 @@ impl TrialRow {
         }
     }
 
-    pub fn into_result(mut self) -> Result<CaseResult> {
+    /// What a query must select for `result`.
+    pub fn selected() -> String {
+        format!("checksum IS checksum(device, {0}), {0}", Self::COLUMNS)
+    }
+
+    /// Reads the columns of `selected`, which begin at `first`.
+    pub fn result(row: &rusqlite::Row<'_>, first: usize) -> Result<CaseResult> {
+        ensure!(row.get::<_, bool>(first)?, "a result is damaged");
+        Self::read(row, first + 1)?.into_result()
+    }
+
+    fn into_result(mut self) -> Result<CaseResult> {
         let outcome = match self.status.0.failure_kind() {
             Some(kind) => Outcome::Failed(Failure {
                 never_ran: self.never_ran,

@@ -1,7 +1,6 @@
 //! Commits what has happened in running sweeps.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::{ErrorCode, Transaction, params};
@@ -12,9 +11,6 @@ use crate::record::{
     Basis, CaseId, JoinedDevice, Opinion, RacerState, Rerun, SearchSummary, State, Status, StoredResult, Trial, word,
 };
 use crate::search::{Closing, Offer};
-
-/// How long `try_record` waits for the database: enough for a small write, such as a cancellation, to end.
-const BRIEF_WAIT: Duration = Duration::from_millis(20);
 
 /// One sweep's changes since the last commit, and its state after them.
 pub struct WriteBatch {
@@ -58,7 +54,7 @@ pub enum StoreChange {
 impl Store {
     /// Like `record`, but returns `false` and writes nothing if another connection is in the middle of a long write.
     pub fn try_record(&mut self, batches: &[WriteBatch]) -> Result<bool> {
-        self.connection.busy_timeout(BRIEF_WAIT)?;
+        self.connection.busy_timeout(super::BRIEF_WAIT)?;
         let recorded = self.record(batches);
         self.connection.busy_timeout(super::LOCK_TIMEOUT)?;
         let code = |why: &anyhow::Error| why.downcast_ref::<rusqlite::Error>()?.sqlite_error_code();
@@ -73,14 +69,23 @@ impl Store {
             return Ok(());
         }
         self.change(|open| {
-            for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for, search } in batches { changes.iter().try_for_each(|change| apply(open, *sweep, *elapsed_seconds, change))?;
+            for WriteBatch { sweep, changes, state, elapsed_seconds, counts, waits_for, search } in batches {
+                changes.iter().try_for_each(|change| apply(open, *sweep, *elapsed_seconds, change))?;
                 // Another process may have cancelled the sweep meanwhile, or resumed it after a cancellation.
                 let mut update = open.prepare_cached(
-                    "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, search = coalesce(?6, search), state = CASE
+                    "UPDATE sweeps SET elapsed_seconds = ?2, counts = ?3, waits_for = ?4, search = coalesce(?6, search),
+                        seal = NULL, state = CASE
                          WHEN ?1 = 'done' OR 'cancelled' NOT IN (state, ?1) THEN ?1 ELSE state END
                      WHERE number = ?5",
                 )?;
-                update.execute(params![word(state), elapsed_seconds, json!(counts), waits_for, sweep, search.as_ref().map(|search| json!(search))])?;
+                update.execute(params![
+                    word(state),
+                    elapsed_seconds,
+                    json!(counts),
+                    waits_for,
+                    sweep,
+                    search.as_ref().map(|search| json!(search))
+                ])?;
             }
             Ok(())
         })

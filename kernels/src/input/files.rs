@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::OFlags;
 
+use super::blob::Blob;
 use super::builtin;
 
 pub const MAX_SPEC_BYTES: u64 = 16 << 20;
@@ -17,20 +18,6 @@ pub const MAX_SHIPPED_BYTES: u64 = 256 << 20;
 
 /// How long a pipe may stay without a writer.
 const WRITER_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// A file's content with its hash, by which it travels and is stored.
-#[derive(Clone, Debug)]
-pub struct Blob {
-    pub hash: String,
-    pub bytes: Arc<[u8]>,
-}
-
-impl Blob {
-    pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
-        let bytes = bytes.into();
-        Self { hash: blake3::hash(&bytes).to_string(), bytes }
-    }
-}
 
 /// Files by their cleaned path from the manifest's folder, which may be absolute or begin with `..`.
 pub type Bundle = BTreeMap<String, Blob>;
@@ -88,7 +75,8 @@ impl Folder {
     pub fn has_file(&self, path: &str) -> bool {
         match self {
             Self::Disk(root) => root.join(path).is_file(),
-            Self::Builtin(_) | Self::Shipped(_) => self.read(path, u64::MAX).is_ok(),
+            Self::Builtin(_) => self.read(path, u64::MAX).is_ok(),
+            Self::Shipped(bundle) => bundle.contains_key(path),
         }
     }
 
@@ -102,9 +90,18 @@ impl Folder {
         let found = match self {
             Self::Disk(root) => return read_within(&root.join(path), limit),
             Self::Builtin(root) => builtin::file(&path_clean::clean(root.join(path))).map(Arc::from),
-            Self::Shipped(bundle) => bundle.get(path).map(|blob| blob.bytes.clone()),
+            Self::Shipped(bundle) => bundle.get(path).map(Blob::bytes).transpose()?,
         };
         found.ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    /// Like `read`, but a large file is not held in memory.
+    pub fn blob(&self, path: &str, limit: u64) -> io::Result<Blob> {
+        match self {
+            Self::Disk(root) if !self.is_special(path) => blob_within(&root.join(path), limit),
+            Self::Disk(_) | Self::Builtin(_) => self.read(path, limit).map(Blob::new),
+            Self::Shipped(bundle) => bundle.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into()),
+        }
     }
 
     /// Lists the files at any depth under `folder`, except hidden ones.
@@ -144,6 +141,16 @@ pub fn read_within(path: &Path, limit: u64) -> io::Result<Arc<[u8]>> {
     }
     let (bytes, _) = read_start(path, limit.saturating_add(1))?;
     if bytes.len() as u64 > limit { Err(over_limit(limit)) } else { Ok(bytes.into()) }
+}
+
+/// Copies a regular file, so that a sweep keeps what it was planned with while the user goes on editing.
+pub fn blob_within(path: &Path, limit: u64) -> io::Result<Blob> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > limit {
+        return Err(over_limit(limit));
+    }
+    let blob = Blob::copy_of(file.take(limit.saturating_add(1)), &std::env::temp_dir())?;
+    if blob.size > limit { Err(over_limit(limit)) } else { Ok(blob) }
 }
 
 /// Reads up to `count` bytes, and returns the file too, since a pipe cannot be opened again for the rest.

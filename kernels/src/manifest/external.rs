@@ -5,6 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::program::ProgramSpec;
+use crate::input::blob::Blob;
 
 use super::{Body, Kernel, ManifestReader};
 use crate::input::document::{Node, Table, text};
@@ -111,8 +112,9 @@ impl Kernel {
 
     /// Rebuilds a program or a task from the files that an agent received.
     pub(super) fn unpack(files: &Bundle, place: &Place) -> Result<Self> {
-        let manifest = files.get(MANIFEST).map(|blob| text(&blob.bytes)).unwrap_or_default();
-        let Manifest { name, package, content } = toml::from_str(&manifest).map_err(|why| place.error(why))?;
+        let manifest =
+            files.get(MANIFEST).map(Blob::bytes).transpose().map_err(|why| place.error(why))?.unwrap_or_default();
+        let Manifest { name, package, content } = toml::from_str(&text(&manifest)).map_err(|why| place.error(why))?;
         let packed = (files.clone(), package);
         match content {
             Content::Task(task) => Ok(Self::running(&name, place, packed, Vec::new(), ExternalKind::Task(task))),

@@ -197,7 +197,8 @@ impl Kernel {
         }
         let (folder, manifest) = folder.holding(path);
         let mut reader = ManifestReader { shipper: Shipper::new(&folder), uses: Vec::new() };
-        let bytes = reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes;
+        let bytes =
+            reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes().map_err(|why| asked_at.error(why))?;
         // A stored sweep must still resume, even if it was accepted with a garbled name.
         let root = match folder {
             Folder::Shipped(_) => Node::parse(&manifest, &bytes)?,

@@ -37,8 +37,8 @@ impl Kernel {
     pub fn reads(&self, key: &str) -> bool {
         let is_use = |word: &str| word.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
         let in_source = |path: &String| {
-            let source = self.files.get(path).map(|blob| text(&blob.bytes)).unwrap_or_default();
-            source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(is_use)
+            let source = self.files.get(path).and_then(|blob| blob.bytes().ok()).unwrap_or_default();
+            text(&source).split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(is_use)
         };
         let reference = self.shared_code().map(|spec| &spec.code.source.files);
         let own = match &self.body {

@@ -5,8 +5,9 @@ use itertools::Itertools;
 use super::shipping::Shipper;
 use super::{Body, Kernel, ManifestReader};
 use crate::expr::Expr;
+use crate::input::blob::Blob;
 use crate::input::document::{Node, Table};
-use crate::input::files::{Blob, Bundle, Folder, join};
+use crate::input::files::{Bundle, Folder, join};
 use crate::model::error::{Place, Result};
 
 /// The manifest's key among the shipped files.

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::expr::Template;
+use crate::input::blob::Blob;
 use crate::input::document::text;
-use crate::input::files::{Blob, Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
+use crate::input::files::{Bundle, Folder, MAX_SHIPPED_BYTES, join, parent};
 use crate::job::ShippedFile;
 use crate::model::error::{Place, Result};
 
@@ -52,12 +53,12 @@ impl<'a> Shipper<'a> {
             return Ok(blob.clone());
         }
         let shown = self.folder.display(path);
-        let bytes = self.folder.read(path, limit).map_err(|why| place.error(format!("cannot read {shown}: {why}")))?;
-        self.bytes += bytes.len() as u64;
+        let blob = self.folder.blob(path, limit).map_err(|why| place.error(format!("cannot read {shown}: {why}")))?;
+        self.bytes += blob.size;
         if self.bytes > MAX_SHIPPED_BYTES {
             return Err(place.error(format!("with {shown}, the files to ship are over the limit of 256 MiB")));
         }
-        Ok(self.bundle.entry(path.to_owned()).or_insert(Blob::new(bytes)).clone())
+        Ok(self.bundle.entry(path.to_owned()).or_insert(blob).clone())
     }
 
     fn ship_regular(&mut self, path: &str, place: &Place) -> Result<Blob> {
@@ -70,7 +71,7 @@ impl<'a> Shipper<'a> {
     pub fn file(&mut self, path: &str, place: &Place) -> Result<(ShippedFile, u64)> {
         let path = join("", path);
         let blob = self.ship_regular(&path, place)?;
-        Ok((ShippedFile { path, hash: blob.hash }, blob.bytes.len() as u64))
+        Ok((ShippedFile { path, hash: blob.hash }, blob.size))
     }
 
     /// Ships every file that a template could name, since the shapes are not known yet.
@@ -137,9 +138,9 @@ impl<'a> Shipper<'a> {
 
     /// Ships the file as UTF-8, the one encoding that every compiler reads.
     fn ship_text(&mut self, path: &str, place: &Place) -> Result<String> {
-        let blob = self.ship_regular(path, place)?;
-        let content = text(&blob.bytes).into_owned();
-        if content.as_bytes() != &*blob.bytes {
+        let bytes = self.ship_regular(path, place)?.bytes().map_err(|why| place.error(why))?;
+        let content = text(&bytes).into_owned();
+        if content.as_bytes() != &*bytes {
             self.bundle.insert(path.to_owned(), Blob::new(content.as_bytes()));
         }
         Ok(content)

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::arena::ArenaTask;
-use crate::input::files::{Blob, Bundle, MAX_SHIPPED_BYTES, join, read_within};
+use crate::input::blob::Blob;
+use crate::input::files::{Bundle, MAX_SHIPPED_BYTES, blob_within, join};
 use crate::model::error::{Place, Result};
 
 /// Among a bench's files, this name marks it as a program or a task.
@@ -150,7 +151,7 @@ impl BlobCache {
         if self.bytes > MAX_SHIPPED_BYTES {
             return Err(std::io::Error::other("with it, the files to ship are over the limit of 256 MiB"));
         }
-        let blob = Blob::new(read_within(&path, MAX_SHIPPED_BYTES)?);
+        let blob = blob_within(&path, MAX_SHIPPED_BYTES)?;
         Ok(self.blobs.entry(path).or_insert(blob).clone())
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{PrunedSpace, Pruner, WalkLimits};
-use crate::input::files::{Blob, Bundle, Folder};
+use crate::input::blob::Blob;
+use crate::input::files::{Bundle, Folder};
 use crate::manifest::Kernel;
 use crate::model::error::Place;
 use crate::model::value::{Row, Variant};

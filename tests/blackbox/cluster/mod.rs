@@ -7,6 +7,7 @@ mod fleet;
 mod quarantine;
 mod recovery;
 mod serving;
+mod upkeep;
 
 use std::collections::HashMap;
 use std::io::{Read, Write};

@@ -8,7 +8,7 @@ use super::{command, run};
 use crate::support::{Ran, Sandbox, assert_has, words};
 
 /// Without one of these, a command simply does not do that thing.
-const WITHOUT_DEFAULTS: &str = "against baseline case completions key label listen out restore set shapes slurm";
+const WITHOUT_DEFAULTS: &str = "against baseline case completions key label listen out drain restore set shapes slurm";
 
 fn binaries() -> [Command; 2] {
     [hipsweep_coordinator::command(), hipsweep_agent::command()]

@@ -146,7 +146,9 @@ fn an_agent_does_not_join_a_coordinator_with_another_certificate() {
     let sandbox = DOUBLING.in_sandbox();
     let sweep = Background::listening(&sandbox, "");
     change_access(&sandbox, "certificate", json!(Identity::generate().unwrap().certificate));
-    sandbox.start_agent("--runtime cpu --access changed.access").wait_to_say("certificate is not the one");
+    sandbox
+        .start_agent("--runtime cpu --access changed.access")
+        .wait_to_say(": its certificate is not the one in the access file;");
     finish_with_a_good_agent(&sandbox, sweep);
 }
 

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use hipsweep_kernels::input::files::{Blob, Bundle};
+use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::input::files::Bundle;
 use hipsweep_kernels::model::settings::{Audit, Settings};
 use hipsweep_kernels::model::value::{Row, Value, Variant};
 use hipsweep_proto::messages::Entrant;

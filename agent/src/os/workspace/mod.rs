@@ -1,5 +1,7 @@
-//! The agent's private folder: our headers, shipped files and temporary ones. It is removed when the agent exits.
+//! The agent's private folder: our headers, shipped files and temporary ones. It is removed when the agent exits, or
+//! else by the next agent.
 
+mod leftovers;
 mod python;
 mod slow;
 mod sources;
@@ -18,15 +20,20 @@ pub use sources::Sources;
 
 static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");
 
+const PREFIX: &str = "hipsweep-";
+
 pub struct Workspace {
     root: TempDir,
+    _in_use: Option<std::fs::File>,
     /// The interpreter that the user has named.
     pub interpreter: Option<PathBuf>,
 }
 
 impl Workspace {
     pub fn create(interpreter: Option<PathBuf>) -> io::Result<Self> {
-        let workspace = Self { root: tempfile::Builder::new().prefix("hipsweep-").tempdir()?, interpreter };
+        leftovers::remove_all(&tempfile::env::temp_dir(), PREFIX);
+        let root = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+        let workspace = Self { _in_use: leftovers::mark_in_use(root.path())?, root, interpreter };
         std::fs::create_dir(workspace.temporary())?;
         std::fs::create_dir(workspace.headers())?;
         HEADERS.extract(workspace.headers())?;

@@ -53,7 +53,7 @@ impl Sources {
             // A header that was reached by two paths must stay one file, or `#pragma once` would let it in twice.
             match written.entry((path.file_name().map(OsStr::to_owned), &blob.hash)) {
                 Entry::Occupied(first) => std::fs::hard_link(first.get(), path)?,
-                Entry::Vacant(place) => std::fs::write(place.insert(path), &blob.bytes)?,
+                Entry::Vacant(place) => blob.write_to(std::fs::File::create(place.insert(path))?)?,
             }
         }
         Ok(sources)
@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn unpacked_files_go_with_the_last_copy_of_their_sources() {
         let workspace = Workspace::create(None).unwrap();
-        let blob = hipsweep_kernels::input::files::Blob::new(*b"text");
+        let blob = hipsweep_kernels::input::blob::Blob::new(*b"text");
         let sources = workspace.unpack(&Bundle::from([("k.hip".into(), blob)])).unwrap();
         let (copy, path) = (sources.clone(), sources.locate("k.hip"));
         drop(sources);

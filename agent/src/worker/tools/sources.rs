@@ -1,6 +1,7 @@
 //! The sources of the worker's own kernels, and how they are built.
 
-use hipsweep_kernels::input::files::{Blob, Bundle};
+use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::input::files::Bundle;
 use hipsweep_kernels::job::{Build, Compiler, EntryName};
 use hipsweep_kernels::model::device::Runtime;
 

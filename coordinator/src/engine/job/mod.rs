@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 
 pub use restore::Restored;
 

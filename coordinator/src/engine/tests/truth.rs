@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use hipsweep_kernels::input::files::Blob;
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
 use hipsweep_kernels::space::{Axis, Grid, Space};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use hipsweep_kernels::input::files::{Blob, Folder};
+use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::input::files::Folder;
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::value::{Row, Value};

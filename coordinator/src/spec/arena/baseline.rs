@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use hipsweep_kernels::input::files::{Blob, Bundle};
+use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::input::files::Bundle;
 use hipsweep_kernels::model::terminal::print_stderr;
 
 use super::config::Config;

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use hipsweep_kernels::input::blob::Blob;
 use hipsweep_kernels::input::document::text;
-use hipsweep_kernels::input::files::{Blob, Bundle, Folder, MAX_SPEC_BYTES, join, parent, read_within};
+use hipsweep_kernels::input::files::{Bundle, Folder, MAX_SPEC_BYTES, join, parent, read_within};
 use itertools::Itertools;
 
 const HELPERS: &str = "src/tools/perf";
