@@ -71,7 +71,7 @@ impl SweepSource<'_> {
             (None, Self::Local(state)) => Ok(Store::open_existing(state)?.into_ungated_report(Some(name))?.0),
             (None, Self::Served(client)) => {
                 let mut json = Vec::new();
-                client.report(name, Format::Json, 0, &mut json)?;
+                client.report(name, Format::Json, 0, 0, &mut json)?;
                 Ok(files::json::read(&text(&json), &Place::whole(name))?)
             }
         }
@@ -96,7 +96,7 @@ impl SweepSource<'_> {
         let mut encoded = Vec::new();
         match self {
             Self::Local(state) => {
-                drop(Store::open_existing(state)?.stored_case(sweep, &named)?.read_to_end(&mut encoded)?)
+                Store::open_existing(state)?.stored_case(sweep, &named)?.read_to_end(&mut encoded)?;
             }
             Self::Served(client) => client.stored_case(sweep, named, &mut encoded)?,
         }

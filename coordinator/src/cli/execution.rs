@@ -128,7 +128,7 @@ impl ExecutionArgs {
 
     fn show(&self, report: &Report, state: &Path) -> Result<CommandOutcome> {
         self.output.write(report, self.output.ranking())?;
-        first_report::offer(&report.sweep, state, &|_, out| html::write(report, out));
+        first_report::offer(&report.sweep, state, &|_, _, out| html::write(report, out));
         Ok(self.fail_on.judge(&report.tally()?))
     }
 
@@ -165,7 +165,7 @@ impl ExecutionArgs {
             _ => {}
         }
         self.output.fetch(&client, &id)?;
-        first_report::offer(&queued.sweep, folder, &|format, out| client.report(&id, format, 0, out));
+        first_report::offer(&queued.sweep, folder, &|format, width, out| client.report(&id, format, 0, width, out));
         if state != State::Done {
             bail!("the sweep was not finished (`{resume}` carries on): it was {}", word(state));
         }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::CommandOutcome;
 use super::baseline::SweepSource;
-use super::output::print;
+use super::output::{print, terminal_width};
 use super::remote::Remote;
 use super::stored_case::CaseChoice;
 use crate::record::Case;
@@ -92,7 +92,7 @@ impl ExplainArgs {
         });
         let sides = sides.collect_vec();
         let listing = sides.first().and_then(|side| side.code.as_ref()).map(|code| &code.listing).filter(|_| self.isa);
-        let text = listing.into_iter().chain([&explain::write(&sides)]).join("\n\n");
+        let text = listing.into_iter().chain([&explain::write(&sides, terminal_width())]).join("\n\n");
         print(|out| writeln!(out, "{}", printable(&text)))?;
         anyhow::ensure!(listing.is_some() || !self.isa, "there are no GPU instructions to print for this case");
         Ok(CommandOutcome::Good)

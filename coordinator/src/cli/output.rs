@@ -12,10 +12,11 @@ use itertools::Itertools;
 
 use crate::client::Client;
 use crate::record::Report;
-use crate::report::table::View;
+use crate::report::table::{DEFAULT_WIDTH, TableLayout, View};
 use crate::report::{self, Format};
 
 const RANKING_ROWS: usize = 8;
+const NARROWEST: usize = 40;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -37,8 +38,19 @@ pub enum Listing {
     Json,
 }
 
-/// Writes one report, wherever it is kept, in any format.
-pub type Render<'a> = &'a dyn Fn(Format, &mut dyn Write) -> io::Result<()>;
+/// Writes one report, wherever it is kept, in any format. The number is the width of a table.
+pub type Render<'a> = &'a dyn Fn(Format, usize, &mut dyn Write) -> io::Result<()>;
+
+pub fn terminal_width() -> usize {
+    let of_terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    std::env::var("COLUMNS")
+        .ok()
+        .and_then(|width| width.parse().ok())
+        .filter(|width| *width > 0)
+        .or_else(of_terminal)
+        .unwrap_or(DEFAULT_WIDTH)
+        .max(NARROWEST)
+}
 
 impl Output {
     pub fn top(&self, default: usize) -> usize {
@@ -93,11 +105,11 @@ impl Output {
     }
 
     pub fn write(&self, report: &Report, view: View) -> Result<()> {
-        self.deliver(&|format, out| report::write(report, format, view, out))
+        self.deliver(&|format, width, out| report::write(report, format, TableLayout { view, width }, out))
     }
 
     pub fn fetch(&self, client: &Client, sweep: &str) -> Result<()> {
-        self.deliver(&|format, out| client.report(sweep, format, self.top(RANKING_ROWS), out))
+        self.deliver(&|format, width, out| client.report(sweep, format, self.top(RANKING_ROWS), width, out))
     }
 
     /// Writes the report to every destination, even if one of them fails.
@@ -107,7 +119,9 @@ impl Output {
             saved => saved.with_context(|| format!("cannot write {}", path.display())),
         };
         let files: Vec<Result<()>> = self.out.iter().map(save).collect();
-        print(|out| render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), out))?;
+        print(|out| {
+            render(self.format.filter(|format| !format.is_folder()).unwrap_or(Format::Table), terminal_width(), out)
+        })?;
         files.into_iter().collect()
     }
 }
@@ -127,7 +141,7 @@ pub fn format_by_extension(path: &Path) -> Option<Format> {
 
 pub fn save(render: Render<'_>, format: Format, path: &Path) -> io::Result<()> {
     let mut file = BufWriter::new(if format.is_folder() { tempfile::tempfile()? } else { File::create(path)? });
-    render(format, &mut file)?;
+    render(format, DEFAULT_WIDTH, &mut file)?;
     let mut file = file.into_inner()?;
     if format.is_folder() { file.rewind().and_then(|()| tar::Archive::new(file).unpack(path)) } else { Ok(()) }
 }

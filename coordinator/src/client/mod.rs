@@ -147,8 +147,13 @@ impl Client {
         self.download(async |mut sweeps| sweeps.case(request).await, out)
     }
 
-    pub fn report(&self, sweep: &str, format: Format, top: usize, out: &mut dyn Write) -> io::Result<()> {
-        let request = v1::ReportRequest { sweep: Some(sweep.into()), format: format.name(), top: top as u64 };
+    pub fn report(&self, sweep: &str, format: Format, top: usize, width: usize, out: &mut dyn Write) -> io::Result<()> {
+        let request = v1::ReportRequest {
+            sweep: Some(sweep.into()),
+            format: format.name(),
+            top: top as u64,
+            width: width as u64,
+        };
         self.download(async |mut sweeps| sweeps.report(request).await, out)
     }
 

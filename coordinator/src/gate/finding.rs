@@ -47,6 +47,7 @@ pub struct Finding {
     pub evidence: Evidence,
     pub basis: Basis,
     pub baseline_us: Option<f64>,
+    pub rerun_us: Option<[f64; 2]>,
     pub note: Option<String>,
     /// How the two sides differ, other than in what is under test.
     pub unlike: Option<String>,
@@ -70,6 +71,7 @@ impl Finding {
             evidence,
             basis,
             baseline_us: None,
+            rerun_us: None,
             note: None,
             unlike: None,
             is_suspect: false,
@@ -184,7 +186,15 @@ impl Finding {
         let has_moved =
             timed.method != Method::Host && (shift.abs() > BETWEEN_DEVICES.ln() || (persists && is_on_its_device));
         let note = has_moved.then(|| format!("the baseline's source now takes {:.2}× as long", (-shift).exp()));
-        Self { evidence: Evidence::Interleaved(pooled.difference), basis, note, is_suspect, has_moved, ..self }
+        Self {
+            evidence: Evidence::Interleaved(pooled.difference),
+            basis,
+            rerun_us: pooled.typical_us,
+            note,
+            is_suspect,
+            has_moved,
+            ..self
+        }
     }
 
     pub fn difference(&self) -> Option<Difference> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
+use hipsweep_kernels::model::value::Shape;
 use itertools::Itertools;
 
 use super::finding::Finding;
@@ -104,7 +105,7 @@ struct Judged {
 
 impl Judged {
     fn change(&self, finding: Finding) -> Change {
-        let Finding { evidence, basis, baseline_us, note, unlike, is_suspect, is_brief, .. } = finding;
+        let Finding { evidence, basis, baseline_us, rerun_us, note, unlike, is_suspect, is_brief, .. } = finding;
         let (judgement, reason) = match is_suspect && basis == Basis::Stored {
             true => (Judgement::Unsure, Some("not rerun yet".into())),
             false => self.significance.judge(&evidence),
@@ -115,7 +116,7 @@ impl Judged {
         let notes =
             [reason, remedy, note, unlike.map(|how| format!("{label}: {how}"))].into_iter().flatten().join("; ");
         let speedup = self.significance.in_full(&evidence).ok().map(|difference| difference.estimate());
-        Change { judgement, basis, baseline_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
+        Change { judgement, basis, baseline_us, rerun_us, speedup, note: Some(notes).filter(|notes| !notes.is_empty()) }
     }
 
     /// Sets the case's change. A case with both a baseline and a base is judged against the baseline, unless only the
@@ -139,5 +140,9 @@ impl ContestList for Judged {
             contest.iter_mut().try_for_each(|case| self.fill_in(case))?;
             Ok(contest)
         }))
+    }
+
+    fn visit_shapes(&self, visit: &mut dyn FnMut(&str, &Shape)) -> io::Result<()> {
+        self.list.visit_shapes(visit)
     }
 }

@@ -18,6 +18,8 @@ pub struct Pooled {
     pub difference: Difference,
     /// The equal's lowest time, since a disturbance only ever adds time.
     pub equal_us: f64,
+    /// The equal's time and the case's, in the rerun that agrees best with the difference.
+    pub typical_us: Option<[f64; 2]>,
     reruns: usize,
 }
 
@@ -25,12 +27,16 @@ impl Pooled {
     /// Pools the ratios of all timed reruns, so that the interval widens if one rerun disagrees with the others.
     pub fn of(reruns: &[Rerun], method: Method) -> Option<Self> {
         let timed = reruns.iter().filter_map(|rerun| match rerun {
-            Rerun::Timed { ratios, equal_us } => Some((ratios.values(), *equal_us)),
+            Rerun::Timed { ratios, equal_us, own_us } => Some((ratios.values(), *equal_us, *own_us)),
             Rerun::Failed(_) | Rerun::Impossible(_) => None,
         });
-        let ratios = Samples::keeping_usable(timed.clone().flat_map(|(ratios, _)| ratios).copied())?;
-        let equal_us = timed.map(|(_, time)| time).fold(f64::INFINITY, f64::min);
-        Some(Self { difference: interleaved((&ratios).into(), method), equal_us, reruns: reruns.len() })
+        let ratios = Samples::keeping_usable(timed.clone().flat_map(|(ratios, ..)| ratios).copied())?;
+        let equal_us = timed.clone().map(|(_, time, _)| time).fold(f64::INFINITY, f64::min);
+        let difference = interleaved((&ratios).into(), method);
+        let gap = |[equal, own]: &[f64; 2]| ((equal / own).ln() - difference.logarithm).abs();
+        let typical_us =
+            timed.filter_map(|(_, equal, own)| Some([equal, own?])).min_by(|a, b| gap(a).total_cmp(&gap(b)));
+        Some(Self { difference, equal_us, typical_us, reruns: reruns.len() })
     }
 
     pub fn is_settled(&self, rules: Rules) -> bool {

@@ -189,6 +189,11 @@ impl Case {
         }
     }
 
+    /// The first line of a failure's reason.
+    pub fn cause(&self) -> Option<&str> {
+        self.failure()?.reason.lines().next()
+    }
+
     pub fn measurement(&self) -> Option<&Measurement> {
         self.latest()?.result.measurement()
     }

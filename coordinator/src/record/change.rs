@@ -52,10 +52,36 @@ pub struct Change {
     pub judgement: Judgement,
     pub basis: Basis,
     pub baseline_us: Option<f64>,
+    /// The equal's time and the case's in a rerun, if the judgement rests on reruns.
+    pub rerun_us: Option<[f64; 2]>,
     /// How many times faster the case is than the baseline.
     pub speedup: Option<Estimate>,
     /// A remark for the reader, such as why the judgement is unsure.
     pub note: Option<String>,
+}
+
+impl Change {
+    /// Whether a change of speed rests only on two separate runs.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.basis == Basis::Stored && matches!(self.judgement, Judgement::Slower | Judgement::Faster)
+    }
+
+    /// A word on what the judgement rests on, where a reader needs one.
+    pub fn footing(&self) -> Option<&'static str> {
+        (self.basis == Basis::Rerun).then_some("rerun").or(self.is_unconfirmed().then_some("unconfirmed"))
+    }
+}
+
+impl Case {
+    /// The times before and now that go with the speed-up. A rerun's stand in for the stored ones, which it may contradict.
+    pub fn compared_us(&self) -> [Option<f64>; 2] {
+        let own = self.estimate().map(|estimate| estimate.median);
+        match self.change.as_deref() {
+            Some(Change { rerun_us: Some(times), .. }) => times.map(Some),
+            Some(Change { basis: Basis::Rerun, .. }) => [None, None],
+            change => [change.and_then(|change| change.baseline_us), own],
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -74,12 +100,15 @@ pub struct Changes {
     counts: BTreeMap<Judgement, usize>,
     /// How many cases have a speed-up, or passed on one side only.
     pub paired: usize,
+    #[serde(default)]
+    pub unconfirmed: usize,
 }
 
 impl Changes {
     pub(super) fn add(&mut self, case: &Case) {
         let Some(Change { judgement, speedup, .. }) = case.change.as_deref() else { return };
         *self.counts.entry(*judgement).or_default() += 1;
+        self.unconfirmed += usize::from(case.change.as_deref().is_some_and(Change::is_unconfirmed));
         self.paired +=
             usize::from(speedup.is_some() || matches!(judgement, Judgement::NewlyFailing | Judgement::Mended));
     }
@@ -91,6 +120,11 @@ impl Changes {
     /// Counts each judgement that some case has, the most serious first.
     pub fn counts(&self) -> impl Iterator<Item = (Judgement, usize)> {
         self.counts.iter().map(|(judgement, count)| (*judgement, *count))
+    }
+
+    pub fn unconfirmed_notice(&self) -> Option<String> {
+        let why = "two separate runs also differ when a machine is busy or has changed; only a stored baseline's reruns rule that out";
+        (self.unconfirmed > 0).then(|| format!("{} unconfirmed: {why}.", super::counted(self.unconfirmed, "change")))
     }
 
     /// Whether the sweep passes the gate.

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io;
 
+use hipsweep_kernels::model::value::Shape;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,13 @@ pub type Contests<'a> = Box<dyn Iterator<Item = io::Result<Vec<Case>>> + 'a>;
 /// A source of contests, which must yield the same ones each time that it is read.
 pub trait ContestList: Send {
     fn read(&self) -> Contests<'_>;
+
+    /// Calls `visit` with each shape and its group, perhaps more than once. A list that can does so without reading its cases.
+    fn visit_shapes(&self, visit: &mut dyn FnMut(&str, &Shape)) -> io::Result<()> {
+        self.read().try_for_each(|contest| {
+            contest.map(|cases| cases.iter().take(1).for_each(|case| visit(&case.name.group, &case.shape.shape)))
+        })
+    }
 }
 
 impl ContestList for Vec<Case> {
@@ -71,6 +79,10 @@ impl Report {
             }
             next
         }))
+    }
+
+    pub fn visit_shapes(&self, visit: &mut dyn FnMut(&str, &Shape)) -> io::Result<()> {
+        self.list.visit_shapes(visit)
     }
 
     pub fn cases(&self) -> impl Iterator<Item = io::Result<Case>> {

@@ -15,6 +15,9 @@ pub enum Rerun {
     Timed {
         ratios: Samples,
         equal_us: f64,
+        /// Reruns of the first release did not keep this.
+        #[serde(default)]
+        own_us: Option<f64>,
     },
     /// The suspect failed, and its equal did not.
     Failed(String),
@@ -35,7 +38,11 @@ impl Rerun {
                 .and_then(|timed| stats::ratios(theirs.independent_samples(), timed.independent_samples())),
             &own.outcome,
         ) {
-            (Some(ratios), _) => Self::Timed { ratios, equal_us: theirs.estimate().median },
+            (Some(ratios), _) => Self::Timed {
+                ratios,
+                equal_us: theirs.estimate().median,
+                own_us: own.measurement().map(|timed| timed.estimate().median),
+            },
             (None, Outcome::Failed(failure)) if failure.kind != FailureKind::Skipped => Self::Failed(why(own)),
             (None, _) => Self::Impossible(why(own)),
         }

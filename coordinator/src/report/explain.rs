@@ -6,7 +6,7 @@ use hipsweep_proto::foreground::{INSTRUCTION_KINDS, InstructionKind, MachineCode
 use itertools::{Itertools, chain};
 
 use super::full_name;
-use super::table::{TextTable, heading};
+use super::table::{TextTable, fitted_lines, heading};
 use super::usage::{self, limit_name, percent, roofline_shares};
 use super::words::{figure, time};
 use crate::record::{Case, JoinedDevice, counted, word};
@@ -155,7 +155,7 @@ fn difference(one: &Compared<'_>, other: &Compared<'_>) -> Vec<String> {
 }
 
 /// `sides` has the case, and then its rival if it has one.
-pub fn write(sides: &[Compared<'_>]) -> String {
+pub fn write(sides: &[Compared<'_>], width: usize) -> String {
     let Some(first) = sides.first() else { return String::new() };
     let all_params = sides.iter().flat_map(|side| side.case.variant.params.keys()).unique();
     let params = all_params.map(|key| {
@@ -185,8 +185,8 @@ pub fn write(sides: &[Compared<'_>]) -> String {
         chain!(failure, sides.get(1).map(|other| difference(first, other)).unwrap_or_default(), first.bounds());
     let parts = [
         chain!([heading(first.case)], names).join("\n"),
-        TextTable::of_width(titles.collect(), rows.collect()).to_string(),
+        TextTable::from_rows(titles, rows).within(width),
         { sentences }.join("\n"),
     ];
-    parts.into_iter().filter(|part| !part.is_empty()).join("\n\n")
+    fitted_lines(&parts.into_iter().filter(|part| !part.is_empty()).join("\n\n"), width)
 }

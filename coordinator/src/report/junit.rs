@@ -31,7 +31,8 @@ fn outcome(report: &Report, case: &Case) -> TestOutcome {
         (.., Some(change)) => {
             let rival = if change.basis == Basis::Base { "its base" } else { "the baseline" };
             let slower = change.speedup.map(|speedup| format!("slower than {rival}: {:.3}× its speed", speedup.median));
-            let reason = slower.or(change.note.clone()).unwrap_or_default();
+            let reason = slower.or(change.note.clone()).unwrap_or_default()
+                + if change.is_unconfirmed() { ", unconfirmed" } else { "" };
             TestOutcome::Failed { kind: word(change.judgement), reason }
         }
         (.., None) => TestOutcome::Passed,

@@ -18,6 +18,7 @@ mod rocfft_perf;
 mod rocfft_table;
 mod savings;
 mod search;
+mod short_names;
 pub mod table;
 mod usage;
 #[cfg(test)]
@@ -33,6 +34,7 @@ use hipsweep_kernels::model::error::unknown;
 pub use words::{duration, figure, tally, time};
 
 use crate::record::{Case, Report};
+use digest::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -80,6 +82,18 @@ impl Format {
         Self::from_str(name, true).map_err(|_| unknown("format", name, Self::names()))
     }
 
+    /// Whether the sweep has anything that the format can hold.
+    fn suits(self, digest: &Digest) -> bool {
+        let shapes = || digest.panels.values().flat_map(|panel| &panel.shapes);
+        let mut timed = shapes().filter(|results| results.entries.iter().any(|entry| entry.median.is_some()));
+        match self {
+            Self::Svg | Self::Png => timed.next().is_some(),
+            Self::RocfftPerf | Self::RocfftTable => timed.any(|results| results.shape.fft_token().is_some()),
+            Self::Winners => shapes().any(|results| results.winner().is_some()),
+            _ => true,
+        }
+    }
+
     /// Whether the format is several files, which `write` gives as a tar archive.
     pub fn is_folder(self) -> bool {
         self.file_type().is_none()
@@ -101,7 +115,7 @@ impl Format {
     }
 }
 
-pub fn write(report: &Report, format: Format, view: table::View, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, format: Format, view: table::TableLayout, out: &mut dyn Write) -> io::Result<()> {
     match format {
         Format::Table => table::write(report, view, out),
         Format::Json => json::write(report, out),

@@ -2,6 +2,8 @@
 
 use hipsweep_kernels::model::terminal::printable;
 use itertools::Itertools;
+use textwrap::core::{Word, break_words, display_width};
+use textwrap::wrap_algorithms::wrap_first_fit;
 
 use crate::record::{Status, word};
 
@@ -48,6 +50,23 @@ pub fn time(microseconds: f64) -> String {
 /// Escapes or replaces the characters that XML or a terminal cannot hold.
 pub fn legible(text: &str) -> String {
     printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// Breaks text into lines after any of `breaks`, or within a word that is too long. `indent` begins all but the first.
+pub fn wrapped(text: &str, width: usize, breaks: &[char], indent: &str) -> String {
+    let lines = text.split('\n').map(|line| {
+        let room = width.saturating_sub(indent.len()).max(1);
+        if display_width(line) <= width {
+            return line.to_owned();
+        }
+        let words = break_words(line.split_inclusive(breaks).map(Word::from), room);
+        let lines = wrap_first_fit(&words, &[width as f64, room as f64]);
+        let text = |words: &[Word<'_>]| {
+            words.iter().flat_map(|word| [word.word, word.whitespace]).join("").trim_end().to_owned()
+        };
+        lines.into_iter().map(text).join(&format!("\n{indent}"))
+    });
+    { lines }.join("\n")
 }
 
 /// Cuts the middle out of text that is too long, since names often differ only at their ends.

@@ -16,7 +16,7 @@ use super::{Replies, ServiceState, invalid};
 use crate::engine::{EngineEvent, reports};
 use crate::plan::{OneCase, Submission};
 use crate::record::{Age, SweepSummary};
-use crate::report::table::View;
+use crate::report::table::{DEFAULT_WIDTH, TableLayout, View};
 use crate::report::{self, Format};
 use crate::store::{Pruned, Store, SweepKey};
 
@@ -142,11 +142,12 @@ impl Sweeps for ServiceState {
     }
 
     async fn report(&self, request: Request<v1::ReportRequest>) -> RpcResult<Self::ReportStream> {
-        let v1::ReportRequest { sweep, format, top } = request.into_inner();
+        let v1::ReportRequest { sweep, format, top, width } = request.into_inner();
         let format = Format::named(&format).map_err(|why| invalid(why + ", unless the coordinator is upgraded"))?;
         let view = View::Ranking { top: usize::try_from(top).ok().filter(|top| *top > 0).unwrap_or(usize::MAX) };
         let report = self.with_store(move |store| reports::gated(store, sweep.as_deref())).await?;
-        Ok(in_chunks(move |out| report::write(&report, format, view, out)))
+        let width = usize::try_from(width).ok().filter(|width| *width > 0).unwrap_or(DEFAULT_WIDTH);
+        Ok(in_chunks(move |out| report::write(&report, format, TableLayout { view, width }, out)))
     }
 
     async fn case(&self, request: Request<v1::CaseRequest>) -> RpcResult<Self::CaseStream> {

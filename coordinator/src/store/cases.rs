@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use hipsweep_kernels::model::samples::Estimate;
+use hipsweep_kernels::model::value::Shape;
 use itertools::Itertools;
 use rusqlite::types::ValueRef;
 
@@ -59,6 +60,11 @@ impl ContestList for StoredCases {
             }))
         });
         Box::new(contests.flatten_ok())
+    }
+
+    fn visit_shapes(&self, visit: &mut dyn FnMut(&str, &Shape)) -> io::Result<()> {
+        self.benches.iter().for_each(|bench| bench.shapes.iter().for_each(|one| visit(&bench.name.group, &one.shape)));
+        Ok(())
     }
 }
 

@@ -116,6 +116,13 @@ impl Browser {
         self.until("one('main h1')");
     }
 
+    pub fn resize(&mut self, width: u32, height: u32) {
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false }),
+        );
+    }
+
     #[track_caller]
     pub fn open(&mut self, file: &Path) {
         self.visit(&format!("file://{}", file.display()));

@@ -17,7 +17,7 @@ fn nothing_is_served_without_the_clients_token_or_its_cookie() {
     let refused =
         refused.chain([format!("Cookie: __Host-hipsweep={}", served.token), "Cookie: __Host-hipsweep=".into()]);
     for header in refused {
-        for path in ["/", "/sweeps/x", "/data/overview", "/data/sweeps/x", "/data/history"] {
+        for path in ["/", "/sweeps/x", "/data/overview", "/data/sweeps/x", "/data/summaries/x", "/data/history"] {
             assert_eq!(served.curl(path, &["-H", &header]).unwrap().status, 401, "{path} {header}");
         }
     }
@@ -40,7 +40,11 @@ fn every_format_downloads_as_the_command_writes_it() {
     sandbox.sweep(&["s.toml", "--label", "a/b \"c\""]).exits(1);
 
     let listed: serde_json::Value = serde_json::from_slice(&served.get("/data/overview").unwrap().body).unwrap();
-    let formats = listed["formats"].as_array().unwrap().iter().map(|format| format.as_str().unwrap());
+    let data: serde_json::Value =
+        serde_json::from_slice(&served.get("/data/sweeps/a%2Fb%20%22c%22").unwrap().body).unwrap();
+    let offered = data["formats"].as_array().unwrap().iter().map(|format| format.as_str().unwrap());
+    assert!(offered.clone().count() == 11 && !offered.clone().any(|format| format.starts_with("rocfft")));
+    let formats = offered.chain(["rocfft-perf", "rocfft-table"]);
     let (path, id) = ("/sweeps/a%2Fb%20%22c%22", listed["sweeps"][0]["id"].as_str().unwrap());
     for format in formats {
         let answer = served.get(&format!("{path}?format={format}")).unwrap();

@@ -4,8 +4,11 @@ mod browser;
 mod dashboard;
 mod downloads;
 mod files;
+mod live_pages;
 mod page;
+mod reading;
 mod served;
+mod terminal;
 
 use crate::support::{DOUBLING, Kernel, Sandbox};
 

@@ -76,8 +76,9 @@ fn a_long_table_sorts_and_filters_with_one_page_in_the_document() {
     assert_eq!(first_after("named('#cases button', 'Next').click()"), json!(["N=1", "MODE=15"]));
     let by_shape = "named('#cases th button', 'Shape').click()";
     assert_eq!(first_after(&format!("{by_shape}; {by_shape}")), json!(["N=100", "MODE=0"]));
-    assert_eq!(first_after("type('#cases input', 'mode=29  n=7 -n=79')"), json!(["N=78", "MODE=29"]));
-    assert_has(&browser.text("#cases .pager"), &["1–10 of 10"]);
+    assert_eq!(first_after("type('#cases input', 'mode=29  7 -n=97')"), json!(["N=87", "MODE=29"]));
+    assert_has(&browser.text("#cases .pager"), &["1–15 of 18"]);
+    assert_eq!(browser.text("h1 .chip"), "plan");
 }
 
 /// Runs the command that the page gives for the first variant with `phrase` in its name, in a shell and from another folder.

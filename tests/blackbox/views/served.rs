@@ -10,7 +10,7 @@ pub struct Served {
     pub sandbox: Sandbox,
     pub port: String,
     pub token: String,
-    _serve: Background,
+    pub serve: Background,
 }
 
 pub struct Answer {
@@ -31,7 +31,15 @@ impl Served {
         let serve = serve(&sandbox, "");
         let Access { address, token, certificate, .. } = access(&sandbox, "client.access");
         sandbox.write("hipsweep.pem", certificate);
-        Self { port: address.rsplit(':').next().unwrap().into(), sandbox, token, _serve: serve }
+        Self { port: address.rsplit(':').next().unwrap().into(), sandbox, token, serve }
+    }
+
+    pub fn sign_in(&self, browser: &mut super::browser::Browser) -> String {
+        let home = format!("https://127.0.0.1:{}/", self.port);
+        browser.visit(&home);
+        browser.run(&format!("one('#token').value = '{}'; one('form').submit()", self.token));
+        browser.until("one('#devices')");
+        home
     }
 
     /// Nothing where `curl` is not installed.

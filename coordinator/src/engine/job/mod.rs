@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hipsweep_kernels::input::blob::Blob;
+use hipsweep_kernels::model::terminal::on_one_line;
 
 pub use restore::Restored;
 
@@ -112,7 +113,11 @@ impl SweepJob {
         let place =
             if self.submission.build_only { String::new() } else { format!("{devices}; sweep {}", self.key.id) };
         let search = self.search.as_ref().map(|search| format!("a search of {}", search.summary().budget));
-        format!("{}: {}{place}", self.submission.plan.name, search.unwrap_or_else(|| counted(self.numbers(), "case")))
+        format!(
+            "{}: {}{place}",
+            on_one_line(&self.submission.plan.name),
+            search.unwrap_or_else(|| counted(self.numbers(), "case"))
+        )
     }
 
     /// Admits a device to the sweep and returns its lane, or `None` if the sweep cannot use it.

@@ -33,8 +33,8 @@ pub struct Digest {
 /// The cases that failed, or were skipped, for one reason.
 pub struct Cause {
     pub first: Case,
-    /// The index of `first` among all the report's cases.
-    pub index: usize,
+    /// Whether the others' reasons have other figures than that of `first`.
+    pub reasons_vary: bool,
     pub count: usize,
 }
 
@@ -60,11 +60,13 @@ impl Digest {
         let panel = self.panels.entry((first.name.group.clone(), target.clone()));
         let number = panel.index();
         panel.or_insert_with(|| Panel::of(first, target)).add(contest, self.cases);
-        for (case, index) in contest.iter().zip(self.cases..) {
+        for case in contest {
             Marks::of(case).words().for_each(|mark| *self.marked.entry(mark).or_default() += 1);
             if let Some(failure) = case.failure() {
                 let known = self.causes.entry((case.status(), cause(case.status(), &failure.reason)));
-                known.or_insert_with(|| Cause { first: case.clone(), index, count: 0 }).count += 1;
+                let known = known.or_insert_with(|| Cause { first: case.clone(), reasons_vary: false, count: 0 });
+                known.reasons_vary |= known.first.cause() != case.cause();
+                known.count += 1;
             }
         }
         self.cases += contest.len();
@@ -93,7 +95,14 @@ impl Digest {
         let marked = self.marked.iter().filter_map(|(mark, count)| Marks::notice(mark, *count));
         let unpaired = (report.baseline.is_some() && self.tally.changes.paired == 0).then(|| NOTHING_PAIRED.into());
         let search = super::search::sentences(&report.sweep, &self.tally);
-        unfinished.into_iter().chain(search).chain(unpaired).chain(on_cpu).chain(marked).collect()
+        unfinished
+            .into_iter()
+            .chain(search)
+            .chain(unpaired)
+            .chain(self.tally.changes.unconfirmed_notice())
+            .chain(on_cpu)
+            .chain(marked)
+            .collect()
     }
 }
 

@@ -6,9 +6,10 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use crate::record::{Case, Report};
+use crate::record::{Case, Change, Report};
 use crate::report::digest::Marks;
-use crate::report::words::clipped;
+use crate::report::table::cause;
+use crate::report::words::{clipped, significant};
 use crate::report::{name_from, rerun, usage, with_twins};
 
 /// A case's plot cannot show more samples than this distinctly.
@@ -21,13 +22,40 @@ const MAX_OUTPUT_CHARS: usize = 400;
 #[derive(Default)]
 pub struct DistinctValues(pub IndexSet<String>);
 
-/// Rounds to five significant digits.
-fn rounded(value: f64) -> f64 {
-    format!("{value:.4e}").parse().unwrap_or(value)
+/// A figure is rounded here to the digits that the page shows, or the page would round it a second time.
+fn to_digits(digits: usize, value: f64) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
+fn time(microseconds: f64) -> f64 {
+    to_digits(4, microseconds)
+}
+
+fn ratio(value: f64) -> f64 {
+    format!("{value:.3}").parse().unwrap_or(value)
 }
 
 fn triple(Estimate { low, median, high }: Estimate) -> [f64; 3] {
-    [low, median, high].map(rounded)
+    [low, median, high].map(ratio)
+}
+
+/// Keeps the least and the most of each stretch, in their order, so that no extreme is lost.
+fn thinned(samples: &[f64]) -> Vec<f64> {
+    if samples.len() <= MAX_SAMPLES {
+        return samples.into();
+    }
+    let extremes = samples.chunks(samples.len().div_ceil(MAX_SAMPLES / 2)).flat_map(|stretch| {
+        let ends = stretch.iter().position_minmax_by(|a, b| a.total_cmp(b)).into_option();
+        ends.into_iter().flat_map(|(least, most)| [least.min(most), least.max(most)]).dedup().map(|at| stretch[at])
+    });
+    extremes.collect()
+}
+
+/// A sample's distance from the median, in units of the median's last digit.
+fn packed(sample: f64, median: f64) -> Json {
+    let exponent = format!("{median:e}").rsplit('e').next().and_then(|exponent| exponent.parse().ok()).unwrap_or(0);
+    let units = ratio((time(sample) - median) / 10_f64.powi(exponent - 3));
+    if units.fract() == 0.0 { json!(units as i64) } else { json!(units) }
 }
 
 pub fn without_nulls(mut object: Json) -> Json {
@@ -59,7 +87,11 @@ impl DistinctValues {
             "params": case.variant.params.canonical().to_string(),
             "words": rerun::variant_words(case),
         }));
+        let cause =
+            case.failure().map(|failure| self.index(&json!([case.status(), cause(case.status(), &failure.reason)])));
         let standing = self.index(&json!({
+        "cause": cause,
+        "footing": case.change.as_deref().and_then(Change::footing),
             "status": case.status(),
             "round": case.device().and(latest).map(|latest| latest.round),
             "device": case.device(),
@@ -85,13 +117,13 @@ impl DistinctValues {
         let Some((samples, estimate)) = timed.map(|timed| timed.samples.values()).zip(case.estimate()) else {
             return json!([variant, standing, build, extra]);
         };
-        let kept = samples.iter().step_by(samples.len().div_ceil(MAX_SAMPLES));
-        let kept = kept.map(|sample| ((sample / estimate.median - 1.0) * 1e4).round() as i64).collect_vec();
-        let [gbps, tflops, error] = [case.gbps(), case.tflops(), case.max_error()].map(|value| value.map(rounded));
+        let kept = thinned(samples).into_iter().map(|sample| packed(sample, time(estimate.median))).collect_vec();
+        let [gbps, tflops] = [case.gbps(), case.tflops()].map(|rate| rate.map(significant));
+        let error = case.max_error().map(|error| to_digits(2, error));
         let interval = timed.and_then(Measurement::interval);
-        let time = [interval.map(|it| it.low), Some(estimate.median), interval.map(|it| it.high)]
-            .map(|time| time.map(rounded));
-        json!([variant, standing, build, extra, time, gbps, tflops, error, samples.len(), kept])
+        let times =
+            [interval.map(|it| it.low), Some(estimate.median), interval.map(|it| it.high)].map(|known| known.map(time));
+        json!([variant, standing, build, extra, times, gbps, tflops, error, samples.len(), kept])
     }
 }
 
@@ -111,10 +143,11 @@ fn extra(case: &Case, twin: Option<&Case>) -> Json {
     let opinion = case.latest().and_then(|latest| latest.second_opinion.as_ref());
     without_nulls(json!({
         "twin": twin.map(|twin| name_from(case, twin)),
-        "share": case.share().map(rounded),
+        "share": case.share().map(ratio),
         "base": pairing.map(|(base, _)| &base.bench),
         "speedup": change.and_then(|change| change.speedup).or(pairing.map(|(_, speedup)| speedup)).map(triple),
-        "baseline": change.and_then(|change| change.baseline_us).map(rounded),
+        "baseline": change.and_then(|change| change.baseline_us).map(time),
+    "turns": change.and_then(|change| change.rerun_us).map(|times| times.map(time)),
         "basis": change.filter(|change| change.speedup.is_some()).map(|change| change.basis),
         "note": change.and_then(|change| change.note.as_ref()).or(opinion),
         "command": transcript.map(|transcript| &transcript.command),

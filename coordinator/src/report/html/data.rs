@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
+use clap::ValueEnum;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::cases::{DistinctValues, without_nulls};
 use crate::record::{JoinedDevice, Report};
 use crate::report::digest::Digest;
-use crate::report::{full_name, json, plot, rerun};
+use crate::report::plot::Screen;
+use crate::report::{Format, full_name, json, plot, rerun};
 
 /// Embedded plots are limited because each takes some kilobytes, and a sweep can have thousands of groups.
 const MAX_PLOTS: usize = 300;
@@ -33,8 +35,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     })?;
     write!(out, "],\n\"pool\":[{}]", pool.0.iter().format(",\n"))?;
 
-    let (mut plots, mut notices) = (plot::all(report, &digest), digest.notices(report));
-    let drawn: Vec<Json> = plots.by_ref().take(MAX_PLOTS).map(|plot| embedded(&plot)).try_collect()?;
+    let [for_a_monitor, for_a_phone] =
+        [Screen::Monitor, Screen::Phone].map(|screen| plot::all(report, &digest, screen));
+    let (mut plots, mut notices) = (for_a_monitor.zip(for_a_phone), digest.notices(report));
+    let drawn: Vec<Json> =
+        plots.by_ref().take(MAX_PLOTS).map(|(plot, narrow)| embedded(&plot, &narrow)).try_collect()?;
     notices.extend(plots.next().map(|_| format!("Only the first {MAX_PLOTS} plots are here; --format svg has all.")));
     let panels = digest.panels.values().map(|panel| {
         let overall = panel.overall();
@@ -63,17 +68,24 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ("command", json!(rerun::original(report))),
         ("rerun", json!(rerun::start(report))),
         ("panels", panels.collect()),
-        ("causes", digest.causes().map(|cause| json!([cause.index, cause.count])).collect()),
+        (
+            "formats",
+            Format::value_variants()
+                .iter()
+                .filter(|format| format.suits(&digest))
+                .map(|format| format.name())
+                .collect(),
+        ),
         ("plots", Json::Array(drawn)),
     ];
     rest.iter().try_for_each(|(name, value)| write!(out, ",\n\"{name}\":{value}"))?;
     write!(out, "}}")
 }
 
-fn embedded(plot: &plot::Plot<'_>) -> io::Result<Json> {
-    let (svg, spots) = plot.svg()?;
-    let (name, caption) = (plot.file_stem(), plot.caption());
-    Ok(
-        json!({ "panel": plot.panel, "kind": plot.kind, "wide": plot.is_wide, "name": name, "caption": caption, "svg": svg, "spots": spots }),
-    )
+fn embedded(plot: &plot::Plot<'_>, narrow: &plot::Plot<'_>) -> io::Result<Json> {
+    let drawing = |plot: &plot::Plot<'_>| plot.svg().map(|(svg, spots)| json!({ "svg": svg, "spots": spots }));
+    Ok(json!({
+        "panel": plot.panel, "kind": plot.kind, "wide": plot.is_wide, "name": plot.file_stem(), "caption": plot.caption(),
+        "full": drawing(plot)?, "narrow": drawing(narrow)?,
+    }))
 }

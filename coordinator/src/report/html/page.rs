@@ -10,9 +10,11 @@ use crate::report::plot::palette;
 use crate::report::words::legible;
 
 /// The shared scripts. Each comes after those whose constants it reads as it loads.
-const MODULES: [&str; 14] = [
+const MODULES: [&str; 17] = [
+    include_str!("web/place.js"),
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
+    include_str!("web/filter.js"),
     include_str!("web/table.js"),
     include_str!("web/model.js"),
     include_str!("web/columns.js"),
@@ -20,6 +22,7 @@ const MODULES: [&str; 14] = [
     include_str!("web/dots.js"),
     include_str!("web/detail.js"),
     include_str!("web/answers.js"),
+    include_str!("web/failures.js"),
     include_str!("web/plots.js"),
     include_str!("web/devices.js"),
     include_str!("web/provenance.js"),
@@ -27,11 +30,12 @@ const MODULES: [&str; 14] = [
     include_str!("web/report.js"),
 ];
 
-const STYLES: [&str; 4] = [
+const STYLES: [&str; 5] = [
     include_str!("web/page.css"),
     include_str!("web/parts.css"),
     include_str!("web/table.css"),
     include_str!("web/forms.css"),
+    include_str!("web/phone.css"),
 ];
 
 pub struct Page {

@@ -110,9 +110,9 @@ fn changes(report: &Report, all: &Changes, picked: &Picked, names: Names) -> Opt
     let rows = picked.changes.iter().filter_map(|case| {
         let (change, [group, shape, variant]) = (case.change.as_ref()?, names.of(case));
         let speedup = change.speedup.map(|ratio| format!("{:.3}× ({:.3}–{:.3})", ratio.median, ratio.low, ratio.high));
-        let [before, now] = [change.baseline_us, case.estimate().map(|estimate| estimate.median)]
-            .map(|microseconds| microseconds.map(time).unwrap_or_default());
-        let notes = Marks::of(case).words().map(str::to_owned).chain(change.note.as_deref().map(code)).join(", ");
+        let [before, now] = case.compared_us().map(|microseconds| microseconds.map(time).unwrap_or_default());
+        let words = Marks::of(case).words().chain(change.footing()).map(str::to_owned);
+        let notes = words.chain([case.cause(), change.note.as_deref()].into_iter().flatten().map(code)).join(", ");
         Some([change.judgement.label(), group, shape, variant, before, now, speedup.unwrap_or_default(), notes])
     });
     let changed = all.counts().filter(|(kind, _)| *kind != Judgement::Same).map(|(_, count)| count).sum();
@@ -160,8 +160,9 @@ fn winners(picked: &Picked, names: Names) -> Option<String> {
 fn failures(digest: &Digest, names: Names) -> Option<String> {
     let causes = digest.causes().filter(|cause| cause.first.status().is_failure()).collect_vec();
     let rows = causes.iter().map(|cause| {
-        let headline = cause.first.failure().and_then(|failure| failure.reason.lines().next()).unwrap_or_default();
-        [word(cause.first.status()), cause.count.to_string(), code(headline), names.of(&cause.first).join(" ")]
+        let whose = if cause.reasons_vary { "in the first: " } else { "" };
+        let headline = format!("{whose}{}", code(cause.first.cause().unwrap_or_default()));
+        [word(cause.first.status()), cause.count.to_string(), headline, names.of(&cause.first).join(" ")]
     });
     let titles = ["Status", ">Cases", "Cause", "First in"];
     (!causes.is_empty()).then(|| format!("### Failures\n\n{}", table(titles, rows, causes.len())))

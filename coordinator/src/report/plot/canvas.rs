@@ -17,6 +17,9 @@ pub const FAMILY: &str = "sans-serif";
 /// The widths of a plot that fills the page, and of one that shares it with another.
 pub const FULL_WIDTH: i32 = 2600;
 pub const HALF_WIDTH: i32 = 1280;
+/// The width of any plot on a phone.
+pub const NARROW_WIDTH: i32 = 780;
+
 pub const MARGIN: i32 = 32;
 pub const HEADING_HEIGHT: i32 = 116;
 
@@ -43,7 +46,9 @@ impl Heading {
         let width = area.dim_in_pixel().0.cast_signed() - 2 * MARGIN;
         area.fill(&BACKGROUND.rgb())?;
         let bold = (FAMILY, 36, FontStyle::Bold).into_font().color(&TEXT.rgb()).pos(Pos::new(HPos::Left, VPos::Center));
-        area.draw_text(&fitted(&self.title, width * 3 / 4), &bold, (MARGIN, 46))?;
+        let (style, room) =
+            if width < NARROW_WIDTH { (text_style(TEXT, HPos::Left), width) } else { (bold, width * 3 / 4) };
+        area.draw_text(&fitted(&self.title, room), &style, (MARGIN, 46))?;
         area.draw_text(&fitted(&self.subtitle, width * 9 / 8), &text_style(FAINT, HPos::Left), (MARGIN, 88))
     }
 }

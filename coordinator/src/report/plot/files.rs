@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use plotters::prelude::{BitMapBackend, IntoDrawingArea};
 
-use super::{Plot, all};
+use super::{Plot, Screen, all};
 use crate::record::Report;
 use crate::report::digest::Digest;
 use crate::report::folder::TarFolder;
@@ -26,7 +26,7 @@ fn write(
 ) -> io::Result<()> {
     let digest = Digest::of(report, |_, _| Ok(()))?;
     let (mut folder, mut uses) = (TarFolder::new(out), HashMap::new());
-    for plot in all(report, &digest) {
+    for plot in all(report, &digest, Screen::Monitor) {
         // A repeated name is numbered, since groups may differ only in characters that a file name cannot hold.
         let count = *uses.entry(plot.file_stem()).and_modify(|count| *count += 1).or_insert(1);
         let number = if count > 1 { format!("-{count}") } else { String::new() };

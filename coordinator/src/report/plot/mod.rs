@@ -21,7 +21,7 @@ pub use canvas::Spot;
 
 use super::digest::{Digest, Panel, unfinished};
 use crate::record::{Report, word};
-use canvas::{Area, FAMILY, FULL_WIDTH, HALF_WIDTH, Heading};
+use canvas::{Area, FAMILY, FULL_WIDTH, HALF_WIDTH, Heading, NARROW_WIDTH};
 use heat_map::HeatMap;
 use scatter::Scatter;
 use search::ParamBars;
@@ -37,6 +37,13 @@ pub enum PlotKind {
     ParamImportance,
 }
 
+/// What a plot is laid out for. Files are laid out as for a monitor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Screen {
+    Monitor,
+    Phone,
+}
+
 enum Chart<'a> {
     Scatter(Scatter),
     HeatMap(HeatMap<'a>),
@@ -48,6 +55,7 @@ pub struct Plot<'a> {
     /// The panel's index, or `None` for a plot of several panels.
     pub panel: Option<usize>,
     pub is_wide: bool,
+    screen: Screen,
     /// The group, and the model where there are several.
     subject: String,
     heading: Heading,
@@ -83,7 +91,7 @@ fn heading(report: &Report, title: &str, panels: &[&Panel], extent: &str) -> Hea
 }
 
 /// All the plots of the panels that have a time to show.
-pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = Plot<'a>> {
+pub fn all<'a>(report: &'a Report, digest: &'a Digest, screen: Screen) -> impl Iterator<Item = Plot<'a>> {
     let is_timed =
         |panel: &Panel| panel.shapes.iter().flat_map(|results| &results.entries).any(|one| one.median.is_some());
     let panels = digest.panels.values().enumerate().filter(move |(_, panel)| is_timed(panel));
@@ -91,10 +99,18 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
     panels.clone().for_each(|(_, panel)| groups.entry(&panel.group).or_default().push(panel));
     let has_rivals = groups.values().any(|rivals| rivals.len() > 1);
 
-    let compared = groups.into_iter().filter(|(_, rivals)| rivals.len() > 1).filter_map(|(group, rivals)| {
+    let compared = groups.into_iter().filter(|(_, rivals)| rivals.len() > 1).filter_map(move |(group, rivals)| {
         let heading = heading(report, "device against device", &rivals, "each one's winners");
         let chart = Chart::Scatter(throughput::of_devices(&rivals)?);
-        Some(Plot { kind: PlotKind::Devices, panel: None, is_wide: true, subject: group.into(), heading, chart })
+        Some(Plot {
+            kind: PlotKind::Devices,
+            panel: None,
+            is_wide: true,
+            screen,
+            subject: group.into(),
+            heading,
+            chart,
+        })
     });
     compared.chain(panels.flat_map(move |(index, panel)| {
         let model = panel.target.as_deref().filter(|_| has_rivals).unwrap_or_default();
@@ -111,7 +127,7 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
                 PlotKind::SearchProgress | PlotKind::ParamImportance => !has_both_of_a_search,
                 PlotKind::HeatMap | PlotKind::Devices => true,
             };
-            Plot { kind, is_wide, panel: Some(index), subject, heading, chart }
+            Plot { kind, is_wide, screen, panel: Some(index), subject, heading, chart }
         };
         let curves = throughput::of_panel(panel, ceilings.copy_gbps);
         let title = if curves.y.is_log { "time against size" } else { "throughput against size" };
@@ -122,7 +138,7 @@ pub fn all<'a>(report: &'a Report, digest: &'a Digest) -> impl Iterator<Item = P
             bars.map(|bars| plot(PlotKind::ParamImportance, "which params matter", "", Chart::Bars(bars))),
             Some(plot(PlotKind::Throughput, title, "", Chart::Scatter(curves))),
             roofline.map(|chart| plot(PlotKind::Roofline, "roofline", "", Chart::Scatter(chart))),
-            HeatMap::of(panel)
+            HeatMap::of(panel, screen)
                 .map(|map| plot(PlotKind::HeatMap, "variant by shape", &map.extent.clone(), Chart::HeatMap(map))),
         ];
         plots.into_iter().flatten()
@@ -161,7 +177,12 @@ impl Plot<'_> {
             Chart::Scatter(_) | Chart::Bars(_) => scatter::HEIGHT,
             Chart::HeatMap(map) => map.height(),
         };
-        (if self.is_wide { FULL_WIDTH } else { HALF_WIDTH }.unsigned_abs(), height.unsigned_abs())
+        let width = match self.screen {
+            Screen::Phone => NARROW_WIDTH,
+            Screen::Monitor if self.is_wide => FULL_WIDTH,
+            Screen::Monitor => HALF_WIDTH,
+        };
+        (width.unsigned_abs(), height.unsigned_abs())
     }
 
     fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> io::Result<Vec<Spot>> {

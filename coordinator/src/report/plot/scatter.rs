@@ -119,7 +119,7 @@ impl Scatter {
         let (style, (mut x, mut y)) = (text_style(FAINT, HPos::Left), (MARGIN, HEADING_HEIGHT + 20));
         let listed = self.series.iter().filter(|series| !series.points.is_empty()).unique_by(|series| &series.label);
         for series in listed.sorted_by_key(|series| series.mark != Mark::Dot).take(12) {
-            let label = fitted(&series.label, 900);
+            let label = fitted(&series.label, (area.dim_in_pixel().0.cast_signed() - 3 * MARGIN).min(900));
             let width = area.estimate_text_size(&label, &style)?.0.cast_signed() + 62;
             if x > MARGIN && x + width > area.dim_in_pixel().0.cast_signed() {
                 (x, y) = (MARGIN, y + 36);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 
 use hipsweep_kernels::model::samples::Estimate;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::{TextTable, View};
-use crate::record::{Baseline, Basis, Case, Changes, Judgement, word};
-use crate::report::full_name;
+use super::{TextTable, View, under_shared};
+use crate::record::{Baseline, Basis, Case, Change, Changes, Judgement, word};
+use crate::report::short_names::ShortNames;
 use crate::report::words::time;
 
 /// The largest changes under each judgement.
@@ -47,48 +47,54 @@ impl LargestChanges {
     }
 
     /// Renders a section for each judgement. The worst comes last, next to the conclusion and the prompt.
-    pub fn sections(self, baseline: &Baseline, changes: &Changes) -> io::Result<Vec<String>> {
+    pub fn sections(self, baseline: &Baseline, changes: &Changes, width: usize) -> io::Result<Vec<String>> {
         let missing: Vec<Case> = baseline.missing.read().take(self.top).try_collect()?;
-        let mut sections = vec![section("missing", &missing, baseline.missing.count())];
+        let mut sections = vec![section("missing", &missing, baseline.missing.count(), width)];
         for (judgement, mut cases) in self.cases.into_iter().rev() {
             keep_largest(&mut cases, self.top);
-            sections.push(section(&judgement.label(), &cases, changes.count(judgement)));
+            sections.push(section(&judgement.label(), &cases, changes.count(judgement), width));
         }
         Ok(sections)
     }
 }
 
-fn section(title: &str, cases: &[Case], count: usize) -> String {
+fn section(title: &str, cases: &[Case], count: usize, width: usize) -> String {
     if cases.is_empty() {
         return String::new();
     }
     let has_one_model = cases.iter().map(Case::target).all_equal();
+    let shape = |case: &Case| case.shape.shape.canonical().to_string();
+    let (variants, shapes) =
+        (ShortNames::of(cases.iter().map(|case| &case.variant.name)), ShortNames::of(cases.iter().map(shape)));
     let rows = cases.iter().map(|case| {
         let change = case.change.as_deref();
         let speedup = |text: fn(Estimate) -> String| change.and_then(|change| change.speedup).map(text);
         let notes = [
             case.failure().map(|_| word(case.status())),
             case.unchecked_reason().map(|_| "NOT CHECKED".into()),
-            change.filter(|change| change.basis == Basis::Rerun).map(|_| "rerun".into()),
+            change.and_then(Change::footing).map(String::from),
             change
                 .filter(|change| change.basis == Basis::Base)
                 .and(case.base.as_ref())
                 .map(|base| format!("against {}", base.name.bench)),
             change.and_then(|change| change.note.clone()),
         ];
-        [
-            Some(full_name(case)),
-            Some(case.shape.shape.canonical().to_string()),
+        let [before, now] = case.compared_us().map(|microseconds| microseconds.map(time));
+        let figures = [
             case.target().filter(|_| !has_one_model).map(|target| target.to_string()),
-            change.and_then(|change| change.baseline_us).map(time),
-            case.estimate().map(|estimate| time(estimate.median)),
+            before,
+            now,
             speedup(|speedup| format!("{:.3}×", speedup.median)),
             speedup(|speedup| format!("{:.3}–{:.3}", speedup.low, speedup.high)),
             Some(notes.into_iter().flatten().join(", ")),
-        ]
-        .map(Option::unwrap_or_default)
+        ];
+        let names = chain!([case.name.bench.clone()], variants.cells(&case.variant.name), shapes.cells(&shape(case)));
+        names.chain(figures.map(Option::unwrap_or_default)).collect()
     });
-    let grid = TextTable::new(["case", "shape", "on", ">before", ">now", ">speed-up", ">95% interval", "note"], rows);
+    let figures = ["on", ">before", ">now", ">speed-up", ">95% interval", "note"].map(String::from);
+    let titles = chain!(["bench".into()], variants.titles("variant"), shapes.titles("shape"), figures);
+    let grid =
+        under_shared([&variants, &shapes], TextTable::from_rows(titles, rows).with_minor(vec!["95% interval"]), width);
     let model =
         cases[0].target().filter(|_| has_one_model && count == cases.len()).map(|target| target.replace('\n', " "));
     let mut text =
@@ -99,7 +105,7 @@ fn section(title: &str, cases: &[Case], count: usize) -> String {
     text
 }
 
-pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
+pub fn conclusion(baseline: &Baseline, changes: &Changes) -> String {
     let counts = changes.counts().map(|(judgement, count)| (count, judgement.label()));
     let counts = counts.chain([(baseline.missing.count(), "missing".into())]).filter(|(count, _)| *count > 0);
     let parts = [
@@ -108,6 +114,5 @@ pub fn conclusion(baseline: &Baseline, changes: &Changes) -> Vec<String> {
         (changes.paired == 0).then(|| "nothing could be paired, since no case passed on both sides".into()),
     ];
     let (name, threshold) = (&baseline.name, baseline.threshold_percent);
-    let line = format!("against {name}, with a threshold of {threshold}%: {}", parts.into_iter().flatten().join("; "));
-    baseline.notes.iter().cloned().chain([line]).collect()
+    format!("against {name}, with a threshold of {threshold}%: {}", parts.into_iter().flatten().join("; "))
 }

@@ -4,15 +4,20 @@ use hipsweep_kernels::model::value::{Row, Value};
 use indexmap::IndexMap;
 use itertools::{Itertools, chain};
 
-use super::{TextTable, heading, statuses};
+use super::{ShapeNames, TextTable, statuses, under_shared};
 use crate::record::{Case, Status, word};
-use crate::report::{full_name, name_from, usage, with_twins};
+use crate::report::short_names::ShortNames;
+use crate::report::{name_from, usage, with_twins};
 
-pub fn planned(contest: &[Case], top: usize) -> String {
+pub fn planned(contest: &[Case], shapes: &ShapeNames, top: usize, width: usize) -> String {
     let Some(first) = contest.first() else { return String::new() };
-    let rows =
-        contest.iter().take(top).map(|case| [case.name.bench.clone(), case.variant.name.clone(), word(case.status())]);
-    let mut text = format!("{}\n{}", heading(first), TextTable::new(["bench", "variant", "status"], rows));
+    let shown = &contest[..top.min(contest.len())];
+    let names = ShortNames::of(shown.iter().filter(|case| !case.variant.is_yardstick).map(|case| &case.variant.name));
+    let rows = shown.iter().map(|case| {
+        chain!([case.name.bench.clone()], names.cells(&case.variant.name), [word(case.status())]).collect()
+    });
+    let table = TextTable::from_rows(chain!(["bench".into()], names.titles("variant"), ["status".into()]), rows);
+    let mut text = format!("{}\n{}", shapes.heading(first), under_shared([&names], table, width));
     if let Some(folded) = contest.get(top..).filter(|folded| !folded.is_empty()) {
         text += &format!("\n  … and {} more ({})", folded.len(), statuses(folded));
     }
@@ -22,7 +27,16 @@ pub fn planned(contest: &[Case], top: usize) -> String {
 /// A row for each distinct build. A shape's sizes do not change the build, but its words do. Each row has the
 /// least and the most that its grids fill of the device.
 #[derive(Default)]
-pub struct BuildRows(IndexMap<(Vec<String>, String), Vec<f64>>);
+pub struct BuildRows(IndexMap<BuildRow, Vec<f64>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct BuildRow {
+    bench: String,
+    variant: String,
+    words: String,
+    figures: Vec<String>,
+    status: String,
+}
 
 impl BuildRows {
     pub fn add(&mut self, contest: &[Case]) {
@@ -40,8 +54,14 @@ impl BuildRows {
         for (case, twin) in attempted {
             let figures = usage::of_build(&case.resources()).map(|(_, figure)| figure.unwrap_or_default());
             let same = twin.map(|twin| format!(", same code as {}", name_from(case, twin))).unwrap_or_default();
-            let cells = chain!([full_name(case), words(case).to_string()], figures).collect();
-            let fills = self.0.entry((cells, word(case.status()) + &same)).or_default();
+            let row = BuildRow {
+                bench: case.name.bench.clone(),
+                variant: case.variant.name.clone(),
+                words: words(case).to_string(),
+                figures: figures.into(),
+                status: word(case.status()) + &same,
+            };
+            let fills = self.0.entry(row).or_default();
             *fills = fills
                 .drain(..)
                 .chain(case.resources().grid_fill)
@@ -50,16 +70,32 @@ impl BuildRows {
                 .map_or(Vec::new(), |(least, most)| vec![least, most]);
         }
     }
-}
 
-impl std::fmt::Display for BuildRows {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let figures = usage::of_build(&Default::default()).map(|(title, _)| format!(">{title}"));
-        let titles = chain!(["variant", "for"].map(String::from), figures, [">grid fill", "status"].map(String::from));
-        let rows = self.0.iter().map(|((cells, status), fills)| {
-            chain!(cells.clone(), [fills.iter().copied().map(usage::percent).dedup().join("–"), status.clone()])
-                .collect()
+    /// Each bench has a table of its own, since benches have different params.
+    pub fn table(&self, width: usize) -> String {
+        let by_bench = self.0.iter().into_group_map_by(|(row, _)| &row.bench);
+        let tables = self.0.keys().map(|row| &row.bench).unique().map(|bench| {
+            let builds = &by_bench[bench];
+            let variants = ShortNames::of(builds.iter().map(|(row, _)| &row.variant));
+            let words = ShortNames::of(builds.iter().map(|(row, _)| &row.words));
+            // Words that never differ go above the table, and not down a column.
+            let only_words = builds.iter().map(|(row, _)| &row.words).all_equal_value().ok();
+            let figures = usage::of_build(&Default::default()).map(|(title, _)| format!(">{title}"));
+            let titles =
+                chain!(variants.titles("variant"), ["for".into()], figures, [">grid fill", "status"].map(String::from));
+            let rows = builds.iter().map(|(row, fills)| {
+                let own_words = if only_words.is_some() { String::new() } else { words.short(&row.words) };
+                let fills = fills.iter().copied().map(usage::percent).dedup().join("–");
+                chain!(variants.cells(&row.variant), [own_words], row.figures.clone(), [fills, row.status.clone()])
+                    .collect()
+            });
+            let heading = chain!([bench], only_words).join("  ").replace('\n', " ");
+            format!(
+                "{}\n{}",
+                heading.trim_end(),
+                under_shared([&variants, &words], TextTable::from_rows(titles, rows), width)
+            )
         });
-        if self.0.is_empty() { Ok(()) } else { TextTable::of_width(titles.collect(), rows.collect()).fmt(f) }
+        { tables }.join("\n\n")
     }
 }

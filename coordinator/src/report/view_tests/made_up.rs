@@ -45,8 +45,14 @@ pub fn winning(case: Case) -> Case {
 pub fn changed(mut case: Case, judgement: Judgement, baseline_us: f64) -> Case {
     let speedup = case.estimate().map(|now| baseline_us / now.median);
     let speedup = speedup.map(|median| Estimate { low: median * 0.99, median, high: median * 1.01 });
-    case.change =
-        Some(Box::new(Change { judgement, basis: Basis::Stored, baseline_us: Some(baseline_us), speedup, note: None }));
+    case.change = Some(Box::new(Change {
+        rerun_us: None,
+        judgement,
+        basis: Basis::Stored,
+        baseline_us: Some(baseline_us),
+        speedup,
+        note: None,
+    }));
     case
 }
 
@@ -66,6 +72,7 @@ pub fn report(cases: Vec<Case>) -> Report {
 
 pub fn written(report: &Report, format: Format) -> String {
     let mut out = Vec::new();
-    write(report, format, View::Ranking { top: 8 }, &mut out).unwrap();
+    write(report, format, crate::report::table::TableLayout { view: View::Ranking { top: 8 }, width: 120 }, &mut out)
+        .unwrap();
     String::from_utf8(out).unwrap()
 }

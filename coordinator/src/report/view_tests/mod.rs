@@ -29,7 +29,8 @@ fn failing(case: Case, reason: &str) -> Case {
 /// Each plot's file name, drawing and spots.
 fn plots(report: &Report) -> Vec<(String, String, Vec<Spot>)> {
     let digest = Digest::of(report, |_, _| Ok(())).unwrap();
-    let drawn = super::plot::all(report, &digest).map(|plot| (plot.file_stem(), plot.svg().unwrap()));
+    let drawn = super::plot::all(report, &digest, super::plot::Screen::Monitor)
+        .map(|plot| (plot.file_stem(), plot.svg().unwrap()));
     drawn.map(|(name, (svg, spots))| (name, svg, spots)).collect()
 }
 

@@ -5,7 +5,7 @@ mod sweeps;
 
 use std::sync::LazyLock;
 
-use axum::extract::{Query, State};
+use axum::extract::{Path, Query, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
@@ -15,19 +15,20 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use hipsweep_proto::tls::Bearer;
-use itertools::Itertools;
+
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
 use super::ServiceState;
 use crate::engine::EngineEvent;
 use crate::plan::OneCase;
-use crate::report::Format;
+use crate::record::SweepSummary;
 use crate::report::html::history;
 use crate::report::html::page::Page;
 use sign_in::Keys;
 
-const MODULES: [&str; 5] = [
+const MODULES: [&str; 6] = [
+    include_str!("web/redraw.js"),
     include_str!("web/server.js"),
     include_str!("web/controls.js"),
     include_str!("web/history.js"),
@@ -43,12 +44,13 @@ pub fn routes(service: ServiceState, client_token: &str, bearer: Bearer) -> Rout
         .route("/", get(async || page(&PAGE.closing())))
         .route("/sweeps/{sweep}", get(sweeps::download))
         .route("/data/sweeps/{sweep}", get(sweeps::data))
+        .route("/data/summaries/{sweep}", get(summary))
         .route("/data/overview", get(overview))
         .route("/data/history", get(history))
         .with_state(service)
         .route_layer(from_fn_with_state(keys.clone(), sign_in::require))
-        .route("/", post(sign_in::enter).with_state(keys))
-        .route("/sign-out", post(sign_in::leave))
+        .route("/", post(sign_in::enter).with_state(keys.clone()))
+        .route("/sign-out", post(sign_in::leave).with_state(keys))
         .layer(map_response(guarded))
 }
 
@@ -95,8 +97,15 @@ impl IntoResponse for Refusal {
 async fn overview(State(service): State<ServiceState>) -> Result<Json<Value>, Refusal> {
     let devices = service.ask(EngineEvent::SnapshotWanted).await?.devices;
     let sweeps = service.with_store(|store| store.summaries()).await?;
-    let formats = Format::names().collect_vec();
-    Ok(Json(json!({ "devices": devices, "sweeps": sweeps, "formats": formats })))
+    Ok(Json(json!({ "devices": devices, "sweeps": sweeps })))
+}
+
+/// A sweep's page asks for this, which is cheap, and for the whole report only when this has changed.
+async fn summary(
+    State(service): State<ServiceState>,
+    Path(sweep): Path<String>,
+) -> Result<Json<SweepSummary>, Refusal> {
+    Ok(Json(service.with_store(move |store| store.summary(&store.find(Some(&sweep))?)).await?))
 }
 
 async fn history(State(service): State<ServiceState>, Query(wanted): Query<OneCase>) -> Result<Json<Value>, Refusal> {

@@ -5,15 +5,13 @@ use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, COOKIE, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use hipsweep_proto::tls::Bearer;
 use ring::hmac;
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
-
-const NAME: &str = "__Host-hipsweep=";
 
 /// `Lax` lets a link from a pull request open a sweep. No GET changes anything.
 const ATTRIBUTES: &str = "Path=/; Secure; HttpOnly; SameSite=Lax";
@@ -22,20 +20,30 @@ const LIFETIME_SECONDS: u32 = 30 * 24 * 3600;
 #[derive(Clone)]
 pub struct Keys {
     bearer: Bearer,
-    cookie: String,
+    /// Each coordinator's cookie has a name of its own, since all of a host's ports share their cookies.
+    cookie_name: String,
+    cookie_value: String,
 }
 
 impl Keys {
     pub fn new(token: &str, bearer: Bearer) -> Self {
         // Browsers send a cookie to every port of a host, so the cookie must not be the token, which can run code.
-        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()), b"dashboard");
-        Self { bearer, cookie: format!("{NAME}{}", BASE64_URL_SAFE_NO_PAD.encode(derived)) }
+        let key = hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes());
+        let [name, cookie_value] =
+            [&b"name"[..], b"dashboard"].map(|purpose| BASE64_URL_SAFE_NO_PAD.encode(hmac::sign(&key, purpose)));
+        Self { bearer, cookie_name: format!("__Host-hipsweep-{name:.8}"), cookie_value }
+    }
+
+    /// The names of the request's cookies that are valid here. Earlier releases gave theirs another name.
+    fn own_cookies<'a>(&self, headers: &'a HeaderMap) -> impl Iterator<Item = &'a str> {
+        let cookies = headers.get_all(COOKIE).iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b';'));
+        let pairs = cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
+        pairs.filter(|(_, value)| value.as_bytes().ct_eq(self.cookie_value.as_bytes()).into()).map(|(name, _)| name)
     }
 
     fn admit(&self, headers: &HeaderMap) -> bool {
-        let mut cookies = headers.get_all(COOKIE).iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b';'));
         headers.get(AUTHORIZATION).is_some_and(|given| self.bearer.is_in(given.as_bytes()))
-            || cookies.any(|given| given.trim_ascii().ct_eq(self.cookie.as_bytes()).into())
+            || self.own_cookies(headers).next().is_some()
     }
 }
 
@@ -67,10 +75,12 @@ pub async fn enter(State(keys): State<Keys>, asked: Uri, Form(SignInForm { token
     if !keys.bearer.has_token(token) {
         return form("That is not this coordinator's client token.");
     }
-    let cookie = format!("{}; {ATTRIBUTES}; Max-Age={LIFETIME_SECONDS}", keys.cookie);
+    let cookie = format!("{}={}; {ATTRIBUTES}; Max-Age={LIFETIME_SECONDS}", keys.cookie_name, keys.cookie_value);
     ([(SET_COOKIE, cookie)], Redirect::to(asked.path_and_query().map_or("/", |page| page.as_str()))).into_response()
 }
 
-pub async fn leave() -> impl IntoResponse {
-    ([(SET_COOKIE, format!("{NAME}; {ATTRIBUTES}; Max-Age=0"))], Redirect::to("/"))
+pub async fn leave(State(keys): State<Keys>, headers: HeaderMap) -> impl IntoResponse {
+    let ended: Vec<_> =
+        keys.own_cookies(&headers).map(|name| (SET_COOKIE, format!("{name}=; {ATTRIBUTES}; Max-Age=0"))).collect();
+    (AppendHeaders(ended), Redirect::to("/"))
 }

@@ -14,7 +14,7 @@ use super::Refusal;
 use crate::engine::reports;
 use crate::gate;
 use crate::record::{Report, Rules};
-use crate::report::table::View;
+use crate::report::table::{DEFAULT_WIDTH, TableLayout, View};
 use crate::report::{self, Format, html};
 use crate::service::ServiceState;
 use crate::service::streaming::streamed;
@@ -80,7 +80,7 @@ pub async fn download(
     let placing = if asked.format.is_some() { "attachment" } else { "inline" };
     let headers = [(CONTENT_TYPE, kind.into()), (CONTENT_DISPOSITION, format!("{placing}; filename=\"{name}\""))];
     let policy = (format == Format::Html).then(|| [(CONTENT_SECURITY_POLICY, &*html::PAGE.policy)]);
-    let body = body(move |out| report::write(&report, format, view, out)).await?;
+    let body = body(move |out| report::write(&report, format, TableLayout { view, width: DEFAULT_WIDTH }, out)).await?;
     Ok((headers, policy, body).into_response())
 }
 

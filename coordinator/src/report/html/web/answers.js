@@ -1,9 +1,9 @@
-// What a report leads with: the counts, the regressions, the winners and the failures.
+// What a report leads with: the counts, the regressions and the winners.
 
 import { COLUMNS, numberColumn, wrapping } from "./columns.js";
 import { showCase } from "./detail.js";
 import { folded, hint, html, section } from "./dom.js";
-import { shapeName, variantName } from "./model.js";
+import { variantName } from "./model.js";
 import { table } from "./table.js";
 import { chip, counted, isBad, times, whole } from "./words.js";
 
@@ -54,8 +54,8 @@ export function regressions(results) {
   const { baseline, cases } = results;
   const judged = cases.filter((one) => one.judgement);
   if (!baseline && !judged.length) return null;
-  const { variant, judgement, before, time, speedup, interval, marks, note } = COLUMNS;
-  const columns = [variant, judgement, before, time, speedup, interval, marks, note];
+  const { variant, judgement, before, now, speedup, interval, marks, note } = COLUMNS;
+  const columns = [variant, judgement, before, now, speedup, interval, marks, note];
   /** @type {(test: (word: string | null) => boolean) => Case[]} */
   const worstFirst = (test) =>
     judged
@@ -128,24 +128,4 @@ export function winners(results) {
     ],
     open > 0 && hint(`No winner for ${counted(open, "shape")}: no variant passed, or no final has been run.`),
   );
-}
-
-/** @param {Results} results */
-export function failures(results) {
-  const causes = results.causes.flatMap(([index, count]) => {
-    const first = results.cases[index];
-    return first ? [{ first, count }] : [];
-  });
-  if (!causes.length) return null;
-  /** @type {(cause: {first: Case}) => string} */
-  const example = ({ first }) => `${first.variant.bench} ${first.variant.name} ${shapeName(first.contest)}`;
-  /** @type {Column<(typeof causes)[number]>[]} */
-  const columns = [
-    { title: "Status", value: ({ first }) => first.status, show: ({ first }) => chip(first.status) },
-    { title: "Cases", kind: "number", value: ({ count }) => count },
-    { title: "Cause", value: ({ first }) => first.reason?.split("\n")[0]?.slice(0, 300) },
-    { title: "First in", kind: "code", value: example, show: (cause) => wrapping(example(cause)) },
-  ];
-  const listed = table("failures", causes, columns, ({ first }) => showCase(results, first));
-  return section(causes.some(({ first }) => isBad(first.status)) ? "Failures" : "Skips", listed);
 }

@@ -1,8 +1,8 @@
 // The columns that tables of cases choose from.
 
 import { html } from "./dom.js";
-import { shapeName, variantName } from "./model.js";
-import { chip, figure, flops, maybe, time, times } from "./words.js";
+import { causeOf, shapeName, variantName } from "./model.js";
+import { chip, figure, flops, isBad, maybe, stateWords, time, times } from "./words.js";
 
 /**
  * Lets a long list of keys and values wrap at its commas.
@@ -29,6 +29,7 @@ const chipColumn = (title, words) => ({
   title,
   value: (one) => words(one).filter(Boolean).join(" "),
   show: (one) => words(one).map((word) => word && chip(word)),
+  search: (one) => stateWords(words(one)),
 });
 
 /** @type {(one: Case) => (string | false)[]} */
@@ -51,17 +52,31 @@ export const COLUMNS = {
     (/** @type {Case} */ one) => one.extra.share,
     (share) => `${(100 * share).toFixed(1)}%`,
   ),
-  before: numberColumn("Baseline", (/** @type {Case} */ one) => one.extra.baseline, time),
+  // The stored times of a case that was rerun may contradict its speed-up, so those of a rerun stand in for them.
+  before: numberColumn(
+    "Baseline",
+    (/** @type {Case} */ one) => (one.footing === "rerun" ? one.extra.turns?.[0] : one.extra.baseline),
+    time,
+  ),
+  now: numberColumn(
+    "Time",
+    (/** @type {Case} */ one) => (one.footing === "rerun" ? one.extra.turns?.[1] : one.time?.[1]),
+    time,
+  ),
   speedup: numberColumn("Speed-up", (/** @type {Case} */ one) => one.extra.speedup?.[1], times),
   interval: numberColumn(
     "95% interval",
     (/** @type {Case} */ one) => one.extra.speedup?.[0],
     (_, one) => maybe(one.extra.speedup, ratioRange),
   ),
-  judgement: chipColumn("Change", (one) => [one.judgement]),
-  note: { title: "Note", value: (one) => one.extra.note ?? one.reason?.split("\n")[0] },
+  judgement: chipColumn("Change", (one) => [one.judgement, one.footing]),
+  note: { title: "Note", value: (one) => [causeOf(one), one.extra.note].filter(Boolean).join("; ") },
   round: { title: "Round", value: (one) => one.round },
   device: { title: "Device", value: (one) => one.device, ifVaries: true },
-  status: chipColumn("Status", standing),
+  status: {
+    ...chipColumn("Status", standing),
+    search: (/** @type {Case} */ one) =>
+      `${stateWords([...standing(one), one.status, isBad(one.status) && "failed"])} ${causeOf(one)}`,
+  },
   marks: chipColumn("Notes", (one) => one.marks),
 };

@@ -28,8 +28,12 @@ function copyable(text) {
 /** @param {Case} one */
 function samplePlot({ time: estimate, samples, count }) {
   if (!estimate || !samples || !count) return null;
-  const values = samples.map((sample) => estimate[1] * (1 + sample / 1e4));
-  const which = samples.length < count ? `${samples.length} of ${counted(count, "sample")}` : counted(count, "sample");
+  const lastDigit = 10 ** (Number(estimate[1].toExponential().split("e")[1]) - 3);
+  const values = samples.map((sample) => estimate[1] + sample * lastDigit);
+  const which =
+    samples.length < count
+      ? `The ${samples.length} highs and lows of ${counted(count, "sample")}`
+      : counted(count, "sample");
   const points = values.map((value) => ({ value, label: time(value) }));
   if (estimate[0] === null) return framed(dots(points), "samples", `${which} in order.`);
   return framed(dots(points, estimate), "samples", `${which} in order, over the median and its 95% interval.`);
@@ -47,6 +51,7 @@ function resultFacts({ time: estimate, extra, ...one }) {
     "of the vendor’s": maybe(extra.share, (share) => `${(100 * share).toFixed(1)}%`),
     "largest error": maybe(one.error, (error) => (error === 0 ? 0 : error.toExponential(1))),
     baseline: maybe(extra.baseline, time),
+    "in a rerun": maybe(extra.turns, ([theirs, own]) => `${time(own)}, against ${time(theirs)}`),
     base: extra.base,
     "speed-up": maybe(extra.speedup, (speedup) => `${times(speedup[1])} (${ratioRange(speedup)})`),
     "judged by": maybe(extra.basis, (basis) => BASES[basis]),
@@ -71,22 +76,12 @@ export function showCase(results, one) {
   const params = variant.params !== variant.name && variant.params.replaceAll(",", ", ");
   const build = facts({ ...one.launch, ...one.build, "same code as": extra.twin, params, tags: extra.tags });
   const result = resultFacts(one);
-  const heading = html(
-    "div",
-    {},
+  const heading = [
     html("h2", {}, wrapping(variantName(one))),
     html("p", { class: "hint" }, [panel.group, shapeName(contest), panel.target].filter(Boolean).join(" · ")),
-    [...standing(one), one.judgement].map((word) => word && chip(word)),
-  );
-  const content = html(
-    "div",
-    {},
-    html(
-      "header",
-      {},
-      heading,
-      button("Close", () => dialog.close()),
-    ),
+    [...standing(one), one.judgement, one.footing].map((word) => word && chip(word)),
+  ];
+  showDialog(heading, [
     log("Reason", one.reason),
     log("Warnings", extra.warnings),
     samplePlot(one),
@@ -100,7 +95,13 @@ export function showCase(results, one) {
     log("Output", extra.output),
     part("Run just this case again", results.rerun && copyable(`${results.rerun} ${variant.words} ${contest.words}`)),
     results.more?.(one),
-  );
+  ]);
+}
+
+/** @type {(heading: Child, body: Child) => void} */
+export function showDialog(heading, body) {
+  const close = button("Close", () => dialog.close());
+  const content = html("div", {}, html("header", {}, html("div", {}, heading), close), body);
   const click = (/** @type {Event} */ event) => event.target === dialog && dialog.close();
   /** @type {HTMLDialogElement} */
   const dialog = html("dialog", { click, close: () => dialog.remove() }, content);

@@ -1,5 +1,7 @@
 // Elements are only ever built from nodes and text, so that no name or log can become markup.
 
+import { remembered } from "./place.js";
+
 /**
  * @template {Element} E
  * @param {E} element
@@ -57,14 +59,12 @@ export const hint = (text) => html("p", { class: "hint" }, text);
 export const section = (title, ...children) =>
   html("section", { id: title.toLowerCase() }, html("h2", {}, title), children);
 
-/** Which folds are open, keyed by title without its count, so that a live page is redrawn as the reader left it. */
-const unfolded = new Map();
-
 /** @type {(title: string, content: Child) => HTMLElement} */
 export function folded(title, content) {
-  const key = title.replace(/[\d,]+/, "");
-  const toggle = (/** @type {ToggleEvent} */ event) => unfolded.set(key, event.newState === "open");
-  return html("details", { open: unfolded.get(key), toggle }, html("summary", {}, title), content);
+  // A live page changes the count in a title.
+  const key = `fold: ${title.replace(/[\d,]+/, "")}`;
+  const toggle = (/** @type {ToggleEvent} */ event) => remembered.set(key, event.newState === "open");
+  return html("details", { open: remembered.get(key), toggle }, html("summary", {}, title), content);
 }
 
 /**

@@ -3,7 +3,7 @@
 import { svg } from "./dom.js";
 import { time } from "./words.js";
 
-const [WIDTH, HEIGHT, LEFT, MARGIN] = [1440, 320, 170, 28];
+const [HEIGHT, LEFT, MARGIN] = [320, 170, 28];
 // The plots' own colours, which the page's styles know how to darken.
 const [PAPER, INK, RULE, BLUE] = ["#FFFFFF", "#5B6472", "#E4E7EC", "#2563EB"];
 
@@ -12,12 +12,14 @@ const [PAPER, INK, RULE, BLUE] = ["#FFFFFF", "#5B6472", "#E4E7EC", "#2563EB"];
  * @param {Estimate} [band] A median with its interval, to draw behind them.
  */
 export function dots(points, band) {
+  // Two units are one pixel of the dialog, so the text keeps its size on any screen.
+  const width = 2 * Math.min(720, innerWidth - 56);
   const values = [...points.map((point) => point.value), ...(band ?? [])];
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const slack = Math.max((most - least) * 0.08, most * 0.002);
   /** @type {(value: number) => number} */
   const y = (value) => MARGIN + ((HEIGHT - 2 * MARGIN) * (most + slack - value)) / (most - least + 2 * slack);
-  const across = { x1: LEFT, x2: WIDTH - MARGIN };
+  const across = { x1: LEFT, x2: width - MARGIN };
   const span = across.x2 - LEFT;
 
   const rules = [...new Set([least, (least + most) / 2, most])].map((value) => [
@@ -32,7 +34,7 @@ export function dots(points, band) {
     const cx = LEFT + (span * (index + 0.5)) / points.length;
     return svg("circle", { cx, cy: y(value), r: points.length > 80 ? 4 : 7, fill: BLUE }, svg("title", {}, label));
   });
-  const size = { width: WIDTH, height: HEIGHT };
-  const whole = { ...size, viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "font-family": "sans-serif" };
+  const size = { width, height: HEIGHT };
+  const whole = { ...size, viewBox: `0 0 ${width} ${HEIGHT}`, "font-family": "sans-serif" };
   return svg("svg", whole, svg("rect", { ...size, fill: PAPER }), rules, behind, marks);
 }

@@ -3,7 +3,7 @@
 import { button, html } from "./dom.js";
 
 /** @type {(blob: Blob, name: string) => void} */
-function save(blob, name) {
+export function save(blob, name) {
   const href = URL.createObjectURL(blob);
   html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -24,9 +24,10 @@ async function rasterised(source) {
  * @param {SVGSVGElement} drawing
  * @param {string} name
  * @param {Child} caption
+ * @param {string} [file] The SVG that is saved, if that is not the drawing itself.
  */
-export function framed(drawing, name, caption) {
-  const source = () => new Blob([new XMLSerializer().serializeToString(drawing)], { type: "image/svg+xml" });
+export function framed(drawing, name, caption, file) {
+  const source = () => new Blob([file ?? new XMLSerializer().serializeToString(drawing)], { type: "image/svg+xml" });
   const asPng = () => rasterised(source()).then((png) => png && save(png, `${name}.png`));
   const saves = [button("SVG", () => save(source(), `${name}.svg`)), button("PNG", asPng)];
   drawing.setAttribute("role", "img");

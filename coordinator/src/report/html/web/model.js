@@ -9,7 +9,7 @@ export function unpack(data) {
   const pool = data.pool;
   const cases = data.contests.flatMap((contest) =>
     contest.cases.map(([variant, standing, build, extra, time, gbps, tflops, error, count, samples]) => {
-      const { status, round, device, best, marks, judgement, reason } = pool[standing];
+      const { status, round, device, best, marks, judgement, footing, reason, cause } = pool[standing];
       return /** @type {Case} */ ({
         contest,
         panel: data.panels[contest.panel],
@@ -22,7 +22,9 @@ export function unpack(data) {
         best,
         marks,
         judgement,
+        footing,
         reason,
+        cause,
         extra,
         time,
         gbps,
@@ -35,6 +37,9 @@ export function unpack(data) {
   );
   return { ...data, cases };
 }
+
+/** @type {(one: Case) => string} */
+export const causeOf = ({ reason }) => reason?.split("\n", 1)[0] ?? "";
 
 /** @type {(contest: Contest) => string} */
 export const shapeName = ({ name, shape }) => (name ? `${name}: ${shape}` : shape);

@@ -1,9 +1,10 @@
 // The parts of a report, in order.
 
-import { caseTable, failures, regressions, tiles, winners } from "./answers.js";
+import { caseTable, regressions, tiles, winners } from "./answers.js";
 import { COLUMNS } from "./columns.js";
 import { devices } from "./devices.js";
 import { hint, html, section } from "./dom.js";
+import { failures } from "./failures.js";
 import { plots } from "./plots.js";
 import { provenance } from "./provenance.js";
 import { chip, date, maybe } from "./words.js";
@@ -24,8 +25,9 @@ export function reportParts(results) {
   const { sweep, summary, notices } = results;
   const models = [...new Set(results.devices.map((device) => device.model))];
   const about = [summary, ...(models.length < 3 ? models : []), maybe(sweep.started, date)].filter(Boolean);
+  const state = sweep.id === null && sweep.state === "queued" ? "plan" : sweep.state;
   const head = [
-    html("h1", {}, sweep.name, sweep.label && html("small", {}, sweep.label), chip(sweep.state)),
+    html("h1", {}, sweep.name, sweep.label && html("small", {}, sweep.label), chip(state)),
     hint(about.join(" · ")),
     notices.length > 0 &&
       html(

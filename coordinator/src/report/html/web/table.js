@@ -1,16 +1,12 @@
 // A table that sorts and filters. Only one page of it is ever in the document.
 
 import { button, html, put } from "./dom.js";
+import { filtered } from "./filter.js";
+import { remembered } from "./place.js";
 import { whole } from "./words.js";
 
 const PAGE_ROWS = 15;
 const byText = new Intl.Collator("en", { numeric: true }).compare;
-
-/**
- * Each table's filter, order and page, by name, so that a live page is redrawn without losing the reader's place.
- * @type {Map<string, {filter: string, sort: string, sign: number, page: number}>}
- */
-const views = new Map();
 
 /**
  * Sorts rows by a column. Rows with no value come last in either direction.
@@ -27,25 +23,6 @@ function sorted(rows, column, sign) {
   const ranked = keyed.map(({ row, key }) => ({ row, rank: typeof key === "string" ? ranks.get(key) : key }));
   const known = ranked.filter(({ rank }) => rank != null).sort((a, b) => sign * (Number(a.rank) - Number(b.rank)));
   return known.concat(ranked.filter(({ rank }) => rank == null)).map(({ row }) => row);
-}
-
-/**
- * Keeps the rows that have each word of the filter in some text column. A word after a minus must be in none.
- * @template T
- * @param {T[]} rows
- * @param {Column<T>[]} columns
- * @param {string} filter
- */
-function filtered(rows, columns, filter) {
-  const searched = columns.filter((column) => column.kind !== "number");
-  const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
-  return words.reduce((kept, word) => {
-    const isBarred = word.length > 1 && word.startsWith("-");
-    const sought = isBarred ? word.slice(1) : word;
-    /** @type {(text: unknown) => boolean} */
-    const has = (text) => typeof text === "string" && text.toLowerCase().includes(sought);
-    return kept.filter((row) => searched.some((column) => has(column.value(row))) !== isBarred);
-  }, rows);
 }
 
 /**
@@ -66,21 +43,27 @@ function isUsed({ value, ifVaries }, rows) {
  * @param {(row: T) => void} [open]
  */
 export function table(name, rows, offered, open) {
-  const view = views.get(name) ?? { filter: "", sort: "", sign: 1, page: 0 };
-  views.set(name, view);
+  /** @type {{filter: string, sort: string, sign: number, page: number}} */
+  const view = remembered.get(name) ?? { filter: "", sort: "", sign: 1, page: 0 };
+  remembered.set(name, view);
   const columns = offered.filter((column) => isUsed(column, rows));
-  const [grid, pager] = [html("table", { "aria-label": name }), html("div", { class: "pager" })];
+  const [body, range] = [html("tbody"), html("span")];
   let shown = rows;
 
-  /** @param {Column<T>} column */
-  const heading = ({ title, kind }) => {
-    const order = view.sort === title && (view.sign > 0 ? "ascending" : "descending");
-    const sort = () => arrange({ sort: title, sign: order ? -view.sign : 1, page: 0 });
-    return html("th", { class: kind, "aria-sort": order }, button(title, sort));
-  };
+  // The headings and the pager are made once, so that they keep the keyboard's focus.
+  const headings = columns.map(({ title, kind }) => {
+    const sort = () => arrange({ sort: title, sign: view.sort === title ? -view.sign : 1, page: 0 });
+    return html("th", { class: kind }, button(title, sort));
+  });
+  const [previous, next] = [
+    button("Previous", () => turnTo(view.page - 1)),
+    button("Next", () => turnTo(view.page + 1)),
+  ];
   /** @param {T} row */
   const line = (row) => {
-    const cells = columns.map(({ kind, show, value }) => html("td", { class: kind }, (show ?? value)(row)));
+    const cells = columns.map(({ title, kind, show, value }) =>
+      html("td", { class: kind, "data-title": title }, (show ?? value)(row)),
+    );
     if (!open) return html("tr", {}, cells);
     const keydown = (/** @type {KeyboardEvent} */ event) => {
       if (event.key !== "Enter") return;
@@ -95,18 +78,24 @@ export function table(name, rows, offered, open) {
     view.page = Math.min(page, last);
     const start = view.page * PAGE_ROWS;
     const part = shown.slice(start, start + PAGE_ROWS);
-    put(grid, html("thead", {}, html("tr", {}, columns.map(heading))), html("tbody", {}, part.map(line)));
-    /** @type {(text: string, to: number) => Child} */
-    const step = (text, to) =>
-      last > 0 && html("button", { type: "button", disabled: to < 0 || to > last, click: () => turnTo(to) }, text);
-    const range = `${whole(start + 1)}–${whole(start + part.length)} of ${whole(shown.length)}`;
-    put(pager, part.length ? range : "Nothing matches", step("Previous", view.page - 1), step("Next", view.page + 1));
+    put(body, part.map(line));
+    put(
+      range,
+      part.length ? `${whole(start + 1)}–${whole(start + part.length)} of ${whole(shown.length)}` : "Nothing matches",
+    );
+    const focused = [previous, next].find((step) => step === document.activeElement);
+    Object.assign(previous, { hidden: last === 0, disabled: view.page === 0 });
+    Object.assign(next, { hidden: last === 0, disabled: view.page === last });
+    if (focused?.disabled) (focused === next ? previous : next).focus();
   };
   /** @param {Partial<typeof view>} change */
   const arrange = (change) => {
     Object.assign(view, change);
     const by = columns.find((column) => column.title === view.sort);
-    shown = filtered(rows, offered, view.filter);
+    headings.forEach((heading, at) => {
+      heading.ariaSort = columns[at] === by ? (view.sign > 0 ? "ascending" : "descending") : null;
+    });
+    shown = filtered(rows, columns, view.filter);
     if (by) shown = sorted(shown, by, view.sign);
     turnTo(view.page);
   };
@@ -119,6 +108,8 @@ export function table(name, rows, offered, open) {
     "aria-label": `Filter ${name}`,
     input: () => arrange({ filter: search.value, page: 0 }),
   });
+  const pager = html("div", { class: "pager" }, range, previous, next);
+  const grid = html("table", { "aria-label": name }, html("thead", {}, html("tr", {}, headings)), body);
   const tools = (rows.length > 5 || view.filter !== "") && html("div", { class: "tools" }, search, pager);
   return html("div", { class: "card table" }, tools, html("div", { class: "scroll" }, grid));
 }

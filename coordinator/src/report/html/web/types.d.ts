@@ -42,7 +42,11 @@ interface Standing {
   best: boolean;
   marks: string[];
   judgement: string | null;
+  /** What a judgement rests on, where a reader needs to know. */
+  footing: string | null;
   reason: string | null;
+  /** Failures and skips with one cause have one number. */
+  cause: number | null;
 }
 
 interface Extra {
@@ -53,6 +57,8 @@ interface Extra {
   base?: string;
   speedup?: Estimate;
   baseline?: number;
+  /** The baseline's time and the case's, in a rerun. */
+  turns?: [number, number];
   basis?: string;
   note?: string;
   command?: string;
@@ -64,8 +70,8 @@ interface Extra {
 }
 
 /**
- * A packed case. Its first three items index the pool. Each sample is its distance from the median, in ten-thousandths
- * of the median.
+ * A packed case. Its first three items index the pool. Each sample is its distance from the median, in units of
+ * the median's fourth digit.
  */
 type PackedCase = [
   variant: number,
@@ -111,6 +117,11 @@ interface Plot {
   wide: boolean;
   name: string;
   caption: string;
+  full: Drawing;
+  narrow: Drawing;
+}
+
+interface Drawing {
   svg: string;
   spots: [x: number, y: number, reachAcross: number, index: number][];
 }
@@ -142,8 +153,8 @@ interface Data {
   pool: unknown[];
   panels: Panel[];
   plots: Plot[];
-  /** For each cause of a failure or skip, its first case and how many there are. */
-  causes: [index: number, count: number][];
+  /** The formats that the sweep can be written in. */
+  formats: string[];
 }
 
 interface Case extends Standing {
@@ -172,6 +183,8 @@ interface Column<T> {
   /** The value to sort and filter by. A column with no value in any row is left out. */
   value: (row: T) => string | number | null | undefined;
   show?: (row: T) => Child;
+  /** The text that a filter searches, if that is not the value. */
+  search?: (row: T) => string;
   kind?: "number" | "code";
   /** Whether to leave the column out where every row has the same value. */
   ifVaries?: boolean;

@@ -31,14 +31,27 @@ const TONES = {
   interrupted: "warn",
   cancelled: "warn",
   draining: "warn",
+  drained: "warn",
+  unconfirmed: "warn",
 };
 
 /** @type {(word: string | null) => boolean} */
 export const isBad = (word) => TONES[word ?? ""] === "bad";
 
+/** @type {(word: string) => boolean} */
+export const isState = (word) => Object.hasOwn(TONES, word);
+
+/** @type {(word: string) => string} */
+const spelled = (word) => word.replace("set_aside", "quarantined").replace("_", " ");
+
+/**
+ * States as a filter finds them: both as they are shown, and as the JSON report spells them.
+ * @param {(string | false | null)[]} words
+ */
+export const stateWords = (words) => words.flatMap((word) => (word ? [word, spelled(word)] : [])).join(" ");
+
 /** @type {(word: string, tone?: Tone) => HTMLElement} */
-export const chip = (word, tone = TONES[word] ?? "plain") =>
-  html("span", { class: `chip ${tone}` }, word.replace("set_aside", "quarantined").replace("_", " "));
+export const chip = (word, tone = TONES[word] ?? "plain") => html("span", { class: `chip ${tone}` }, spelled(word));
 
 /** @type {(count: number) => string} */
 export const whole = (count) => count.toLocaleString("en");

@@ -1,7 +1,9 @@
 // Links to sweeps, their progress, and the forms that compare and download them.
 
 import { html, select } from "../../../report/html/web/dom.js";
+import { save } from "../../../report/html/web/figure.js";
 import { date, isBad, maybe, whole } from "../../../report/html/web/words.js";
+import { request } from "./server.js";
 
 /** What the address asks for, and then what the reader has chosen since. */
 const chosen = new URLSearchParams(location.search);
@@ -24,13 +26,17 @@ export function progress({ counts }) {
   return max > 0 && [text, html("progress", { value, max })];
 }
 
+/** @type {(sweep: Sweep) => string} */
+export const described = ({ id, name, label, started }) =>
+  [name, label, id, maybe(started, date)].filter(Boolean).join(" · ");
+
+/** @type {(sweep: Sweep) => string} */
+export const startedWords = ({ started }) => (started ? `${date(started)} ${started}` : "");
+
 /** @param {Summary[]} sweeps */
 export function compareForm(sweeps) {
   /** @type {[string, string][]} */
-  const options = sweeps.map(({ id, name, label, started }) => [
-    id ?? "",
-    [name, label, id, maybe(started, date)].filter(Boolean).join(" · "),
-  ]);
+  const options = sweeps.map((sweep) => [sweep.id ?? "", described(sweep)]);
   /** @type {(name: string, fallback?: Summary) => HTMLSelectElement} */
   const picker = (name, fallback) => {
     const given = chosen.get(name);
@@ -62,11 +68,35 @@ export function compareForm(sweeps) {
   );
 }
 
+/** It outlasts a redraw, so that a reader has the time to read it. */
+const downloadTrouble = html("span", { role: "alert" });
+
+/**
+ * The page fetches the file itself, since a browser would show a refusal in the page's place.
+ * @param {string} href
+ */
+async function download(href) {
+  downloadTrouble.textContent = "";
+  try {
+    const answer = await request(href);
+    save(await answer.blob(), answer.headers.get("content-disposition")?.split('"')[1] ?? "report");
+  } catch (error) {
+    downloadTrouble.textContent = `The download failed. ${error instanceof Error ? error.message : error}`;
+  }
+}
+
 /**
  * @param {string} path Of the sweep, with the query of its comparison.
  * @param {string[]} formats
  */
 export function downloads(path, formats) {
-  const links = formats.map((format) => html("a", { href: `/${path}&format=${format}` }, format));
-  return html("p", { class: "hint row" }, "Download", links);
+  const links = formats.map((format) => {
+    const href = `/${path}&format=${format}`;
+    const click = (/** @type {Event} */ event) => {
+      event.preventDefault();
+      download(href);
+    };
+    return html("a", { href, click }, format);
+  });
+  return html("p", { class: "hint row" }, "Download", links, downloadTrouble);
 }

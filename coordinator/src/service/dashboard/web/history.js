@@ -4,16 +4,22 @@ import { numberColumn } from "../../../report/html/web/columns.js";
 import { hint, html, put } from "../../../report/html/web/dom.js";
 import { dots } from "../../../report/html/web/dots.js";
 import { framed } from "../../../report/html/web/figure.js";
+import { remembered } from "../../../report/html/web/place.js";
 import { table } from "../../../report/html/web/table.js";
-import { chip, date, maybe, time } from "../../../report/html/web/words.js";
-import { sweepLink } from "./controls.js";
+import { chip, date, isBad, maybe, stateWords, time } from "../../../report/html/web/words.js";
+import { startedWords, sweepLink } from "./controls.js";
 import { ask } from "./server.js";
 
 /** @type {Column<Past>[]} */
 const PAST_COLUMNS = [
   { title: "Sweep", kind: "code", value: ({ sweep }) => sweep.id, show: ({ sweep }) => sweepLink(sweep.id) },
   { title: "Label", value: ({ sweep }) => sweep.label },
-  { title: "Started", value: ({ sweep }) => sweep.started, show: ({ sweep }) => maybe(sweep.started, date) },
+  {
+    title: "Started",
+    value: ({ sweep }) => sweep.started,
+    show: ({ sweep }) => maybe(sweep.started, date),
+    search: ({ sweep }) => startedWords(sweep),
+  },
   numberColumn("Time", (/** @type {Past} */ past) => past.median, time),
   { title: "Timing", value: (past) => past.timing, ifVaries: true },
   { title: "Round", value: (past) => past.round },
@@ -21,6 +27,7 @@ const PAST_COLUMNS = [
   {
     title: "Status",
     value: ({ status, marks }) => [status, ...marks].join(" "),
+    search: ({ status, marks }) => stateWords([status, ...marks, isBad(status) && "failed"]),
     show: ({ status, marks }) => [status, ...marks].map((word) => chip(word)),
   },
 ];
@@ -37,6 +44,7 @@ function pastParts({ panel, build }, everywhere) {
     .flatMap(({ sweep, median: value, timing: own }) =>
       value !== null && own === timing ? [{ value, label: `${sweep.label ?? sweep.id}: ${time(value)}` }] : [],
     );
+  remembered.delete("history");
   const caption = "Medians, the oldest first. Runs differ by device and round: compare two sweeps for a verdict.";
   return [points.length > 1 && framed(dots(points), "history", caption), table("history", runs, PAST_COLUMNS)];
 }

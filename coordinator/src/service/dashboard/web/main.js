@@ -3,10 +3,12 @@
 import { folded, html, put } from "../../../report/html/web/dom.js";
 import { bar } from "../../../report/html/web/frame.js";
 import { unpack } from "../../../report/html/web/model.js";
+import { returnToPlace } from "../../../report/html/web/place.js";
 import { reportParts } from "../../../report/html/web/report.js";
-import { compareForm, downloads, isOpen } from "./controls.js";
+import { compareForm, described, downloads } from "./controls.js";
 import { pastOf } from "./history.js";
 import { overviewParts } from "./overview.js";
+import { keepingPlace, putAround } from "./redraw.js";
 import { ask, follow, trouble } from "./server.js";
 
 const [barArea, mainArea] = [html("div", { class: "unboxed" }), html("main")];
@@ -14,30 +16,51 @@ const [barArea, mainArea] = [html("div", { class: "unboxed" }), html("main")];
 /** @param {{head: Child, sections: HTMLElement[]}} parts */
 function present({ head, sections }) {
   const leave = html("form", { method: "post", action: "/sign-out" }, html("button", { type: "submit" }, "Sign out"));
-  const filter = document.activeElement;
-  put(barArea, bar(html("a", { href: "/" }, "hipsweep"), sections, leave));
-  put(mainArea, trouble, head, sections);
-  if (!(filter instanceof HTMLInputElement && filter.type === "search" && !filter.isConnected)) return;
-  // The reader was typing in a table's filter, which has just been replaced.
-  const successor = [...mainArea.querySelectorAll("input")].find((input) => input.ariaLabel === filter.ariaLabel);
-  successor?.focus({ preventScroll: true });
-  successor?.setSelectionRange(filter.selectionStart, filter.selectionEnd);
+  const wasLoading = mainArea.querySelector(".loading");
+  keepingPlace(() => {
+    const top = bar(html("a", { href: "/" }, "hipsweep"), sections, leave);
+    top.append(trouble);
+    put(barArea, top);
+    putAround(mainArea, head, sections);
+  });
+  if (wasLoading) returnToPlace();
 }
 
-/**
- * @param {string} sweep
- * @param {URLSearchParams} comparison
- */
-async function followSweep(sweep, comparison) {
-  const path = `sweeps/${encodeURIComponent(sweep)}?${comparison}`;
-  /** @type {Overview} */
-  const { sweeps, formats } = await ask("overview").then(JSON.parse, () => ({ sweeps: [], formats: [] }));
-  const compare = sweeps.length > 1 && folded("Compare with another sweep", compareForm(sweeps));
-  await follow(path, (/** @type {Data} */ data) => {
-    document.title = `${data.sweep.name} · hipsweep`;
-    const { head, sections } = reportParts({ ...unpack(data), more: pastOf });
-    present({ head: [head, downloads(path, formats), compare], sections });
-    return isOpen(data.sweep);
+/** @param {URLSearchParams} address */
+function followSweep(address) {
+  /** @type {(name: string) => Promise<Summary>} */
+  const summaryOf = async (name) => {
+    /** @type {Summary} */
+    const summary = JSON.parse(await ask(`summaries/${encodeURIComponent(address.get(name) ?? "")}`));
+    // A label may pass to a later sweep, and the page and its downloads must stay with this one.
+    address.set(name, summary.id ?? "");
+    return summary;
+  };
+  const poll = async () =>
+    JSON.stringify(await Promise.all(["sweep", "baseline"].filter((name) => address.get(name)).map(summaryOf)));
+  /** @type {{sweeps: Summary[], compare: Child} | undefined} */
+  let others;
+  follow(poll, async (answer) => {
+    const comparison = [...address].filter(
+      ([name, value]) => value && ["baseline", "threshold", "allow-unlike"].includes(name),
+    );
+    const path = `sweeps/${address.get("sweep")}?${new URLSearchParams(comparison)}`;
+    if (!others) {
+      /** @type {Overview} */
+      const { sweeps } = JSON.parse(await ask("overview"));
+      others = { sweeps, compare: sweeps.length > 1 && folded("Compare with another sweep", compareForm(sweeps)) };
+    }
+    /** @type {[Data, Summary[]]} */
+    const [data, [summary]] = [JSON.parse(await ask(path)), JSON.parse(answer)];
+    const { sweeps, compare } = others;
+    const baseline = sweeps.find(({ id }) => id === data.baseline?.name);
+    if (data.baseline && baseline) data.baseline.name = described(baseline);
+    if (summary?.waits_for) data.notices.unshift(`It waits for ${summary.waits_for}.`);
+    return () => {
+      document.title = `${data.sweep.name} · hipsweep`;
+      const { head, sections } = reportParts({ ...unpack(data), more: pastOf });
+      present({ head: [head, downloads(path, data.formats), compare], sections });
+    };
   });
 }
 
@@ -45,14 +68,12 @@ document.documentElement.style.colorScheme = sessionStorage.getItem("theme") ?? 
 addEventListener("pagehide", () => sessionStorage.setItem("theme", document.documentElement.style.colorScheme));
 put(document.body, barArea, mainArea);
 present({ head: html("p", { class: "hint loading" }, "Loading…"), sections: [] });
-const address = new URLSearchParams(location.search);
-const askedSweep = address.get("sweep");
-address.delete("sweep");
-if (askedSweep) {
-  followSweep(askedSweep, address);
+const asked = new URLSearchParams(location.search);
+if (asked.get("sweep")) {
+  followSweep(asked);
 } else {
-  follow("overview", (overview) => {
-    present(overviewParts(overview));
-    return true;
-  });
+  follow(
+    () => ask("overview"),
+    async (answer) => () => present(overviewParts(JSON.parse(answer))),
+  );
 }

@@ -5,8 +5,8 @@ import { numberColumn, wrapping } from "../../../report/html/web/columns.js";
 import { ceilingColumns } from "../../../report/html/web/devices.js";
 import { hint, html, section } from "../../../report/html/web/dom.js";
 import { table } from "../../../report/html/web/table.js";
-import { chip, date, isBad, maybe, whole } from "../../../report/html/web/words.js";
-import { compareForm, isOpen, progress, sweepLink, total } from "./controls.js";
+import { chip, date, isBad, maybe, stateWords, whole } from "../../../report/html/web/words.js";
+import { compareForm, isOpen, progress, startedWords, sweepLink, total } from "./controls.js";
 
 /** @type {Column<Summary>[]} */
 const SWEEP_COLUMNS = [
@@ -14,8 +14,18 @@ const SWEEP_COLUMNS = [
   { title: "Label", value: (sweep) => sweep.label },
   { title: "Id", kind: "code", value: (sweep) => sweep.id },
   { title: "User", value: (sweep) => sweep.user },
-  { title: "Started", value: (sweep) => sweep.started, show: (sweep) => maybe(sweep.started, date) },
-  { title: "State", value: (sweep) => sweep.state, show: (sweep) => chip(sweep.state) },
+  {
+    title: "Started",
+    value: (sweep) => sweep.started,
+    show: (sweep) => maybe(sweep.started, date),
+    search: startedWords,
+  },
+  {
+    title: "State",
+    value: (sweep) => sweep.state,
+    show: (sweep) => chip(sweep.state),
+    search: ({ state, counts }) => stateWords([state, total(counts, isBad) > 0 && "failed"]),
+  },
 ];
 
 /** @param {Summary[]} open */
@@ -37,6 +47,7 @@ function fleet(devices) {
     {
       title: "State",
       value: (device) => device.state + (device.slow ? " slow" : ""),
+      search: (device) => stateWords([device.state, device.slow && "slow"]),
       show: (device) => [chip(device.state), device.slow && chip("slow", "warn")],
     },
     {
@@ -84,7 +95,9 @@ export function overviewParts({ devices, sweeps }) {
     tile("devices busy", `${whole(busy)} of ${whole(devices.length)}`, "plain", "#devices"),
     tile("slow or quarantined", whole(suspect), suspect ? "warn" : "plain", "#devices"),
   ];
-  const compare = sweeps.length > 1 ? section("Compare", compareForm(sweeps)) : null;
+  const inUse = document.activeElement?.closest("#compare");
+  const compare =
+    inUse instanceof HTMLElement ? inUse : sweeps.length > 1 ? section("Compare", compareForm(sweeps)) : null;
   return {
     head: [html("h1", {}, "Dashboard", html("small", {}, location.host)), html("div", { class: "tiles" }, counts)],
     sections: [queue(open), fleet(devices), finished(ended), compare].filter((part) => part !== null),

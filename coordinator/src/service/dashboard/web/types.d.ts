@@ -1,4 +1,4 @@
-// What `/data/overview` and `/data/history` answer.
+// What `/data/overview`, `/data/summaries` and `/data/history` answer.
 
 interface Summary extends Sweep {
   elapsed_seconds: number | null;
@@ -18,7 +18,6 @@ interface Overview {
   devices: FleetDevice[];
   /** The newest first. */
   sweeps: Summary[];
-  formats: string[];
 }
 
 interface Past {
