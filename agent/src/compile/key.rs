@@ -79,8 +79,9 @@ mod tests {
             node_files: vec![NodeFile { path: "p".into(), hash: [7; 32] }],
         };
         let layout = [
-            1, 2, 1, 1, b's', 2, 1, 1, 3, 1, 9, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 1, b'f', 1, 1, 1, b'w', 0, 0, 1, 1, b'p',
+            1, 2, 1, 1, b's', 2, 1, 1, 3, 1, 9, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 0, 0, 0, 0, 0, 0, 0, 0, 1, b'f', 1, 1, 1,
+            b'w', 0, 0, 1, 1, b'p',
         ];
-        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (2, [&layout[..], &[7; 32]].concat()));
+        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (3, [&layout[..], &[7; 32]].concat()));
     }
 }

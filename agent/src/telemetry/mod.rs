@@ -4,6 +4,7 @@ mod amdgpu;
 mod gpu_metrics;
 mod kfd;
 mod nvidia;
+pub mod run_queue;
 
 use std::time::{Duration, Instant};
 

@@ -7,6 +7,9 @@ use crate::record::baseline::{BaselineCase, BaselineTiming, DeviceIdentity};
 use crate::record::{Basis, Case, Judgement, Rerun, Rules, word};
 use crate::stats::{BETWEEN_DEVICES, Difference, SampleSummary};
 
+/// A thread that shares its core with several others can take this many times as long.
+const ON_A_SHARED_CPU: f64 = 10.0;
+
 /// Noise that samples do not show, as standard deviations of a time's logarithm.
 #[derive(Clone, Copy)]
 pub struct Jitter {
@@ -212,7 +215,13 @@ fn apart_in_time(old: BaselineTiming, new: BaselineTiming, apart: Option<&'stati
         let within = Difference::of_median(side.summary, lone);
         if side.is_one_process && side.summary.count > 1 { within.with_noise(lone) } else { within }
     });
-    let difference = before.over(now).biased(if apart.is_some() { BETWEEN_DEVICES } else { 1.0 });
+
+    let bias = match apart {
+        _ if [old, new].iter().any(|side| side.method == Method::Host && side.is_disturbed) => ON_A_SHARED_CPU,
+        Some(_) => BETWEEN_DEVICES,
+        None => 1.0,
+    };
+    let difference = before.over(now).biased(bias);
     Evidence::Stored { difference, jitter: Jitter::of(new.method), apart }
 }
 

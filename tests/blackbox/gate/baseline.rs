@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::verdicts;
 use crate::real_kernels::manifest::{Manifest, kernel};
-use crate::support::{Ran, Sandbox, assert_has, with_sleep_clock};
+use crate::support::{DOUBLING, Kernel, Ran, Sandbox, assert_has, with_sleep_clock};
 
 pub const GATE: [&str; 4] = ["--samples", "9", "--threshold", "400"];
 
@@ -46,7 +46,7 @@ fn a_against_a_passes_and_a_planted_slowdown_fails_on_a_rerun_of_the_stored_sour
     assert_eq!((later.cases(), &later.json()["baseline"]), (ran.cases(), &ran.json()["baseline"]));
     assert_has(
         &sandbox.run(&["report"]).stdout,
-        &["slower (1)", "copy MODE=2", "against main, with a threshold of 400%"],
+        &["slower (1)", "copy   2 ", "against main, with a threshold of 400%"],
     );
 }
 
@@ -145,4 +145,28 @@ fn a_rerun_does_not_clear_a_script_whose_time_comes_from_the_node() {
     sweep("100", &["--label", "main"]).exits(0);
     assert_eq!(verdicts(&sweep("120", &["--baseline", "main"]).exits(0)), ["unsure"]);
     assert_eq!(verdicts(&sweep("300", &["--baseline", "main"]).exits(1)), ["slower"]);
+}
+
+#[test]
+fn a_case_that_a_busy_cpu_slows_is_marked_and_is_not_blamed() {
+    // Under `CROWD`, the kernel keeps to one core, on which three threads of its own spin.
+    let preamble = "#include <pthread.h>\n#include <sched.h>\n#include <stdlib.h>\n\
+        static void* spin(void*) { for (volatile int turn = 0;; turn = turn + 1) {} }";
+    let body = r#"if (getenv("CROWD") && !getenv("CROWDED")) {
+        setenv("CROWDED", "", 1);
+        cpu_set_t core; CPU_ZERO(&core); CPU_SET(sched_getcpu(), &core); sched_setaffinity(0, sizeof core, &core);
+        pthread_t thread; for (int count = 0; count < 3; ++count) pthread_create(&thread, nullptr, spin, nullptr);
+      }
+      for (volatile int step = 0; step < 20000000; step = step + 1) {}
+      EACH out[i] = 2 * x[i];"#;
+    let sandbox = Kernel { preamble, body, reference: "", ..DOUBLING }.in_sandbox();
+    let flags = ["k.toml", "--device", "0", "--samples", "6", "--audit", "none"];
+    sandbox.sweep_on("cpu", &[&flags[..], &["--out", "quiet.json"]].concat()).exits(0);
+    let case = sandbox
+        .with("CROWD", "1")
+        .sweep_on("cpu", &[&flags[..], &["--baseline", "quiet.json"]].concat())
+        .exits(0)
+        .cases()
+        .remove(0);
+    assert!(case["shared"] == true && case["verdict"] != "slower", "{case}");
 }

@@ -65,7 +65,7 @@ fn cases_pair_by_identity_and_those_that_do_not_are_listed() {
     let table = sandbox.run(&["compare", "base.json", "new.json", "--out", "changes.csv"]).exits(1).stdout;
     assert_has(
         &table,
-        &["missing (2)", "saxpy gone", "added (1)", "newly failing (1)", "as planted", "geometric mean"],
+        &["missing (2)", "saxpy  gone", "added (1)", "newly failing (1)", "as planted", "geometric mean"],
     );
     let rows = csv_rows(&read(&sandbox, "changes.csv"));
     let verdict = |variant: &str| &rows.iter().find(|row| row["variant"] == variant).unwrap()["verdict"];

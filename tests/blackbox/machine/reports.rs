@@ -26,7 +26,7 @@ fn each_shapes_much_faster_variant_wins_a_final_on_one_device() {
     let table = sandbox.run(&["report"]).exits(0).stdout;
     assert_has(&table, &["winner: MODE=1 at", "winner: MODE=5 at", "GB/s", "FLOP/s", "interval", "12 cases (12 pass)"]);
     let first_rows = table.lines().map(words).filter(|row| row.first() == Some(&"1"));
-    assert_eq!(first_rows.map(|row| row[1]).collect::<Vec<_>>(), ["MODE=1", "MODE=5"], "{table}");
+    assert_eq!(first_rows.map(|row| row[1]).collect::<Vec<_>>(), ["1", "5"], "{table}");
 }
 
 #[test]

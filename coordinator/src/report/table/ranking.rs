@@ -52,7 +52,7 @@ pub fn of(report: &Report, contest: &[Case], shapes: &ShapeNames, top: usize, wi
     });
     let median = |line: &RankedRow<'_>| line.estimate.map_or(0.0, |estimate| estimate.median);
     let lines = lines.sorted_by(|a, b| {
-        (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b)))
+        (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b))).then(b.case.is_best().cmp(&a.case.is_best()))
     });
     let (yardstick, lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.case.variant.is_yardstick);
     let Some(first) = lines.first() else { return String::new() };
@@ -106,7 +106,9 @@ fn grid(report: &Report, names: &RowNames, yardstick: &[RankedRow<'_>], lines: &
                 case.measurement().filter(|timed| timed.noisy).map(|_| "noisy".into()),
                 case.measurement().filter(|timed| timed.stopped_early).map(|_| "stopped early".into()),
                 case.measurement().filter(|timed| timed.conditions.throttled == Some(true)).map(|_| "throttled".into()),
-                case.measurement().filter(|timed| timed.conditions.shared == Some(true)).map(|_| "GPU shared".into()),
+                case.measurement()
+                    .filter(|timed| timed.conditions.shared == Some(true))
+                    .map(|timed| if timed.method == Method::Host { "CPU shared" } else { "GPU shared" }.into()),
                 case.measurement().filter(|timed| timed.method == Method::Synchronized).map(|_| "synchronized".into()),
                 (!case.warnings().is_empty()).then(|| "with warnings".into()),
                 case.measurement().and_then(|timed| Some(timed.library?.name().into())),

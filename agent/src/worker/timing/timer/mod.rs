@@ -13,7 +13,7 @@ use hipsweep_kernels::model::settings::{Cache, Method, Mode};
 
 use crate::runtime::{Graph, Result};
 use crate::sampling::{EarlyStopCheck, Racer, SETTLED, Standing};
-use crate::telemetry;
+use crate::telemetry::{self, run_queue};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::launch::rotation::{Batch, SAMPLE_MICROSECONDS};
 use crate::worker::protocol::{TimingTask, WorkerCase};
@@ -49,6 +49,8 @@ pub struct Timer<'a> {
     probe_microseconds: Option<f64>,
     empty_turns: u32,
     spent: Duration,
+    /// How much of that a CPU gave to other processes.
+    waited: Duration,
 }
 
 impl<'a> Timer<'a> {
@@ -110,6 +112,7 @@ impl<'a> Timer<'a> {
             probe_microseconds: None,
             empty_turns: 0,
             spent: Duration::ZERO,
+            waited: Duration::ZERO,
         })
     }
 
@@ -142,7 +145,8 @@ impl<'a> Timer<'a> {
     /// Takes `count` samples, or more if the early-stop check rules out a stop. Keeps them only if the last one's
     /// output is right.
     pub fn take_turn(&mut self, count: usize, early_stop: Option<EarlyStopCheck>) -> Result<()> {
-        let started = Instant::now();
+        let (started, waited_before) =
+            (Instant::now(), (self.method == Method::Host).then(run_queue::waited).flatten());
         let marks = if self.is_on_new_data {
             self.queue_samples_on_new_data(count)
         } else {
@@ -162,6 +166,7 @@ impl<'a> Timer<'a> {
         if let (Check::Passed { max_error }, Check::Passed { max_error: latest }) = (&mut self.check, check) {
             *max_error = max_error.max(latest);
         }
+        self.waited += waited_before.and_then(|before| run_queue::waited()?.checked_sub(before)).unwrap_or_default();
         self.spent += started.elapsed();
 
         let Some(samples) = Samples::keeping_usable(times?) else {
@@ -183,7 +188,7 @@ impl<'a> Timer<'a> {
     }
 
     pub fn start_over(&mut self) {
-        (self.samples, self.first_microseconds, self.spent, self.conditions) = Default::default();
+        (self.samples, self.first_microseconds, self.spent, self.waited, self.conditions) = Default::default();
     }
 
     /// Records the conditions, which only flag a result. A GPU that is always throttled would otherwise never give one.
@@ -205,7 +210,10 @@ impl<'a> Timer<'a> {
             launches_per_sample: self.batch.launches,
             cache: self.problem.rotation().cache,
             check: self.check.clone(),
-            conditions: self.conditions,
+            conditions: Conditions {
+                shared: self.conditions.shared.or(run_queue::was_shared(self.waited, self.spent).then_some(true)),
+                ..self.conditions
+            },
             process_medians: None,
             library: self.launcher.blas(),
             launched: self.launcher.launched_resources(&self.tools.device).map(Box::new),
