@@ -4,6 +4,7 @@ mod check;
 mod check_gpus;
 mod help;
 mod init;
+mod manual;
 mod slips;
 
 use crate::support::{Ran, Sandbox, words};

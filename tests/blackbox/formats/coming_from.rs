@@ -35,7 +35,7 @@ fn narrowing(command: &str) -> String {
 #[test]
 fn every_command_of_the_page_runs() {
     let Some(sandbox) = with_rocm() else { return };
-    let page = read_in_repo("docs/coming-from.md");
+    let page = read_in_repo("docs/reference/coming-from.md");
     let files = page.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     for (name, text) in ["client.toml", "dyna.toml"].into_iter().zip(files) {
         sandbox.write(name, text.replace("/opt/rocm/bin", sandbox.path("bin").to_str().unwrap()));

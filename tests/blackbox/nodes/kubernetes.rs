@@ -87,7 +87,7 @@ fn the_manifests_apply_and_fit_each_other_and_the_binaries() {
     assert_eq!(agent["spec"]["volumes"][0]["secret"]["defaultMode"], 0o400);
 
     // The manual's command, given the file that it would read from the coordinator's pod.
-    let manual = read_in_repo("docs/deploy.md");
+    let manual = read_in_repo("docs/reference/deploy.md");
     let filling = manual.split_once("/agent.access |\n").unwrap().1.split_once("\n```").unwrap().0;
     let line = format!("PATH={}:$PATH; printf token | {filling}", tools.display());
     Ran::from(cluster.sandbox.command("sh", &["-c", &line]).output().unwrap()).exits(0);

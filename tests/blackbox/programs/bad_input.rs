@@ -51,7 +51,7 @@ fn each_mistake_in_a_bench_is_refused_at_its_line() {
 fn every_key_of_an_output_table_is_documented() {
     let refusal =
         with_program("", "command = ['a']\noutput = { zzzzzzzzzzzz = 1 }").run(&["plan", "sweep.toml"]).stderr;
-    let page = read_in_repo("docs/programs.md");
+    let page = read_in_repo("docs/reference/programs.md");
     let keys = refusal.split_once("expected one of ").unwrap().1.lines().next().unwrap();
     keys.split(", ").for_each(|key| assert!(page.contains(&format!("| `{key}` |")), "{key}"));
 }

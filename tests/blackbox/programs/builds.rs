@@ -114,7 +114,7 @@ fn each_tile_of_the_ck_style_example_is_its_own_program() {
 
 #[test]
 fn the_first_example_of_the_page_runs() {
-    let (sandbox, page) = (sandbox(), read_in_repo("docs/programs.md"));
+    let (sandbox, page) = (sandbox(), read_in_repo("docs/reference/programs.md"));
     sandbox.write("sweep.toml", page.split("```").nth(1).unwrap().strip_prefix("toml").unwrap());
     sandbox.write("sum.cpp", std::fs::read(repo("examples/program/sum.cpp")).unwrap());
     assert_eq!(sweep(&sandbox, "--samples 1 --limit 1").all_pass().len(), 2);

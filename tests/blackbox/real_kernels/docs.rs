@@ -7,7 +7,7 @@ use crate::support::{Ran, Sandbox, read_in_repo, repo};
 const UNKNOWN: &str = "zzzzzzzzzzzz";
 
 fn page(name: &str) -> String {
-    read_in_repo(&format!("docs/{name}"))
+    read_in_repo(&format!("docs/reference/{name}"))
 }
 
 #[track_caller]
@@ -75,6 +75,6 @@ fn the_first_example_of_each_page_runs() {
     for name in ["norm.hip", "reference.hip"] {
         sandbox.write(name, read_in_repo(&format!("examples/launcher/{name}")));
     }
-    sandbox.write("kernel.toml", first_example("libraries.md"));
+    sandbox.write("kernel.toml", first_example("../tasks/library-kernel.md"));
     assert_eq!(sandbox.sweep(&["kernel.toml"]).all_pass().len(), 2);
 }

@@ -17,7 +17,7 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 pub use background::{Background, contents, processes_in, wait_until};
-pub use files::{edit, files_in, language_manifests, read, read_in_repo};
+pub use files::{edit, files_in, follow_page, language_manifests, read, read_in_repo};
 pub use kernel::{DOUBLING, Kernel, STALLING};
 pub use report::{assert_consistent, column, csv_rows, statuses};
 pub use stand_ins::{stand_in, with_sleep_clock};
