@@ -1,7 +1,5 @@
 """A Triton softmax, with its own autotuning configs, against PyTorch's: `coordinator sweep softmax.py`."""
 
-from typing import Any
-
 import torch
 import triton
 import triton.language as tl
@@ -11,7 +9,7 @@ import hipsweep
 
 @triton.autotune([triton.Config({"BLOCK": block}, num_warps=warps) for block in (256, 1024) for warps in (2, 8)], ["n"])
 @triton.jit
-def softmax_rows(x: Any, out: Any, n: int, BLOCK: tl.constexpr) -> None:
+def softmax_rows(x: tl.tensor, out: tl.tensor, n: tl.int32, BLOCK: tl.constexpr) -> None:
     row = tl.program_id(0) * n
     peak, total = -float("inf"), 0.0
     for start in range(0, n, BLOCK):

@@ -8,7 +8,7 @@ use hipsweep_kernels::model::error::Place;
 use super::Store;
 
 impl Store {
-    /// Returns a whole database with one snapshot of this one. The file has no name, and so never stays behind.
+    /// Returns a whole database with one snapshot of this one. The file has no name, so closing it removes it.
     pub fn backup(&self) -> Result<File> {
         let folder = self.folder.as_ref().ok_or_else(|| Place::command_line().error("no sweep has been run yet"))?;
         let copy = || {

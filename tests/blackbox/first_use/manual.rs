@@ -32,8 +32,11 @@ fn every_page_can_be_reached_from_the_readme_and_no_link_is_broken() {
             }
         }
     }
-    let pages = ["docs/tasks", "docs/reference"].into_iter().flat_map(|folder| Path::new(&repo(folder)).read_dir().unwrap());
-    pages.map(|page| page.unwrap().path().canonicalize().unwrap()).for_each(|page| assert!(seen.contains(&page), "{page:?}"));
+    let pages =
+        ["docs/tasks", "docs/reference"].into_iter().flat_map(|folder| Path::new(&repo(folder)).read_dir().unwrap());
+    pages
+        .map(|page| page.unwrap().path().canonicalize().unwrap())
+        .for_each(|page| assert!(seen.contains(&page), "{page:?}"));
 }
 
 #[test]
@@ -42,5 +45,8 @@ fn the_page_on_ci_writes_its_three_reports() {
     // The machine may be busy, and this test is not about verdicts.
     follow_page(&sandbox, "docs/tasks/ci.md", "--runtime cpu --samples 2 --threshold 1e6").exits(0);
     assert_has(&read(&sandbox, "saxpy/comment.md"), &["Against `main`"]);
-    assert_has(&(read(&sandbox, "saxpy/junit.xml") + &read(&sandbox, "saxpy/report.html")), &["<testcase", "<!doctype html>"]);
+    assert_has(
+        &(read(&sandbox, "saxpy/junit.xml") + &read(&sandbox, "saxpy/report.html")),
+        &["<testcase", "<!doctype html>"],
+    );
 }

@@ -37,6 +37,8 @@ def doubled(x, P):
 #[test]
 fn the_example_ranks_tritons_configs_against_eager_pytorch() {
     let Some(sandbox) = with_torch() else { return };
+    // Triton's interpreter takes code that its compiler refuses.
+    sandbox.run(&["build", &repo("examples/python/softmax.py"), "--arch", "gfx942", "--limit", "1"]).exits(0);
     let cases = sandbox.sweep(&[&repo("examples/python/softmax.py"), "--device", "0"]).all_pass();
     assert_eq!(column(&cases, "variant")[2..], ["BLOCK=1024,num_warps=2", "BLOCK=1024,num_warps=8", "default"]);
     assert_eq!(cases.iter().filter(|case| case["best"] == true).count(), 1);

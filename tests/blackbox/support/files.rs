@@ -14,7 +14,9 @@ pub fn read_in_repo(path: &str) -> String {
 pub fn follow_page(sandbox: &Sandbox, page: &str, flags: &str) -> Ran {
     let page = read_in_repo(page);
     let commands = page.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
-    let commands = commands.replace("examples/", &repo("examples/")).replace("coordinator sweep", &format!("coordinator sweep {flags}"));
+    let commands = commands
+        .replace("examples/", &repo("examples/"))
+        .replace("coordinator sweep", &format!("coordinator sweep {flags}"));
     let script = format!("set -e; coordinator() {{ \"$0\" \"$@\"; }}\n{commands}");
     sandbox.command("sh", &["-c", &script, env!("CARGO_BIN_EXE_coordinator")]).output().unwrap().into()
 }

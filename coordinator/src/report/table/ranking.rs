@@ -52,7 +52,10 @@ pub fn of(report: &Report, contest: &[Case], shapes: &ShapeNames, top: usize, wi
     });
     let median = |line: &RankedRow<'_>| line.estimate.map_or(0.0, |estimate| estimate.median);
     let lines = lines.sorted_by(|a, b| {
-        (a.case.status(), a.round).cmp(&(b.case.status(), b.round)).then(median(a).total_cmp(&median(b))).then(b.case.is_best().cmp(&a.case.is_best()))
+        (a.case.status(), a.round)
+            .cmp(&(b.case.status(), b.round))
+            .then(median(a).total_cmp(&median(b)))
+            .then(b.case.is_best().cmp(&a.case.is_best()))
     });
     let (yardstick, lines): (Vec<_>, Vec<_>) = lines.partition(|line| line.case.variant.is_yardstick);
     let Some(first) = lines.first() else { return String::new() };
