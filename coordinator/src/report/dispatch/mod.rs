@@ -4,6 +4,7 @@ mod context;
 mod filters;
 mod keep;
 pub mod merge;
+mod ordered;
 mod template;
 mod winners;
 

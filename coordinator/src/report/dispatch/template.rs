@@ -15,7 +15,7 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Va
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
-use super::{DispatchTable, context, filters};
+use super::{DispatchTable, context, filters, ordered};
 use crate::record::Sweep;
 
 /// Each template's name, description and source.
@@ -124,7 +124,9 @@ impl TableTemplate {
     pub(super) fn render_rows(&self, sweep: &Sweep, rows: &[Json], columns: &[String]) -> Result<Rendered, InputError> {
         *self.calls.lock() = TemplateCalls::default();
         let template = self.environment.get_template(NAME).map_err(|why| self.fault(&why))?;
-        let run = template.render_captured(context::whole(sweep, rows, columns)).map_err(|why| self.fault(&why))?;
+        let run = template
+            .render_captured(ordered::value_of(context::whole(sweep, rows, columns)))
+            .map_err(|why| self.fault(&why))?;
         let declared =
             |name| Some(run.state().lookup(name)?.try_iter().ok()?.map(|column| filters::text(&column)).collect());
         let (mut parts, mut files) = (run.output().split(&self.file_mark), IndexMap::<_, String>::new());
