@@ -4,10 +4,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use hipsweep_kernels::input::files::folder_of;
 use hipsweep_kernels::model::error::Place;
 
 use super::CommandOutcome;
-use super::output::{folder_of, print};
+use super::output::{NOT_A_FILE, print};
 use super::remote::Remote;
 use crate::store::{DATABASE, Store};
 
@@ -29,9 +30,9 @@ pub struct BackupArgs {
 
 impl BackupArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
-        let (place, folder) = (Place::whole(self.file.display().to_string()), folder_of(&self.file));
+        let (place, folder) = (Place::file(&self.file), folder_of(&self.file));
         if !folder.is_dir() || self.file.metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(place.error("expected a file in a folder that exists").into());
+            return Err(place.error(NOT_A_FILE).into());
         }
         if folder.canonicalize().ok() == state.canonicalize().ok() && self.file.ends_with(DATABASE) {
             return Err(place.error("that is the database itself").into());

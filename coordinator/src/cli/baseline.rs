@@ -47,7 +47,11 @@ pub enum SweepSource<'a> {
     Served(&'a Client),
 }
 
-impl SweepSource<'_> {
+impl<'a> SweepSource<'a> {
+    pub fn of(client: Option<&'a Client>, state: &'a Path) -> Self {
+        client.map_or(Self::Local(state), Self::Served)
+    }
+
     /// Reads the report in the file `name`, or returns `None` if `name` is a stored sweep's id or label.
     fn file(self, name: &str) -> Result<Option<Report>> {
         let found = match self {

@@ -41,7 +41,7 @@ impl CompareArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.output.check()?;
         let client = self.remote.client(state)?;
-        let sweep_source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+        let sweep_source = SweepSource::of(client.as_ref(), state);
         let (base, new) = (sweep_source.report(&self.base)?, sweep_source.report(&self.new)?);
         let report = gate::compare(&self.base, &base, new, self.gate.rules())?;
         self.output.write(&report, View::Changes { top: self.output.top(20) })?;

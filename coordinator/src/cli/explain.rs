@@ -55,7 +55,7 @@ fn rival<'a>(case: &Case, contest: &'a [Case]) -> Option<(&'static str, &'a Case
 impl ExplainArgs {
     pub fn run(self, state: &Path, foreground: Foreground) -> Result<CommandOutcome> {
         let client = self.remote.client(state)?;
-        let source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+        let source = SweepSource::of(client.as_ref(), state);
         let report = source.report_or_latest(self.choice.id.as_deref())?;
         let (case, contest) = self.choice.find(&report)?;
         let devices =

@@ -15,7 +15,7 @@ use crate::record::json::FORMAT;
 use crate::record::{Age, State, Sweep, SweepSummary, word};
 use crate::report::table::TextTable;
 use crate::report::{duration, tally};
-use crate::store::Store;
+use crate::store::{NO_SWEEP, Store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,8 +73,6 @@ impl ListArgs {
         self.listing.show(wanted.take(self.limit.map_or(usize::MAX, usize::from)).collect(), if_none)
     }
 }
-
-pub const NO_SWEEP: &str = "no sweep has been run yet";
 
 pub fn started(sweep: &Sweep) -> Option<String> {
     sweep.started.map(|time| time.to_zoned(TimeZone::system()).strftime("%F %R").to_string())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use hipsweep_kernels::input::files::folder_of;
 use hipsweep_kernels::model::error::{InputError, Place};
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
@@ -15,6 +16,7 @@ use crate::record::Report;
 use crate::report::table::{DEFAULT_WIDTH, TableLayout, View};
 use crate::report::{self, Format};
 
+pub const NOT_A_FILE: &str = "expected a file in a folder that exists";
 const RANKING_ROWS: usize = 8;
 const NARROWEST: usize = 40;
 
@@ -75,9 +77,7 @@ impl Output {
         if let Some(format) = self.format.filter(|format| format.is_folder()) {
             return if path.is_file() { Err(place.error("that format needs a folder")) } else { Ok(format) };
         }
-        if path.is_dir() || !folder_of(path).is_dir() {
-            return Err(place.error("expected a file in a folder that exists"));
-        }
+        require_file_in_folder(path, &place)?;
         self.format.or_else(|| format_by_extension(path)).ok_or_else(|| {
             let known = extensions().map(|(known, _)| format!(".{known}")).unique().join(", ");
             place.error(format!(
@@ -126,8 +126,8 @@ impl Output {
     }
 }
 
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+pub fn require_file_in_folder(path: &Path, place: &Place) -> Result<(), InputError> {
+    if path.is_dir() || !folder_of(path).is_dir() { Err(place.error(NOT_A_FILE)) } else { Ok(()) }
 }
 
 fn extensions() -> impl Iterator<Item = (&'static str, Format)> {

@@ -41,7 +41,7 @@ pub struct ReplayArgs {
 impl ReplayArgs {
     pub fn run(mut self, state: &Path, foreground: Foreground) -> Result<CommandOutcome> {
         let client = self.remote.client(state)?;
-        let source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+        let source = SweepSource::of(client.as_ref(), state);
         let report = source.report_or_latest(self.choice.id.as_deref())?;
         let (case, _) = self.choice.find(&report)?;
         let stored = source.stored_case(&report, &case)?;

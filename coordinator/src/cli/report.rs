@@ -37,7 +37,7 @@ impl ReportArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         if self.shipping.are_given() {
             let client = self.remote.client(state)?;
-            let source = client.as_ref().map_or(SweepSource::Local(state), SweepSource::Served);
+            let source = SweepSource::of(client.as_ref(), state);
             return self
                 .shipping
                 .run(self.output, || source.report_or_latest(self.id.as_deref()))

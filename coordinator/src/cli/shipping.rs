@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueHint::AnyPath;
-use hipsweep_kernels::input::files::{MAX_SHIPPED_BYTES, read_within};
+use hipsweep_kernels::input::files::{MAX_SHIPPED_BYTES, folder_of, read_within};
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
-use super::output::folder_of;
-use super::output::{Output, print};
+use super::output::{Output, print, require_file_in_folder};
 use crate::record::Report;
 use crate::report::Format;
 use crate::report::dispatch::merge::merge;
@@ -101,9 +100,7 @@ fn update(path: &Path, may_be_new: bool, table: &DispatchTable<'_>, template: &T
 
 /// Writes beside the file and renames, so that no reader ever finds half a table.
 fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    if path.is_dir() || !folder_of(path).is_dir() {
-        return Err(Place::file(path).error("expected a file in a folder that exists").into());
-    }
+    require_file_in_folder(path, &Place::file(path))?;
     let write = || -> io::Result<()> {
         let before = path.metadata().ok();
         if before.as_ref().is_some_and(|before| !before.is_file()) {

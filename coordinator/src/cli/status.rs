@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{CommandOutcome, list};
-use crate::store::Store;
+use crate::store::{NO_SWEEP, Store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,16 +26,14 @@ impl StatusArgs {
         let Some(id) = self.id.as_deref() else {
             let (open, ended): (Vec<_>, Vec<_>) =
                 self.list.all(state)?.into_iter().partition(|one| !one.sweep.state.has_ended());
-            return self
-                .list
-                .show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open }, list::NO_SWEEP);
+            return self.list.show(if open.is_empty() { ended.into_iter().take(1).collect() } else { open }, NO_SWEEP);
         };
         self.list.show(
             vec![match self.list.remote.client(state)? {
                 Some(client) => client.summary(Some(id))?,
                 None => Store::open_existing(state).and_then(|store| store.summary(&store.find(Some(id))?))?,
             }],
-            list::NO_SWEEP,
+            NO_SWEEP,
         )
     }
 }

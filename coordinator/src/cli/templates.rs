@@ -1,11 +1,11 @@
 //! `coordinator templates`.
 
 use anyhow::Result;
-use hipsweep_kernels::model::error::{Place, unknown};
+use hipsweep_kernels::model::error::Place;
 
 use super::CommandOutcome;
 use super::output::print;
-use crate::report::dispatch::BUILT_IN;
+use crate::report::dispatch::{BUILT_IN, built_in_source};
 use crate::report::table::TextTable;
 
 const EXAMPLES: &str = "\
@@ -24,10 +24,7 @@ pub struct TemplatesArgs {
 impl TemplatesArgs {
     pub fn run(self) -> Result<CommandOutcome> {
         let text = match self.name {
-            Some(name) => {
-                let none = || Place::command_line().error(unknown("template", &name, BUILT_IN.map(|(name, ..)| name)));
-                BUILT_IN.iter().find(|(known, ..)| *known == name).ok_or_else(none)?.2.trim_end().into()
-            }
+            Some(name) => built_in_source(&name).map_err(|why| Place::command_line().error(why))?.trim_end().into(),
             None => TextTable::new(
                 ["template", "what it writes"],
                 BUILT_IN.map(|(name, what, _)| [name.into(), what.into()]),

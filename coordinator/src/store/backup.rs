@@ -5,12 +5,12 @@ use std::fs::File;
 use anyhow::{Context, Result};
 use hipsweep_kernels::model::error::Place;
 
-use super::Store;
+use super::{NO_SWEEP, Store};
 
 impl Store {
     /// Returns a whole database with one snapshot of this one. The file has no name, so closing it removes it.
     pub fn backup(&self) -> Result<File> {
-        let folder = self.folder.as_ref().ok_or_else(|| Place::command_line().error("no sweep has been run yet"))?;
+        let folder = self.folder.as_ref().ok_or_else(|| Place::command_line().error(NO_SWEEP))?;
         let copy = || {
             let file = tempfile::Builder::new().prefix("backup-").tempfile_in(folder)?;
             // A path that is not text reaches SQLite as its bytes.

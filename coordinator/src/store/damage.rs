@@ -98,8 +98,8 @@ impl Store {
 
     /// A finished sweep is read with no snapshot, so it may be deleted meanwhile.
     pub(super) fn require_still_stored(&self, sweep: i64) -> Result<()> {
-        let found = self.rows("SELECT 1 FROM sweeps WHERE number = ?", [sweep], |_| Ok(()))?;
-        ensure!(!found.is_empty(), "the sweep was deleted while it was being read");
+        let is_stored = self.has_row("SELECT 1 FROM sweeps WHERE number = ?", [sweep])?;
+        ensure!(is_stored, "the sweep was deleted while it was being read");
         Ok(())
     }
 }

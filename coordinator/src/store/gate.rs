@@ -82,8 +82,7 @@ impl Store {
                 }
                 None => Arc::new(Vec::new()),
             };
-        let has_bases =
-            !self.rows("SELECT 1 FROM benches WHERE sweep = ? AND is_base", [key.number], |_| Ok(()))?.is_empty();
+        let has_bases = self.has_row("SELECT 1 FROM benches WHERE sweep = ? AND is_base", [key.number])?;
         let reruns = self.rows("SELECT * FROM reruns WHERE sweep = ? ORDER BY rowid", [key.number], |row| {
             Ok(((row.get("number")?, from_word(row, "basis")?), from_json(row, "outcome")?))
         })?;
@@ -93,9 +92,7 @@ impl Store {
     }
 
     pub(super) fn has_lost_its_baseline(&self, key: &SweepKey) -> Result<bool> {
-        Ok(!self
-            .rows("SELECT 1 FROM gates WHERE sweep = ? AND is_source_deleted", [key.number], |_| Ok(()))?
-            .is_empty())
+        self.has_row("SELECT 1 FROM gates WHERE sweep = ? AND is_source_deleted", [key.number])
     }
 
     /// Reads the baseline's plan with its sources, or returns `None` unless the baseline is a stored sweep.

@@ -32,6 +32,7 @@ pub use recover::Recovered;
 pub use write::{StoreChange, WriteBatch};
 
 pub const DATABASE: &str = "hipsweep.db";
+pub const NO_SWEEP: &str = "no sweep has been run yet";
 
 /// The bytes "hpsw", which tell our files from other programs' databases.
 const APPLICATION_ID: i32 = 0x6870_7377;
@@ -105,6 +106,10 @@ impl Store {
     fn rows<T>(&self, query: &str, params: impl Params, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
         let rows = || self.connection.prepare_cached(query)?.query_and_then(params, read)?.collect::<Result<_>>();
         rows().with_context(|| self.cannot_read())
+    }
+
+    fn has_row(&self, query: &str, params: impl Params) -> Result<bool> {
+        Ok(!self.rows(query, params, |_| Ok(()))?.is_empty())
     }
 
     /// Moves the write-ahead log into the database, and cuts it to nothing. A reader can prevent that, until the next time.

@@ -9,7 +9,7 @@ use rusqlite::{Connection, Row};
 
 use super::cases::StoredCases;
 use super::rows::{BENCHES, device, from_json, from_word, origin, sources};
-use super::{Store, SweepKey};
+use super::{NO_SWEEP, Store, SweepKey};
 use crate::record::{JoinedDevice, Provenance, Report, State, StoredGate, Sweep, SweepSummary, TieRule};
 
 impl Store {
@@ -22,7 +22,7 @@ impl Store {
                 Some(id) => {
                     format!("no sweep has the id or label `{id}`; `coordinator list` shows those that there are")
                 }
-                None => "no sweep has been run yet".into(),
+                None => NO_SWEEP.into(),
             })
         };
         Ok(self.rows(find, [id_or_label], SweepKey::of)?.pop().ok_or_else(missing)?)

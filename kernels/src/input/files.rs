@@ -52,6 +52,11 @@ pub fn parent(path: &str) -> &str {
     Path::new(path).parent().and_then(Path::to_str).unwrap_or_default()
 }
 
+/// The folder that holds `path`, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
 impl Folder {
     /// The folder that holds `path`, and the name of the file in it.
     pub fn holding(&self, path: &str) -> (Self, String) {

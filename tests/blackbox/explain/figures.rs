@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use crate::support::rocm::{installed, with_rocm, with_stand_in};
-use crate::support::{Sandbox, assert_has, words};
+use crate::support::{Sandbox, assert_has, with, words};
 
 fn squeezed(text: &str) -> String {
     text.lines().map(|line| line.split_whitespace().join(" ")).join("\n")
@@ -73,10 +73,8 @@ fn sentences(changes: Json) -> String {
         "median_us": 100.0, "max_error": 0.0, "best": true, "spills": 0, "blocks": 6080, "block_threads": 256,
         "resident_blocks": 4, "occupancy": 0.5, "occupancy_limit": "registers", "grid_fill": 1.0,
     });
-    let mut case = winner.clone();
-    for changed in [json!({ "variant": "slow", "best": false, "median_us": 200.0 }), changes] {
-        case.as_object_mut().unwrap().extend(changed.as_object().unwrap().clone());
-    }
+    let slow = with(winner.clone(), json!({ "variant": "slow", "best": false, "median_us": 200.0 }));
+    let case = with(slow, changes);
     let (sandbox, device) =
         (Sandbox::new(), json!({ "id": "a/0", "arch": "gfx942", "compute_units": 304, "copy_gbps": 4000.0 }));
     sandbox.write("r.json", json!({ "format": 1, "devices": [device], "cases": [winner, case] }).to_string());

@@ -7,7 +7,7 @@ mod served;
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, with};
 
 /// A passing case with the fields that the JSON report has always had, and ten samples within 1% of `time`.
 fn case(variant: &str, time: f64) -> Json {
@@ -17,11 +17,6 @@ fn case(variant: &str, time: f64) -> Json {
         "tags": {}, "model": "Model A", "device": "node/0", "status": "pass", "reason": null, "checked": true,
         "max_error": 0.0, "round": "heat", "median_us": time, "samples_us": samples, "best": false, "yardstick": false,
     })
-}
-
-fn with(mut case: Json, changes: Json) -> Json {
-    case.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    case
 }
 
 fn report(cases: &[Json]) -> String {

@@ -7,7 +7,7 @@ mod templates;
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Ran, Sandbox, words};
+use crate::support::{Ran, Sandbox, with, words};
 
 /// A checked finalist of the bench `gemm`. Its variant `k3` has the params `kernelId=3` and `kernelName=name3`.
 fn timed(m: u32, id: u32, microseconds: f64) -> Json {
@@ -16,11 +16,6 @@ fn timed(m: u32, id: u32, microseconds: f64) -> Json {
         "shape": { "M": m, "N": 64, "K": 32 }, "model": "MI300X", "device": "node/0", "status": "pass",
         "round": "final", "median_us": microseconds, "max_error": 0.0,
     })
-}
-
-fn with(mut case: Json, changes: Json) -> Json {
-    case.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    case
 }
 
 fn winning(case: Json) -> Json {

@@ -19,7 +19,7 @@ use tempfile::TempDir;
 pub use background::{Background, contents, processes_in, wait_until};
 pub use files::{edit, files_in, follow_page, language_manifests, read, read_in_repo};
 pub use kernel::{DOUBLING, Kernel, STALLING};
-pub use report::{assert_consistent, column, csv_rows, statuses};
+pub use report::{assert_consistent, column, csv_rows, statuses, with};
 pub use stand_ins::{stand_in, with_sleep_clock};
 
 /// A path in the repository.

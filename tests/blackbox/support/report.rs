@@ -8,6 +8,11 @@ pub fn column<'a>(rows: &'a [Json], field: &str) -> Vec<&'a str> {
     rows.iter().map(|row| row[field].as_str().unwrap_or_else(|| panic!("no text in `{field}` of {row}"))).collect()
 }
 
+pub fn with(mut case: Json, changes: Json) -> Json {
+    case.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    case
+}
+
 pub fn statuses(cases: &[Json]) -> Vec<&str> {
     column(cases, "status")
 }

@@ -5,7 +5,7 @@ mod rocfft;
 
 use std::path::{Path, PathBuf};
 
-use hipsweep_kernels::input::document::{NOT_UTF8, SavedText, text};
+use hipsweep_kernels::input::document::{SavedText, text};
 use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::space::refuse_too_many;
@@ -33,9 +33,8 @@ pub fn read(path: &Path) -> Result<Report> {
         let bytes = read_within(path, MAX_REPORT_BYTES).map_err(|why| place.error(why))?;
         let text = text(&bytes);
         if text.trim_start().starts_with(['{', '[']) || has_extension(path, "json") {
-            let garbled = text.contains(char::REPLACEMENT_CHARACTER).then(|| SavedText::of(&bytes));
-            if let Some(index) = garbled.and_then(|saved| saved.text.lines().position(|line| saved.garbles(line))) {
-                return Err(place.at(index + 1).error(NOT_UTF8));
+            if text.contains(char::REPLACEMENT_CHARACTER) {
+                SavedText::of(&bytes).refuse_garbled_lines(&place)?;
             }
             return json::read(&text, &place);
         } else if bytes.len() as u64 > MAX_SPEC_BYTES {

@@ -17,7 +17,7 @@ use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::Place;
 use itertools::Itertools;
 
-pub use template::{BUILT_IN, Rendered, TableTemplate};
+pub use template::{BUILT_IN, Rendered, TableTemplate, built_in_source};
 pub use winners::write as write_winners;
 
 use super::digest::{Digest, Panel, unfinished, variant_name};
@@ -118,6 +118,16 @@ impl<'a> DispatchTable<'a> {
         let timed = contest.iter().filter(may_serve).filter_map(|case| Some((case, median(case)?)));
         // The bits of positive floats sort as the floats do.
         timed.min_by_key(|(case, time)| (time.max(best).to_bits(), !case.is_best(), round(case))).map(|(case, _)| case)
+    }
+
+    /// Each shape's choice, as a template is given it.
+    fn rows(&self) -> io::Result<Vec<serde_json::Value>> {
+        let mut rows = Vec::new();
+        self.for_each(|choice, _| {
+            rows.push(context::row_of(&choice));
+            io::Result::Ok(())
+        })?;
+        Ok(rows)
     }
 
     /// Calls `visit` with each shape's choice, and all that shape's cases.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use hipsweep_kernels::input::document::{NOT_UTF8, SavedText};
+use hipsweep_kernels::input::document::SavedText;
 use hipsweep_kernels::input::files::{MAX_SPEC_BYTES, read_within};
 use hipsweep_kernels::model::error::{InputError, Place, unknown};
 use indexmap::IndexMap;
@@ -51,6 +51,11 @@ pub struct Rendered {
     pub merge_columns: Option<[Vec<String>; 2]>,
 }
 
+pub fn built_in_source(name: &str) -> Result<&'static str, String> {
+    let source = BUILT_IN.into_iter().find_map(|(known, _, source)| (known == name).then_some(source));
+    source.ok_or_else(|| unknown("template", name, BUILT_IN.map(|(name, ..)| name)))
+}
+
 fn refusal(why: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, why)
 }
@@ -58,21 +63,20 @@ fn refusal(why: String) -> Error {
 impl TableTemplate {
     /// A built-in name takes precedence over a file.
     pub fn load(name: &str) -> Result<Self, InputError> {
-        if let Some((.., source)) = BUILT_IN.iter().find(|(known, ..)| *known == name) {
-            return Self::new(Place::whole(format!("--template {name}")), (*source).into());
-        }
-        if !name.contains(['.', '/']) && !Path::new(name).exists() {
-            return Err(Place::whole("--template").error(unknown("template", name, BUILT_IN.map(|(name, ..)| name))));
+        match built_in_source(name) {
+            Ok(source) => return Self::new(Place::whole(format!("--template {name}")), source.into()),
+            Err(why) if !name.contains(['.', '/']) && !Path::new(name).exists() => {
+                return Err(Place::whole("--template").error(why));
+            }
+            Err(_) => {}
         }
         let place = Place::whole(name);
         let saved = SavedText::of(
             &read_within(Path::new(name), MAX_SPEC_BYTES)
                 .map_err(|why| place.error(format!("cannot read it: {why}")))?,
         );
-        match saved.text.lines().position(|line| saved.garbles(line)) {
-            Some(index) => Err(place.at(index + 1).error(NOT_UTF8)),
-            None => Self::new(place, saved.text),
-        }
+        saved.refuse_garbled_lines(&place)?;
+        Self::new(place, saved.text)
     }
 
     fn new(place: Place, source: String) -> Result<Self, InputError> {
@@ -113,12 +117,7 @@ impl TableTemplate {
     }
 
     pub fn render(&self, table: &DispatchTable<'_>) -> Result<Rendered> {
-        let mut rows = Vec::new();
-        table.for_each(|choice, _| {
-            rows.push(context::row_of(&choice));
-            anyhow::Ok(())
-        })?;
-        Ok(self.render_rows(&table.report.sweep, &rows, &[])?)
+        Ok(self.render_rows(&table.report.sweep, &table.rows()?, &[])?)
     }
 
     pub(super) fn render_rows(&self, sweep: &Sweep, rows: &[Json], columns: &[String]) -> Result<Rendered, InputError> {

@@ -12,7 +12,7 @@ const GAP: usize = 2;
 /// A column of text is not wrapped to less than this.
 const NARROWEST_TEXT: usize = 20;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct TextTable {
     columns: Vec<TextColumn>,
     /// The titles of the columns that may be left out for want of room, the first to go first.

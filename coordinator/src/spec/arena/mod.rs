@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hipsweep_kernels::input::document::text;
-use hipsweep_kernels::input::files::{Bundle, read_within};
+use hipsweep_kernels::input::files::{Bundle, folder_of, read_within};
 use hipsweep_kernels::manifest::{ExternalKind, Kernel};
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::terminal::print_stderr;
@@ -97,7 +97,7 @@ pub fn disambiguate_names(benches: &mut [BenchSpec]) {
 /// A task of schema 2 has two benches: its baseline, as the base, and its candidate.
 fn benches(path: &Path, asked_at: &Place, blob_cache: &mut BlobCache) -> Result<Vec<BenchSpec>> {
     let config = Config::read(path, asked_at)?;
-    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     let (name, helpers) = (name_of(folder), helpers::of(folder));
     let mut bench = |name: String, mut task: ArenaTask, frozen: Bundle| {
         task.skip_reason = task.skip_reason.or(helpers.clone().err());

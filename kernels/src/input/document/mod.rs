@@ -53,6 +53,12 @@ impl SavedText {
         self.has_bad_bytes && part.contains(char::REPLACEMENT_CHARACTER)
     }
 
+    /// For a file of which every line is used.
+    pub fn refuse_garbled_lines(&self, place: &Place) -> Result<()> {
+        let garbled = self.text.lines().position(|line| self.garbles(line));
+        garbled.map_or(Ok(()), |index| Err(place.at(index + 1).error(NOT_UTF8)))
+    }
+
     /// Names the encoding as the cause of an error on a garbled line.
     pub fn explain(&self, mut error: InputError) -> InputError {
         let line = error.place.line.and_then(|line| self.text.lines().nth(line.checked_sub(1)?));

@@ -13,7 +13,8 @@ use itertools::Itertools;
 use serde_json::{Map, Value as Json};
 
 use super::{Choice, DispatchTable, Rendered, TableTemplate, context, median};
-use crate::record::{Case, Status, counted};
+use crate::record::baseline::has_run;
+use crate::record::{Case, counted};
 use csv_table::CsvTable;
 use json_table::JsonTable;
 
@@ -117,10 +118,9 @@ impl RowMaker<'_> {
 
     /// Compares the choice with the cases that the template writes as `stored`'s variant.
     fn compare(&self, ours: &Case, contest: &[Case], is_stored: impl Fn(TableRow) -> bool) -> Result<(), Hindrance> {
-        let has_run =
-            |case: &&Case| !case.variant.is_yardstick && (case.status() == Status::Pass || case.status().is_failure());
+        let ran = contest.iter().filter(|case| !case.variant.is_yardstick && has_run(case));
         let as_row = |case: &Case| self.row(&Choice::of(case, contest, self.table.report)).ok().flatten();
-        let own = contest.iter().filter(has_run).filter(|case| as_row(case).is_some_and(&is_stored)).collect_vec();
+        let own = ran.filter(|case| as_row(case).is_some_and(&is_stored)).collect_vec();
         let beside = own.iter().filter(|case| case.device() == ours.device()).filter_map(|case| median(case));
         match beside.min_by(f64::total_cmp).zip(median(ours)) {
             Some((theirs, time)) if theirs > LEAST_SPEEDUP * time => Ok(()),
@@ -142,12 +142,7 @@ pub fn merge(
 ) -> Result<Merged> {
     let mut file = parse(stored, place)?;
     let maker = RowMaker { table, template, file_name, columns: file.columns().into() };
-    let mut rows = Vec::new();
-    table.for_each(|choice, _| {
-        rows.push(context::row_of(&choice));
-        anyhow::Ok(())
-    })?;
-    let (rendered, ours) = maker.render(&rows)?;
+    let (rendered, ours) = maker.render(&table.rows()?)?;
     let Some(ours) = ours else {
         let names = rendered.files.keys().join(" and ");
         return Err(place.error(format!("the sweep has no row for this file; it writes {names}")).into());
