@@ -82,7 +82,7 @@ class Coordinator:
 
 def cached_in(folder: str) -> dict[str, str]:
     """An environment in which every tool that caches builds, the driver included, does so in `folder`."""
-    names = ["HIPSWEEP_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR"]
+    names = ["HIPSWEEP_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"]
     return {**os.environ, **{name: f"{folder}/{name.lower()}" for name in names}}
 
 

@@ -102,7 +102,13 @@ impl TritonKernel {
             Runtime::Hip => {
                 code_object::amd_kernels(&std::fs::read(self.code_object)?)?.pop().unwrap_or_default().resources
             }
-            _ => Resources { registers: self.registers, scratch_bytes: self.stack_bytes, ..Resources::default() },
+            // A Triton kernel has no arrays of its own, so Triton itself counts each word of the stack as a spill.
+            _ => Resources {
+                registers: self.registers,
+                scratch_bytes: self.stack_bytes,
+                spills: self.stack_bytes.map(|bytes| bytes / 4),
+                ..Resources::default()
+            },
         };
         // Triton's shared memory is dynamic, and so is in no code object.
         let resources =

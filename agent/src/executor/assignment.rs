@@ -59,6 +59,10 @@ impl ActiveAssignment {
         v1::Held { cases: self.cases.iter().map(|case| case.id).collect(), ..self.header.held.clone() }
     }
 
+    pub fn runs_python(&self) -> bool {
+        self.header.mode != Mode::Build && self.cases.iter().any(|case| case.is_python)
+    }
+
     /// Returns the cases that can run now. Pairs and races wait until all are built. Heats run as they are built,
     /// except that a leading yardstick goes first.
     pub fn ready(&self) -> Option<Vec<Arc<Prepared>>> {

@@ -83,6 +83,10 @@ impl OpenBench {
         Ok(Self { definition, files, resolving: Default::default() })
     }
 
+    pub fn is_python(&self) -> bool {
+        self.definition.kernel.python().is_some()
+    }
+
     /// Resolves and compiles a case. What is learnt on the way goes into `facts`, even if a later step fails.
     pub async fn prepare(
         &self,

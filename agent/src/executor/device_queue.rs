@@ -167,7 +167,8 @@ impl DeviceQueue {
         outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
         let mut sweeps_seen = HashSet::new();
-        while let Some((header, step)) = draining.run_until_cancelled(self.next_step(outbox, &notify)).await {
+        while let Some(next) = draining.run_until_cancelled(self.next_step(supervisor, outbox, &notify)).await {
+            let (header, step) = next?;
             // Whatever made a reference fail may have been mended by the time of another sweep.
             if sweeps_seen.insert(header.held.sweep.clone()) {
                 supervisor.forget_failures();
@@ -214,16 +215,24 @@ impl DeviceQueue {
     }
 
     /// Waits for a step that can run. Each sweep's assignments run in order, and no sweep waits for another's builds.
-    async fn next_step(&self, outbox: &Outbox, notify: &dyn Fn(String)) -> (AssignmentHeader, Step) {
+    async fn next_step(
+        &self,
+        supervisor: &mut Supervisor,
+        outbox: &Outbox,
+        notify: &dyn Fn(String),
+    ) -> anyhow::Result<(AssignmentHeader, Step)> {
         let (mut since, mut notices) = (Instant::now(), 1);
         loop {
             if let Some(step) = self.find_step() {
-                return step;
+                return Ok(step);
             }
             if self.is_idle() {
                 self.arrived.notified().await;
                 (since, notices) = (Instant::now(), 1);
                 continue;
+            }
+            if self.assignments.borrow().iter().any(ActiveAssignment::runs_python) {
+                supervisor.start_python().await?;
             }
             let asleep = Instant::now();
             tokio::time::sleep(COMPILE_POLL).await;

@@ -26,6 +26,7 @@ pub struct Prepared {
 /// A case that is being resolved and compiled in the background.
 pub struct Preparing {
     pub id: u64,
+    pub is_python: bool,
     prepared: Arc<OnceLock<Arc<Prepared>>>,
     task: AbortOnDropHandle<()>,
 }
@@ -33,6 +34,7 @@ pub struct Preparing {
 impl Preparing {
     pub fn start(node: &Arc<NodeResources>, bench: &bench::BenchOrFailure, device: &Device, entrant: &Entrant) -> Self {
         let (id, prepared) = (entrant.case, Arc::new(OnceLock::new()));
+        let is_python = (**bench).as_ref().is_ok_and(bench::OpenBench::is_python);
         let (node, bench, device, entrant, slot) =
             (node.clone(), bench.clone(), device.clone(), entrant.clone(), prepared.clone());
         let task = tokio::spawn(async move {
@@ -43,7 +45,7 @@ impl Preparing {
             };
             slot.get_or_init(|| Arc::new(Prepared { id, facts, case }));
         });
-        Self { id, prepared, task: AbortOnDropHandle::new(task) }
+        Self { id, is_python, prepared, task: AbortOnDropHandle::new(task) }
     }
 
     pub fn finished(&self) -> Option<Arc<Prepared>> {

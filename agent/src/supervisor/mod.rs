@@ -100,6 +100,16 @@ impl Supervisor {
         }
     }
 
+    /// Has a worker import PyTorch, which takes seconds, before any case needs it. An error means the device is lost.
+    pub async fn start_python(&mut self) -> Result<()> {
+        if self.worker.as_ref().is_some_and(|worker| !worker.hosts_python) {
+            self.needs_python = true;
+            let child = self.ready_worker().await?;
+            self.keep(child);
+        }
+        Ok(())
+    }
+
     /// Returns a worker that holds the GPU's lock until it is passed to `keep`, or is dropped and has died.
     async fn lease_worker(&mut self, notify: &dyn Fn(String)) -> Result<Child> {
         let mut child = self.ready_worker().await?;
@@ -127,6 +137,7 @@ impl Supervisor {
                 if let Some(mut worker) = unfit {
                     end(&mut worker.child).await?;
                 }
+                tracing::debug!(device = self.device.index, hosts_python = self.needs_python, "starting a worker");
                 let open = OpenDevice::new(vec![self.device.runtime], Some(self.device.index));
                 let (worker, OpenedDevice { device, .. }) =
                     Worker::open(&self.factory, &open, self.needs_python).await?;

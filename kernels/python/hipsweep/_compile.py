@@ -11,11 +11,11 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from . import _tracing
 from ._call import Call
+from ._driver import NamedGpu
 from ._failure import Failure, outcome
 
 
@@ -33,12 +33,7 @@ def main() -> None:
 def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder: str) -> dict[str, Any]:
     import triton
 
-    target = triton.backends.compiler.GPUTarget(runtime, _triton_arch(runtime, arch), warp_size)
-    # Triton keeps each device's kernels apart, so the target serves as the device.
-    driver = SimpleNamespace(
-        get_current_target=lambda: target, get_current_device=lambda: arch, get_current_stream=lambda _: 0
-    )
-    triton.runtime.driver.set_active(driver)
+    NamedGpu(runtime, arch, warp_size).activate()
     kernels, run = {}, triton.runtime.jit.JITFunction.run
 
     def compile_only(kernel: Any, *arguments: Any, warmup: bool, **keywords: Any) -> Any:
@@ -67,10 +62,6 @@ def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder:
         "kernels": [_summary(kernel, runtime, Path(folder, key)) for key, kernel in kernels.items()],
         "stop": failure,
     }
-
-
-def _triton_arch(runtime: str, arch: str) -> str | int:
-    return arch if runtime == "hip" else int(re.sub(r"\D", "", arch))
 
 
 def _summary(kernel: Any, runtime: str, code_object: Path) -> dict[str, Any]:

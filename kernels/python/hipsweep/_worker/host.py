@@ -107,8 +107,11 @@ class Host:
         return any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread())
 
     def ask(self, request: bytes) -> int:
-        arguments = json.loads(request)
-        return self._kept(outcome(lambda: getattr(self, arguments.pop("do"))(**arguments)))
+        return self._kept(outcome(lambda: self._answer(**json.loads(request))))
+
+    def _answer(self, do: str, **arguments: Any) -> Any:
+        self._memory.reclaim_stream()
+        return getattr(self, do)(**arguments)
 
     def launch(self, handle: int, addresses: Any, count: int) -> int | None:
         try:

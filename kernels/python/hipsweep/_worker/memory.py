@@ -108,6 +108,9 @@ class HostMemory:
     def wait(self) -> None:
         pass
 
+    def reclaim_stream(self) -> None:
+        """Sends PyTorch's work to the worker's stream, wherever an earlier case has left it."""
+
     def as_default(self) -> Any:
         """A context in which new tensors are on this device. It slows every call, so nothing is timed in it."""
         return contextlib.nullcontext()
@@ -118,10 +121,12 @@ class GpuMemory(HostMemory):
 
     def __init__(self, index: int, stream: int) -> None:
         self.device, self._torch = f"cuda:{index}", sys.modules["torch"]
-        self._torch.cuda.set_device(index)
-        self._torch.cuda.set_stream(self._torch.cuda.ExternalStream(stream, index))
+        self._stream = self._torch.cuda.ExternalStream(stream, index)
         # A backward pass on another thread would allocate outside a graph's pool.
         self._torch.autograd.set_multithreading_enabled(False)
+
+    def reclaim_stream(self) -> None:
+        self._torch.cuda.set_stream(self._stream)
 
     def as_default(self) -> Any:
         return self._torch.device(self.device)
