@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hipsweep_kernels::model::device::Device;
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
 use hipsweep_kernels::model::outcome::Facts;
 
 use crate::options::DeviceOptions;
@@ -32,27 +33,7 @@ pub struct ReplayTerms {
 
 pub struct MachineCode {
     pub listing: String,
-    /// The number of the main loop's instructions in each of `INSTRUCTION_KINDS`, or else the whole kernel's.
-    pub mix: [usize; INSTRUCTION_KINDS.len()],
-    pub has_loop: bool,
+    pub mix: InstructionMix,
     /// What this build gives, to be compared with what was timed.
     pub facts: Facts,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InstructionKind {
-    Matrix,
-    Vector,
-    Scalar,
-    Load,
-    Store,
-    Lds,
-    Scratch,
-    Wait,
-    Barrier,
-    Branch,
-}
-
-/// The names of the kinds, in their order.
-pub const INSTRUCTION_KINDS: [&str; 10] =
-    ["matrix", "vector", "scalar", "global loads", "global stores", "LDS", "scratch", "waits", "barriers", "branches"];

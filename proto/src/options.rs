@@ -40,6 +40,9 @@ pub struct DeviceOptions {
     /// Whether `build` has only Python benches, which need none of the runtime's compilers.
     #[arg(skip)]
     pub builds_only_python: bool,
+    /// Whether the sweep is of a Python file, whose packages the agent should import before any case arrives.
+    #[arg(skip)]
+    pub expects_python: bool,
 }
 
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{getegid, getgroups};
 
 use super::checklist::{CheckItem, Level};
-use crate::runtime::sysfs::entries;
+use crate::runtime::folders::entries;
 
 /// Under WSL, this one device file replaces all of a vendor's.
 const WSL: &str = "/dev/dxg";

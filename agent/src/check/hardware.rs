@@ -6,7 +6,8 @@ use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
 
 use super::checklist::{CheckItem, Level};
-use crate::runtime::sysfs::{entries, sysfs, value_in};
+use crate::runtime::folders::entries;
+use crate::runtime::sysfs::{sysfs, value_in};
 
 /// The PCI classes of display controllers and of processing accelerators, such as the MI300.
 const GPU_CLASSES: [&str; 2] = ["0x03", "0x12"];

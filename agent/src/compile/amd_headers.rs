@@ -8,7 +8,7 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use super::{BuildOrder, unit};
-use crate::runtime::sysfs::entries;
+use crate::runtime::folders::entries;
 
 /// hiprtc has AMD's own text of these built in, and would find it defined twice. Our headers of these names add nothing.
 const BUILT_IN: [&str; 7] = [

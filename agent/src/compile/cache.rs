@@ -1,7 +1,7 @@
 //! Builds kept on disk, by key. Many processes may use one folder at once.
 
 use crate::os::blocking::off_thread;
-use crate::runtime::sysfs::entries;
+use crate::runtime::folders::entries;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use hipsweep_kernels::job::{Artifact, Entry};
-use hipsweep_kernels::model::outcome::Resources;
+use hipsweep_kernels::model::resources::Resources;
 use itertools::Itertools;
 use object::elf::SHF_WRITE;
 use object::read::elf::{ElfFile64, SectionHeader};

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::inline::Inliner;
-use super::{calls, flags, hipcc, host, unit};
+use super::{BuildOrder, calls, flags, hipcc, host, unit};
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 
@@ -116,8 +116,11 @@ impl Instance {
         }
     }
 
-    fn heading(&self) -> String {
-        let (target, given) = (&self.device.target, &self.kernels.build.flags);
+    fn heading(&self, headers: &Path) -> String {
+        let (runtime, target, sources) = (self.device.runtime, self.device.target.clone(), self.sources.clone());
+        let order = BuildOrder { runtime, target, build: self.kernels.build.clone(), sources, headers: headers.into() };
+        let order = order.for_vector_constructors().unwrap_or(order);
+        let (target, given) = (&order.target, &order.build.flags);
         let (command, own): (String, Vec<&str>) = match self.device.runtime {
             Runtime::Cuda if self.artifact.is_library => {
                 (format!("nvcc -c -std=c++17 -O3 -arch={target}"), flags::for_nvrtc(given).collect())
@@ -168,7 +171,7 @@ impl Instance {
         let stand_ins = ["hip", "rtc"].map(|folder| headers.join(folder));
         let mut inliner = Inliner::new(folders, if runtime == Runtime::Hip { stand_ins.into() } else { Vec::new() });
 
-        inliner.text = self.heading();
+        inliner.text = self.heading(headers);
         let early =
             build.flags.iter().filter(|flag| flags::late_macro(flag).is_none()).filter_map(|flag| flags::defined(flag));
         inliner.text.extend(early.map(|(name, value)| format!("#ifndef {name}\n#define {name} {value}\n#endif\n")));

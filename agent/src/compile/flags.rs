@@ -1,5 +1,9 @@
 //! A manifest's flags are written for AMD's clang. Other compilers get those that change what the code means.
 
+pub fn state_a_standard(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("-std="))
+}
+
 /// A `-D` flag's name and value.
 pub fn defined(flag: &str) -> Option<(&str, &str)> {
     flag.strip_prefix("-D").map(|define| define.split_once('=').unwrap_or((define, "1")))

@@ -1,7 +1,7 @@
 //! Code objects that hiprtc did not make: whole files and libraries built by hipcc, and ready `.hsaco` files.
 
+use crate::runtime::folders::entries;
 use crate::runtime::gpu::rocm;
-use crate::runtime::sysfs::entries;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use hipsweep_kernels::job::{Artifact, Compiler, Entry, EntryName};
-use hipsweep_kernels::model::outcome::Resources;
+use hipsweep_kernels::model::resources::Resources;
 use object::elf::PT_TLS;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
@@ -74,7 +74,7 @@ pub fn unit(order: &BuildOrder) -> String {
     unit::text(order, if is_whole_file(order) { library::PRELUDE } else { "hipsweep/prelude.h" }, calls::export)
 }
 
-/// A file with host code needs no other compiler here, only the host's calls.
+/// A source with host code that fails as a kernel is built again as a library.
 pub fn compile(order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     compile_as_ordered(order).or_else(|failure| {
         if failure.was_killed || is_whole_file(order) || !diagnosis::has_host_code(order) {

@@ -10,7 +10,7 @@ use crate::os::child::digest;
 use crate::os::workspace::{Sources, Workspace};
 
 /// Raise this format number when `Artifact` changes, or what is read into it from a code object.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// Compilers take flags from these variables, so a node that sets one must not build for a node that does not.
 const FLAG_VARIABLES: [&str; 5] = [
     "HIPRTC_COMPILE_OPTIONS_APPEND",
@@ -56,7 +56,7 @@ impl BuildKeys {
 #[cfg(test)]
 mod tests {
     use hipsweep_kernels::job::{Artifact, Entry, EntryKind, NodeFile};
-    use hipsweep_kernels::model::outcome::Resources;
+    use hipsweep_kernels::model::resources::Resources;
 
     use super::*;
 
@@ -79,9 +79,9 @@ mod tests {
             node_files: vec![NodeFile { path: "p".into(), hash: [7; 32] }],
         };
         let layout = [
-            1, 2, 1, 1, b's', 2, 1, 1, 3, 1, 9, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 0, 0, 0, 0, 0, 0, 0, 0, 1, b'f', 1, 1, 1,
-            b'w', 0, 0, 1, 1, b'p',
+            1, 2, 1, 1, b's', 2, 1, 1, 3, 1, 9, 1, 4, 1, 5, 1, 6, 1, 7, 1, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, b'f', 1, 1,
+            1, b'w', 0, 0, 1, 1, b'p',
         ];
-        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (3, [&layout[..], &[7; 32]].concat()));
+        assert_eq!((FORMAT, postcard::to_stdvec(&artifact).unwrap()), (4, [&layout[..], &[7; 32]].concat()));
     }
 }

@@ -6,6 +6,7 @@ mod calls;
 mod chevrons;
 pub mod code_object;
 mod diagnosis;
+pub mod disassembler;
 mod exchange;
 mod export;
 mod failure;
@@ -13,6 +14,7 @@ mod flags;
 mod hipcc;
 mod host;
 mod inline;
+mod instruction_mix;
 mod key;
 mod library;
 mod node_files;
@@ -29,6 +31,7 @@ mod unit;
 
 use std::path::PathBuf;
 
+use hipsweep_kernels::input::python::PythonImport;
 use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::model::device::Runtime;
 
@@ -64,9 +67,10 @@ impl BuildOrder {
         const CONSTRUCTOR: &str = r"\b(u?(char|short|int|long|longlong)|float|double)[234](\s+\w+)?\s*\([^()]*[,(]";
         let mut order = self.clone();
         order.build.flags.push("-std=c++20".into());
-        let states_a_standard = self.build.flags.iter().any(|flag| flag.starts_with("-std="));
-        (self.runtime != Runtime::Hip && !states_a_standard && diagnosis::source_matches(self, CONSTRUCTOR))
-            .then_some(order)
+        (self.runtime != Runtime::Hip
+            && !flags::state_a_standard(&self.build.flags)
+            && diagnosis::source_matches(self, CONSTRUCTOR))
+        .then_some(order)
     }
 
     fn include_flags(&self) -> impl Iterator<Item = String> {
@@ -74,10 +78,25 @@ impl BuildOrder {
     }
 }
 
-/// A compile process answers `Identify` with a `String` and `Compile` with an `Artifact` and the most memory that a
-/// compiler has needed, or else with a `CompilerFailure`.
+/// A compile process answers each with a `CompilerFailure`, or else as its comment says.
 #[derive(Serialize, Deserialize)]
 enum CompileRequest {
+    /// Answered with a `String`.
     Identify(Toolchain),
+    /// Answered with an `Artifact`, and the most memory that a compiler needed for it, if that is known.
     Compile(Box<BuildOrder>),
+    /// Answered with an `ImportedFile`.
+    Import(PythonImport),
+    /// Answered with `()`, once PyTorch and Triton are imported.
+    StartInterpreter,
+}
+
+impl CompileRequest {
+    fn needs_interpreter(&self) -> bool {
+        match self {
+            Self::Identify(_) => false,
+            Self::Compile(order) => order.build.python.is_some(),
+            Self::Import(_) | Self::StartInterpreter => true,
+        }
+    }
 }

@@ -1,12 +1,14 @@
 //! Builds a whole file into a shared library for the `cuda` runtime.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use hipsweep_kernels::job::{Artifact, Entry};
 
 use super::role::{output_of, printed_by};
 use super::{BuildOrder, CompilerFailure, flags, library, node_files, rtc};
+use crate::runtime::folders::folders_in;
+use crate::runtime::gpu::cuda;
 
 const INTERCEPTED: [&str; 5] =
     ["cudaLaunchKernel", "__cudaLaunchKernel", "cudaLaunchKernelExC", "cudaMemsetAsync", "cudaMemcpyAsync"];
@@ -16,10 +18,8 @@ const FLAGS: &str = "-O3 -shared --cudart=shared --ptxas-options=-v -Wno-depreca
                      --expt-relaxed-constexpr --extended-lambda";
 
 pub fn nvcc() -> PathBuf {
-    let roots =
-        ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(|root| Path::new(&root).join("bin"));
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = roots.chain(std::env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
+    let named = cuda::named_roots().map(|root| root.join("bin"));
+    let folders = named.chain(folders_in("PATH")).chain(["/usr/local/cuda/bin".into()]);
     folders.filter_map(|folder| folder.join("nvcc").canonicalize().ok()).next().unwrap_or("nvcc".into())
 }
 
@@ -33,7 +33,7 @@ pub fn identity() -> Result<String, CompilerFailure> {
 pub fn arguments(order: &BuildOrder) -> Vec<String> {
     let (headers, given) = (order.headers.display(), &order.build.flags);
     let mut arguments: Vec<String> = FLAGS.split_whitespace().map(String::from).collect();
-    arguments.extend((!given.iter().any(|flag| flag.starts_with("-std="))).then(|| "-std=c++17".into()));
+    arguments.extend((!flags::state_a_standard(given)).then(|| "-std=c++17".into()));
     arguments.extend([format!("-arch={}", order.target), format!("-I{headers}/nvcc"), format!("-I{headers}")]);
     // A file of plain CUDA must not see HIP's macros, by which portable code chooses its branch.
     arguments.extend((!order.build.source.ends_with(".cu")).then(|| "--pre-include=hip/hip_runtime.h".into()));

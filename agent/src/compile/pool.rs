@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 
 use blake3::Hash;
+use futures_util::future::join_all;
+use hipsweep_kernels::input::python::{ImportedFile, PythonImport};
 use hipsweep_kernels::job::{Artifact, Build, Compiler};
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
@@ -16,7 +18,7 @@ use tokio::sync::OnceCell;
 use super::cache::{BuildCache, SealedBuild};
 use super::exchange::{Exchange, ExchangeDecision};
 use super::node_files::NodeFiles;
-use super::processes::Processes;
+use super::processes::{Processes, SPARE_INTERPRETERS};
 use super::{BuildOrder, CompileRequest, Toolchain};
 use super::{CompilerFailure, key::BuildKeys};
 use crate::os::workspace::{Sources, Workspace};
@@ -96,6 +98,23 @@ impl CompilePool {
         self.processes.retire();
     }
 
+    pub fn end_processes(&self) {
+        self.processes.retire();
+        self.processes.retire_interpreters();
+    }
+
+    /// Has up to `count` processes import PyTorch and Triton. A build reports whatever goes wrong with that.
+    pub async fn start_interpreters(&self, count: usize) {
+        let start = |_| self.processes.ask::<()>(&CompileRequest::StartInterpreter, None);
+        join_all((0..count.min(SPARE_INTERPRETERS)).map(start)).await;
+    }
+
+    pub async fn import(&self, runtime: Runtime, file: PythonImport) -> Result<ImportedFile, CompilerFailure> {
+        // Packages may have been upgraded since the last sweep.
+        self.identify(runtime, Compiler::Triton).await?;
+        self.processes.ask(&CompileRequest::Import(file), None).await
+    }
+
     pub fn has_idle_compiler(&self) -> bool {
         self.processes.throttle.has_room()
     }
@@ -104,7 +123,13 @@ impl CompilePool {
     pub async fn identify(&self, runtime: Runtime, compiler: Compiler) -> Result<String, CompilerFailure> {
         let toolchain = Toolchain { runtime, compiler };
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
-        cell.get_or_init(async || self.processes.ask(&CompileRequest::Identify(toolchain), None).await).await.clone()
+        let identity =
+            cell.get_or_init(async || self.processes.ask(&CompileRequest::Identify(toolchain), None).await).await;
+        identity
+            .iter()
+            .filter(|_| compiler == Compiler::Triton)
+            .for_each(|packages| self.processes.note_packages(packages));
+        identity.clone()
     }
 
     pub async fn build(&self, device: &Device, sources: &Sources, build: &Build) -> Result<Arc<Artifact>, Failure> {
@@ -166,12 +191,14 @@ impl CompilePool {
             headers: self.workspace.headers(),
         };
         let compiled = self.processes.ask(&CompileRequest::Compile(Box::new(order)), permit).await.map(
-            |(artifact, peak): (Artifact, u64)| {
-                self.peak_bytes
-                    .lock()
-                    .entry(build.digest.clone())
-                    .and_modify(|most| *most = peak.max(*most))
-                    .or_insert(peak);
+            |(artifact, peak): (Artifact, Option<u64>)| {
+                if let Some(peak) = peak {
+                    self.peak_bytes
+                        .lock()
+                        .entry(build.digest.clone())
+                        .and_modify(|most| *most = peak.max(*most))
+                        .or_insert(peak);
+                }
                 Arc::new(artifact)
             },
         );

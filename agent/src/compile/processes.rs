@@ -13,22 +13,44 @@ use crate::os::workspace::Workspace;
 
 const COMPILE_LIMIT: Duration = Duration::from_secs(600);
 
+/// At most this many interpreters wait for a sweep. Each holds some hundreds of megabytes.
+pub const SPARE_INTERPRETERS: usize = 16;
+
+/// The list is replaced whole to retire its processes, so that one which is busy at the time is not reused either.
+type IdleProcesses = Mutex<Arc<Mutex<Vec<Child>>>>;
+
 pub struct Processes {
     workspace: Arc<Workspace>,
     pub throttle: Throttle,
-    /// `retire` replaces the whole inner list, so that a child which is busy at the time is not reused either.
-    idle: Mutex<Arc<Mutex<Vec<Child>>>>,
+    idle: IdleProcesses,
+    /// These processes have a Python interpreter, which takes seconds to start, so they outlast a sweep.
+    with_interpreter: IdleProcesses,
+    /// Triton's identity when those interpreters were started.
+    packages: Mutex<Option<String>>,
 }
 
 impl Processes {
     pub fn new(workspace: Arc<Workspace>, at_once: usize) -> Self {
-        Self { workspace, throttle: Throttle::new(at_once), idle: Mutex::default() }
+        let (idle, with_interpreter, packages) = Default::default();
+        Self { workspace, throttle: Throttle::new(at_once), idle, with_interpreter, packages }
     }
 
-    /// Stops reusing the current processes, so that later requests get new ones.
+    /// Stops reusing the current compilers, so that later requests get new ones.
     pub fn retire(&self) {
         *self.idle.lock() = Arc::default();
+        self.with_interpreter.lock().lock().truncate(SPARE_INTERPRETERS);
         self.throttle.forget_kills();
+    }
+
+    pub fn retire_interpreters(&self) {
+        *self.with_interpreter.lock() = Arc::default();
+    }
+
+    /// Retires the interpreters if their packages have been upgraded.
+    pub fn note_packages(&self, identity: &str) {
+        if self.packages.lock().replace(identity.into()).is_some_and(|known| known != identity) {
+            self.retire_interpreters();
+        }
     }
 
     /// Sends a request to a compile process. Waits for a permit first, unless it is given one.
@@ -41,7 +63,7 @@ impl Processes {
     }
 
     async fn ask_once<T: DeserializeOwned>(&self, request: &CompileRequest) -> Result<T, CompilerFailure> {
-        let idle = self.idle.lock().clone();
+        let idle = if request.needs_interpreter() { &self.with_interpreter } else { &self.idle }.lock().clone();
         let mut child = match std::iter::from_fn(|| idle.lock().pop()).find_map(Child::if_running) {
             Some(child) => child,
             None => Child::spawn(ChildRole::Compile, &self.workspace)

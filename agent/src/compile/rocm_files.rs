@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use blake3::{Hash, Hasher};
 use itertools::Itertools;
 
+use crate::runtime::folders::entries;
 use crate::runtime::gpu::rocm::{self, Installation};
-use crate::runtime::sysfs::entries;
 
 /// Hashes files and folders by content, since nightly and patched builds share a version.
 pub fn digest(paths: impl IntoIterator<Item = PathBuf>) -> Hash {

@@ -10,7 +10,10 @@ use hipsweep_kernels::model::device::Runtime;
 use regex_lite::Regex;
 
 use super::triton::{self, TritonCompiler};
-use super::{BuildOrder, CompileRequest, CompilerFailure, Toolchain, diagnosis, hipcc, host, nvcc, rtc};
+use super::{
+    BuildOrder, CompileRequest, CompilerFailure, Toolchain, code_object, diagnosis, disassembler, hipcc, host, nvcc,
+    rtc,
+};
 use crate::os::child::{self, KILLED_CHILD, Parent};
 use crate::runtime::gpu::rtc::Rtc;
 use crate::runtime::usage;
@@ -28,9 +31,14 @@ pub fn run() -> io::Result<()> {
         match parent.receive()? {
             CompileRequest::Identify(toolchain) => parent.send(&compilers.identify(toolchain))?,
             CompileRequest::Compile(order) => {
+                let earlier_peak = usage::peak_child_bytes();
                 let built = compilers.build(&order).map_err(|why| explained(why, &order));
-                parent.send(&built.map(|artifact| (artifact, usage::peak_child_bytes())))?;
+                // The peak is of all this process's builds, so it is this one's only if it has grown.
+                let peak = Some(usage::peak_child_bytes()).filter(|peak| *peak > earlier_peak);
+                parent.send(&built.map(|artifact| (artifact, peak)))?;
             }
+            CompileRequest::Import(file) => parent.send(&compilers.in_python(|triton| triton.import(&file)))?,
+            CompileRequest::StartInterpreter => parent.send(&compilers.in_python(TritonCompiler::preload))?,
         }
     }
 }
@@ -69,12 +77,18 @@ impl Compilers {
         }
     }
 
+    /// An interpreter that has died is replaced by the next request.
+    fn in_python<T>(
+        &mut self,
+        request: impl FnOnce(&mut TritonCompiler) -> Result<T, CompilerFailure>,
+    ) -> Result<T, CompilerFailure> {
+        let running = self.triton.take().and_then(TritonCompiler::if_running);
+        request(self.triton.insert(running.map_or_else(TritonCompiler::start, Ok)?))
+    }
+
     fn build(&mut self, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
         if let Some(case) = &order.build.python {
-            let mut triton = self.triton.take().map_or_else(TritonCompiler::start, Ok)?;
-            let built = triton.compile(order, case)?;
-            self.triton = Some(triton);
-            return built;
+            return self.in_python(|triton| triton.compile(order, case));
         }
         let mut artifact = self.compile(order).or_else(|failure| match order.for_vector_constructors() {
             Some(newer) if !failure.was_killed => self.compile(&newer),
@@ -83,6 +97,12 @@ impl Compilers {
         for (entry, named) in artifact.entries.iter_mut().zip(&order.build.entries) {
             entry.kind = named.kind.clone();
             artifact.has_variables |= named.kind == EntryKind::Variable;
+        }
+        if order.runtime == Runtime::Hip && artifact.is_library {
+            let code = code_object::in_library(&artifact.code, &order.target).unwrap_or_default();
+            disassembler::count_instructions(code, &mut artifact.kernels);
+        } else if order.runtime == Runtime::Hip {
+            disassembler::count_instructions(&artifact.code, &mut artifact.entries);
         }
         Ok(artifact)
     }
@@ -94,7 +114,7 @@ impl Compilers {
             (Compiler::Library, Runtime::Hip) => hipcc::compile_library(order),
             (Compiler::Library, Runtime::Cuda) => nvcc::compile(order),
             (_, Runtime::Cpu) => host::compile(order),
-            (Compiler::Default | Compiler::Triton, runtime) => Ok(rtc::compile(self.rtc(runtime)?, order)?),
+            (Compiler::Default | Compiler::Triton, runtime) => rtc::compile(self.rtc(runtime)?, order),
         }
     }
 }

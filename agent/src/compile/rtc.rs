@@ -6,10 +6,10 @@ use std::path::Path;
 
 use hipsweep_kernels::job::{Artifact, Entry, EntryKind, EntryName};
 use hipsweep_kernels::model::device::Runtime;
-use hipsweep_kernels::model::outcome::Resources;
+use hipsweep_kernels::model::resources::Resources;
 use itertools::Itertools;
 
-use super::{BuildOrder, amd_headers, code_object, diagnosis, flags, hipcc, rocm_files, unit};
+use super::{BuildOrder, CompilerFailure, amd_headers, code_object, diagnosis, flags, hipcc, rocm_files, unit};
 use crate::runtime::gpu::rtc::{Compiled, Rtc};
 
 /// The libraries that hiprtc compiles with, itself included.
@@ -31,7 +31,8 @@ pub fn identity(rtc: &Rtc, runtime: Runtime) -> String {
 
 pub fn arguments(order: &BuildOrder, version: (i32, i32)) -> Vec<String> {
     let headers = order.headers.display();
-    let mut options = vec!["-std=c++17".into(), format!("-I{headers}"), format!("-I{headers}/rtc")];
+    let mut options = Vec::from_iter((!flags::state_a_standard(&order.build.flags)).then(|| "-std=c++17".into()));
+    options.extend([format!("-I{headers}"), format!("-I{headers}/rtc")]);
     options.extend(order.include_flags());
     if order.runtime == Runtime::Hip {
         options.push(format!("-I{headers}/hiprtc"));
@@ -46,9 +47,7 @@ pub fn arguments(order: &BuildOrder, version: (i32, i32)) -> Vec<String> {
         options.extend((version >= (12, 9)).then(|| "--no-cache".into()));
         options.extend(flags::for_nvrtc(&order.build.flags).map(String::from));
     }
-    if order.build.flags.iter().any(|flag| flag.starts_with("-std=")) {
-        options.remove(0);
-    }
+
     options
 }
 
@@ -60,16 +59,15 @@ pub fn unit(order: &BuildOrder) -> String {
 }
 
 /// Builds with ROCm's own headers where they are installed, and otherwise with ours.
-pub fn compile(rtc: &Rtc, order: &BuildOrder) -> Result<Artifact, String> {
+pub fn compile(rtc: &Rtc, order: &BuildOrder) -> Result<Artifact, CompilerFailure> {
     let Some(real) = (order.runtime == Runtime::Hip).then(rocm_files::headers).flatten() else {
-        return compile_with(rtc, order, None);
+        return Ok(compile_with(rtc, order, None)?);
     };
-    let folder = amd_headers::include_folder(&real, order);
-    let folder = folder.map_err(|why| format!("error: cannot use the work folder: {why}"))?;
+    let folder = amd_headers::include_folder(&real, order)?;
     compile_with(rtc, order, Some(folder.path())).or_else(|log| {
         let log = log.replace(&format!("{}/", folder.path().display()), "").replace("hip/../rocm/", "hip/");
         // Our headers have a few functions that some releases of AMD's lack, and a source that uses one must still run.
-        let Ok(artifact) = compile_with(rtc, order, None) else { return Err(log) };
+        let Ok(artifact) = compile_with(rtc, order, None) else { return Err(log.into()) };
         let error = diagnosis::headline(&log, order);
         let warning = format!("built with hipsweep's own headers, since it does not compile with ROCm's: {error}");
         Ok(Artifact { warnings: vec![warning], ..artifact })
@@ -96,7 +94,12 @@ fn compile_with(rtc: &Rtc, order: &BuildOrder, first_include: Option<&Path>) -> 
         };
         order.build.entries.iter().enumerate().map(find).collect()
     } else {
-        let entry = |symbol: String| Entry { resources: ptxas_resources(&log, &symbol), symbol, ..Entry::default() };
+        let entry = |symbol: String| Entry {
+            resources: ptxas_resources(&log, &symbol),
+            parameter_bytes: parameter_bytes(&ptx, &symbol),
+            symbol,
+            ..Entry::default()
+        };
         Ok::<_, String>(symbols.into_iter().map(entry).collect())
     };
     code_object::into_artifact(code, entries?, &mentioned_once(&ptx))
@@ -107,6 +110,18 @@ fn compile_with(rtc: &Rtc, order: &BuildOrder, first_include: Option<&Path>) -> 
 fn mentioned_once(ptx: &str) -> HashSet<&str> {
     let words = ptx.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$'));
     words.counts().into_iter().filter_map(|(word, count)| (count == 1).then_some(word)).collect()
+}
+
+/// Reads a kernel's parameters, such as `.param .align 8 .b8 pair[16]`, from the PTX. The driver gives their number only
+/// by failing a call, which compute-sanitizer would report as the user's error.
+fn parameter_bytes(ptx: &str, symbol: &str) -> Option<Vec<u32>> {
+    let list = ptx.split_once(&format!(".entry {symbol}("))?.1.split_once(')')?.0;
+    let bytes = |parameter: &str| {
+        let bits: u32 = parameter.split_whitespace().find_map(|word| word.strip_prefix('.')?.get(1..)?.parse().ok())?;
+        let count = parameter.split(['[', ']']).nth(1).map_or(Some(1), |count| count.parse::<u32>().ok())?;
+        count.checked_mul(bits / 8)
+    };
+    list.split(',').filter(|parameter| !parameter.trim().is_empty()).map(bytes).collect()
 }
 
 pub(super) fn ptxas_resources(log: &str, symbol: &str) -> Resources {

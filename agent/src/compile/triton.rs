@@ -4,15 +4,18 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
+use hipsweep_kernels::input::python::{ImportedFile, NamedGpu, PythonImport};
 use hipsweep_kernels::job::{Artifact, Entry, PythonCase};
 use hipsweep_kernels::model::arch::nominal_device;
 use hipsweep_kernels::model::device::Runtime;
-use hipsweep_kernels::model::outcome::{Failure, FailureKind, Resources};
+use hipsweep_kernels::model::outcome::{Failure, FailureKind};
+use hipsweep_kernels::model::resources::Resources;
 use itertools::Itertools;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::{BuildOrder, CompilerFailure, code_object};
+use super::{BuildOrder, CompilerFailure, code_object, disassembler};
 use crate::os::child;
 use crate::os::workspace::python_of_child;
 use crate::runtime::python::PythonInstallation;
@@ -49,38 +52,49 @@ pub fn identity() -> Result<String, CompilerFailure> {
 impl TritonCompiler {
     pub fn start() -> Result<Self, CompilerFailure> {
         let python = python_of_child();
-        let process = python.command("_compile").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let process = python.command("_compiler").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut process = process.map_err(|why| python.cannot_run(why))?;
         let pipes = process.stdin.take().zip(process.stdout.take());
         let (requests, replies) = pipes.ok_or_else(|| python.cannot_run("it has no pipes"))?;
         Ok(Self { process, requests, replies: BufReader::new(replies) })
     }
 
+    pub fn if_running(mut self) -> Option<Self> {
+        matches!(self.process.try_wait(), Ok(None)).then_some(self)
+    }
+
     /// The outer error means that the interpreter has died.
-    pub fn compile(
-        &mut self,
-        order: &BuildOrder,
-        case: &PythonCase,
-    ) -> Result<Result<Artifact, CompilerFailure>, CompilerFailure> {
-        let (folder, device) = (tempfile::tempdir()?, nominal_device(&order.target)?);
-        let request = json!({
-            "call": order.sources.python_call(case),
-            "runtime": order.runtime.to_string(),
-            "arch": device.arch(),
-            "warp_size": device.warp_size,
-            "folder": folder.path().to_string_lossy(),
-        });
+    fn ask<T: DeserializeOwned>(&mut self, request: &serde_json::Value) -> Result<Result<T, Failure>, CompilerFailure> {
         let mut reply = String::new();
         // A pipe fails only if the interpreter has gone, and the reply is then empty.
         writeln!(self.requests, "{request}").and_then(|()| self.replies.read_line(&mut reply)).ok();
-        let Ok(built) = serde_json::from_str::<Result<TritonBuild, Failure>>(&reply) else {
+        serde_json::from_str(&reply).or_else(|_| {
             self.process.kill().ok();
             let status = self.process.wait()?;
-            let log = format!("error: while compiling with Triton, Python {}", child::ending(status));
-            return Err(CompilerFailure { was_killed: child::was_killed(status), ..log.into() });
-        };
-        let built = built.map_err(|failure| CompilerFailure::from(order.sources.as_written(&failure.reason)));
-        Ok(built.and_then(|built| built.into_artifact(order, std::fs::read(folder.path().join("cache.zip"))?)))
+            let log =
+                format!("error: while importing the file or compiling with Triton, Python {}", child::ending(status));
+            Err(CompilerFailure { was_killed: child::was_killed(status), ..log.into() })
+        })
+    }
+
+    pub fn preload(&mut self) -> Result<(), CompilerFailure> {
+        self.ask(&json!({ "do": "preload" }))?.map_err(|failure| failure.reason.into())
+    }
+
+    pub fn import(
+        &mut self,
+        PythonImport { path, bench, gpu }: &PythonImport,
+    ) -> Result<ImportedFile, CompilerFailure> {
+        let request = json!({ "do": "describe", "path": path, "bench": bench, "gpu": gpu });
+        self.ask(&request)?.map_err(|failure| failure.reason.into())
+    }
+
+    pub fn compile(&mut self, order: &BuildOrder, case: &PythonCase) -> Result<Artifact, CompilerFailure> {
+        let (folder, gpu) = (tempfile::tempdir()?, NamedGpu::of(&nominal_device(&order.target)?));
+        let call = order.sources.python_call(case);
+        let request = json!({ "do": "build", "call": call, "gpu": gpu, "folder": folder.path().to_string_lossy() });
+        let built: TritonBuild = self.ask(&request)?.map_err(|failure| order.sources.as_written(&failure.reason))?;
+        built.into_artifact(order, std::fs::read(folder.path().join("cache.zip"))?)
     }
 }
 
@@ -100,7 +114,10 @@ impl TritonKernel {
     fn entry(self, runtime: Runtime) -> Result<Entry, CompilerFailure> {
         let recorded = match runtime {
             Runtime::Hip => {
-                code_object::amd_kernels(&std::fs::read(self.code_object)?)?.pop().unwrap_or_default().resources
+                let code = std::fs::read(self.code_object)?;
+                let mut kernels = code_object::amd_kernels(&code)?;
+                disassembler::count_instructions(&code, &mut kernels);
+                kernels.pop().unwrap_or_default().resources
             }
             // A Triton kernel has no arrays of its own, so Triton itself counts each word of the stack as a spill.
             _ => Resources {

@@ -10,7 +10,8 @@ use hipsweep_kernels::job::{self, Action, Compiler, Job};
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::device::{Device, Runtime};
 use hipsweep_kernels::model::error::Place;
-use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind, Resources};
+use hipsweep_kernels::model::outcome::{Facts, Failure, FailureKind};
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::value::Value;
 use hipsweep_kernels::resolve::{self, Unresolved, resolve};
 use hipsweep_proto::messages::Entrant;
@@ -184,7 +185,7 @@ async fn compile(
         }
         let code = (&artifact.fingerprint, &artifact.entries, &kernels.launches, &kernel.candidate.buffers);
         facts.fingerprint = Some(digest(&code).to_hex()[..16].into());
-        // AMD's code objects record their parameters, so a build with no device can already find a mismatch.
+        // A build records its kernels' parameters, so a mismatch is found even with no device.
         for launch in &kernels.launches {
             let recorded = artifact.entries.get(launch.entry).and_then(|entry| entry.parameter_bytes.as_ref());
             recorded

@@ -166,6 +166,9 @@ impl DeviceQueue {
         self.ceilings.set(Some(ceilings));
         outbox.send(AgentPayload::Measured(v1::Measured { device, ceilings: Some(ceilings.into()) }));
 
+        if self.node.expects_python {
+            draining.run_until_cancelled(supervisor.start_python()).await.transpose()?;
+        }
         let mut sweeps_seen = HashSet::new();
         while let Some(next) = draining.run_until_cancelled(self.next_step(supervisor, outbox, &notify)).await {
             let (header, step) = next?;

@@ -4,6 +4,7 @@ pub mod assignment;
 pub mod bench;
 pub mod device_queue;
 pub mod fair_share;
+pub mod import;
 mod lookahead;
 pub mod node;
 pub mod outbox;

@@ -24,6 +24,7 @@ pub struct NodeResources {
     pub export: Option<Arc<Export>>,
     pub builds: ProgramBuilds,
     pub compile_processes: usize,
+    pub expects_python: bool,
 }
 
 impl NodeResources {
@@ -37,7 +38,15 @@ impl NodeResources {
         let pool = Arc::new(CompilePool::new(workspace.clone(), cache_folder, options.cache_limit, compile_processes));
         let workers = Arc::new(WorkerFactory::new(workspace.clone(), pool.clone()).with_context(in_temp)?);
         let export = options.export.clone().map(|folder| Arc::new(Export::new(folder, workspace.headers())));
-        Ok(Arc::new(Self { workspace, pool, export, builds, compile_processes, workers }))
+        Ok(Arc::new(Self {
+            workspace,
+            pool,
+            export,
+            builds,
+            compile_processes,
+            workers,
+            expects_python: options.expects_python,
+        }))
     }
 
     pub fn has_idle_compiler(&self) -> bool {
@@ -47,7 +56,7 @@ impl NodeResources {
     /// Forgets failed builds, since their cause may have been fixed by the next sweep.
     pub fn on_sweep_ended(&self) {
         self.pool.refresh();
-        self.builds.forget_kills();
+        self.builds.throttle.forget_kills();
     }
 
     /// Opens the devices of the first of `runtimes` that has any. Also says why the earlier ones were passed over.
@@ -61,7 +70,11 @@ impl NodeResources {
         let runtime = first.device.runtime;
         // No case can run without the tools, so they compile first. Any error is reported when they are needed.
         let (node, device) = (self.clone(), first.device.clone());
-        tokio::spawn(async move { node.workers.tools(&device).await });
+        tokio::spawn(async move {
+            if node.workers.tools(&device).await.is_ok() && node.expects_python && runtime != Runtime::Cpu {
+                node.pool.start_interpreters(node.compile_processes).await;
+            }
+        });
         let indices = wanted.listed().map_or(opened.default_devices, <[u32]>::to_vec);
         let others = indices
             .into_iter()

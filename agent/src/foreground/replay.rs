@@ -18,7 +18,7 @@ use crate::os::device_lock::DeviceLock;
 use crate::os::workspace::Workspace;
 use crate::runtime::python::{self, HostedPython, Interpreter};
 use crate::worker::protocol::{OpenDevice, OpenedDevice};
-use crate::worker::{self, replay::Tools};
+use crate::worker::{self, Tools};
 
 fn tell(text: String) {
     writeln!(std::io::stdout(), "{}", printable(&text)).ok();
@@ -34,7 +34,7 @@ fn needs_python(case: &v1::StoredCase) -> bool {
 pub fn run(here: CaseHere<'_>, terms: ReplayTerms) -> Result<bool> {
     if !needs_python(&here.case) {
         let node = NodeResources::new(here.devices, here.state)?;
-        return with_python(node, here, &terms, Err(Failure::to_start("the case has no Python")));
+        return replay(node, here, &terms, Err(Failure::to_start("the case has no Python")));
     }
     let find = |workspace: &Workspace| HostedPython::find(workspace.python()).map_err(Error::msg);
     // The process may start again, and a folder that still existed then would never be removed.
@@ -46,13 +46,13 @@ pub fn run(here: CaseHere<'_>, terms: ReplayTerms) -> Result<bool> {
     // Python's main never returns, so the outcome leaves as the exit status.
     Err(Error::msg(python::host(hosted, &runtime.unwrap_or_default(), &mut |interpreter| {
         let Some((node, here)) = waiting.take() else { return };
-        let outcome = with_python(node, here, &terms, Ok(interpreter))
-            .inspect_err(|why| print_stderr(&format!("error: {why:#}")));
+        let outcome =
+            replay(node, here, &terms, Ok(interpreter)).inspect_err(|why| print_stderr(&format!("error: {why:#}")));
         std::process::exit(outcome.map_or(3, |has_passed| i32::from(!has_passed)));
     })))
 }
 
-fn with_python(
+fn replay(
     node: Arc<NodeResources>,
     here: CaseHere<'_>,
     terms: &ReplayTerms,
@@ -90,7 +90,7 @@ fn with_python(
         };
         let artifacts: Vec<_> = node.workers.tools(&device).await?.iter().map(|tool| Artifact::clone(tool)).collect();
         // A profiler waits for every process that this one has started.
-        node.on_sweep_ended();
+        node.pool.end_processes();
         let tools = Tools::load(driver.start(device.index)?, device, &artifacts, interpreter)?;
         let outcome = worker::replay::run(&tools, &case, terms.audit_seed, &tell);
         Ok(has_passed(

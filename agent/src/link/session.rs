@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use hipsweep_kernels::model::outcome::Failure;
 use hipsweep_proto::messages::Assignment;
 use hipsweep_proto::tls::SignedAgentsClient;
@@ -22,8 +23,8 @@ use crate::executor::bench::{self, OpenBench};
 use crate::executor::device_queue::DeviceQueue;
 use crate::executor::node::NodeResources;
 use crate::executor::outbox::Outbox;
-use crate::executor::self_test;
 use crate::executor::step::Preparing;
+use crate::executor::{import, self_test};
 use crate::supervisor::Supervisor;
 
 /// How many assignments a device holds at least.
@@ -108,6 +109,7 @@ impl Session {
                 v1::Capability::Audits,
                 v1::Capability::Python,
                 v1::Capability::TaskProtocol,
+                v1::Capability::Describe,
             ]
             .map(Into::into)
             .into(),
@@ -144,8 +146,16 @@ impl Session {
         let (mut incoming, mut benches) = (client.work(outgoing).await?.into_inner(), Benches::new());
         self.has_been_accepted.set(true);
         tracing::info!("connected, with {} devices", self.queues.len());
+        let mut imports = FuturesUnordered::new();
         loop {
-            match incoming.message().await?.context("the coordinator closed the stream")?.message {
+            let received = tokio::select! {
+                received = incoming.message() => received?,
+                Some(()) = imports.next() => continue,
+            };
+            match received.context("the coordinator closed the stream")?.message {
+                Some(CoordinatorPayload::Describe(v1::Describe { id, device, file })) => {
+                    imports.push(self.describe(id, self.queue_of(device)?, file.unwrap_or_default()))
+                }
                 Some(CoordinatorPayload::Goodbye(_)) => return Ok(()),
                 Some(CoordinatorPayload::Bench(sent)) => {
                     benches.insert(sent.id, (sent.sweep.clone(), self.open(&mut client, sent).await?));
@@ -177,9 +187,17 @@ impl Session {
         Ok(opened(async { OpenBench::open(&self.node, sent, files?).await }.await))
     }
 
+    fn queue_of(&self, device: u32) -> Result<&DeviceQueue> {
+        self.queues.iter().find(|queue| queue.device.index == device).context("work came for an unknown device")
+    }
+
+    async fn describe(&self, id: u64, queue: &DeviceQueue, file: v1::PythonFile) {
+        let description = Some(import::describe(&self.node, &queue.device, file).await);
+        self.outbox.send(AgentPayload::Described(v1::Described { id, description }));
+    }
+
     async fn accept(&self, mut assignment: Assignment, benches: &Benches) -> Result<()> {
-        let queue = self.queues.iter().find(|queue| queue.device.index == assignment.device);
-        let queue = queue.context("work came for an unknown device")?;
+        let queue = self.queue_of(assignment.device)?;
         let mut own_bench = None;
         if assignment.triage == v1::Triage::SelfTest {
             own_bench = Some(opened(self_test::bench(&self.node).await));

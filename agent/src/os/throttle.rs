@@ -28,13 +28,13 @@ impl Throttle {
         Self { slots: Semaphore::new(total), total: total as u32, kills: AtomicU32::new(0) }
     }
 
-    /// Waits for a permit. One kill may be an accident, but each further kill halves how many builds run at once.
     pub async fn permit(&self) -> Permit<'_> {
         self.permit_for_share(0.0).await
     }
 
     /// Waits for a permit for a build that needs this share of the machine's memory.
     pub async fn permit_for_share(&self, share: f64) -> Permit<'_> {
+        // One kill may be an accident, but each further kill halves how many builds run at once.
         let halvings = self.kills.load(Ordering::Relaxed).saturating_sub(1);
         self.take(2_u32.saturating_pow(halvings).max((share * f64::from(self.total)).ceil() as u32)).await
     }

@@ -93,7 +93,7 @@ impl Drop for BuildDirLock {
 impl BuildDir {
     fn claim(root: &Path, name: &str) -> io::Result<Self> {
         let root = std::path::absolute(root)?;
-        let (_door, folder) = (remove_unclaimed(&root)?, root.join(name));
+        let (_root_lock, folder) = (remove_unclaimed(&root)?, root.join(name));
         std::fs::create_dir_all(&folder)?;
         let users = File::options().read(true).append(true).create(true).open(folder.join("users"))?;
         users.lock_shared()?;
@@ -104,10 +104,6 @@ impl BuildDir {
 impl ProgramBuilds {
     pub fn new(cache_folder: &Path, processes: usize) -> Self {
         Self { root: cache_folder.join("programs"), throttle: Throttle::new(processes), build_dirs: Mutex::default() }
-    }
-
-    pub fn forget_kills(&self) {
-        self.throttle.forget_kills();
     }
 
     pub async fn build_dir(&self, sweep: &str, workspace: &Workspace) -> Result<Arc<BuildDir>, Failure> {
@@ -146,7 +142,7 @@ pub struct ProgramBuildRequest<'a> {
     pub workspace: &'a Workspace,
     pub device: &'a Device,
     pub kernel: &'a Arc<Kernel>,
-    pub timed: &'a ProgramRun,
+    pub run: &'a ProgramRun,
 }
 
 impl ProgramBuildRequest<'_> {
@@ -177,7 +173,7 @@ impl ProgramBuildRequest<'_> {
         });
         let (root, folder) = unpacked.await.map_err(no_folder)?;
         let context = RunContext { workspace: self.workspace, device: self.device, folder: &folder, lease: None };
-        run_steps(context, &self.timed.build, BUILD_LIMIT).await.map(|()| root)
+        run_steps(context, &self.run.build, BUILD_LIMIT).await.map(|()| root)
     }
 }
 

@@ -37,7 +37,7 @@ impl WorkFolder {
         unpacking.await.map_err(no_folder)
     }
 
-    /// Copies the files of `kernel`, as a build has left them in the site's folder.
+    /// Copies the files of `kernel`, as a build has left them in `built.folder`.
     pub async fn copy_of(built: RunContext<'_>, kernel: &Kernel) -> Result<Self, Failure> {
         let inside = built.workspace.temporary();
         let root = off_thread(|| TempDir::with_prefix_in("run-", inside)).await.map_err(no_folder)?;

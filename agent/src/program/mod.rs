@@ -67,7 +67,7 @@ impl ProgramBench {
         facts: &mut Facts,
     ) -> Result<ReadyProgram, Failure> {
         let ready = match invocation {
-            Invocation::Program(timed) => self.build(builds, device, timed, facts).await,
+            Invocation::Program(run) => self.build(builds, device, run, facts).await,
             Invocation::Task(task) => self.compile(builds, device, task).await,
         };
         ready.map_err(|BuildFailure { failure, transcript, .. }| {
@@ -80,19 +80,19 @@ impl ProgramBench {
         self: &Arc<Self>,
         builds: &ProgramBuilds,
         device: &Device,
-        timed: &ProgramRun,
+        run: &ProgramRun,
         facts: &mut Facts,
     ) -> Result<ReadyProgram, BuildFailure> {
-        let key = digest(&(self.files, &timed.build, &timed.build_values, device.arch()));
-        facts.fingerprint = Some(digest(&(key.as_bytes(), &timed.command, timed.series)).to_hex()[..16].into());
+        let key = digest(&(self.files, &run.build, &run.build_values, device.arch()));
+        facts.fingerprint = Some(digest(&(key.as_bytes(), &run.command, run.series)).to_hex()[..16].into());
         let mut built = None;
-        if let Some(external) = self.kernel.external().filter(|_| !timed.build.is_empty()) {
+        if let Some(external) = self.kernel.external().filter(|_| !run.build.is_empty()) {
             let build_dir =
                 self.build_dir.get_or_try_init(|| builds.build_dir(&external.package.sweep, &self.workspace)).await?;
-            let request = ProgramBuildRequest { workspace: &self.workspace, device, kernel: &self.kernel, timed };
+            let request = ProgramBuildRequest { workspace: &self.workspace, device, kernel: &self.kernel, run };
             built = Some(builds.build(build_dir, key, request).await?);
         }
-        Ok(ReadyProgram::Program(timing::ProgramCase { program: self.clone(), timed: timed.clone(), built }))
+        Ok(ReadyProgram::Program(timing::ProgramCase { program: self.clone(), run: run.clone(), built }))
     }
 
     /// A task's compile command may write its folder's path into what it makes, so all its stages share one folder.
@@ -117,7 +117,7 @@ impl ReadyProgram {
     /// Runs the case once, with this process's own streams, and says whether every command succeeded.
     pub async fn run_in_foreground(self, device: &Device, tell: &dyn Fn(String)) -> Result<bool> {
         let (folder, lines) = match self {
-            Self::Program(case) => (case.folder(device).await?, vec![case.timed.line(None)]),
+            Self::Program(case) => (case.folder(device).await?, vec![case.run.line(None)]),
             Self::Task { task, folder, .. } => {
                 (folder, task.correctness.lines().chain(task.performance.lines()).collect())
             }
@@ -157,6 +157,6 @@ pub async fn run(
             }
         });
     }
-    let mut timed = timing::run(supervisor, mode, settings, incumbent, programs, notify).await?.into_iter();
-    Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| timed.next())).collect())
+    let mut run = timing::run(supervisor, mode, settings, incumbent, programs, notify).await?.into_iter();
+    Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| run.next())).collect())
 }

@@ -69,15 +69,15 @@ fn seems_killed(ending: &ProcessEnding) -> bool {
 impl RunContext<'_> {
     /// Dropping the future kills the program and all that it has started.
     pub async fn run(self, line: &CommandLine, patterns: &[&str], limit: Option<Duration>) -> FinishedProcess {
-        let mut run_keeper = KeeperRequest {
+        let mut request = KeeperRequest {
             line: line.clone(),
             folder: self.folder.into(),
             patterns: patterns.iter().map(ToString::to_string).collect(),
             limit,
         };
-        run_keeper.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
+        request.line.env.extend(masks::only(self.device, |name| std::env::var(name).ok()));
         let (ending, output) =
-            self.run_keeper(&run_keeper).await.unwrap_or_else(|ending| (ending, FilteredOutput::default()));
+            self.run_keeper(&request).await.unwrap_or_else(|ending| (ending, FilteredOutput::default()));
         let name = match &line.words[..] {
             [shell, flag, script] if shell == "sh" && flag == "-c" => script,
             words => words.first().map_or("", String::as_str),
@@ -116,13 +116,13 @@ impl RunContext<'_> {
         }
     }
 
-    async fn run_keeper(self, run_keeper: &KeeperRequest) -> Result<(ProcessEnding, FilteredOutput), ProcessEnding> {
+    async fn run_keeper(self, request: &KeeperRequest) -> Result<(ProcessEnding, FilteredOutput), ProcessEnding> {
         let mut keeper = Child::spawn(ChildRole::Keeper, self.workspace)
             .map_err(|why| ProcessEnding::Prevented(format!("could not be started: {why}")))?;
         keeper.lease = self.lease.cloned();
         let mut group = None;
         let exchange = async {
-            keeper.send(run_keeper).await?;
+            keeper.send(request).await?;
             loop {
                 match keeper.receive().await? {
                     KeeperEvent::Started(id) => group = Pid::from_raw(id),
@@ -130,7 +130,7 @@ impl RunContext<'_> {
                 }
             }
         };
-        let limit = run_keeper.limit.map_or(Duration::MAX, |limit| limit.saturating_add(KEEPER_LIMIT));
+        let limit = request.limit.map_or(Duration::MAX, |limit| limit.saturating_add(KEEPER_LIMIT));
         if let Ok(Ok(ended)) = tokio::time::timeout(limit, exchange).await {
             return Ok(ended);
         }

@@ -10,6 +10,7 @@ use hipsweep_kernels::model::value::Row;
 use hipsweep_kernels::program::{CommandLine, MAX_SAMPLES, ProgramRun};
 
 use super::process::RunContext;
+use crate::os::blocking::off_thread;
 use crate::sampling::Standing;
 use crate::sampling::program::{ENOUGH, is_noisy};
 
@@ -47,16 +48,17 @@ impl ProgramRuns {
     pub async fn add(
         &mut self,
         context: RunContext<'_>,
-        timed: &ProgramRun,
+        run: &ProgramRun,
         line: &CommandLine,
         settings: Settings,
     ) -> Result<()> {
         loop {
             let started = Instant::now();
-            let ran = context.run(line, &timed.output.patterns(), settings.timeout).await.ensure_not_stuck()?;
+            let ran = context.run(line, &run.output.patterns(), settings.timeout).await.ensure_not_stuck()?;
             self.spent += started.elapsed();
-            let reading = timed.output.read(&ran.output, &mut self.tags);
-            self.transcript = Some(ran.transcript);
+            let (format, mut tags) = (run.output.clone(), std::mem::take(&mut self.tags));
+            let (reading, ran, tags) = off_thread(move || Ok((format.read(&ran.output, &mut tags), ran, tags))).await?;
+            (self.tags, self.transcript) = (tags, Some(ran.transcript));
             let reading = match ran.failure.map_or(reading, Err) {
                 Ok(reading) => reading,
                 Err(failure) => {
@@ -68,8 +70,8 @@ impl ProgramRuns {
             self.check = self.check.take().filter(|check| *check == Check::Reported).or(Some(reading.check));
             let series: Vec<_> = reading.series.into_iter().map(Samples::keeping_usable).collect();
             let most = series.iter().flatten().map(|times| times.values().len()).max().unwrap_or(0);
-            self.takes_trials = timed.takes_trials() || most >= ENOUGH;
-            let warmups = timed.warmup.unwrap_or((!self.takes_trials && self.spent < WARMING).into());
+            self.takes_trials = run.takes_trials() || most >= ENOUGH;
+            let warmups = run.warmup.unwrap_or((!self.takes_trials && self.spent < WARMING).into());
             if self.counted == 0 && self.warmups < warmups {
                 self.warmups += 1;
                 continue;
@@ -96,10 +98,10 @@ impl ProgramRuns {
     }
 
     /// Whether the case needs another run to reach a count that the user fixed, or `None` if no count is fixed.
-    fn is_short_of_its_count(&self, timed: &ProgramRun, settings: Settings) -> Option<bool> {
+    fn is_short_of_its_count(&self, run: &ProgramRun, settings: Settings) -> Option<bool> {
         let most = self.series.iter().map(|series| series.samples.len()).max().unwrap_or(0);
         let by_samples = settings.samples.map(|wanted| most < MAX_SAMPLES.min(wanted as usize));
-        timed.repeats.map(|repeats| self.counted < repeats).or(by_samples)
+        run.repeats.map(|repeats| self.counted < repeats).or(by_samples)
     }
 
     pub fn counted(&self) -> usize {
@@ -112,22 +114,22 @@ impl ProgramRuns {
         Samples::keeping_usable(samples).zip(Samples::keeping_usable(process_medians))
     }
 
-    pub fn standing(&self, timed: &ProgramRun, settings: Settings) -> Option<Standing> {
-        let (samples, process_medians) = self.times(timed.series)?;
+    pub fn standing(&self, run: &ProgramRun, settings: Settings) -> Option<Standing> {
+        let (samples, process_medians) = self.times(run.series)?;
         Some(Standing {
             takes_trials: self.takes_trials,
-            is_short_of_its_count: self.is_short_of_its_count(timed, settings),
+            is_short_of_its_count: self.is_short_of_its_count(run, settings),
             ..Standing::new(estimate_over_processes(&samples, &process_medians), self.counted(), self.spent)
         })
     }
 
-    pub fn outcome(&self, timed: &ProgramRun, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
+    pub fn outcome(&self, run: &ProgramRun, settings: Settings, facts: &mut Facts) -> Result<Measurement, Failure> {
         (facts.tags, facts.transcript) = (self.tags.clone(), self.transcript.clone());
         self.failure.clone().map_or(Ok(()), Err)?;
         let ((samples, process_medians), check) =
-            self.times(timed.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
-        let adapts = self.is_short_of_its_count(timed, settings).is_none() && !self.stopped_early;
-        let noisy = adapts && self.standing(timed, settings).is_some_and(|standing| is_noisy(&standing));
+            self.times(run.series).zip(self.check.clone()).ok_or_else(|| FailureKind::Failed.because(NO_TIME))?;
+        let adapts = self.is_short_of_its_count(run, settings).is_none() && !self.stopped_early;
+        let noisy = adapts && self.standing(run, settings).is_some_and(|standing| is_noisy(&standing));
         let Self { stopped_early, conditions, .. } = *self;
         Ok(Measurement { noisy, stopped_early, conditions, ..Measurement::of_program(samples, process_medians, check) })
     }

@@ -27,12 +27,12 @@ impl Racer for ProgramRacer<'_> {
         self.runs.counted()
     }
 
-    fn has_failed(&self) -> bool {
+    fn is_out(&self) -> bool {
         self.folder.is_none() || self.runs.failure.is_some()
     }
 
     fn standings(&self) -> impl Iterator<Item = Standing> {
-        self.cases.iter().filter_map(|case| self.runs.standing(&case.timed, self.settings))
+        self.cases.iter().filter_map(|case| self.runs.standing(&case.run, self.settings))
     }
 }
 
@@ -44,7 +44,7 @@ pub async fn take_turns(
     mode: Mode,
     incumbent: Incumbent,
 ) -> Result<()> {
-    let is_alone = racers.iter().filter(|racer| !racer.has_failed()).count() == 1;
+    let is_alone = racers.iter().filter(|racer| !racer.is_out()).count() == 1;
     let mut race = Race::new(ProgramPolicy { mode, is_alone }, mode, incumbent, racers.len());
     loop {
         match race.next(racers) {
@@ -57,7 +57,7 @@ pub async fn take_turns(
                     folder: &folder.path,
                     lease: lease.as_ref(),
                 };
-                runs.add(context, &case.timed, &case.timed.line(settings.samples), *settings).await?;
+                runs.add(context, &case.run, &case.run.line(settings.samples), *settings).await?;
             }
             Next::StartOver => racers.iter_mut().for_each(|racer| racer.runs.start_over()),
             Next::Finished { stopped_early } => {

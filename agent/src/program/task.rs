@@ -48,9 +48,9 @@ pub async fn run(
     facts: &mut Facts,
     notify: &dyn Fn(String),
 ) -> Result<Result<Measurement, Failure>> {
-    let mut trial = TaskRun { context, task, settings, facts };
-    match supervisor.watch(notify, |lease| trial.both_stages(lease)).await? {
-        (Ok((cases, check)), conditions) => Ok(trial.record(cases, &check, conditions)),
+    let mut run = TaskRun { context, task, settings, facts };
+    match supervisor.watch(notify, |lease| run.both_stages(lease)).await? {
+        (Ok((cases, check)), conditions) => Ok(run.record(cases, &check, conditions)),
         (Err(Stop::Failed(failure)), _) => Ok(Err(failure)),
         (Err(Stop::DeviceLost(why)), _) => Err(why),
     }

@@ -19,7 +19,7 @@ use crate::supervisor::Supervisor;
 /// A program's case, built and ready to run.
 pub struct ProgramCase {
     pub program: Arc<ProgramBench>,
-    pub timed: ProgramRun,
+    pub run: ProgramRun,
     /// The root of what its build left.
     pub built: Option<std::path::PathBuf>,
 }
@@ -46,16 +46,16 @@ impl ProgramCase {
 
     fn take_shared_run(&self, device: &Device) -> Option<ProgramRuns> {
         let mut shared_runs = self.program.shared_runs.lock();
-        let spare = shared_runs
+        let shared = shared_runs
             .get_mut(&device.index)
-            .filter(|spare| are_one_run(&spare.of, &self.timed) && !spare.taken.contains(&self.timed.series))?;
-        spare.taken.push(self.timed.series);
-        Some(spare.runs.clone())
+            .filter(|shared| are_one_run(&shared.of, &self.run) && !shared.taken.contains(&self.run.series))?;
+        shared.taken.push(self.run.series);
+        Some(shared.runs.clone())
     }
 
     fn share_run(&self, device: &Device, runs: &ProgramRuns) {
-        let spare = SharedRun { of: self.timed.clone(), taken: Vec::new(), runs: runs.clone() };
-        self.program.shared_runs.lock().insert(device.index, spare);
+        let shared = SharedRun { of: self.run.clone(), taken: Vec::new(), runs: runs.clone() };
+        self.program.shared_runs.lock().insert(device.index, shared);
     }
 }
 
@@ -71,7 +71,7 @@ pub async fn run(
     let (device, mut entries, mut places) = (&supervisor.device.clone(), Vec::<ProgramRacer<'_>>::new(), Vec::new());
     for (case, _) in &cases {
         let is_with =
-            |other: &&ProgramCase| Arc::ptr_eq(&other.program, &case.program) && are_one_run(&other.timed, &case.timed);
+            |other: &&ProgramCase| Arc::ptr_eq(&other.program, &case.program) && are_one_run(&other.run, &case.run);
         let place = entries.iter().position(|entry| entry.cases.iter().all(is_with)).unwrap_or(entries.len());
         places.push(place);
         if let Some(entry) = entries.get_mut(place) {
@@ -99,6 +99,6 @@ pub async fn run(
     let outcomes = cases
         .into_iter()
         .zip(places)
-        .map(|((case, facts), place)| entries[place].runs.outcome(&case.timed, settings, facts));
+        .map(|((case, facts), place)| entries[place].runs.outcome(&case.run, settings, facts));
     Ok(outcomes.collect())
 }

@@ -7,6 +7,7 @@
 mod cpu;
 mod cpu_audit;
 mod cpu_fft;
+pub mod folders;
 pub mod gpu;
 pub mod mapped;
 pub mod python;
@@ -202,7 +203,7 @@ pub struct Geometry {
 pub struct KernelLimits {
     pub block_threads: u32,
     pub static_shared_bytes: u32,
-    /// The size of each parameter, if the code object or the driver records them.
+    /// The size of each parameter, if the build records them.
     pub parameter_bytes: Option<Vec<u32>>,
 }
 

@@ -11,7 +11,3 @@ pub fn sysfs(path: &str) -> PathBuf {
 pub fn value_in<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
     std::fs::read_to_string(file).ok()?.trim().parse().ok()
 }
-
-pub fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}

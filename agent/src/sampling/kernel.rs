@@ -7,7 +7,7 @@ use super::{EarlyStopCheck, Policy, RoundPlan, SETTLED, Standing};
 
 /// Racers that are still level with intervals this narrow are tied for any practical purpose.
 const TIED: f64 = 0.0025;
-const MAX_SAMPLES: usize = 72;
+const MAX_ADAPTIVE_SAMPLES: usize = 72;
 const MAX_RACE_SAMPLES: usize = 36;
 const TIME_CAP: Duration = Duration::from_millis(250);
 
@@ -30,8 +30,9 @@ impl KernelPolicy {
             quota: LOSER_SAMPLES,
             early_stop: Some(EarlyStopCheck { far_behind_microseconds, samples_otherwise: first }),
         });
-        let doubling =
-            std::iter::successors(Some(first), |samples| Some(2 * samples).filter(|next| *next <= MAX_SAMPLES));
+        let doubling = std::iter::successors(Some(first), |samples| {
+            Some(2 * samples).filter(|next| *next <= MAX_ADAPTIVE_SAMPLES)
+        });
         Self { rounds: brief.into_iter().chain(doubling.map(full)).collect() }
     }
 }
@@ -50,7 +51,7 @@ impl Policy for KernelPolicy {
     }
 
     fn is_out_of_budget(&self, case: &Standing, is_contested: bool) -> bool {
-        2 * case.taken > if is_contested { MAX_RACE_SAMPLES } else { MAX_SAMPLES } || case.spent >= TIME_CAP
+        2 * case.taken > if is_contested { MAX_RACE_SAMPLES } else { MAX_ADAPTIVE_SAMPLES } || case.spent >= TIME_CAP
     }
 
     /// A count of samples that the user has fixed makes one round, which is taken as it comes.

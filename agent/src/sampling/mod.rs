@@ -22,7 +22,7 @@ pub trait Racer {
     /// How many independent samples the racer has: a kernel's batches, or a program's runs.
     fn taken(&self) -> usize;
 
-    fn has_failed(&self) -> bool {
+    fn is_out(&self) -> bool {
         false
     }
 

@@ -45,7 +45,7 @@ impl<P: Policy> Race<P> {
 
     pub fn next(&mut self, racers: &[impl Racer]) -> Next {
         while let Some(round) = self.policy.round(self.round) {
-            let is_short = |&index: &usize| !racers[index].has_failed() && racers[index].taken() < round.quota;
+            let is_short = |&index: &usize| !racers[index].is_out() && racers[index].taken() < round.quota;
             if let Some(skipped) = self.running[self.cursor..].iter().position(is_short) {
                 self.cursor += skipped + 1;
                 let begins_round = !std::mem::replace(&mut self.has_round_begun, true);
@@ -68,7 +68,7 @@ impl<P: Policy> Race<P> {
     /// Gives `None` if another round follows.
     fn end_round(&mut self, round: RoundPlan, racers: &[impl Racer]) -> Option<Next> {
         (self.round, self.has_round_begun) = (self.round + 1, false);
-        self.running.retain(|&index| !racers[index].has_failed());
+        self.running.retain(|&index| !racers[index].is_out());
         let owned =
             self.running.iter().flat_map(|&index| racers[index].standings().map(move |standing| (index, standing)));
         let (owners, standings): (Vec<_>, Vec<_>) = owned.unzip();
@@ -81,7 +81,7 @@ impl<P: Policy> Race<P> {
 
         let is_over = self.running.is_empty();
         if self.mode == Mode::Race && !self.is_rerun && self.policy.checks_fairness(is_over) {
-            let all = racers.iter().filter(|racer| !racer.has_failed()).flat_map(Racer::standings);
+            let all = racers.iter().filter(|racer| !racer.is_out()).flat_map(Racer::standings);
             if is_unfair(&all.collect_vec()) {
                 (self.running, self.round, self.is_rerun) = ((0..racers.len()).collect(), 0, true);
                 return Some(Next::StartOver);

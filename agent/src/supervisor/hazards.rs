@@ -29,16 +29,19 @@ impl Supervisor {
         let fences = self.face(Hazard::Fences, case, settings, notify).await?;
         if !matches!(fences, HazardEnding::Survived(_)) {
             // A fence stops a read and a write alike, and only the margins tell them apart.
-            match self.face(Hazard::Margins, case, settings, notify).await? {
-                HazardEnding::Survived(Some(write)) => {
+            match (self.face(Hazard::Margins, case, settings, notify).await?, fences) {
+                (HazardEnding::Survived(Some(write)), _) => {
                     return Ok(Err(FailureKind::Wrong.because(write).within("in its audit")));
                 }
-                HazardEnding::Faulted(fault) => {
+                (HazardEnding::Faulted(fault), _) => {
                     return Ok(Err(fault.within("in its audit, it reached far outside its buffers")));
                 }
-                _ if matches!(fences, HazardEnding::NotTried) => {}
-                _ => warnings
+                (HazardEnding::Survived(None), HazardEnding::Faulted(_)) => warnings
                     .push("it reads outside a buffer, which faults where the buffer borders on unmapped memory".into()),
+                (HazardEnding::NotTried, HazardEnding::Faulted(fault)) => {
+                    return Ok(Err(fault.within("in its audit, it read or wrote outside its buffers")));
+                }
+                _ => {}
             }
         }
         if case.kernel.candidate.shared_buffers().any(|buffer| buffer.has_default_data) {

@@ -100,16 +100,6 @@ impl Supervisor {
         }
     }
 
-    /// Has a worker import PyTorch, which takes seconds, before any case needs it. An error means the device is lost.
-    pub async fn start_python(&mut self) -> Result<()> {
-        if self.worker.as_ref().is_some_and(|worker| !worker.hosts_python) {
-            self.needs_python = true;
-            let child = self.ready_worker().await?;
-            self.keep(child);
-        }
-        Ok(())
-    }
-
     /// Returns a worker that holds the GPU's lock until it is passed to `keep`, or is dropped and has died.
     async fn lease_worker(&mut self, notify: &dyn Fn(String)) -> Result<Child> {
         let mut child = self.ready_worker().await?;

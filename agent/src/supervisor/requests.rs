@@ -38,6 +38,18 @@ impl Supervisor {
         Ok(ceilings)
     }
 
+    /// Has a worker import PyTorch, which takes seconds, before any case needs it. An error means the device is lost.
+    pub async fn start_python(&mut self) -> Result<()> {
+        if self.worker.as_ref().is_some_and(|worker| !worker.hosts_python) {
+            self.needs_python = true;
+            let mut child = self.ready_worker().await?;
+            if ask::<()>(&mut child, &WorkerRequest::PreloadTriton).await.is_some() {
+                self.keep(child);
+            }
+        }
+        Ok(())
+    }
+
     /// Runs a program under the device's lock, and gives the conditions in which it ran.
     pub async fn watch<T, F: Future<Output = T>>(
         &mut self,

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::gpu_metrics::{self, Throttling};
 use super::{Sensors, Users, kfd};
-use crate::runtime::sysfs::{entries, sysfs, value_in};
+use crate::runtime::folders::entries;
+use crate::runtime::sysfs::{sysfs, value_in};
 
 pub struct Amdgpu {
     card: PathBuf,

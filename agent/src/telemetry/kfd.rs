@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::Users;
-use crate::runtime::sysfs::{entries, sysfs, value_in};
+use crate::runtime::folders::entries;
+use crate::runtime::sysfs::{sysfs, value_in};
 
 /// A GPU, or one partition of it.
 pub struct KfdNode {

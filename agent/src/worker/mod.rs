@@ -14,7 +14,7 @@ use std::io;
 
 use hipsweep_kernels::model::outcome::Failure;
 
-pub use tools::sources as tool_sources;
+pub use tools::{Tools, sources as tool_sources};
 
 use crate::os::child::Parent;
 use crate::os::workspace::python_of_child;
@@ -23,7 +23,6 @@ use crate::runtime::{self, Driver};
 use crate::telemetry::{self, Monitor};
 use context::DeviceContext;
 use protocol::{HazardEvent, OpenDevice, OpenedDevice, WorkerEvent, WorkerRequest};
-use tools::Tools;
 
 pub fn run(hosts_python: bool) -> io::Result<()> {
     let hosted = hosts_python.then(|| HostedPython::find(python_of_child()).inspect(HostedPython::adopt_library_path));
@@ -78,6 +77,10 @@ fn serve(parent: &Parent, wanted: &OpenDevice, interpreter: Result<Interpreter, 
             WorkerRequest::Hazard(hazard, case, cache) => {
                 let running = |is| drop(parent.send(&HazardEvent::IsRunning(is)));
                 parent.send(&HazardEvent::Done(context.face(hazard, &case, cache, &running)))
+            }
+            WorkerRequest::PreloadTriton => {
+                tools.python.iter().for_each(|python| python.preload_triton());
+                parent.send(&())
             }
             WorkerRequest::Ceilings => parent.send(&context.ceilings()),
             WorkerRequest::Watch => parent

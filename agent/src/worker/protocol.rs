@@ -46,6 +46,8 @@ pub enum WorkerRequest {
     Hazard(Hazard, Arc<WorkerCase>, Option<Cache>),
     /// Answered with a `Result<Ceilings, Failure>`.
     Ceilings,
+    /// Answered with `()`.
+    PreloadTriton,
     /// Answered with `()` once a program may start. A `()` when it has ended is answered with its `Conditions`.
     Watch,
 }

@@ -12,7 +12,7 @@ use super::describe;
 use super::launch::buffers::{DeviceBuffer, GUARD_BYTES};
 use super::launch::launcher::Launcher;
 use super::protocol::{Hazard, WorkerCase};
-pub use super::tools::Tools;
+use super::tools::Tools;
 use super::verify::problem::{Problem, ProblemKey};
 use crate::runtime::Result;
 

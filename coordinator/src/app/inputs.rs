@@ -7,6 +7,7 @@ use hipsweep_proto::signals::Signals;
 use hipsweep_proto::v1;
 use hipsweep_proto::v1::coordinator_message::Message;
 
+use crate::engine::fleet::Fleet;
 use crate::engine::{Engine, EngineEvent, FromAgent};
 use crate::launch::Launched;
 use crate::service::Events;
@@ -66,16 +67,16 @@ impl Inputs {
     }
 
     /// Waits until the agents have disconnected, and sends a goodbye to any that join meanwhile.
-    pub async fn dismiss(self, mut agents: crate::engine::fleet::Fleet) {
+    pub async fn dismiss(self, mut fleet: Fleet) {
         let Self { mut events, launched, .. } = self;
         let emptied = async {
-            while !(agents.agents.is_empty() && events.is_empty()) {
+            while !(fleet.agents.is_empty() && events.is_empty()) {
                 match events.recv().await {
                     Some(EngineEvent::Agent(agent, FromAgent::Joined(registration, sender))) => {
                         sender.send(Message::Goodbye(v1::Goodbye {}));
-                        agents.join(agent, &registration, sender);
+                        fleet.join(agent, &registration, sender);
                     }
-                    Some(EngineEvent::Agent(agent, FromAgent::Left(_))) => drop(agents.leave(agent)),
+                    Some(EngineEvent::Agent(agent, FromAgent::Left(_))) => drop(fleet.leave(agent)),
                     Some(_) => {}
                     None => break,
                 }

@@ -7,7 +7,7 @@ mod serve;
 
 use std::time::Duration;
 
-pub use one_off::{OneOffRun, SweepToRun, survey};
+pub use one_off::{EarlyAgent, OneOffRun, Resumption, SweepToRun, survey};
 pub use progress::ProgressDisplay;
 pub use serve::serve;
 

@@ -1,52 +1,109 @@
 //! Runs one sweep to its end, on agents of its own.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
+use hipsweep_proto::options::DeviceOptions;
 use hipsweep_proto::signals::Signals;
 use serde_json::Value as Json;
+use tokio::runtime::Runtime;
 
 use super::inputs::Inputs;
 use super::{GRACE, GRACE_REASON, ProgressDisplay, runtime};
 use crate::engine::{Engine, EngineMode, reports};
-use crate::launch::AgentSource;
+use crate::launch::{AgentSource, Launched};
 use crate::plan::Submission;
-use crate::record::{Report, State};
+use crate::record::{Report, SearchBudget, State};
+use crate::service::Events;
 use crate::store::{Store, SweepKey};
 
 pub enum SweepToRun {
     New(Box<Submission>),
-    /// A stored sweep, and the number of devices to wait for.
-    Resumed(SweepKey, usize),
+    Resumed(Resumption),
+}
+
+pub struct Resumption {
+    pub key: SweepKey,
+    /// A search's new budget.
+    pub budget: Option<SearchBudget>,
+    /// The number of devices to wait for.
+    pub quorum: usize,
+}
+
+impl Resumption {
+    fn load(&self, engine: &mut Engine) -> Result<()> {
+        self.budget.map_or(Ok(()), |budget| engine.store.extend(&self.key, budget))?;
+        engine.resume(&self.key);
+        engine.finish_loads()
+    }
+}
+
+/// A local agent that starts while its sweep is still being planned. It is stopped if no sweep takes it.
+pub struct EarlyAgent {
+    launched: Option<(Launched, Events)>,
+    runtime: Arc<Runtime>,
+}
+
+impl EarlyAgent {
+    pub fn launch(devices: DeviceOptions, state: &Path) -> Result<Self> {
+        let runtime = Arc::new(runtime()?);
+        let launched = runtime.block_on(AgentSource::Local { devices, build_for: None }.launch(state))?;
+        Ok(Self { launched: Some(launched), runtime })
+    }
+}
+
+impl Drop for EarlyAgent {
+    fn drop(&mut self) {
+        if let Some((launched, _events)) = self.launched.take() {
+            self.runtime.block_on(launched.stop());
+        }
+    }
 }
 
 pub struct OneOffRun<'a> {
     pub work: SweepToRun,
     pub source: AgentSource,
+    /// The source's agent, if it has been launched already.
+    pub early_agent: Option<EarlyAgent>,
     pub state: &'a Path,
 }
 
 impl OneOffRun<'_> {
     /// Runs the sweep and passes its report to `show`, even if it was cut short, before waiting for agents to leave.
-    pub fn execute<T>(self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
-        runtime()?.block_on(async {
+    pub fn execute<T>(mut self, store: Store, show: impl FnOnce(Report) -> Result<T>) -> Result<T> {
+        let runtime =
+            self.early_agent.as_ref().map_or_else(|| runtime().map(Arc::new), |agent| Ok(agent.runtime.clone()))?;
+        runtime.block_on(async {
             let (signals, is_local) = (Signals::catch()?, self.source.is_local());
             let mode = if is_local { EngineMode::OneLocalSweep } else { EngineMode::OneRemoteSweep };
             let (mut engine, mut progress) = (Engine::new(store, mode)?, ProgressDisplay::new());
-            if let SweepToRun::Resumed(key, _) = &self.work {
-                engine.resume(key);
-                engine.finish_loads()?;
+            // A new budget takes a search's winners back, so it waits until this machine is known to have a device.
+            let loads_later = |resumption: &Resumption| is_local && resumption.budget.is_some();
+            if let SweepToRun::Resumed(resumption) = &self.work
+                && !loads_later(resumption)
+            {
+                resumption.load(&mut engine)?;
             }
-            let mut inputs = Inputs::new(self.source.launch(self.state).await?, signals);
+            let launched = match self.early_agent.as_mut().and_then(|agent| agent.launched.take()) {
+                Some(launched) => launched,
+                None => self.source.launch(self.state).await?,
+            };
+            let mut inputs = Inputs::new(launched, signals);
             let ended = async {
-                // With no agent there will be no sweep, and nothing should be stored.
+                // With no agent there will be no sweep, and nothing should be stored or changed.
                 while is_local && engine.fleet.agents.is_empty() {
                     inputs.feed(&mut engine).await.context("the sweep did not start")?;
                 }
                 let (key, hold) = match self.work {
                     SweepToRun::New(submission) => (engine.submit(*submission)?, None),
-                    SweepToRun::Resumed(key, quorum) => (key, (!is_local).then_some(quorum)),
+                    SweepToRun::Resumed(resumption) => {
+                        if loads_later(&resumption) {
+                            resumption.load(&mut engine)?;
+                        }
+                        (resumption.key, (!is_local).then_some(resumption.quorum))
+                    }
                 };
                 let stopped = drive(&mut engine, &mut inputs, &mut progress, hold).await;
                 anyhow::Ok((key, stopped.and(engine.interrupt())))

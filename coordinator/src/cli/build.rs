@@ -18,6 +18,7 @@ use crate::launch::AgentSource;
 use crate::plan::{Filter, Submission};
 use crate::record::{Case, Status};
 use crate::report::table::View;
+use crate::spec::Importer;
 use crate::store::Store;
 
 const EXAMPLES: &str = "\
@@ -74,7 +75,11 @@ impl BuildArgs {
         unknown_arch.iter().for_each(|(_, notice)| print_stderr(notice));
         let plan = self
             .selection
-            .checked(&self.devices.interpreter, self.arch.as_ref(), Filter { builds_only: true, ..Filter::default() })?
+            .checked(
+                Importer::new(&self.devices.interpreter, self.arch.as_ref()),
+                self.arch.as_ref(),
+                Filter { builds_only: true, ..Filter::default() },
+            )?
             .plan;
         if let Some(folder) = folder {
             let made = std::fs::create_dir_all(&folder).and_then(|()| std::path::absolute(&folder));
@@ -96,7 +101,7 @@ impl BuildArgs {
             build_only: true,
             search: None,
         };
-        let run = OneOffRun { work: SweepToRun::New(Box::new(submission)), source, state };
+        let run = OneOffRun { work: SweepToRun::New(Box::new(submission)), source, early_agent: None, state };
         // The store is in memory, since nothing is measured and only the build cache is worth keeping.
         run.execute(Store::in_memory()?, |mut report| {
             if let Some((target, _)) = &unknown_arch

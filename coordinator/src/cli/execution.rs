@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::print_stderr;
+use hipsweep_proto::access::Route;
 use hipsweep_proto::options::DeviceOptions;
 
 use super::baseline::SweepSource;
@@ -14,10 +15,10 @@ use super::fail_on::FailOn;
 use super::output::{Output, print};
 use super::remote::{Remote, has_copied_access};
 use super::{CommandOutcome, first_report, search};
-use crate::app::{OneOffRun, SweepToRun};
+use crate::app::{EarlyAgent, OneOffRun, Resumption, SweepToRun};
 use crate::client::Client;
 use crate::engine::reports;
-use crate::launch::{AgentSource, slurm};
+use crate::launch::{AgentSource, SERVE_LOCK, slurm};
 use crate::plan::Submission;
 use crate::record::{Report, SearchBudget, State, Sweep, word};
 use crate::report::html;
@@ -92,38 +93,51 @@ impl ExecutionArgs {
         })
     }
 
-    pub fn run(&self, task: SweepSelection<'_>, state: &Path) -> Result<CommandOutcome> {
+    /// The way to the `serve` that runs the sweep, if one does.
+    pub fn route(&self, state: &Path) -> Result<Option<Route>> {
+        let may_be_served = self.source()?.is_local() && !self.devices.are_chosen();
+        Ok(self.remote.route_if_held(state, SERVE_LOCK).filter(|_| may_be_served))
+    }
+
+    /// Starts a local sweep's agent before the plan is made, so that the two import PyTorch at the same time.
+    pub fn launch_for_python(&self, state: &Path) -> Result<Option<EarlyAgent>> {
+        let devices = DeviceOptions { expects_python: true, ..self.devices.clone() };
+        let is_local = self.source()?.is_local() && self.route(state)?.is_none();
+        is_local.then(|| EarlyAgent::launch(devices, state)).transpose()
+    }
+
+    pub fn run(
+        &self,
+        task: SweepSelection<'_>,
+        early_agent: Option<EarlyAgent>,
+        state: &Path,
+    ) -> Result<CommandOutcome> {
         let source = self.source()?;
-        if source.is_local() && !self.devices.are_chosen() {
-            if let Some(client) = self.remote.client(state)? {
-                return self.run_served(task, client, state);
-            }
-            if self.detach || self.wait_for.is_some() {
-                let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
-                return Err(Place::command_line()
-                    .error(format!("{needs} a `serve`: start one, or give --access"))
-                    .into());
-            }
+        if let Some(route) = self.route(state)?.filter(|_| early_agent.is_none()) {
+            return self.run_served(task, Client::connect(route)?, state);
+        }
+        if source.is_local() && (self.detach || self.wait_for.is_some()) {
+            let needs = if self.detach { "--detach needs" } else { "--wait-for needs --listen, or" };
+            return Err(Place::command_line().error(format!("{needs} a `serve`: start one, or give --access")).into());
         }
         if has_copied_access(state) {
             print_stderr("this sweep is stored on this machine; give `report`, `list` and `resume` --local to find it");
         }
-        let mut store = Store::open(state)?;
+        let store = Store::open(state)?;
         let work = match task {
             SweepSelection::New(submission, from) => {
                 SweepToRun::New(completed(submission, from, SweepSource::Local(state))?)
             }
             SweepSelection::Resumed(id, budget) => {
                 let key = store.find(id)?;
-                budget.map_or(Ok(()), |budget| store.extend(&key, budget))?;
-                if store.summary(&key)?.sweep.state == State::Done {
+                if budget.is_none() && store.summary(&key)?.sweep.state == State::Done {
                     print_stderr(&format!("sweep {} was done already, so nothing is run", key.id));
                     return self.show(&reports::gated(store, Some(&key.id))?, state);
                 }
-                SweepToRun::Resumed(key, self.wait_for())
+                SweepToRun::Resumed(Resumption { key, budget, quorum: self.wait_for() })
             }
         };
-        OneOffRun { work, source, state }.execute(store, |report| self.show(&report, state))
+        OneOffRun { work, source, early_agent, state }.execute(store, |report| self.show(&report, state))
     }
 
     fn show(&self, report: &Report, state: &Path) -> Result<CommandOutcome> {

@@ -72,13 +72,18 @@ impl ExplainArgs {
             (foreground.disassemble)(here, &device, case.resources().registers).map_err(Error::msg)
         };
         let own = (if case.is_best() { "the winner" } else { "this case" }, &case);
-        let sides = [own].into_iter().chain(rival(&case, &contest)).map(|(title, case)| {
-            let device = report.device_of(case);
+        let mut listing = None;
+        let sides = [own].into_iter().chain(rival(&case, &contest)).enumerate().map(|(side, (title, case))| {
+            let (device, stored, is_listed) =
+                (report.device_of(case), case.resources().instructions, self.isa && side == 0);
+            if stored.is_some() && !is_listed {
+                return Compared { title, case, device, mix: stored };
+            }
             let gpu =
                 device.filter(|joined| joined.device.runtime != Runtime::Cpu && case.resources().registers.is_some());
             let tell = |why: Error| {
                 print_stderr(&format!(
-                    "{title} has no instruction mix: {}",
+                    "{title} cannot be disassembled here: {}",
                     why.to_string().lines().next().unwrap_or_default()
                 ))
             };
@@ -88,11 +93,12 @@ impl ExplainArgs {
                     "{title} compiles here to other code than was timed, so its instructions are only a guide"
                 ));
             }
-            Compared { title, case, device, code }
+            let mix = stored.or(code.as_ref().map(|code| code.mix));
+            listing = listing.take().or(code.filter(|_| is_listed).map(|code| code.listing));
+            Compared { title, case, device, mix }
         });
         let sides = sides.collect_vec();
-        let listing = sides.first().and_then(|side| side.code.as_ref()).map(|code| &code.listing).filter(|_| self.isa);
-        let text = listing.into_iter().chain([&explain::write(&sides, terminal_width())]).join("\n\n");
+        let text = listing.iter().chain([&explain::write(&sides, terminal_width())]).join("\n\n");
         print(|out| writeln!(out, "{}", printable(&text)))?;
         anyhow::ensure!(listing.is_some() || !self.isa, "there are no GPU instructions to print for this case");
         Ok(CommandOutcome::Good)
@@ -101,8 +107,8 @@ impl ExplainArgs {
 
 /// A report from a server has no fingerprints, so there only the registers can tell.
 fn differs(code: &MachineCode, case: &Case) -> bool {
-    match case.latest().and_then(|latest| latest.result.facts.fingerprint.as_ref()) {
-        Some(timed) => code.facts.fingerprint.as_ref() != Some(timed),
+    match case.fingerprint() {
+        Some(timed) => code.facts.fingerprint.as_deref() != Some(timed),
         None => {
             code.facts.resources.block_threads.is_some() && code.facts.resources.registers != case.resources().registers
         }

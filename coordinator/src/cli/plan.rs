@@ -15,6 +15,7 @@ use crate::record::SearchSummary;
 use crate::record::{Report, SearchBudget, Status, Sweep, counted};
 use crate::report::Format;
 use crate::report::table::View;
+use crate::spec::Importer;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +46,7 @@ impl PlanArgs {
         self.output.check()?;
         self.arch.iter().filter_map(notice_if_unknown).for_each(|notice| print_stderr(&notice));
         let expansion = self.selection.expand(
-            &self.interpreter,
+            Importer::new(&self.interpreter, self.arch.as_ref()),
             Filter { budget: self.budget, sizes_for: Some(self.arch.as_ref()), ..Filter::default() },
         )?;
         let cases: Vec<_> = expansion.preview(self.arch.as_ref()).try_collect()?;

@@ -10,7 +10,7 @@ use super::output::print;
 use super::remote::Remote;
 use crate::record::{Age, counted};
 use crate::report::table::TextTable;
-use crate::store::{Pruned, Store};
+use crate::store::{PruneDecision, Store};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +41,7 @@ impl PruneArgs {
         let deleted = if self.dry_run { "would be deleted" } else { "deleted" };
         let spared = pruned.iter().filter(|one| one.why_spared.is_some()).count();
         let total = format!("{} {deleted}, and {spared} spared", counted(pruned.len() - spared, "sweep"));
-        let rows = pruned.into_iter().map(|Pruned { summary, why_spared }| {
+        let rows = pruned.into_iter().map(|PruneDecision { summary, why_spared }| {
             let (started, sweep) = (started(&summary.sweep), summary.sweep);
             let fate = why_spared.map_or(deleted.into(), |why| format!("spared: {why}"));
             [sweep.id, Some(sweep.name), sweep.label, started, Some(fate)].map(Option::unwrap_or_default)

@@ -43,12 +43,13 @@ impl Remote {
     }
 
     pub fn client_if_held(&self, state: &Path, lock: &str) -> Result<Option<Client>> {
-        let own = state.join(CLIENT_ACCESS);
+        self.route_if_held(state, lock).map(Client::connect).transpose()
+    }
+
+    pub fn route_if_held(&self, state: &Path, lock: &str) -> Option<Route> {
         let is_implied = FileLock::is_held(&state.join(lock)) || has_copied_access(state);
         let is_meant = self.coordinator.is_some() || (is_implied && !self.local);
-        let access_file = self.access.clone().or(is_meant.then_some(own));
-        access_file
-            .map(|access_file| Client::connect(Route { access_file, address: self.coordinator.clone() }))
-            .transpose()
+        let access_file = self.access.clone().or(is_meant.then(|| state.join(CLIENT_ACCESS)))?;
+        Some(Route { access_file, address: self.coordinator.clone() })
     }
 }

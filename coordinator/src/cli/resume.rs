@@ -30,6 +30,6 @@ pub struct ResumeArgs {
 impl ResumeArgs {
     pub fn run(self, state: &Path) -> Result<CommandOutcome> {
         self.execution.output.check()?;
-        self.execution.run(SweepSelection::Resumed(self.id.as_deref(), self.budget), state)
+        self.execution.run(SweepSelection::Resumed(self.id.as_deref(), self.budget), None, state)
     }
 }

@@ -7,11 +7,11 @@ use globset::{Glob, GlobSet};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::terminal::print_stderr;
-use hipsweep_proto::options::InterpreterOption;
+
 use itertools::Itertools;
 
 use crate::plan::{Expansion, Filter, OneCase};
-use crate::spec::{Overrides, Spec};
+use crate::spec::{Importer, Overrides, PythonTarget, Spec};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
@@ -43,12 +43,15 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn names_a_python_file(&self) -> bool {
+        self.targets.iter().any(|target| PythonTarget::parse(target).is_some())
+    }
+
     /// `filter` has what only some commands ask for. Its budget overrides a sweep file's.
-    pub fn expand(&self, interpreter: &InterpreterOption, filter: Filter<'_>) -> Result<Expansion> {
-        let (against, interpreter) = (self.against.as_deref(), interpreter.python.as_deref());
-        let mut spec = Spec::load_all(&self.targets, interpreter)?;
-        Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against, interpreter }
-            .apply(&mut spec)?;
+    pub fn expand(&self, importer: Importer<'_>, filter: Filter<'_>) -> Result<Expansion> {
+        let against = self.against.as_deref();
+        let mut spec = Spec::load_all(&self.targets, importer)?;
+        Overrides { shapes: &self.shape, lists: &self.shapes, sets: &self.set, against, importer }.apply(&mut spec)?;
         let only = (!self.only.is_empty()).then(|| GlobSet::new(&self.only)).transpose();
         let only = only.map_err(|why| Place::whole("--only").error(why))?;
         let case = self.case.iter().cloned().next_tuple();
@@ -59,13 +62,8 @@ impl Selection {
     }
 
     /// Expands the plan, and fails if any case has an impossible value.
-    pub fn checked(
-        &self,
-        interpreter: &InterpreterOption,
-        device: Option<&Device>,
-        filter: Filter<'_>,
-    ) -> Result<Expansion> {
-        let expansion = self.expand(interpreter, filter)?;
+    pub fn checked(&self, importer: Importer<'_>, device: Option<&Device>, filter: Filter<'_>) -> Result<Expansion> {
+        let expansion = self.expand(importer, filter)?;
         expansion.preview(device).try_for_each(|case| case.map(drop))?;
         Ok(expansion)
     }

@@ -13,10 +13,10 @@ use hipsweep_kernels::model::error::Place;
 use hipsweep_kernels::model::terminal::print_stderr;
 use itertools::Itertools;
 
-use super::output::{Output, print, require_file_in_folder};
+use super::output::{Output, format_by_extension, print, require_file_in_folder};
 use crate::record::Report;
 use crate::report::Format;
-use crate::report::dispatch::merge::merge;
+use crate::report::dispatch::merge::{StoredTable, merge};
 use crate::report::dispatch::{DispatchTable, Rendered, TableTemplate, write_winners};
 
 #[derive(clap::Args)]
@@ -43,7 +43,15 @@ impl ShippingArgs {
             return Err(Place::whole("--keep").error("it is for --format winners and for --template").into());
         }
         let template = self.template.as_deref().map(TableTemplate::load).transpose()?;
-        let (paths, report) = (output.take_paths(|_| true), read_report()?);
+        let paths = output.take_paths(|_| true);
+        let is_for_another_format =
+            |path: &&PathBuf| format_by_extension(path).is_some_and(|format| format != Format::Csv);
+        if let Some(path) =
+            paths.iter().find(is_for_another_format).filter(|_| template.is_none() && output.format().is_none())
+        {
+            return Err(Place::file(path).error("--keep writes CSV, unless --template names another form").into());
+        }
+        let report = read_report()?;
         let (table, notices) = DispatchTable::new(&report, self.keep)?;
         notices.iter().for_each(|notice| print_stderr(notice));
         let Some(template) = template else {
@@ -58,9 +66,7 @@ impl ShippingArgs {
             let why = "it sets no `merge_key` and `merge_variant`, so what it writes cannot be merged; use --out";
             return Err(template.place.error(why).into());
         }
-        let is_folder = path.is_dir() && !rendered.files.is_empty();
-        let files = if is_folder { rendered.files.keys().map(|name| path.join(name)).collect() } else { vec![path] };
-        files.iter().try_for_each(|file| update(file, is_folder, &table, &template))
+        update(&path, &rendered, &table, &template)
     }
 }
 
@@ -82,20 +88,31 @@ fn deliver(Rendered { text, files, .. }: Rendered, paths: &[PathBuf]) -> Result<
     }
 }
 
-fn update(path: &Path, may_be_new: bool, table: &DispatchTable<'_>, template: &TableTemplate) -> Result<()> {
-    let place = Place::file(path);
-    // The lock keeps two merges from losing each other's rows. It is on the folder, since the file is replaced.
-    let folder = File::open(folder_of(path)).ok();
+/// Every file is merged before any is written, so that a fault in one changes none.
+fn update(path: &Path, rendered: &Rendered, table: &DispatchTable<'_>, template: &TableTemplate) -> Result<()> {
+    let is_folder = path.is_dir() && !rendered.files.is_empty();
+    let paths =
+        if is_folder { rendered.files.keys().map(|name| path.join(name)).collect() } else { vec![path.to_owned()] };
+    // The lock keeps two merges from losing each other's rows. It is on the folder, since a file is replaced.
+    let folder = File::open(if is_folder { path } else { folder_of(path) }).ok();
     folder.iter().for_each(|folder| drop(folder.lock()));
-    let bytes = match read_within(path, MAX_SHIPPED_BYTES) {
-        Err(why) if why.kind() == io::ErrorKind::NotFound && may_be_new => b"{\n    }"[..].into(),
-        read => read.map_err(|why| place.error(format!("cannot read it: {why}; --out writes a new table")))?,
-    };
-    let stored = str::from_utf8(&bytes).map_err(|_| place.error("it is not valid UTF-8; save it as UTF-8"))?;
-    let merged = merge(table, template, stored, &path.file_name().unwrap_or_default().to_string_lossy(), &place)?;
-    merged.text.map_or(Ok(()), |text| replace(path, text.as_bytes()))?;
-    merged.notices.iter().for_each(|notice| print_stderr(notice));
+    let stored: Vec<_> = paths.iter().map(|path| read_stored(path, is_folder)).try_collect()?;
+    for (path, merged) in paths.iter().zip(merge(table, template, rendered, stored)?) {
+        merged.text.map_or(Ok(()), |text| replace(path, text.as_bytes()))?;
+        merged.notices.iter().for_each(|notice| print_stderr(notice));
+    }
     Ok(())
+}
+
+fn read_stored(path: &Path, may_be_new: bool) -> Result<StoredTable> {
+    let place = Place::file(path);
+    let bytes = match read_within(path, MAX_SHIPPED_BYTES) {
+        Err(why) if why.kind() == io::ErrorKind::NotFound && may_be_new => None,
+        read => Some(read.map_err(|why| place.error(format!("cannot read it: {why}; --out writes a new table")))?),
+    };
+    let text = bytes.map(|bytes| String::from_utf8(bytes.to_vec())).transpose();
+    let text = text.map_err(|_| place.error("it is not valid UTF-8; save it as UTF-8"))?;
+    Ok(StoredTable { name: path.file_name().unwrap_or_default().to_string_lossy().into(), place, text })
 }
 
 /// Writes beside the file and renames, so that no reader ever finds half a table.

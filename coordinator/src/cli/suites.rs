@@ -35,7 +35,7 @@ impl SuitesArgs {
             }
             None => {
                 let rows = builtin::suites().sorted().map(|(name, _)| {
-                    let spec = Spec::load(name, None)?;
+                    let spec = Spec::load(name, Default::default())?;
                     let description = spec.description.clone();
                     anyhow::Ok([
                         name.into(),

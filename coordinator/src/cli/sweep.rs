@@ -13,8 +13,10 @@ use super::execution::{ExecutionArgs, SweepSelection};
 use super::search::SearchArgs;
 use super::selection::Selection;
 use super::{CommandOutcome, origin};
+use crate::client::Client;
 use crate::plan::{Filter, Placement, Submission};
 use crate::record::GateTerms;
+use crate::spec::Importer;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -96,11 +98,15 @@ impl SweepArgs {
         // Asking git takes as long as planning, so the two run in parallel.
         let targets = self.selection.targets.clone();
         let origin = std::thread::Builder::new().spawn(move || origin::gather(&targets))?;
-        let expansion = self.selection.checked(
-            &self.execution.devices.interpreter,
-            None,
-            Filter { budget: self.search.budget, ..Filter::default() },
-        )?;
+        let on_a_node = self.execution.route(state)?.map(|route| {
+            let on = self.on.clone();
+            move |file| Client::connect(route.clone())?.describe(file, &on)
+        });
+        let mut importer = Importer::new(&self.execution.devices.interpreter, None);
+        importer.on_a_node = on_a_node.as_ref().map(|import| import as _);
+        let agent = if self.selection.names_a_python_file() { self.execution.launch_for_python(state)? } else { None };
+        let expansion =
+            self.selection.checked(importer, None, Filter { budget: self.search.budget, ..Filter::default() })?;
         let (search, plan) = (self.search.terms(&expansion)?, expansion.plan);
         let settings = Settings {
             timeout: Some(self.timeout).filter(|timeout| !timeout.is_zero()),
@@ -125,6 +131,6 @@ impl SweepArgs {
         let terms = GateTerms { rules: self.gate.rules(), baseline: self.baseline, ..GateTerms::default() };
         let submission =
             Submission { plan, settings, label: self.label, placement, origin, terms, build_only: false, search };
-        self.execution.run(SweepSelection::New(Box::new(submission), &self.search.from), state)
+        self.execution.run(SweepSelection::New(Box::new(submission), &self.search.from), agent, state)
     }
 }

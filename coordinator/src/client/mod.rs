@@ -20,7 +20,7 @@ use crate::plan::{OneCase, Submission};
 use crate::record::{Age, SearchBudget, SweepSummary, Tally};
 use crate::report::Format;
 use crate::service::chunks_of;
-use crate::store::Pruned;
+use crate::store::PruneDecision;
 
 pub struct Client {
     /// The runtime's threads answer the coordinator's pings while the main thread is blocked writing its output.
@@ -76,8 +76,13 @@ impl Client {
         parsed(&submitted?.get_ref().json)
     }
 
+    pub fn describe(&self, file: v1::PythonFile, on: &[String]) -> Result<v1::Description> {
+        let request = v1::DescribeRequest { file: Some(file), on: on.into() };
+        Ok(self.call(async |mut sweeps| sweeps.describe(request).await)?.into_inner())
+    }
+
     pub fn summary(&self, sweep: Option<&str>) -> Result<SweepSummary> {
-        let request = v1::StatusRequest { sweep: naming(sweep).sweep, notes_after: None };
+        let request = v1::StatusRequest { sweep: sweep.map(str::to_owned), notes_after: None };
         parsed(&self.call(async |mut sweeps| sweeps.status(request).await)?.get_ref().json)
     }
 
@@ -96,7 +101,7 @@ impl Client {
     }
 
     pub fn extend(&self, sweep: Option<&str>, budget: SearchBudget) -> Result<SweepSummary> {
-        let request = v1::ExtendRequest { sweep: naming(sweep).sweep, budget: budget.spelled() };
+        let request = v1::ExtendRequest { sweep: sweep.map(str::to_owned), budget: budget.spelled() };
         parsed(&self.call(async |mut sweeps| sweeps.extend(request).await)?.get_ref().json)
     }
 
@@ -111,11 +116,11 @@ impl Client {
             .ids)
     }
 
-    pub fn prune(&self, older_than: Age, dry_run: bool) -> Result<Vec<Pruned>> {
+    pub fn prune(&self, older_than: Age, dry_run: bool) -> Result<Vec<PruneDecision>> {
         let request = v1::PruneRequest { older_than: older_than.text, dry_run };
         let all: Vec<_> = self.call(async |mut sweeps| sweeps.prune(request).await?.into_inner().collect().await)?;
         all.into_iter()
-            .map(|v1::PrunedSweep { json, why_spared }| Ok(Pruned { summary: parsed(&json)?, why_spared }))
+            .map(|v1::PrunedSweep { json, why_spared }| Ok(PruneDecision { summary: parsed(&json)?, why_spared }))
             .collect()
     }
 
@@ -143,7 +148,7 @@ impl Client {
         OneCase { bench, variant, shape }: OneCase,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let request = v1::CaseRequest { sweep: naming(sweep).sweep, bench, variant, shape };
+        let request = v1::CaseRequest { sweep: sweep.map(str::to_owned), bench, variant, shape };
         self.download(async |mut sweeps| sweeps.case(request).await, out)
     }
 

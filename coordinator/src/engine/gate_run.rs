@@ -40,7 +40,7 @@ impl GateRun {
         let identity = DeviceIdentity::of(joined);
         self.identities
             .get_index_of(&identity)
-            .or_else(|| self.identities.iter().position(|baseline_case| baseline_case.is(&identity)))
+            .or_else(|| self.identities.iter().position(|known_device| known_device.is(&identity)))
             .map(|index| BaselineDevice(index as u32))
     }
 

@@ -60,6 +60,12 @@ impl Gate {
                 self.against_baseline(&case, &sweep)?.map(|paired| (paired.finding, paired.equal)).unzip();
             if let Some((index, equal)) = equal.flatten() {
                 is_found[index] = true;
+                let repeats = self
+                    .baseline
+                    .iter()
+                    .filter(|_| equal.model.is_none())
+                    .flat_map(|baseline| baseline.with_token_of(&case));
+                repeats.for_each(|index| is_found[index] = true);
                 remarks.has_foreign |= equal.model.is_none() != case.model.is_none();
             }
             bases.extend(case.base.as_ref().map(|base| base.name.bench.clone()));

@@ -65,10 +65,10 @@ struct Pairing {
 
 /// Returns the `new` report with each case's change from `base`. `name` is what the report calls the baseline.
 pub fn compare(name: &str, base: &Report, new: Report, rules: Rules) -> io::Result<Report> {
-    let baseline_index: Vec<_> = BaselineCase::all_of(base)
+    let baseline_cases: Vec<_> = BaselineCase::all_of(base)
         .map_ok(|baseline_case| BaselineCase { number: None, ..baseline_case })
         .try_collect()?;
-    let baseline = Some(BaselineIndex::new(name.into(), Arc::new(baseline_index))?);
+    let baseline = Some(BaselineIndex::new(name.into(), Arc::new(baseline_cases))?);
     Gate { rules, is_unfinished: base.sweep.state != State::Done, baseline, ..Gate::default() }.judge(new)
 }
 

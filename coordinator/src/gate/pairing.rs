@@ -136,13 +136,16 @@ impl BaselineIndex {
         self.under(identity(entrant(&case.name, &case.variant), &case.shape.shape)).next().is_some()
     }
 
-    /// Matches a transform by its token, since rocFFT's files name no bench or model. Of several, the fastest is taken.
+    /// The cases that match a transform by its token, since rocFFT's files name no bench or model.
+    pub fn with_token_of(&self, case: &Case) -> impl Iterator<Item = usize> {
+        let alike = token(&case.shape).into_iter().flat_map(|token| self.under(token));
+        alike.filter(|index| case.model.is_none() || self.outlines[*index].model.is_none())
+    }
+
+    /// Takes the fastest, since rocFFT's tables may have a transform once for each device.
     fn by_token(&self, case: &Case) -> Option<usize> {
         let time = |index: &usize| self.outlines[*index].median.unwrap_or(f64::INFINITY);
-        let foreign = self
-            .under(token(&case.shape)?)
-            .filter(|index| case.model.is_none() || self.outlines[*index].model.is_none());
-        foreign.min_by(|a, b| time(a).total_cmp(&time(b)))
+        self.with_token_of(case).min_by(|a, b| time(a).total_cmp(&time(b)))
     }
 
     /// Matches a task that failed on one side. A task reports its shapes as it runs, so a failed task has none, and

@@ -31,7 +31,7 @@ pub struct Filter<'a> {
     pub builds_only: bool,
     /// With a budget, the variants are left for a search to choose.
     pub budget: Option<SearchBudget>,
-    /// Has every space's size told, with the rules of this device if one is given.
+    /// If this is set, each space's size is reported, under the device's rules if there is one.
     pub sizes_for: Option<Option<&'a Device>>,
 }
 

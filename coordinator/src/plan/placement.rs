@@ -34,6 +34,10 @@ fn matches(wanted: &str, model: &str) -> bool {
 }
 
 impl Placement {
+    pub fn allows(&self, model: &str) -> bool {
+        self.on.is_empty() || self.on.iter().any(|wanted| matches(wanted, model))
+    }
+
     /// Forms the lanes from the devices that are present. The error says what the sweep waits for.
     pub fn lanes<'a>(&self, present: impl Iterator<Item = &'a JoinedDevice>) -> Result<Vec<Lane>, String> {
         let present = present.map(|joined| (joined.device.model(), &joined.id)).collect_vec();
@@ -46,8 +50,7 @@ impl Placement {
                 if models.is_empty() { "none" } else { &models }
             ));
         }
-        let is_wanted = |(model, _): &(String, _)| self.on.is_empty() || self.on.iter().any(|on| matches(on, model));
-        let chosen = present.into_iter().filter(is_wanted).collect_vec();
+        let chosen = present.into_iter().filter(|(model, _)| self.allows(model)).collect_vec();
         match (chosen.len(), self.wait_for) {
             (0, 0 | 1) => Err("a device: none is connected".into()),
             (count, wanted) if count < wanted => Err(format!("{wanted} devices: {count} connected")),

@@ -24,7 +24,9 @@ impl<'a> MeasuredSpace<'a> {
     /// The seed is fixed, so that every sweep of a space builds its reference with the same params.
     pub fn of(pruner: Pruner<'a>, tell: &dyn Fn(String)) -> Self {
         let glance = pruner.walk(WalkLimits::GLANCE, &mut Rng::with_seed(0));
-        if !glance.is_whole() && glance.count() == 0.0 {
+        if glance.is_whole() {
+            return Self { pruner, pruned: glance };
+        } else if glance.count() == 0.0 {
             tell(format!("{}; still looking", none_allowed(glance.evaluations)));
         }
         Self { pruner, pruned: pruner.walk(WalkLimits::SAMPLING, &mut Rng::with_seed(0)) }

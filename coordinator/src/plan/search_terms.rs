@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hipsweep_kernels::model::error::{Place, Result};
-use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
+use hipsweep_kernels::model::value::{Row, Shape, Value};
 use hipsweep_kernels::space::{Axis, Grid, Space, refuse_too_many};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -47,8 +47,7 @@ impl Lead {
     /// A sweep's winners, those with the most wins first, and then the variants that it named.
     pub fn all_of(cases: impl Iterator<Item = BaselineCase>) -> Vec<Self> {
         let mut leads = indexmap::IndexMap::<_, Vec<Shape>>::new();
-        let is_named = |variant: &Variant| variant.name != Variant::of((None, variant.params.clone())).name;
-        for case in cases.filter(|case| !case.variant.is_yardstick && (case.is_best || is_named(&case.variant))) {
+        for case in cases.filter(|case| !case.variant.is_yardstick && (case.is_best || case.variant.has_own_name())) {
             let won = case.is_best.then(|| case.shape.shape.identity());
             leads.entry((case.name, case.variant)).or_default().extend(won);
         }

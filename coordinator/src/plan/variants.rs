@@ -119,7 +119,7 @@ impl VariantChoice<'_> {
 
     fn table_of(&self, variant: &Variant) -> Result<Grid> {
         let axes = variant.params.iter().map(|(key, value)| Axis::new(key, vec![value.clone()], self.place.clone()));
-        let name = Some(variant.name.clone()).filter(|name| *name != Variant::of((None, variant.params.clone())).name);
+        let name = variant.has_own_name().then(|| variant.name.clone());
         Ok(Grid { name, axes: axes.try_collect()?, ..Grid::empty(self.place.clone()) })
     }
 }

@@ -17,7 +17,8 @@ impl FromStr for Age {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let span = text.trim().parse::<Span>().ok().filter(|span| !span.is_negative());
         // Whoever writes `3m` for three months must not lose all but the last three minutes.
-        if text.trim().strip_suffix(['m', 'M']).is_some_and(|count| count.trim().parse::<f64>().is_ok()) {
+        let could_be_months = |span: Span| span.get_hours() == 0 && span.get_days() == 0 && span.get_weeks() == 0;
+        if text.trim().ends_with(['m', 'M']) && span.is_some_and(could_be_months) {
             return Err("`m` could be minutes or months; write `min` or `mo`");
         }
         let cutoff = span

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome, PassedAudit, Resources};
+use hipsweep_kernels::model::outcome::{CaseResult, Check, Failure, Measurement, Outcome, PassedAudit};
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::settings::Method;
 use hipsweep_kernels::model::value::{Row, Shape, Value, Variant};
@@ -217,6 +218,18 @@ impl Case {
 
     pub fn estimate(&self) -> Option<Estimate> {
         self.measurement().map(Measurement::estimate)
+    }
+
+    pub fn median_us(&self) -> Option<f64> {
+        self.estimate().map(|estimate| estimate.median)
+    }
+
+    pub fn is_finalist(&self) -> bool {
+        self.latest().is_some_and(|latest| latest.round == Round::Final)
+    }
+
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.latest()?.result.facts.fingerprint.as_deref()
     }
 
     pub fn max_error(&self) -> Option<f64> {

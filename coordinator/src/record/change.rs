@@ -75,7 +75,7 @@ impl Change {
 impl Case {
     /// The times before and now that go with the speed-up. A rerun's stand in for the stored ones, which it may contradict.
     pub fn compared_us(&self) -> [Option<f64>; 2] {
-        let own = self.estimate().map(|estimate| estimate.median);
+        let own = self.median_us();
         match self.change.as_deref() {
             Some(Change { rerun_us: Some(times), .. }) => times.map(Some),
             Some(Change { basis: Basis::Rerun, .. }) => [None, None],

@@ -7,7 +7,7 @@ use hipsweep_kernels::model::samples::Estimate;
 use hipsweep_kernels::model::value::Row;
 use indexmap::IndexMap;
 
-use super::{Base, Case, Progress, Round, StoredResult, TaggedShape};
+use super::{Base, Case, Progress, StoredResult, TaggedShape};
 
 /// Splits a contest into one contest for each shape that its runs reported.
 pub fn split_into_parts(contest: Vec<Case>) -> Vec<Vec<Case>> {
@@ -73,7 +73,7 @@ fn with_own_bases(mut contest: Vec<Case>) -> Vec<Case> {
 
 /// Only a task's first test case decides whether it reaches the final, so any that ran on the final's device can win.
 fn with_winner_marked(mut contest: Vec<Case>) -> Vec<Case> {
-    let finalist = contest.iter().find(|case| case.latest().is_some_and(|latest| latest.round == Round::Final));
+    let finalist = contest.iter().find(|case| case.is_finalist());
     let Some(device) = finalist.and_then(Case::device).map(str::to_owned) else { return contest };
     let beside = contest.iter_mut().filter(|case| case.device() == Some(&device));
     let timed = beside.filter_map(|case| Some(((!case.is_checked(), case.estimate()?.median.to_bits()), case)));

@@ -1,6 +1,6 @@
 //! Finds the cases that cannot be told apart from their contest's winner.
 
-use super::{Case, Round};
+use super::Case;
 
 /// Which cases' times may be compared with the winner's.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -16,23 +16,19 @@ impl TieRule {
     /// Marks as tied the rivals whose interval overlaps the winner's, or that have the same code and launches.
     pub(super) fn mark(self, mut contest: Vec<Case>) -> Vec<Case> {
         let Some(winner) = contest.iter().find(|case| case.is_best()).cloned() else { return contest };
-        let (Some(best), code) = (winner.estimate(), fingerprint(&winner)) else { return contest };
+        let (Some(best), code) = (winner.estimate(), winner.fingerprint()) else { return contest };
         let is_comparable = |case: &Case| match self {
-            Self::Finalists => case.latest().is_some_and(|latest| latest.round == Round::Final),
+            Self::Finalists => case.is_finalist(),
             Self::WinnersDevice => case.device() == winner.device(),
         };
         // In a new sweep, a case that is not checked cannot stand beside one that is.
         let may_tie = |case: &Case| self == Self::Finalists || case.is_checked() || !winner.is_checked();
         let is_a_rival = |case: &&mut Case| !case.is_best() && !case.variant.is_yardstick && may_tie(case);
         for case in contest.iter_mut().filter(is_a_rival) {
-            let is_same_code = code.is_some() && fingerprint(case) == code;
+            let is_same_code = code.is_some() && case.fingerprint() == code;
             case.is_tied |=
                 is_comparable(case) && case.estimate().is_some_and(|own| own.low <= best.high || is_same_code);
         }
         contest
     }
-}
-
-fn fingerprint(case: &Case) -> Option<&str> {
-    case.latest()?.result.facts.fingerprint.as_deref()
 }

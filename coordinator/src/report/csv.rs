@@ -53,7 +53,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let keyed = [("shape", &shape_keys), ("param", &param_keys), ("tag", &tag_keys)];
 
     let mut writer = csv::Writer::from_writer(out);
-    let named = keyed.iter().flat_map(|(kind, keys)| keys.iter().map(move |key| format!("{kind}.{key}")));
+    let named = keyed.iter().flat_map(|(kind, keys)| keys.iter().map(move |key| text_cell(&format!("{kind}.{key}"))));
     writer.write_record(FIELDS.split(' ').map(str::to_owned).chain(named)).map_err(as_io)?;
     let mut write_row = |case: &Case, json: Json| {
         let fields = FIELDS.split(' ').map(|field| match field {

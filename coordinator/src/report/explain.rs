@@ -1,8 +1,8 @@
 //! `coordinator explain`: one case beside its shape's winner, and what the figures say of the difference.
 
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
 use hipsweep_kernels::model::resources::OccupancyLimit;
 use hipsweep_kernels::model::settings::Cache;
-use hipsweep_proto::foreground::{INSTRUCTION_KINDS, InstructionKind, MachineCode};
 use itertools::{Itertools, chain};
 
 use super::full_name;
@@ -20,12 +20,12 @@ pub struct Compared<'a> {
     pub title: &'static str,
     pub case: &'a Case,
     pub device: Option<&'a JoinedDevice>,
-    pub code: Option<MachineCode>,
+    pub mix: Option<InstructionMix>,
 }
 
 impl Compared<'_> {
     fn figures(&self) -> Vec<(String, Option<String>)> {
-        let Self { case, device, code, .. } = self;
+        let Self { case, device, mix, .. } = self;
         let round = case.latest().filter(|_| case.device().is_some()).map(|latest| word(latest.round));
         let result = [
             ("status", Some(word(case.status()) + case.unchecked_reason().map_or("", |_| ", NOT CHECKED"))),
@@ -35,19 +35,13 @@ impl Compared<'_> {
             ("TFLOP/s", case.tflops().map(figure)),
         ];
         let launch = usage::of_launch(case, device.map(|joined| joined.ceilings).unwrap_or_default());
-        let total = code.as_ref().map(|code| {
-            format!(
-                "{} in {}",
-                code.mix.iter().sum::<usize>(),
-                if code.has_loop { "the main loop" } else { "all, no loop" }
-            )
-        });
-        let mix = INSTRUCTION_KINDS
-            .iter()
-            .enumerate()
-            .map(|(kind, name)| (format!("  {name}"), code.as_ref().map(|code| code.mix[kind].to_string())));
+        let total = mix.as_ref().map(usage::instruction_total);
+        let kinds = mix
+            .unwrap_or_default()
+            .by_kind()
+            .map(|(kind, count)| (format!("  {kind}"), mix.map(|_| count.to_string())));
         let named = chain!(result, usage::of_build(&case.resources()), launch, [("instructions", total)]);
-        named.map(|(title, figure)| (title.into(), figure)).chain(mix).collect()
+        named.map(|(title, figure)| (title.into(), figure)).chain(kinds).collect()
     }
 
     fn idle_units(&self) -> Option<u64> {
@@ -56,9 +50,8 @@ impl Compared<'_> {
 
     /// The main loop's other instructions for each matrix instruction.
     fn overhead(&self) -> Option<f64> {
-        let mix = self.code.as_ref().filter(|code| code.has_loop)?.mix;
-        let matrix = Some(mix[InstructionKind::Matrix as usize]).filter(|count| *count > 0)?;
-        Some((mix.iter().sum::<usize>() - matrix) as f64 / matrix as f64)
+        let mix = self.mix.filter(|mix| mix.has_loop && mix.matrix > 0)?;
+        Some(mix.total() as f64 / f64::from(mix.matrix) - 1.0)
     }
 
     fn bounds(&self) -> impl Iterator<Item = String> {
@@ -102,8 +95,7 @@ fn causes(slow: &Compared<'_>, fast: &Compared<'_>) -> Vec<String> {
     };
     let limit = own.occupancy_limit.filter(|limit| *limit != OccupancyLimit::Waves).map_or("block size", limit_name);
     let overhead = slow.overhead().zip(fast.overhead()).filter(|(own, theirs)| *own > TELLING * theirs);
-    let has_matrix =
-        |side: &Compared<'_>| side.code.as_ref().map(|code| code.mix[InstructionKind::Matrix as usize] > 0);
+    let has_matrix = |side: &Compared<'_>| side.mix.map(|mix| mix.matrix > 0);
     chain!(
         spills.map(|(own, theirs)| format!(
             "It spills {}, against {theirs} in {other}.",

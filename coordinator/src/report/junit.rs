@@ -150,7 +150,7 @@ fn test(xml: &mut Xml<'_>, report: &Report, class: &str, case: &Case) -> io::Res
             .chain(Marks::of(case).words().map(str::to_owned))
             .chain(case.warnings().iter().cloned())
             .join(", ");
-        xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
+        xml.create_element("system-out").write_text_content(BytesText::new(&legible(&text))).map(drop)
     });
     written.map(drop)
 }

@@ -82,7 +82,7 @@ impl Format {
     /// Whether the sweep has anything that the format can hold.
     fn suits(self, digest: &Digest) -> bool {
         let shapes = || digest.panels.values().flat_map(|panel| &panel.shapes);
-        let mut timed = shapes().filter(|results| results.entries.iter().any(|entry| entry.median.is_some()));
+        let mut timed = shapes().filter(|results| results.is_timed());
         match self {
             Self::Svg | Self::Png => timed.next().is_some(),
             Self::RocfftPerf | Self::RocfftTable => timed.any(|results| results.shape.fft_token().is_some()),
@@ -112,9 +112,9 @@ impl Format {
     }
 }
 
-pub fn write(report: &Report, format: Format, view: table::TableLayout, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &Report, format: Format, layout: table::TableLayout, out: &mut dyn Write) -> io::Result<()> {
     match format {
-        Format::Table => table::write(report, view, out),
+        Format::Table => table::write(report, layout, out),
         Format::Json => json::write(report, out),
         Format::Csv => csv::write(report, out),
         Format::Html => html::write(report, out),
@@ -134,8 +134,7 @@ pub fn write(report: &Report, format: Format, view: table::TableLayout, out: &mu
 fn with_twins(contest: &[Case]) -> impl Iterator<Item = (&Case, Option<&Case>)> {
     let mut first_with: HashMap<&str, &Case> = HashMap::new();
     contest.iter().map(move |case| {
-        let fingerprint = case.latest().and_then(|latest| latest.result.facts.fingerprint.as_deref());
-        let first = fingerprint.map(|fingerprint| *first_with.entry(fingerprint).or_insert(case));
+        let first = case.fingerprint().map(|fingerprint| *first_with.entry(fingerprint).or_insert(case));
         (case, first.filter(|first| !std::ptr::eq(*first, case)))
     })
 }

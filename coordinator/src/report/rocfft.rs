@@ -63,11 +63,10 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let varying = (0..3).filter(|part| !runs.keys().map(|key| &key[*part]).all_equal()).collect_vec();
-    let (mut folder, mut taken) = (TarFolder::new(out), IndexSet::new());
+    let mut folder = TarFolder::new(out);
     for (key, run) in runs {
         let name = safe_name(&varying.iter().map(|part| &key[*part]).filter(|part| !part.is_empty()).join("_"));
-        let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
-        let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
+        let name = folder.unused_name(&name);
         let facts = [
             ("model", key[0].clone()),
             ("devices", run.devices.iter().join(" ")),

@@ -30,7 +30,7 @@ pub fn sentences(sweep: &Sweep, tally: &Tally) -> Vec<String> {
     };
     let is_cut_short = sweep.state == State::Done && tally.counts.contains_key(&Status::Pending);
     let unreached = is_cut_short.then(|| {
-        format!("The time ran out before every shape was tried, and {} have no winner; `coordinator resume --budget` goes on.", counted(tally.winnerless, "shape"))
+        format!("The time ran out before every shape was tried, which leaves {} with no winner; `coordinator resume --budget` goes on.", counted(tally.winnerless, "shape"))
     });
     let partial =
         if matches!(budget, SearchBudget::Seconds(_)) { " A variant may have run on only some shapes." } else { "" };

@@ -1,8 +1,9 @@
 //! What a case takes of its device, in the words that `explain`, `build` and the page share.
 
 use hipsweep_kernels::model::device::Ceilings;
-use hipsweep_kernels::model::outcome::Resources;
-use hipsweep_kernels::model::resources::OccupancyLimit;
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
+use hipsweep_kernels::model::resources::{OccupancyLimit, Resources};
+use itertools::Itertools;
 
 use crate::record::Case;
 
@@ -33,6 +34,18 @@ pub fn of_build(used: &Resources) -> [(&'static str, Option<String>); 8] {
         ("occupancy", used.occupancy.map(percent)),
         ("limited by", used.occupancy_limit.map(|limit| limit_name(limit).into())),
     ]
+}
+
+/// The instruction mix on one line, with the kinds that it lacks left out.
+pub fn instructions(used: &Resources) -> Option<String> {
+    let mix = used.instructions?;
+    let kinds =
+        mix.by_kind().into_iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("{count} {kind}"));
+    Some(format!("{}: {}", instruction_total(&mix), kinds.format(", ")))
+}
+
+pub fn instruction_total(mix: &InstructionMix) -> String {
+    format!("{} in {}", mix.total(), if mix.has_loop { "the main loop" } else { "all, no loop" })
 }
 
 /// The case's shares of the device's copy bandwidth, and of its fp32 rate without the matrix units.

@@ -39,6 +39,8 @@ pub enum Supply {
 /// What an agent can do beyond what every release can.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
+    /// Whether the agent imports Python files for clients.
+    pub describes: bool,
     /// The agent can run a case in a fresh worker, and has a self-test.
     pub triage: bool,
     /// The newest kind of bench that the agent can open.

@@ -145,7 +145,7 @@ impl BenchSearch {
                     continue;
                 }
                 Some(variant) => self.explorer.refuse(variant),
-                None if self.explorer.has_seen_all() => self.is_exhausted = true,
+                None if self.explorer.is_space_listed() => self.is_exhausted = true,
                 None => {
                     self.explorer.draw_from(|random| bench.walk(given.device, WalkLimits::GLANCE, random));
                     given.evaluations_left = 0;

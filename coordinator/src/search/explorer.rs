@@ -143,7 +143,7 @@ impl Explorer {
         found
     }
 
-    pub fn has_seen_all(&self) -> bool {
+    pub fn is_space_listed(&self) -> bool {
         self.draws.pruned.is_whole()
     }
 

@@ -47,7 +47,7 @@ use lane::LaneSearch;
 use params::Coordinates;
 use standings::Showing;
 
-/// The user is told of a look for an allowed variant once it has taken this many evaluations.
+/// Progress mentions the search for an allowed variant once that has taken this many evaluations.
 const SLOW_LOOK: u64 = 200_000;
 
 pub struct Search {

@@ -14,6 +14,15 @@ use super::params::{ABSENT, Coordinates, Params};
 /// A named table with more rows than this is a part of the space, and not a list of favourites.
 const MOST_NAMED_ROWS: u64 = 16;
 
+/// The rows of a table up to this size are looked up by their coordinates.
+const MOST_LISTED_ROWS: u64 = 16;
+
+/// A variant that two tables have takes its name from a table of one row, or else from one that has a name.
+fn precedence(space: &Space, table: usize) -> impl Ord + use<> {
+    let grid = &space.grids[table];
+    (grid.count() > 1, grid.count() > 1 && grid.name.is_none(), table)
+}
+
 struct TableAxis {
     param: usize,
     /// For each of the axis's values, its position among all of the param's.
@@ -26,7 +35,7 @@ pub struct SearchSpace {
     pub space: Arc<Space>,
     pub params: Params,
     tables: Vec<Vec<TableAxis>>,
-    /// The tables of one row. A space may be a list of many thousands, so they are looked up and not scanned.
+    /// The table of each row of the small tables. A space may list many thousands, so they are not scanned.
     rows: HashMap<Coordinates, usize>,
     crossed: Vec<usize>,
 }
@@ -45,16 +54,18 @@ impl SearchSpace {
         });
         let (tables, (rows, crossed)) = (tables.collect(), Default::default());
         let mut whole = Self { space: space.clone(), params, tables, rows, crossed };
+        let precedence = |table: &usize| precedence(&space, *table);
         for (table, grid) in space.grids.iter().enumerate() {
-            if grid.count() > 1 {
+            if grid.count() > MOST_LISTED_ROWS {
                 whole.crossed.push(table);
-            } else {
-                let row = whole.at(table, &vec![0; grid.axes.len()]);
-                whole.rows.entry(row).or_insert(table);
+                continue;
+            }
+            for places in grid.axes.iter().map(|axis| 0..axis.values.len() as u32).multi_cartesian_product() {
+                let known = whole.rows.entry(whole.at(table, &places)).or_insert(table);
+                *known = std::cmp::min_by_key(*known, table, precedence);
             }
         }
-        // A variant that two tables have takes its name from one that has a name.
-        whole.crossed.sort_by_key(|&table| space.grids[table].name.is_none());
+        whole.crossed.sort_by_key(precedence);
         whole
     }
 
@@ -76,7 +87,8 @@ impl SearchSpace {
 
     /// Finds the table that has exactly this variant, and its places there.
     fn locate(&self, coordinates: &[u32]) -> Option<(usize, Vec<u32>)> {
-        let tables = self.rows.get(coordinates).into_iter().chain(&self.crossed);
+        let listed = self.rows.get(coordinates).into_iter();
+        let tables = listed.merge_by(&self.crossed, |a, b| precedence(&self.space, **a) < precedence(&self.space, **b));
         let mut found = tables.filter_map(|&table| Some((table, self.places_in(table, coordinates)?)));
         found.find(|(table, places)| *self.at(*table, places) == *coordinates)
     }

@@ -58,18 +58,23 @@ async fn registration(incoming: &mut Streaming<v1::AgentMessage>) -> Result<Regi
     ];
     let dialect =
         dialects.into_iter().find_map(|(capability, dialect)| has(capability).then_some(dialect)).unwrap_or_default();
-    let capabilities = Capabilities { triage: has(v1::Capability::Triage), dialect };
+    let capabilities =
+        Capabilities { triage: has(v1::Capability::Triage), describes: has(v1::Capability::Describe), dialect };
     Ok(Registration { host, devices, instance, held, capabilities })
 }
 
-/// Validates and converts a message. Returns `None` for a kind of message that this release does not know.
-fn checked(message: v1::AgentMessage) -> Result<Option<FromAgent>, Status> {
+/// Validates and converts a message. Returns `None` for one that is not for the engine, or is of an unknown kind.
+fn checked(message: v1::AgentMessage, on_described: impl FnOnce(v1::Described)) -> Result<Option<FromAgent>, Status> {
     let short = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
     let Some(message) = message.message else { return Ok(None) };
     Ok(Some(match message {
         AgentPayload::Register(_) => return Err(invalid("an agent registers once")),
         AgentPayload::Report(report) => FromAgent::Reported(report.try_into().map_err(invalid)?),
         AgentPayload::Leaving(_) => FromAgent::Leaving,
+        AgentPayload::Described(described) => {
+            on_described(described);
+            return Ok(None);
+        }
         AgentPayload::Pull(v1::Pull { device }) => FromAgent::Device(device, FromDevice::Pulled),
         AgentPayload::Notice(v1::Notice { device, text }) => FromAgent::Device(device, FromDevice::Notice(short(text))),
         AgentPayload::DeviceLost(v1::DeviceLost { device, reason, running }) => {
@@ -92,13 +97,14 @@ impl Agents for ServiceState {
         let registration = registration(&mut incoming).await?;
         let (agent, events) = (AgentId(NEXT_AGENT.fetch_add(1, Ordering::Relaxed)), self.events.clone());
         let (sender, outgoing) = mpsc::unbounded_channel();
-        let complaints = sender.downgrade();
+        let (complaints, describers) = (sender.downgrade(), self.describers.clone());
+        describers.on_joined(agent, &registration, sender.downgrade());
         tokio::spawn(async move {
             let tell = async |message| events.send(EngineEvent::Agent(agent, message)).await.ok();
             tell(FromAgent::Joined(registration, AgentSender(sender))).await?;
             let departure = loop {
                 let Ok(Some(message)) = incoming.message().await else { break Departure::Sudden };
-                match checked(message) {
+                match checked(message, |described| describers.on_described(agent, described)) {
                     Ok(None) => {}
                     Ok(Some(message)) => tell(message).await?,
                     Err(status) => {
@@ -108,6 +114,7 @@ impl Agents for ServiceState {
                     }
                 }
             };
+            describers.on_left(agent);
             tell(FromAgent::Left(departure)).await
         });
         Ok(Response::new(Box::pin(UnboundedReceiverStream::new(outgoing))))

@@ -4,6 +4,7 @@ mod agents;
 mod builds;
 mod connections;
 mod dashboard;
+mod describers;
 mod metrics;
 mod streaming;
 mod sweeps;
@@ -49,13 +50,14 @@ pub struct ServiceState {
     state: PathBuf,
     takes_sweeps: bool,
     builds: Arc<builds::BuildExchange>,
+    describers: Arc<describers::Describers>,
 }
 
 impl ServiceState {
     pub fn open(state: PathBuf, takes_sweeps: bool) -> (Self, Events) {
         let (events, received) = mpsc::channel(QUEUED_EVENTS);
         let builds = Arc::new(builds::BuildExchange::new(state.clone()));
-        (Self { builds, events, state, takes_sweeps }, received)
+        (Self { builds, describers: Arc::default(), events, state, takes_sweeps }, received)
     }
 
     async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> EngineEvent) -> Result<T, Status> {

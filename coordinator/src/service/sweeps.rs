@@ -18,7 +18,7 @@ use crate::plan::{OneCase, Submission};
 use crate::record::{Age, SweepSummary};
 use crate::report::table::{DEFAULT_WIDTH, TableLayout, View};
 use crate::report::{self, Format};
-use crate::store::{Pruned, Store, SweepKey};
+use crate::store::{PruneDecision, Store, SweepKey};
 
 const MAX_SUBMISSION_BYTES: usize = 512 << 20;
 
@@ -173,13 +173,20 @@ impl Sweeps for ServiceState {
         let v1::PruneRequest { older_than, dry_run } = request.into_inner();
         let Age { cutoff, .. } = older_than.parse().map_err(invalid)?;
         let pruned = self.with_store(move |mut store| store.prune(cutoff, dry_run)).await?.into_iter();
-        let sent = pruned
-            .map(|Pruned { summary, why_spared }| Ok(v1::PrunedSweep { json: json!(summary).to_string(), why_spared }));
+        let sent = pruned.map(|PruneDecision { summary, why_spared }| {
+            Ok(v1::PrunedSweep { json: json!(summary).to_string(), why_spared })
+        });
         Ok(Response::new(Box::pin(tokio_stream::iter(sent))))
     }
 
     async fn backup(&self, _: Request<v1::BackupRequest>) -> RpcResult<Self::BackupStream> {
         self.with_store(|store| store.backup()).await.map(reply_with)
+    }
+
+    async fn describe(&self, request: Request<v1::DescribeRequest>) -> RpcResult<v1::Description> {
+        self.require_serve()?;
+        let description = self.describers.describe(request.into_inner()).await;
+        description.map(Response::new).ok_or_else(|| Status::unavailable("no agent that can import it is connected"))
     }
 
     async fn drain(&self, request: Request<v1::DrainRequest>) -> RpcResult<v1::Drained> {

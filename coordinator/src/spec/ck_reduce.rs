@@ -45,7 +45,7 @@ pub fn read(origin: &str, text: &str) -> Result<Spec> {
     let config = root.table(&["problem", "problem_size", "tile_config"])?;
     let shapes = shapes(config.required("problem_size")?.table(&["input_shape"])?)?;
     let params = params(config.required("tile_config")?.table(&["fixed", "combination"])?)?;
-    let defaults = BenchSpec::of(super::kernel("reduce", &super::builtins(), None, &place)?);
+    let defaults = BenchSpec::of(super::kernel("reduce", &super::builtins(), Default::default(), &place)?);
     Ok(Spec {
         name: Path::new(origin).file_stem().unwrap_or_default().to_string_lossy().into(),
         description: String::new(),

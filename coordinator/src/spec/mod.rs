@@ -21,7 +21,7 @@ use hipsweep_kernels::space::{Grid, Space};
 use itertools::Itertools;
 
 pub use overrides::Overrides;
-pub use python::PythonTarget;
+pub use python::{Importer, PythonTarget};
 
 use shape_list::ShapeList;
 
@@ -84,9 +84,9 @@ fn cannot_read(folder: &Folder, path: &str, asked_at: &Place, why: std::io::Erro
 }
 
 /// Loads a kernel. A built-in name takes precedence over a file, since a user's own program may well be called `gemm`.
-fn kernel(name: &str, folder: &Folder, interpreter: Option<&Path>, place: &Place) -> Result<Arc<Kernel>> {
+fn kernel(name: &str, folder: &Folder, importer: Importer<'_>, place: &Place) -> Result<Arc<Kernel>> {
     if let Some(target) = PythonTarget::parse(name) {
-        return target.kernel(folder, interpreter, place);
+        return target.kernel(folder, importer, place);
     }
     let loaded = match builtin::kernel_path(name) {
         Some(path) => Kernel::load(&builtins(), path, place),
@@ -99,8 +99,8 @@ fn kernel(name: &str, folder: &Folder, interpreter: Option<&Path>, place: &Place
 }
 
 impl Spec {
-    pub fn load_all(targets: &[String], interpreter: Option<&Path>) -> Result<Self> {
-        let specs: Vec<Self> = targets.iter().map(|target| Self::load(target, interpreter)).try_collect()?;
+    pub fn load_all(targets: &[String], importer: Importer<'_>) -> Result<Self> {
+        let specs: Vec<Self> = targets.iter().map(|target| Self::load(target, importer)).try_collect()?;
         let name = specs.iter().map(|spec| &spec.name).unique().join("+");
         let budget = specs.iter().filter_map(|spec| spec.budget).dedup().at_most_one().map_err(|all| {
             Place::command_line()
@@ -111,16 +111,15 @@ impl Spec {
         Ok(Self { name, description: String::new(), benches, budget })
     }
 
-    pub fn load(target: &str, interpreter: Option<&Path>) -> Result<Self> {
+    pub fn load(target: &str, importer: Importer<'_>) -> Result<Self> {
         let place = Place::command_line();
         if let Some(file) = PythonTarget::parse(target) {
-            let benches =
-                file.kernels(&current_folder(), interpreter, &place)?.into_iter().map(BenchSpec::of).collect();
+            let benches = file.kernels(&current_folder(), importer, &place)?.into_iter().map(BenchSpec::of).collect();
             let name = Path::new(file.path).file_stem().unwrap_or_default().to_string_lossy().into();
             return Ok(Self { name, description: String::new(), benches, budget: None });
         }
         if let Some(path) = builtin::suite_path(target).or_else(|| builtin::kernel_path(target)) {
-            return Self::from_file(&builtins(), path, interpreter, &place);
+            return Self::from_file(&builtins(), path, importer, &place);
         }
         if Path::new(target).is_dir() || [".yaml", ".yml"].iter().any(|extension| target.ends_with(extension)) {
             return arena::read(Path::new(target), &place);
@@ -132,10 +131,10 @@ impl Spec {
         if !target.contains(['.', '/']) && !Path::new(target).exists() {
             return Err(place.error(unknown("suite", target, builtin::suites().map(|(name, _)| name))));
         }
-        Self::from_file(&current_folder(), target, interpreter, &place)
+        Self::from_file(&current_folder(), target, importer, &place)
     }
 
-    fn from_file(folder: &Folder, path: &str, interpreter: Option<&Path>, place: &Place) -> Result<Self> {
+    fn from_file(folder: &Folder, path: &str, importer: Importer<'_>, place: &Place) -> Result<Self> {
         let shown = folder.display(path);
         let saved =
             SavedText::of(&folder.read(path, MAX_SPEC_BYTES).map_err(|why| cannot_read(folder, path, place, why))?);
@@ -148,6 +147,6 @@ impl Spec {
             let (name, description) = (kernel.name.clone(), kernel.description.clone());
             return Ok(Self { name, description, benches: vec![BenchSpec::of(kernel)], budget: None });
         }
-        sweep_file::read(&root, folder, path, interpreter)
+        sweep_file::read(&root, folder, path, importer)
     }
 }

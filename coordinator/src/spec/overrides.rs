@@ -1,7 +1,5 @@
 //! `--shape`, `--shapes`, `--set` and `--against`.
 
-use std::path::Path;
-
 use hipsweep_kernels::manifest::Kernel;
 use hipsweep_kernels::model::error::{Place, Result, unknown};
 use hipsweep_kernels::model::terminal::print_stderr;
@@ -11,14 +9,14 @@ use hipsweep_kernels::workload::Workload;
 use itertools::Itertools;
 
 use super::shape_list::{Notes, Shapes, is_like_a_size};
-use super::{BenchSpec, Spec};
+use super::{BenchSpec, Importer, Spec};
 
 pub struct Overrides<'a> {
     pub shapes: &'a [String],
     pub lists: &'a [String],
     pub sets: &'a [String],
     pub against: Option<&'a str>,
-    pub interpreter: Option<&'a Path>,
+    pub importer: Importer<'a>,
 }
 
 impl Overrides<'_> {
@@ -54,7 +52,7 @@ impl Overrides<'_> {
         }
         notes.lines().for_each(|note| print_stderr(&note));
         self.sets.iter().try_for_each(|text| set(spec, text, &notes))?;
-        self.against.map_or(Ok(()), |old| add_bases(spec, old, self.interpreter))
+        self.against.map_or(Ok(()), |old| add_bases(spec, old, self.importer))
     }
 }
 
@@ -152,9 +150,9 @@ fn set(spec: &mut Spec, text: &str, notes: &Notes) -> Result<()> {
 }
 
 /// Adds to each bench of the kernel a copy that runs the old manifest, as the base of its group.
-fn add_bases(spec: &mut Spec, old: &str, interpreter: Option<&Path>) -> Result<()> {
+fn add_bases(spec: &mut Spec, old: &str, importer: Importer<'_>) -> Result<()> {
     let place = Place::whole("--against");
-    let old = super::kernel(old, &super::current_folder(), interpreter, &place)?;
+    let old = super::kernel(old, &super::current_folder(), importer, &place)?;
     let is_only_kernel = spec.benches.iter().map(|bench| &bench.kernel.name).all_equal();
     let renewed = spec.benches.iter().filter(|bench| is_only_kernel || bench.kernel.name == old.name);
     let bases = renewed.map(|new| {

@@ -14,12 +14,12 @@ use hipsweep_kernels::program::package::BlobCache;
 use hipsweep_kernels::space::{Space, ValueReader};
 
 use super::shape_list::Shapes;
-use super::{BenchSpec, Spec};
+use super::{BenchSpec, Importer, Spec};
 
-pub fn read(root: &Node, folder: &Folder, path: &str, interpreter: Option<&Path>) -> Result<Spec> {
+pub fn read(root: &Node, folder: &Folder, path: &str, importer: Importer<'_>) -> Result<Spec> {
     let table = root.table(&["name", "description", "budget", "bench"])?;
     let (folder, _) = folder.holding(path);
-    let (mut kernels, mut blob_cache) = (LoadedKernels { by_name: HashMap::new(), interpreter }, BlobCache::default());
+    let (mut kernels, mut blob_cache) = (LoadedKernels { by_name: HashMap::new(), importer }, BlobCache::default());
     let benches = table.list("bench", |node| bench(node, &folder, &mut kernels, &mut blob_cache))?;
     if benches.is_empty() {
         return Err(root.place.error("a sweep file needs a `[[bench]]` table, and a kernel manifest needs a `source`"));
@@ -36,7 +36,7 @@ pub fn read(root: &Node, folder: &Folder, path: &str, interpreter: Option<&Path>
 
 struct LoadedKernels<'a> {
     by_name: HashMap<&'a str, Arc<Kernel>>,
-    interpreter: Option<&'a Path>,
+    importer: Importer<'a>,
 }
 
 fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut LoadedKernels<'a>) -> Result<Arc<Kernel>> {
@@ -44,7 +44,7 @@ fn kernel<'a>(table: Table<'a>, folder: &Folder, kernels: &mut LoadedKernels<'a>
     table.forbid(&PROGRAM_KEYS, "to a bench with a `kernel`")?;
     let kernel = match kernels.by_name.get(named.text()?) {
         Some(kernel) => kernel.clone(),
-        None => super::kernel(named.text()?, folder, kernels.interpreter, &named.place)?,
+        None => super::kernel(named.text()?, folder, kernels.importer, &named.place)?,
     };
     kernels.by_name.insert(named.text()?, kernel.clone());
     if kernel.workload == Workload::General {

@@ -33,7 +33,7 @@ const TABLES_OF_A_SWEEP: [&str; 13] = [
 const LETTING_GO: Duration = Duration::from_secs(5);
 
 /// What `prune` makes of one sweep that is old enough.
-pub struct Pruned {
+pub struct PruneDecision {
     pub summary: SweepSummary,
     pub why_spared: Option<String>,
 }
@@ -44,7 +44,7 @@ impl Store {
         let keys: Vec<_> = ids_or_labels.iter().map(|name| self.find(Some(name))).try_collect()?;
         let keys = keys.into_iter().unique_by(|key| key.number).sorted_by_key(|key| -key.number).collect_vec();
         let going = keys.iter().map(|key| key.number).collect();
-        let refusal = |key: &SweepKey, why| Place::whole(format!("sweep {}", key.id)).error(why);
+        let refusal = |key: &SweepKey, why| Place::command_line().error(format!("sweep {}: {why}", key.id));
         for key in &keys {
             self.obstacle(key, &going)?.map_or(Ok(()), |why| Err(refusal(key, why)))?;
         }
@@ -53,7 +53,7 @@ impl Store {
     }
 
     /// Deletes the sweeps that were started before `cutoff`, except those that are still needed.
-    pub fn prune(&mut self, cutoff: Timestamp, is_dry_run: bool) -> Result<Vec<Pruned>> {
+    pub fn prune(&mut self, cutoff: Timestamp, is_dry_run: bool) -> Result<Vec<PruneDecision>> {
         let (mut labels, mut labels_done, mut going, mut pruned) =
             (HashSet::new(), HashSet::new(), HashSet::new(), Vec::new());
         // The newest come first, so a sweep's fate is known before its baseline's is decided.
@@ -77,7 +77,7 @@ impl Store {
                     self.remove(&key)?;
                 }
             }
-            pruned.push(Pruned { summary, why_spared });
+            pruned.push(PruneDecision { summary, why_spared });
         }
         if !is_dry_run {
             self.give_space_back()?;

@@ -25,7 +25,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
-pub use deletion::Pruned;
+pub use deletion::PruneDecision;
 pub use locks::FileLock;
 pub use queue::SweepKey;
 pub use recover::Recovered;
@@ -109,7 +109,10 @@ impl Store {
     }
 
     fn has_row(&self, query: &str, params: impl Params) -> Result<bool> {
-        Ok(!self.rows(query, params, |_| Ok(()))?.is_empty())
+        self.connection
+            .prepare_cached(query)
+            .and_then(|mut query| query.exists(params))
+            .with_context(|| self.cannot_read())
     }
 
     /// Moves the write-ahead log into the database, and cuts it to nothing. A reader can prevent that, until the next time.

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Resources, Transcript,
+    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Transcript,
 };
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_proto::convert::{decode_parts, encode_parts};

@@ -14,6 +14,9 @@ Returned = TypeVar("Returned")
 # A module's benches are kept among its globals, since one that is made in a loop has no variable.
 REGISTRY = "__hipsweep_benches__"
 
+# IPython keeps the source of every cell that has run among a notebook's globals.
+CELLS = "_ih"
+
 
 class Bench(Generic[Arguments, Returned]):
     """A function with its inputs, reference, shapes and params. Calling it calls the function."""
@@ -28,17 +31,17 @@ class Bench(Generic[Arguments, Returned]):
         functools.update_wrapper(self, function, updated=())
         self._function, self._inputs, self._reference, self._keys = function, inputs, reference, keys
         self.name = str(keys.get("name", getattr(function, "__name__", type(function).__name__))).strip()
-        frame = _running_module()
-        self._file: str | None = frame.f_globals.get("__file__") if frame else None
+        frame = running_module()
+        self._globals: dict[str, Any] = frame.f_globals if frame else {}
         self._line = frame.f_lineno if frame else 1
-        if frame:
-            frame.f_globals.setdefault(REGISTRY, []).append(self)
+        self._cell = len(self._globals.get(CELLS, ())) - 1
+        self._globals.setdefault(REGISTRY, []).append(self)
 
     def __call__(self, *arguments: Arguments.args, **params: Arguments.kwargs) -> Returned:
         return self._function(*arguments, **params)
 
 
-def _running_module() -> FrameType | None:
+def running_module() -> FrameType | None:
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back

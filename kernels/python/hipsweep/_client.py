@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import collections
+import contextlib
+import hashlib
 import io
 import json
 import os
@@ -14,10 +16,12 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from . import _files
-from ._bench import Bench
+from ._bench import CELLS, Bench, running_module
+from ._notebook import CellLine, source_of
 from ._result import Result
 from ._values import word
 
@@ -45,7 +49,8 @@ def sweep(target: Target, *more: Target, **flags: Any) -> Result:
     flags = {"python": os.environ.get("HIPSWEEP_PYTHON", sys.executable), **flags}
     if flags.get("detach"):
         raise Error("`sweep` waits for its result; to leave a sweep with `serve`, use the command's --detach")
-    return _run("sweep", flags, [_named(one) for one in (target, *more)])
+    with contextlib.ExitStack() as files:
+        return _run("sweep", flags, [_named(one, files) for one in (target, *more)])
 
 
 def report(id: str | None = None, **flags: Any) -> Result:
@@ -53,15 +58,32 @@ def report(id: str | None = None, **flags: Any) -> Result:
     return _run("report", flags, [] if id is None else [id])
 
 
-def _named(target: Target) -> str:
+def _named(target: Target, files: contextlib.ExitStack) -> str:
     if not isinstance(target, Bench):
         return os.fspath(target)
-    if target._file is None or not os.path.isfile(target._file):
-        raise Error(
-            f"the bench `{target.name}` is in no file, so it cannot travel to a worker. In a notebook, begin its cell "
-            "with `%%writefile kernel.py`, keep its imports in that cell, and call hipsweep.sweep('kernel.py')"
-        )
-    return f"{target._file}:{target.name}"
+    variables = (name for name, value in target._globals.items() if value is target and target.name == "<lambda>")
+    file = target._globals.get("__file__", "")
+    file = file if target._cell < 0 and os.path.isfile(file) else files.enter_context(_written_out(target))
+    return f"{file}:{next(variables, target.name)}"
+
+
+@contextlib.contextmanager
+def _written_out(bench: Bench[..., Any]) -> Iterator[Path]:
+    """The file is in the current folder, from which the notebook imports its own modules."""
+    cells, frame = bench._globals.get(CELLS, ()), running_module()
+    now = CellLine(len(cells) - 1, frame.f_lineno if frame else 1)
+    if (source := source_of(cells, CellLine(bench._cell, bench._line), now)) is None:
+        advice = "put it in a file, or in a notebook make it in a statement of its own, outside any function"
+        raise Error(f"the source of the bench `{bench.name}` cannot be found, so it cannot travel; {advice}")
+    path = Path(f"notebook_{hashlib.sha256(source.encode()).hexdigest()[:8]}.py")
+    try:
+        path.write_text(source, encoding="utf-8")
+    except OSError as error:
+        raise Error(f"cannot write the notebook's bench to the current folder: {error}") from error
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def _words(flags: Mapping[str, Any]) -> Iterator[str]:

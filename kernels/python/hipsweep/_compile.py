@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import io
-import json
-import os
 import re
 import subprocess
 import sys
@@ -19,21 +16,10 @@ from ._driver import NamedGpu
 from ._failure import Failure, outcome
 
 
-def main() -> None:
-    """Answers each line of standard input with a line. Whatever users' code prints goes to standard error."""
-    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    os.environ.pop("TRITON_INTERPRET", None)
-    for line in requests:
-        reply = outcome(functools.partial(build, **json.loads(line)))
-        print(json.dumps(reply), file=replies, flush=True)
-
-
-def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder: str) -> dict[str, Any]:
+def build(call: dict[str, Any], gpu: dict[str, Any], folder: str) -> dict[str, Any]:
     import triton
 
-    NamedGpu(runtime, arch, warp_size).activate()
+    triton.runtime.driver.set_active(NamedGpu(**gpu))
     kernels, run = {}, triton.runtime.jit.JITFunction.run
 
     def compile_only(kernel: Any, *arguments: Any, warmup: bool, **keywords: Any) -> Any:
@@ -47,7 +33,7 @@ def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder:
 
     def trace() -> None:
         case = Call(**call)
-        with _tracing.without_storage(compile_only):
+        with _tracing.without_gpu(compile_only):
             case.function(*case.inputs(0))
 
     # Any other failure may be for want of storage or of a GPU, and is left for the worker to find.
@@ -59,7 +45,7 @@ def build(call: dict[str, Any], runtime: str, arch: str, warp_size: int, folder:
             for name, path in kernel.metadata_group.items():
                 archive.write(path, f"{key}/{name}")
     return {
-        "kernels": [_summary(kernel, runtime, Path(folder, key)) for key, kernel in kernels.items()],
+        "kernels": [_summary(kernel, gpu["runtime"], Path(folder, key)) for key, kernel in kernels.items()],
         "stop": failure,
     }
 
@@ -73,6 +59,13 @@ def _summary(kernel: Any, runtime: str, code_object: Path) -> dict[str, Any]:
         usage = re.search(r"REG:(\d+) STACK:(\d+)", subprocess.run(command, capture_output=True, text=True).stdout)
         summary["registers"], summary["stack_bytes"] = map(int, usage.groups()) if usage else (None, None)
     return summary
+
+
+def preload() -> None:
+    """Does the slow work that comes before any kernel is compiled or found in the cache."""
+    from triton.runtime.cache import triton_key
+
+    triton_key()
 
 
 def install(built: bytes) -> None:

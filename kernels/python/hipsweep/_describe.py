@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import json
 import os
@@ -12,15 +13,27 @@ from typing import Any
 from . import _autotune, _tracing
 from ._bench import Bench
 from ._call import arguments_of
+from ._driver import NamedGpu, OwnGpu, standing_in
 from ._failure import Failure, outcome
 from ._files import BenchFile
 from ._values import clash, first_row, toml
 
 
-def main(path: str, reply: str, wanted: str | None = None) -> None:
-    # The interpreter's kernels are of another type, and would need real tensors.
-    os.environ.pop("TRITON_INTERPRET", None)
-    Path(reply).write_text(json.dumps(outcome(lambda: manifests(BenchFile.at(path), wanted))))
+def main(request: str, reply: str) -> None:
+    _tracing.prepare_process()
+    Path(reply).write_text(json.dumps(describe(**json.loads(request))))
+
+
+def describe(path: str, bench: str | None, gpu: dict[str, Any] | None) -> dict[str, Any]:
+    """The modules are listed even if the import fails, so that another machine can try it."""
+    with standing_in(driver := NamedGpu(**gpu) if gpu else OwnGpu()):
+        described = outcome(lambda: manifests(BenchFile.at(path), bench))
+    modules = _modules(BenchFile.current) if BenchFile.current else []
+    return {"manifests": described, "modules": modules, "asks_about_gpu": driver.was_asked}
+
+
+def _modules(file: BenchFile) -> list[str]:
+    return sorted(os.path.relpath(module, file.path.parent) for module in file.local_files())
 
 
 def manifests(file: BenchFile, wanted: str | None) -> list[str]:
@@ -36,7 +49,7 @@ def manifests(file: BenchFile, wanted: str | None) -> list[str]:
     if not chosen:
         raise Failure("Failed", f"it has no bench named `{wanted}`, only {', '.join(names)}")
     keys = [_keys(file, bench) for bench in chosen]
-    modules = sorted(os.path.relpath(module, file.path.parent) for module in file.local_files())
+    modules = _modules(file)
     return [_manifest(file, bench, own, modules) for bench, own in zip(chosen, keys, strict=True)]
 
 
@@ -80,22 +93,31 @@ def _autotuned_kernel(file: BenchFile, bench: Bench[..., Any]) -> Any:
         launched[id(kernel)] = kernel
         return _autotune.pruned_configs(kernel, arguments, keywords)[0]
 
-    shape = first_row(bench._keys.get("shape_defaults")) | first_row(bench._keys.get("shapes"))
-    try:
-        with _tracing.without_storage(lambda *_, **__: None), _autotune.watching(note):
-            bench._function(*arguments_of(bench._inputs, dict.fromkeys(_sizes(bench), 1024) | shape, 0))
-    except Exception as error:
+    def trace(device: str) -> str | None:
+        """Returns why the call has failed, if it has."""
+        shape = first_row(bench._keys.get("shape_defaults")) | first_row(bench._keys.get("shapes"))
+        try:
+            with _tracing.without_gpu(lambda *_, **__: None, device), _autotune.watching(note):
+                bench._function(*arguments_of(bench._inputs, dict.fromkeys(_sizes(bench), 1024) | shape, 0))
+        except Exception as error:
+            return Failure.of(error).reason.splitlines()[0]
+        return None
+
+    if failure := trace("meta"):
         # The function needs real data or a GPU. If its modules have only one such kernel, that must be the one.
-        known = [vars(module) for module in file.local_modules().values()] + [
-            getattr(bench._function, "__globals__", {})
-        ]
-        values = (value for names in known for value in list(names.values()))
-        launched = launched or {id(value): value for value in values if _autotune.is_autotuned(value)}
-        if launched:
-            reason = Failure.of(error).reason.splitlines()[0]
-            print(f"{bench.name}: it cannot be called on tensors with no storage ({reason})", file=sys.stderr)
+        nearby = _kernels_nearby(file, bench)
+        may_be_elsewhere = not launched and len(nearby) != 1 and any(map(_autotune.is_autotuned, gc.get_objects()))
+        if not may_be_elsewhere or trace("cpu"):
+            launched = launched or nearby
+        if launched or may_be_elsewhere:
+            print(f"{bench.name}: it cannot be called on tensors with no storage ({failure})", file=sys.stderr)
     if len(launched) > 1:
         names = ", ".join(kernel.base_fn.__name__ for kernel in launched.values())
         advice = "bench each one's wrapper by itself, or give `params={}` to leave the choice to Triton"
         raise Failure("Failed", f"`{bench.name}` may launch several autotuned kernels ({names}); {advice}")
     return next(iter(launched.values()), None)
+
+
+def _kernels_nearby(file: BenchFile, bench: Bench[..., Any]) -> dict[int, Any]:
+    known = [*map(vars, file.local_modules().values()), getattr(bench._function, "__globals__", {})]
+    return {id(value): value for names in known for value in list(names.values()) if _autotune.is_autotuned(value)}

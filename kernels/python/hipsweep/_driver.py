@@ -1,25 +1,36 @@
-"""Stands in for Triton's driver, so that a file sees the GPU that it is built for on a machine that may have none."""
+"""Stands in for Triton's driver, which many files ask about the GPU before they choose their configs."""
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import re
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 
-class NamedGpu:
-    """It answers what Triton asks while it compiles. Any other question goes to this machine's own driver."""
+class OwnGpu:
+    """Passes every question on to this machine's own driver, which raises an error if there is no GPU."""
+
+    was_asked = False
+
+    def __getattr__(self, name: str) -> Any:
+        self.was_asked = True
+        return getattr(sys.modules["triton"].runtime.driver.default, name)
+
+
+class NamedGpu(OwnGpu):
+    """Answers for a GPU that need not be here, as far as compiling requires."""
 
     def __init__(self, runtime: str, arch: str, warp_size: int) -> None:
-        self._triton, self._arch = importlib.import_module("triton"), arch
-        triton_arch = arch if runtime == "hip" else int(re.sub(r"\D", "", arch))
-        self._target = self._triton.backends.compiler.GPUTarget(runtime, triton_arch, warp_size)
-
-    def activate(self) -> None:
-        self._triton.runtime.driver.set_active(self)
+        self._runtime, self._arch, self._warp_size = runtime, arch, warp_size
 
     def get_current_target(self) -> Any:
-        return self._target
+        arch = self._arch if self._runtime == "hip" else int(re.sub(r"\D", "", self._arch))
+        return sys.modules["triton"].backends.compiler.GPUTarget(self._runtime, arch, self._warp_size)
 
     def get_current_device(self) -> str:
         """Triton keeps each device's kernels apart, so the architecture serves as the device."""
@@ -31,5 +42,33 @@ class NamedGpu:
     def get_active_torch_device(self) -> Any:
         return importlib.import_module("torch").device("cuda")
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._triton.runtime.driver.default, name)
+
+class _OnImport:
+    """Activates a driver as soon as Triton is imported. Importing it here would make every bench seem to use it."""
+
+    def __init__(self, driver: OwnGpu) -> None:
+        self._driver = driver
+
+    def find_spec(self, name: str, *place: Any) -> ModuleSpec | None:
+        finders = (finder for finder in sys.meta_path if finder is not self and name == "triton")
+        spec = next(filter(None, (finder.find_spec(name, *place) for finder in finders)), None)
+        if spec and spec.loader:
+            run = spec.loader.exec_module
+
+            def run_and_activate(module: ModuleType) -> None:
+                run(module)
+                module.runtime.driver.set_active(self._driver)
+
+            vars(spec.loader)["exec_module"] = run_and_activate
+        return spec
+
+
+@contextlib.contextmanager
+def standing_in(driver: OwnGpu) -> Iterator[None]:
+    if triton := sys.modules.get("triton"):
+        triton.runtime.driver.set_active(driver)
+    sys.meta_path.insert(0, finder := _OnImport(driver))
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)

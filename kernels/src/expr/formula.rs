@@ -40,8 +40,11 @@ impl Formula {
     }
 
     fn elements_within(&self, dtype: DType, len: u64, budget: Budget) -> Result<Vec<u8>> {
-        let compile = |source| Expr::compile(source, Place::whole(self.place.as_str()));
+        let compile = |source: &str| Expr::compile_any_length(source.into(), Place::whole(self.place.as_str()));
         let (expr, mut scope) = (compile(&self.source)?, Scope::default());
+        // Floats that are not finite are written as these words.
+        scope.set("inf", &Value::Float(f64::INFINITY));
+        scope.set("NaN", &Value::Float(f64::NAN));
         self.known
             .iter()
             .try_for_each(|(name, value)| scope.define(name, &compile(value)?).map_err(|why| why.error))?;

@@ -66,6 +66,11 @@ impl Expr {
         if source.len() > MAX_EXPRESSION_BYTES {
             return Err(place.error(format!("an expression is limited to {MAX_EXPRESSION_BYTES} bytes; use `let`")));
         }
+        Self::compile_any_length(source, place)
+    }
+
+    /// The source must be a checked expression or a value written out, whose depth is bounded already.
+    fn compile_any_length(source: String, place: Place) -> Result<Self> {
         let tree = Tree::parse(&source).map_err(|error| {
             let is_c = ["&&", "||", "!", "?"].iter().any(|operator| source.replace("!=", "").contains(operator));
             let hint = if is_c { "; write `and`, `or`, `not`, and `A if TEST else B`" } else { "" };

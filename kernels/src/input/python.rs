@@ -6,6 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Serialize};
+
+use crate::model::device::{Device, Runtime};
+use crate::model::outcome::Failure;
 
 static MODULE: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/python/hipsweep");
 
@@ -16,6 +20,39 @@ const BOOTSTRAP: &str = "import importlib, sys
 sys.version_info < (3, 10) and sys.exit('hipsweep needs Python 3.10 or later, and this is ' + sys.version.split()[0])
 sys.path[:int(sys.path[:1] == [''])] = sys.argv[1:2]
 importlib.import_module('hipsweep.' + sys.argv[2]).main(*sys.argv[3:])";
+
+/// The GPU that Triton is told of, in place of this machine's own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NamedGpu {
+    runtime: String,
+    arch: String,
+    warp_size: u32,
+}
+
+impl NamedGpu {
+    pub fn of(device: &Device) -> Option<Self> {
+        let (runtime, arch) = (device.runtime.to_string(), device.arch().into());
+        (device.runtime != Runtime::Cpu).then_some(Self { runtime, arch, warp_size: device.warp_size })
+    }
+}
+
+/// The arguments of the module's `describe`, which imports a file and writes its benches' manifests.
+#[derive(Serialize, Deserialize)]
+pub struct PythonImport {
+    pub path: String,
+    /// The one bench that is wanted.
+    pub bench: Option<String>,
+    pub gpu: Option<NamedGpu>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ImportedFile {
+    pub manifests: Result<Vec<String>, Failure>,
+    /// The paths of the file and its local modules, from its own folder.
+    pub modules: Vec<String>,
+    /// Whether the file has asked Triton about this machine's GPU, and so may have other configs on a node.
+    pub asks_about_gpu: bool,
+}
 
 pub struct Python {
     pub interpreter: PathBuf,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::EntryKind;
-use crate::model::outcome::Resources;
+use crate::model::resources::Resources;
 
 /// A code object, or a shared library.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -21,6 +21,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Input | Self::InOut)
+    }
+
     pub fn is_checked(self) -> bool {
         matches!(self, Self::Output | Self::InOut | Self::Zeroed)
     }

@@ -1,5 +1,7 @@
 //! One launch of a kernel, or call of a launcher, with its arguments.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -67,19 +69,16 @@ impl Launch {
         let ranges = entry.parameter_offsets.iter().zip(sizes);
         let ranges = ranges.map(|(&offset, &size)| offset as usize..offset as usize + size as usize).collect_vec();
         let end = ranges.iter().map(|range| range.end).max().unwrap_or(0);
-        let is_whole = |pointer: &Pointer| {
-            ranges.iter().any(|range| range.start <= pointer.offset && pointer.offset + 8 <= range.end)
-        };
+        let holds =
+            |range: &Range<usize>, pointer: &Pointer| range.start <= pointer.offset && pointer.offset + 8 <= range.end;
+        let is_whole = |pointer: &Pointer| ranges.iter().any(|range| holds(range, pointer));
         // The last field's padding may be left out, or may lie past the last parameter.
         let fits = block.bytes.len().next_multiple_of(16) == end.next_multiple_of(16);
         if !matches!(block.passed_as, ArgType::Bytes(_)) || !fits || !block.pointers.iter().all(is_whole) {
             return;
         }
         let parts = ranges.into_iter().map(|range| {
-            let inside = block
-                .pointers
-                .iter()
-                .filter(|pointer| range.start <= pointer.offset && pointer.offset + 8 <= range.end);
+            let inside = block.pointers.iter().filter(|pointer| holds(&range, pointer));
             let pointers = inside.map(|pointer| Pointer { offset: pointer.offset - range.start, ..*pointer }).collect();
             Arg::of_bytes(&block.name, range.map(|at| block.bytes.get(at).copied().unwrap_or(0)).collect(), pointers)
         });

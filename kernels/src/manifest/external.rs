@@ -55,7 +55,7 @@ impl Kernel {
         }
     }
 
-    fn running(
+    fn of_external(
         name: &str,
         place: &Place,
         (files, package): (Bundle, Package),
@@ -88,7 +88,13 @@ impl Kernel {
             uses: reader.uses,
             params,
             choices,
-            ..Self::running(name, table.place, pack(&program)?, shape_keys, ExternalKind::Program(Box::new(program)))
+            ..Self::of_external(
+                name,
+                table.place,
+                pack(&program)?,
+                shape_keys,
+                ExternalKind::Program(Box::new(program)),
+            )
         })
     }
 
@@ -107,7 +113,7 @@ impl Kernel {
             packer.replace(replaced);
         }
         let packed = packer.seal(name, Content::Task(task.clone().into()), false, place)?;
-        Ok(Self::running(name, place, packed, Vec::new(), ExternalKind::Task(task.into())))
+        Ok(Self::of_external(name, place, packed, Vec::new(), ExternalKind::Task(task.into())))
     }
 
     /// Rebuilds a program or a task from the files that an agent received.
@@ -117,7 +123,7 @@ impl Kernel {
         let Manifest { name, package, content } = toml::from_str(&text(&manifest)).map_err(|why| place.error(why))?;
         let packed = (files.clone(), package);
         match content {
-            Content::Task(task) => Ok(Self::running(&name, place, packed, Vec::new(), ExternalKind::Task(task))),
+            Content::Task(task) => Ok(Self::of_external(&name, place, packed, Vec::new(), ExternalKind::Task(task))),
             Content::Program { keys, is_fft } => {
                 let keys = Node::parse(&format!("the bench `{name}`"), keys.as_bytes())?;
                 let workload = if is_fft { Workload::Fft } else { Workload::General };

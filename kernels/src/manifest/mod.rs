@@ -20,9 +20,9 @@ use crate::expr::{Expr, Template};
 use crate::input::document::{Node, NodeKind, SavedText, Table};
 use crate::input::files::{Bundle, Folder, MAX_SPEC_BYTES};
 use crate::model::error::{Place, Result};
-use crate::model::value::{Value, is_identifier};
+use crate::model::value::Value;
 use crate::program::package::MANIFEST;
-use crate::space::Space;
+use crate::space::{Space, require_identifier};
 use crate::workload::Workload;
 use shipping::Shipper;
 
@@ -129,11 +129,7 @@ impl ManifestReader<'_> {
 }
 
 fn identifier(node: &Node) -> Result<String> {
-    let name = node.text()?;
-    if !is_identifier(name) {
-        return Err(node.place.error(format!("`{name}` cannot be a name: use letters, digits and `_`")));
-    }
-    Ok(name.to_owned())
+    require_identifier(node.text()?, &node.place).map(str::to_owned)
 }
 
 /// Whether a manifest has any of the keys that came with launchers, which older agents refuse.
@@ -201,7 +197,7 @@ impl Kernel {
             reader.shipper.ship(&manifest, MAX_SPEC_BYTES, asked_at)?.bytes().map_err(|why| asked_at.error(why))?;
         // A stored sweep must still resume, even if it was accepted with a garbled name.
         let root = match folder {
-            Folder::Shipped(_) => Node::parse(&manifest, &bytes)?,
+            Folder::Shipped(_) => Node::parse(&manifest, SavedText::of(&bytes).text.as_bytes())?,
             _ => SavedText::of(&bytes).parse_toml(&folder.display(&manifest))?,
         };
         let table = root.table(&[&KEYS[..], &code::BUILD_KEYS, &code::LAUNCH_KEYS, &["launch"]].concat())?;

@@ -57,7 +57,10 @@ const ARCHES: &[Arch] = &[
 ];
 
 fn find(target: &str) -> Option<&'static Arch> {
-    ARCHES.iter().find(|arch| target.split(':').next() == Some(arch.name))
+    // A suffix, as in `sm_90a`, adds instructions and changes no limit.
+    let name = target.split(':').next()?;
+    let name = if name.starts_with("sm_") { name.trim_end_matches(['a', 'f']) } else { name };
+    ARCHES.iter().find(|arch| arch.name == name)
 }
 
 /// Guesses the limits of an architecture that is not listed, from one of its family, if its name is well formed.

@@ -4,6 +4,7 @@ pub mod arch;
 pub mod device;
 pub mod dtype;
 pub mod error;
+pub mod instruction_mix;
 pub mod outcome;
 pub mod resources;
 pub mod samples;

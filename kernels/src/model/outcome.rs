@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use super::resources::Resources;
+use super::resources::Resources;
 use super::samples::{Estimate, Samples, estimate_over_processes};
 use super::settings::{Blas, Cache, Method};
 use super::value::{Row, Shape};

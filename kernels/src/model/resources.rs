@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::device::Device;
+use super::instruction_mix::InstructionMix;
 
 /// Where a case launches several kernels, the fields up to `lds_bytes` are their maxima, and the others are those of the
 /// launch with the most registers.
@@ -27,6 +28,7 @@ pub struct Resources {
     pub occupancy_limit: Option<OccupancyLimit>,
     /// The share of the device's places for blocks that the grid uses, over all the rounds that it needs.
     pub grid_fill: Option<f64>,
+    pub instructions: Option<InstructionMix>,
 }
 
 /// What keeps a compute unit from holding one more block.

@@ -171,6 +171,11 @@ impl Variant {
             name.unwrap_or_else(|| if params.0.is_empty() { "default".into() } else { params.canonical().to_string() });
         Self { name, params, is_yardstick: false }
     }
+
+    /// Whether a table has named it, in place of its params.
+    pub fn has_own_name(&self) -> bool {
+        self.name != Self::of((None, self.params.clone())).name
+    }
 }
 
 /// Whether `text` can name a macro and a variable in an expression.

@@ -11,14 +11,18 @@ pub enum PassClaim {
     Passed,
     /// The line says that a check did not pass.
     Denied,
-    /// The line says that nothing passed, which is also so when nothing ran.
-    Empty,
+    /// The line says that nothing passed, which is also so when nothing ran, or that only some did.
+    Incomplete,
 }
 
 const TALLY: &str =
     r"(?i)(\d+) ?(?:of|/|out of) ?(\d+)(?: [a-z]+){0,2}:? pass|pass[a-z]*\W{0,3}(\d+) ?(?:of|/|out of) ?(\d+)";
 const DENIAL: &str = r#"(?i)(?:\bnot|n't|\bnever|\bno|\bnon)[ _-](?:all (?:[a-z]+ )?)?pass|pass[a-z]*['"]?\s*[:=?]\s*['"]?(?:false|no|fail)"#;
 const NONE: &str = r#"(?i)(?:(?:^|[^\w.#:= -]|[,:=] )\s*0|\bnone|\bnothing|\bno [a-z]+|\bzero)(?: (?:tests?|checks?|cases?))? pass|pass[a-z]*['"]?\s*[:=]\s*0(?:[^\w.]|$)"#;
+
+pub(super) fn despite_status_0(line: &str) -> String {
+    format!("it exited with status 0, but printed: {line}")
+}
 
 impl PassClaim {
     pub fn of(line: &str) -> Self {
@@ -32,10 +36,12 @@ impl PassClaim {
             .collect();
         match counts[..] {
             _ if denial.is_some() => Self::Denied,
-            [0, 0] => Self::Empty,
+            [0, 0] => Self::Incomplete,
             [0, _] => Self::Denied,
+            // This may be a log of progress, whose last line then decides.
+            [passed, all] if passed < all => Self::Incomplete,
             [_, _] => Self::Passed,
-            _ if none.is_some() => Self::Empty,
+            _ if none.is_some() => Self::Incomplete,
             _ => Self::Passed,
         }
     }
@@ -48,7 +54,7 @@ impl PassClaim {
 
 #[cfg(test)]
 mod tests {
-    use super::PassClaim::{self, Denied, Empty, Passed};
+    use super::PassClaim::{self, Denied, Incomplete, Passed};
 
     #[test]
     fn a_negated_or_empty_pass_is_no_pass() {
@@ -78,11 +84,12 @@ mod tests {
             "0 passed, 12 skipped",
             "=== 0 passed in 1s ===",
             "0/0 tests passed",
+            "3 of 8 PASSED",
             "no tests passed",
             "PASSED: 0",
             "3 skipped, 0 passed",
         ];
-        for (lines, claim) in [(&passes[..], Passed), (&denials, Denied), (&empties, Empty)] {
+        for (lines, claim) in [(&passes[..], Passed), (&denials, Denied), (&empties, Incomplete)] {
             lines.iter().for_each(|line| assert_eq!(PassClaim::of(line), claim, "{line}"));
         }
     }

@@ -66,7 +66,7 @@ pub fn libraries<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 pub fn arguments(fft: &Fft) -> Vec<String> {
     let [_, _, _, (_, precision), _] = fft.words();
     let (lengths, batch, [itype, otype]) = (fft.lengths.iter().join(" "), fft.batch, fft.sides().map(Side::array_type));
-    let (kind, place) = (2 * u8::from(fft.is_real) + u8::from(fft.is_inverse), if fft.is_in_place { "" } else { "-o" });
+    let (kind, place) = (fft.transform_type(), if fft.is_in_place { "" } else { "-o" });
     let line = format!(
         "--length {lengths} -b {batch} -t {kind} {place} --precision {precision} --itype {itype} --otype {otype}"
     );

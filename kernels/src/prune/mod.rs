@@ -23,7 +23,7 @@ use walk::Walker;
 /// million is allowed almost never needs a tenth as many.
 pub const MOST_FRUITLESS_EVALUATIONS: u64 = 50_000_000;
 
-/// What a walk goes by.
+/// A space, with the kernel and the shapes whose rules prune it.
 #[derive(Clone, Copy)]
 pub struct Pruner<'a> {
     pub space: &'a Space,

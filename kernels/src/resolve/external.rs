@@ -14,7 +14,7 @@ impl ResolvedCase<'_> {
     pub(super) fn external(&self, external: &External) -> Result<Job> {
         let fft = self.kernel().workload.transform(self.shape).map(|fft| self.runnable(fft)).transpose()?;
         let invocation = match &external.runs {
-            ExternalKind::Program(program) => Invocation::Program(self.timed(program, fft.as_ref())?),
+            ExternalKind::Program(program) => Invocation::Program(self.program_run(program, fft.as_ref())?),
             ExternalKind::Task(task) => self.task(task)?,
         };
         let job = self.job(Candidate { buffers: Vec::new(), action: Action::External(Box::new(invocation)) })?;
@@ -22,7 +22,7 @@ impl ResolvedCase<'_> {
         Ok(Job { flops: job.flops.or(flops), bytes: job.bytes.or(bytes), ..job })
     }
 
-    fn timed(&self, program: &ProgramSpec, fft: Option<&Fft>) -> Result<ProgramRun> {
+    fn program_run(&self, program: &ProgramSpec, fft: Option<&Fft>) -> Result<ProgramRun> {
         let for_build = program.env.iter().filter(|(_, value)| program.unfit_for_build(value).is_none());
         let build = program.build.iter().map(|words| self.line(words, for_build.clone())).try_collect()?;
         let build_values =

@@ -8,10 +8,10 @@ use crate::manifest::{ReferenceSpec, SharedCodeSpec};
 use crate::model::value::Row;
 
 impl ResolvedCase<'_> {
-    pub(super) fn reference(&self, spec: &ReferenceSpec, program: &Candidate) -> Result<Reference> {
+    pub(super) fn reference(&self, spec: &ReferenceSpec, variant: &Candidate) -> Result<Reference> {
         Ok(match spec {
-            ReferenceSpec::Kernel(spec) => Reference::Kernel(self.shared_code(spec, program)?),
-            ReferenceSpec::Function { file, name, digest } => self.python_reference([file, digest, name], program),
+            ReferenceSpec::Kernel(spec) => Reference::Kernel(self.shared_code(spec, variant)?),
+            ReferenceSpec::Function { file, name, digest } => self.python_reference([file, digest, name], variant),
             ReferenceSpec::Command { words, files } => {
                 let words = words.iter().map(|word| self.text(word)).try_collect()?;
                 Reference::Command(ReferenceCommand { words, files: files.clone() })
@@ -19,7 +19,7 @@ impl ResolvedCase<'_> {
         })
     }
 
-    pub(super) fn shared_code(&self, spec: &SharedCodeSpec, program: &Candidate) -> Result<SharedCode> {
+    pub(super) fn shared_code(&self, spec: &SharedCodeSpec, variant: &Candidate) -> Result<SharedCode> {
         let SharedCodeSpec { code, params: fixed_params, place, title } = spec;
         let built_on = |params: &Row| -> Result<Box<Candidate>> {
             let mut params = params.clone();
@@ -30,10 +30,10 @@ impl ResolvedCase<'_> {
             })?;
             // The variant's own tolerance and scale apply, and not the reference's.
             let shared = reference.buffers.iter_mut().filter(|buffer| buffer.role != Role::Scratch);
-            for (theirs, ours) in shared.zip(program.shared_buffers()) {
+            for (theirs, ours) in shared.zip(variant.shared_buffers()) {
                 (theirs.tolerance, theirs.scale, theirs.max_wrong) = (ours.tolerance, ours.scale, ours.max_wrong);
             }
-            if reference.shared_buffers().ne(program.shared_buffers()) {
+            if reference.shared_buffers().ne(variant.shared_buffers()) {
                 return Err(place.error(format!("{title}'s `params` change the size or data of a buffer")).into());
             }
             Ok(Box::new(reference))

@@ -44,11 +44,15 @@ pub struct Space {
     pub grids: Vec<Grid>,
 }
 
+pub(crate) fn require_identifier<'a>(name: &'a str, place: &Place) -> Result<&'a str> {
+    is_identifier(name)
+        .then_some(name)
+        .ok_or_else(|| place.error(format!("`{name}` cannot be a name: use letters, digits and `_`")))
+}
+
 impl Axis {
     pub fn new(key: &str, values: Vec<Value>, place: Place) -> Result<Self> {
-        if !is_identifier(key) {
-            return Err(place.error(format!("`{key}` cannot be a name: use letters, digits and `_`")));
-        }
+        require_identifier(key, &place)?;
         if values.is_empty() {
             return Err(place.error(format!("`{key}` has no values")));
         }

@@ -1,15 +1,26 @@
 //! Conversions of a case's result.
 
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, PassedAudit, Resources,
-    Transcript,
+    CaseResult, Check, Conditions, Facts, Failure, FailureKind, Measurement, Outcome, Part, PassedAudit, Transcript,
 };
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::samples::Samples;
 use prost::Message;
 
 use super::with_fields;
 use crate::messages::Malformed;
 use crate::v1;
+
+macro_rules! converted_mix {
+    ($into:path, $mix:ident) => {
+        with_fields!(
+            $into,
+            $mix,
+            [has_loop, matrix, vector, scalar, loads, stores, lds, scratch, waits, barriers, branches]
+        )
+    };
+}
 
 impl From<CaseResult> for v1::CaseResult {
     fn from(CaseResult { outcome, facts }: CaseResult) -> Self {
@@ -27,7 +38,8 @@ impl From<CaseResult> for v1::CaseResult {
             resident_blocks: resources.resident_blocks,
             occupancy: resources.occupancy,
             occupancy_limit: resources.occupancy_limit.map(v1::OccupancyLimit::from).unwrap_or_default().into(),
-            grid_fill: resources.grid_fill
+            grid_fill: resources.grid_fill,
+            instructions: resources.instructions.map(|mix| converted_mix!(v1::InstructionMix, mix))
         );
         let transcript = transcript.map(|kept| with_fields!(v1::Transcript, kept, [command, output]));
         let (tags, parts) = (Some(tags.into()), parts.into_iter().map(Into::into).collect());
@@ -69,7 +81,8 @@ impl TryFrom<v1::CaseResult> for CaseResult {
                 resident_blocks: used.resident_blocks,
                 occupancy: used.occupancy.filter(|share| (0.0..=1.0).contains(share)),
                 occupancy_limit: used.occupancy_limit().try_into().ok(),
-                grid_fill: used.grid_fill.filter(|share| (0.0..=1.0).contains(share))
+                grid_fill: used.grid_fill.filter(|share| (0.0..=1.0).contains(share)),
+                instructions: used.instructions.map(|mix| converted_mix!(InstructionMix, mix))
             ),
             fingerprint: sent.fingerprint,
             transcript: sent.transcript.map(|sent| Box::new(with_fields!(Transcript, sent, [command, output]))),

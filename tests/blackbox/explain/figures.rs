@@ -62,8 +62,10 @@ fn explain_counts_the_main_loops_instructions_and_prints_them() {
     );
     assert_has(
         &sandbox.run(&words("report --format html")).stdout,
-        &["\"blocks a CU holds\":\"5\"", "\"LDS bytes\":\"20480\""],
+        &["\"blocks a CU holds\":\"5\"", "\"LDS bytes\":\"20480\"", " 5 global loads"],
     );
+    assert!(cases[0]["instructions"]["loads"] == 3 && cases[0]["instructions"]["has_loop"] == true, "{}", cases[0]);
+    assert_has(&sandbox.run(&words("build k.toml --arch gfx942")).exits(0).stdout, &["the main loop", "global loads"]);
 }
 
 /// What `explain` says of a case that differs from the winner in these fields.

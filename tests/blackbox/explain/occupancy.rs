@@ -1,7 +1,7 @@
 //! Occupancy, against LLVM's AMDGPU back end and NVIDIA's own calculator.
 
 use hipsweep_kernels::model::arch::nominal_device;
-use hipsweep_kernels::model::outcome::Resources;
+use hipsweep_kernels::model::resources::Resources;
 use itertools::{Itertools, iproduct};
 
 use crate::support::rocm::installed;

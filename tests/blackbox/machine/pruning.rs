@@ -29,7 +29,9 @@ fn prune_spares_what_labels_stand_for_and_list_filters() {
     assert_eq!(listed(&sandbox, "--label ma* --status done,running --limit 1"), all[2..3]);
     assert_has(&sandbox.run(&words("list --user nobody-at-all")).exits(0).stdout, &["no sweep matches"]);
 
-    sandbox.run(&words("prune --older-than 3m")).exits(2).says(&["minutes or months"]);
+    for age in ["3m", "1y6m"] {
+        sandbox.run(&["prune", "--older-than", age]).exits(2).says(&["minutes or months"]);
+    }
     assert_has(
         &sandbox.run(&words("prune --older-than 90d --dry-run")).exits(0).stdout,
         &["2 sweeps would be deleted, and 2 spared"],

@@ -97,3 +97,26 @@ fn a_gpu_whose_kernels_do_nothing_has_no_ceilings_and_a_cpu_has_both() {
     let [gbps, tflops] = ceilings("cpu").map(Option::unwrap);
     assert!((0.1..2000.0).contains(&gbps) && (5e-5..0.5).contains(&tflops), "{gbps} {tflops}");
 }
+
+#[test]
+fn nvrtc_is_found_among_pips_packages_and_a_build_checks_the_arguments_sizes() {
+    let Some(nvrtc) = installed("HIPSWEEP_TEST_NVRTC") else { return };
+    let sandbox = Kernel { reference: "", ..DOUBLING }.in_sandbox();
+    let packages = sandbox.path("venv/lib/python3.12/site-packages");
+    std::fs::create_dir_all(&packages).unwrap();
+    std::os::unix::fs::symlink(nvrtc.ancestors().nth(2).unwrap(), packages.join("nvidia")).unwrap();
+    let python = sandbox.path("venv/bin/python");
+    let sandbox = sandbox.with("HIPSWEEP_PYTHON", python).with("CUDA_HOME", "/none");
+    let build = || sandbox.run(&words("build k.toml --arch sm_90 --limit 1 --format json"));
+    build().exits(0);
+    let head = "struct Three { char bytes[3]; };\nextern \"C\" __global__ void k";
+    for (parameters, mismatch) in [
+        ("float*, const float*, Three, int", "argument 3 of `k` is 3 bytes"),
+        ("float*, bool, long long, int", "argument 2 of `k` is 1 bytes"),
+        ("", "takes 0 arguments"),
+    ] {
+        sandbox.write("k.hip", format!("{head}({parameters}) {{}}"));
+
+        assert_ends(&build().exits(1).cases()[0], "failed", &[mismatch]);
+    }
+}

@@ -1,5 +1,6 @@
 //! Python benches, and the `hipsweep` module.
 
+mod configs;
 mod files;
 mod module;
 mod tensors;

@@ -44,7 +44,40 @@ fn a_bench_with_no_file_is_refused_with_advice() {
     let sandbox = Sandbox::new();
     let cell = format!("{DOUBLE}hipsweep.sweep(double)");
     let Some(mut notebook) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &["-c", &cell]) else { return };
-    Ran::from(notebook.output().unwrap()).exits(1).says(&["is in no file", "%%writefile"]);
+    Ran::from(notebook.output().unwrap())
+        .exits(1)
+        .says(&["source of the bench `double` cannot be found", "put it in a file"]);
+}
+
+#[test]
+fn a_notebooks_bench_travels_with_the_latest_statements_that_it_needs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("helper.py", "FACTOR = 2");
+    let cells = [
+        "import numpy, hipsweep\nfrom helper import FACTOR\n%time x = print('a side effect')",
+        "STEPS = [1]\nx = print('a side effect')\ndef scaled(x): return 3 * x",
+        "STEPS = [missing]",
+        "this is no Python",
+        "STEPS = [2]\nfor step in (4, 8):\n    STEPS.append(step)",
+        "twice = hipsweep.bench(inputs=lambda: numpy.random.rand(8), reference=lambda x: x + x,
+    params={'STEP': STEPS})(lambda x, STEP: scaled(x))",
+        "STEPS = None\ndef scaled(x): return FACTOR * x",
+        "result = hipsweep.sweep(twice, runtime='cpu', samples=2)\ndef scaled(x): return x",
+        "print([(case.bench, case.variant, case.status) for case in result.cases])",
+    ];
+    let notebook = "import sys; from IPython import InteractiveShell; sys.path.insert(0, '')
+[InteractiveShell.instance().run_cell(cell, store_history=True) for cell in sys.argv[1:]]";
+    let Some(mut kernel) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &[&["-c", notebook], &cells[..]].concat()) else {
+        return;
+    };
+    let ran = Ran::from(kernel.env("IPYTHONDIR", sandbox.path("ipython")).output().unwrap()).exits(0);
+    assert_has(
+        &ran.stdout,
+        &["[('twice', 'STEP=2', 'pass'), ('twice', 'STEP=4', 'pass'), ('twice', 'STEP=8', 'pass')]"],
+    );
+    assert!(!ran.stderr.contains("a side effect"), "{}", ran.stderr);
+    let mut files = sandbox.path("").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(!files.any(|name| name.to_string_lossy().starts_with("notebook")));
 }
 
 #[test]

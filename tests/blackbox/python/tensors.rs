@@ -67,5 +67,5 @@ fn triton_builds_with_no_gpu_and_a_config_that_does_not_fit_is_skipped() {
     assert!(cases[2]["shared_bytes"].as_u64() >= Some(16 * 64 * 2), "{}", cases[2]);
     assert_ends(&cases[3], "skipped", &["bytes of shared memory, and the device allows 65536"]);
     let cases = build("autotuned.py:summed", &["--arch", "sm_90", "--limit", "1"]);
-    assert!(cases[0]["registers"].as_u64() > Some(0), "{}", cases[0]);
+    assert!(cases[0]["registers"].as_u64() > Some(0) && cases[0]["spills"] == 0, "{}", cases[0]);
 }

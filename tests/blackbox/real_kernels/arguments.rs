@@ -53,6 +53,8 @@ fn fill_reads_the_index_the_shape_and_lets() {
 fn fill_can_index_a_list() {
     let manifest = Manifest::copying().set("let", "{ WEIGHTS = '[0.5, 1.5]', ONLY = '[4]' }");
     assert_eq!(integers("len = 3, fill = 'WEIGHTS[i % 2] * ONLY[0]'", manifest), [2, 6, 2]);
+    let manifest = Manifest::copying().set("let", "{ LONG = '[100, 200, 300] * 100', MASK = -inf }");
+    assert_eq!(integers("len = 2, fill = 'max(LONG[298 + i], MASK)'", manifest), [200, 300]);
 }
 
 #[test]

@@ -91,7 +91,10 @@ fn a_time_ends_a_search_whose_heat_hangs_and_says_which_shapes_it_missed() {
     let sandbox = bowl(GRID, "shapes = { N = [1, 2] }").with("STALL_AT", "1");
     let ran = search(&sandbox, "--budget 2s --fail-on no-winner").exits(1);
     assert!(statuses(&ran.cases()) == ["pending"; 2] && ran.json()["sweep"]["state"] == "done", "{}", ran.stdout);
-    assert_has(&sandbox.run(&["report"]).stdout, &["budget of 2s", "The time ran out", "2 shapes have no winner"]);
+    assert_has(
+        &sandbox.run(&["report"]).stdout,
+        &["budget of 2s", "The time ran out", "leaves 2 shapes with no winner"],
+    );
     sandbox.write("go", "");
     let cases = sandbox.run(&words("resume --budget 6 --runtime cpu --format json")).exits(0).cases();
     assert_eq!((cases.len(), cases.iter().filter(|case| case["best"] == true).count()), (12, 2));

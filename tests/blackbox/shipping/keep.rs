@@ -80,3 +80,10 @@ fn a_weighted_sweep_says_what_it_saves_against_its_base() {
         );
     }
 }
+
+#[test]
+fn kept_winners_are_not_written_under_another_formats_ending() {
+    let sandbox = reported(&[winning(timed(1, 2, 5.0))]);
+    ship(&sandbox, "--keep 1 --out r.json").exits(2).says(&["--keep writes CSV"]);
+    ship(&sandbox, "--keep 1 --out kept.csv").exits(0);
+}

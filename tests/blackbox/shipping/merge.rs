@@ -88,3 +88,17 @@ fn json_tables_merge_too_and_a_link_and_a_mode_stay() {
     let row = read(&sandbox, "table.json").parse::<Json>().unwrap()["rows"][0].clone();
     assert_eq!((&row["params"], &row["note"]), (&params(16), &json!("mine")));
 }
+
+#[test]
+fn each_file_of_a_folder_gets_its_own_rows_and_a_csv_file_can_be_new() {
+    let sandbox = reported(&[winning(timed(1, 2, 5.0)), winning(timed(2, 3, 5.0))]);
+    let template = "{% set merge_key = ['M'] %}{% set merge_variant = ['id'] %}{% for row in rows %}
+{{ file('m' ~ row.shape.M ~ '.csv') }}M,id\n{{ row.shape.M }},{{ row.params.kernelId }}\n{% endfor %}";
+    sandbox.write("t.jinja", template);
+    sandbox.write("tables/m1.csv", "M,id\n9,9\n");
+    ship(&sandbox, "--template t.jinja --merge tables").exits(0);
+    assert_eq!(
+        ["m1", "m2"].map(|name| read(&sandbox, &format!("tables/{name}.csv"))),
+        ["M,id\n9,9\n1,2\n", "M,id\n2,3\n"]
+    );
+}

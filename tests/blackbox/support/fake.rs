@@ -61,6 +61,7 @@ impl FakeAgent {
             match message.message.unwrap() {
                 CoordinatorPayload::Assignment(work) => return Ok(Some(work)),
                 CoordinatorPayload::Goodbye(_) => return Ok(None),
+                CoordinatorPayload::Describe(_) => unreachable!("it lists no such capability"),
                 CoordinatorPayload::Bench(_)
                 | CoordinatorPayload::Ack(_)
                 | CoordinatorPayload::Withdraw(_)

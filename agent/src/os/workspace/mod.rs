@@ -1,9 +1,9 @@
 //! The agent's private folder: our headers, shipped files and temporary ones. It is removed when the agent exits, or
 //! else by the next agent.
 
+mod background_drop;
 mod leftovers;
 mod python;
-mod slow;
 mod sources;
 
 use std::io;
@@ -14,8 +14,8 @@ use hipsweep_kernels::input::python::Python;
 use include_dir::{Dir, DirEntry, include_dir};
 use tempfile::TempDir;
 
+pub use background_drop::DropInBackground;
 pub use python::python_of_child;
-pub use slow::DropInBackground;
 pub use sources::Sources;
 
 static HEADERS: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/include");

@@ -1,6 +1,7 @@
 //! What is particular to NVIDIA's driver API.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use hipsweep_kernels::model::device::{Device, Runtime};
@@ -9,12 +10,12 @@ use itertools::Itertools;
 use super::library::{Library, functions};
 use super::table::{RawFunction, RawStatus, Table, Uuid};
 use super::{Api, Constants, Vendor, c_string};
+use crate::runtime::folders::{entries, path_in, site_packages};
 use crate::runtime::{Driver, Result, Unavailable};
 
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
 const MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
-const INVALID_VALUE: RawStatus = 1;
 
 const CONSTANTS: Constants = Constants {
     runtime: Runtime::Cuda,
@@ -40,8 +41,17 @@ functions! {
 
 struct Cuda {
     own: Own,
-    /// `cuFuncGetParamInfo`, which exists from CUDA 12.4 on.
-    parameter_info: Option<unsafe extern "C" fn(RawFunction, usize, *mut usize, *mut usize) -> RawStatus>,
+}
+
+pub fn named_roots() -> impl Iterator<Item = PathBuf> {
+    ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(path_in)
+}
+
+/// An empty path stands for the loader's own rules. PyTorch's wheels bring NVIDIA's libraries, and no toolkit.
+pub(super) fn library_folders() -> impl Iterator<Item = PathBuf> {
+    let toolkits = named_roots().map(|root| root.join("lib64")).chain([PathBuf::new(), "/usr/local/cuda/lib64".into()]);
+    let wheels = site_packages().flat_map(|packages| entries(packages.join("nvidia")).sorted());
+    toolkits.chain(wheels.map(|wheel| wheel.join("lib")))
 }
 
 pub(super) fn library() -> std::result::Result<Library, Unavailable> {
@@ -50,9 +60,7 @@ pub(super) fn library() -> std::result::Result<Library, Unavailable> {
 
 pub fn driver() -> std::result::Result<Box<dyn Driver>, Unavailable> {
     let library = library().map_err(|why| why.advising("install NVIDIA's driver"))?;
-    // SAFETY: the type is the one in cuda.h.
-    let parameter_info = unsafe { library.function("cuFuncGetParamInfo") }.ok();
-    let vendor = Cuda { own: Own::load(library, str::to_owned)?, parameter_info };
+    let vendor = Cuda { own: Own::load(library, str::to_owned)? };
     let no_device = Unavailable::from("no NVIDIA GPU is visible".to_owned()).advising("check CUDA_VISIBLE_DEVICES");
     super::driver(Table::load(library, Runtime::Cuda)?, vendor, no_device)
 }
@@ -98,18 +106,5 @@ impl Vendor for Cuda {
     fn allow_shared(&self, function: RawFunction, bytes: u32) -> RawStatus {
         // SAFETY: the caller keeps the function's module loaded.
         unsafe { (self.own.cuFuncSetAttribute)(function, MAX_DYNAMIC_SHARED_BYTES, bytes as c_int) }
-    }
-
-    fn parameter_bytes(&self, function: RawFunction) -> Option<Vec<u32>> {
-        let (parameter_info, mut sizes) = (self.parameter_info?, Vec::new());
-        loop {
-            let (mut offset, mut size) = (0, 0);
-            // SAFETY: the call writes one size to each pointer, and the caller keeps the function's module loaded.
-            match unsafe { parameter_info(function, sizes.len(), &raw mut offset, &raw mut size) } {
-                0 => sizes.push(size as u32),
-                INVALID_VALUE => return Some(sizes),
-                _ => return None,
-            }
-        }
     }
 }

@@ -1,12 +1,13 @@
 //! Finds and loads vendors' libraries at run time, so that building needs none of them.
 
-use super::rocm;
-use crate::runtime::Unavailable;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use hipsweep_kernels::model::device::Runtime;
 use itertools::Itertools;
+
+use super::{cuda, rocm};
+use crate::runtime::Unavailable;
 
 /// A loaded library. It is never unloaded, since GPU libraries keep threads and exit handlers.
 #[derive(Clone, Copy)]
@@ -57,8 +58,7 @@ pub fn folders(runtime: Runtime, names: &[impl AsRef<str>]) -> Vec<PathBuf> {
     if runtime == Runtime::Hip {
         return rocm::folders_for(names);
     }
-    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os);
-    named.map(|root| Path::new(&root).join("lib64")).chain([PathBuf::new(), "/usr/local/cuda/lib64".into()]).collect()
+    cuda::library_folders().collect()
 }
 
 /// ROCm's libraries ask for each other by bare names, which the loader could find in another release. It looks first

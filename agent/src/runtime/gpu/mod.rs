@@ -52,11 +52,6 @@ trait Vendor {
     fn allow_shared(&self, _function: table::RawFunction, _bytes: u32) -> RawStatus {
         0
     }
-
-    /// Returns a kernel's parameter sizes, for a vendor whose driver knows them rather than the code object's metadata.
-    fn parameter_bytes(&self, _function: table::RawFunction) -> Option<Vec<u32>> {
-        None
-    }
 }
 
 struct Api {

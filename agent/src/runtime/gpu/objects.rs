@@ -104,7 +104,7 @@ impl GpuModule {
         let limits = KernelLimits {
             block_threads: attribute(MAX_BLOCK_THREADS)?,
             static_shared_bytes: attribute(STATIC_SHARED_BYTES)?,
-            parameter_bytes: entry.parameter_bytes.clone().or_else(|| api.vendor.parameter_bytes(handle)),
+            parameter_bytes: entry.parameter_bytes.clone(),
         };
         Ok(Box::new(GpuKernel { module: module.clone(), handle, limits }))
     }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex_lite::Regex;
 
+use crate::runtime::folders::{entries, entries_named, folders_in, is_named, path_in, site_packages};
 use crate::runtime::mapped;
-use crate::runtime::sysfs::entries;
 
 pub const ROOT_VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
 /// What names the installation of a binary that is linked with HIP.
@@ -102,10 +102,6 @@ impl std::fmt::Display for Installation {
     }
 }
 
-fn is_named(path: &Path, start: &str) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
-}
-
 fn hip_library_in(folder: &Path) -> Option<PathBuf> {
     let names = HIP_LIBRARIES.iter().cartesian_product([".7", ".6", ".5", ""]);
     names.map(|(stem, major)| folder.join(format!("{stem}{major}"))).find_map(|file| file.canonicalize().ok())
@@ -126,17 +122,8 @@ fn release_of(library: &Path, root: &Path) -> Vec<u32> {
     version.unwrap_or_default().split('.').map_while(|number| number.parse().ok()).collect()
 }
 
-fn path_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
 pub fn variable_roots() -> impl Iterator<Item = (&'static str, PathBuf)> {
     ROOT_VARIABLES.into_iter().filter_map(|variable| Some((variable, path_in(variable)?)))
-}
-
-fn folders_in(variable: &str) -> impl Iterator<Item = PathBuf> {
-    let folders = std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect_vec();
-    folders.into_iter().filter(|folder| !folder.as_os_str().is_empty())
 }
 
 fn loader_path() -> impl Iterator<Item = PathBuf> {
@@ -153,25 +140,11 @@ fn named_folders() -> impl Iterator<Item = (&'static str, PathBuf)> {
 
 /// The places where packages, conda and pip put ROCm. Of two equal releases, the earlier is chosen.
 fn usual_folders() -> Vec<PathBuf> {
-    let within = |folder: &Path, start| entries(folder.into()).filter(move |path| is_named(path, start)).sorted();
-    let packaged = within("/opt".as_ref(), "rocm").chain(within("/opt/rocm".as_ref(), "core"));
-    let wheels = python_prefixes().flat_map(|prefix| within(&prefix.join("lib"), "python3"));
-    let wheels = wheels.cartesian_product(["site-packages", "dist-packages"]).flat_map(|(python, packages)| {
-        ["_rocm_sdk_devel", "_rocm_sdk_core", "torch"].map(|wheel| python.join(packages).join(wheel))
-    });
+    let packaged = entries_named("/opt".into(), "rocm").chain(entries_named("/opt/rocm".into(), "core"));
+    let wheels = site_packages()
+        .flat_map(|packages| ["_rocm_sdk_devel", "_rocm_sdk_core", "torch"].map(|wheel| packages.join(wheel)));
     let roots = packaged.chain(["/usr/local".into(), "/usr".into()]).chain(path_in("CONDA_PREFIX")).chain(wheels);
     let lists = entries("/etc/ld.so.conf.d".into()).filter_map(|file| std::fs::read_to_string(file).ok()).join("\n");
     let configured = lists.lines().map(str::trim).filter(|line| line.starts_with('/')).map(PathBuf::from);
     roots.flat_map(|root| LIBRARY_FOLDERS.map(|ending| root.join(ending))).chain(configured).collect()
-}
-
-/// Finds where Python's packages are without starting Python, which takes longer than the whole search.
-fn python_prefixes() -> impl Iterator<Item = PathBuf> {
-    let on_path = folders_in("PATH").find(|folder| folder.join("python3").is_file());
-    let on_path = on_path.and_then(|folder| Some(folder.parent()?.to_owned()));
-    let users = path_in("HOME").map(|home| home.join(".local"));
-    [path_in("VIRTUAL_ENV"), path_in("CONDA_PREFIX"), on_path, users, Some("/usr/local".into())]
-        .into_iter()
-        .flatten()
-        .unique()
 }

@@ -4,11 +4,13 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
+use hipsweep_kernels::input::files::folder_of;
 use hipsweep_kernels::model::device::Runtime;
 
 use super::library::{Library, file_holding, functions};
 use super::{c_string, c_text, hip};
 use crate::runtime::Unavailable;
+use crate::runtime::folders::entries_named;
 
 type RtcProgram = *mut c_void;
 type Texts = *const *const c_char;
@@ -60,9 +62,16 @@ impl Rtc {
             let names = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
             let symbol = |name: &str| format!("nvrtc{}", name.replace("Code", "CUBIN"));
             let load = |library| Ok(Self(Calls::load(library, symbol)?, Some(PtxCalls::load(library, str::to_owned)?)));
-            let rtc = Library::open(runtime, &names).and_then(load);
+            let rtc = Library::open(runtime, &names).and_then(load).inspect(Self::load_builtins);
             rtc.map_err(|why| why.advising("install NVRTC (the CUDA toolkit's cuda-nvrtc), or set CUDA_HOME"))
         }
+    }
+
+    /// NVRTC asks for this library by a bare name, which the loader does not find in a wheel unless it is loaded.
+    fn load_builtins(&self) {
+        let beside = entries_named(folder_of(&self.file()).into(), "libnvrtc-builtins.so.");
+        // NVRTC itself reports one that does not load.
+        beside.for_each(|file| drop(Library::at(&file)));
     }
 
     /// hiprtc always reports version 9.0.

@@ -1,14 +1,13 @@
 //! Runs a case where a fault that is harmless elsewhere shows: beside unmapped memory, and on very large inputs.
 
-use hipsweep_kernels::model::dtype::DType;
-use hipsweep_kernels::model::outcome::FailureKind;
 use itertools::Itertools;
 
 use crate::runtime::{FencedMemory, Result};
 use crate::worker::launch::buffers::{ALIGNMENT, DeviceBuffer};
 use crate::worker::launch::launcher::Launcher;
 use crate::worker::protocol::{Hazard, WorkerCase};
-use crate::worker::tools::{Copies, DeviceElements, Recipe, Reduction, Tools};
+use crate::worker::tools::{Copies, Reduction, Tools};
+use crate::worker::verify::check::require_seen;
 use crate::worker::verify::problem::{InputDraw, Problem};
 
 const MARGIN_BYTES: u64 = 32 << 20;
@@ -105,9 +104,7 @@ impl Hazards {
         running(false);
 
         let outputs = large.buffers.iter().filter(|buffer| buffer.spec.role.is_checked()).collect_vec();
-        let written = |buffer: &&DeviceBuffer| {
-            Reduction::summary(DeviceElements { address: buffer.address(0), ..buffer.image_data() }, f64::INFINITY, 1.0)
-        };
+        let written = |buffer: &&DeviceBuffer| Reduction::summary(buffer.first_copy_data(), f64::INFINITY, 1.0);
         let finite_counts = tools
             .reduce_all(&outputs.iter().map(written).collect_vec())?
             .into_iter()
@@ -140,9 +137,7 @@ fn between_margins(
     running: &dyn Fn(bool),
 ) -> Result<Option<String>> {
     let pattern = tools.backend.allocate(MARGIN_BYTES)?;
-    let bytes =
-        DeviceElements { address: pattern.address(), len: MARGIN_BYTES, dtype: DType::Int { bytes: 1, signed: false } };
-    tools.generate(bytes, Recipe { seed: 1, integers: [1, 253], ..Recipe::default() })?;
+    tools.fill_guard(pattern.address(), MARGIN_BYTES, 1)?;
     let memory: Vec<_> =
         buffers.iter().map(|buffer| tools.backend.allocate(placed_bytes(buffer) + 2 * MARGIN_BYTES)).try_collect()?;
     let margins = buffers.iter().zip(&memory).flat_map(|(buffer, memory)| {
@@ -161,9 +156,7 @@ fn between_margins(
     for (buffer, offset, margin) in margins {
         let difference = Reduction::differences(margin, pattern.address(), 0..0);
         let (words, tally) = (difference.words(), tools.reduce(difference)?);
-        if tally.seen != words {
-            return Err(FailureKind::Failed.because("the check did not run"));
-        } else if tally.flagged > 0 {
+        if require_seen(tally, words)?.flagged > 0 {
             return Ok(Some(buffer.describe_overrun((offset + tally.worst_position()) as i64 - MARGIN_BYTES as i64)));
         }
     }

@@ -71,10 +71,7 @@ impl DeviceBuffer {
         let placed = Self { image: tools.backend.allocate(stride(&spec))?, spec, copies, count };
         let seed = placed.seed(0);
         for guard in [0..GUARD_BYTES, placed.data_range().end..stride(&placed.spec)] {
-            // Guard bytes are random, so that a copy that overruns two buffers at once still shows, and never 0 or 255.
-            let (address, dtype) = (placed.image.address() + guard.start, DType::Int { bytes: 1, signed: false });
-            let recipe = Recipe { seed: !seed ^ guard.start, integers: [1, 253], ..Recipe::default() };
-            tools.generate(DeviceElements { address, len: guard.end - guard.start, dtype }, recipe)?;
+            tools.fill_guard(placed.image.address() + guard.start, guard.end - guard.start, !seed ^ guard.start)?;
         }
         placed.fill(tools, variation, sources).map(|()| placed)
     }
@@ -116,8 +113,7 @@ impl DeviceBuffer {
     /// Gives the first copy new random data, or else its image.
     pub fn reseed_first_copy(&self, tools: &Tools, seed: Option<u64>) -> Result<()> {
         self.restore(tools, 0..1)?;
-        let data = DeviceElements { address: self.address(0), ..self.image_data() };
-        seed.and_then(|seed| self.recipe(seed)).map_or(Ok(()), |recipe| tools.generate(data, recipe))
+        seed.and_then(|seed| self.recipe(seed)).map_or(Ok(()), |recipe| tools.generate(self.first_copy_data(), recipe))
     }
 
     /// Describes a write at this distance in bytes from the start of the data, and outside it.
@@ -141,6 +137,10 @@ impl DeviceBuffer {
 
     pub fn image_data(&self) -> DeviceElements {
         DeviceElements { address: self.image.address() + GUARD_BYTES, len: self.spec.len, dtype: self.spec.dtype }
+    }
+
+    pub fn first_copy_data(&self) -> DeviceElements {
+        DeviceElements { address: self.address(0), ..self.image_data() }
     }
 
     fn offset(&self, launch: u32) -> u64 {

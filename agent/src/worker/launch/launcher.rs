@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use hipsweep_kernels::job::{Action, Arg, Artifact, Buffer, Candidate, EntryKind, Kernels, Launch, Role};
 use hipsweep_kernels::model::device::Device;
-use hipsweep_kernels::model::outcome::{FailureKind, Resources};
+use hipsweep_kernels::model::outcome::FailureKind;
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
 

@@ -63,6 +63,7 @@ enum PythonRequest<'a> {
     },
     ReleaseMemory,
     HasThreads,
+    Preload,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +105,11 @@ impl PythonHost {
             self.ask(&PythonRequest::Describe { call: sources.python_call(&call.case) })?;
         let buffers = buffers.into_iter().map(|(name, dtype, bytes, role)| call.buffer(name, &dtype, bytes, role));
         Ok((buffers.collect(), results))
+    }
+
+    pub fn preload_triton(self) {
+        // A node need not have Triton, and a case that uses it reports what is wrong.
+        self.ask::<()>(&PythonRequest::Preload).ok();
     }
 
     /// Whether users' code may still be at work on another thread.

@@ -51,11 +51,7 @@ fn best(round: impl Fn(usize) -> Result<Option<f64>>) -> Result<Option<f64>> {
 
 /// Divides `amount` by the microseconds that `queue`'s launches take.
 fn rate(tools: &Tools, amount: f64, queue: impl FnOnce() -> Result<()>) -> Result<Option<f64>> {
-    tools.backend.mark(0)?;
-    queue()?;
-    tools.backend.mark(1)?;
-    tools.backend.synchronize()?;
-    Ok(Some(amount / tools.backend.microseconds_between(0, 1)?).filter(|rate| rate.is_finite() && *rate > 0.0))
+    Ok(Some(amount / tools.microseconds_of(queue)?).filter(|rate| rate.is_finite() && *rate > 0.0))
 }
 
 fn multiply_add_round(tools: &Tools, steps: u32) -> Result<Option<f64>> {

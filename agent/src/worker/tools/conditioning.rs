@@ -55,11 +55,7 @@ impl Tools {
         const AT_MOST: Duration = Duration::from_millis(500);
         let (start, mut quickest) = (Instant::now(), f64::INFINITY);
         loop {
-            self.backend.mark(0)?;
-            (0..64).try_for_each(|_| self.flush())?;
-            self.backend.mark(1)?;
-            self.backend.synchronize()?;
-            let time = self.backend.microseconds_between(0, 1)?;
+            let time = self.microseconds_of(|| (0..64).try_for_each(|_| self.flush()))?;
             if start.elapsed() >= if time < 0.99 * quickest { AT_MOST } else { AT_LEAST } {
                 return Ok(());
             }

@@ -80,6 +80,20 @@ impl Tools {
         function.launch(geometry, args)
     }
 
+    pub fn microseconds_of(&self, queue: impl FnOnce() -> Result<()>) -> Result<f64> {
+        self.backend.mark(0)?;
+        queue()?;
+        self.backend.mark(1)?;
+        self.backend.synchronize()?;
+        self.backend.microseconds_between(0, 1)
+    }
+
+    /// Guard bytes are random, so that a copy that overruns two buffers at once still shows, and are never 0 or 255.
+    pub fn fill_guard(&self, address: u64, len: u64, seed: u64) -> Result<()> {
+        let bytes = DeviceElements { address, len, dtype: DType::Int { bytes: 1, signed: false } };
+        self.generate(bytes, Recipe { seed, integers: [1, 253], ..Recipe::default() })
+    }
+
     /// Fills the device with arithmetic, and counts what was done in the tally's `seen`.
     pub fn multiply_add(&self, steps: u32, tally: usize) -> Result<()> {
         let total = self.tally_address(tally);

@@ -38,7 +38,7 @@ fn allowance(buffer: &DeviceBuffer, count: u64) -> u64 {
     (buffer.spec.max_wrong * count as f64) as u64
 }
 
-fn require_seen(tally: DeviceTally, wanted: u64) -> Result<DeviceTally> {
+pub fn require_seen(tally: DeviceTally, wanted: u64) -> Result<DeviceTally> {
     if tally.seen != wanted {
         let seen = format!("the check did not run: the device inspected {} of {wanted} elements", tally.seen);
         return Err(FailureKind::Failed.because(seen));
@@ -96,10 +96,7 @@ impl Expected {
         else {
             return Ok(false);
         };
-        tools.generate(
-            DeviceElements { address: buffer.address(0), ..buffer.image_data() },
-            Recipe { integers: [bits, 0], ..Recipe::default() },
-        )?;
+        tools.generate(buffer.first_copy_data(), Recipe { integers: [bits, 0], ..Recipe::default() })?;
         let tally = tools.reduce(self.comparison(buffer, 1))?;
         Ok(tally.seen == buffer.spec.len && tally.flagged <= allowance(buffer, tally.seen))
     }

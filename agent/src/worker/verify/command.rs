@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use hipsweep_kernels::job::{Buffer, ReferenceCommand, Role};
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
@@ -16,10 +16,27 @@ use rustix::process::Signal;
 use crate::os::child::digest;
 use crate::os::workspace::Sources;
 use crate::runtime::Result;
+use crate::runtime::folders::entries;
 use crate::worker::launch::buffers::{DeviceBuffer, GUARD_BYTES};
 
 fn failed(why: impl std::fmt::Display) -> Failure {
     FailureKind::Failed.because(why.to_string())
+}
+
+/// Each audit has new inputs, so an agent that kept every answer would fill its disk.
+const KEPT_FOR: Duration = Duration::from_secs(3600);
+
+/// This file is made anew each time that its answers are asked for, so its date is that of their last use.
+const LOCK: &str = "lock";
+
+fn remove_unused(answers: PathBuf) {
+    let is_unused = |entry: &PathBuf| {
+        let Ok(lock) = File::open(entry.join(LOCK)) else { return false };
+        let age = lock.metadata().and_then(|lock| lock.modified()).ok().and_then(|used| used.elapsed().ok());
+        age > Some(KEPT_FOR) && lock.try_lock().is_ok()
+    };
+    // What cannot be removed is tried again next time.
+    entries(answers).filter(is_unused).for_each(|entry| drop(std::fs::remove_dir_all(entry)));
 }
 
 /// The folder in which the command has run.
@@ -38,11 +55,16 @@ impl Answers {
     ) -> Result<Self> {
         let specs =
             buffers.iter().map(|buffer| Buffer { tolerance: 0.0, scale: None, max_wrong: 0.0, ..buffer.spec.clone() });
-        let folder = std::env::temp_dir().join(digest(&(command, specs.collect_vec(), making)).to_string());
-        let lock = File::create(folder.with_extension("lock")).map_err(failed)?;
+        let all = std::env::temp_dir().join("answers");
+        let entry = all.join(digest(&(command, specs.collect_vec(), making)).to_string());
+        let (folder, lock) = (
+            entry.join("files"),
+            std::fs::create_dir_all(&entry).and_then(|()| File::create(entry.join(LOCK))).map_err(failed)?,
+        );
         lock.lock().map_err(failed)?;
+        remove_unused(all);
         // A failure is remembered for this bench only, since its cause may be mended before the next sweep.
-        let failure_file = folder.with_extension(digest(sources).to_string());
+        let failure_file = entry.join(digest(sources).to_string());
         if let Ok(failure) = postcard::from_bytes(&std::fs::read(&failure_file).unwrap_or_default()) {
             return Err(failure);
         }
@@ -96,7 +118,7 @@ fn run(
         // A file left from a run by hand may have been shipped under this name. Usually there is none to remove.
         std::fs::remove_file(file_of(folder, buffer)).ok();
     }
-    for buffer in buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut)) {
+    for buffer in buffers.iter().filter(|buffer| buffer.spec.role.is_read()) {
         let mut bytes = vec![0; buffer.spec.bytes() as usize];
         buffer.image().download(GUARD_BYTES, &mut bytes)?;
         // The date shows later whether the command wrote an `inout`, or only left the input there.

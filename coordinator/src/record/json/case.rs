@@ -2,8 +2,9 @@
 
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::outcome::{
-    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit, Resources,
+    CaseResult, Check, Conditions, Facts, Failure, Measurement, Outcome, PassedAudit,
 };
+use hipsweep_kernels::model::resources::Resources;
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Blas, Cache, Method};
 use hipsweep_kernels::model::value::Row;
@@ -137,7 +138,7 @@ impl CaseJson {
             unchecked_reason: case.unchecked_reason().map(str::to_owned),
             max_error: case.max_error(),
             round: case.device().and(latest).map(|latest| latest.round),
-            median_us: case.estimate().map(|estimate| estimate.median),
+            median_us: case.median_us(),
             low_us: interval.map(|interval| interval.low),
             high_us: interval.map(|interval| interval.high),
             samples_us: Some(timed.map_or(Vec::new(), |timed| timed.samples.values().to_vec())),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use hipsweep_kernels::model::value::Variant;
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::{Marks, variant_name};
-use crate::record::{Case, Progress, Round, Status, TaggedShape};
+use crate::record::{Case, Progress, Status, TaggedShape};
 use crate::report::savings::Saving;
 
 pub struct Panel {
@@ -78,11 +79,11 @@ impl Panel {
                 index,
                 variant: self.variants.insert_full(variant_name(case)).0,
                 status: case.status(),
-                median: case.estimate().map(|estimate| estimate.median),
+                median: case.median_us(),
                 gbps: case.gbps(),
                 tflops: case.tflops(),
                 is_best: case.is_best(),
-                is_finalist: case.latest().is_some_and(|latest| latest.round == Round::Final),
+                is_finalist: case.is_finalist(),
                 marks: Marks::of(case),
                 seconds_in: case.seconds_in,
             };
@@ -104,12 +105,19 @@ impl Panel {
         self.winners().any(|(results, _)| results.shape.weight() > Some(0.0))
     }
 
+    pub fn winning_variants(&self) -> Vec<usize> {
+        self.winners().map(|(_, winner)| winner.variant).unique().collect()
+    }
+
     pub fn winners(&self) -> impl Iterator<Item = (&ShapeResults, &PanelEntry)> {
         self.shapes.iter().filter_map(|results| Some((results, results.winner()?)))
     }
 }
 
 impl ShapeResults {
+    pub fn is_timed(&self) -> bool {
+        self.entries.iter().any(|entry| entry.median.is_some())
+    }
     pub fn winner(&self) -> Option<&PanelEntry> {
         self.entries.first().filter(|entry| entry.is_best && entry.median.is_some())
     }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::{Choice, median};
+use super::Choice;
 use crate::record::Sweep;
 use crate::record::rows::row;
 use crate::report::words::significant;
@@ -19,7 +19,7 @@ pub fn row_of(choice: &Choice<'_>) -> Json {
         .flat_map(Row::iter)
         .for_each(|(key, value)| given.set(key, Value::clone(value)));
     let [median_us, vendor_us, tflops, gbps, loss] =
-        [median(case), vendor_us, case.tflops(), case.gbps(), loss].map(|figure| figure.map(significant));
+        [case.median_us(), vendor_us, case.tflops(), case.gbps(), loss].map(|figure| figure.map(significant));
     json!({
         "group": case.name.group, "bench": case.name.bench, "variant": case.variant.name,
         "shape": row(&shape), "params": row(&params), "tags": row(&case.shape.tags), "given": row(&given),

@@ -103,7 +103,7 @@ impl Costs {
 
 /// Returns `None` if no set of that size was found to pass on every shape that has a winner.
 pub fn best_variants(panel: &Panel, most: usize) -> Option<Vec<usize>> {
-    let winners = panel.winners().map(|(_, winner)| winner.variant).unique().collect_vec();
+    let winners = panel.winning_variants();
     if winners.len() <= most {
         return Some(winners);
     }

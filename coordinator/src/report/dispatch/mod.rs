@@ -47,10 +47,6 @@ fn round(case: &Case) -> Option<Round> {
     case.latest().map(|latest| latest.round)
 }
 
-fn median(case: &Case) -> Option<f64> {
-    case.estimate().map(|time| time.median)
-}
-
 impl<'a> Choice<'a> {
     fn of(case: &'a Case, contest: &[Case], report: &'a Report) -> Self {
         let mut beside = contest.iter().filter(|other| other.device() == case.device() && round(other) == round(case));
@@ -58,9 +54,9 @@ impl<'a> Choice<'a> {
         Self {
             case,
             device: report.device_of(case).map(|joined| &joined.device),
-            vendor_us: beside.find(|other| other.variant.is_yardstick).and_then(median),
-            loss: median(case).zip(winner.and_then(median)).map(|(own, best)| (own / best - 1.0).max(0.0)),
-            is_from_heats: round(case) != Some(Round::Final),
+            vendor_us: beside.find(|other| other.variant.is_yardstick).and_then(Case::median_us),
+            loss: case.median_us().zip(winner.and_then(Case::median_us)).map(|(own, best)| (own / best - 1.0).max(0.0)),
+            is_from_heats: !case.is_finalist(),
         }
     }
 }
@@ -78,7 +74,7 @@ impl<'a> DispatchTable<'a> {
         let mut kept = HashMap::new();
         for (key, panel) in digest.panels.iter().filter(|(_, panel)| panel.winners().next().is_some()) {
             let title = [Some(&panel.group), panel.target.as_ref()].into_iter().flatten().join(" on ");
-            let mut shipped = panel.winners().map(|(_, winner)| winner.variant).unique().collect_vec();
+            let mut shipped = panel.winning_variants();
             if let Some(most) = most_variants {
                 let none_serve = || {
                     let why = format!(
@@ -108,14 +104,14 @@ impl<'a> DispatchTable<'a> {
         let Some(kept) = &self.kept else { return Some(winner) };
         let (kept, best) = (
             kept.get(&(winner.name.group.clone(), winner.target().map(|target| target.to_string())))?,
-            median(winner)?,
+            winner.median_us()?,
         );
         let may_serve = |case: &&Case| {
             !case.variant.is_yardstick
                 && (case.is_checked() || !winner.is_checked())
                 && kept.contains(&variant_name(case))
         };
-        let timed = contest.iter().filter(may_serve).filter_map(|case| Some((case, median(case)?)));
+        let timed = contest.iter().filter(may_serve).filter_map(|case| Some((case, case.median_us()?)));
         // The bits of positive floats sort as the floats do.
         timed.min_by_key(|(case, time)| (time.max(best).to_bits(), !case.is_best(), round(case))).map(|(case, _)| case)
     }

@@ -51,6 +51,13 @@ pub struct Rendered {
     pub merge_columns: Option<[Vec<String>; 2]>,
 }
 
+impl Rendered {
+    /// A template that names no files writes the same text for any name.
+    pub(super) fn file(&self, name: &str) -> Option<&String> {
+        if self.files.is_empty() { Some(&self.text) } else { self.files.get(name) }
+    }
+}
+
 pub fn built_in_source(name: &str) -> Result<&'static str, String> {
     let source = BUILT_IN.into_iter().find_map(|(known, _, source)| (known == name).then_some(source));
     source.ok_or_else(|| unknown("template", name, BUILT_IN.map(|(name, ..)| name)))

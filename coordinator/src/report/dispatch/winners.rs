@@ -6,7 +6,7 @@ use hipsweep_kernels::model::value::Row;
 use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 
-use super::{Choice, DispatchTable, median};
+use super::{Choice, DispatchTable};
 use crate::report::csv::{as_io, text_cell, value_cell};
 use crate::report::words::significant;
 
@@ -64,7 +64,7 @@ pub fn write(table: &DispatchTable<'_>, out: &mut dyn Write) -> io::Result<()> {
             values(&case.shape.shape, &shape_keys),
             [&case.name.bench, &case.variant.name].map(|name| text_cell(name)),
             values(&case.variant.params, &param_keys),
-            [median(case), vendor_us, case.share(), case.tflops(), case.gbps()].map(number),
+            [case.median_us(), vendor_us, case.share(), case.tflops(), case.gbps()].map(number),
             [case.is_checked().to_string()],
             used([
                 ran_on.map(|device| text_cell(device.arch())).unwrap_or_default(),

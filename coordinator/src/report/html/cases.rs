@@ -102,6 +102,7 @@ impl DistinctValues {
         }));
         let mut build = Json::from_iter(usage::of_build(&case.resources()));
         let method = json!({
+                    "instructions": usage::instructions(&case.resources()),
                     "method": timed.map(|timed| timed.method),
                     "cache": timed.and_then(|timed| timed.known_cache()),
                     "launches a sample": timed.map(|timed| timed.launches_per_sample),

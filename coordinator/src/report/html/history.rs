@@ -13,7 +13,7 @@ pub fn entry(sweep: &Sweep, case: &Case) -> Json {
         "device": case.device(),
         "round": case.latest().map(|latest| latest.round),
         "status": case.status(),
-        "median": case.estimate().map(|estimate| estimate.median),
+        "median": case.median_us(),
         "timing": case.measurement().map(|timed| timed.known_cache().map(word).into_iter().chain([word(timed.method)]).join(", ")),
         "marks": Marks::of(case).doubts().collect_vec(),
     })

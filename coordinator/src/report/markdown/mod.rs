@@ -2,6 +2,7 @@
 
 mod table;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use indexmap::IndexMap;
@@ -24,6 +25,7 @@ struct Picked {
     missing: Vec<Case>,
     /// Each warning, with how many cases have it and the first of them.
     warnings: IndexMap<String, (usize, Case)>,
+    unlisted_warnings: HashSet<String>,
 }
 
 impl Picked {
@@ -36,6 +38,8 @@ impl Picked {
             for warning in case.warnings() {
                 if self.warnings.len() < MAX_ROWS || self.warnings.contains_key(warning) {
                     self.warnings.entry(warning.clone()).or_insert_with(|| (0, case.clone())).0 += 1;
+                } else {
+                    self.unlisted_warnings.insert(warning.clone());
                 }
             }
             if case.judgement().is_some_and(|judgement| judgement != Judgement::Same) {
@@ -171,6 +175,6 @@ fn failures(digest: &Digest, names: Names) -> Option<String> {
 fn warnings(picked: &Picked, names: Names) -> Option<String> {
     let rows =
         picked.warnings.iter().map(|(text, (count, first))| [count.to_string(), code(text), names.of(first).join(" ")]);
-    let total = picked.warnings.len();
+    let total = picked.warnings.len() + picked.unlisted_warnings.len();
     (total > 0).then(|| format!("### Warnings\n\n{}", table([">Cases", "Warning", "First in"], rows, total)))
 }

@@ -6,8 +6,8 @@ use crate::report::words::{clipped, legible};
 
 pub const MAX_ROWS: usize = 30;
 
-/// Five tables of this size fit in a comment on GitHub, which takes 65,536 characters.
-const MAX_BYTES: usize = 10_000;
+/// Six tables of this size fit in a comment on GitHub, which takes 65,536 characters.
+const MAX_BYTES: usize = 8_500;
 const MAX_CELL_CHARS: usize = 240;
 
 pub fn code(text: &str) -> String {

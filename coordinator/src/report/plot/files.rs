@@ -1,6 +1,5 @@
 //! The formats `svg` and `png`: a folder with a file for each plot.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use plotters::prelude::{BitMapBackend, IntoDrawingArea};
@@ -25,12 +24,10 @@ fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let digest = Digest::of(report, |_, _| Ok(()))?;
-    let (mut folder, mut uses) = (TarFolder::new(out), HashMap::new());
+    let mut folder = TarFolder::new(out);
     for plot in all(report, &digest, Screen::Monitor) {
-        // A repeated name is numbered, since groups may differ only in characters that a file name cannot hold.
-        let count = *uses.entry(plot.file_stem()).and_modify(|count| *count += 1).or_insert(1);
-        let number = if count > 1 { format!("-{count}") } else { String::new() };
-        folder.add(&format!("{}{number}.{ending}", plot.file_stem()), &file(&plot)?)?;
+        let stem = folder.unused_name(&plot.file_stem());
+        folder.add(&format!("{stem}.{ending}"), &file(&plot)?)?;
     }
     folder.finish()
 }

@@ -115,13 +115,13 @@ impl<'a> HeatMap<'a> {
     }
 
     /// The height of the shapes' labels, if they are too wide for their columns and must be rotated.
-    fn upright_labels(&self) -> Option<i32> {
+    fn rotated_label_height(&self) -> Option<i32> {
         let width = |limit| width_of(self.columns.iter().map(|(_, label)| label), limit);
         (width(FULL_WIDTH) > self.column_width()).then(|| width(MAX_LABEL_HEIGHT))
     }
 
     fn top(&self) -> i32 {
-        HEADING_HEIGHT + self.headroom() + self.upright_labels().unwrap_or(30) + 20
+        HEADING_HEIGHT + self.headroom() + self.rotated_label_height().unwrap_or(30) + 20
     }
 
     pub fn height(&self) -> i32 {
@@ -144,7 +144,7 @@ impl<'a> HeatMap<'a> {
         }
         let mut spots = Vec::new();
         for ((results, label), x) in self.columns.iter().zip((0..).map(|column| left + column * width + width / 2)) {
-            match self.upright_labels() {
+            match self.rotated_label_height() {
                 Some(height) => {
                     let style = text_style(FAINT, HPos::Left).transform(FontTransform::Rotate270);
                     area.draw_text(&fitted(label, height), &style, (x, top - 12))?

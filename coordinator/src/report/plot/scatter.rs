@@ -48,6 +48,12 @@ pub struct Series {
     pub points: Vec<Point>,
 }
 
+impl Series {
+    pub fn new(label: &str, colour: Colour, mark: Mark, points: Vec<Point>) -> Self {
+        Self { label: label.into(), colour, mark, is_joined: false, points }
+    }
+}
+
 pub struct Scatter {
     pub x: PlotAxis,
     pub y: PlotAxis,

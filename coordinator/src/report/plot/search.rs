@@ -25,8 +25,7 @@ pub fn progress(panel: &Panel, budget: SearchBudget) -> Option<Scatter> {
     let in_order = entries
         .filter_map(|(shape, entry)| Some((entry.seconds_in?, shape, entry)))
         .sorted_by(|a, b| a.0.total_cmp(&b.0));
-    let timed =
-        panel.shapes.iter().filter(|results| results.entries.iter().any(|entry| entry.median.is_some())).count();
+    let timed = panel.shapes.iter().filter(|results| results.is_timed()).count();
     let (mut bests, mut logarithms, mut known) = (vec![f64::INFINITY; panel.shapes.len()], 0.0, 0);
     let (mut tried, mut curve, mut others) = (std::collections::HashSet::new(), Vec::<Point>::new(), Vec::new());
     for (seconds, shape, entry) in in_order {
@@ -49,8 +48,7 @@ pub fn progress(panel: &Panel, budget: SearchBudget) -> Option<Scatter> {
             curve.push(Point { x, y: (logarithms / timed as f64).exp(), case: improved.map(|_| entry.index) });
         }
     }
-    let series =
-        |label: &str, colour, mark, points| Series { label: label.into(), colour, mark, is_joined: false, points };
+
     let label = if timed > 1 { "geometric mean of the shapes' best so far" } else { "best so far" };
     let across = if matches!(budget, SearchBudget::Seconds(_)) { "Seconds spent" } else { "Variants tried" };
     (!curve.is_empty()).then(|| Scatter {
@@ -61,8 +59,8 @@ pub fn progress(panel: &Panel, budget: SearchBudget) -> Option<Scatter> {
             must_include: None,
         },
         series: vec![
-            series("each variant", OTHER_VARIANTS, Mark::Speck, others),
-            series(label, SERIES[0], Mark::Step, curve),
+            Series::new("each variant", OTHER_VARIANTS, Mark::Speck, others),
+            Series::new(label, SERIES[0], Mark::Step, curve),
         ],
     })
 }

@@ -1,5 +1,6 @@
 //! What `plan` and `build` list.
 
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
 use hipsweep_kernels::model::value::{Row, Value};
 use indexmap::IndexMap;
 use itertools::{Itertools, chain};
@@ -35,7 +36,24 @@ struct BuildRow {
     variant: String,
     words: String,
     figures: Vec<String>,
+    instructions: Option<InstructionMix>,
     status: String,
+}
+
+/// Each mix comes with the cells that name its build. A kind that no build has gets no column.
+fn instruction_table(
+    name_titles: impl Iterator<Item = String>,
+    mixes: &[(Vec<String>, InstructionMix)],
+    width: usize,
+) -> Option<String> {
+    let kinds = mixes.first()?.1.by_kind().map(|(kind, _)| format!(">{kind}"));
+    let used = (0..kinds.len()).filter(|kind| mixes.iter().any(|(_, mix)| mix.by_kind()[*kind].1 > 0)).collect_vec();
+    let titles = chain!(name_titles, [">instructions".into()], used.iter().map(|kind| kinds[*kind].clone()));
+    let rows = mixes.iter().map(|(name, mix)| {
+        let counts = used.iter().map(|kind| mix.by_kind()[*kind].1.to_string());
+        chain!(name.clone(), [usage::instruction_total(mix)], counts).collect()
+    });
+    Some(format!("\n{}", TextTable::from_rows(titles, rows).within(width)))
 }
 
 impl BuildRows {
@@ -59,6 +77,7 @@ impl BuildRows {
                 variant: case.variant.name.clone(),
                 words: words(case).to_string(),
                 figures: figures.into(),
+                instructions: case.resources().instructions,
                 status: word(case.status()) + &same,
             };
             let fills = self.0.entry(row).or_default();
@@ -83,18 +102,19 @@ impl BuildRows {
             let figures = usage::of_build(&Default::default()).map(|(title, _)| format!(">{title}"));
             let titles =
                 chain!(variants.titles("variant"), ["for".into()], figures, [">grid fill", "status"].map(String::from));
-            let rows = builds.iter().map(|(row, fills)| {
+            let name = |row: &BuildRow| {
                 let own_words = if only_words.is_some() { String::new() } else { words.short(&row.words) };
+                chain!(variants.cells(&row.variant), [own_words]).collect_vec()
+            };
+            let rows = builds.iter().map(|(row, fills)| {
                 let fills = fills.iter().copied().map(usage::percent).dedup().join("–");
-                chain!(variants.cells(&row.variant), [own_words], row.figures.clone(), [fills, row.status.clone()])
-                    .collect()
+                chain!(name(row), row.figures.clone(), [fills, row.status.clone()]).collect()
             });
+            let mixes = builds.iter().filter_map(|(row, _)| Some((name(row), row.instructions?))).collect_vec();
+            let instructions = instruction_table(chain!(variants.titles("variant"), ["for".into()]), &mixes, width);
             let heading = chain!([bench], only_words).join("  ").replace('\n', " ");
-            format!(
-                "{}\n{}",
-                heading.trim_end(),
-                under_shared([&variants, &words], TextTable::from_rows(titles, rows), width)
-            )
+            let table = under_shared([&variants, &words], TextTable::from_rows(titles, rows), width);
+            chain!([heading.trim_end().into(), table], instructions).join("\n")
         });
         { tables }.join("\n\n")
     }

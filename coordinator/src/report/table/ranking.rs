@@ -151,8 +151,8 @@ fn speedups(names: &RowNames, lines: &[RankedRow<'_>], top: usize, width: usize)
     let base = on_one_line(&pairs.first()?.1.0.bench);
     let rows = pairs.iter().take(top).map(|(line, (_, Estimate { low, median, high }))| {
         let change = line.case.change.as_ref().filter(|change| change.basis == Basis::Base);
-        let latest = change.map(|change| word(change.judgement)).unwrap_or_default();
-        [names.short(line.case), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), latest]
+        let verdict = change.map(|change| word(change.judgement)).unwrap_or_default();
+        [names.short(line.case), format!("{median:.3}×"), format!("{low:.3}–{high:.3}"), verdict]
     });
     let how = if pairs.iter().all(|(line, _)| line.case.took_turns_with_base()) {
         "interleaved"

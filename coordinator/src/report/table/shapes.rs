@@ -37,9 +37,9 @@ impl ShapeNames {
 
     /// A contest's heading, such as `silu  B=256,H=1024  on MODEL`.
     pub fn heading(&self, case: &Case) -> String {
-        let tags = case.shape.title().map(|name| format!("({name})"));
+        let title = case.shape.title().map(|name| format!("({name})"));
         let model = case.target().map(|model| format!("on {model}"));
-        let parts = [Some(case.name.group.clone()), Some(self.short(case)), tags, model];
+        let parts = [Some(case.name.group.clone()), Some(self.short(case)), title, model];
         parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ").replace('\n', " ")
     }
 }

@@ -112,11 +112,7 @@ impl Contest {
         self.awaited += usize::from(self.yardstick.as_mut().is_some_and(|yardstick| yardstick.join(work, device)));
     }
 
-    pub fn is_decided(&self) -> bool {
-        self.is_round_over()
-    }
-
-    fn is_round_over(&self) -> bool {
+    pub fn is_round_over(&self) -> bool {
         self.awaited == 0 && self.supply != Supply::Searching
     }
 

@@ -34,7 +34,7 @@ fn committed(folder: &Path, editable: &[&str]) -> Option<Bundle> {
         .collect()
 }
 
-/// The editable files that the baseline has otherwise than the folder.
+/// Returns the committed versions of the editable files that have changed.
 pub fn frozen_files(config: &Config, folder: &Path) -> Bundle {
     let (baseline, candidate) = (&config.values["baseline"], &config.values["candidate"]);
     let editable = candidate["editable"].as_array().into_iter().flatten();

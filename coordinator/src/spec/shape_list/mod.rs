@@ -94,9 +94,11 @@ impl Shapes {
     /// Loads the shapes of the built-in suite `name`, each with its bench's tags, or else the list in the file `name`.
     pub fn named(name: &str, folder: &Folder, asked_at: &Place) -> Result<Self> {
         if builtin::suite_path(name).is_some() {
-            let grids = Spec::load(name, None)?.benches.into_iter().flat_map(|BenchSpec { shapes, tags, .. }| {
-                shapes.grids.into_iter().map(move |grid| Grid { tags: tags.clone(), ..grid })
-            });
+            let grids = Spec::load(name, Default::default())?.benches.into_iter().flat_map(
+                |BenchSpec { shapes, tags, .. }| {
+                    shapes.grids.into_iter().map(move |grid| Grid { tags: tags.clone(), ..grid })
+                },
+            );
             return Ok(Self::Tables(Space { grids: grids.collect() }));
         }
         if !name.contains(['.', '/']) && !folder.has_file(name) {

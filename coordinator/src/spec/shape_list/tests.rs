@@ -58,7 +58,7 @@ const PIECES: [&str; 24] = [
 ];
 
 fn bench(kernel: &str) -> BenchSpec {
-    Spec::load(kernel, None).unwrap().benches.remove(0)
+    Spec::load(kernel, Default::default()).unwrap().benches.remove(0)
 }
 
 fn read(bench: &BenchSpec, text: &str) -> Result<Vec<Row>> {

@@ -48,6 +48,12 @@ class Host:
                 "Failed", f"a Python bench needs PyTorch on a GPU, or --runtime cpu: {error}", True
             ) from error
 
+    def preload(self) -> None:
+        """Triton builds a module for its driver when it is first asked about the GPU."""
+        if isinstance(self._memory, GpuMemory):
+            _compile.preload()
+            sys.modules["triton"].runtime.driver.active.get_current_target()
+
     def _problem(self, call: dict[str, Any]) -> Problem:
         if call["shape"] != self._shape:
             self._shape, self._problems = call["shape"], {}

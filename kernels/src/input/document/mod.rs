@@ -53,7 +53,7 @@ impl SavedText {
         self.has_bad_bytes && part.contains(char::REPLACEMENT_CHARACTER)
     }
 
-    /// For a file of which every line is used.
+    /// Refuses any garbled line, which suits a file whose every line is used.
     pub fn refuse_garbled_lines(&self, place: &Place) -> Result<()> {
         let garbled = self.text.lines().position(|line| self.garbles(line));
         garbled.map_or(Ok(()), |index| Err(place.at(index + 1).error(NOT_UTF8)))

@@ -1,5 +1,7 @@
 //! Floats of every width, and their bits.
 
+use std::sync::LazyLock;
+
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
@@ -73,16 +75,18 @@ impl Float {
 
     fn nearest_byte(self, value: f64) -> Option<u64> {
         let sign = 1 << (self.bits() - 1);
-        let exact =
-            (0..2 * sign).find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
-        exact.or_else(|| {
-            let finite = |bits: &u64| self.decode(*bits).is_finite();
-            let above = (1..sign).filter(finite).find(|&bits| self.decode(bits) >= value.abs())?;
-            let middle = (self.decode(above - 1) + self.decode(above)) / 2.0;
-            let rounds_up = value.abs() > middle || (value.abs() == middle && above % 2 == 0);
-            let magnitude = if rounds_up { above } else { above - 1 };
-            Some(if value < 0.0 && magnitude > 0 { magnitude | sign } else { magnitude })
-        })
+        if !value.is_finite() {
+            return (0..2 * sign)
+                .find(|&bits| self.decode(bits) == value || (self.decode(bits).is_nan() && value.is_nan()));
+        }
+        // Magnitudes grow with their patterns, and those that are not finite come last.
+        static PATTERNS: LazyLock<Vec<u64>> = LazyLock::new(|| (1..128).collect());
+        let above = 1 + PATTERNS[..sign as usize - 1].partition_point(|&bits| self.decode(bits) < value.abs()) as u64;
+        (above < sign && self.decode(above).is_finite()).then_some(())?;
+        let middle = self.decode(above - 1).midpoint(self.decode(above));
+        let rounds_up = value.abs() > middle || (value.abs() == middle && above.is_multiple_of(2));
+        let magnitude = if rounds_up { above } else { above - 1 };
+        Some(if value < 0.0 && magnitude > 0 { magnitude | sign } else { magnitude })
     }
 
     pub(super) fn decode(self, bits: u64) -> f64 {

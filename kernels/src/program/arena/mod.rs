@@ -14,7 +14,7 @@ pub use report::{read_report, report_says_failed};
 
 use super::CommandLine;
 use super::filter::{FilteredOutput, Found};
-use super::pass_words::PassClaim;
+use super::pass_words::{PassClaim, despite_status_0};
 use crate::model::outcome::{Check, Failure, FailureKind};
 use crate::model::value::{Row, Shape, Value};
 
@@ -125,7 +125,7 @@ pub fn printed_failure(output: &FilteredOutput) -> Option<String> {
 }
 
 fn printed_reason(found: &Found) -> String {
-    format!("it exited with status 0, but printed: {}", found.line())
+    despite_status_0(&found.line())
 }
 
 /// Judges the output of a correctness command that exited with status 0. The arena fails only output that says `fail`
@@ -133,8 +133,7 @@ fn printed_reason(found: &Found) -> String {
 pub fn judge_correctness(output: &FilteredOutput) -> Result<Check, Failure> {
     let [fails, passes, skips, _] = CORRECTNESS_PATTERNS.map(|pattern| output.matches(pattern));
     let has_passed = PassClaim::Passed.first_among(passes).is_some();
-    let denial =
-        PassClaim::Denied.first_among(passes).map(|line| format!("it exited with status 0, but printed: {line}"));
+    let denial = PassClaim::Denied.first_among(passes).map(|line| despite_status_0(&line));
     if let Some(reason) =
         printed_failure(output).or(denial).or(fails.first().filter(|_| passes.is_empty()).map(printed_reason))
     {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{FilteredOutput, Found, compile};
-use super::pass_words::PassClaim;
+use super::pass_words::{PassClaim, despite_status_0};
 use super::rocfft;
 use crate::input::document::{Node, NodeKind};
 use crate::model::error::{Result, unknown};
@@ -122,7 +122,7 @@ impl OutputFormat {
         let failed = |why: String| FailureKind::Failed.because(why);
         let passes = self.pass.as_ref().map_or(&[][..], |pattern| output.matches(pattern));
         if let Some(line) = first(&self.fail).or_else(|| PassClaim::Denied.first_among(passes)) {
-            return Err(failed(format!("it exited with status 0, but printed: {line}")));
+            return Err(failed(despite_status_0(&line)));
         }
         if let Some(line) = first(&self.skip) {
             return Err(FailureKind::Skipped.because(format!("the program printed: {line}")));

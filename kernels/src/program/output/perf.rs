@@ -32,7 +32,8 @@ pub fn read(output: &FilteredOutput, tags: &mut Row) -> Result<Vec<Vec<f64>>, St
         }
     }
     let median = |times: &[f64]| Samples::keeping_usable(times.to_vec()).map_or(f64::MAX, |it| it.estimate().median);
-    let Some((name, times)) = kernels.into_iter().min_by(|a, b| median(&a.1).total_cmp(&median(&b.1))) else {
+    let ranked = kernels.into_iter().map(|(name, times)| (median(&times), name, times));
+    let Some((_, name, times)) = ranked.min_by(|a, b| a.0.total_cmp(&b.0)) else {
         return Ok(Vec::new());
     };
     if !name.is_empty() {

@@ -114,6 +114,11 @@ impl Fft {
         DType::Float(self.precision)
     }
 
+    /// rocFFT's `fft_transform_type`.
+    pub fn transform_type(&self) -> u8 {
+        2 * u8::from(self.is_real) + u8::from(self.is_inverse)
+    }
+
     /// The number of points in one transform.
     pub fn points(&self) -> u64 {
         self.lengths.iter().product()

@@ -4,11 +4,10 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use hipsweep_kernels::model::dtype::Float;
 use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::workload::blas::Gemm;
 
-use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
+use super::{ALPHA, BETA, LibraryHandle, Statuses, data_type, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::objects::Allocation;
 use crate::runtime::gpu::stream::Queue;
@@ -48,15 +47,6 @@ struct CuBlas {
     handle: LibraryHandle,
     gemm: Gemm,
     workspace: Allocation,
-}
-
-/// Converts to a `cudaDataType`.
-fn data_type(float: Float) -> c_int {
-    match float {
-        Float::Fp16 => 2,
-        Float::Bf16 => 14,
-        _ => 0,
-    }
 }
 
 pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<Box<dyn LibraryPlan>> {

@@ -9,7 +9,7 @@ use hipsweep_kernels::model::outcome::FailureKind;
 use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::workload::blas::{Gemm, Operand};
 
-use super::{ALPHA, BETA, LibraryHandle, Statuses, failed, pointer};
+use super::{ALPHA, BETA, LibraryHandle, Statuses, data_type, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
 use crate::runtime::gpu::objects::Allocation;
 use crate::runtime::gpu::stream::Queue;
@@ -98,15 +98,6 @@ struct HipBlasLt {
     stream: RawStream,
 }
 
-/// Converts to a `hipDataType`.
-fn data_type(float: Float) -> c_int {
-    match float {
-        Float::Fp16 => 2,
-        Float::Bf16 => 14,
-        _ => 0,
-    }
-}
-
 fn calls(library: Library) -> std::result::Result<Calls, String> {
     Calls::load(library, |name| format!("hipblasLt{name}"))
 }
@@ -144,12 +135,24 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, gemm: &Gemm) -> Result<B
     ];
 
     // SAFETY: the call writes one handle.
-    let wishes = LtObject::new(calls.MatmulPreferenceDestroy, |out| unsafe { (calls.MatmulPreferenceCreate)(out) })?;
-    wishes.set(calls.MatmulPreferenceSetAttribute, MAX_WORKSPACE, WORKSPACE_LIMIT_BYTES)?;
+    let preference =
+        LtObject::new(calls.MatmulPreferenceDestroy, |out| unsafe { (calls.MatmulPreferenceCreate)(out) })?;
+    preference.set(calls.MatmulPreferenceSetAttribute, MAX_WORKSPACE, WORKSPACE_LIMIT_BYTES)?;
     let ([a, b, c], mut choice, mut found) = (layouts.each_ref().map(|layout| layout.0), Heuristic::default(), 0);
     // SAFETY: the objects are live, and there is room for the one result that is asked for.
     let status = unsafe {
-        (calls.MatmulAlgoGetHeuristic)(handle.0, product.0, a, b, c, c, wishes.0, 1, &raw mut choice, &raw mut found)
+        (calls.MatmulAlgoGetHeuristic)(
+            handle.0,
+            product.0,
+            a,
+            b,
+            c,
+            c,
+            preference.0,
+            1,
+            &raw mut choice,
+            &raw mut found,
+        )
     };
     if status != 0 || found == 0 {
         return Err(FailureKind::Skipped.because("hipBLASLt has no kernel for this GEMM on this GPU"));

@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use hipsweep_kernels::job::Routine;
 use hipsweep_kernels::model::device::Runtime;
+use hipsweep_kernels::model::dtype::Float;
 use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use hipsweep_kernels::model::settings::Blas;
 use itertools::Itertools;
@@ -103,6 +104,15 @@ impl Statuses {
             Some((_, why)) => Err(FailureKind::Skipped.because(format!("{library} {why} (status {status})"))),
             None => Err(failed(format!("{library} failed while {doing} (status {status})"))),
         }
+    }
+}
+
+/// `hipDataType` and `cudaDataType` have the same numbers.
+fn data_type(float: Float) -> c_int {
+    match float {
+        Float::Fp16 => 2,
+        Float::Bf16 => 14,
+        _ => 0,
     }
 }
 

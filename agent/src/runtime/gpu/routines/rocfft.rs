@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
 use hipsweep_kernels::model::dtype::Float;
-use hipsweep_kernels::workload::fft::{Elements, Fft, Side};
+use hipsweep_kernels::workload::fft::{Fft, Side};
 
 use super::{LibraryHandle, Statuses, failed, pointer};
 use crate::runtime::gpu::library::{Library, functions};
@@ -55,14 +55,6 @@ struct RocFft {
     work: Option<Allocation>,
 }
 
-fn array_type(side: Side) -> c_int {
-    match side.elements {
-        Elements::Complex => side.is_planar.into(),
-        Elements::Real => 2,
-        Elements::Hermitian => 3 + c_int::from(side.is_planar),
-    }
-}
-
 /// rocFFT takes the contiguous dimension first.
 fn innermost_first(sizes: &[u64]) -> Vec<usize> {
     sizes.iter().rev().map(|&size| size as usize).collect()
@@ -78,8 +70,8 @@ pub(super) fn plan(library: Library, queue: &Rc<Queue>, fft: &Fft) -> Result<Box
     let (lengths, rank, batch) = (innermost_first(&fft.lengths), fft.lengths.len(), fft.batch as usize);
     let [istrides, ostrides] = fft.sides().map(|side| innermost_first(&fft.strides(side)));
     let [idist, odist] = fft.sides().map(|side| fft.distance(side) as usize);
-    let [itype, otype] = fft.sides().map(array_type);
-    let (placement, kind) = (c_int::from(!fft.is_in_place), 2 * c_int::from(fft.is_real) + c_int::from(fft.is_inverse));
+    let [itype, otype] = fft.sides().map(|side| side.array_type().into());
+    let (placement, kind) = (c_int::from(!fft.is_in_place), fft.transform_type().into());
     let precision = match fft.precision {
         Float::Fp64 => 1,
         Float::Fp16 => 2,

@@ -73,7 +73,7 @@ impl Timer<'_> {
             // The second sample keeps the device busy while the host reads the first.
             if let Some(early_stop) = early_stop.take_if(|_| replay == warm_ups + 2) {
                 backend.wait_for(spans[warm_ups] + 1)?;
-                if self.launch_time_from(spans[warm_ups])? <= early_stop.far_behind_microseconds {
+                if self.launch_time_from(spans[warm_ups], launches)? <= early_stop.far_behind_microseconds {
                     count = early_stop.samples_otherwise;
                 }
             }
@@ -114,10 +114,7 @@ impl Timer<'_> {
         if self.tools.backend.gate().is_some_and(|gate| gate.take_timed_out()) {
             return Ok(Vec::new());
         }
-        marks
-            .iter()
-            .map(|&mark| Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(launches)))
-            .try_collect()
+        marks.iter().map(|&mark| self.launch_time_from(mark, launches)).try_collect()
     }
 
     /// Queues a probe of the clock right after `mark`, before the clock can change. Sensors show a change only a tenth
@@ -135,7 +132,7 @@ impl Timer<'_> {
         Ok(())
     }
 
-    fn launch_time_from(&self, mark: usize) -> Result<f64> {
-        Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(self.batch.launches))
+    fn launch_time_from(&self, mark: usize, launches: u32) -> Result<f64> {
+        Ok(self.tools.backend.microseconds_between(mark, mark + 1)? / f64::from(launches))
     }
 }

@@ -202,26 +202,20 @@ impl<'a> Timer<'a> {
 
     pub fn measurement(&self, stopped_early: bool) -> Result<Measurement> {
         let samples = self.usable_samples()?;
-        let method = self.method;
         Ok(Measurement {
             noisy: !stopped_early && samples.estimate().spread() > SETTLED,
             stopped_early,
             probe_microseconds: self.probe_microseconds,
             launches_per_sample: self.batch.launches,
-            cache: self.problem.rotation().cache,
-            check: self.check.clone(),
             conditions: Conditions {
                 shared: self.conditions.shared.or(run_queue::was_shared(self.waited, self.spent).then_some(true)),
                 ..self.conditions
             },
-            process_medians: None,
+
             library: self.launcher.blas(),
             launched: self.launcher.launched_resources(&self.tools.device).map(Box::new),
-            warnings: Vec::new(),
-            audit: None,
             is_on_new_data: self.is_on_new_data,
-            samples,
-            method,
+            ..Measurement::new(samples, self.method, self.problem.rotation().cache, self.check.clone())
         })
     }
 }

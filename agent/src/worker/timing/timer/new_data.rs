@@ -1,6 +1,5 @@
 //! Times launches that find nothing of an earlier one: new inputs, poisoned outputs and untouched scratch.
 
-use hipsweep_kernels::job::Role;
 use hipsweep_kernels::model::device::Runtime;
 use hipsweep_kernels::model::samples::Samples;
 use hipsweep_kernels::model::settings::{Cache, Method};
@@ -47,7 +46,7 @@ impl Timer<'_> {
     fn set_up_lone_launch(&self, seed: u64, is_new: bool) -> Result<()> {
         // A case that can keep nothing but its outputs cannot tell whether it has seen its inputs.
         self.problem.write_first_inputs(self.tools, self.launcher.may_keep_answers().then_some(seed))?;
-        for buffer in self.buffers().filter(|buffer| !matches!(buffer.spec.role, Role::Input | Role::InOut)) {
+        for buffer in self.buffers().filter(|buffer| !buffer.spec.role.is_read()) {
             if is_new || buffer.spec.needs_restoring() {
                 buffer.restore(self.tools, 0..1)?;
             } else {

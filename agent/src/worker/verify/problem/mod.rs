@@ -2,7 +2,7 @@
 
 mod reference;
 
-use hipsweep_kernels::job::{Buffer, Data, Role};
+use hipsweep_kernels::job::{Buffer, Data};
 use hipsweep_kernels::model::outcome::{Check, Failure, FailureKind};
 use hipsweep_kernels::model::settings::Cache;
 use itertools::Itertools;
@@ -150,7 +150,7 @@ impl Problem {
     }
 
     fn inputs(&self) -> impl Iterator<Item = &DeviceBuffer> {
-        self.buffers.iter().filter(|buffer| matches!(buffer.spec.role, Role::Input | Role::InOut))
+        self.buffers.iter().filter(|buffer| buffer.spec.role.is_read())
     }
 
     pub fn rotation(&self) -> Rotation {

@@ -3,23 +3,20 @@
 
 mod csv_table;
 mod json_table;
+mod update;
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 use hipsweep_kernels::model::error::{InputError, Place};
-use indexmap::IndexMap;
+
 use itertools::Itertools;
 use serde_json::{Map, Value as Json};
 
-use super::{Choice, DispatchTable, Rendered, TableTemplate, context, median};
-use crate::record::baseline::has_run;
-use crate::record::{Case, counted};
+use super::{DispatchTable, Rendered, TableTemplate};
 use csv_table::CsvTable;
 use json_table::JsonTable;
-
-/// A row is replaced only by a variant that is this many times as fast.
-const LEAST_SPEEDUP: f64 = 1.03;
+use update::FileUpdate;
 
 /// One row of a table. A JSON object's member has its name as `label`.
 #[derive(Clone)]
@@ -36,9 +33,12 @@ trait TableFile {
     fn text(&self) -> String;
 }
 
+fn is_json(text: &str) -> bool {
+    text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{')
+}
+
 fn parse(text: &str, place: &Place) -> Result<Box<dyn TableFile>, InputError> {
-    let is_json = text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{');
-    Ok(if is_json { Box::new(JsonTable::parse(text, place)?) } else { Box::new(CsvTable::parse(text, place)?) })
+    Ok(if is_json(text) { Box::new(JsonTable::parse(text, place)?) } else { Box::new(CsvTable::parse(text, place)?) })
 }
 
 /// A spelling in which `64`, `64.0` and `"64"` are equal, and an object's keys have no order.
@@ -66,28 +66,11 @@ impl TableRow {
     }
 }
 
-/// Why a row was not written.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Hindrance {
-    NotChecked,
-    NotRun,
-    Failed,
-    OtherDevice,
-    TooClose,
-    SeveralRows,
-}
-
-impl Hindrance {
-    fn reason(self) -> &'static str {
-        match self {
-            Self::NotChecked => "our variant is not checked",
-            Self::NotRun => "the row's own variant was not run",
-            Self::Failed => "THE ROW'S OWN VARIANT FAILED, so it has no time; delete the row to have it replaced",
-            Self::OtherDevice => "the row's own variant ran on another device; sweep on one device to compare them",
-            Self::TooClose => "our variant is not over 3% faster than the row's own",
-            Self::SeveralRows => "several rows have that key, and differ in columns that the template does not know",
-        }
-    }
+pub struct StoredTable {
+    pub name: String,
+    pub place: Place,
+    /// `None` if the file is yet to be made.
+    pub text: Option<String>,
 }
 
 pub struct Merged {
@@ -96,108 +79,31 @@ pub struct Merged {
     pub notices: Vec<String>,
 }
 
-/// Renders cases as rows of one file.
-struct RowMaker<'a> {
-    table: &'a DispatchTable<'a>,
-    template: &'a TableTemplate,
-    file_name: &'a str,
-    columns: Vec<String>,
-}
-
-impl RowMaker<'_> {
-    fn render(&self, rows: &[Json]) -> Result<(Rendered, Option<Box<dyn TableFile>>), InputError> {
-        let rendered = self.template.render_rows(&self.table.report.sweep, rows, &self.columns)?;
-        let text = if rendered.files.is_empty() { Some(&rendered.text) } else { rendered.files.get(self.file_name) };
-        let table = text.map(|text| parse(text, &self.template.place)).transpose()?;
-        Ok((rendered, table))
-    }
-
-    fn row(&self, choice: &Choice<'_>) -> Result<Option<TableRow>, InputError> {
-        Ok(self.render(&[context::row_of(choice)])?.1.and_then(|table| table.rows().pop()))
-    }
-
-    /// Compares the choice with the cases that the template writes as `stored`'s variant.
-    fn compare(&self, ours: &Case, contest: &[Case], is_stored: impl Fn(TableRow) -> bool) -> Result<(), Hindrance> {
-        let ran = contest.iter().filter(|case| !case.variant.is_yardstick && has_run(case));
-        let as_row = |case: &Case| self.row(&Choice::of(case, contest, self.table.report)).ok().flatten();
-        let own = ran.filter(|case| as_row(case).is_some_and(&is_stored)).collect_vec();
-        let beside = own.iter().filter(|case| case.device() == ours.device()).filter_map(|case| median(case));
-        match beside.min_by(f64::total_cmp).zip(median(ours)) {
-            Some((theirs, time)) if theirs > LEAST_SPEEDUP * time => Ok(()),
-            Some(_) => Err(Hindrance::TooClose),
-            None if own.is_empty() => Err(Hindrance::NotRun),
-            None if own.iter().any(|case| case.failure().is_some()) => Err(Hindrance::Failed),
-            None => Err(Hindrance::OtherDevice),
-        }
-    }
-}
-
-/// Merges the table into `stored`, which is the content of the file `file_name` at `place`.
+/// Merges the table into each stored file. `whole` is what the template writes of the table by itself.
 pub fn merge(
     table: &DispatchTable<'_>,
     template: &TableTemplate,
-    stored: &str,
-    file_name: &str,
-    place: &Place,
-) -> Result<Merged> {
-    let mut file = parse(stored, place)?;
-    let maker = RowMaker { table, template, file_name, columns: file.columns().into() };
-    let (rendered, ours) = maker.render(&table.rows()?)?;
-    let Some(ours) = ours else {
-        let names = rendered.files.keys().join(" and ");
-        return Err(place.error(format!("the sweep has no row for this file; it writes {names}")).into());
-    };
-    let declared = rendered.merge_columns.unwrap_or_default();
-    let (our_rows, stored_rows) = (ours.rows(), file.rows());
-    if let Some(lacking) =
-        ours.columns().iter().find(|name| declared.iter().flatten().contains(name) && !file.columns().contains(name))
-    {
-        return Err(place.error(format!("it has no column `{lacking}`, which {} writes", template.place)).into());
-    }
-    let form = |table: &dyn TableFile, rows: &[TableRow]| {
-        (table.columns().is_empty(), rows.first().map(|row| row.label.is_some()))
-    };
-    let (our_form, stored_form) = (form(&*ours, &our_rows), form(&*file, &stored_rows));
-    if our_form.0 != stored_form.0 || stored_form.1.is_some_and(|_| our_form.1 != stored_form.1) {
-        return Err(place.error(format!("it is not a table of the form that {} writes", template.place)).into());
-    }
-    if let Some(key) = our_rows.iter().map(|row| row.key(&declared)).duplicates().next() {
-        return Err(place.error(format!("the sweep has two rows for its key {key}")).into());
-    }
-    let places: HashMap<String, Vec<usize>> =
-        stored_rows.iter().map(|row| row.key(&declared)).zip(0..).into_group_map();
-    let (mut added, mut replaced, mut confirmed, mut hindered) = (0, 0, 0, IndexMap::<_, (String, usize)>::new());
-    table.for_each(|choice, contest| {
-        let Some(row) = maker.row(&choice)? else { return anyhow::Ok(()) };
-        let key = row.key(&declared);
-        let place = match places.get(&key).map_or(&[][..], Vec::as_slice) {
-            [_, _, ..] => Err(Hindrance::SeveralRows),
-            [index] if stored_rows[*index].variant(&declared) == row.variant(&declared) => {
-                confirmed += 1;
-                return Ok(());
-            }
-            _ if !choice.case.is_checked() => Err(Hindrance::NotChecked),
-            [] => Ok(None),
-            [index] => {
-                let own = stored_rows[*index].variant(&declared);
-                maker.compare(choice.case, contest, |other| other.variant(&declared) == own).map(|()| Some(*index))
-            }
+    whole: &Rendered,
+    stored: Vec<StoredTable>,
+) -> Result<Vec<Merged>> {
+    let positions: HashMap<_, _> = stored.iter().map(|file| file.name.clone()).zip(0..).collect();
+    // Each shape goes only to the files that it names, so a folder of them takes no longer than one large file.
+    let (mut files_of_shapes, mut rows) = (Vec::new(), vec![Vec::new(); stored.len()]);
+    for row in table.rows()? {
+        let files: Vec<usize> = if whole.files.is_empty() {
+            vec![0]
+        } else {
+            let named = template.render_rows(&table.report.sweep, std::slice::from_ref(&row), &[])?.files;
+            named.keys().filter_map(|name| positions.get(name).copied()).collect()
         };
-        match place {
-            Ok(index) => {
-                *(if index.is_some() { &mut replaced } else { &mut added }) += 1;
-                file.put(index, row);
-            }
-            Err(why) => hindered.entry(why).or_insert((key, 0)).1 += 1,
-        }
-        Ok(())
+        files.iter().for_each(|file| rows[*file].push(row.clone()));
+        files_of_shapes.push(files);
+    }
+    let start = |(file, rows): (StoredTable, Vec<Json>)| FileUpdate::start(table, template, whole, file, &rows);
+    let mut updates: Vec<_> = stored.into_iter().zip(rows).map(start).try_collect()?;
+    let mut files_of_shapes = files_of_shapes.into_iter();
+    table.for_each(|choice, contest| {
+        files_of_shapes.next().into_iter().flatten().try_for_each(|file| updates[file].add(&choice, contest))
     })?;
-    let hindered = hindered.into_iter().map(|(why, (first, count))| {
-        format!("{place}: {} not written, first {first}: {}", counted(count, "row"), why.reason())
-    });
-    let summary = format!(
-        "{place}: {} added, {replaced} replaced, and {confirmed} already had our variant",
-        counted(added, "row")
-    );
-    Ok(Merged { text: (added + replaced > 0).then(|| file.text()), notices: hindered.chain([summary]).collect() })
+    Ok(updates.into_iter().map(FileUpdate::finish).collect())
 }

@@ -1,7 +1,6 @@
 // The data that `html/data.rs` writes, and what `model.js` unpacks it into.
 
 type Child = Node | string | number | false | null | undefined | Child[];
-type Row = Record<string, string | number | boolean | number[]>;
 /** Low, median and high. */
 type Estimate = [number, number, number];
 /** A median between the ends of its interval. A program that ran in too few processes has no interval. */

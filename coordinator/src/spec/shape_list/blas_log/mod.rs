@@ -116,7 +116,7 @@ impl LogScanner {
     fn add_line(&mut self, number: usize, line: &[u8], is_ended: bool) -> io::Result<()> {
         let starts = self.finders.iter().flat_map(|finder| finder.find_iter(line)).sorted_unstable();
         for (start, end) in starts.chain([line.len()]).tuple_windows() {
-            if line[..start].trim_ascii_start().strip_prefix(b"#").is_some_and(is_only_a_path) {
+            if line[..start].trim_ascii_start().strip_prefix(b"#").is_some_and(is_a_comment) {
                 self.omit(Omission::Comment, number, 1.0);
             } else {
                 self.add_call(number, &line[start..end], is_ended && end == line.len())?;
@@ -157,6 +157,6 @@ impl LogScanner {
 }
 
 /// Tells what follows the `#` of a call that was commented out from a prefix such as Docker's `#12 3.4`.
-fn is_only_a_path(before: &[u8]) -> bool {
+fn is_a_comment(before: &[u8]) -> bool {
     !before.first().is_some_and(u8::is_ascii_digit)
 }

@@ -3,13 +3,27 @@
 use std::collections::{HashMap, HashSet};
 
 use hipsweep_kernels::model::device::Runtime;
-use hipsweep_proto::foreground::{INSTRUCTION_KINDS, InstructionKind};
+use hipsweep_kernels::model::instruction_mix::InstructionMix;
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
 
 /// A loop within another is taken to run this many times as often.
 const NESTING_WEIGHT: usize = 4;
 const DEEPEST_NESTING: u32 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum InstructionKind {
+    Matrix,
+    Vector,
+    Scalar,
+    Load,
+    Store,
+    Lds,
+    Scratch,
+    Wait,
+    Barrier,
+    Branch,
+}
 
 /// The first kind with a prefix of the mnemonic is taken.
 const AMD_KINDS: [(InstructionKind, &str); 9] = [
@@ -112,21 +126,29 @@ fn loops(code: &[Instruction], members: &[usize], depth: u32, found: &mut Vec<(u
     in_loops
 }
 
-/// The main loop is the one with the most matrix instructions, or else the one that is likely to run the most. Without
-/// any loop, the whole kernel is counted, and the flag is false.
-pub fn of(listing: &str, runtime: Runtime) -> ([usize; INSTRUCTION_KINDS.len()], bool) {
+/// The main loop is the one with the most matrix instructions, or else the one that is likely to run the most.
+pub fn of(listing: &str, runtime: Runtime) -> InstructionMix {
     let code = if runtime == Runtime::Cuda { nvidia_instructions(listing) } else { amd_instructions(listing) };
-    let count = |indices: &[usize]| {
-        let mut mix = [0; INSTRUCTION_KINDS.len()];
-        indices.iter().for_each(|index| mix[code[*index].kind as usize] += 1);
-        mix
-    };
+    let count = |indices: &[usize], kind| indices.iter().filter(|index| code[**index].kind == kind).count() as u32;
     let (all, mut found) = ((0..code.len()).collect_vec(), Vec::new());
     loops(&code, &all, 0, &mut found);
-    let main = found.iter().max_by_key(|(depth, own)| {
-        (count(own)[InstructionKind::Matrix as usize], own.len() * NESTING_WEIGHT.pow(*depth))
-    });
-    (count(main.map_or(&all, |(_, own)| own)), main.is_some())
+    let main = found
+        .iter()
+        .max_by_key(|(depth, own)| (count(own, InstructionKind::Matrix), own.len() * NESTING_WEIGHT.pow(*depth)));
+    let count = |kind| count(main.map_or(&all, |(_, own)| own), kind);
+    InstructionMix {
+        has_loop: main.is_some(),
+        matrix: count(InstructionKind::Matrix),
+        vector: count(InstructionKind::Vector),
+        scalar: count(InstructionKind::Scalar),
+        loads: count(InstructionKind::Load),
+        stores: count(InstructionKind::Store),
+        lds: count(InstructionKind::Lds),
+        scratch: count(InstructionKind::Scratch),
+        waits: count(InstructionKind::Wait),
+        barriers: count(InstructionKind::Barrier),
+        branches: count(InstructionKind::Branch),
+    }
 }
 
 #[cfg(test)]
@@ -156,20 +178,29 @@ mod tests {
             ("ds_read_b32", 0),
             ("s_branch", 4),
         ]);
-        assert_eq!(of(&listing, Runtime::Hip), ([1, 0, 0, 1, 0, 1, 0, 0, 0, 3], true));
+        assert_eq!(
+            of(&listing, Runtime::Hip),
+            InstructionMix { has_loop: true, matrix: 1, loads: 1, lds: 1, branches: 3, ..Default::default() }
+        );
     }
 
     #[test]
     fn a_jump_backwards_that_cannot_repeat_is_no_loop() {
         let listing =
             amd(&[("s_cbranch_execz", 3), ("v_mov_b32", 0), ("s_endpgm", 0), ("s_waitcnt", 0), ("s_branch", 1)]);
-        assert_eq!(of(&listing, Runtime::Hip), ([0, 1, 0, 0, 0, 0, 0, 1, 0, 3], false));
+        assert_eq!(
+            of(&listing, Runtime::Hip),
+            InstructionMix { vector: 1, waits: 1, branches: 3, ..Default::default() }
+        );
     }
 
     #[test]
     fn nvidias_loops_are_found_by_their_labels() {
         let listing = "/*0000*/ ULDC R1, c[0] ;\n.L_x_0:\n/*0010*/ @!P1 LDG.E R2, [R4] ;\n/*0020*/ LDL R3, [R1] ;\n\
             /*0030*/ @P0 BRA `(.L_x_0) ;\n/*0040*/ EXIT ;\n.L_x_1:\n/*0050*/ BRA `(.L_x_1);";
-        assert_eq!(of(listing, Runtime::Cuda), ([0, 0, 0, 1, 0, 0, 1, 0, 0, 1], true));
+        assert_eq!(
+            of(listing, Runtime::Cuda),
+            InstructionMix { has_loop: true, loads: 1, scratch: 1, branches: 1, ..Default::default() }
+        );
     }
 }
