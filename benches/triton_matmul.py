@@ -13,11 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from typing import Any
 from unittest import mock
 
 import torch
 from harness import REPOSITORY, Case, Coordinator, Sweep, Targets, cached_in
+from kernel_trace import read_trace, tracing
 
 EXAMPLE = REPOSITORY / "examples/python/matmul.py"
 FOLDERS = [str(EXAMPLE.parent), str(REPOSITORY / "kernels/python")]
@@ -36,11 +38,24 @@ def autotune(shapes: list[dict[str, int]]) -> tuple[float, list[tuple[int, float
     return time.perf_counter() - started, json.loads(printed)
 
 
-def served(coordinator: Coordinator) -> Sweep:
-    """A sweep of another file has started the worker, so none of the example's kernels is cached."""
+def served(coordinator: Coordinator, client_has_torch: bool) -> Sweep:
+    """A sweep of other configs has started the agent's interpreters, so none of the example's kernels is cached."""
     with tempfile.TemporaryDirectory() as folder, coordinator.serving(folder, [cached_in(folder)]) as flags:
-        coordinator.timed([str(EXAMPLE.with_name("softmax.py")), *flags])
-        return coordinator.timed([str(EXAMPLE), *flags])
+        venv.create(f"{folder}/bare", symlinks=True)
+        on_a_node = [str(EXAMPLE), *flags, "--python", f"{folder}/bare/bin/python"]
+        coordinator.timed([*on_a_node, "--set", "num_stages=2", "--shape", "256x256x256"])
+        return coordinator.timed([str(EXAMPLE), *flags] if client_has_torch else on_a_node)
+
+
+def traced(coordinator: Coordinator, case: Case, caches: str) -> tuple[float, float]:
+    """Runs the case again, and gives its time beside the profiler's record of those very launches."""
+    chosen = ["--case", case["bench"], case["variant"], "M={M},N={N},K={K}".format(**case["shape"]), "--samples", "30"]
+    with tempfile.TemporaryDirectory() as folder:
+        (again,) = coordinator.sweep(
+            str(EXAMPLE), *chosen, "--audit", "none", caches=caches, variables=tracing(folder)
+        ).cases
+        durations = [(one.end - one.start) / 1e3 for one in read_trace(folder) if one.name == "kernel"]
+    return again["median_us"], statistics.median(durations)
 
 
 def profiled(example: Any, shape: dict[str, int], turns: list[int]) -> dict[int, float]:
@@ -95,13 +110,24 @@ def main() -> int:
     sys.path[:0] = FOLDERS
     example = importlib.import_module(EXAMPLE.stem)
     with tempfile.TemporaryDirectory() as caches:
-        sweep, through_serve = coordinator.sweep(str(EXAMPLE), caches=caches), served(coordinator)
+        sweep = coordinator.sweep(str(EXAMPLE), caches=caches)
+        runs = [
+            ("one command", sweep, 0.25),
+            ("through serve", served(coordinator, client_has_torch=True), 0.1),
+            ("through serve, with no PyTorch on the client", served(coordinator, client_has_torch=False), 0.1),
+        ]
         seconds, picks = autotune([winner["shape"] for winner in sweep.winners()])
-        for name, run, share in (("one command", sweep, 0.25), ("through serve", through_serve, 0.1)):
+        for name, run, share in runs:
             passed, ratio = len(run.passed()), run.seconds / seconds
             targets.check(passed == len(run.cases), f"{name}: {passed} of {len(run.cases)} cases checked and passing")
             targets.check(
                 ratio <= share, f"{name}: {run.seconds:.1f} s, {ratio:.2f} of autotune's {seconds:.1f} s ({share})"
+            )
+        for winner in sweep.winners():
+            own, recorded = traced(coordinator, winner, caches)
+            figures = f"{own:.2f} us against {recorded:.2f} for the same launches ({own / recorded - 1:+.1%})"
+            targets.check(
+                abs(own / recorded - 1) <= 0.05, "{M}x{N}x{K}: ".format(**winner["shape"]) + f"{figures} (within 5%)"
             )
         os.environ.update(cached_in(caches))
         for winner, pick in zip(sweep.winners(), picks, strict=True):

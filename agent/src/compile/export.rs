@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::inline::Inliner;
 use super::{BuildOrder, calls, flags, hipcc, host, unit};
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::Sources;
 
 /// The prelude of an exported HIP source. It serves hiprtc, and also hipcc, which must include what hiprtc has built

@@ -6,7 +6,7 @@ use hipsweep_kernels::job::{Build, Compiler};
 use hipsweep_kernels::model::device::{Device, Runtime};
 
 use super::{BuildOrder, hipcc, host, library, nvcc, rtc};
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::{Sources, Workspace};
 
 /// Raise this format number when `Artifact` changes, or what is read into it from a code object.

@@ -20,7 +20,7 @@ use hipsweep_proto::v1;
 
 use super::node::NodeResources;
 use crate::compile::Instance;
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::Sources;
 use crate::os::{blocking::off_thread, workspace::Workspace};
 use crate::program::{self, ProgramBench};

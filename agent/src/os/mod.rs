@@ -3,6 +3,7 @@
 pub mod blocking;
 pub mod child;
 pub mod device_lock;
+pub mod digest;
 pub mod slurm;
 pub mod throttle;
 pub mod workspace;

@@ -18,7 +18,8 @@ use tokio::sync::{Mutex, OnceCell};
 use super::folder::{no_folder, unpack};
 use super::process::RunContext;
 use crate::os::blocking::off_thread;
-use crate::os::child::{KILLED_CHILD, digest};
+use crate::os::child::KILLED_CHILD;
+use crate::os::digest::digest;
 use crate::os::throttle::{Killable, Permit, Throttle};
 use crate::os::workspace::{DropInBackground, Workspace};
 

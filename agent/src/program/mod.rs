@@ -27,7 +27,7 @@ use tokio::sync::OnceCell;
 
 pub use builds::ProgramBuilds;
 
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::Workspace;
 use crate::sampling::incumbent::Incumbent;
 use crate::supervisor::Supervisor;

@@ -10,7 +10,7 @@ use hipsweep_kernels::model::settings::{Audit, Cache, Mode, Settings};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::Sources;
 use crate::sampling::incumbent::Incumbent;
 

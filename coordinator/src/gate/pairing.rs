@@ -99,7 +99,9 @@ impl BaselineIndex {
         match self.under(identity).filter(is_alike).at_most_one() {
             Ok(Some(only)) => Some(only),
             Ok(None) => {
-                self.under(identity).next().or_else(|| self.by_token(case)).or_else(|| self.by_task(case, entrant))
+                let first = self.under(identity).next();
+                let on_another_model = first.filter(|index| self.outlines[*index].model.is_some());
+                on_another_model.or_else(|| self.by_token(case)).or(first).or_else(|| self.by_task(case, entrant))
             }
             // The baseline ran with `--each-device`. The partitions of one GPU can share its UUID.
             Err(_) => on_device(identity, device_identity).flat_map(|key| self.under(key)).filter(is_alike).min_by_key(

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use hipsweep_kernels::model::settings::Blas;
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-use super::words::time;
+use super::words::{time, yardstick_name};
 use crate::record::{Case, counted};
 
 /// The weighted sums of one group on one model.
@@ -32,7 +31,7 @@ fn times(contest: &[Case]) -> Option<(f64, &'static str, f64)> {
     let own = winner.estimate()?.median;
     let Some(base) = contest.iter().find_map(|case| case.base.as_ref()) else {
         let library = contest.iter().find_map(|case| case.measurement()?.library);
-        return Some((own, library.map_or("the vendor's BLAS", Blas::name), own * winner.share()?));
+        return Some((own, yardstick_name(library), own * winner.share()?));
     };
     // The base would be shipped with its own best variant, which need not be the winner's equal.
     let bases = contest.iter().filter(|case| case.name == base.name && case.device() == winner.device());

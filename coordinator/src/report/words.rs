@@ -1,5 +1,6 @@
 //! Numbers and counts as a person reads them.
 
+use hipsweep_kernels::model::settings::Blas;
 use hipsweep_kernels::model::terminal::printable;
 use itertools::Itertools;
 use textwrap::core::{Word, break_words, display_width};
@@ -77,4 +78,9 @@ pub fn clipped(text: &str, max_chars: usize) -> String {
         true => text.chars().take(head).chain(['…']).chain(text.chars().skip(count - tail)).collect(),
         false => text.into(),
     }
+}
+
+/// An older agent does not say which library it called.
+pub fn yardstick_name(library: Option<Blas>) -> &'static str {
+    library.map_or("the vendor's BLAS", Blas::name)
 }

@@ -36,11 +36,16 @@ pub struct Explorer {
     results: Vec<Option<(Showing, DeviceId)>>,
     shapes: usize,
     result_count: usize,
-    /// The model, with how many results it knows and how many choices it has made.
-    guide: Option<(Guide, usize, usize)>,
+    guide: Option<GuideInUse>,
     pub turns: Turns,
     /// The variants to try before any other.
     pub leads: VecDeque<Coordinates>,
+}
+
+struct GuideInUse {
+    guide: Guide,
+    known_results: usize,
+    choices_made: usize,
 }
 
 impl Explorer {
@@ -112,21 +117,22 @@ impl Explorer {
     }
 
     fn guided(&mut self, slowness: &dyn Fn(DeviceId) -> f32) -> Option<Coordinates> {
-        let is_stale = |(_, known, choices): &mut (Guide, usize, usize)| {
-            self.result_count - *known > self.result_count / NEWS_WORTH_A_MODEL || *choices >= CHOICES_A_MODEL
+        let is_stale = |used: &mut GuideInUse| {
+            let news = self.result_count - used.known_results;
+            news > self.result_count / NEWS_WORTH_A_MODEL || used.choices_made >= CHOICES_A_MODEL
         };
         self.guide.take_if(is_stale);
         if self.guide.is_none() {
             let (standings, far) = (self.standings(slowness), self.untried(FAR_CANDIDATES));
             let guide = Guide::new(&self.space, &self.visited, &standings, far, &mut self.random);
-            self.guide = Some((guide, self.result_count, 0));
+            self.guide = Some(GuideInUse { guide, known_results: self.result_count, choices_made: 0 });
         }
         // The shapes take turns, and each goes through the reaches in order.
         let (shape, round) = self.turns.take();
         let reach = REACHES[(round + shape) % REACHES.len()];
-        let (guide, _, choices) = self.guide.as_mut()?;
-        *choices += 1;
-        guide.choose(&self.space, shape, reach, &self.seen, &mut self.random)
+        let used = self.guide.as_mut()?;
+        used.choices_made += 1;
+        used.guide.choose(&self.space, shape, reach, &self.seen, &mut self.random)
     }
 
     /// Draws up to `count` untried variants. It gives none only after a whole pass has had none.

@@ -19,17 +19,23 @@ pub(super) struct ChosenCase {
 }
 
 #[derive(Clone, Copy, Default)]
+pub(super) struct Total {
+    pub sum: f64,
+    pub count: usize,
+}
+
+#[derive(Clone, Copy, Default)]
 pub(super) struct ContestProgress {
     /// Whether a variant has a result here.
     pub is_reached: bool,
     best: Option<(f32, CaseId)>,
-    /// The seconds that the passing heats took, and how many were timed.
-    spent: (f64, usize),
+    /// The seconds that the passing heats took.
+    spent: Total,
 }
 
 impl ContestProgress {
     pub fn heat_seconds(&self) -> Option<f64> {
-        (self.spent.1 > 0).then(|| self.spent.0 / self.spent.1 as f64)
+        (self.spent.count > 0).then(|| self.spent.sum / self.spent.count as f64)
     }
 }
 
@@ -46,8 +52,8 @@ pub(super) struct LaneSearch {
     /// The anchors that have yet to be offered.
     pub new_anchors: Vec<CaseId>,
     passes: usize,
-    /// The sum of the logarithms of the contests' best times, and how many contests have one.
-    pub bests: (f64, usize),
+    /// The logarithms of the contests' best times.
+    pub bests: Total,
 }
 
 impl LaneSearch {
@@ -62,12 +68,13 @@ impl LaneSearch {
         progress.is_reached = true;
         let (Showing::Checked(time) | Showing::Unchecked(time)) = showing else { return };
         if let Some(seconds) = spent_seconds {
-            progress.spent = (progress.spent.0 + seconds, progress.spent.1 + 1);
+            progress.spent.sum += seconds;
+            progress.spent.count += 1;
         }
         if progress.best.is_none_or(|(best, _)| time < best) {
             let before = progress.best.replace((time, case)).map(|(best, _)| best);
-            self.bests =
-                (self.bests.0 + f64::from(time - before.unwrap_or(0.0)), self.bests.1 + usize::from(before.is_none()));
+            self.bests.sum += f64::from(time - before.unwrap_or(0.0));
+            self.bests.count += usize::from(before.is_none());
         }
         self.passes += 1;
         self.new_anchors.extend(progress.best.filter(|_| ANCHORS_AT.contains(&self.passes)).map(|(_, case)| case));

@@ -248,7 +248,7 @@ impl Search {
             tried: search.tried,
         });
         let (logarithms, contests) =
-            self.lanes.iter().fold((0.0, 0), |(sum, count), lane| (sum + lane.bests.0, count + lane.bests.1));
+            self.lanes.iter().fold((0.0, 0), |(sum, count), lane| (sum + lane.bests.sum, count + lane.bests.count));
         let is_open = self.stage == SearchStage::Open;
         let looked = searches.map(|(.., search)| search.fruitless_evaluations).max();
         SearchSummary {

@@ -25,7 +25,8 @@ fn a_large_file_arrives_whole_and_its_space_comes_back_when_its_last_sweep_is_de
     wait_until("the log is cut", || stored_bytes(&sandbox) < SIZE + (1 << 20));
 
     sandbox.run(&words("delete first nowhere")).exits(2).says(&["no sweep has the id or label `nowhere`"]);
-    assert_has(&sandbox.run(&words("delete first")).exits(0).stdout, &["is deleted"]);
+    let id = sandbox.run(&words("report first --format json")).json()["sweep"]["id"].as_str().unwrap().to_owned();
+    assert_eq!(sandbox.run(&words("delete first")).exits(0).stdout, format!("sweep {id} is deleted\n"));
     sandbox.run(&words("report first")).exits(2);
     sandbox
         .command("sh", &["-c", &format!("ORIGINAL={original} {} replay second", env!("CARGO_BIN_EXE_coordinator"))])

@@ -24,7 +24,9 @@ fn its_kernel_compiles_for_both_vendors() {
         assert_eq!(column(&cases.exits(0).cases(), "status"), ["built"; 3]);
     };
     build(&sandbox, "gfx942");
-    build(&sandbox.with("LD_LIBRARY_PATH", nvrtc), "sm_90");
+    let sandbox = sandbox.with("LD_LIBRARY_PATH", nvrtc);
+    build(&sandbox, "sm_90");
+    build(&sandbox, "sm_90a");
 }
 
 #[test]

@@ -58,6 +58,17 @@ fn a_failed_row_of_a_table_does_not_shift_the_rest() {
 }
 
 #[test]
+fn a_transform_that_a_table_lists_twice_is_not_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.sweep(&["fft", "--shape", "64", "--label", "new"]).exits(0);
+    sandbox.write("ref/first.csv", table(&[(64, "10.000")]));
+    sandbox.write("ref/second.csv", table(&[(64, "20.000")]).replace("1,  0,  0,  0,", "1,  1,  0,  0,"));
+    let ran = compare(&sandbox, "ref", "new");
+    assert_near(&ran.cases()[0]["baseline_us"], 5.0 * 64.0 * 6.0 / 20.0 / 1e3);
+    assert_eq!(ran.json()["missing"], json!([]));
+}
+
+#[test]
 fn a_sweep_of_transforms_pairs_with_both_of_rocffts_formats() {
     let sandbox = Sandbox::new();
     let real = ["--set", "kind=real", "--set", "direction=inverse", "--set", "place=out", "--set", "batch=20"];

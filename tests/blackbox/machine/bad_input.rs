@@ -139,6 +139,13 @@ fn files_saved_on_windows_run_and_keep_their_line_numbers() {
 }
 
 #[test]
+fn a_manifest_whose_lines_end_in_carriage_returns_runs() {
+    let sandbox = DOUBLING.in_sandbox();
+    sandbox.write("k.toml", read(&sandbox, "k.toml").replace('\n', "\r"));
+    sandbox.sweep(&["k.toml"]).all_pass();
+}
+
+#[test]
 fn folders_may_have_spaces_and_accents() {
     let sandbox = DOUBLING.in_sandbox();
     sandbox.write("my café/the kernel.hip", read(&sandbox, "k.hip"));

@@ -23,6 +23,14 @@ fn a_killed_search_goes_on_and_repeats_only_what_was_running() {
 }
 
 #[test]
+fn a_search_that_cannot_be_extended_for_want_of_a_device_keeps_its_winner() {
+    let sandbox = bowl(GRID, "");
+    let before = search(&sandbox, "--budget 6").exits(0).cases();
+    sandbox.run(&words("resume --budget 12 --runtime hip --device 999")).exits(3);
+    assert_eq!(winner(&sandbox.run(&words("report --format json")).cases()), winner(&before));
+}
+
+#[test]
 fn a_larger_budget_extends_a_search_here_or_on_a_server() {
     let sandbox = bowl(GRID, "");
     let first = search(&sandbox, "--budget 6").exits(0).cases();

@@ -49,6 +49,19 @@ fn markdown_renders_names_as_text() {
 }
 
 #[test]
+fn warnings_are_all_counted_in_markdown_and_stay_text_in_junit() {
+    let sandbox = with_sweep_file();
+    let mut report = sandbox.sweep(&["k.toml"]).exits(0).json();
+    report["cases"][0]["warnings"] = (0..35).map(|number| format!("{number} {MARKUP}")).collect();
+    sandbox.write("r.json", report.to_string());
+    assert_has(&sandbox.run(&words("compare r.json r.json --format markdown")).stdout, &["5 more"]);
+    let junit = sandbox.run(&words("compare r.json r.json --format junit")).stdout;
+    let document = roxmltree::Document::parse(&junit).unwrap();
+    let output = document.descendants().find(|node| node.has_tag_name("system-out")).unwrap();
+    assert_has(output.text().unwrap(), &[&format!("34 {}", legible())]);
+}
+
+#[test]
 fn every_kind_of_case_can_be_singled_out_by_its_name_in_the_csv() {
     let sandbox = Sandbox::new();
     let names = |flags: &[&str]| {

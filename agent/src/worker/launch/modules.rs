@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use hipsweep_kernels::job::Artifact;
 
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::runtime::{Backend, Function, Result};
 
 /// How many bytes of code stay loaded. They take about as much of the device's memory.

@@ -5,7 +5,7 @@ use hipsweep_kernels::input::files::Bundle;
 use hipsweep_kernels::job::{Build, Compiler, EntryName};
 use hipsweep_kernels::model::device::Runtime;
 
-use crate::os::child::digest;
+use crate::os::digest::digest;
 
 const FILES: [(&str, &str); 6] = [
     ("all.hip", include_str!("../../../tools/all.hip")),

@@ -13,7 +13,7 @@ use hipsweep_kernels::model::outcome::{Failure, FailureKind};
 use itertools::Itertools;
 use rustix::process::Signal;
 
-use crate::os::child::digest;
+use crate::os::digest::digest;
 use crate::os::workspace::Sources;
 use crate::runtime::Result;
 use crate::runtime::folders::entries;

@@ -100,7 +100,7 @@ pub fn write(report: &Report, TableLayout { view, width }: TableLayout, out: &mu
     let mut closing = super::search::sentences(&report.sweep, &tally);
     closing.extend(savings.lines());
     let mut last_line = summary(report, &tally);
-    if let Some(baseline) = &report.baseline {
+    if let Some(baseline) = report.baseline.as_ref().filter(|_| !matches!(view, View::Builds)) {
         listed.sections(baseline, &tally.changes, width)?.into_iter().try_for_each(&mut section)?;
         closing.push(std::mem::replace(&mut last_line, changes::conclusion(baseline, &tally.changes)));
         closing.extend(baseline.notes.iter().cloned().chain(tally.changes.unconfirmed_notice()));

@@ -2,7 +2,7 @@
 
 use hipsweep_kernels::model::outcome::Measurement;
 use hipsweep_kernels::model::samples::Estimate;
-use hipsweep_kernels::model::settings::{Blas, Method};
+use hipsweep_kernels::model::settings::Method;
 use hipsweep_kernels::model::terminal::on_one_line;
 use itertools::{Itertools, chain};
 
@@ -10,7 +10,7 @@ use super::{ShapeNames, TextTable, statuses, under_shared};
 use crate::record::{Basis, Case, Report, Round, word};
 use crate::report::short_names::ShortNames;
 use crate::report::with_twins;
-use crate::report::words::{figure, time, time_unit};
+use crate::report::words::{figure, time, time_unit, yardstick_name};
 
 struct RankedRow<'a> {
     case: &'a Case,
@@ -191,6 +191,6 @@ fn winner(lines: &[RankedRow<'_>], name: impl Fn(&Case) -> String) -> String {
 
 fn against_yardstick(lines: &[RankedRow<'_>], yardstick: Option<&RankedRow<'_>>) -> Option<String> {
     let share = lines.iter().find(|line| line.case.is_best())?.case.share().filter(|share| *share < 1.0)?;
-    let library = yardstick.and_then(|line| line.case.measurement()?.library).map_or("the vendor's BLAS", Blas::name);
+    let library = yardstick_name(yardstick.and_then(|line| line.case.measurement()?.library));
     Some(format!("  {library} is faster here: {:.3}× as fast as the winner", 1.0 / share))
 }
