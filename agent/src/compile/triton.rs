@@ -52,7 +52,7 @@ pub fn identity() -> Result<String, CompilerFailure> {
 impl TritonCompiler {
     pub fn start() -> Result<Self, CompilerFailure> {
         let python = python_of_child();
-        let process = python.command("_compiler").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let process = python.command("_compile_process").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut process = process.map_err(|why| python.cannot_run(why))?;
         let pipes = process.stdin.take().zip(process.stdout.take());
         let (requests, replies) = pipes.ok_or_else(|| python.cannot_run("it has no pipes"))?;

@@ -157,6 +157,6 @@ pub async fn run(
             }
         });
     }
-    let mut run = timing::run(supervisor, mode, settings, incumbent, programs, notify).await?.into_iter();
-    Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| run.next())).collect())
+    let mut timed = timing::run(supervisor, mode, settings, incumbent, programs, notify).await?.into_iter();
+    Ok(outcomes.into_iter().filter_map(|outcome| outcome.or_else(|| timed.next())).collect())
 }

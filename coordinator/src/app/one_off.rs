@@ -17,7 +17,7 @@ use crate::launch::{AgentSource, Launched};
 use crate::plan::Submission;
 use crate::record::{Report, SearchBudget, State};
 use crate::service::Events;
-use crate::store::{Store, SweepKey};
+use crate::store::{Store, SweepKey, create_folder};
 
 pub enum SweepToRun {
     New(Box<Submission>),
@@ -48,6 +48,8 @@ pub struct EarlyAgent {
 
 impl EarlyAgent {
     pub fn launch(devices: DeviceOptions, state: &Path) -> Result<Self> {
+        // The agent would otherwise make the folder for its cache, and leave it open to other users.
+        create_folder(state)?;
         let runtime = Arc::new(runtime()?);
         let launched = runtime.block_on(AgentSource::Local { devices, build_for: None }.launch(state))?;
         Ok(Self { launched: Some(launched), runtime })

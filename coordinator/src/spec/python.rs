@@ -13,6 +13,10 @@ use hipsweep_kernels::model::terminal::print_stderr;
 use hipsweep_proto::options::InterpreterOption;
 use hipsweep_proto::{MAX_MESSAGE_BYTES, v1};
 
+/// The import here stops at the first missing package, and so never sees a folder that is added after it.
+const ADD_FOLDERS_FIRST: &str =
+    "\nIf that module is in a folder that the file adds to `sys.path`, add the folder before any other import.";
+
 type NodeImport<'a> = &'a dyn Fn(v1::PythonFile) -> anyhow::Result<v1::Description>;
 
 /// Where Python files are imported.
@@ -62,6 +66,10 @@ impl<'a> PythonTarget<'a> {
             print_stderr(&format!("{shown} {here}, so a node is asked for its benches"));
             match self.packed(&folder, name, modules).and_then(on_a_node) {
                 Ok(v1::Description { failure: None, manifests: theirs, .. }) => manifests = Ok(theirs),
+                Ok(v1::Description { failure: Some(why), lacks_a_package, .. }) if manifests.is_err() => {
+                    let hint = if lacks_a_package { ADD_FOLDERS_FIRST } else { "" };
+                    return Err(Place::whole(shown).error(format!("a node cannot import it either: {why}{hint}")));
+                }
                 Ok(v1::Description { failure: Some(why), .. }) => {
                     print_stderr(&format!("the node cannot import it: {why}"))
                 }
@@ -96,7 +104,10 @@ impl<'a> PythonTarget<'a> {
             Err(Failure { reason, never_ran: true, .. }) => {
                 *reason += &format!("\nThe interpreter was {interpreter}; --python names another.")
             }
-            Err(Failure { reason, .. }) if imported.asks_about_gpu && importer.arch.is_none() => {
+            Err(Failure { reason, .. }) if imported.asks_about_gpu && importer.arch.is_some() => {
+                *reason += "\nIt asks Triton more about the GPU than --arch tells, so it needs a machine that has one.";
+            }
+            Err(Failure { reason, .. }) if imported.asks_about_gpu => {
                 *reason += "\nIt asks Triton about the GPU. With none here, give `plan` or `build` --arch, or send the sweep to a `serve`.";
             }
             _ => {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -15,8 +16,21 @@ from ._values import restored
 CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "ir_override")
 
 
-def uses_triton() -> bool:
+def is_triton_loaded() -> bool:
     return "triton" in sys.modules
+
+
+def reachable_kernels() -> Iterator[Any]:
+    """Leaves out Triton's and PyTorch's own kernels, and those of the other bench files that this process has seen."""
+    triton = sys.modules["triton"]
+    for kernel in (one for one in gc.get_objects() if issubclass(type(one), triton.runtime.KernelInterface)):
+        function = kernel
+        while hasattr(function, "fn"):
+            function = function.fn
+        module = getattr(function, "__module__", "")
+        is_loaded = getattr(sys.modules.get(module), "__dict__", None) is getattr(function, "__globals__", ())
+        if is_loaded and module.partition(".")[0] not in ("triton", "torch"):
+            yield kernel
 
 
 def _autotuner_type() -> Any:
@@ -24,7 +38,7 @@ def _autotuner_type() -> Any:
 
 
 def is_autotuned(value: Any) -> bool:
-    return uses_triton() and issubclass(type(value), _autotuner_type()) and len(value.configs) > 1
+    return is_triton_loaded() and issubclass(type(value), _autotuner_type()) and len(value.configs) > 1
 
 
 def rows_of(kernel: Any) -> list[dict[str, Any]]:

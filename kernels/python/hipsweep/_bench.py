@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -35,6 +36,10 @@ class Bench(Generic[Arguments, Returned]):
         self._globals: dict[str, Any] = frame.f_globals if frame else {}
         self._line = frame.f_lineno if frame else 1
         self._cell = len(self._globals.get(CELLS, ())) - 1
+        self._file: str = os.path.abspath(self._globals.get("__file__", ""))
+        # A notebook may have a `__file__` that its cells do not come from.
+        if frame and self._cell >= 0 and os.path.abspath(frame.f_code.co_filename) != self._file:
+            self._file = ""
         self._globals.setdefault(REGISTRY, []).append(self)
 
     def __call__(self, *arguments: Arguments.args, **params: Arguments.kwargs) -> Returned:

@@ -21,7 +21,7 @@ from typing import Any
 
 from . import _files
 from ._bench import CELLS, Bench, running_module
-from ._notebook import CellLine, source_of
+from ._notebook import CellLine, NotTravelling, source_of
 from ._result import Result
 from ._values import word
 
@@ -62,8 +62,7 @@ def _named(target: Target, files: contextlib.ExitStack) -> str:
     if not isinstance(target, Bench):
         return os.fspath(target)
     variables = (name for name, value in target._globals.items() if value is target and target.name == "<lambda>")
-    file = target._globals.get("__file__", "")
-    file = file if target._cell < 0 and os.path.isfile(file) else files.enter_context(_written_out(target))
+    file = target._file if os.path.isfile(target._file) else files.enter_context(_written_out(target))
     return f"{file}:{next(variables, target.name)}"
 
 
@@ -72,9 +71,10 @@ def _written_out(bench: Bench[..., Any]) -> Iterator[Path]:
     """The file is in the current folder, from which the notebook imports its own modules."""
     cells, frame = bench._globals.get(CELLS, ()), running_module()
     now = CellLine(len(cells) - 1, frame.f_lineno if frame else 1)
-    if (source := source_of(cells, CellLine(bench._cell, bench._line), now)) is None:
-        advice = "put it in a file, or in a notebook make it in a statement of its own, outside any function"
-        raise Error(f"the source of the bench `{bench.name}` cannot be found, so it cannot travel; {advice}")
+    try:
+        source = source_of(bench._globals, CellLine(bench._cell, bench._line), now)
+    except NotTravelling as why:
+        raise Error(f"the source of the bench `{bench.name}` {why}") from None
     path = Path(f"notebook_{hashlib.sha256(source.encode()).hexdigest()[:8]}.py")
     try:
         path.write_text(source, encoding="utf-8")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import inspect
 import json
 import os
@@ -58,11 +57,19 @@ def _manifest(file: BenchFile, bench: Bench[..., Any], keys: dict[str, Any], mod
         "file": file.path.name,
         "modules": modules,
         "has_reference": bench._reference is not None,
-        "uses_triton": _autotune.uses_triton(),
+        "uses_triton": _uses_triton(file),
         "is_autotuned": "params" in keys and "params" not in bench._keys,
     }
     # The keys stand on the decorator's line, so that an error in one names that line.
     return "\n" * (bench._line - 1) + f"keys = {toml(keys)}\nfound = {toml(found)}\n"
+
+
+def _uses_triton(file: BenchFile) -> bool:
+    """That Triton is loaded does not show it, since a node's interpreter imports Triton before any file."""
+    if not _autotune.is_triton_loaded():
+        return False
+    values = (value for module in file.local_modules().values() for value in list(vars(module).values()))
+    return any(value is sys.modules["triton"] for value in values) or any(True for _ in _autotune.reachable_kernels())
 
 
 def _keys(file: BenchFile, bench: Bench[..., Any]) -> dict[str, Any]:
@@ -71,7 +78,7 @@ def _keys(file: BenchFile, bench: Bench[..., Any]) -> dict[str, Any]:
     if alike := clash(keys.get("params")) or clash(keys.get("shapes")):
         raise Failure("Failed", "two values of `{}` are both spelled `{}`; give them different names".format(*alike))
     keys.setdefault("sizes", _sizes(bench))
-    if "params" not in keys and _autotune.uses_triton() and (kernel := _autotuned_kernel(file, bench)):
+    if "params" not in keys and _uses_triton(file) and (kernel := _autotuned_kernel(file, bench)):
         keys["params"] = _autotune.rows_of(kernel)
     return keys
 
@@ -106,7 +113,8 @@ def _autotuned_kernel(file: BenchFile, bench: Bench[..., Any]) -> Any:
     if failure := trace("meta"):
         # The function needs real data or a GPU. If its modules have only one such kernel, that must be the one.
         nearby = _kernels_nearby(file, bench)
-        may_be_elsewhere = not launched and len(nearby) != 1 and any(map(_autotune.is_autotuned, gc.get_objects()))
+        is_unclear = not launched and len(nearby) != 1
+        may_be_elsewhere = is_unclear and any(map(_autotune.is_autotuned, _autotune.reachable_kernels()))
         if not may_be_elsewhere or trace("cpu"):
             launched = launched or nearby
         if launched or may_be_elsewhere:

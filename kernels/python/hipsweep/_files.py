@@ -23,7 +23,7 @@ class _SweepOnImport(BaseException):
 
 
 class BenchFile:
-    """A file that has been imported. Only the current one has its folders and modules in `sys`."""
+    """A file that has been imported. Only the current one has its folders, modules and variables in force."""
 
     current: ClassVar[BenchFile | None] = None
     is_loading: ClassVar[bool] = False
@@ -34,6 +34,8 @@ class BenchFile:
         self._installed_folders: list[str] = []
         self._modules: dict[str, ModuleType] = {}
         self._settings: _torch_state.Settings = {}
+        self._environment: dict[str, str] | None = None
+        self._outer_environment: dict[str, str] = {}
         self.enter()
         # A file such as `random.py` must not take the place of a module that is in use.
         name = self.path.stem if self.path.stem not in sys.modules else "__hipsweep_bench__"
@@ -78,12 +80,14 @@ class BenchFile:
         BenchFile.current, self._installed_folders = self, list(sys.path)
         sys.path[:0] = self.folders
         sys.modules.update(self._modules)
+        self._outer_environment = _exchange_environment(self._environment or dict(os.environ))
 
     def _leave(self, settings: _torch_state.Settings) -> None:
         self._modules, self._settings = self.local_modules(), settings
         for name in self._modules:
             del sys.modules[name]
         sys.path[:] = self._installed_folders
+        self._environment = _exchange_environment(self._outer_environment)
 
     def local_modules(self) -> dict[str, ModuleType]:
         """The modules from the file's own folder, and from those that it has added to `sys.path`."""
@@ -135,6 +139,15 @@ class BenchFile:
                 for module in (root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))):
                     yield module / "__init__.py"
                     yield from (Path(f"{module}{ending}") for ending in importlib.machinery.all_suffixes())
+
+
+def _exchange_environment(wanted: dict[str, str]) -> dict[str, str]:
+    """Only what differs is written, since another thread may be reading the rest."""
+    former = dict(os.environ)
+    for name in former.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update(wanted.items() - former.items())
+    return former
 
 
 def stop_if_loading() -> None:

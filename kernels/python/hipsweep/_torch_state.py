@@ -15,11 +15,18 @@ def _accessors(torch: Any) -> dict[str, tuple[Any, Any, Any]]:
     return {
         "grad": (torch.is_grad_enabled, torch.set_grad_enabled, True),
         "dtype": (torch.get_default_dtype, torch.set_default_dtype, torch.float32),
+        "device": (lambda: _default_device(torch), torch.set_default_device, None),
         "matmul": (torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "highest"),
         "deterministic": (torch.are_deterministic_algorithms_enabled, torch.use_deterministic_algorithms, False),
         "cudnn_tf32": (lambda: cudnn.allow_tf32, lambda allows: setattr(cudnn, "allow_tf32", allows), True),
         "cudnn_benchmark": (lambda: cudnn.benchmark, lambda tries: setattr(cudnn, "benchmark", tries), False),
     }
+
+
+def _default_device(torch: Any) -> Any:
+    """`torch.get_default_device` makes a tensor, which fails where that device is absent."""
+    context = getattr(torch._GLOBAL_DEVICE_CONTEXT, "device_context", None)
+    return context and context.device
 
 
 def exchange(wanted: Settings) -> Settings:

@@ -16,12 +16,23 @@ fn a_client_with_no_pytorch_has_a_node_find_the_configs() {
     sweep("k.py").exits(2).says(&["no agent that can import it", "No module named 'torch'"]);
     let mut lacking = agent(&sandbox, "--device 0", &[]);
     lacking.wait_to_say("connected");
-    sweep("k.py").exits(2).says(&["the node cannot import it: ModuleNotFoundError"]);
+    sweep("k.py").exits(2).says(&["error: k.py: a node cannot import it either: ModuleNotFoundError"]);
     let mut able = agent(&sandbox, "--device 1", &[("HIPSWEEP_PYTHON", torch.join("python").to_str().unwrap())]);
     able.wait_to_say("connected");
     assert_eq!(column(&sweep("k.py").says(&["so a node is asked"]).all_pass(), "variant"), ["BLOCK=64", "BLOCK=256"]);
     sandbox.write("broken.py", "import torch\ntorch.missing");
     sweep("broken.py").exits(2).says(&["AttributeError", "File \"broken.py\", line 2"]);
+
+    // The node's interpreter lasts, and must keep nothing of these files for the next.
+    sandbox.write("leaky.py", "import os, torch\nos.environ['LEFT'] = '1'\ntorch.set_default_device('cuda')");
+    sweep("leaky.py").exits(2).says(&["it has no bench"]);
+    let imports = "import os, torch, hipsweep\nassert torch.ones(4).is_cpu and 'LEFT' not in os.environ";
+    let bench = "@hipsweep.bench(inputs=lambda: torch.randn(40), reference=lambda x: 2 * x)";
+    let function =
+        format!("def plain(x):\n    x.is_meta and open({:?}, 'w')\n    return x + x", sandbox.path("traced"));
+    sandbox.write("plain.py", format!("{imports}\n{bench}\n{function}"));
+    sweep("plain.py").all_pass();
+    assert!(!sandbox.path("traced").exists());
 }
 
 #[test]

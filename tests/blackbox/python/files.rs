@@ -1,5 +1,7 @@
 //! How a Python file is read, and what travels with it.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::{DOUBLE, with_numpy};
 use crate::cluster::{agent, serve};
 use crate::support::{DOUBLING, Sandbox, assert_consistent, assert_ends, column, read, statuses, words};
@@ -11,6 +13,8 @@ fn the_starter_passes() {
     let ran = sandbox.sweep(&["here/bench.py"]);
     assert_consistent(&ran.json());
     assert_eq!(ran.all_pass().len(), 6);
+    sandbox.sweep(&["here/bench.py", "--state", "new"]).all_pass();
+    assert_eq!(sandbox.path("new").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
 
 #[test]

@@ -49,10 +49,55 @@ fn a_bench_with_no_file_is_refused_with_advice() {
         .says(&["source of the bench `double` cannot be found", "put it in a file"]);
 }
 
+fn run_notebook(sandbox: &Sandbox, cells: &[&str]) -> Option<Ran> {
+    let notebook = "import sys; from IPython import InteractiveShell; sys.path.insert(0, '')
+[InteractiveShell.instance().run_cell(cell, store_history=True) for cell in sys.argv[1:]]";
+    let mut kernel = python(sandbox, "HIPSWEEP_TEST_PYTHON", &[&["-c", notebook], cells].concat())?;
+    Some(Ran::from(kernel.env("IPYTHONDIR", sandbox.path("ipython")).output().unwrap()).exits(0))
+}
+
+#[test]
+fn a_notebooks_bench_sees_the_values_that_the_notebook_has() {
+    let sandbox = Sandbox::new();
+    let cells = [
+        "import numpy, hipsweep
+class Model:
+    mode = 'training'
+    def eval(self): self.mode = 'eval'
+model, K = Model(), 1
+def shapes(): return {'N': 8 * K}
+def scale(): return 'old'
+def show(): print('shipped', hipsweep.sweep(f, runtime='cpu').cases[0].reason.splitlines()[0])",
+        "model.eval()\nSHAPES = shapes()\nK = 0",
+        "%%time\n@hipsweep.bench(inputs=lambda N: numpy.ones(N), shapes=SHAPES)
+def f(x): raise ValueError(len(x), K, model.mode, scale())",
+        "if __name__ == '__main__':\n    def scale(): return 'new'",
+        "for K in (2, 3):\n    show()",
+        "missing\nK = 4",
+        "show()",
+        "earlier = hipsweep.sweep(f, runtime='cpu')",
+        "f = hipsweep.bench(inputs=lambda N: numpy.ones(N), shapes=earlier.cases[0].shape)(lambda x: x)",
+        "show()",
+    ];
+    let Some(ran) = run_notebook(&sandbox, &cells) else { return };
+    let shipped = ran.stdout.lines().filter_map(|line| line.strip_prefix("shipped ValueError: "));
+    assert_eq!(Vec::from_iter(shipped), [2, 3, 3].map(|k| format!("(8, {k}, 'eval', 'new')")), "{}", ran.stdout);
+    assert_has(&ran.stdout, &["would run an earlier sweep again"]);
+}
+
+#[test]
+fn a_bench_whose_file_ran_in_ipython_travels_as_that_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.py", DOUBLE);
+    let cells = ["%run -i k.py", "print(len(hipsweep.sweep(double, runtime='cpu', samples=2).winners), 'won')"];
+    let Some(ran) = run_notebook(&sandbox, &cells) else { return };
+    assert_has(&ran.stdout, &["1 won"]);
+}
+
 #[test]
 fn a_notebooks_bench_travels_with_the_latest_statements_that_it_needs() {
     let sandbox = Sandbox::new();
-    sandbox.write("helper.py", "FACTOR = 2");
+    sandbox.write("helper.py", "import numpy\nFACTOR = numpy.array(2)");
     let cells = [
         "import numpy, hipsweep\nfrom helper import FACTOR\n%time x = print('a side effect')",
         "STEPS = [1]\nx = print('a side effect')\ndef scaled(x): return 3 * x",
@@ -65,12 +110,7 @@ fn a_notebooks_bench_travels_with_the_latest_statements_that_it_needs() {
         "result = hipsweep.sweep(twice, runtime='cpu', samples=2)\ndef scaled(x): return x",
         "print([(case.bench, case.variant, case.status) for case in result.cases])",
     ];
-    let notebook = "import sys; from IPython import InteractiveShell; sys.path.insert(0, '')
-[InteractiveShell.instance().run_cell(cell, store_history=True) for cell in sys.argv[1:]]";
-    let Some(mut kernel) = python(&sandbox, "HIPSWEEP_TEST_PYTHON", &[&["-c", notebook], &cells[..]].concat()) else {
-        return;
-    };
-    let ran = Ran::from(kernel.env("IPYTHONDIR", sandbox.path("ipython")).output().unwrap()).exits(0);
+    let Some(ran) = run_notebook(&sandbox, &cells) else { return };
     assert_has(
         &ran.stdout,
         &["[('twice', 'STEP=2', 'pass'), ('twice', 'STEP=4', 'pass'), ('twice', 'STEP=8', 'pass')]"],

@@ -15,12 +15,14 @@ fn strided_nested_aliased_and_changed_tensors_are_all_compared() {
 fn no_case_depends_on_what_its_worker_ran_before() {
     let Some(sandbox) = with_torch() else { return };
     let bench = "@hipsweep.bench(inputs=lambda N: torch.randn(N), reference=lambda x: 2 * x, shapes={'N': [8, 9]}";
-    let halves = "torch.set_default_dtype(torch.float16); torch.set_grad_enabled(False)";
+    let halves = "torch.set_default_dtype(torch.float16); torch.set_grad_enabled(False)
+import os; os.environ['SET_BY_A'] = '1'";
     sandbox.write(
         "a.py",
-        format!("import torch, hipsweep\n{halves}\n{bench})\ndef a(x):\n    assert x.itemsize == 2\n    return x + x"),
+        format!("import torch, hipsweep\n{halves}\n{bench})\ndef a(x):\n    assert x.itemsize == 2 and os.getenv('SET_BY_A')\n    return x + x"),
     );
     let compiled = "
+import os; assert 'SET_BY_A' not in os.environ
 def backend(graph, inputs):
     assert not any(isinstance(one, torch.SymInt) for one in inputs)
     return graph.forward
