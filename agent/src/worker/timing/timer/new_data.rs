@@ -44,16 +44,15 @@ impl Timer<'_> {
 
     /// Fills the first copy of each buffer. Unless `is_new`, outputs and scratch keep what the last launch left.
     fn set_up_lone_launch(&self, seed: u64, is_new: bool) -> Result<()> {
-        // A case that can keep nothing but its outputs cannot tell whether it has seen its inputs.
-        self.problem.write_first_inputs(self.tools, self.launcher.may_keep_answers().then_some(seed))?;
-        for buffer in self.buffers().filter(|buffer| !buffer.spec.role.is_read()) {
-            if is_new || buffer.spec.needs_restoring() {
-                buffer.restore(self.tools, 0..1)?;
-            } else {
-                self.tools.copy(buffer.used_by(0..1).address, buffer.used_by(0..1))?;
-            }
+        let written = || self.buffers().filter(|buffer| !buffer.spec.role.is_read());
+        for buffer in written().filter(|buffer| is_new || buffer.spec.needs_restoring()) {
+            buffer.restore(self.tools, 0..1)?;
         }
-        Ok(())
+        // Restoring reads an image, which displaces other data from the caches. So the writes that both kinds of
+        // launch share come after it.
+        written().try_for_each(|buffer| self.tools.copy(buffer.used_by(0..1).address, buffer.used_by(0..1)))?;
+        // A case that can keep nothing but its outputs cannot tell whether it has seen its inputs.
+        self.problem.write_first_inputs(self.tools, self.launcher.may_keep_answers().then_some(seed))
     }
 
     fn queue_lone_launch(&self, graph: Option<&dyn Graph>, mark: usize) -> Result<()> {
