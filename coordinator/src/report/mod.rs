@@ -73,10 +73,13 @@ impl Format {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
+    pub fn names() -> impl Iterator<Item = String> {
+        Self::value_variants().iter().map(|format| format.name())
+    }
+
     /// Parses a format's name, as a remote client sends it.
     pub fn named(name: &str) -> Result<Self, String> {
-        Self::from_str(name, true)
-            .map_err(|_| unknown("format", name, Self::value_variants().iter().map(|format| format.name())))
+        Self::from_str(name, true).map_err(|_| unknown("format", name, Self::names()))
     }
 
     /// Whether the sweep has anything that the format can hold.

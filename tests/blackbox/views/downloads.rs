@@ -44,7 +44,8 @@ fn every_format_downloads_as_the_command_writes_it() {
         serde_json::from_slice(&served.get("/data/sweeps/a%2Fb%20%22c%22").unwrap().body).unwrap();
     let offered = data["formats"].as_array().unwrap().iter().map(|format| format.as_str().unwrap());
     assert!(offered.clone().count() == 11 && !offered.clone().any(|format| format.starts_with("rocfft")));
-    let formats = offered.chain(["rocfft-perf", "rocfft-table"]);
+    let formats = listed["formats"].as_array().unwrap().iter().map(|format| format.as_str().unwrap());
+    assert_eq!(formats.len(), 13);
     let (path, id) = ("/sweeps/a%2Fb%20%22c%22", listed["sweeps"][0]["id"].as_str().unwrap());
     for format in formats {
         let answer = served.get(&format!("{path}?format={format}")).unwrap();

@@ -15,7 +15,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use hipsweep_proto::tls::Bearer;
-
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
@@ -23,6 +23,7 @@ use super::ServiceState;
 use crate::engine::EngineEvent;
 use crate::plan::OneCase;
 use crate::record::SweepSummary;
+use crate::report::Format;
 use crate::report::html::history;
 use crate::report::html::page::Page;
 use sign_in::Keys;
@@ -97,7 +98,9 @@ impl IntoResponse for Refusal {
 async fn overview(State(service): State<ServiceState>) -> Result<Json<Value>, Refusal> {
     let devices = service.ask(EngineEvent::SnapshotWanted).await?.devices;
     let sweeps = service.with_store(|store| store.summaries()).await?;
-    Ok(Json(json!({ "devices": devices, "sweeps": sweeps })))
+    // Our pages take the formats from each sweep, but users' programs may read them here.
+    let formats = Format::names().collect_vec();
+    Ok(Json(json!({ "devices": devices, "sweeps": sweeps, "formats": formats })))
 }
 
 /// A sweep's page asks for this, which is cheap, and for the whole report only when this has changed.
