@@ -86,6 +86,12 @@ def cached_in(folder: str) -> dict[str, str]:
     return {**os.environ, **{name: f"{folder}/{name.lower()}" for name in names}}
 
 
+def recorded_microseconds(profile: Any, kernel: str) -> list[float]:
+    """The duration of each of the kernel's launches under PyTorch's profiler, in the order in which they ran."""
+    events = [event for event in profile.profiler.kineto_results.events() if event.name() == kernel]
+    return [event.duration_ns() / 1e3 for event in sorted(events, key=lambda event: event.start_ns())]
+
+
 def copy_bandwidth() -> float:
     """GB/s, read plus written, of a 1 GiB device-to-device copy."""
     source = torch.rand(1 << 28, device="cuda")

@@ -6,7 +6,7 @@ import statistics
 from typing import Literal
 
 import torch
-from harness import Case
+from harness import Case, recorded_microseconds
 from silu_launch import buffers, launcher
 
 LAUNCHES = 60
@@ -31,9 +31,7 @@ def profiled_microseconds(cases: list[Case], cache: Cache) -> list[float]:
                     scrubber.zero_()
                 launch()
             torch.cuda.synchronize()
-        events = [event for event in profile.profiler.kineto_results.events() if event.name() == "silu"]
-        durations = [event.duration_ns() / 1e3 for event in sorted(events, key=lambda event: event.start_ns())]
-        durations = durations[-len(launches) :]
+        durations = recorded_microseconds(profile, "silu")[-len(launches) :]
         if len(durations) < len(launches):
             raise RuntimeError(f"the profiler saw {len(durations)} of {len(launches)} launches")
         medians += [statistics.median(durations[at : at + LAUNCHES]) for at in range(0, len(launches), LAUNCHES)]

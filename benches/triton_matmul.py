@@ -18,7 +18,7 @@ from typing import Any
 from unittest import mock
 
 import torch
-from harness import REPOSITORY, Case, Coordinator, Sweep, Targets, cached_in
+from harness import REPOSITORY, Case, Coordinator, Sweep, Targets, cached_in, recorded_microseconds
 from kernel_trace import read_trace, tracing
 
 EXAMPLE = REPOSITORY / "examples/python/matmul.py"
@@ -77,11 +77,10 @@ def profiled(example: Any, shape: dict[str, int], turns: list[int]) -> dict[int,
         for config in turns:
             launch(config, LAUNCHES)
         torch.cuda.synchronize()
-    events = [event for event in profile.profiler.kineto_results.events() if event.name() == "kernel"]
     durations: dict[int, list[float]] = {config: [] for config in turns}
     launched = (config for config in turns for _ in range(LAUNCHES))
-    for config, event in zip(launched, sorted(events, key=lambda event: event.start_ns()), strict=True):
-        durations[config].append(event.duration_ns() / 1e3)
+    for config, duration in zip(launched, recorded_microseconds(profile, "kernel"), strict=True):
+        durations[config].append(duration)
     return {config: statistics.median(own) for config, own in durations.items()}
 
 

@@ -84,9 +84,8 @@ impl LibrarySearch {
             }
             (Err(ProbeError::Refused(Unavailable { cause: why, is_missing: true, .. })), None) => {
                 let shown = |folder: PathBuf| folder.to_str().filter(|text| !text.is_empty()).map(str::to_owned);
-                let places = folders(self.runtime, &[""; 0])
-                    .into_iter()
-                    .map(|folder| shown(folder).unwrap_or("the loader's path".into()));
+                let places =
+                    folders(self.runtime, &[""; 0]).map(|folder| shown(folder).unwrap_or("the loader's path".into()));
                 let way = if self.runtime == Runtime::Hip {
                     "set ROCM_PATH to where ROCm is"
                 } else {

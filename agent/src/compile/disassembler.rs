@@ -77,7 +77,10 @@ pub fn read(tools: &[PathBuf], runtime: Runtime, code: &[u8], symbol: &str) -> R
 
 /// Adds its instruction mix to each of an AMD code object's kernels. A node with no disassembler leaves it out.
 pub(super) fn count_instructions(code: &[u8], kernels: &mut [Entry]) {
-    let tools = installed(Runtime::Hip).ok().filter(|_| kernels.len() <= MOST_KERNELS).unwrap_or_default();
+    if kernels.len() > MOST_KERNELS {
+        return;
+    }
+    let Ok(tools) = installed(Runtime::Hip) else { return };
     for Entry { symbol, resources, .. } in kernels.iter_mut().filter(|entry| entry.resources.registers.is_some()) {
         resources.instructions = read(&tools, Runtime::Hip, code, symbol).ok().map(|(_, mix)| mix);
     }

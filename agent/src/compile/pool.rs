@@ -125,10 +125,9 @@ impl CompilePool {
         let cell = self.identities.lock().entry(toolchain).or_default().clone();
         let identity =
             cell.get_or_init(async || self.processes.ask(&CompileRequest::Identify(toolchain), None).await).await;
-        identity
-            .iter()
-            .filter(|_| compiler == Compiler::Triton)
-            .for_each(|packages| self.processes.note_packages(packages));
+        if let (Compiler::Triton, Ok(packages)) = (compiler, identity) {
+            self.processes.note_packages(packages);
+        }
         identity.clone()
     }
 

@@ -35,8 +35,8 @@ pub fn of(here: CaseHere<'_>, device: &Device, registers: Option<u32>) -> Result
     };
     let artifact = case.kernel.artifact.as_ref().context("it has no kernel of its own")?;
     let symbol = &main_kernel(artifact, registers)?.symbol;
-    std::fs::write(&file, &artifact.code)?;
     let code = if case.is_python() {
+        std::fs::write(&file, &artifact.code)?;
         disassembler::output_of(
             Command::new(node.workspace.python().interpreter)
                 .args(["-m", "zipfile", "-e"])
@@ -53,7 +53,6 @@ pub fn of(here: CaseHere<'_>, device: &Device, registers: Option<u32>) -> Result
         artifact.code.clone()
     };
     let (listing, mix) = disassembler::read(&tools, device.runtime, &code, symbol)
-        .with_context(|| format!("no disassembler here knows {}", device.arch()))
-        .map_err(|why| anyhow!("{why:#}"))?;
+        .map_err(|why| anyhow!("no disassembler here knows {}: {why:#}", device.arch()))?;
     Ok(MachineCode { listing, mix, facts })
 }

@@ -1,7 +1,6 @@
 //! One stored case in the user's own process, with no coordinator and no worker between them.
 
 mod disassembly;
-
 mod replay;
 
 use std::sync::Arc;

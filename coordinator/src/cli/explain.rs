@@ -48,7 +48,7 @@ fn rival<'a>(case: &Case, contest: &'a [Case]) -> Option<(&'static str, &'a Case
         return Some(("the winner", contest.iter().find(|other| other.is_best())?));
     }
     let others = contest.iter().filter(|other| !other.is_best() && !other.variant.is_yardstick);
-    let ranked = others.filter_map(|other| Some(((other.latest()?.round, other.estimate()?.median.to_bits()), other)));
+    let ranked = others.filter_map(|other| Some(((other.latest()?.round, other.median_us()?.to_bits()), other)));
     ranked.min_by_key(|(rank, _)| *rank).map(|(_, other)| ("the runner-up", other))
 }
 

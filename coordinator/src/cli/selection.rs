@@ -7,7 +7,6 @@ use globset::{Glob, GlobSet};
 use hipsweep_kernels::model::device::Device;
 use hipsweep_kernels::model::error::{Place, Result};
 use hipsweep_kernels::model::terminal::print_stderr;
-
 use itertools::Itertools;
 
 use crate::plan::{Expansion, Filter, OneCase};

@@ -278,6 +278,6 @@ impl Case {
     }
 
     fn rate(&self, work: f64, per_microsecond: f64) -> Option<f64> {
-        Some(work / self.estimate()?.median / per_microsecond).filter(|rate| rate.is_finite())
+        Some(work / self.median_us()? / per_microsecond).filter(|rate| rate.is_finite())
     }
 }

@@ -76,7 +76,7 @@ fn with_winner_marked(mut contest: Vec<Case>) -> Vec<Case> {
     let finalist = contest.iter().find(|case| case.is_finalist());
     let Some(device) = finalist.and_then(Case::device).map(str::to_owned) else { return contest };
     let beside = contest.iter_mut().filter(|case| case.device() == Some(&device));
-    let timed = beside.filter_map(|case| Some(((!case.is_checked(), case.estimate()?.median.to_bits()), case)));
+    let timed = beside.filter_map(|case| Some(((!case.is_checked(), case.median_us()?.to_bits()), case)));
     if let Some((_, Case { progress: Progress::Decided { latest, .. }, .. })) = timed.min_by_key(|(rank, _)| *rank) {
         latest.best = true;
     }

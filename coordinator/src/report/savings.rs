@@ -28,7 +28,7 @@ const BASE: &str = "the base";
 /// The winner's time, and the rival's from the round in which the two met.
 fn times(contest: &[Case]) -> Option<(f64, &'static str, f64)> {
     let winner = contest.iter().find(|case| case.is_best())?;
-    let own = winner.estimate()?.median;
+    let own = winner.median_us()?;
     let Some(base) = contest.iter().find_map(|case| case.base.as_ref()) else {
         let library = contest.iter().find_map(|case| case.measurement()?.library);
         return Some((own, yardstick_name(library), own * winner.share()?));
@@ -36,7 +36,7 @@ fn times(contest: &[Case]) -> Option<(f64, &'static str, f64)> {
     // The base would be shipped with its own best variant, which need not be the winner's equal.
     let bases = contest.iter().filter(|case| case.name == base.name && case.device() == winner.device());
     let paired = winner.pairing().map(|(_, speedup)| own * speedup.median);
-    let best = bases.filter_map(|case| Some(case.estimate()?.median)).chain(paired).min_by(f64::total_cmp)?;
+    let best = bases.filter_map(Case::median_us).chain(paired).min_by(f64::total_cmp)?;
     Some((own, BASE, best))
 }
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +27,10 @@ def main(request: str, reply: str) -> None:
 
 def describe(path: str, bench: str | None, gpu: dict[str, Any] | None) -> dict[str, Any]:
     """The modules are listed even if the import fails, so that another machine can try it."""
+    list_modules = functools.cache(_modules)
     with standing_in(driver := NamedGpu(**gpu) if gpu else OwnGpu()):
-        described = outcome(lambda: manifests(BenchFile.at(path), bench))
-    modules = _modules(BenchFile.current) if BenchFile.current else []
+        described = outcome(lambda: manifests(BenchFile.at(path), bench, list_modules))
+    modules = list_modules(BenchFile.current) if BenchFile.current else []
     return {"manifests": described, "modules": modules, "asks_about_gpu": driver.was_asked}
 
 
@@ -35,7 +38,7 @@ def _modules(file: BenchFile) -> list[str]:
     return sorted(os.path.relpath(module, file.path.parent) for module in file.local_files())
 
 
-def manifests(file: BenchFile, wanted: str | None) -> list[str]:
+def manifests(file: BenchFile, wanted: str | None, list_modules: Callable[[BenchFile], list[str]]) -> list[str]:
     names = [bench.name for bench in file.benches]
     if not names:
         raise Failure(
@@ -47,17 +50,17 @@ def manifests(file: BenchFile, wanted: str | None) -> list[str]:
     chosen = chosen or [bench for name, bench in file.variables() if name == wanted and bench in file.benches]
     if not chosen:
         raise Failure("Failed", f"it has no bench named `{wanted}`, only {', '.join(names)}")
-    keys = [_keys(file, bench) for bench in chosen]
-    modules = _modules(file)
-    return [_manifest(file, bench, own, modules) for bench, own in zip(chosen, keys, strict=True)]
+    uses_triton = _uses_triton(file)
+    keys = [_keys(file, bench, uses_triton) for bench in chosen]
+    of_file = {"file": file.path.name, "modules": list_modules(file)}
+    return [_manifest(bench, own, of_file, uses_triton) for bench, own in zip(chosen, keys, strict=True)]
 
 
-def _manifest(file: BenchFile, bench: Bench[..., Any], keys: dict[str, Any], modules: list[str]) -> str:
+def _manifest(bench: Bench[..., Any], keys: dict[str, Any], of_file: dict[str, Any], uses_triton: bool) -> str:
     found = {
-        "file": file.path.name,
-        "modules": modules,
+        **of_file,
         "has_reference": bench._reference is not None,
-        "uses_triton": _uses_triton(file),
+        "uses_triton": uses_triton,
         "is_autotuned": "params" in keys and "params" not in bench._keys,
     }
     # The keys stand on the decorator's line, so that an error in one names that line.
@@ -72,13 +75,13 @@ def _uses_triton(file: BenchFile) -> bool:
     return any(value is sys.modules["triton"] for value in values) or any(True for _ in _autotune.reachable_kernels())
 
 
-def _keys(file: BenchFile, bench: Bench[..., Any]) -> dict[str, Any]:
+def _keys(file: BenchFile, bench: Bench[..., Any], uses_triton: bool) -> dict[str, Any]:
     bench._keys = {key: value for key, value in bench._keys.items() if value is not None}
     keys = {**bench._keys, "name": bench.name}
     if alike := clash(keys.get("params")) or clash(keys.get("shapes")):
         raise Failure("Failed", "two values of `{}` are both spelled `{}`; give them different names".format(*alike))
     keys.setdefault("sizes", _sizes(bench))
-    if "params" not in keys and _uses_triton(file) and (kernel := _autotuned_kernel(file, bench)):
+    if "params" not in keys and uses_triton and (kernel := _autotuned_kernel(file, bench)):
         keys["params"] = _autotune.rows_of(kernel)
     return keys
 

@@ -44,7 +44,7 @@ class NamedGpu(OwnGpu):
 
 
 class _OnImport:
-    """Activates a driver as soon as Triton is imported. Importing it here would make every bench seem to use it."""
+    """Activates a driver as soon as Triton is imported. Importing it here would slow down files that never use it."""
 
     def __init__(self, driver: OwnGpu) -> None:
         self._driver = driver

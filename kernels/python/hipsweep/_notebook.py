@@ -29,7 +29,7 @@ class CellLine:
 
 class _Statement:
     def __init__(self, node: ast.stmt, cell: int, variables: Variables) -> None:
-        self.node, self.end = node, (cell, node.end_lineno or node.lineno)
+        self.source, self.end = ast.unparse(node), (cell, node.end_lineno or node.lineno)
         self.assigns: set[str] = set()
         self.reads: set[str] = set()
         # A function reads these when it is called, by when they may have been assigned again.
@@ -38,7 +38,7 @@ class _Statement:
         self._note(compile(ast.Module([node], []), "<cell>", "exec", flags, dont_inherit=True), self.reads, is_top=True)
         self.changes = set(_changed_by(node, variables))
         self.only_defines = isinstance(node, ast.FunctionDef | ast.ClassDef)
-        self.runs_a_sweep = not self.only_defines and "hipsweep.sweep(" in ast.unparse(node)
+        self.runs_a_sweep = not self.only_defines and "hipsweep.sweep(" in self.source
         self.replaces = isinstance(node, ast.Assign | ast.AnnAssign | ast.FunctionDef | ast.ClassDef | ast.ImportFrom)
 
     def _note(self, code: CodeType, reads: set[str], is_top: bool = False) -> None:
@@ -114,7 +114,7 @@ def source_of(variables: Variables, bench: CellLine, now: CellLine) -> str:
     kept, literals = _needed(statements, made_at, variables)
     if any(statement.runs_a_sweep for statement in kept):
         raise NotTravelling("would run an earlier sweep again; write out the value that it takes from that sweep")
-    lines = [ast.unparse(statement.node) for statement in kept]
+    lines = [statement.source for statement in kept]
     return "\n".join([*lines, *(f"{name} = {variables[name]!r}" for name in sorted(literals)), ""])
 
 
@@ -129,7 +129,7 @@ def _needed(statements: list[_Statement], made_at: int, variables: Variables) ->
                 return
 
     end = len(statements)
-    imports_all = [at for at, one in enumerate(statements) if ast.unparse(one.node).endswith(" import *")]
+    imports_all = [at for at, one in enumerate(statements) if one.source.endswith(" import *")]
     # A statement is paired with each time at which its functions may be called. Imports depend on `sys.path`.
     pending = [(at, end) for at in (made_at, *imports_all, *sources("sys", end))]
     seen: set[tuple[int, int]] = set()

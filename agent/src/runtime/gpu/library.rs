@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use hipsweep_kernels::model::device::Runtime;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::{cuda, rocm};
 use crate::runtime::Unavailable;
@@ -20,7 +20,7 @@ impl Library {
             load_rocms_foundations();
         }
         let mut broken = None;
-        for (folder, name) in folders(runtime, names).into_iter().cartesian_product(names) {
+        for (folder, name) in folders(runtime, names).cartesian_product(names) {
             let path = folder.join(name.as_ref());
             match Self::at(&path) {
                 Ok(library) => return Ok(library),
@@ -54,11 +54,11 @@ impl Library {
 }
 
 /// Lists the folders to search for a library with one of `names`. An empty path stands for the loader's own rules.
-pub fn folders(runtime: Runtime, names: &[impl AsRef<str>]) -> Vec<PathBuf> {
-    if runtime == Runtime::Hip {
-        return rocm::folders_for(names);
+pub fn folders(runtime: Runtime, names: &[impl AsRef<str>]) -> impl Iterator<Item = PathBuf> {
+    match runtime {
+        Runtime::Hip => Either::Left(rocm::folders_for(names).into_iter()),
+        _ => Either::Right(cuda::library_folders()),
     }
-    cuda::library_folders().collect()
 }
 
 /// ROCm's libraries ask for each other by bare names, which the loader could find in another release. It looks first

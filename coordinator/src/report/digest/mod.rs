@@ -47,7 +47,7 @@ impl Digest {
             // The bits of positive floats sort as the floats do.
             contest.sort_by_cached_key(|case| {
                 let round = case.measurement().and(case.latest()).map(|latest| latest.round);
-                (!case.is_best(), case.status(), round, case.estimate().map(|estimate| estimate.median.to_bits()))
+                (!case.is_best(), case.status(), round, case.median_us().map(f64::to_bits))
             });
             digest.add(&contest).map_or(Ok(()), |panel| visit(&contest, panel))?;
         }

@@ -118,6 +118,7 @@ impl ShapeResults {
     pub fn is_timed(&self) -> bool {
         self.entries.iter().any(|entry| entry.median.is_some())
     }
+
     pub fn winner(&self) -> Option<&PanelEntry> {
         self.entries.first().filter(|entry| entry.is_best && entry.median.is_some())
     }

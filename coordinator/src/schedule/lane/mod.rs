@@ -74,8 +74,8 @@ impl LaneQueue {
     }
 
     pub fn is_done(&self) -> bool {
-        let is_round_over = self.open.is_empty() && self.supply != Supply::Searching;
-        is_round_over && self.reruns_owed == 0 && !self.triage_queue.are_under_way() && !self.has_queued()
+        let is_decided = self.open.is_empty() && self.supply != Supply::Searching;
+        is_decided && self.reruns_owed == 0 && !self.triage_queue.are_under_way() && !self.has_queued()
     }
 
     pub fn is_starved(&self) -> bool {

@@ -211,7 +211,6 @@ impl<'a> Timer<'a> {
                 shared: self.conditions.shared.or(run_queue::was_shared(self.waited, self.spent).then_some(true)),
                 ..self.conditions
             },
-
             library: self.launcher.blas(),
             launched: self.launcher.launched_resources(&self.tools.device).map(Box::new),
             is_on_new_data: self.is_on_new_data,

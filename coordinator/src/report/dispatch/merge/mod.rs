@@ -9,7 +9,6 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use hipsweep_kernels::model::error::{InputError, Place};
-
 use itertools::Itertools;
 use serde_json::{Map, Value as Json};
 
